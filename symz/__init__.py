@@ -1,0 +1,35 @@
+"""Prove whether a partition function exists, derive it, or compute it.
+
+Names load on first use, so that a simple question starts as fast as SymPy does.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "symz.core.domains": "Binary OneHot PositiveReals Power Reals Simplex Spins States UnitInterval",
+    "symz.core.errors": "BadInput Divergent NotAWeight SymzError TooLarge Undecided ZeroMass",
+    "symz.core.estimate": "Estimate",
+    "symz.core.factors": "Quadratic Table",
+    "symz.core.functions": "sigmoid softplus",
+    "symz.core.verdict": "Verdict",
+    "symz.model.model": "Model",
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
+_MODULES = {"models": "symz.models"}
+
+__all__ = sorted([*_HOME_OF, *_MODULES])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(_MODULES[name])
+    if name in _HOME_OF:
+        return getattr(import_module(_HOME_OF[name]), name)
+    raise AttributeError(f"module 'symz' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

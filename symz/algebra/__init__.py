@@ -1,0 +1,1 @@
+"""Signs, conditions, normal forms and the time budget."""

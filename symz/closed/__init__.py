@@ -1,0 +1,1 @@
+"""Closed forms of integrals and series in one variable."""

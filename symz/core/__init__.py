@@ -1,0 +1,1 @@
+"""The data that every layer shares: domains, factors, problems, steps, results and errors."""

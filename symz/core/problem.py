@@ -1,0 +1,85 @@
+"""A total weight to be found, in the form that the symbolic and numeric layers work on.
+
+Every symbol in a problem is a real `Symbol` and every number is exact. A symbol that is not a
+variable of the problem is a parameter.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A variable on the open interval (low, high), or on the integers low..high inclusive.
+
+    Bounds may be infinite and may hold parameters.
+    """
+
+    variable: sp.Symbol
+    low: sp.Expr
+    high: sp.Expr
+    discrete: bool = False
+
+    @property
+    def inside(self) -> Boolean:
+        """The condition that the variable lies on this axis."""
+        below = sp.Le if self.discrete else sp.Lt
+        pairs = [(self.low, self.variable), (self.variable, self.high)]
+        return sp.And(*(below(a, b) for a, b in pairs if not (a.is_infinite or b.is_infinite)))
+
+    def total(self, weight: sp.Expr) -> sp.Expr:
+        """The unevaluated integral or sum of `weight` along this axis."""
+        return (sp.Sum if self.discrete else sp.Integral)(weight, (self.variable, self.low, self.high))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Variables that together take one of a few listed states: a finite set, or a one-hot vector."""
+
+    variables: tuple[sp.Symbol, ...]
+    states: tuple[tuple[sp.Expr, ...], ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The total of a non-negative `weight` over the product of its axes and choices.
+
+    No bound holds another variable: a support that is not a box is an indicator in the weight.
+    """
+
+    weight: sp.Expr
+    axes: tuple[Axis, ...] = ()
+    choices: tuple[Choice, ...] = ()
+
+    @property
+    def variables(self) -> tuple[sp.Symbol, ...]:
+        return (*(axis.variable for axis in self.axes), *(v for choice in self.choices for v in choice.variables))
+
+    @property
+    def total(self) -> sp.Expr:
+        """The total as an unevaluated expression."""
+        weight = self.weight
+        for choice in self.choices:
+            weight = StateSum(weight, sp.Tuple(*choice.variables), sp.Tuple(*choice.states))
+        for axis in self.axes:
+            weight = axis.total(weight)
+        return weight
+
+
+class StateSum(sp.Expr):
+    """The unevaluated sum of a term over the listed states of some variables."""
+
+    is_commutative = True
+
+    @property
+    def free_symbols(self) -> set[sp.Basic]:
+        term, variables, states = self.args
+        return (term.free_symbols - set(variables)) | states.free_symbols
+
+    def doit(self, **hints: object) -> sp.Expr:
+        term, variables, states = self.args
+        return sp.Add(*(term.xreplace(dict(zip(variables, state, strict=True))).doit(**hints) for state in states))

@@ -1,0 +1,115 @@
+"""What a model is: factors and domains, in the user's own symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import sympy as sp
+
+from symz.core.domains import Domain, OneHot, Power, Scalar, Simplex, States, state_count
+from symz.core.factors import Factor, Quadratic, Table
+
+Key = sp.Symbol | sp.Indexed | sp.IndexedBase | tuple[sp.Expr, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """A checked model: one symbol for each name, exact numbers in formulas, tables that fit their domains.
+
+    `domains` maps a symbol or an entry such as x[2] to a scalar domain, a tuple of them to `OneHot` or
+    `Simplex`, and an `IndexedBase` to any vector domain.
+    """
+
+    factors: tuple[Factor, ...]
+    domains: Mapping[Key, Domain]
+
+    @cached_property
+    def is_sized(self) -> bool:
+        """Whether the number of variables is known."""
+        return all(domain.size.is_Integer for key, domain in self.domains.items() if isinstance(key, sp.IndexedBase))
+
+    @cached_property
+    def is_finite(self) -> bool:
+        """Whether there is a known number of variables, each with a known number of states."""
+        distinct = {domain.base if isinstance(domain, Power) else domain for domain in self.domains.values()}
+        return self.is_sized and all(
+            isinstance(domain, OneHot) or (isinstance(domain, Scalar) and state_count(domain) is not None)
+            for domain in distinct
+        )
+
+    @cached_property
+    def expanded(self) -> Spec:
+        """The same model with vectors of known size written out as x[1], x[2], ..., in sums and products too."""
+        domains: dict[Key, Domain] = {}
+        for key, domain in self.domains.items():
+            if not (isinstance(key, sp.IndexedBase) and domain.size.is_Integer):
+                domains[key] = domain
+            elif isinstance(domain, Power):
+                domains |= {key[k]: domain.base for k in range(1, domain.size + 1)}
+            else:
+                domains[tuple(key[k] for k in range(1, domain.size + 1))] = domain
+        return Spec(tuple(written_out(f) if isinstance(f, sp.Expr) else f for f in self.factors), domains)
+
+    @cached_property
+    def variables(self) -> tuple[sp.Expr, ...]:
+        """Each scalar variable, and each vector whose size is a symbol."""
+        return tuple(v for key in self.expanded.domains for v in (key if isinstance(key, tuple) else (key,)))
+
+    @cached_property
+    def parameters(self) -> tuple[sp.Expr, ...]:
+        """Each symbol, entry such as b[2], or whole vector on which Z may depend, by name."""
+        found: set[sp.Basic] = set()
+        for factor in self.factors:
+            if isinstance(factor, Table):
+                if factor.array.dtype == object:
+                    found.update(*map(unknowns, factor.array.flat))
+            elif not isinstance(factor, Quadratic):
+                found |= unknowns(written_out(factor))
+        for domain in set(self.domains.values()):
+            found.update(*map(unknowns, domain_parts(domain)))
+        declared = {v for key in self.domains for v in (key if isinstance(key, tuple) else (key,))}
+        free = (s for s in found - declared if not (isinstance(s, sp.Indexed) and s.base in declared))
+        return tuple(sorted(free, key=sp.default_sort_key))
+
+
+def domain_parts(domain: Domain) -> tuple[sp.Basic, ...]:
+    """The SymPy objects of which a domain is made."""
+    if isinstance(domain, Power):
+        return (*domain_parts(domain.base), domain.size)
+    if isinstance(domain, Simplex):
+        return (domain.size, domain.total)
+    if isinstance(domain, OneHot):
+        return (domain.size,)
+    return () if isinstance(domain, States) else (domain,)
+
+
+def unknowns(expr: sp.Basic) -> set[sp.Basic]:
+    """The free symbols of `expr`, where b[2] counts as itself, and b[i] under a sum over i as the vector b."""
+
+    def walk(node: sp.Basic, bound: frozenset[sp.Basic]) -> set[sp.Basic]:
+        if isinstance(node, sp.Indexed):
+            inner = set().union(*(walk(index, bound) for index in node.indices))
+            return inner | {node if all(index.is_Integer for index in node.indices) else node.base}
+        if isinstance(node, sp.Symbol | sp.MatrixSymbol | sp.IndexedBase):
+            return set() if node in bound else {node}
+        if isinstance(node, sp.Sum | sp.Product | sp.Integral):
+            bound |= frozenset(node.variables)
+        return set().union(*(walk(arg, bound) for arg in node.args))
+
+    return walk(expr, frozenset())
+
+
+def written_out(expr: sp.Basic) -> sp.Basic:
+    """`expr` with each sum and product between known integers written term by term."""
+    if not expr.has(sp.Sum, sp.Product):
+        return expr
+    if isinstance(expr, sp.Sum | sp.Product):
+        *inner, (index, low, high) = expr.limits
+        term = expr.func(expr.function, *inner) if inner else expr.function
+        if low.is_Integer and high.is_Integer:
+            join = sp.Add if isinstance(expr, sp.Sum) else sp.Mul
+            return join(*(written_out(term.xreplace({index: sp.Integer(k)})) for k in range(low, high + 1)))
+        return expr.func(written_out(term), (index, low, high))
+    return expr.func(*map(written_out, expr.args))

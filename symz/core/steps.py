@@ -1,0 +1,65 @@
+"""One recorded step of a computation, and what a computation proves."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+
+@dataclass(frozen=True)
+class Step:
+    """An equation and the sentence that justifies it.
+
+    `says` is a fixed template whose `{fields}` are filled from `names`, so that renderers can typeset
+    the maths and users' text never becomes markup. Wherever `requires` holds, `before relation after`
+    is true. A step with `shows` is an argument about existence: under `requires`, the part of the
+    weight that it speaks of has finite or infinite mass.
+    """
+
+    rule: str
+    says: str
+    before: sp.Basic | None = None
+    after: sp.Basic | None = None
+    names: Mapping[str, object] = field(default_factory=dict)
+    requires: Boolean = sp.true
+    relation: Literal["=", "~", "<=", ">="] = "="
+    shows: Literal["finite", "infinite"] | None = None
+
+
+@dataclass(frozen=True)
+class Proof:
+    """Where a total is proved finite (zero included) and where infinite. The rest is open."""
+
+    finite_if: Boolean = sp.false
+    infinite_if: Boolean = sp.false
+    steps: tuple[Step, ...] = ()
+
+    @staticmethod
+    def of_sum(*parts: Proof) -> Proof:
+        """A sum of non-negative parts is finite exactly when each part is."""
+        return Proof(
+            sp.And(*(part.finite_if for part in parts)),
+            sp.Or(*(part.infinite_if for part in parts)),
+            tuple(step for part in parts for step in part.steps),
+        )
+
+    @staticmethod
+    def of_cases(*cases: tuple[Boolean, Proof]) -> Proof:
+        """Join proofs about one total, each of which holds under its own condition."""
+        return Proof(
+            sp.Or(*(sp.And(when, proof.finite_if) for when, proof in cases)),
+            sp.Or(*(sp.And(when, proof.infinite_if) for when, proof in cases)),
+            tuple(step for _, proof in cases for step in proof.steps),
+        )
+
+
+@dataclass(frozen=True)
+class Solved:
+    """A total's exact value, which is right wherever `proof.finite_if` holds."""
+
+    value: sp.Expr
+    proof: Proof

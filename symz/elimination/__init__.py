@@ -1,0 +1,1 @@
+"""Removing variables one after another, for values and for existence."""

@@ -1,0 +1,1 @@
+"""Proofs that a total weight is finite or infinite, without computing it."""

@@ -1,0 +1,1 @@
+"""Typed maths and model files."""

@@ -1,0 +1,1 @@
+"""Elimination orders, cliques and separation."""

@@ -1,0 +1,1 @@
+"""Models with a symbolic number of variables."""

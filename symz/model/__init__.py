@@ -1,0 +1,1 @@
+"""The front: each question picks its route."""

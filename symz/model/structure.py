@@ -1,0 +1,7 @@
+"""Questions about a model's graph."""
+
+from symz.model.base import ModelBase
+
+
+class StructureQuestions(ModelBase):
+    pass

@@ -1,0 +1,1 @@
+"""Values of integrals, series and formulas, to a stated number of digits."""

@@ -1,0 +1,1 @@
+"""Handouts, plots and exported code."""

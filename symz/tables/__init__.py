@@ -1,0 +1,1 @@
+"""Inference on finite models, held as arrays."""
