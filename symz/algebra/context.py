@@ -1,0 +1,159 @@
+"""What is assumed, and what follows from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cached_property
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import nonlinear
+from symz.algebra.budget import attempt
+from symz.algebra.cells import Cell, as_condition, as_formula, guesses, refine, symbols_of
+from symz.algebra.formula import Atom, Formula, compare, formula, is_linear
+from symz.algebra.kinks import KINKS, branches
+from symz.algebra.minimal import minimal, solved_equalities
+from symz.algebra.signs import ANY, EACH, NEG, POS, ZERO, composed_signs, evident_signs, members
+
+_SIGNS = {NEG: -1, ZERO: 0, POS: 1}
+
+
+class Context:
+    """Assumptions about real symbols, on top of their own. Every answer but None is proved.
+
+    Examples
+    --------
+    >>> a, b = sp.symbols("a b", real=True)
+    >>> context = Context().assuming(a > 1)
+    >>> context.sign(a**2 - a), context.holds(b > 0)
+    (1, None)
+    >>> context.reduce((a + b**2 > 0) & (2 * b - 1 > -1))
+    b > 0
+    """
+
+    def __init__(self, cells: list[Cell] | None = None) -> None:
+        self._cells = [{}] if cells is None else cells
+        self._signs: dict[sp.Expr, int] = {}
+
+    def assuming(self, condition: Boolean) -> Context:
+        return self if condition is sp.true else Context(_distinct(self._refined(formula(condition))))
+
+    @cached_property
+    def condition(self) -> Boolean:
+        return sp.Or(*map(as_condition, self._cells))
+
+    def possible(self, condition: Boolean = sp.true) -> bool:
+        """False only if `condition` is proved never to hold."""
+        return self._meets(formula(condition))
+
+    def holds(self, condition: Boolean) -> bool | None:
+        """True if `condition` always holds, False if never, and None if neither is proved."""
+        if not self._meets(formula(condition, False)):
+            return True
+        return None if self.possible(condition) else False
+
+    def signs(self, expr: sp.Expr) -> frozenset[int]:
+        """Those of -1, 0 and 1 that are not ruled out as the sign of `expr`."""
+        return frozenset(_SIGNS[sign] for sign in members(self._mask(sp.sympify(expr, strict=True))))
+
+    def sign(self, expr: sp.Expr) -> int | None:
+        return _SIGNS.get(self._mask(sp.sympify(expr, strict=True)))
+
+    def cases(self, condition: Boolean) -> list[Boolean]:
+        """Conjunctions that are possible here, and whose union is `condition`. They may overlap."""
+        return [as_condition(cell) for cell in self._own_cells(condition)]
+
+    def reduce(self, condition: Boolean) -> Boolean:
+        """A condition that means the same here, as a person would write it."""
+        if condition is sp.true or condition is sp.false:
+            return condition
+        cells = attempt(lambda: minimal(self._own_cells(condition), self._cells), share=0.5)
+        return condition if cells is None else sp.Or(*map(as_condition, cells))
+
+    def apply(self, expr: sp.Expr) -> sp.Expr:
+        """`expr` with the equalities substituted, and each kink replaced by its branch where that is decided."""
+        return self._unkinked(expr.xreplace(self._solved) if self._solved else expr)
+
+    def example(self, condition: Boolean = sp.true) -> dict[sp.Symbol, sp.Expr] | None:
+        """A rational point at which the assumptions and `condition` hold, if one is found."""
+        return next(self.examples(condition), None)
+
+    def examples(
+        self, condition: Boolean = sp.true, also: tuple[sp.Symbol, ...] = ()
+    ) -> Iterator[dict[sp.Symbol, sp.Expr]]:
+        """A few dozen such points in each case, with values for the symbols `also` too."""
+        symbols = sorted({*also, *sp.sympify(condition).free_symbols, *self.condition.free_symbols}, key=str)
+        for cell in self._refined(formula(condition)):
+            cell = dict.fromkeys(symbols, ANY) | cell
+            for guess in _candidates(cell):
+                point = {symbol: sp.Rational(value) for symbol, value in guess.items()}
+                allowed = all(
+                    evident_signs(v) & evident_signs(s) and (v.q == 1 or not s.is_integer) for s, v in point.items()
+                )
+                if allowed and all(not evident_signs(expr.xreplace(point)) & ~mask for expr, mask in cell.items()):
+                    yield point
+
+    def __repr__(self) -> str:
+        return f"Context({self.condition})"
+
+    def _refined(self, claim: Formula) -> Iterator[Cell]:
+        return (cell for base in self._cells for cell in refine(base, claim))
+
+    def _meets(self, claim: Formula) -> bool:
+        return any(True for _ in self._refined(claim))
+
+    def _own_cells(self, condition: Boolean) -> list[Cell]:
+        return [cell for cell in _distinct(refine({}, formula(condition))) if self._meets(as_formula(cell))]
+
+    @cached_property
+    def _symbols(self) -> frozenset[sp.Symbol]:
+        return frozenset(symbol for cell in self._cells for expr in cell for symbol in symbols_of(expr))
+
+    @cached_property
+    def _solved(self) -> dict[sp.Expr, sp.Expr]:
+        candidates = {expr: None for cell in self._cells[:1] for expr, mask in cell.items() if mask & ZERO}
+        return solved_equalities({expr: ZERO for expr in candidates if not self._meets(Atom(expr, ANY ^ ZERO))})
+
+    def _mask(self, expr: sp.Expr) -> int:
+        mask = evident_signs(expr)
+        if mask in EACH or (expr.is_Symbol and expr not in self._symbols):
+            return mask
+        if expr not in self._signs:
+            if not is_linear(expr):
+                mask = mask & composed_signs(expr, self._mask) or mask
+            if mask not in EACH:
+                mask = sum(sign for sign in members(mask) if self._meets(compare(expr, sign))) or mask
+            self._signs[expr] = mask
+        return self._signs[expr]
+
+    def _unkinked(self, expr: sp.Basic) -> sp.Basic:
+        if not expr.has(*KINKS):
+            return expr
+        if isinstance(expr, sp.Piecewise):
+            live, rest = [], self
+            for value, when in expr.args:
+                if (truth := rest.holds(when)) is not False:
+                    live.append((self._unkinked(value), sp.true if truth else when))
+                    if truth:
+                        break
+                    rest = rest.assuming(sp.Not(when))
+            return sp.Piecewise(*live) if live else expr
+        expr = expr.func(*map(self._unkinked, expr.args))
+        if isinstance(expr, KINKS):
+            return next((value for when, value in branches(expr) if self.holds(when)), expr)
+        return expr
+
+
+def _distinct(cells: Iterator[Cell]) -> list[Cell]:
+    return list({frozenset(cell.items()): cell for cell in cells}.values())
+
+
+def _candidates(cell: Cell) -> Iterator[dict[sp.Expr, Fraction]]:
+    first = None
+    for guess in guesses(cell, 40):
+        first = first or guess
+        yield guess
+    if first is not None and not all(map(is_linear, cell)):
+        yield first | (nonlinear.solve(tuple(Atom(*item) for item in cell.items())) or {})

@@ -1,0 +1,229 @@
+"""Conditions as formulas over sign atoms.
+
+An atom says which signs one expanded, primitive expression may take. Products are split into their
+factors, kinks into their branches and monotone functions are inverted, so that most atoms come out
+linear. Where an expression is undefined, neither a comparison nor its opposite holds.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean, BooleanAtom, BooleanFunction
+
+from symz.algebra.kinks import KINKS, branches
+from symz.algebra.relations import RELATIONS, primitive
+from symz.algebra.signs import ANY, NEG, NONNEG, NONZERO, POS, SHAPES, ZERO, evident_signs, flipped, members, times
+
+_MASKS = {kind: mask for mask, kind in RELATIONS.items()}
+_MOST_TERMS, _MOST_FACTORED_TERMS, _MOST_KINKS, _MOST_FACTORS = 400, 40, 5, 6
+
+
+class Atom(NamedTuple):
+    expr: sp.Expr
+    mask: int
+
+
+class Join(NamedTuple):
+    """All of `parts` if `every`, otherwise at least one."""
+
+    every: bool
+    parts: tuple[Atom | Join, ...]
+
+
+Formula = Atom | Join
+TRUE, FALSE = Join(True, ()), Join(False, ())
+
+
+class Opaque(sp.Function):
+    """Positive exactly where a condition holds that is not made of comparisons."""
+
+    is_real = True
+
+
+def join(every: bool, parts: Iterable[Formula]) -> Formula:
+    flat: dict[Formula, None] = {}
+    for part in parts:
+        if isinstance(part, Join) and part.every == every:
+            flat |= dict.fromkeys(part.parts)
+        elif isinstance(part, Join) and not part.parts:
+            return part
+        else:
+            flat[part] = None
+    return next(iter(flat)) if len(flat) == 1 else Join(every, tuple(flat))
+
+
+@lru_cache(maxsize=1 << 14)
+def formula(condition: Boolean, truth: bool = True) -> Formula:
+    """`condition`, or its opposite if `truth` is false."""
+    if isinstance(condition, BooleanAtom | bool):
+        return TRUE if bool(condition) == truth else FALSE
+    if isinstance(condition, sp.And | sp.Or):
+        return join(isinstance(condition, sp.And) == truth, (formula(part, truth) for part in condition.args))
+    if isinstance(condition, sp.Not):
+        return formula(condition.args[0], not truth)
+    if type(condition) in _MASKS:
+        mask = _MASKS[type(condition)]
+        return compare(condition.lhs - condition.rhs, mask if truth else ANY ^ mask)
+    if isinstance(condition, BooleanFunction):
+        return formula(condition.to_nnf(simplify=False), truth)
+    return Atom(Opaque(condition, evaluate=False), POS if truth else ANY ^ POS)
+
+
+@lru_cache(maxsize=1 << 15)
+def compare(expr: sp.Expr, mask: int) -> Formula:
+    """The formula for "the sign of `expr` is in `mask`"."""
+    signs = evident_signs(expr)
+    if not signs & mask:
+        return FALSE
+    if not signs & ~mask:
+        return TRUE
+    expr, flip = primitive(expr)
+    mask = flipped(mask) if flip else mask
+    if is_linear(expr):
+        return Atom(expr, mask)
+    if expr.is_Mul and len(expr.args) <= _MOST_FACTORS + sum(evident_signs(f) in (POS, NEG) for f in expr.args):
+        return _product(expr.args, mask)
+    if expr.is_Pow and (split := _power(expr.base, expr.exp, mask)) is not None:
+        return split
+    if 0 < len(kinks := expr.atoms(*KINKS)) <= _MOST_KINKS:
+        kink = max(sp.ordered(kinks), key=sp.count_ops)
+        cases = ((formula(when), compare(expr.xreplace({kink: value}), mask)) for when, value in branches(kink))
+        return join(False, (join(True, case) for case in cases))
+    if (plain := _unwrapped(expr)) is not None:
+        return compare(plain, mask)
+    return _sum(expr, mask) if expr.is_Add and _expanded_size(expr) <= _MOST_TERMS else Atom(expr, mask)
+
+
+def is_linear(expr: sp.Expr) -> bool:
+    return all(term.as_coeff_Mul()[1].is_Symbol or term.is_number for term in sp.Add.make_args(expr))
+
+
+def _product(factors: tuple[sp.Expr, ...], mask: int) -> Formula:
+    first, *rest = factors
+    if not rest:
+        return compare(first, mask)
+    if mask in (ZERO, NONZERO):
+        return join(mask == NONZERO, (compare(factor, mask) for factor in factors))
+    cases = []
+    for sign in members(evident_signs(first)):
+        if sign != ZERO:
+            cases.append(join(True, [compare(first, sign), _product(tuple(rest), times(sign, mask))]))
+        elif mask & ZERO:
+            cases.append(compare(first, ZERO))
+    return join(False, cases)
+
+
+def _power(base: sp.Expr, power: sp.Expr, mask: int) -> Formula | None:
+    direction = evident_signs(power)
+    if direction not in (POS, NEG):
+        return None
+    if power.is_odd:
+        allowed = mask
+    elif power.is_even:
+        allowed = (NONZERO if mask & POS else 0) | (mask & ZERO)
+    elif power.is_Rational or not evident_signs(base) & NEG:
+        allowed = mask & NONNEG
+    else:
+        return None
+    return compare(base, allowed if direction == POS else allowed & NONZERO)
+
+
+def _sum(expr: sp.Expr, mask: int) -> Formula:
+    if any(_is_reciprocal(factor) for term in expr.args for factor in sp.Mul.make_args(term)):
+        top, bottom = _one_fraction(expr)
+        return join(True, [compare(bottom, NONZERO), _product((bottom, top), mask)])
+    expanded = _multiplied_out(expr)
+    if expanded != expr:
+        return compare(expanded, mask)
+    factors = _factors(expr) if len(expr.args) <= _MOST_FACTORED_TERMS else ()
+    return _product(factors, mask) if factors else Atom(expr, mask)
+
+
+def _is_reciprocal(factor: sp.Expr) -> bool:
+    return factor.is_Pow and factor.exp.is_Rational and factor.exp < 0
+
+
+def _one_fraction(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    powers: dict[sp.Expr, sp.Expr] = {}
+    for factor in (f for term in expr.args for f in sp.Mul.make_args(term) if _is_reciprocal(f)):
+        powers[factor.base] = max(-factor.exp, powers.get(factor.base, 0))
+    lifts = [sp.Pow(base, power, evaluate=False) for base, power in powers.items()]
+    return sp.Add(*(sp.Mul(term, *lifts) for term in expr.args)), sp.Mul(*(base**p for base, p in powers.items()))
+
+
+def _multiplied_out(expr: sp.Expr) -> sp.Expr:
+    """Sums and products expanded, with function arguments, roots and denominators left as they are."""
+    if expr.is_Add:
+        return sp.Add(*map(_multiplied_out, expr.args))
+    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 1 and expr.base.is_Add:
+        return sp.expand_multinomial(_multiplied_out(expr.base) ** expr.exp, deep=False)
+    if not expr.is_Mul:
+        return expr
+    total = sp.S.One
+    for factor in map(_multiplied_out, expr.args):
+        total = sp.Add(*(a * b for a in sp.Add.make_args(total) for b in sp.Add.make_args(factor)))
+    return total
+
+
+@lru_cache(maxsize=1 << 14)
+def _expanded_size(expr: sp.Expr) -> float:
+    if expr.is_Add or expr.is_Mul:
+        return min((sum if expr.is_Add else math.prod)(map(_expanded_size, expr.args)), 1e9)
+    if expr.is_Pow and expr.exp.is_Integer and (size := _expanded_size(expr.base)) > 1:
+        return math.comb(int(size) + abs(expr.exp) - 1, int(abs(expr.exp))) if abs(expr.exp) <= 24 else 1e9
+    return 1
+
+
+@lru_cache(maxsize=1 << 12)
+def _factors(expr: sp.Expr) -> tuple[sp.Expr, ...]:
+    """The factors of an expanded sum over the rationals; empty if there is only one."""
+    names: dict[sp.Expr, int] = {}
+    rows = []
+    for term in expr.args:
+        scale, monomial = term.as_coeff_Mul()
+        pairs = [f.args if f.is_Pow and f.exp.is_Integer else (f, 1) for f in sp.Mul.make_args(monomial) if f != 1]
+        rows.append((scale, {names.setdefault(base, len(names)): int(power) for base, power in pairs}))
+    degrees = [max(row.get(k, 0) for _, row in rows) for k in range(len(names))]
+    # A generator that stands alone in one term, and in no other, leaves nothing to factor.
+    alone = any(list(row.values()) == [1] and sum(row.keys() <= r.keys() for _, r in rows) == 1 for _, row in rows)
+    if alone or not 0 < len(names) <= 8 or max(degrees) > 24 or any(p < 0 for _, row in rows for p in row.values()):
+        return ()
+    ring = sp.ring([f"g{k}" for k in range(len(names))], sp.QQ)[0]
+    scale, factors = ring({tuple(row.get(k, 0) for k in range(len(names))): c for c, row in rows}).factor_list()
+    if sum(power for _, power in factors) < 2:
+        return ()
+    return (sp.sign(sp.QQ.to_sympy(scale)), *(factor.as_expr(*names) ** power for factor, power in factors))
+
+
+def _unwrapped(expr: sp.Expr) -> sp.Expr | None:
+    """A plainer expression of the same sign, found by undoing a monotone function."""
+    parts = [term.as_coeff_Mul() for term in sp.Add.make_args(expr) if not term.is_number]
+    constant = sp.Add(*(term for term in sp.Add.make_args(expr) if term.is_number))
+    if parts and all(isinstance(f, sp.log) and scale.is_Integer and abs(scale) <= 4 for scale, f in parts):
+        above = sp.Mul(*(f.args[0] ** scale for scale, f in parts if scale > 0))
+        below = sp.Mul(*(f.args[0] ** -scale for scale, f in parts if scale < 0))
+        if len(parts) == 1 or all(evident_signs(f.args[0]) == POS for _, f in parts):
+            return above - below * sp.exp(-constant)
+    if len(parts) == 2 and constant == 0 and all(isinstance(f, sp.exp) for _, f in parts):
+        (low, small), (high, large) = sorted(parts, key=lambda part: part[0])
+        return large.args[0] - small.args[0] + sp.log(-high / low) if low < 0 < high else None
+    if len(parts) != 1:
+        return None
+    scale, f = parts[0]
+    level, turn = -constant / scale, sp.sign(scale)
+    if f.is_Pow and evident_signs(level) == POS:
+        if f.base.is_number and evident_signs(f.base) == POS and evident_signs(f.base - 1) in (POS, NEG):
+            return turn * sp.sign(f.base - 1) * (f.exp - sp.log(level) / sp.log(f.base))
+        if f.exp.is_Rational and (not f.exp.is_Integer or evident_signs(f.base) == POS):
+            return turn * sp.sign(f.exp) * (f.base - level ** (1 / f.exp))
+        if level == 1 and evident_signs(f.base) == POS:
+            return turn * f.exp * (f.base - 1)
+    shape = SHAPES.get(f.func)
+    if shape and shape.inverse and evident_signs(level - shape.low) == evident_signs(shape.high - level) == POS:
+        return turn * (f.args[0] - shape.inverse(level))
+    return None

@@ -1,0 +1,186 @@
+"""Non-linear atoms, by z3's decision procedure for polynomials over the reals.
+
+Each transcendental term becomes a fresh unknown, tied to its argument by true facts about the function.
+So "no solution" is a proof, while a solution may be spurious.
+"""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import sympy as sp
+
+from symz.algebra.budget import time_left
+from symz.algebra.formula import Atom, Formula, formula
+from symz.algebra.kinks import KINKS, branches
+from symz.algebra.linear import enclosure
+from symz.algebra.signs import ANY, EACH, NEG, NONNEG, NONPOS, NONZERO, POS, SHAPES, ZERO, evident_signs, positive_when
+
+_OPERATORS = {POS: ">", NONNEG: ">=", NEG: "<", NONPOS: "<=", ZERO: "=", NONZERO: "distinct"}
+_MOST_DEGREE, _MOST_UNKNOWNS, _MOST_TEXT, _MOST_SECONDS = 24, 60, 40_000, 0.5
+# A count of z3's own steps, so that giving up does not depend on the machine's speed.
+_MOST_EFFORT = 300_000
+_in_use = threading.Lock()
+
+
+def solve(atoms: tuple[Atom, ...]) -> dict[sp.Expr, Fraction] | None:
+    """None if the atoms are proved to have no common solution; otherwise a guess at one, possibly empty."""
+    script = _Script()
+    script.facts += [script.holds(atom) for atom in atoms]
+    script.facts += list(script.between_terms())
+    text = "".join(f"(declare-const {name} Real)" for name in script.names.values())
+    text += "".join(f"(assert {fact})" for fact in script.facts)
+    if len(script.names) > _MOST_UNKNOWNS or len(text) > _MOST_TEXT:
+        return {}
+    import z3
+
+    with _in_use:
+        solver = _tactic().solver()
+        solver.set(rlimit=_MOST_EFFORT, timeout=max(1, int(1000 * min(_MOST_SECONDS, time_left()))))
+        solver.from_string(text)
+        outcome = solver.check()
+        if outcome != z3.sat:
+            return None if outcome == z3.unsat else {}
+        model = solver.model()
+        values = {name.name(): model[name] for name in model.decls()}
+        rational = {name: v.as_fraction() for name, v in values.items() if z3.is_rational_value(v)}
+        return {term: rational[name] for term, name in script.names.items() if term.is_Symbol and name in rational}
+
+
+@cache
+def _tactic() -> Any:
+    import z3
+
+    return z3.Tactic("qfnra-nlsat", z3.Context())
+
+
+def _number(value: Any) -> str:
+    text = f"(/ {abs(value.numerator)}.0 {value.denominator}.0)"
+    return f"(- {text})" if value < 0 else text
+
+
+class _Script:
+    """SMT-LIB text for expressions, and the facts about the unknowns that stand in them."""
+
+    def __init__(self) -> None:
+        self.names: dict[sp.Expr, str] = {}
+        self.facts: list[str] = []
+
+    def holds(self, claim: Formula) -> str:
+        if not isinstance(claim, Atom):
+            return f"({'and true' if claim.every else 'or false'} {' '.join(map(self.holds, claim.parts))})"
+        if claim.mask in (POS, NEG) and claim.expr.is_integer:
+            return self.has(claim.expr - 1, NONNEG) if claim.mask == POS else self.has(claim.expr + 1, NONPOS)
+        return self.has(*claim)
+
+    def has(self, expr: sp.Expr, mask: int) -> str:
+        return "true" if mask == ANY else f"({_OPERATORS[mask]} {self.term(expr)} 0.0)"
+
+    def implies(self, causes: list[tuple[sp.Expr, int]], expr: sp.Expr, mask: int) -> str:
+        return f"(=> (and true {' '.join(self.has(*cause) for cause in causes)}) {self.has(expr, mask)})"
+
+    def same_sign(self, cause: sp.Expr, effect: sp.Expr, *guards: tuple[sp.Expr, int]) -> Iterator[str]:
+        return (self.implies([*guards, (cause, sign)], effect, sign) for sign in EACH)
+
+    def term(self, expr: sp.Expr) -> str:
+        if expr.is_Rational:
+            return _number(expr)
+        if expr.is_Add or expr.is_Mul:
+            return f"({'+' if expr.is_Add else '*'} {' '.join(map(self.term, expr.args))})"
+        if expr.is_Pow and expr.exp.is_Rational and abs(expr.exp.p) <= _MOST_DEGREE and expr.exp.p not in (1, -1):
+            root = expr.base if expr.exp.q == 1 and expr.exp.p > 0 else _root(expr.base, expr.exp)
+            return f"(* {' '.join([self.term(root)] * abs(expr.exp.p))})"
+        if expr not in self.names:
+            self.names[expr] = f"v{len(self.names)}"
+            facts = [self.holds(Atom(expr, evident_signs(expr))), *self.about(expr)]
+            self.facts += facts
+        return self.names[expr]
+
+    def about(self, expr: sp.Expr) -> Iterator[str]:
+        name = self.names[expr]
+        if expr.is_Pow:
+            yield from self.about_power(expr, *expr.args)
+        if expr.is_number:
+            if bounds := enclosure(expr):
+                yield f"(< {_number(bounds[0])} {name} {_number(bounds[1])})"
+        elif isinstance(expr, KINKS):
+            for when, value in branches(expr):
+                yield f"(=> {self.holds(formula(when))} (= {name} {self.term(value)}))"
+        elif shape := SHAPES.get(expr.func):
+            u = expr.args[-1]
+            yield from (self.implies([(u, sign)], expr, mask) for sign, mask in zip(EACH, shape.signs, strict=True))
+            ends = [end for end in (expr - shape.low, shape.high - expr) if end is not sp.oo and not end.has(sp.oo)]
+            yield from (self.has(end, POS if shape.slope else NONNEG) for end in ends)
+            yield from self.about_function(expr, u)
+        elif needs := positive_when(expr):
+            yield self.implies(needs, expr, POS)
+
+    def about_power(self, power: sp.Expr, base: sp.Expr, exponent: sp.Expr) -> Iterator[str]:
+        if exponent.is_Rational and abs(exponent.p) == 1 and exponent.q <= _MOST_DEGREE:
+            raised = f"(* 1.0 {' '.join([self.names[power]] * exponent.q)})"
+            defined = self.has(base, (ANY if exponent.q == 1 else NONNEG) & (ANY if exponent.p > 0 else NONZERO))
+            inner = self.term(base)
+            yield f"(=> {defined} {f'(= {raised} {inner})' if exponent.p > 0 else f'(= (* {raised} {inner}) 1.0)'})"
+        elif base == -1 and exponent.is_integer:
+            yield f"(= (* {self.names[power]} {self.names[power]}) 1.0)"
+        elif not power.is_number:
+            yield self.implies([(base, POS)], power, POS)
+            yield self.implies([(base, ZERO), (exponent, POS)], power, ZERO)
+            yield from self.same_sign(exponent * (base - 1), power - 1, (base, POS))
+
+    def about_function(self, f: sp.Expr, u: sp.Expr) -> Iterator[str]:
+        if f.func is sp.exp:
+            yield from self.same_sign(u, f - 1)
+            yield self.implies([(u, NONZERO)], f - 1 - u, POS)
+        elif f.func is sp.log:
+            yield from self.same_sign(u - 1, f, (u, POS))
+            yield self.implies([(u, POS), (u - 1, NONZERO)], u - 1 - f, POS)
+            yield self.implies([(u, POS), (u - 1, NONZERO)], u * f - u + 1, POS)
+            yield from self.same_sign(u - sp.E, f - 1, (u, POS))
+        elif f.func is sp.erfc:
+            yield from self.same_sign(u, 1 - f)
+        elif f.func is sp.cosh:
+            yield self.implies([(u, NONZERO)], f - 1, POS)
+        elif f.func in (sp.floor, sp.ceiling):
+            gap = u - f if f.func is sp.floor else f - u
+            yield from (self.has(gap, NONNEG), self.has(1 - gap, POS))
+        elif f.func in (sp.sin, sp.cos):
+            angle = u if f.func is sp.sin else u + sp.pi / 2
+            for k in range(-2, 4):
+                yield self.implies([(angle - k * sp.pi, ZERO)], f, ZERO)
+                inside = [(angle - k * sp.pi, POS), (angle - (k + 1) * sp.pi, NEG)]
+                yield self.implies(inside, f, NEG if k % 2 else POS)
+            for k in range(-2, 3):
+                peak = angle - sp.pi / 2 - k * sp.pi
+                yield self.implies([(peak, POS), (peak - 2 * sp.pi, NEG)], 1 - (-1) ** (k % 2) * f, POS)
+        if f.func in (sp.sin, sp.tanh, sp.atan, sp.asinh):
+            yield from self.same_sign(u, u - f)
+        elif f.func is sp.sinh:
+            yield from self.same_sign(u, f - u)
+
+    def between_terms(self) -> Iterator[str]:
+        terms = [term for term in self.names if not term.is_Symbol][:12]
+        for f, g in itertools.combinations(terms, 2):
+            shape = SHAPES.get(f.func)
+            if f.func is g.func and shape and shape.slope:
+                guards = [(f.args[0], POS), (g.args[0], POS)] if f.func is sp.log else []
+                yield from self.same_sign(shape.slope * (f.args[0] - g.args[0]), f - g, *guards)
+                if f.func is sp.exp and f.args[0] + g.args[0] == 0:
+                    yield f"(= (* {self.names[f]} {self.names[g]}) 1.0)"
+            elif f.is_Pow and g.is_Pow and f.base == g.base and not (f.exp - g.exp).is_number:
+                yield from self.same_sign((f.exp - g.exp) * (f.base - 1), f - g, (f.base, POS))
+            elif f.is_Pow and g.is_Pow and f.exp == g.exp and not f.exp.is_number:
+                yield from self.same_sign(f.exp * (f.base - g.base), f - g, (f.base, POS), (g.base, POS))
+            elif f.args == g.args and {f.func, g.func} == {sp.sin, sp.cos}:
+                yield self.has(f**2 + g**2 - 1, ZERO)
+            elif f.args == g.args and {f.func, g.func} == {sp.sinh, sp.cosh}:
+                yield self.has(sp.cosh(*f.args) ** 2 - sp.sinh(*f.args) ** 2 - 1, ZERO)
+
+
+def _root(base: sp.Expr, exponent: sp.Rational) -> sp.Expr:
+    return sp.Pow(base, sp.Rational(sp.sign(exponent.p), exponent.q), evaluate=False)
