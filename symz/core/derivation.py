@@ -2,21 +2,97 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
+import sympy as sp
+
 from symz.core.steps import Step
-from symz.notation import text
+from symz.notation import Chain, Prose, latex, text
+
+_PAGE = 16
+_INDEX = re.compile(r"(?<=[A-Za-z_\[])\d+")
+
+
+def said(step: Step) -> Prose:
+    """What a step says, after the case in which it says so."""
+    words = Prose.filled(step.says, step.names)
+    is_stated = step.requires == sp.true or any(value is step.requires for value in step.names.values())
+    return words if is_stated else Prose.of("For {0}: {1}", step.requires, words.lowered())
 
 
 def sentence(step: Step) -> str:
     """What a step says, as plain text."""
-    return step.says.format_map({name: text(value) for name, value in step.names.items()})
+    return str(Prose.filled(step.says, step.names))
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One numbered item of a derivation as it is read: a step, and a remark on the like steps that it stands for."""
+
+    says: Prose
+    equation: object | None
+    repeats: Prose
+
+
+def passages(steps: Sequence[Step]) -> list[Passage]:
+    """Steps that differ only in their variables' numbers fold into one; past a page, so do all steps of one rule."""
+    groups = _folded(steps, _shape) if len(steps) <= 20 * _PAGE else None
+    if groups is None or len(groups) > _PAGE:
+        groups = _folded(steps, lambda step: (step.rule, step.says))
+    found = (Passage(said(first), _equation(first), _remark(first, rest)) for first, *rest in groups)
+    return list(dict.fromkeys(found))
+
+
+def _shape(step: Step) -> Hashable:
+    return step.rule, _INDEX.sub("", str(said(step)))
+
+
+def _folded(steps: Sequence[Step], kind: Callable[[Step], Hashable]) -> list[list[Step]]:
+    kinds = [kind(step) for step in steps]
+    alike: dict[Hashable, list[Step]] = {}
+    for key, step in zip(kinds, steps, strict=True):
+        alike.setdefault(key, []).append(step)
+    groups = []
+    for key, step in zip(kinds, steps, strict=True):
+        if 0 < len(alike[key]) < 3:
+            groups.append([step])
+        elif alike[key]:
+            groups.append(alike[key])
+            alike[key] = []
+    return groups
+
+
+def _equation(step: Step) -> object | None:
+    if step.before is None or step.after is None:
+        return step.after if step.before is None else step.before
+    return Chain((step.before, step.after), ("==" if step.relation == "=" else step.relation,))
+
+
+def _remark(first: Step, rest: list[Step]) -> Prose:
+    rest = [step for step in rest if step != first]
+    for name, value in first.names.items():
+        others = [step.names.get(name) for step in rest]
+        if rest and all(isinstance(v, sp.Symbol | sp.Indexed) for v in others) and len({value, *others}) > len(rest):
+            return Prose.of("Likewise for {0}.", others)
+    if not rest:
+        return Prose()
+    return Prose.of("This step is taken {0}.", Prose.of("{0} more times", len(rest)) if rest[1:] else "once more")
 
 
 @dataclass(frozen=True)
 class Derivation:
-    """The steps that ran, in order."""
+    """The steps that ran, in order. It prints as numbered text, with repeated steps folded.
+
+    Examples
+    --------
+    >>> from sympy import Symbol
+    >>> x = Symbol("x")
+    >>> print(Derivation((Step("square", "Complete the square in {x}.", x**2 + 2 * x, (x + 1) ** 2 - 1, {"x": x}),)))
+    1. Complete the square in x.
+         x^2 + 2*x = (x + 1)^2 - 1
+    """
 
     steps: tuple[Step, ...] = ()
 
@@ -26,5 +102,38 @@ class Derivation:
     def __len__(self) -> int:
         return len(self.steps)
 
+    def passages(self) -> list[Passage]:
+        """The numbered items, as they are read."""
+        return passages(self.steps)
+
+    def _items(self, words: Callable[[Prose], str], maths: Callable[[object], str]) -> list[list[str]]:
+        return [
+            [words(item.says), *([] if item.equation is None else [maths(item.equation)])]
+            + ([words(item.repeats)] if item.repeats else [])
+            for item in self.passages()
+        ]
+
     def __str__(self) -> str:
-        return "\n".join(sentence(step) for step in self.steps)
+        return _numbered(self._items(str, lambda equation: "  " + text(equation, brief=True)), "\n")
+
+    __repr__ = __str__
+
+    def markdown(self) -> str:
+        """A numbered list, with the maths between dollar signs."""
+        return _numbered(self._items(Prose.markdown, lambda equation: f"$${latex(equation, brief=True)}$$"), "\n\n")
+
+    def latex(self) -> str:
+        """An `enumerate` environment, for a document that loads amsmath and amssymb."""
+        items = self._items(Prose.latex, lambda equation: rf"\[ {latex(equation, brief=True)} \]")
+        body = "".join("\\item " + "\n".join(lines) + "\n" for lines in items)
+        return f"\\begin{{enumerate}}\n{body}\\end{{enumerate}}" if body else ""
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
+
+    def _repr_latex_(self) -> str:
+        return _numbered(self._items(Prose.latex, lambda equation: f"$${latex(equation, brief=True)}$$"), "\n\n")
+
+
+def _numbered(items: list[list[str]], gap: str) -> str:
+    return gap.join(f"{k}. " + (gap + " " * len(f"{k}. ")).join(lines) for k, lines in enumerate(items, 1))

@@ -2,10 +2,103 @@
 
 from __future__ import annotations
 
+import re
+from itertools import groupby
+from typing import Any
+
+import sympy as sp
+
+from symz.core.derivation import Derivation
+from symz.core.spec import Spec
+from symz.notation import Chain, Formula, Prose, latex, text
+from symz.notation.layout import shortened
+from symz.notation.names import latex_name, latex_word
+
+_LABEL_SIGNS = {"|": r"\mid ", "<=": r"\leq ", ">=": r"\geq ", "!=": r"\neq ", "*": " ", " ": ""}
+
+
+def potential(spec: Spec, brief: bool = True) -> Formula:
+    """The product of the factors, each as it was given."""
+    factors: list[Any] = shortened(spec.factors) if brief else list(spec.factors)
+    if len(factors) < 2:
+        return Formula.of("%s", "%s", factors[0] if factors else 1, brief=brief)
+    loose = [isinstance(factor, sp.Add | sp.Sum | sp.Product) for factor in factors]
+    plain = " * ".join("(%s)" if is_loose else "%s" for is_loose in loose)
+    typeset = r" \cdot ".join(r"\left(%s\right)" if is_loose else "%s" for is_loose in loose)
+    return Formula.of(plain, typeset, *factors, brief=brief)
+
+
+def declarations(spec: Spec, brief: bool = True) -> Formula:
+    """The domains, with neighbours that share one declared together: x, y in R."""
+    found: list[Any] = []
+    for domain, group in groupby(spec.domains.items(), key=lambda item: item[1]):
+        found.append(Chain(([key for key, _ in group], domain), ("in",)))
+    found = shortened(found) if brief else found
+    return Formula.of(", ".join(["%s"] * len(found)), r",\quad ".join(["%s"] * len(found)), *found, brief=brief)
+
 
 class ModelDisplay:
-    pass
+    """A model prints as its potential and domains."""
+
+    spec: Spec
+
+    def __str__(self) -> str:
+        return f"{potential(self.spec).text} over {declarations(self.spec).text or 'no variables'}"
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self}>"
+
+    def _repr_latex_(self) -> str:
+        return rf"$\displaystyle {potential(self.spec).latex}, \qquad {declarations(self.spec).latex}$"
 
 
 class ResultDisplay:
-    pass
+    """A result prints as an equation, the condition under which it holds, and the name of its law."""
+
+    label: str | Formula
+    expr: sp.Expr
+    condition: sp.Basic
+    derivation: Derivation
+    law: Any
+
+    @property
+    def equation(self) -> Chain:
+        label = self.label
+        return Chain((Formula(label, _latex_label(label)) if isinstance(label, str) else label, self.expr), ("==",))
+
+    @property
+    def remarks(self) -> Prose:
+        """The condition and the law, as far as there are any."""
+        found = [] if self.condition in (sp.true, sp.false) else [Prose.of("for {0}", self.condition)]
+        return Prose.joined(found + ([] if self.law is None else [Prose.of("({0})", self.law)]))
+
+    def __str__(self) -> str:
+        return f"{text(self.equation)}  {self.remarks}".rstrip()
+
+    __repr__ = __str__
+
+    def latex(self) -> str:
+        """The equation and its condition, for use in maths mode."""
+        when = "" if self.condition in (sp.true, sp.false) else rf" \qquad \text{{for }} {latex(self.condition)}"
+        return latex(self.equation) + when
+
+    def _repr_latex_(self) -> str:
+        law = "" if self.law is None else rf" \qquad {latex(self.law)}"
+        return rf"$\displaystyle {self.latex()}{law}$"
+
+
+def _latex_label(label: str) -> str:
+    """A label such as "P(x[j] = 1 | y)", with its names set as they are in formulas."""
+
+    def written(found: re.Match[str]) -> str:
+        part = found[0]
+        if part in ("and", "or", "not"):
+            return rf"\text{{ {part} }}"
+        if part[0].isalnum():
+            return latex_name(part) + " "
+        if part[0] == "^" and part[1:]:
+            return f"^{{{_latex_label(part[1:].strip('()'))}}}"
+        return _LABEL_SIGNS.get(part, part if part in "()[],=<>+-/." else latex_word(part))
+
+    pieces = r"(?!(?:E|Var|Cov)\[)\w+\[[\w, +-]+\]|\w+|\^(?:\w+|\([^()^]*\))(?!\^)|[<>!]=|."
+    return re.sub(pieces, written, label, flags=re.DOTALL)

@@ -1,5 +1,7 @@
-"""How an expression or a condition is written: as plain text or as LaTeX."""
+"""How an expression, a condition or a sentence is written: as plain text or as LaTeX."""
 
-from symz.notation.printers import latex, text
+from symz.notation.layout import Chain
+from symz.notation.printers import Formula, latex, source, text
+from symz.notation.prose import Prose
 
-__all__ = ["latex", "text"]
+__all__ = ["Chain", "Formula", "Prose", "latex", "source", "text"]

@@ -1,0 +1,172 @@
+"""Formulas as plain text, in the syntax that `symz.parse` reads."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import sympy as sp
+from sympy.printing.str import StrPrinter
+
+from symz.notation import layout, names
+from symz.notation.writer import Writer
+
+_RENAMED = {"Max": "max", "Min": "min", "ceiling": "ceil", "RisingFactorial": "rf", "FallingFactorial": "ff"}
+
+
+class PlainWriter(Writer, StrPrinter):
+    SIGNS = {sign: sign for sign in ("<", "<=", ">", ">=", "!=", "~", "in")} | {"==": "="}
+    WORD = "%s"
+
+    def __init__(self, brief: bool, taken: set[str]) -> None:
+        super().__init__(brief)
+        self.taken = taken
+
+    def bracketed(self, inside: str) -> str:
+        return f"({inside})"
+
+    def braced(self, items: Sequence[Any]) -> str:
+        return f"{{{self.listed(items)}}}"
+
+    def whole_numbers(self, low: sp.Expr, high: sp.Expr) -> str:
+        return f"{self._print(low)}..{self._print(high)}"
+
+    def _print_ellipsis(self, _: object) -> str:
+        return "..."
+
+    def _print_Formula(self, formula: Any) -> str:
+        return formula.text
+
+    def _print_Symbol(self, symbol: sp.Symbol) -> str:
+        return names.plain_name(symbol.name)
+
+    def _print_Indexed(self, entry: sp.Indexed) -> str:
+        return f"{self._print(entry.base)}[{self.listed(entry.indices)}]"
+
+    def _print_IndexedBase(self, vector: sp.IndexedBase) -> str:
+        return self._print(vector.label)
+
+    def _print_Exp1(self, _: sp.Expr) -> str:
+        return "exp(1)" if "e" in self.taken else "e"
+
+    def _print_Pi(self, _: sp.Expr) -> str:
+        return "acos(-1)" if "pi" in self.taken else "pi"
+
+    def _print_Quotient(self, parts: layout.Quotient) -> str:
+        if len(parts.above) == 1 and not parts.below:
+            return self._print(parts.above[0])
+        above, below = ("*".join(map(self._factor, self.some(side))) for side in (parts.above, parts.below))
+        return (above or "1") + (f"/({below})" if len(parts.below) > 1 else f"/{below}" if below else "")
+
+    def _factor(self, factor: Any) -> str:
+        written = self._print(factor)
+        loose = isinstance(factor, sp.Add | sp.Mul) or (isinstance(factor, sp.Rational) and "/" in written)
+        return self.operand(factor, not (loose or written.startswith(("-", "1/"))))
+
+    def _print_Root(self, root: layout.Root) -> str:
+        return f"sqrt({self._print(root.inside)})"
+
+    def _print_Pow(self, power: sp.Pow, rational: bool = False) -> str:
+        base, exponent = power.args
+        if exponent is sp.S.Half:
+            return f"sqrt({self._print(base)})"
+        if exponent.is_Number and layout.is_negative(exponent):
+            return self._print_Mul(power)
+        return f"{self._tight(base)}^{self._tight(exponent)}"
+
+    def _tight(self, expr: sp.Expr) -> str:
+        written = self._print(expr)
+        loose = isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.factorial) or (expr.is_Number and "/" in written)
+        return self.operand(expr, not (loose or written.startswith("-")))
+
+    def _print_Function(self, call: sp.Basic) -> str:
+        name = type(call).__name__
+        name = name.capitalize() if name in self.taken and len(call.args) == 1 else _RENAMED.get(name, name)
+        return f"{names.plain_name(name)}({self.listed(call.args)})"
+
+    def _print_MinMaxBase(self, call: sp.Basic) -> str:
+        return self._print_Function(call)
+
+    def _print_TupleArg(self, items: sp.Tuple) -> str:
+        return f"({self.listed(items)}{',' * (len(items) == 1)})"
+
+    def _print_Heaviside(self, call: sp.Heaviside) -> str:
+        return f"Heaviside({self.listed(call.pargs)})"
+
+    def _print_Abs(self, call: sp.Abs) -> str:
+        inside = self._print(call.args[0])
+        return f"abs({inside})" if "|" in inside else f"|{inside}|"
+
+    def _print_factorial(self, call: sp.factorial) -> str:
+        return f"{self._tight(call.args[0])}!"
+
+    def _print_Piecewise(self, piecewise: sp.Piecewise) -> str:
+        if (condition := layout.indicated(piecewise)) is not None:
+            return f"[{self._print(condition)}]"
+        cases = [(value, "otherwise" if when == sp.true else when) for value, when in piecewise.args]
+        return f"piecewise({self.listed(cases)})"
+
+    def _print_Sum(self, total: sp.Sum | sp.Product | sp.Integral) -> str:
+        word = "sum" if isinstance(total, sp.Sum) else "prod" if isinstance(total, sp.Product) else "integral"
+        ranges = [
+            self._print(index) + (f"={self.whole_numbers(*ends)}" if len(ends) == 2 else "")
+            for index, *ends in total.limits
+        ]
+        return f"{word}({self._print(total.function)}, {self.listed(ranges)})"
+
+    _print_Product = _print_Integral = _print_Sum
+
+    def _print_StateSum(self, total: sp.Expr) -> str:
+        term, ranges = layout.state_sums(total)
+        written = [f"{self._print(variable)} in {self.braced(states)}" for variable, states in ranges[::-1]]
+        return f"sum({self._print(term)}, {self.listed(written)})"
+
+    def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
+        return f"[{self.listed([f'[{self.listed(row)}]' for row in matrix.tolist()])}]"
+
+    def _print_MatPow(self, power: sp.MatPow) -> str:
+        return f"{self._print(power.base)}^{self._tight(power.exp)}"
+
+    def _print_Reals(self, _: sp.Set) -> str:
+        return "R"
+
+    def _print_Integers(self, _: sp.Set) -> str:
+        return "Z"
+
+    def _print_EmptySet(self, _: sp.Set) -> str:
+        return "{}"
+
+    def _print_Interval(self, interval: sp.Interval) -> str:
+        if interval == sp.S.Reals:
+            return "R"
+        return "[("[bool(interval.left_open)] + self.listed(interval.args[:2]) + "])"[bool(interval.right_open)]
+
+    def _print_Union(self, union: sp.Union) -> str:
+        return f"union({self.listed(union.args)})"
+
+    def _print_FiniteSet(self, values: sp.FiniteSet) -> str:
+        ordered = sorted(values, key=sp.default_sort_key)
+        # Names alone in braces would be read as named states.
+        return f"FiniteSet({self.listed(ordered)})" if all(v.is_Symbol for v in values) else self.braced(ordered)
+
+    def _print_States(self, states: Any) -> str:
+        def is_plain(name: str) -> bool:
+            return names.is_word(name) and len(name) > 1 and name not in names.GREEK
+
+        return self.braced([name if is_plain(name) else names.quoted(name) for name in states.names])
+
+    def _print_Power(self, domain: Any) -> str:
+        base = self.operand(domain.base, not isinstance(domain.base, sp.Range | type(sp.S.Naturals)))
+        return f"{base}^{self._tight(domain.size)}"
+
+
+class SourceWriter(PlainWriter):
+    """Quotes each name that typed maths might read as something else."""
+
+    def _print_Symbol(self, symbol: sp.Symbol) -> str:
+        name = symbol.name
+        is_safe = names.is_word(name) and (len(name) == 1 or name in names.GREEK or name in self.taken)
+        return name if is_safe and name not in names.CONSTANTS else names.quoted(name)
+
+    def _print_Exp1(self, _: sp.Expr) -> str:
+        return "exp(1)"
