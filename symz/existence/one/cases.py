@@ -1,0 +1,168 @@
+"""Case distinctions on the parameters, made on demand.
+
+A computation asks its `Case` for signs as if it knew them all. When the context does not settle one, the case
+forks, and `explore` runs the computation again in each branch. Work that was finished before a fork holds in
+every branch, so it is remembered.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, negative, nonnegative, nonpositive, nonzero, positive, zero
+from symz.algebra.relations import primitive
+
+R = TypeVar("R")
+
+_MOST_RUNS = 600
+_RELATIONS = {(-1,): negative, (0,): zero, (1,): positive, (-1, 0): nonpositive, (0, 1): nonnegative, (-1, 1): nonzero}
+
+
+class Open(Exception):
+    """The methods here do not settle this case."""
+
+
+class _Fork(Exception):
+    def __init__(self, value: sp.Expr, branches: list[tuple[int, ...]]) -> None:
+        self.value, self.branches = value, branches
+
+
+class Case:
+    """A context, narrowed by the signs that were chosen at each fork."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._chosen: dict[sp.Expr, tuple[int, ...]] = {}
+        self._memory: dict[Hashable, Any] = {}
+
+    @property
+    def condition(self) -> Boolean:
+        return sp.And(*(_RELATIONS[signs](value) for value, signs in self._chosen.items()))
+
+    def sign(self, value: sp.Expr) -> int:
+        return self._group(value, ((1,), (-1,), (0,)))[0]
+
+    def is_zero(self, value: sp.Expr) -> bool:
+        return self._group(value, ((-1, 1), (0,))) == (0,)
+
+    def is_positive(self, value: sp.Expr) -> bool:
+        return self._group(value, ((1,), (-1, 0))) == (1,)
+
+    def is_negative(self, value: sp.Expr) -> bool:
+        return self.is_positive(-value)
+
+    def is_integer(self, value: sp.Expr) -> bool:
+        if value.is_integer is not None:
+            return bool(value.is_integer)
+        return self.is_zero(value - sp.floor(value))
+
+    def require(self, *positives: sp.Expr) -> None:
+        """Go on only where each value is positive."""
+        if not all(map(self.is_positive, positives)):
+            raise Open
+
+    def evidently(self, claim: Callable[[], bool]) -> bool:
+        """Whether `claim` holds in the whole of this case, which is not split to find out."""
+        try:
+            return claim()
+        except (_Fork, Open):
+            return False
+
+    def remember(self, key: Hashable, work: Callable[[], R]) -> R:
+        if key not in self._memory:
+            self._memory[key] = work()
+        return self._memory[key]
+
+    def _group(self, value: sp.Expr, groups: tuple[tuple[int, ...], ...]) -> tuple[int, ...]:
+        """The group of signs in which that of `value` lies."""
+        signs = self._signs(value)
+        live = [group for group in groups if signs.intersection(group)]
+        if len(live) == 1:
+            return live[0]
+        if not value.free_symbols:
+            raise Open
+        raise _Fork(value, [tuple(sorted(signs.intersection(group))) for group in live])
+
+    def _signs(self, value: sp.Expr) -> frozenset[int]:
+        if value.is_Rational:
+            return frozenset([(value.p > 0) - (value.p < 0)])
+        key, turned = primitive(value)
+        if key in self._chosen:
+            chosen = frozenset(-sign if turned else sign for sign in self._chosen[key])
+            return chosen if len(chosen) == 1 else chosen & self.context.signs(value) or chosen
+        if (0,) in self._chosen.values():
+            value = self.context.apply(value)
+        if value.has(sp.I, sp.nan, sp.zoo):
+            raise Open
+        if value.has(sp.acos) and (plainer := _without_arccosine(value)) is not None:
+            return frozenset([self.sign(plainer)])
+        if value.has(sp.CRootOf):
+            value = _reduced_by_minimal_polynomial(value)
+        if value.is_Add and (surd := _as_surd(value)):
+            return frozenset([self._sign_of_surd(*surd)])
+        return self.context.signs(value)
+
+    def _sign_of_surd(self, a: sp.Expr, b: sp.Expr, radicand: sp.Expr) -> int:
+        """The sign of a + b*sqrt(radicand), asked in a way that leaves no root in the conditions."""
+        second = self.sign(b) if self.is_positive(radicand) else 0
+        if not second:
+            return self.sign(a)
+        return second if not self.is_negative(second * a) else second * self.sign(b**2 * radicand - a**2)
+
+    def _branch(self, value: sp.Expr, signs: tuple[int, ...]) -> Case:
+        key, turned = primitive(value)
+        branch = Case(self.context.assuming(_RELATIONS[signs](value)))
+        branch._chosen = self._chosen | {key: tuple(sorted(-sign if turned else sign for sign in signs))}
+        branch._memory = dict(self._memory)
+        return branch
+
+
+def explore(work: Callable[[Case], R], context: Context) -> list[tuple[Case, R | None]]:
+    """Disjoint cases that cover `context`, each with the result of `work` there, or None where it stays open."""
+    pending, results = [Case(context)], list[tuple[Case, R | None]]()
+    for runs, case in enumerate(pending):
+        try:
+            results.append((case, work(case) if runs < _MOST_RUNS else None))
+        except Open:
+            results.append((case, None))
+        except _Fork as fork:
+            pending += [case._branch(fork.value, signs) for signs in fork.branches]
+    return results
+
+
+def _as_surd(value: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
+    """`value` as a + b*sqrt(radicand), if it holds the root of one expression in the parameters."""
+    roots = {p for p in value.atoms(sp.Pow) if p.exp.is_Rational and p.exp.q == 2 and not p.base.is_number}
+    if len(radicands := {root.base for root in roots}) != 1:
+        return None
+    radicand, plain, rooted = radicands.pop(), [], []
+    for term in sp.Add.make_args(sp.expand_mul(value, deep=False)):
+        if not term.has(*roots):
+            plain.append(term)
+        elif (rest := term / sp.sqrt(radicand)).has(*roots, sp.sqrt(radicand)):
+            return None
+        else:
+            rooted.append(rest)
+    return sp.Add(*plain), sp.Add(*rooted), radicand
+
+
+def _without_arccosine(value: sp.Expr) -> sp.Expr | None:
+    """An expression with the sign of slope*acos(v) + offset, where slope and offset are numbers."""
+    offset, moving = value.as_independent(*value.free_symbols, as_Add=True)
+    slope, angle = moving.as_independent(*value.free_symbols, as_Add=False)
+    if not isinstance(angle, sp.acos):
+        return None
+    level = -offset / slope
+    return slope * (sp.cos(level) - angle.args[0] if 0 <= level <= sp.pi else -level)
+
+
+def _reduced_by_minimal_polynomial(value: sp.Expr) -> sp.Expr:
+    for root in sp.ordered(value.atoms(sp.CRootOf)):
+        name = sp.Dummy()
+        if (named := value.xreplace({root: name})).is_polynomial(name):
+            value = sp.rem(named, root.poly.as_expr(name), name).xreplace({name: root})
+    return value

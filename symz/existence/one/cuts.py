@@ -1,0 +1,80 @@
+"""Cutting an interval into pieces on each of which a function has one smooth formula."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from symz.existence.one import singular, turns, zeros
+from symz.existence.one.cases import Open
+from symz.existence.one.expansion import SWITCHES, deepening
+from symz.existence.one.line import Line
+from symz.existence.one.polynomials import Vanishes
+from symz.existence.one.synonyms import standard
+
+Piece = tuple[sp.Expr, Line]
+
+KINKS = (*SWITCHES, sp.Abs)
+STAIRS = (sp.floor, sp.ceiling, sp.frac)
+
+
+def smooth_pieces(expr: sp.Expr, line: Line, kinds: tuple[type, ...] = (*KINKS, *STAIRS)) -> list[Piece]:
+    """Pieces in order, on each of which the formula has no function of these kinds."""
+    kink = innermost_kink(expr, line.x, kinds)
+    if kink is None:
+        return [(expr, line)]
+    pieces: list[Piece] = []
+    for part in line.cut(switching_points(kink, line)):
+        for formula, piece in smooth_pieces(expr.xreplace({kink: branch(kink, part)}), part, kinds):
+            if pieces and pieces[-1][0] == formula:
+                piece = piece._replace(low=pieces.pop()[1].low)
+            pieces.append((formula, piece))
+    return pieces
+
+
+@lru_cache(maxsize=4096)
+def innermost_kink(expr: sp.Basic, x: sp.Symbol, kinds: tuple[type, ...] = (*KINKS, *STAIRS)) -> sp.Expr | None:
+    """A kink whose switch holds no other. Indicators come first, since the rest may be undefined where they are 0."""
+    if not expr.has(x):
+        return None
+    inner = sorted(expr.args, key=lambda part: not isinstance(part, SWITCHES))
+    if isinstance(expr, sp.Piecewise):
+        inner = [condition for _, condition in expr.args]
+    found = next((kink for part in inner if (kink := innermost_kink(part, x, kinds)) is not None), None)
+    return expr if found is None and isinstance(expr, kinds) else found
+
+
+def switches(kink: sp.Expr) -> list[sp.Expr]:
+    """The expressions whose signs choose the branch."""
+    args = kink.args
+    if isinstance(kink, sp.Piecewise):
+        relations = (relation for _, condition in args for relation in sp.ordered(condition.atoms(Relational)))
+        return [relation.lhs - relation.rhs for relation in relations]
+    if isinstance(kink, sp.Max | sp.Min | sp.KroneckerDelta):
+        return [a - b for k, a in enumerate(args) for b in args[:k]]
+    return [args[0]]
+
+
+def switching_points(kink: sp.Expr, line: Line) -> list[sp.Expr]:
+    """Where the branch may change."""
+    points = []
+    for switch in (standard(switch, line.x) for switch in switches(kink)):
+        try:
+            points += singular.breaks(switch, line)
+            points += turns.crossings(switch, line) if isinstance(kink, STAIRS) else zeros.zeros(switch, line)
+        except Vanishes:
+            continue
+    return points
+
+
+def branch(kink: sp.Expr, line: Line) -> sp.Expr:
+    """The formula of a kink on an interval in which it does not switch."""
+    failure = Open()
+    for end in sorted((line.start, line.end), key=lambda end: not end.is_tail):
+        try:
+            return deepening(end, line.case, lambda expansion: expansion.branch(kink))
+        except Open as reason:
+            failure = reason
+    raise failure

@@ -1,0 +1,142 @@
+"""What was found at one end, and the sentence that says so."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.core.steps import Step
+from symz.existence.one.expansion import Approach
+from symz.existence.one.scale import Monomial, exponential
+
+
+class Growth(NamedTuple):
+    """The large terms of log(weight); only the largest if it is `steep`, that is, beyond every power.
+
+    `scale` lists the bases and powers of the constant factor, where that is known.
+    """
+
+    terms: tuple[tuple[Monomial, sp.Expr], ...]
+    steep: bool = False
+    scale: sp.Tuple | None = None
+
+
+class Finding(NamedTuple):
+    """Whether the mass is finite under `approach` (None if that is open), and which argument showed it.
+
+    The approach has side 0 if the finding holds on both sides of its point.
+    """
+
+    finite: bool | None
+    approach: Approach
+    kind: str = "like"
+    growth: Growth | None = None
+    one_sided: bool = False
+
+    def written(self, monomial: Monomial) -> sp.Expr:
+        """A monomial of the scale, in terms of the variable."""
+        x, point, side = self.approach
+        if self.approach.is_tail:
+            return monomial.at(-side * x, sp.log(-side * x))
+        t = 1 / (side * (x - point) if side else sp.Abs(x - point))
+        return monomial.at(t, sp.log(t, evaluate=False))
+
+    @property
+    def form(self) -> sp.Expr:
+        """The weight, but for a bounded factor."""
+        return self.written(exponential(dict(self.growth.terms if self.growth else ())))
+
+    @property
+    def equivalent(self) -> sp.Expr | None:
+        """An expression whose ratio to the weight tends to 1."""
+        if self.growth is None or self.growth.scale is None:
+            return None
+        return sp.Mul(self.form, *(abs(base) ** power for base, power in self.growth.scale))
+
+
+_OBSERVATIONS = {
+    "like": "the weight behaves like {form}",
+    "averaged": "the weight oscillates, and on average behaves like {form}",
+    "at most": "the weight is at most a multiple of {form}",
+    "crests": "the logarithm of the weight behaves like {log}, and its crests carry the mass",
+    "steep": "the logarithm of the weight behaves like {log}",
+    "steep bound": "the logarithm of the weight is at most about {log}",
+    "vanishes": "the weight is 0",
+    "unbounded": "the weight is infinite on a whole interval",
+    "recurring": "the weight has a pole of infinite mass in every period",
+}
+_STEEP = {"like": "steep", "averaged": "steep bound", "at most": "steep bound"}
+
+
+def on_both_sides(below: Finding, above: Finding) -> list[Finding]:
+    """One finding where the two sides of a point are alike."""
+    both = [side._replace(approach=side.approach._replace(side=0)) for side in (below, above)]
+    if both[0] == both[1]:
+        return both[:1]
+    growths = [side.growth and side.growth._replace(scale=None) for side in both]
+    if both[0]._replace(growth=growths[0]) != both[1]._replace(growth=growths[1]):
+        return [below._replace(one_sided=True), above._replace(one_sided=True)]
+    return [both[1]._replace(growth=above.growth if _is_even(below, above) else growths[1])]
+
+
+def _is_even(below: Finding, above: Finding) -> bool:
+    scales = [side.growth and side.growth.scale for side in (below, above)]
+    return None not in scales and len({tuple((abs(base), p) for base, p in scale or ()) for scale in scales}) == 1
+
+
+def steps(findings: Iterable[tuple[Finding, Boolean]], constant: sp.Expr, weight: sp.Expr) -> list[Step]:
+    """One step for each distinct finding that settles something."""
+    groups: dict[Finding, list[Boolean]] = {}
+    for finding, condition in findings:
+        if finding.finite is not None:
+            groups.setdefault(finding, []).append(condition)
+    return [_step(finding, sp.Or(*conditions), constant, weight) for finding, conditions in groups.items()]
+
+
+def _step(finding: Finding, requires: Boolean, constant: sp.Expr, weight: sp.Expr) -> Step:
+    (x, point, _), growth, kind = finding.approach, finding.growth, finding.kind
+    names: dict[str, object] = {"x": x, "point": point}
+    shows = "finite" if finding.finite else "infinite"
+    if kind == "term":
+        return Step(
+            "infinite-term", "The term at {x} = {point} is infinite.", names=names, requires=requires, shows=shows
+        )
+    before = after = None
+    if growth is not None and (growth.steep or kind == "crests"):
+        names["log"] = sp.Add(*(c * finding.written(m) for m, c in growth.terms))
+        before, after = (sp.log(constant * weight, evaluate=False), names["log"]) if kind == "like" else (None, None)
+        kind = _STEEP.get(kind, kind)
+    elif growth is not None:
+        names["form"] = finding.form
+        if (equivalent := finding.equivalent) is not None:
+            before, after = constant * weight, abs(constant) * equivalent
+    says = f"{_place(finding)} {_OBSERVATIONS[kind]}{_conclusion(finding)}."
+    rule = "tail" if finding.approach.is_tail else "singularity"
+    return Step(rule, says, before, after, names, requires, "~", shows)
+
+
+def _place(finding: Finding) -> str:
+    if finding.one_sided:
+        return "Just above {x} = {point}" if finding.approach.side > 0 else "Just below {x} = {point}"
+    return "As {x} tends to {point}" if finding.approach.is_tail else "Near {x} = {point}"
+
+
+def _conclusion(finding: Finding) -> str:
+    growth, tail = finding.growth, finding.approach.is_tail
+    mass = "finite" if finding.finite else "infinite"
+    so = f"so this tail has {mass} mass" if tail else f"so the mass there is {mass}"
+    if growth is None or finding.kind == "crests":
+        return f", {so}"
+    if growth.steep:
+        return f": the weight {'falls' if finding.finite else 'grows'} faster than any power, {so}"
+    if not tail:
+        return ", which is integrable there" if finding.finite else f", which is not integrable, {so}"
+    if finding.finite:
+        return f", which falls fast enough, {so}"
+    power = next(iter(exponential(dict(growth.terms)).powers), sp.S.Zero)
+    if not growth.terms or power.is_positive:
+        return f", which {'grows' if growth.terms else 'does not fall'}, {so}"
+    return f", which does not fall fast enough, {so}"

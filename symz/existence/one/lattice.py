@@ -1,0 +1,163 @@
+"""What only a series has: terms that alternate with the remainder of n, and single terms that are infinite."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+
+from symz.core.problem import Axis
+from symz.core.steps import Proof, Step
+from symz.existence.one import cuts, singular, turns
+from symz.existence.one.cases import Case, Open
+from symz.existence.one.ends import factors, read
+from symz.existence.one.expansion import SWITCHES, Approach, Expansion, deepening
+from symz.existence.one.findings import Finding
+from symz.existence.one.line import Line, as_linear, between_integers
+from symz.existence.one.scale import ONE, ZERO, order
+from symz.existence.one.series import Series
+from symz.existence.one.synonyms import standard
+
+_MOST_CLASSES = 24
+_TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
+
+
+def residue_classes(weight: sp.Expr, axis: Axis) -> list[tuple[sp.Expr, Axis, sp.Expr]]:
+    """The series along each class n = modulus*m + remainder, if that removes (-1)**n, floor(n/2) and the like."""
+    n = axis.variable
+    rates = {node: rate for node in weight.atoms(sp.Function, sp.Pow) if (rate := _turns_per_step(node, n))}
+    modulus = sp.ilcm(1, 1, *(rate.q for rate in rates.values()))
+    if not 1 < modulus <= _MOST_CLASSES:
+        return []
+    m, classes = sp.Dummy("m", integer=True), []
+    for remainder in range(modulus):
+        index = modulus * m + remainder
+        fixed = {node: _in_class(node, n, remainder, modulus * m) for node in rates}
+        low, high = ((end - remainder) / modulus for end in (axis.low, axis.high))
+        run = Axis(m, sp.ceiling(low), sp.floor(high), discrete=True)
+        classes.append((weight.xreplace(fixed | {n: index}), run, index))
+    return classes
+
+
+def _turns_per_step(node: sp.Expr, n: sp.Symbol) -> sp.Rational | None:
+    """The share of its period by which a periodic function moves when n grows by 1, if that is rational."""
+    if isinstance(node, _TRIGONOMETRIC):
+        phase = node.args[0] / (2 * sp.pi)
+    elif isinstance(node, (*cuts.STAIRS, sp.Mod)):
+        phase = node.args[0] / (node.args[1] if isinstance(node, sp.Mod) else 1)
+    elif node.is_Pow and node.base.is_negative and node.exp.is_integer:
+        phase = node.exp / 2
+    else:
+        return None
+    linear = as_linear(phase, n)
+    return linear[0] if linear and linear[0].is_Rational and linear[0] != 0 else None
+
+
+def _in_class(node: sp.Expr, n: sp.Symbol, remainder: int, multiple: sp.Expr) -> sp.Expr:
+    first = node.xreplace({n: sp.Integer(remainder)})
+    if node.is_Pow:
+        return first * (-node.base) ** (node.exp.diff(n) * multiple)
+    return first + node.args[0].diff(n) * multiple if isinstance(node, sp.floor | sp.ceiling) else first
+
+
+def in_class(proof: Proof, n: sp.Symbol, index: sp.Expr) -> Proof:
+    step = Step("residue-class", "Take the terms with {n} = {index}.", names={"n": n, "index": index})
+    return replace(proof, steps=(step, *proof.steps))
+
+
+def infinite_terms(weight: sp.Expr, factor: sp.Expr, axis: Axis, case: Case) -> Iterator[Finding]:
+    """Look at each term in which this factor of the weight may be infinite."""
+    n = axis.variable
+    for point in dict.fromkeys(_suspects(factor, axis, case)):
+        if case.is_integer(point) and _is_infinite_at(weight, axis, point, case):
+            yield Finding(False, Approach(n, point, 0), "term")
+
+
+def _suspects(expr: sp.Expr, axis: Axis, case: Case) -> Iterator[sp.Expr]:
+    """Includes every integer of the axis at which `expr` is infinite."""
+    n = axis.variable
+    if not expr.has(n):
+        return
+    counts = isinstance(expr, sp.binomial | sp.RisingFactorial | sp.FallingFactorial) and expr.args[1].is_integer
+    if counts and (isinstance(expr, sp.binomial) or _is_never_negative(expr.args[1], axis, case)):
+        parts = expr.args[:1]
+    elif expr.is_Add or expr.is_Mul or isinstance(expr, (sp.exp, sp.Abs, sp.Max, sp.Min, *cuts.STAIRS)):
+        parts = expr.args
+    elif expr.is_Pow and (expr.base.is_nonzero or _is_never_negative(expr.exp, axis, case)):
+        parts = expr.args
+    elif isinstance(expr, sp.gamma | sp.factorial) and (first := _first_pole(standard(expr, n).args[0], axis, case)):
+        yield from first[0]
+        if first[0] and first[1]:
+            raise Open
+        return
+    else:
+        x = between_integers(n)
+        real = standard(expr.xreplace({n: x}), x)
+        line = Line(x, axis.low, axis.high, case)
+        yield from (end.point for end in (line.start, line.end) if not end.is_tail)
+        yield from singular.poles(real, line) if line.precedes(axis.low, axis.high) else ()
+        return
+    for part in parts:
+        yield from _suspects(part, axis, case)
+
+
+def _is_never_negative(expr: sp.Expr, axis: Axis, case: Case) -> bool:
+    return -1 not in case.context.assuming(axis.inside).signs(expr)
+
+
+def _first_pole(u: sp.Expr, axis: Axis, case: Case) -> tuple[list[sp.Expr], bool] | None:
+    """The poles of gamma(u) on the axis, for u with a whole slope; and whether there may be more."""
+    linear = as_linear(u, axis.variable)
+    if not linear or not linear[0].is_Integer:
+        return None
+    slope, offset = linear
+    end = axis.low if slope > 0 else axis.high
+    if (end.is_finite and case.is_positive(slope * end + offset)) or not case.is_integer(offset):
+        return [], False
+    if end.is_infinite:
+        raise turns.Endless
+    return [end], not case.is_positive(slope * end + offset + abs(slope))
+
+
+def _is_infinite_at(weight: sp.Expr, axis: Axis, point: sp.Expr, case: Case) -> bool:
+    """A term written as 0/0 or 0*log(0) is taken to be its limit."""
+    n, x = axis.variable, between_integers(axis.variable)
+    jumps = [node for node in weight.atoms(*SWITCHES, *cuts.STAIRS, sp.Mod) if node.has(n)]
+    signs = [node for node in weight.atoms(sp.Pow) if node.exp.has(n) and not node.base.has(n)]
+    frozen = {node: _formula_at(node, n, point, case) for node in sp.ordered([*jumps, *signs])}
+    if frozen:
+        return _is_infinite_at(weight.xreplace(frozen), axis, point, case)
+    real = standard(weight.xreplace({n: x}), x)
+    sides = [side for side, end in ((1, axis.high), (-1, axis.low)) if end.is_infinite or not case.is_zero(point - end)]
+    if any(not base.has(x) and case.is_zero(base) for base, _ in factors(real, x)):
+        if real.has(x):
+            raise Open
+        return False
+    verdicts = {deepening(Approach(x, point, side), case, lambda e: _blows_up(real, e)) for side in sides or [1]}
+    if len(verdicts) > 1:
+        raise Open
+    return verdicts.pop()
+
+
+def _formula_at(node: sp.Expr, n: sp.Symbol, point: sp.Expr, case: Case) -> sp.Expr:
+    if not isinstance(node, sp.Piecewise):
+        return node.xreplace({n: point})
+    judge = Expansion(Approach(n, point, 1), case, 1)
+    for value, condition in node.args:
+        if judge.holds(condition.xreplace({n: point})):
+            return value
+    raise Open
+
+
+def _blows_up(weight: sp.Expr, expansion: Expansion) -> bool:
+    reading = read(weight, expansion)
+    if reading.constant is ZERO or reading.constant is sp.zoo:
+        return reading.constant is sp.zoo
+    judge = expansion.judge
+    large = reading.log.parts(judge)[0]
+    lead = Series(large, tuple(m for m in reading.log.errors if order(m, ONE, judge) > 0)).lead(judge, signed=True)
+    grows = lead is not None and judge.sign(lead.coefficient) > 0
+    if reading.cycles or (grows and (reading.crests or not reading.exact)):
+        raise Open
+    return grows

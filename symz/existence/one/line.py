@@ -1,0 +1,101 @@
+"""An open interval of one real variable, in one case."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import sympy as sp
+
+from symz.core.problem import Axis
+from symz.existence.one.cases import Case
+from symz.existence.one.expansion import Approach, deepening
+from symz.existence.one.scale import multiply
+
+
+class Line(NamedTuple):
+    x: sp.Symbol
+    low: sp.Expr
+    high: sp.Expr
+    case: Case
+
+    @property
+    def axis(self) -> Axis:
+        return Axis(self.x, self.low, self.high)
+
+    @property
+    def start(self) -> Approach:
+        return Approach(self.x, self.low, 1)
+
+    @property
+    def end(self) -> Approach:
+        return Approach(self.x, self.high, -1)
+
+    def precedes(self, a: sp.Expr, b: sp.Expr) -> bool:
+        if a.is_infinite or b.is_infinite:
+            return a != b and (a == -sp.oo or b == sp.oo)
+        return self.case.is_positive(b - a)
+
+    def within(self, points: Iterable[sp.Expr]) -> list[sp.Expr]:
+        return [point for point in points if self.precedes(self.low, point) and self.precedes(point, self.high)]
+
+    def ordered(self, points: Iterable[sp.Expr]) -> list[sp.Expr]:
+        """The distinct points, in increasing order."""
+        result: list[sp.Expr] = []
+        for point in dict.fromkeys(points):
+            first, last = 0, len(result)
+            while first < last and (sign := self.case.sign(point - result[middle := (first + last) // 2])):
+                first, last = (middle + 1, last) if sign > 0 else (first, middle)
+            if first == last:
+                result.insert(first, point)
+        return result
+
+    def cut(self, points: Iterable[sp.Expr]) -> list[Line]:
+        """The intervals that some of its points leave."""
+        ends = [self.low, *self.ordered(points), self.high]
+        return [self._replace(low=low, high=high) for low, high in zip(ends, ends[1:], strict=False)]
+
+    def signs(self, expr: sp.Expr) -> frozenset[int]:
+        """The signs that are not ruled out for `expr` anywhere on this interval."""
+        key = (Line, self.x, self.low, self.high, self.case.context)
+        return self.case.remember(key, lambda: self.case.context.assuming(self.axis.inside)).signs(expr)
+
+    def limit(self, expr: sp.Expr, approach: Approach) -> sp.Expr:
+        if linear := as_linear(expr, self.x):
+            slope, offset = linear
+            if not approach.is_tail:
+                return multiply(slope, approach.point) + offset
+            return sign * approach.point if (sign := self.case.sign(slope)) else offset
+        return deepening(approach, self.case, lambda expansion: expansion.limit(expr))
+
+    def sign_at(self, expr: sp.Expr, approach: Approach) -> int:
+        return deepening(approach, self.case, lambda expansion: expansion.sign(expr))
+
+
+@lru_cache(maxsize=4096)
+def as_linear(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
+    """The slope and the offset of `expr`, if it is linear in x."""
+    if expr == x or not expr.has(x):
+        return (sp.S.One, sp.S.Zero) if expr == x else (sp.S.Zero, expr)
+    if expr.is_Add:
+        parts = [part for term in expr.args if (part := as_linear(term, x))]
+        if len(parts) == len(expr.args):
+            return sp.Add(*(slope for slope, _ in parts)), sp.Add(*(offset for _, offset in parts))
+    if expr.is_Mul:
+        scale, rest = separated(expr, x)
+        if not rest.is_Mul and (inner := as_linear(rest, x)):
+            return scale * inner[0], scale * inner[1]
+    return None
+
+
+def separated(expr: sp.Expr, x: sp.Symbol, operation: type = sp.Mul) -> tuple[sp.Expr, sp.Expr]:
+    """The factors (or terms) of `expr` that are free of x, and the others."""
+    moving, fixed = sp.sift(operation.make_args(expr), lambda part: part.has(x), binary=True)  # type: ignore[attr-defined]
+    return operation(*fixed), operation(*moving)
+
+
+@lru_cache(maxsize=256)
+def between_integers(n: sp.Symbol) -> sp.Symbol:
+    """A real variable to stand for an integer one."""
+    return sp.Dummy(n.name, real=True)

@@ -1,0 +1,158 @@
+"""The proof for one integral or series: finite exactly when it is so at each end and at each pole.
+
+Each end, and the poles of each factor, are explored apart, so that their case distinctions add and do not multiply.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, nonzero, zero
+from symz.core.problem import Axis
+from symz.core.steps import Proof, Step
+from symz.existence.one import findings, lattice, singular, turns, zeros
+from symz.existence.one.cases import Case, Open, explore
+from symz.existence.one.ends import examine, factors, is_integrable
+from symz.existence.one.expansion import Approach
+from symz.existence.one.findings import Finding
+from symz.existence.one.line import Line, separated
+from symz.existence.one.synonyms import standard
+from symz.existence.one.waves import periodic
+
+Search = Callable[[Case], Iterator[Finding]]
+
+
+def decide(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
+    """For which parameters in `context` the integral or sum of a non-negative `weight` along `axis` is finite.
+
+    Examples
+    --------
+    >>> x, a, b = sp.symbols("x a b", real=True)
+    >>> proof = decide(sp.exp(-a * x**4 - b * x**2 - x), Axis(x, -sp.oo, sp.oo), Context())
+    >>> Context().reduce(proof.finite_if)
+    (a > 0) | (Eq(a, 0) & (b > 0))
+    """
+    x = axis.variable
+    if axis.low.is_infinite or axis.high.is_infinite:
+        empty = sp.false
+    else:
+        empty = (sp.Gt if axis.discrete else sp.Ge)(axis.low, axis.high)
+    constant, rest = separated(context.apply(weight), x)
+    nothing = sp.Or(*(when for when in (empty, zero(constant)) if context.possible(when)))
+    if nothing is sp.false:
+        return _of_moving_part(constant, rest, axis, context)
+    something = sp.And(sp.Not(empty), nonzero(constant))
+    step = Step("no-mass", "The weight is 0 or its domain is empty.", requires=nothing, shows="finite")
+    cases = [(nothing, Proof(sp.true, sp.false, (step,)))]
+    if context.possible(something):
+        proof = _of_moving_part(constant, rest, axis, context.assuming(something))
+        cases.append((something, _only_if(something, proof)))
+    return Proof.of_cases(*cases)
+
+
+def _only_if(condition: Boolean, proof: Proof) -> Proof:
+    return replace(proof, steps=tuple(replace(step, requires=sp.And(condition, step.requires)) for step in proof.steps))
+
+
+def _of_moving_part(constant: sp.Expr, rest: sp.Expr, axis: Axis, context: Context) -> Proof:
+    x = axis.variable
+    if rest.is_Add:
+        inside = context.assuming(axis.inside)
+        if all(-1 not in inside.signs(term) for term in rest.args):
+            step = Step(
+                "sum-of-terms", "No term of the weight is negative, so its total is finite exactly when each one's is."
+            )
+            return Proof.of_sum(
+                Proof(sp.true, steps=(step,)), *(decide(constant * term, axis, context) for term in rest.args)
+            )
+    if axis.discrete and (classes := lattice.residue_classes(rest, axis)):
+        return Proof.of_sum(
+            *(lattice.in_class(decide(constant * part, run, context), x, n) for part, run, n in classes)
+        )
+    plain = standard(rest, x)
+    searches = _searches_on_integers(rest, plain, axis) if axis.discrete else _searches_on_interval(plain, axis)
+    guards = [call.args[0] for call in sp.ordered(plain.atoms(sp.gamma) - rest.atoms(sp.gamma)) if not call.has(x)]
+    proof = Proof.of_sum(*(_proof(partial(_guarded, search, guards), constant, rest, context) for search in searches))
+    if not any(step.shows == "finite" for step in proof.steps) and proof.finite_if is not sp.false:
+        says = "The weight is bounded and its domain is too, so the total is finite."
+        says = "There are finitely many terms, and each is finite." if axis.discrete else says
+        proof = replace(proof, steps=(*proof.steps, Step("bounded", says, requires=proof.finite_if, shows="finite")))
+    return proof
+
+
+def _guarded(search: Search, arguments: list[sp.Expr], case: Case) -> Iterator[Finding]:
+    """A binomial coefficient is a ratio of gamma functions only where the constant ones have no pole."""
+    if not all(case.is_positive(argument) or not case.is_integer(argument) for argument in arguments):
+        raise Open
+    return search(case)
+
+
+def _proof(search: Search, constant: sp.Expr, rest: sp.Expr, context: Context) -> Proof:
+    def work(case: Case) -> tuple[list[Finding], bool]:
+        found = []
+        try:
+            for finding in search(case):
+                found.append(finding)
+                if finding.finite is False:
+                    return [finding], True
+        except Open:
+            return found, False
+        return found, all(finding.finite for finding in found)
+
+    finite, infinite, settled = [], [], []
+    results = explore(work, context)
+    for case, result in results:
+        found, complete = result or ([], False)
+        if complete:
+            condition = case.condition
+            (finite if all(finding.finite for finding in found) else infinite).append(condition)
+            settled += [(finding, condition) for finding in found]
+    steps = tuple(findings.steps(settled, constant, rest))
+    return Proof(*(sp.true if len(cases) == len(results) else sp.Or(*cases) for cases in (finite, infinite)), steps)
+
+
+def _searches_on_interval(weight: sp.Expr, axis: Axis) -> list[Search]:
+    x = axis.variable
+    ends = [Approach(x, axis.low, 1), Approach(x, axis.high, -1)]
+    searches: list[Search] = [partial(_at_end, weight, end, False) for end in ends]
+    return searches + [partial(_at_poles, weight, base, power, axis) for base, power in factors(weight, x)]
+
+
+def _searches_on_integers(weight: sp.Expr, plain: sp.Expr, axis: Axis) -> list[Search]:
+    ends = [Approach(axis.variable, axis.low, 1), Approach(axis.variable, axis.high, -1)]
+    searches: list[Search] = [partial(_at_end, plain, end, True) for end in ends if end.is_tail]
+    return searches + [partial(lattice.infinite_terms, weight, factor, axis) for factor in sp.Mul.make_args(weight)]
+
+
+def _at_end(weight: sp.Expr, end: Approach, discrete: bool, case: Case) -> Iterator[Finding]:
+    if end.is_tail or not singular.is_bounded(weight, end.variable, locally=True):
+        yield examine(weight, end, case, discrete)
+
+
+def _at_poles(weight: sp.Expr, base: sp.Expr, power: sp.Expr, axis: Axis, case: Case) -> Iterator[Finding]:
+    line = Line(axis.variable, axis.low, axis.high, case)
+    seen = set()
+    for point in _poles_of_factor(weight, base, power, line):
+        if point not in seen:
+            seen.add(point)
+            below, above = (examine(weight, Approach(line.x, point, side), case) for side in (-1, 1))
+            yield from findings.on_both_sides(below, above)
+
+
+def _poles_of_factor(weight: sp.Expr, base: sp.Expr, power: sp.Expr, line: Line) -> Iterator[sp.Expr]:
+    """Poles that recur in every period need no visit if the periodic part of the weight is integrable."""
+    try:
+        yield from singular.poles_of_power(base, power, line)
+    except turns.Endless:
+        x = line.x
+        cycles = [(b, p) for b, p in factors(weight, x) if periodic(b, x)]
+        joint = periodic(sp.Mul(*(sp.Abs(b) ** p for b, p in cycles)), x)
+        if (base, power) not in cycles or joint is None or not is_integrable(joint, line.case):
+            raise
+        yield from singular.breaks(joint.phase, line)
+        yield from zeros.zeros(joint.phase.diff(x), line)

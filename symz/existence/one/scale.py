@@ -1,0 +1,184 @@
+"""The scale of growth: monomials in t, its iterated logarithms and exponentials, as t tends to infinity.
+
+Write l0 = t, l1 = log t, l2 = log log t and so on. A monomial is
+
+    l0**p0 * l1**p1 * ... * exp(c1*M1 + c2*M2 + ...)
+
+where each M is itself a monomial that tends to infinity. Its logarithm p0*l1 + p1*l2 + ... + c1*M1 + ... is a sum
+of such monomials, so it tends to 0 or to infinity according to the sign of the leading coefficient of that sum,
+or is the constant 1. That recursion orders the scale (Hardy, *Orders of Infinity*). Exponents and coefficients
+may hold parameters; a `Judge` supplies their signs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import zip_longest
+from typing import NamedTuple, Protocol
+
+import sympy as sp
+
+ZERO, UNIT = sp.S.Zero, sp.S.One
+
+
+class Judge(Protocol):
+    def sign(self, value: sp.Expr) -> int: ...
+
+    def is_zero(self, value: sp.Expr) -> bool: ...
+
+
+class Monomial(NamedTuple):
+    powers: tuple[sp.Expr, ...] = ()
+    exponent: tuple[tuple[Monomial, sp.Expr], ...] = ()
+
+    def times(self, other: Monomial) -> Monomial:
+        return _product(self, other)
+
+    def power(self, p: sp.Expr) -> Monomial:
+        return exponential({m: multiply(c, p) for m, c in self.logarithm().items()})
+
+    def over(self, other: Monomial) -> Monomial:
+        return _product(self, _reciprocal(other))
+
+    def logarithm(self) -> Terms:
+        return dict(self.exponent) | {iterated_log(k + 1): p for k, p in enumerate(self.powers) if p is not ZERO}
+
+    @property
+    def log_depth(self) -> int:
+        """How many times the logarithm is iterated in this monomial."""
+        return max([len(self.powers) - 1, *(m.log_depth for m, _ in self.exponent)])
+
+    def at(self, t: sp.Expr, log_t: sp.Expr) -> sp.Expr:
+        """This monomial as an expression, given those for t and log t."""
+        base, exponent = t.as_base_exp()
+        factors, level = [base ** (exponent * p) for p in self.powers[:1]], log_t
+        for p in self.powers[1:]:
+            factors.append(level**p)
+            level = sp.log(level)
+        return sp.Mul(*factors, *(sp.exp(c * m.at(t, log_t)) for m, c in self.exponent))
+
+
+Terms = dict[Monomial, sp.Expr]
+ONE = Monomial()
+
+
+def iterated_log(depth: int) -> Monomial:
+    return Monomial((ZERO,) * depth + (UNIT,))
+
+
+T = iterated_log(0)
+
+
+def multiply(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    """A product with sums multiplied out, so that coefficients that cancel are seen to."""
+    if a is UNIT or b is UNIT:
+        return b if a is UNIT else a
+    if a.is_Add or b.is_Add:
+        return sp.Add(*(x * y for x in sp.Add.make_args(a) for y in sp.Add.make_args(b)))
+    return a * b
+
+
+def collect(pairs: Iterable[tuple[Monomial, sp.Expr]]) -> Terms:
+    groups: dict[Monomial, list[sp.Expr]] = {}
+    for m, c in pairs:
+        groups.setdefault(m, []).append(c)
+    sums = ((m, cs[0] if len(cs) == 1 else sp.Add(*cs)) for m, cs in groups.items())
+    return {m: c for m, c in sums if c is not ZERO}
+
+
+def exponential(terms: Terms) -> Monomial:
+    """The monomial whose logarithm is this sum of large terms."""
+    powers, exponent = {}, []
+    for m, c in terms.items():
+        if c is ZERO:
+            continue
+        if len(m.powers) > 1 and m == iterated_log(len(m.powers) - 1):
+            powers[len(m.powers) - 2] = c
+        else:
+            exponent.append((m, c))
+    if len(exponent) > 1:
+        exponent.sort(key=lambda term: _spelling(term[0]))
+    return Monomial(tuple(powers.get(k, ZERO) for k in range(max(powers, default=-1) + 1)), tuple(exponent))
+
+
+@lru_cache(maxsize=4096)
+def _spelling(m: Monomial) -> str:
+    return str(m)
+
+
+@lru_cache(maxsize=4096)
+def _reciprocal(m: Monomial) -> Monomial:
+    return m.power(-UNIT)
+
+
+@lru_cache(maxsize=16384)
+def _product(a: Monomial, b: Monomial) -> Monomial:
+    if a.exponent or b.exponent:
+        return exponential(collect([*a.logarithm().items(), *b.logarithm().items()]))
+    powers = [p + q for p, q in zip_longest(a.powers, b.powers, fillvalue=ZERO)]
+    while powers and powers[-1] is ZERO:
+        powers.pop()
+    return Monomial(tuple(powers))
+
+
+@lru_cache(maxsize=16384)
+def evident_order(a: Monomial, b: Monomial) -> int | None:
+    """1, 0 or -1 as a outgrows, equals or is outgrown by b, where that shows without asking about parameters."""
+    terms = a.over(b).logarithm()
+    if not terms:
+        return 0
+    if not a.exponent and not b.exponent:
+        lead = next(iter(terms.values()))
+    elif len(top := frontier(terms)) == 1:
+        lead = terms[top[0]]
+    else:
+        return None
+    return (1 if lead.p > 0 else -1) if lead.is_Rational else None
+
+
+def frontier(monomials: Iterable[Monomial]) -> list[Monomial]:
+    """Those that no other evidently outgrows."""
+    top: list[Monomial] = []
+    for m in monomials:
+        orders = [evident_order(m, other) for other in top]
+        if -1 not in orders and 0 not in orders:
+            top = [other for other, order in zip(top, orders, strict=True) if order is None] + [m]
+    return top
+
+
+def order(a: Monomial, b: Monomial, judge: Judge) -> int:
+    """1, 0 or -1 as a outgrows, equals or is outgrown by b."""
+    if (evident := evident_order(a, b)) is not None:
+        return evident
+    lead = dominant(a.over(b).logarithm(), judge, signed=True)
+    return judge.sign(lead.coefficient) if lead else 0
+
+
+class Lead(NamedTuple):
+    """A sum, as its dominant term and the terms that this one outgrows."""
+
+    monomial: Monomial
+    coefficient: sp.Expr
+    rest: Terms
+
+
+def dominant(terms: Terms, judge: Judge, signed: bool = False, floor: Iterable[Monomial] = ()) -> Lead | None:
+    """The largest term that does not vanish, or None if there is none above every monomial of `floor`.
+
+    `signed` says that the sign of the coefficient will be wanted, so that one fork can settle it.
+    """
+    rest = dict(terms)
+    while rest:
+        first, *others = frontier(rest)
+        tied = [first]
+        for m in others:
+            if (comparison := order(m, tied[0], judge)) >= 0:
+                tied = [m] if comparison else [*tied, m]
+        if any(order(tied[0], m, judge) <= 0 for m in floor):
+            return None
+        coefficient = sp.Add(*(rest.pop(m) for m in tied))
+        if judge.sign(coefficient) if signed else not judge.is_zero(coefficient):
+            plainest = min(tied, key=lambda m: sum(not p.is_Rational for p in m.powers))
+            return Lead(plainest, coefficient, rest)
+    return None

@@ -1,0 +1,141 @@
+"""The points of an interval near which a function may be unbounded.
+
+The search follows the expression: a sum or product is bounded where its parts are, a reciprocal where the
+denominator is continuous and not zero, and a special function away from its poles. Points are produced one by
+one, so that those found before the search fails can still prove divergence.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from symz.existence.one import cuts, turns, zeros
+from symz.existence.one.cases import Open
+from symz.existence.one.line import Line
+from symz.existence.one.special import POLES_AT_NEGATIVE_INTEGERS, as_call
+
+Points = Iterator[sp.Expr]
+
+_BOUNDED = (sp.sin, sp.cos, sp.atan, sp.asin, sp.erf, sp.erfc, sp.Si, sp.frac, sp.sign, sp.Heaviside, sp.KroneckerDelta)
+_AS_BOUNDED_AS_ARGUMENTS = (sp.Add, sp.Mul, sp.exp, sp.Abs, sp.Max, sp.Min, sp.floor, sp.ceiling)
+
+
+def poles(expr: sp.Expr, line: Line) -> Points:
+    """Includes every point near which `expr` is unbounded."""
+    return _search(expr, line, jumps=False)
+
+
+def breaks(expr: sp.Expr, line: Line) -> Points:
+    """Includes every point at which `expr` is not continuous."""
+    return _search(expr, line, jumps=True)
+
+
+def branch_points(expr: sp.Expr, line: Line) -> Points:
+    """Includes every point at which `expr`, which has no kinks, is not analytic."""
+    yield from breaks(expr, line)
+    for node in sp.ordered(expr.atoms(sp.Pow, sp.asin, sp.elliptic_e)):
+        if isinstance(node, sp.asin | sp.elliptic_e) and node.has(line.x):
+            yield from _dips(node.args[0] ** 2 - 1, line)
+        elif node.is_Pow and not node.exp.is_integer:
+            yield from _dips(node.base, line)
+
+
+def _search(expr: sp.Expr, line: Line, jumps: bool) -> Points:
+    x = line.x
+    if expr == x or not expr.has(x) or (isinstance(expr, _BOUNDED) and not jumps):
+        return
+    if expr.is_Pow:
+        yield from poles_of_power(*expr.args, line, jumps)
+    elif isinstance(expr, sp.log):
+        yield from _search(expr.args[0], line, jumps)
+        yield from _dips(expr.args[0], line)
+    elif isinstance(expr, sp.Piecewise):
+        yield from _of_branches(expr, line, jumps)
+    elif isinstance(expr, (*_BOUNDED, *_AS_BOUNDED_AS_ARGUMENTS)):
+        for part in expr.args:
+            yield from _search(part, line, jumps)
+        if jumps and isinstance(expr, (*cuts.STAIRS, sp.sign, sp.Heaviside, sp.KroneckerDelta)):
+            yield from cuts.switching_points(expr, line)
+    else:
+        yield from _of_special(expr, line, jumps)
+
+
+def poles_of_power(base: sp.Expr, power: sp.Expr, line: Line, jumps: bool = False) -> Points:
+    x, case = line.x, line.case
+    if power.has(x):
+        if not base.has(x) and case.is_zero(base) and line.signs(power) != {1}:
+            raise Open
+        yield from _search(power, line, jumps)
+        yield from _search(base, line, jumps)
+        yield from _dips(base, line)
+    elif power.is_number or not case.evidently(lambda: not [*_search(base, line, jumps), *_dips(base, line)]):
+        falls = case.is_negative(power)
+        yield from _dips(base, line) if falls else ()
+        yield from _search(base, line, jumps) if jumps or not falls else ()
+
+
+def is_bounded(expr: sp.Expr, x: sp.Symbol, locally: bool) -> bool:
+    """Whether the shape of `expr` shows that it is bounded: on the whole line, or `locally` on each finite interval."""
+    if not expr.has(x) or isinstance(expr, _BOUNDED) or expr == x:
+        return locally or expr != x
+    if expr.is_Pow and (expr.base.is_positive and not expr.base.has(x) or expr.exp.is_positive and not expr.exp.has(x)):
+        return all(is_bounded(part, x, locally) for part in expr.args)
+    entire = (*_AS_BOUNDED_AS_ARGUMENTS, sp.sinh, sp.cosh, sp.asinh)
+    return isinstance(expr, entire) and all(is_bounded(part, x, locally) for part in expr.args)
+
+
+def _of_branches(expr: sp.Piecewise, line: Line, jumps: bool) -> Points:
+    if not jumps and line.case.evidently(lambda: not [point for value, _ in expr.args for point in poles(value, line)]):
+        return
+    pieces = cuts.smooth_pieces(expr, line, (sp.Piecewise,))
+    yield from (piece.low for _, piece in pieces[1:])
+    for formula, piece in pieces:
+        yield from _search(formula, piece, jumps)
+
+
+def _dips(expr: sp.Expr, line: Line) -> Points:
+    """Includes every point near which 1/expr is unbounded."""
+    x = line.x
+    if not expr.has(x):
+        return
+    if expr.is_Mul or isinstance(expr, sp.Abs):
+        for factor in expr.args:
+            yield from _dips(factor, line)
+    elif expr.is_Pow and not expr.exp.has(x):
+        yield from (poles if line.case.is_negative(expr.exp) else _dips)(expr.base, line)
+    elif isinstance(expr, sp.exp | sp.gamma):
+        yield from poles(expr.args[0], line)
+    elif not _stays_off_zero(expr, line):
+        yield from zeros.zeros(expr, line)
+        yield from breaks(expr, line)
+
+
+def _stays_off_zero(expr: sp.Expr, line: Line) -> bool:
+    """Whether a function with stairs in it keeps its sign, wherever between two steps each of them stands."""
+    stairs = [stair for stair in sp.ordered(expr.atoms(*cuts.STAIRS)) if stair.has(line.x)]
+    if not stairs:
+        return False
+    shares = {stair: sp.Dummy("share", nonnegative=True) for stair in stairs}
+    ramps = {sp.floor: lambda u, s: u - s, sp.ceiling: lambda u, s: u + s, sp.frac: lambda u, s: s}
+    ramp = expr.replace(shares.__contains__, lambda stair: ramps[stair.func](stair.args[0], shares[stair]))
+    context = line.case.context.assuming(sp.And(line.axis.inside, *(share <= 1 for share in shares.values())))
+    return 0 not in context.signs(ramp) and line.case.evidently(lambda: not [*breaks(ramp, line)])
+
+
+def _of_special(expr: sp.Expr, line: Line, jumps: bool) -> Points:
+    call = as_call(expr, line.x)
+    u = call.argument
+    if call.key[1:] == (2, 0):
+        line.case.require(*call.fixed)
+    yield from _search(u, line, jumps)
+    for pole in call.special.poles:
+        yield from _dips(u - pole, line)
+    if call.key in POLES_AT_NEGATIVE_INTEGERS and line.signs(u) != {1}:
+        lowest = turns.span(u, line)[0]
+        for level in range(0, -turns.MOST_TURNS if lowest.is_number and lowest.is_finite else -1, -1):
+            yield from _dips(u - level, line)
+            if line.precedes(sp.Integer(level - 1), lowest):
+                return
+        raise turns.Endless

@@ -1,0 +1,196 @@
+"""An axis, cut where a weight changes its formula; and the zeros and singular points that lie on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context
+from symz.core.problem import Axis
+from symz.existence.one import cuts, singular
+from symz.existence.one import zeros as equations
+from symz.existence.one.cases import Case, Open, explore
+from symz.existence.one.ends import examine
+from symz.existence.one.expansion import Approach
+from symz.existence.one.line import Line, between_integers
+from symz.existence.one.scale import iterated_log
+from symz.existence.one.synonyms import standard
+
+R = TypeVar("R")
+Pieces = list[tuple[sp.Expr, Axis]]
+
+
+def split(weight: sp.Expr, axis: Axis, context: Context) -> list[tuple[Boolean, Pieces]] | None:
+    """Cut `axis` into pieces on which `weight` has one formula, in disjoint cases that cover `context`.
+
+    The pieces are in order and not empty, those of weight 0 are left out, and their formulas have no Abs, Max, Min,
+    Piecewise, Heaviside, sign or KroneckerDelta of the variable. Floors are resolved too where they have few steps.
+    None if a cut could not be located.
+
+    Examples
+    --------
+    >>> x, c = sp.symbols("x c", real=True)
+    >>> for when, pieces in split(sp.exp(-abs(x - c)), Axis(x, sp.S.Zero, sp.oo), Context()):
+    ...     print(when, [(formula, piece.low, piece.high) for formula, piece in pieces])
+    c <= 0 [(exp(c - x), 0, oo)]
+    c > 0 [(exp(-c + x), 0, c), (exp(c - x), c, oo)]
+    """
+    if cuts.innermost_kink(weight, axis.variable) is None:
+        return [(sp.true, [(weight, axis)] if weight != 0 else [])]
+    cut = _cut_integers if axis.discrete else _cut_interval
+    return _in_cases(lambda case: [piece for piece in cut(weight, axis, case) if piece[0] != 0], context)
+
+
+def zeros(expr: sp.Expr, axis: Axis, context: Context) -> list[tuple[Boolean, list[sp.Expr]]] | None:
+    """The real zeros of `expr` strictly between the ends of `axis`, in order, in disjoint cases that cover `context`.
+
+    Every zero is listed; so may be a point where `expr` jumps or is undefined. None if they could not be located, or if
+    `expr` can vanish on a whole interval.
+
+    Examples
+    --------
+    >>> x, c = sp.symbols("x c", real=True)
+    >>> zeros(sp.exp(2 * x) - c, Axis(x, -sp.oo, sp.oo), Context())
+    [(c > 0, [log(c)/2]), (c <= 0, [])]
+    """
+
+    def work(case: Case) -> list[sp.Expr]:
+        formula, line = _on_line(expr, axis, case)
+        points = equations.zeros(standard(formula, line.x), line)
+        return line.ordered(p for p in points if 0 in case.context.signs(formula.xreplace({line.x: p})))
+
+    return _in_cases(work, context)
+
+
+def landmarks(weight: sp.Expr, axis: Axis) -> list[sp.Expr] | None:
+    """The points inside `axis` where a weight without parameters may fail to be analytic, in order.
+
+    They are its kinks, jumps, poles and branch points. None if some could not be located, or if there are too many.
+
+    Examples
+    --------
+    >>> x = sp.Symbol("x", real=True)
+    >>> landmarks(sp.exp(-abs(x - 3)) * sp.sqrt(abs(x)) / (x + 1) ** 2, Axis(x, -sp.oo, sp.oo))
+    [-1, 0, 3]
+    """
+
+    def work(case: Case) -> list[sp.Expr]:
+        formula, line = _on_line(weight, axis, case)
+        pieces = cuts.smooth_pieces(standard(formula, line.x), line)
+        inner = [point for formula, piece in pieces for point in singular.branch_points(formula, piece)]
+        return line.ordered([*inner, *(piece.low for _, piece in pieces[1:])])
+
+    (_, points), *others = explore(work, Context())
+    return None if others else points
+
+
+class Behaviour(NamedTuple):
+    """A weight near a point, as d**power times slower factors, where d is |x - point|, or |x| at infinity.
+
+    `power` is infinite if the weight changes faster than every power. `pure` says that the slower factors tend to a
+    constant. `form` is an expression whose ratio to the weight tends to 1, where one is known.
+    """
+
+    power: sp.Expr
+    pure: bool
+    form: sp.Expr | None
+
+
+def behaviour(weight: sp.Expr, variable: sp.Symbol, point: sp.Expr, side: int) -> Behaviour | None:
+    """How a weight without parameters behaves as `variable` tends to `point` from above (`side` 1) or below (-1).
+
+    None if it oscillates there, or could not be expanded.
+
+    Examples
+    --------
+    >>> x = sp.Symbol("x", positive=True)
+    >>> behaviour(sp.sqrt(x) / (sp.exp(2 * x) - 1), x, sp.S.Zero, 1)
+    Behaviour(power=-1/2, pure=True, form=1/(2*sqrt(x)))
+    """
+    if point.is_infinite:
+        side = -1 if point == sp.oo else 1
+    approach = Approach(variable, point, side)
+    finding = examine(standard(weight, variable), approach, Case(Context()))
+    outward = 1 if approach.is_tail else -1
+    if finding.kind == "vanishes":
+        return Behaviour(-outward * sp.oo, False, sp.S.Zero)
+    if finding.growth is None or finding.kind != "like":
+        return None
+    if finding.growth.steep:
+        return Behaviour((-outward if finding.finite else outward) * sp.oo, False, None)
+    terms = dict(finding.growth.terms)
+    power, form = outward * terms.pop(iterated_log(1), sp.S.Zero), finding.equivalent
+    return Behaviour(power, form is not None and not terms, form)
+
+
+def _on_line(expr: sp.Expr, axis: Axis, case: Case) -> tuple[sp.Expr, Line]:
+    x = between_integers(axis.variable) if axis.discrete else axis.variable
+    return expr.xreplace({axis.variable: x}), Line(x, axis.low, axis.high, case)
+
+
+def _in_cases(work: Callable[[Case], R], context: Context) -> list[tuple[Boolean, R]] | None:
+    """Cases with equal results are joined."""
+    groups: dict[tuple[object, ...], tuple[R, list[Boolean]]] = {}
+    for case, result in explore(work, context):
+        if result is None:
+            return None
+        groups.setdefault((*result,), (result, []))[1].append(case.condition)  # type: ignore[misc]
+    if len(groups) == 1:
+        return [(sp.true, result) for result, _ in groups.values()]
+    return [(context.reduce(sp.Or(*conditions)), result) for result, conditions in groups.values()]
+
+
+def _cut_interval(weight: sp.Expr, axis: Axis, case: Case) -> Pieces:
+    line = Line(axis.variable, axis.low, axis.high, case)
+    if not line.precedes(line.low, line.high):
+        return []
+    try:
+        pieces = cuts.smooth_pieces(weight, line)
+    except Open:
+        pieces = cuts.smooth_pieces(weight, line, cuts.KINKS)
+    return [(formula, piece.axis) for formula, piece in pieces]
+
+
+def _cut_integers(weight: sp.Expr, axis: Axis, case: Case) -> Pieces:
+    """One kink at a time: the runs of integers between its real switching points, and those points if they are whole."""
+    n, low, high = axis.variable, axis.low, axis.high
+    if low.is_finite and high.is_finite and case.is_positive(low - high):
+        return []
+    if low == high:
+        return [(case.context.apply(weight.xreplace({n: low})), axis)]
+    kink = cuts.innermost_kink(weight, n, cuts.KINKS)
+    if kink is None:
+        return [(weight, axis)]
+    real, line = _on_line(kink, Axis(n, low - 1, high + 1, True), case)
+    runs: Pieces = []
+    start = low
+    parts = line.cut(cuts.switching_points(real, line))
+    formulas = [cuts.branch(real, part).xreplace({line.x: n}) for part in parts]
+    for k, (part, formula) in enumerate(zip(parts, formulas, strict=True)):
+        if part is parts[-1]:
+            runs.append((formula, Axis(n, start, high, True)))
+            break
+        point = part.high
+        value = case.context.apply(kink.xreplace({n: point}))
+        if case.context.sign(formula.xreplace({n: point}) - value) == 0:
+            last = sp.floor(point)
+        elif case.context.sign(formulas[k + 1].xreplace({n: point}) - value) == 0:
+            last = sp.ceiling(point) - 1
+        elif case.is_integer(point):
+            runs += [(formula, Axis(n, start, point - 1, True)), (value, Axis(n, point, point, True))]
+            start = point + 1
+            continue
+        else:
+            last = sp.floor(point)
+        runs.append((formula, Axis(n, start, last, True)))
+        start = last + 1
+    pieces: Pieces = []
+    for branch, run in runs:
+        for formula, piece in _cut_integers(weight.xreplace({kink: branch}), run, case):
+            if pieces and pieces[-1][0] == formula:
+                piece = Axis(n, pieces.pop()[1].low, piece.high, True)
+            pieces.append((formula, piece))
+    return pieces
