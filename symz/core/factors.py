@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sympy as sp
 
-from symz.core.errors import BadInput, NotAWeight
-from symz.core.exact import exact
+from symz.core.errors import BadInput, NotAWeight, TooLarge
+from symz.core.exact import exact, substituted
+
+_MOST_TERMS = 20_000
 
 
 class Table:
@@ -55,17 +58,150 @@ class Table:
         entries.flags.writeable = False
         self.array = entries
 
+    @classmethod
+    def trusted(cls, variables: tuple[sp.Expr, ...], array: Any) -> Table:
+        """A table on an array that was checked before. It is not copied, so many tables can share it."""
+        table = cls.__new__(cls)
+        table.variables, table.array = variables, array
+        return table
+
     def __repr__(self) -> str:
         return f"Table({self.variables}, shape={self.array.shape})"
 
 
 class Quadratic:
-    """The factor exp(-x·Qx/2 + h·x) on a real vector x, with Q a dense or SciPy sparse matrix."""
+    """The factor exp(-x·Qx/2 + h·x), with a symmetric `precision` Q and an optional `linear` term h.
 
-    __slots__ = ("linear", "precision", "vector")
+    `vector` is an `IndexedBase` or a list of symbols. Q is dense, SciPy sparse or a SymPy matrix. Only its
+    non-zero `entries` are kept, at `rows` and `columns`; `rounding` is their relative uncertainty.
 
-    def __init__(self, vector: sp.IndexedBase, precision: Any, linear: Any = None) -> None:
-        self.vector, self.precision, self.linear = vector, precision, linear
+    Examples
+    --------
+    >>> from sympy import symbols
+    >>> Quadratic(symbols("x y"), [[2, -1], [-1, 2]], [1, 0]).formula
+    exp(-x**2 + x*y + x - y**2)
+    """
+
+    def __init__(self, vector: Any, precision: Any, linear: Any = None) -> None:
+        import numpy as np
+        from scipy import sparse
+
+        if sparse.issparse(precision):
+            precision = sparse.csr_array(precision, copy=True)
+            precision.sum_duplicates()
+        else:
+            precision = _array(precision, "precision matrix")
+        if precision.ndim != 2 or not precision.shape[0] == precision.shape[1] > 0:
+            raise BadInput(f"A precision matrix must be square, not of shape {precision.shape}.")
+        self.size = precision.shape[0]
+        self.vector = _vector(vector, self.size)
+        rows, columns = precision.nonzero()
+        entries = precision.data[precision.data != 0] if sparse.issparse(precision) else precision[rows, columns]
+        is_rounded = entries.dtype.kind == "f" and ((entries != entries.round()) | (np.abs(entries) > 2**24)).any()
+        self.rounding = max(float(np.finfo(entries.dtype).eps), 2.0**-52) if is_rounded else 0.0
+        self.rows, self.columns, self.entries = self._symmetric(rows, columns, _reals(entries, "precision matrix"))
+        self.linear = np.zeros(self.size) if linear is None else _reals(_array(linear, "linear term"), "linear term")
+        if self.linear.shape not in ((self.size,), (self.size, 1)):
+            raise BadInput(f"The linear term needs {self.size} entries, but its shape is {self.linear.shape}.")
+        self.linear = self.linear.ravel()
+
+    def _symmetric(self, rows: Any, columns: Any, entries: Any) -> tuple[Any, Any, Any]:
+        """The entries, evened out if their mirror images differ only by rounding."""
+        import numpy as np
+        from scipy import sparse
+
+        if entries.dtype == object:
+            listed = dict(zip(zip(rows.tolist(), columns.tolist(), strict=True), entries, strict=True))
+            odd = [at for at, entry in listed.items() if sp.expand(entry - listed.get(at[::-1], 0)) != 0]
+        else:
+            matrix = sparse.csr_array((entries, (rows, columns)), shape=(self.size, self.size))
+            gap, root = (matrix - matrix.T).tocoo(), np.sqrt(np.abs(matrix.diagonal()))
+            far = np.abs(gap.data) > np.sqrt(self.rounding) * root[gap.row] * root[gap.col]
+            odd = list(zip(gap.row[far][:1], gap.col[far][:1], strict=True))
+            if gap.nnz:
+                even = (matrix / 2 + matrix.T / 2).tocoo()
+                rows, columns, entries = even.row, even.col, even.data
+        for i, j in odd:
+            raise BadInput(f"A precision matrix must be symmetric, but its entries [{i}, {j}] and [{j}, {i}] differ.")
+        return rows, columns, entries
+
+    @property
+    def variables(self) -> tuple[sp.Expr, ...]:
+        return self.vector if isinstance(self.vector, tuple) else tuple(map(self.variable, range(self.size)))
+
+    def variable(self, row: int) -> sp.Expr:
+        return self.vector[row if isinstance(self.vector, tuple) else row + 1]
+
+    @property
+    def parameters(self) -> tuple[sp.Expr, ...]:
+        """The entries that hold a symbol."""
+        exact_parts = (part for part in (self.entries, self.linear) if part.dtype == object)
+        return tuple({e: None for part in exact_parts for e in part if isinstance(e, sp.Expr) and not e.is_number})
+
+    @property
+    def formula(self) -> sp.Expr:
+        """This factor as an expression."""
+        if len(self.entries) + self.size > _MOST_TERMS:
+            raise TooLarge(f"A quadratic form of more than {_MOST_TERMS:,} terms is not written out as a formula.")
+        x, listed = self.variables, zip(self.rows.tolist(), self.columns.tolist(), self.entries.tolist(), strict=True)
+        terms = [-exact(entry) * x[i] * x[j] / (1 + (i == j)) for i, j, entry in listed if i <= j]
+        return sp.exp(sp.Add(*terms, *(exact(h) * v for h, v in zip(self.linear.tolist(), x, strict=True))))
+
+    def with_values(self, values: Mapping[Any, Any]) -> Quadratic:
+        """This factor with `values` put in for parameters, or other names for its variables."""
+        import numpy as np
+
+        def filled(part: Any) -> Any:
+            if part.dtype != object:
+                return part
+            found = {entry: substituted(exact(entry), values) for entry in set(part)}
+            return _reals(np.array([found[entry] for entry in part], dtype=object), "quadratic form")
+
+        is_listed = isinstance(self.vector, tuple)
+        vector = tuple(values.get(v, v) for v in self.vector) if is_listed else values.get(self.vector, self.vector)
+        return self.replaced(vector=vector, entries=filled(self.entries), linear=filled(self.linear))
+
+    def replaced(self, **parts: Any) -> Quadratic:
+        """A copy with other parts, which are not checked."""
+        other = copy.copy(self)
+        vars(other).update(parts)
+        return other
+
+    def __repr__(self) -> str:
+        name = self.vector if self.size < 9 or not isinstance(self.vector, tuple) else f"({self.vector[0]}, ...)"
+        return f"Quadratic({name}, shape={(self.size, self.size)})"
+
+
+def _vector(vector: Any, size: int) -> sp.IndexedBase | tuple[sp.Expr, ...]:
+    if isinstance(vector, sp.IndexedBase):
+        return vector
+    names = tuple(vector) if isinstance(vector, Iterable | sp.MatrixBase) else (vector,)
+    if not all(isinstance(name, sp.Symbol | sp.Indexed) for name in names) or not len(names) == len(set(names)) == size:
+        raise BadInput(f"This quadratic form needs an IndexedBase, or {size} different symbols, as its vector.")
+    return names
+
+
+def _array(given: Any, what: str) -> Any:
+    import numpy as np
+
+    try:
+        return np.array(given.tolist() if isinstance(given, sp.MatrixBase) else given)
+    except ValueError:
+        raise BadInput(f"The {what} has rows of different lengths.") from None
+
+
+def _reals(array: Any, what: str) -> Any:
+    """An array of doubles, or of SymPy expressions where doubles would not be exact."""
+    import numpy as np
+
+    if array.dtype.kind == "f" or (array.dtype.kind in "biu" and np.abs(array.astype(float)).max(initial=0) < 2**53):
+        if np.isfinite(array).all():
+            return array.astype(float)
+    elif array.dtype.kind in "iuO":
+        found = {entry: exact(entry) for entry in set(array.ravel().tolist())}
+        if all(isinstance(e, sp.Expr) and (e.is_real or not e.is_number) for e in found.values()):
+            return np.array([found[entry] for entry in array.ravel().tolist()], dtype=object).reshape(array.shape)
+    raise BadInput(f"The {what} must hold finite real numbers or SymPy expressions.")
 
 
 Factor = sp.Expr | Table | Quadratic
