@@ -15,7 +15,9 @@ _HOMES = {
     "symz.core.factors": "Quadratic Table",
     "symz.core.functions": "sigmoid softplus",
     "symz.core.verdict": "Verdict",
+    "symz.formats.typed": "parse",
     "symz.model.model": "Model",
+    "symz.model.result": "Result",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 _MODULES = {"models": "symz.models"}

@@ -137,7 +137,7 @@ def _sum(expr: sp.Expr, mask: int) -> Formula:
     if any(_is_reciprocal(factor) for term in expr.args for factor in sp.Mul.make_args(term)):
         top, bottom = _one_fraction(expr)
         return join(True, [compare(bottom, NONZERO), _product((bottom, top), mask)])
-    expanded = _multiplied_out(expr)
+    expanded = multiplied_out(expr)
     if expanded != expr:
         return compare(expanded, mask)
     factors = _factors(expr) if len(expr.args) <= _MOST_FACTORED_TERMS else ()
@@ -156,16 +156,16 @@ def _one_fraction(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return sp.Add(*(sp.Mul(term, *lifts) for term in expr.args)), sp.Mul(*(base**p for base, p in powers.items()))
 
 
-def _multiplied_out(expr: sp.Expr) -> sp.Expr:
+def multiplied_out(expr: sp.Expr) -> sp.Expr:
     """Sums and products expanded, with function arguments, roots and denominators left as they are."""
     if expr.is_Add:
-        return sp.Add(*map(_multiplied_out, expr.args))
+        return sp.Add(*map(multiplied_out, expr.args))
     if expr.is_Pow and expr.exp.is_Integer and expr.exp > 1 and expr.base.is_Add:
-        return sp.expand_multinomial(_multiplied_out(expr.base) ** expr.exp, deep=False)
+        return sp.expand_multinomial(multiplied_out(expr.base) ** expr.exp, deep=False)
     if not expr.is_Mul:
         return expr
     total = sp.S.One
-    for factor in map(_multiplied_out, expr.args):
+    for factor in map(multiplied_out, expr.args):
         total = sp.Add(*(a * b for a in sp.Add.make_args(total) for b in sp.Add.make_args(factor)))
     return total
 

@@ -93,7 +93,7 @@ def evident_signs(expr: sp.Expr) -> int:
     """The signs that are left by the symbols' own assumptions."""
     if expr.is_Rational:
         return POS if expr.p > 0 else NEG if expr.p else ZERO
-    if expr.is_Symbol or expr.is_Number:
+    if expr.is_Symbol or expr.is_Number or expr.is_Indexed:
         known = (expr.is_extended_negative, expr.is_zero, expr.is_extended_positive)
         return sum(sign for sign, possible in zip(EACH, known, strict=True) if possible is not False) or ANY
     signs = composed_signs(expr, evident_signs)
@@ -122,8 +122,13 @@ def composed_signs(expr: sp.Expr, signs_of: Callable[[sp.Expr], int]) -> int:
         return reduce(int.__or__, (signs_of(value) for value, _ in expr.args))
     if isinstance(expr, sp.KroneckerDelta) or (isinstance(expr, sp.Heaviside) and signs_of(expr.args[1]) & NEG == 0):
         return NONNEG
-    if isinstance(expr, sp.Integral | sp.Sum | sp.Product) and signs_of(expr.function) & NEG == 0:
-        return NONNEG
+    if isinstance(expr, sp.Integral | sp.Sum | sp.Product):
+        return _total_signs(expr)
+    if isinstance(expr, sp.binomial) and expr.args[1].is_integer and expr.args[0].is_integer:
+        needs = positive_when(expr)
+        return (
+            POS if all(signs_of(part) == POS for part, _ in needs) else ANY if signs_of(expr.args[0]) & NEG else NONNEG
+        )
     needs = positive_when(expr)
     return POS if needs and all(signs_of(part) & ~mask == 0 for part, mask in needs) else ANY
 
@@ -163,7 +168,20 @@ def _power_signs(base: int, power: sp.Expr, signs_of: Callable[[sp.Expr], int]) 
     return signs or ANY
 
 
+def _total_signs(total: sp.Expr) -> int:
+    signs = evident_signs(total.function)
+    if signs & NEG or isinstance(total, sp.Product):
+        return ANY if signs & NEG else signs | POS
+    if any(len(limit) != 3 for limit in total.limits):
+        return ANY
+    gap = 0 if isinstance(total, sp.Integral) else 1
+    lengths = [evident_signs(high - low + gap) for _, low, high in total.limits]
+    return POS if signs == POS and set(lengths) == {POS} else NONNEG
+
+
 def _sign_of_number(number: sp.Expr) -> int:
+    if number.has(sp.Integral, sp.Sum, sp.Product):
+        return ANY
     try:
         value = number.evalf(10, strict=True)
     except (PrecisionExhausted, ValueError, TypeError, ZeroDivisionError):

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import mpmath
 import sympy as sp
 
-from symz.core.errors import BadInput
+from symz.core.errors import BadInput, TooLarge
+
+_MOST_BITS, _LARGEST_FACTORIAL = 10**7, 2 * 10**5
+_FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.loggamma, sp.RisingFactorial)
 
 
 def exact(value: Any) -> Any:
@@ -25,3 +29,23 @@ def _decimal(number: sp.Float) -> sp.Rational:
     # A double's shortest round-trip text is what was typed; a longer Float prints its own digits.
     is_double = number._prec <= 53 and mpmath.mpf(float(number)) == mpmath.mpf(number._mpf_)
     return sp.Rational(repr(float(number)) if is_double else str(number))
+
+
+def substituted(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
+    """`expr` with `values` put in all at once. Refuses an exact number too long to hold, as 2**(10**9) is."""
+    if expr in values:
+        return values[expr]
+    if bound := [limit[0] for limit in getattr(expr, "limits", ()) if limit[0] in values]:
+        values = {key: value for key, value in values.items() if key not in bound}
+    args = tuple(substituted(arg, values) for arg in expr.args)
+    if all(new is old for new, old in zip(args, expr.args, strict=True)):
+        return expr
+    if all(arg.is_Rational for arg in args):
+        if expr.is_Pow and abs(args[1]) * (max(abs(args[0].p), args[0].q).bit_length() - 1) > _MOST_BITS:
+            raise TooLarge(f"{args[0]}^{args[1]} has too many digits to hold exactly.")
+        if isinstance(expr, _FACTORIALS) and min(map(abs, args)) > _LARGEST_FACTORIAL:
+            raise TooLarge(f"{expr.func} of {args[-1]} has too many digits to hold exactly.")
+    try:
+        return expr.func(*args)
+    except TypeError:
+        raise BadInput(f"{expr} is not real at these values.") from None

@@ -9,7 +9,10 @@ from functools import cached_property
 import sympy as sp
 
 from symz.core.domains import Domain, OneHot, Power, Scalar, Simplex, States, state_count
+from symz.core.errors import TooLarge
 from symz.core.factors import Factor, Quadratic, Table
+
+MOST_TERMS = 1_000_000
 
 Key = sp.Symbol | sp.Indexed | sp.IndexedBase | tuple[sp.Expr, ...]
 
@@ -46,6 +49,8 @@ class Spec:
         for key, domain in self.domains.items():
             if not (isinstance(key, sp.IndexedBase) and domain.size.is_Integer):
                 domains[key] = domain
+            elif domain.size > MOST_TERMS:
+                raise TooLarge(f"A vector of {domain.size} coordinates is past the limit of {MOST_TERMS:,}.")
             elif isinstance(domain, Power):
                 domains |= {key[k]: domain.base for k in range(1, domain.size + 1)}
             else:
@@ -56,6 +61,16 @@ class Spec:
     def variables(self) -> tuple[sp.Expr, ...]:
         """Each scalar variable, and each vector whose size is a symbol."""
         return tuple(v for key in self.expanded.domains for v in (key if isinstance(key, tuple) else (key,)))
+
+    def domain_of(self, variable: sp.Basic) -> Domain:
+        """The values that one variable, coordinate or whole vector takes."""
+        if variable in self.domains:
+            return self.domains[variable]
+        homes = (key for key in self.domains if variable in (key if isinstance(key, tuple) else ()))
+        domain = self.domains[next(homes, None) or variable.base]
+        if isinstance(domain, Power):
+            return domain.base
+        return sp.FiniteSet(0, 1) if isinstance(domain, OneHot) else sp.Interval(0, domain.total)
 
     @cached_property
     def parameters(self) -> tuple[sp.Expr, ...]:
@@ -109,6 +124,8 @@ def written_out(expr: sp.Basic) -> sp.Basic:
         *inner, (index, low, high) = expr.limits
         term = expr.func(expr.function, *inner) if inner else expr.function
         if low.is_Integer and high.is_Integer:
+            if high - low > MOST_TERMS:
+                raise TooLarge(f"A sum or product of {high - low + 1} terms is past the limit of {MOST_TERMS:,}.")
             join = sp.Add if isinstance(expr, sp.Sum) else sp.Mul
             return join(*(written_out(term.xreplace({index: sp.Integer(k)})) for k in range(low, high + 1)))
         return expr.func(written_out(term), (index, low, high))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -28,6 +28,20 @@ class Step:
     requires: Boolean = sp.true
     relation: Literal["=", "~", "<=", ">="] = "="
     shows: Literal["finite", "infinite"] | None = None
+
+    def mapped(self, change: Callable[[sp.Basic], sp.Basic]) -> Step:
+        """This step with `change` applied to all its maths."""
+        done: dict[int, Any] = {}
+
+        def deep(value: Any) -> Any:
+            if isinstance(value, sp.Basic):
+                return done[id(value)] if id(value) in done else done.setdefault(id(value), change(value))
+            if isinstance(value, dict):
+                return {deep(key): deep(item) for key, item in value.items()}
+            return type(value)(map(deep, value)) if type(value) in (list, tuple) else value
+
+        parts = {name: deep(getattr(self, name)) for name in ("before", "after", "requires")}
+        return replace(self, names=deep(dict(self.names)), **parts)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,75 @@
+"""Conditions and sums that range over more than can be written out."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import sympy as sp
+from sympy.core.symbol import Str
+from sympy.logic.boolalg import Boolean
+
+
+class Every(Boolean):
+    """`condition` for every `index` in a set. Over a known range of integers it becomes a plain `And`."""
+
+    def __new__(cls, condition: Boolean, index: sp.Symbol, among: sp.Set) -> Any:
+        if index not in condition.free_symbols:
+            return condition
+        if isinstance(among, sp.Range | sp.FiniteSet) and not among.free_symbols and among.is_finite_set:
+            return sp.And(*(condition.xreplace({index: k}) for k in among))
+        return super().__new__(cls, condition, index, among)
+
+    @property
+    def free_symbols(self) -> set[sp.Basic]:
+        condition, index, among = self.args
+        return {s for s in condition.free_symbols if not s.has(index)} | among.free_symbols
+
+    def _sympystr(self, printer: Any) -> str:
+        return "({} for every {} in {})".format(*map(printer._print, self.args))
+
+    def _latex(self, printer: Any) -> str:
+        return r"\left({} \text{{ for every }} {} \in {}\right)".format(*map(printer._print, self.args))
+
+
+class VectorTotal(sp.Expr):
+    """The unevaluated total of a weight over all vectors of `size` coordinates, each in the set `base`."""
+
+    is_commutative = True
+
+    def _eval_is_extended_nonnegative(self) -> bool:
+        return True
+
+    def _sympystr(self, printer: Any) -> str:
+        kind = "integral" if isinstance(self.args[2], sp.Interval) else "sum"
+        return kind + "({}, {} in {}^{})".format(*map(printer._print, self.args))
+
+    def _latex(self, printer: Any) -> str:
+        weight, vector, base, size = map(printer._print, self.args)
+        if isinstance(self.args[2], sp.Interval):
+            return rf"\int_{{{base}^{{{size}}}}} {weight} \, d{vector}"
+        return rf"\sum_{{{vector} \in {base}^{{{size}}}}} {weight}"
+
+    def doit(self, **hints: object) -> sp.Expr:
+        weight, vector, base, size = self.args
+        if not (size.is_Integer and base.is_finite_set):
+            return self
+        weight, entries = weight.doit(**hints), [vector[k + 1] for k in range(size)]
+        states = itertools.product(base, repeat=int(size))
+        return sp.Add(*(weight.xreplace(dict(zip(entries, state, strict=True))) for state in states))
+
+
+class MatrixIs(Boolean):
+    """A matrix is symmetric, or is positive definite. Decided once the matrix holds numbers."""
+
+    def __new__(cls, matrix: sp.MatrixExpr, quality: Any) -> Any:
+        quality = Str(str(quality))
+        if isinstance(matrix, sp.MatrixBase) and not matrix.free_symbols:
+            return sp.sympify(matrix.is_symmetric() if quality.name == "symmetric" else matrix.is_positive_definite)
+        return super().__new__(cls, matrix, quality)
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"{printer._print(self.args[0])} is {self.args[1].name}"
+
+    def _latex(self, printer: Any) -> str:
+        return rf"{printer._print(self.args[0])} \text{{ is {self.args[1].name}}}"

@@ -1,0 +1,174 @@
+"""Where a formula is a weight at all (real and not negative), and where its total is 0.
+
+Roots, logarithms and quotients each make a demand on their arguments, and the product of the factors of
+unknown sign must not be negative. A parameter value is ruled out if it breaks a demand on a set of
+positive measure.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, attempt, negative, nonnegative, nonpositive, nonzero, positive, zero
+from symz.algebra.kinks import KINKS, branches
+from symz.algebra.signs import NEG, ZERO, evident_signs, positive_when
+from symz.core.errors import NotAWeight, Undecided
+from symz.core.problem import Problem
+from symz.core.quantified import Every
+from symz.core.steps import Step
+from symz.elimination.quantifiers import possibly, surely
+from symz.elimination.witness import broken_at
+from symz.existence.pieces import split
+from symz.notation import text
+
+_MOST_BITS = 12
+
+
+class Validity(NamedTuple):
+    """The formula is a weight wherever `requires` holds. `steps` name any demand that was tested but not proved."""
+
+    requires: Boolean
+    steps: tuple[Step, ...]
+
+
+def validity(problem: Problem, context: Context) -> Validity:
+    """What the parameters must satisfy. Raises `NotAWeight`, with a point, if no values will do."""
+    weight = problem.weight
+    support = sp.And(
+        *(nonzero(f) for f in sp.Mul.make_args(weight) if isinstance(f, KINKS) and not isinstance(f, sp.Abs))
+    )
+    variables = frozenset(problem.variables)
+    stated, unstated, steps = sp.true, sp.true, []
+    inner = within(problem, context)
+    faults = ((fault, "not real") for fault in dict.fromkeys(_complex_when(weight, support, variables)))
+    lazily = itertools.chain(faults, ((fault, "negative") for fault in _negative_when(problem, lambda: inner)))
+    for fault, kind in lazily:
+        if not inner.possible(fault):
+            continue
+        broken = attempt(lambda fault=fault: somewhere(fault, problem, context.assuming(stated)), share=0.3)
+        if broken is not None and context.possible(stated & ~broken):
+            stated &= ~broken
+            inner = inner.assuming(~broken)
+            continue
+        point = broken_at(fault, problem, context.assuming(stated))
+        if point is not None and (broken is not None or fault.free_symbols <= variables):
+            where = f" at {text(point)}" if point else ""
+            raise NotAWeight(f"The potential is {kind}{where}, so it is not a weight.", point)
+        if broken is not None:
+            raise Undecided(f"The potential may be {kind} where {text(fault)}, so it was not accepted as a weight.")
+        if point is not None:
+            unstated &= _everywhere(~fault, problem)
+        else:
+            says = "This rests on {claim} throughout the domain, which held at every point tried but was not proved."
+            steps.append(Step("untested-sign", says, names={"claim": ~fault}))
+    return Validity(context.reduce(stated) & unstated, tuple(steps))
+
+
+def vanishing(problem: Problem, context: Context) -> Boolean:
+    """Parameter values at which the weight is proved to be 0 almost everywhere."""
+    doubtful = [factor for factor in sp.Mul.make_args(problem.weight) if evident_signs(factor) & ZERO]
+    variables = set(problem.variables)
+    counted = {v for v in variables if v.is_integer} | {v for choice in problem.choices for v in choice.variables}
+    inner, alive = within(problem, context), []
+    for factor in doubtful:
+        symbols = factor.free_symbols
+        # A formula without cases or parameters, in continuous variables, is 0 only on a null set.
+        if (
+            factor.has(*KINKS, sp.floor) or symbols - variables or symbols & counted or not symbols
+        ) and 0 in inner.signs(factor):
+            alive.append(nonzero(factor))
+    found = attempt(lambda: somewhere(sp.And(*alive), problem, context), share=0.2) if alive else sp.true
+    return ~sp.And(*(c for c in alive if not c.free_symbols & variables)) if found is None else ~found
+
+
+def within(problem: Problem, context: Context) -> Context:
+    """`context` with each variable between the ends of its domain."""
+    bounds = [axis.inside for axis in problem.axes]
+    for choice in problem.choices:
+        for variable, values in zip(choice.variables, zip(*choice.states, strict=True), strict=False):
+            if all(value.is_number for value in values):
+                bounds += [nonnegative(variable - min(values)), nonpositive(variable - max(values))]
+    return context.assuming(sp.And(*bounds))
+
+
+def somewhere(condition: Boolean, problem: Problem, context: Context) -> Boolean | None:
+    """For which parameters `condition` holds on a set of positive measure; None if that is not found."""
+    if sum(math.log2(len(c.states) or 1) for c in problem.choices if condition.has(*c.variables)) > _MOST_BITS:
+        return None
+    inner = within(problem, context)
+    sure = surely(condition, problem, inner)
+    if context.holds(sure) or not context.possible(possibly(condition, problem, inner) & ~sure):
+        return context.reduce(sure)
+    # Otherwise cut each axis where the condition changes, and see in which cases a piece is left.
+    condition, axes = surely(condition, Problem(sp.S.One, (), problem.choices), inner), list(problem.axes)
+    while live := [axis for axis in axes if condition.has(axis.variable)]:
+        for axis in reversed(live):
+            rest = [other for other in axes if other != axis]
+            around = context.assuming(sp.And(*(other.inside for other in rest)))
+            if (found := split(sp.Piecewise((1, condition), (0, True)), axis, around)) is not None:
+                condition, axes = around.reduce(sp.Or(*(when for when, pieces in found if pieces))), rest
+                break
+        else:
+            return None
+    return condition
+
+
+def _complex_when(expr: sp.Basic, guard: Boolean, variables: frozenset[sp.Symbol]) -> Iterator[Boolean]:
+    """Conditions under which a part of `expr` is complex, or undefined whatever the variables are."""
+    if isinstance(expr, sp.Piecewise):
+        for when, value in branches(expr):
+            yield from _complex_when(value, guard & when, variables)
+        return
+    for arg in expr.args:
+        yield from _complex_when(arg, guard, variables)
+    fault = sp.true if expr is sp.I else sp.false
+    if expr.is_Pow:
+        base, power = expr.args
+        fault = sp.false if power.is_integer else negative(base)
+        if evident_signs(base) & ZERO and evident_signs(power) & NEG and variables.isdisjoint(expr.free_symbols):
+            fault |= zero(base) & negative(power)
+    elif isinstance(expr, sp.log | sp.besselk | sp.loggamma):
+        fault = (nonpositive if variables.isdisjoint(expr.free_symbols) else negative)(expr.args[-1])
+    elif isinstance(expr, sp.asin | sp.acos | sp.atanh):
+        fault = positive(expr.args[0] - 1) | negative(expr.args[0] + 1)
+    elif isinstance(expr, sp.acosh | sp.elliptic_k | sp.polylog):
+        fault = (negative if isinstance(expr, sp.acosh) else positive)(expr.args[-1] - 1)
+    elif isinstance(expr, sp.besseli | sp.besselj | sp.expint | sp.uppergamma | sp.lowergamma):
+        fault = sp.false if expr.args[0].is_integer and not isinstance(expr, sp.expint) else negative(expr.args[1])
+    if fault is not sp.false:
+        yield guard & fault
+
+
+def _negative_when(problem: Problem, inner: Callable[[], Context]) -> Iterator[Boolean]:
+    """Conditions of which one holds wherever the weight is negative. `inner()` is what is known by then."""
+    doubtful = []
+    for factor in sp.Mul.make_args(problem.weight):
+        if not evident_signs(factor) & NEG or -1 not in inner().signs(factor):
+            continue
+        base, power = factor.as_base_exp()
+        if isinstance(base, sp.gamma | sp.factorial):
+            yield nonpositive(base.args[0] + int(isinstance(base, sp.factorial)))
+        elif isinstance(base, sp.beta | sp.RisingFactorial | sp.binomial):
+            yield sp.Or(*(nonpositive(part) for part, _ in positive_when(base)))
+        elif not power.is_number:
+            yield negative(base)
+        else:
+            doubtful.append(factor)
+    if doubtful:
+        yield negative(sp.Mul(*doubtful))
+
+
+def _everywhere(claim: Boolean, problem: Problem) -> Boolean:
+    for axis in problem.axes:
+        among = sp.Range(axis.low, axis.high + 1) if axis.discrete else sp.Interval.open(axis.low, axis.high)
+        claim = Every(claim, axis.variable, among)
+    for choice in problem.choices:
+        for variable, values in zip(choice.variables, zip(*choice.states, strict=True), strict=True):
+            claim = Every(claim, variable, sp.FiniteSet(*values))
+    return claim

@@ -1,0 +1,133 @@
+"""A weight as a product of plates, and sums and products with all that is constant moved outside."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import sympy as sp
+
+from symz.algebra import Context, LogForm, log_form
+from symz.algebra.formula import multiplied_out
+from symz.algebra.signs import NEG, evident_signs
+from symz.algebra.standins import StandIns
+
+Limit = tuple[sp.Symbol, sp.Expr, sp.Expr]
+
+
+class Plate(NamedTuple):
+    """The product of `body` over all values of the indices in `limits`, the innermost first."""
+
+    body: sp.Expr
+    limits: tuple[Limit, ...] = ()
+
+    @property
+    def indices(self) -> set[sp.Symbol]:
+        return {index for index, _, _ in self.limits}
+
+    def product(self, variables: Collection[sp.Basic], context: Context) -> sp.Expr:
+        body = self.body
+        for limit in self.limits:
+            body = product_over(body, limit, variables, context)
+        return body
+
+    def reindexed(self, position: sp.Expr, index: sp.Symbol) -> Plate | None:
+        """The same plate, with `position`, which is one of its indices plus a constant, called `index`."""
+        for k, (old, low, high) in enumerate(self.limits):
+            shift = position - old
+            others = self.limits[:k] + self.limits[k + 1 :]
+            if shift.is_Integer and not sp.Tuple(low, high).has(*self.indices) and not sp.Tuple(*others).has(old):
+                swap = {old: index - shift}
+                if any(index == other for other, _, _ in others):
+                    swap[index] = old
+                others = tuple(tuple(sp.Tuple(*limit).xreplace(swap)) for limit in others)
+                return Plate(self.body.xreplace(swap), (*others, (index, low + shift, high + shift)))
+        return None
+
+
+def plates(weight: sp.Expr, variables: Collection[sp.Basic]) -> Iterator[Plate]:
+    """Split a weight as finely as it splits: a sum in an exponent is a product, wherever it holds a variable."""
+    if weight.is_Mul:
+        for factor in weight.args:
+            yield from plates(factor, variables)
+        return
+    base, power = weight.as_base_exp() if weight.is_Pow or isinstance(weight, sp.exp) else (weight, sp.S.One)
+    if not weight.has(*variables):
+        yield Plate(weight)
+    elif isinstance(base, sp.Product) and (power.is_integer or not evident_signs(base.function) & NEG):
+        body, limits = _apart_from(base, power)
+        yield from (Plate(p.body, p.limits + limits) for p in plates(body**power, variables))
+    elif base is sp.E or (power.has(sp.Sum) and not base.has(*(v for v in variables if isinstance(v, sp.IndexedBase)))):
+        for term in _terms(power):
+            sums = [
+                factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.Sum) and factor.has(*variables)
+            ]
+            if len(sums) == 1:
+                body, limits = _apart_from(sums[0], sp.Tuple(base, scale := term / sums[0]))
+                yield from (Plate(p.body, p.limits + limits) for p in plates(base ** (scale * body), variables))
+            else:
+                yield Plate(base**term)
+    else:
+        yield Plate(weight)
+
+
+def summed(term: sp.Expr, limit: Limit, variables: Collection[sp.Basic]) -> sp.Expr:
+    """The sum of `term`, with variables moved outside it as far as multiplying out allows."""
+    index, low, high = limit
+    if not term.has(index):
+        return (high - low + 1) * term
+    groups: dict[sp.Expr, sp.Expr] = {}
+    for part in _terms(term):
+        mixed = any(f.has(index) and f.has(*variables) for f in sp.Mul.make_args(part))
+        for monomial in sp.Add.make_args(multiplied_out(part) if mixed else part):
+            constant, varying = monomial.as_independent(index, as_Add=False)
+            groups[varying] = groups.get(varying, sp.S.Zero) + constant
+    return sp.Add(*(c * (sp.Sum(v, limit) if v.has(index) else high - low + 1) for v, c in groups.items()))
+
+
+def product_over(body: sp.Expr, limit: Limit, variables: Collection[sp.Basic], context: Context) -> sp.Expr:
+    """The product of `body`, in which the variables meet the index only through sums, if they can."""
+    index, low, high = limit
+    constant, body = body.as_independent(index, as_Add=False)
+    factors = [constant ** (high - low + 1)]
+    fixed, body = body.as_independent(*variables, as_Add=False) if variables else (body, sp.S.One)
+    exponent, powers = form_of(body, context)
+    stuck = []
+    for base, power in powers.items():
+        if not base.has(index):
+            factors.append(base ** summed(power, limit, variables))
+        elif base.has(*variables) or power.has(index) or evident_signs(base) & NEG:
+            stuck.append(base**power)
+        else:
+            factors.append(sp.exp(power * sp.Sum(sp.log(base), limit)))
+    factors += [sp.Product(part, limit) for part in (fixed, sp.Mul(*stuck)) if part != 1]
+    return sp.Mul(*factors, sp.exp(summed(exponent, limit, variables)))
+
+
+def form_of(weight: sp.Expr, context: Context) -> LogForm:
+    """The normal form of a weight that holds entries and sums."""
+    names = StandIns()
+    exponent, powers = log_form(names.hide(weight), context)
+    return LogForm(names.reveal(exponent), {names.reveal(b): names.reveal(p) for b, p in powers.items()})
+
+
+def entries(expr: sp.Basic, vector: sp.IndexedBase) -> list[sp.Indexed]:
+    return sorted((entry for entry in expr.atoms(sp.Indexed) if entry.base == vector), key=sp.default_sort_key)
+
+
+def _terms(expr: sp.Expr) -> Iterator[sp.Expr]:
+    """The terms of `expr`, with coefficients carried into a bracket that holds sums or entries."""
+    for term in sp.Add.make_args(expr):
+        brackets = [f for f in sp.Mul.make_args(term) if f.is_Add and f.has(sp.Sum, sp.Indexed)]
+        if len(brackets) == 1:
+            scale = sp.Mul(*(f for f in sp.Mul.make_args(term) if f is not brackets[0]))
+            for part in brackets[0].args:
+                yield from _terms(scale * part)
+        else:
+            yield term
+
+
+def _apart_from(total: sp.Sum | sp.Product, other: sp.Basic) -> tuple[sp.Expr, tuple[Limit, ...]]:
+    """The term and limits of `total`, with any index that `other` uses renamed."""
+    swap = {k: sp.Symbol(f"{k.name}_", **k.assumptions0) for k in total.variables if other.has(k)}
+    return total.function.xreplace(swap), tuple(tuple(limit.xreplace(swap)) for limit in total.limits)

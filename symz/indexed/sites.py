@@ -1,0 +1,146 @@
+"""Independent coordinates: the total of a product is the product of the totals of one site."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import sympy as sp
+
+from symz.algebra import Context
+from symz.algebra.standins import StandIns
+from symz.core.axes import region
+from symz.core.domains import Domain, Power, Simplex
+from symz.core.quantified import VectorTotal
+from symz.core.steps import Proof, Solved, Step
+from symz.elimination import total
+from symz.indexed.plates import Limit, Plate, entries, form_of, product_over, summed
+from symz.indexed.state import State, base_set, distinct, every
+
+
+class Site(NamedTuple):
+    """The weight is `rest` times the product of `body` over `limit`; `rest` names coordinates only at `pins`."""
+
+    body: sp.Expr
+    limit: Limit
+    rest: sp.Expr
+    pins: list[sp.Expr]
+
+    def at(self, expr: sp.Expr, position: sp.Expr) -> sp.Expr:
+        return expr.xreplace({self.limit[0]: position})
+
+
+def independent(state: State, vector: sp.IndexedBase) -> State | None:
+    """Remove a vector, with those that share its sites, whose coordinates meet no other coordinate of it."""
+    domain = state.domains[vector]
+    if not isinstance(domain, Power):
+        return None
+    alike = [v for v in state.vectors if isinstance(state.domains[v], Power) and state.domains[v].size == domain.size]
+    for group in (alike, [vector]) if len(alike) > 1 else (alike,):
+        if (site := site_of(state, group)) is None:
+            continue
+        index, bases = site.limit[0], {v: state.domains[v].base for v in group}
+        solved = site_total(state, site.body, {v[index]: base for v, base in bases.items()})
+        if solved is None:
+            continue
+        others = [v for v in state.variables if v not in group]
+        value = (
+            sp.S.One
+            if solved.proof.finite_if == sp.false
+            else product_over(solved.value, site.limit, others, state.context)
+        )
+        one, before = (
+            region({v[index]: base for v, base in bases.items()}).weighted(site.body).total,
+            sp.Product(site.body, site.limit),
+        )
+        for v, base in bases.items():
+            before = VectorTotal(before, v, base_set(base), domain.size)
+        says = "The weight is a product with one factor for each {x}, so its total is the product of their totals."
+        first = Step("product-over-index", says, before, sp.Product(one, site.limit), {"x": [v[index] for v in group]})
+        proof = over_sites(solved.proof, site.limit, first)
+        weight = site.rest * value * sp.Mul(*(site.at(site.body / solved.value, pin) for pin in site.pins))
+        left = {v[pin]: base for pin in site.pins for v, base in bases.items()}
+        return state.after(group, weight, left, proof, requires=distinct(site.pins))
+    return None
+
+
+def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
+    """Remove a simplex whose weight is a product of powers: the total is prod Gamma(a) / Gamma(sum a)."""
+    domain = state.domains[vector]
+    if not isinstance(domain, Simplex) or (site := site_of(state, [vector])) is None:
+        return None
+    x = vector[site.limit[0]]
+    exponent, powers = form_of(site.body, state.context)
+    shape = powers.pop(x, sp.S.Zero) + 1
+    if sp.Tuple(exponent, shape, *powers, *powers.values()).has(vector) or shape.has(*state.variables):
+        return None
+    scale = sp.exp(exponent) * sp.Mul(*(base**power for base, power in powers.items()))
+    whole, gammas = summed(shape, site.limit, ()), product_over(sp.gamma(shape), site.limit, (), state.context)
+    says = "This is Dirichlet's integral, which is finite exactly when each {shape} is positive."
+    step = Step("dirichlet", says, None, gammas / sp.gamma(whole), {"shape": shape})
+    small = Step(
+        "dirichlet",
+        "Too much mass piles up where {x} is near 0.",
+        names={"x": x},
+        requires=shape <= 0,
+        shows="infinite",
+    )
+    proof = over_sites(Proof(shape > 0, shape <= 0, (step, small)), site.limit)
+    weight = site.rest * product_over(scale, site.limit, state.variables, state.context) * gammas
+    if not site.pins:
+        return state.after([vector], weight / sp.gamma(whole), {}, proof)
+    # The coordinates that are not pinned act as one, with the sum of their shapes.
+    others = sp.Dummy("rest", positive=True)
+    whole -= sp.Add(*(site.at(shape, pin) for pin in site.pins))
+    pinned = sp.Mul(*(site.at(x ** (shape - 1) / sp.gamma(shape), pin) for pin in site.pins))
+    left = {(*(vector[pin] for pin in site.pins), others): Simplex(len(site.pins) + 1)}
+    facts = sp.And(whole > 0, *(site.at(shape, pin) > 0 for pin in site.pins))
+    requires = distinct(site.pins) & (domain.size > len(site.pins))
+    weight *= pinned * others ** (whole - 1) / sp.gamma(whole)
+    return state.after([vector], weight, left, proof, requires=requires, facts=facts)
+
+
+def site_of(state: State, group: list[sp.IndexedBase]) -> Site | None:
+    mine, rest = state.split(*group)
+    size, index = state.domains[group[0]].size, free_index(state, mine, group)
+    bodies = []
+    for plate in mine:
+        positions = {entry.indices[0] for vector in group for entry in entries(plate.body, vector)}
+        moved = plate.reindexed(positions.pop(), index) if len(positions) == 1 else None
+        if moved is None or moved.limits[-1] != (index, 1, size):
+            return None
+        bodies.append(Plate(moved.body, moved.limits[:-1]).product(group, state.context))
+    pins = state.pins(rest, *group)
+    return None if pins is None else Site(sp.Mul(*bodies), (index, sp.S.One, size), rest, pins)
+
+
+def free_index(state: State, mine: list[Plate], group: list[sp.IndexedBase]) -> sp.Symbol:
+    """The index by which the user runs over the vector, unless an inner sum or the question uses it too."""
+    used = [k for p in mine for v in group for e in entries(p.body, v) for k, _, _ in p.limits if e.has(k)]
+    taken = {k for p in mine for inner in p.body.atoms(sp.Sum, sp.Product) for k in inner.variables}
+    taken |= state.weight.free_symbols & set(used)
+    fresh = (sp.Symbol(name, integer=True, positive=True) for name in ("i", "k", "l", "i_", "k_"))
+    names = {symbol.name for symbol in state.weight.atoms(sp.Symbol)}
+    return next(k for k in (*used, *(k for k in fresh if k.name not in names)) if k not in taken)
+
+
+def site_total(state: State, body: sp.Expr, domains: dict[sp.Indexed, Domain]) -> Solved | None:
+    """The total over one site; None if whether it is finite depends on another variable."""
+    names = StandIns()
+    around = state.around(sp.Tuple(body, *domains), names)
+    own = {names.name(entry): domain for entry, domain in domains.items()}
+    hidden = names.hide(body, but=list(domains))
+    if any(hidden.has(entry) for entry in domains):
+        return None
+    context = Context().assuming(sp.And(*(c for c in sp.And.make_args(around.condition) if not c.has(*own))))
+    solved = total(region(own).weighted(hidden), context)
+    finite, infinite = (names.reveal(context.reduce(c)) for c in (solved.proof.finite_if, solved.proof.infinite_if))
+    if sp.Tuple(finite, infinite).has(*state.variables):
+        return None
+    return Solved(
+        names.reveal(solved.value), Proof(finite, infinite, tuple(s.mapped(names.reveal) for s in solved.proof.steps))
+    )
+
+
+def over_sites(proof: Proof, limit: Limit, *first: Step) -> Proof:
+    """A product of positive totals is finite exactly when each of them is."""
+    return Proof(every(proof.finite_if, [limit]), ~every(~proof.infinite_if, [limit]), (*first, *proof.steps))

@@ -1,0 +1,116 @@
+"""A model part of the way through the removal of its vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, nonzero
+from symz.algebra.standins import StandIns
+from symz.core.axes import assumptions, inside
+from symz.core.domains import Domain, Power, Scalar
+from symz.core.quantified import Every
+from symz.core.steps import Proof, Step
+from symz.indexed.plates import Limit, Plate, entries, plates
+
+DONE = Proof(sp.true, sp.false)
+
+
+@dataclass(frozen=True)
+class State:
+    """Z is the total of `weight` over `domains`, wherever `requires` and `proof.finite_if` hold.
+
+    `asked` is what the question mentions, and `held` are domains of symbols that it treats as given. `facts` are
+    true of the sums in the weight. `growth` maps a factor of the weight to the limit of its n-th root.
+    """
+
+    weight: sp.Expr
+    domains: Mapping[Any, Domain]
+    asked: sp.Basic = sp.Tuple()
+    held: Mapping[Any, Domain] = field(default_factory=dict)
+    assumed: Boolean = sp.true
+    proof: Proof = DONE
+    requires: Boolean = sp.true
+    facts: Boolean = sp.true
+    growth: Mapping[sp.Expr, sp.Expr] = field(default_factory=dict)
+
+    @cached_property
+    def variables(self) -> tuple[sp.Basic, ...]:
+        return tuple(v for key in self.domains for v in (key if isinstance(key, tuple) else (key,)))
+
+    @property
+    def vectors(self) -> list[sp.IndexedBase]:
+        return [key for key in self.domains if isinstance(key, sp.IndexedBase)]
+
+    @cached_property
+    def plates(self) -> list[Plate]:
+        return list(plates(self.weight, self.variables))
+
+    @cached_property
+    def context(self) -> Context:
+        """What is known of the parameters and of the scalar variables."""
+        scalars = {key: domain for key, domain in {**self.domains, **self.held}.items() if isinstance(key, sp.Symbol)}
+        return Context().assuming(sp.And(self.assumed, *(inside(key, domain) for key, domain in scalars.items())))
+
+    def around(self, expr: sp.Expr, names: StandIns) -> Context:
+        """`context`, with the domain of each coordinate in `expr`, whose symbols are entered in `names`."""
+        bounds = []
+        for vector, domain in {**self.domains, **self.held}.items():
+            if isinstance(domain, Power):
+                for entry in entries(expr, vector):
+                    symbol = names.name(entry, sp.Symbol(str(entry), **assumptions(domain)))
+                    bounds.append(inside(symbol, domain.base))
+        return self.context.assuming(sp.And(*bounds))
+
+    def split(self, *vectors: sp.IndexedBase) -> tuple[list[Plate], sp.Expr]:
+        """The plates that run over coordinates of `vectors`, and the product of all the others."""
+        mine = [p for p in self.plates if any(_bound(entry, p) for v in vectors for entry in entries(p.body, v))]
+        return mine, sp.Mul(*(p.product(self.variables, self.context) for p in self.plates if p not in mine))
+
+    def pins(self, rest: sp.Expr, *vectors: sp.IndexedBase) -> list[sp.Expr] | None:
+        """The positions at which `rest` or the question names a coordinate; None if one lies inside a sum."""
+        both = sp.Tuple(rest, self.asked)
+        found = [entry for vector in vectors for entry in entries(both, vector)]
+        totals = both.atoms(sp.Sum, sp.Product)
+        if any(total.has(entry) and entry.has(*total.variables) for total in totals for entry in found):
+            return None
+        return list(dict.fromkeys(e.indices[0] for e in found))
+
+    def after(
+        self, gone: Iterable[sp.Basic], weight: sp.Expr, left: Mapping[Any, Domain], proof: Proof, **more: Any
+    ) -> State:
+        """The state once the vectors `gone` are removed, with the scalars `left` in their place."""
+        domains = {key: domain for key, domain in self.domains.items() if key not in set(gone)} | dict(left)
+        more["requires"] = self.requires & more.get("requires", sp.true)
+        more["facts"] = self.facts & more.get("facts", sp.true)
+        more["growth"] = {**self.growth, **more.get("growth", {})}
+        return replace(self, weight=weight, domains=domains, proof=Proof.of_sum(self.proof, proof), **more)
+
+
+def said(*steps: Step) -> Proof:
+    """The proof of a route that only adds finitely many finite terms."""
+    return Proof(sp.true, sp.false, steps)
+
+
+def distinct(pins: list[sp.Expr]) -> Boolean:
+    return sp.And(*(nonzero(a - b) for k, a in enumerate(pins) for b in pins[:k]))
+
+
+def every(condition: Boolean, limits: Iterable[Limit]) -> Boolean:
+    for index, low, high in limits:
+        parts = sp.And.make_args(condition)
+        condition = sp.And(*(Every(part, index, sp.Range(low, high + 1)) for part in parts))
+    return condition
+
+
+def base_set(domain: Scalar) -> sp.Set:
+    return domain if isinstance(domain, sp.Set) else sp.Range(len(domain.names))
+
+
+def _bound(entry: sp.Indexed, plate: Plate) -> bool:
+    return entry.has(*plate.indices) if plate.limits else False

@@ -1,0 +1,153 @@
+"""Densities, probabilities and moments, each as a ratio of two totals."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.core.derivation import Derivation
+from symz.core.domains import OneHot, Scalar, state_count, states
+from symz.core.errors import Divergent, TooLarge, Undecided
+from symz.core.factors import Table
+from symz.core.spec import written_out
+from symz.core.steps import Step
+from symz.indexed.plates import summed
+from symz.indexed.state import every
+from symz.model.intake import indicator
+from symz.model.masses import Mass, Masses
+from symz.model.names import members
+from symz.model.result import Result
+from symz.model.translate import Translation, formula_of, stays_indexed
+from symz.model.verdicts import Deferred, proper
+from symz.notation import Formula, text
+
+_MOST_LISTED, _MOST_PIECES = 24, 1024
+_Z = sp.Symbol("Z")
+
+
+def density(masses: Masses) -> Result:
+    spec = masses.spec
+    weight = sp.Mul(*(formula_of(each, spec) for each in spec.factors))
+    variables = tuple(name for key in spec.domains for name in members(key) if name not in masses.given)
+    weight = weight if stays_indexed(spec) else written_out(weight)
+    return _ratio(masses, _label("p", variables, masses), Mass(weight), variables)
+
+
+def marginal(masses: Masses, kept: tuple[sp.Basic, ...]) -> Result:
+    spec, label = masses.spec, _label("p", kept, masses)
+    counts = [state_count(d) if isinstance(d := spec.domain_of(name), Scalar) else None for name in kept]
+    groups = [key for key, domain in spec.domains.items() if isinstance(domain, OneHot)]
+    is_hot = any(name in members(key) or getattr(name, "base", None) == key for key in groups for name in kept)
+    has_table = any(isinstance(each, Table) for each in spec.factors)
+    is_listed = None not in counts and (is_hot or has_table or (len(kept) == 1 and (counts[0] or 0) <= _MOST_LISTED))
+    if is_listed:
+        if math.prod(filter(None, counts)) > _MOST_PIECES:
+            raise TooLarge(f"A marginal over more than {_MOST_PIECES} states is not written out; use marginals().")
+        points = list(itertools.product(*(states(spec.domain_of(name)) for name in kept)))
+        parts = [_ratio(masses, label, mass) for mass in masses.masses_by_state(kept, points)]
+        pieces = [(part.expr, sp.And(*map(sp.Eq, kept, point))) for part, point in zip(parts, points, strict=True)]
+        steps = Deferred(lambda: _distinct(step for part in parts for step in part.derivation))
+        over = {name: spec.domain_of(name) for name in kept}
+        expr = sp.Piecewise(*pieces[::-1], (0, True), evaluate=False)
+        return Result(label, expr, parts[0].condition, Derivation(steps), over, parts[0].fails_if)
+    if set(kept) == {name for key in spec.domains for name in members(key)} - set(masses.given) and not any(
+        isinstance(key, tuple) for key in spec.domains
+    ):
+        whole = density(masses)
+        return Result(
+            label, whole.expr, whole.condition, whole.derivation, {n: whole.over[n] for n in kept}, whole.fails_if
+        )
+    if is_hot:
+        raise Undecided("Keep one-hot coordinates apart from continuous variables: condition on one, or ask for each.")
+    return _ratio(masses, label, masses.mass(kept=kept), kept)
+
+
+def probability(masses: Masses, event: Boolean) -> Result:
+    label = Formula.of("P(%s)", r"P\left(%s\right)", event)
+    return _ratio(masses, label, masses.mass(indicator(event)))
+
+
+def expectation(masses: Masses, f: sp.Expr, label: Formula | None = None) -> Result:
+    label = label or Formula.of("E[%s]", r"\mathbb{E}\left[%s\right]", f)
+    if not stays_indexed(masses.spec) or not f.has(sp.Sum):
+        return _ratio(masses, label, masses.moment(f))
+    # The mean of a sum over an index is the sum of the means of one term.
+    variables, parts, plain = masses.spec.variables, [], sp.S.Zero
+    variables = (*variables, *masses.spec.domains)
+    for term in sp.Add.make_args(sp.expand_mul(f, deep=False)):
+        scale, total = term.as_independent(*variables, as_Add=False)
+        if not isinstance(total, sp.Sum) or len(total.limits) > 1:
+            plain += term
+            continue
+        one, limit = expectation(masses, total.function), tuple(total.limits[0])
+        condition = every(one.condition, [limit])
+        parts.append(Result(label, scale * summed(one.expr, limit, ()), condition, one.derivation))
+    parts.append(_ratio(masses, label, masses.moment(plain)))
+    return _combined(
+        masses, label, sp.Add(*(part.expr for part in parts)), parts, "The mean of a sum is the sum of the means."
+    )
+
+
+def variance(masses: Masses, f: sp.Expr) -> Result:
+    label = Formula.of("Var[%s]", r"\operatorname{Var}\left[%s\right]", f)
+    square, mean = expectation(masses, f**2), expectation(masses, f)
+    says = "The variance is the mean of the square less the square of the mean."
+    return _combined(masses, label, square.expr - mean.expr**2, [square, mean], says)
+
+
+def entropy(masses: Masses) -> Result:
+    whole = masses.partition()
+    proper(whole.verdict)
+    label = Formula.of("H", "H")
+    log_weight = Translation(masses.spec, held=masses.given).log_weight()
+    mean = expectation(masses, log_weight, Formula.of("the entropy", r"\text{the entropy}"))
+    says = "The entropy is the logarithm of Z less the mean logarithm of the weight."
+    return _combined(masses, label, sp.log(whole.value) - mean.expr, [mean], says)
+
+
+def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...] = ()) -> Result:
+    whole = masses.partition()
+    exists = proper(whole.verdict)
+    condition = exists if mass.finite_if is sp.true else masses.reduced(exists & mass.finite_if)
+    if condition is sp.false:
+        reasons = Derivation(tuple(step for step in mass.steps if step.shows == "infinite"))
+        if masses.reduced(exists & ~mass.infinite_if) is sp.false:
+            why = " ".join(str(passage.says) for passage in reasons.passages())
+            raise Divergent(f"{text(label)} does not exist: the total of its absolute value diverges. {why}".strip())
+        raise Undecided(f"It was not decided whether {text(label)} exists.", Derivation(tuple(mass.steps)))
+    expr = masses.tidied(mass.value / whole.value, condition, kept=kept)
+    last = Step("normalize", "Divide by {Z}.", sp.Mul(mass.value, 1 / whole.value, evaluate=False), expr, {"Z": _Z})
+    steps = Deferred(lambda: _distinct([*whole.verdict.derivation, *mass.steps, last]))
+    over = {name: masses.spec.domain_of(name) for name in kept}
+    return Result(label, expr, condition, Derivation(steps), over, whole.verdict.infinite_if | mass.infinite_if)
+
+
+def _combined(masses: Masses, label: Formula, value: sp.Expr, parts: Sequence[Result], says: str) -> Result:
+    condition = masses.reduced(sp.And(*(part.condition for part in parts)))
+    expr = masses.tidied(value, condition)
+    last = Step("combine", says, value, expr)
+    steps = Deferred(lambda: _distinct([*(step for part in parts for step in part.derivation), last]))
+    return Result(label, expr, condition, Derivation(steps), fails_if=parts[0].fails_if)
+
+
+def _label(letter: str, variables: tuple[sp.Basic, ...], masses: Masses) -> Formula:
+    shown = [list(variables)[:6], list(masses.given)[:6]]
+    left, right = (
+        ", ".join(["%s"] * len(part) + ["..."] * (len(part) < len(whole)))
+        for part, whole in zip(shown, (variables, masses.given), strict=True)
+    )
+    if not right:
+        return Formula.of(f"{letter}({left})", f"{letter}({left})", *shown[0])
+    return Formula.of(f"{letter}({left} | {right})", rf"{letter}({left} \mid {right})", *shown[0], *shown[1])
+
+
+def _distinct(steps: Iterable[Step]) -> list[Step]:
+    seen: list[Step] = []
+    for step in steps:
+        if len(seen) > 200 or step not in seen:
+            seen.append(step)
+    return seen

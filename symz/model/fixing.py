@@ -1,0 +1,213 @@
+"""Giving values: to parameters (`at=`) and to variables (evidence)."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from symz.core.domains import Domain, OneHot, Simplex, States, state_count, states
+from symz.core.errors import BadInput
+from symz.core.exact import exact, substituted
+from symz.core.factors import Factor, Quadratic, Table
+from symz.core.spec import Key, Spec, written_out
+from symz.model.intake import check_range, factor, indicator
+from symz.model.names import domain_with, factor_with, in_names, members, names_of, properties
+
+_ENTRY = re.compile(r"(\w+)\[([\d, ]+)\]")
+
+
+def known(key: Any, names: dict[str, sp.Basic]) -> sp.Basic:
+    """The model's own symbol, vector or entry for a symbol or a name."""
+    if isinstance(key, str):
+        entry = None if key in names else _ENTRY.fullmatch(key)
+        key = sp.IndexedBase(entry[1])[tuple(map(int, entry[2].split(",")))] if entry else sp.Symbol(key)
+    if not isinstance(key, sp.Symbol | sp.Indexed | sp.IndexedBase | sp.MatrixSymbol):
+        raise BadInput(f"Expected a symbol or its name, not {key!r}.")
+    if not isinstance(key, sp.Dummy) and (key.base if isinstance(key, sp.Indexed) else key).name not in names:
+        listed = ", ".join(sorted(names)[:12]) + (", ..." if len(names) > 12 else "")
+        raise BadInput(f"The model has no symbol named {key}. It has {listed or 'none'}.")
+    return in_names(key, names)
+
+
+def variable(spec: Spec, key: Any) -> sp.Expr:
+    """The model's own variable, or vector of variables, for a symbol or a name."""
+    if isinstance(key, sp.Basic) and key in spec.domains:
+        return key
+    found = known(key, names_of(spec))
+    if not _is_variable(spec, found):
+        raise BadInput(f"{found} is not a variable of the model: it has no domain.")
+    if isinstance(found, sp.Indexed) and found.base in spec.domains:
+        check_range(found, {found.base: spec.domains[found.base].size})
+    return found
+
+
+def point(at: Mapping[Any, Any], names: dict[str, sp.Basic]) -> dict[sp.Basic, Any]:
+    """Exact values by the model's own symbols; a list for a vector b becomes b[1], b[2], ..."""
+    if not isinstance(at, Mapping):
+        raise BadInput("Values are given as a mapping, as in {beta: 2}.")
+    values = dict(pair for key, value in at.items() for pair in _entries(known(key, names), value))
+    for symbol, value in values.items():
+        if isinstance(value, sp.Expr) and not isinstance(symbol, sp.MatrixSymbol):
+            if value.is_real is False or value is sp.nan:
+                raise BadInput(f"{symbol} must be a real number, not {value}.")
+            for name in properties(symbol):
+                if getattr(value, f"is_{name}") is False:
+                    raise BadInput(f"{symbol} was declared {name}, so it cannot be {value}.")
+    return {s: in_names(v, names) if isinstance(v, sp.Basic) else v for s, v in values.items()}
+
+
+def with_values(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
+    """`expr` at a `point`: sizes first, so that sums can be written out to receive the entries."""
+    entries = {key: value for key, value in values.items() if isinstance(key, sp.Indexed)}
+    expr = substituted(expr, {key: value for key, value in values.items() if key not in entries})
+    return substituted(written_out(expr), entries) if entries or expr.has(MatrixElement) else expr
+
+
+def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
+    """The model with values for some of its parameters."""
+    if not at:
+        return spec
+    values = point(at, names_of(spec))
+    for symbol, value in values.items():
+        if _is_variable(spec, symbol):
+            raise BadInput(f"{symbol} is a variable, not a parameter: fix it with model.given({{{symbol}: ...}}).")
+        if isinstance(value, str):
+            raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
+    shared: dict[int, Any] = {}
+
+    def fixed_factor(each: Factor) -> Factor:
+        if isinstance(each, Table):
+            if id(each.array) not in shared:
+                shared[id(each.array)] = factor_with(each, values).array
+            return Table.trusted(each.variables, shared[id(each.array)])
+        return factor_with(each, values) if isinstance(each, Quadratic) else factor(with_values(each, values))
+
+    domains = {domain: domain_with(domain, values) for domain in set(spec.domains.values())}
+    result = Spec(tuple(map(fixed_factor, spec.factors)), {key: domains[old] for key, old in spec.domains.items()})
+    sizes = {key: domain.size for key, domain in result.domains.items() if isinstance(key, sp.IndexedBase)}
+    for each in result.factors if sizes else ():
+        if isinstance(each, sp.Expr):
+            check_range(each, sizes)
+    return result
+
+
+def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
+    """The model over the other variables, whose Z is the unnormalized mass of the evidence."""
+    values = point(evidence, names_of(spec))
+    for symbol in values:
+        if not _is_variable(spec, symbol):
+            raise BadInput(f"{symbol} is a parameter, not a variable: give its value with at=.")
+    spec = spec.expanded
+    homes = {name: key for key in spec.domains for name in members(key)}
+    domains, extra = dict(spec.domains), []
+    for symbol in [symbol for symbol in values if symbol not in homes]:
+        extra.append(_coordinate_fixed(spec, symbol, values.pop(symbol)))
+    for key in dict.fromkeys(homes[symbol] for symbol in values):
+        domain = domains.pop(key)
+        if isinstance(key, tuple):
+            domains |= _rest_of_group(key, domain, values, extra)
+        else:
+            values[key] = _state(key, domain, values[key], extra)
+    factors = (_observed_factor(each, values, spec.domains) for each in spec.factors)
+    return Spec((*factors, *extra), domains)
+
+
+def event_of(spec: Spec, values: Mapping[Any, Any]) -> sp.Basic:
+    """The event that variables take the given values or named states."""
+    pairs = ((variable(spec, name), value) for name, value in point(values, names_of(spec)).items())
+    return sp.And(*(sp.Eq(name, _state(name, spec.domain_of(name), value, [])) for name, value in pairs))
+
+
+def _is_variable(spec: Spec, symbol: sp.Basic) -> bool:
+    if symbol in spec.domains or (isinstance(symbol, sp.Indexed) and symbol.base in spec.domains):
+        return True
+    return any(isinstance(key, tuple) and symbol in key for key in spec.domains)
+
+
+def _entries(symbol: sp.Basic, value: Any, indices: tuple[int, ...] = ()) -> Iterator[tuple[sp.Basic, Any]]:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    is_list = isinstance(value, Iterable) and not isinstance(value, str)
+    if isinstance(symbol, sp.MatrixSymbol):
+        if not is_list:
+            raise BadInput(f"{symbol} is a matrix: give its rows.")
+        yield symbol, sp.ImmutableMatrix([[*map(exact, r)] if isinstance(r, Iterable) else [exact(r)] for r in value])
+    elif isinstance(symbol, sp.IndexedBase) and is_list:
+        for k, entry in enumerate(value, 1):
+            yield from _entries(symbol, entry, (*indices, k))
+    elif isinstance(symbol, sp.IndexedBase) != bool(indices) or is_list:
+        raise BadInput(f"{symbol} takes {'one number' if is_list else 'a list of numbers'}.")
+    else:
+        number = value if isinstance(value, str) else exact(int(value) if isinstance(value, bool) else value)
+        yield symbol[indices] if indices else symbol, number
+
+
+def _state(symbol: sp.Expr, domain: Domain, value: Any, extra: list[sp.Expr]) -> sp.Expr:
+    if isinstance(domain, States):
+        if isinstance(value, str):
+            alike = [name for name in domain.names if name.casefold() == value.strip().casefold()]
+            if value not in domain.names and len(alike) != 1:
+                raise BadInput(f"{symbol} has no state {value!r}: its states are {', '.join(domain.names)}.")
+            return sp.Integer(domain.names.index(value if value in domain.names else alike[0]))
+        if str(value) in domain.names and domain.names.index(str(value)) != value:
+            raise BadInput(f"{value} could be a state's name or its position in {symbol}: give the name as text.")
+    if isinstance(value, str):
+        if not re.fullmatch(r"-?\d+", value.strip()):
+            raise BadInput(f"{symbol} takes numbers, not the text {value!r}.")
+        value = sp.Integer(value)
+    if value.is_number and (state_count(domain) or 999) < 999:
+        inside = sp.true if value in states(domain) else sp.false
+    else:
+        inside = (sp.Range(len(domain.names)) if isinstance(domain, States) else domain).contains(value)
+    if inside is sp.false:
+        raise BadInput(f"{symbol} cannot be {value}: that is outside its domain.")
+    if inside is not sp.true and not inside.has(sp.Contains):
+        extra.append(indicator(inside))
+    return value
+
+
+def _coordinate_fixed(spec: Spec, entry: sp.Basic, value: Any) -> sp.Expr:
+    """Evidence on x[j] for a symbolic j or size, as an indicator."""
+    domain = spec.domains.get(entry.base)
+    base = sp.FiniteSet(0, 1) if isinstance(domain, OneHot) else getattr(domain, "base", sp.S.Reals)
+    if domain is None or isinstance(base, sp.Interval | sp.Union):
+        raise BadInput(f"{entry} cannot be fixed here: give the vector's size and the index as numbers, within range.")
+    return indicator(sp.Eq(entry, _state(entry, base, value, [])))
+
+
+def _rest_of_group(
+    group: tuple[sp.Expr, ...], domain: Any, values: dict[Any, Any], extra: list[sp.Expr]
+) -> dict[Key, Domain]:
+    """The domain of a one-hot vector's or simplex's other coordinates; those that are forced join `values`."""
+    each = sp.FiniteSet(0, 1) if isinstance(domain, OneHot) else sp.Interval(0, domain.total)
+    values |= {name: _state(name, each, values[name], extra) for name in group if name in values}
+    rest = tuple(name for name in group if name not in values)
+    left = getattr(domain, "total", 1) - sum(values[name] for name in group if name in values)
+    if isinstance(domain, Simplex) and rest:
+        extra.append(indicator(left > 0))
+        return {rest: Simplex(len(rest), left)}
+    if rest and left == 1:
+        return {rest: OneHot(len(rest))}
+    if not left.is_number and rest:
+        raise BadInput("Evidence on a one-hot vector must be 0 or 1.")
+    values |= dict.fromkeys(rest, sp.S.Zero)
+    extra.append(indicator(sp.Eq(left, 0)))
+    return {}
+
+
+def _observed_factor(each: Factor, values: dict[Any, Any], domains: Mapping[Key, Domain]) -> Factor:
+    if not isinstance(each, Table):
+        return factor(substituted(each.formula if isinstance(each, Quadratic) else each, values))
+    if values.keys().isdisjoint(each.variables):
+        return each
+    try:
+        cut = [
+            states(domains.get(name, sp.FiniteSet(0, 1))).index(values[name]) if name in values else slice(None)
+            for name in each.variables
+        ]
+    except ValueError:
+        raise BadInput(f"Evidence on a variable of the table over {each.variables} must be a number.") from None
+    return Table.trusted(tuple(name for name in each.variables if name not in values), each.array[(*cut, ...)])

@@ -1,0 +1,164 @@
+"""Checking what a user wrote, and bringing it to one spelling."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from symz.core.domains import Domain, OneHot, Power, Simplex, Vector, scalar_domain, state_count
+from symz.core.errors import BadInput
+from symz.core.exact import exact
+from symz.core.factors import Factor, Quadratic, Table
+from symz.core.spec import Key, Spec, domain_parts, written_out
+from symz.model.names import check_assumptions, merged
+
+
+def checked(potential: Any, over: Mapping[Any, Any]) -> Spec:
+    """The spec of a user's potential and domains."""
+    if not isinstance(over, Mapping):
+        raise BadInput("`over` maps each variable to its domain, as in over={x: symz.Reals}.")
+    columns = {key for key in over if isinstance(key, sp.MatrixSymbol)}
+    several = isinstance(potential, Iterable) and not isinstance(potential, str | sp.Basic | sp.MatrixBase)
+    factors = tuple(factor(each, columns) for each in (potential if several else [potential]))
+    declared = [pair for key, domain in over.items() for pair in _declared(key, domain)]
+    spec = merged(factors, declared)
+    _check_indices(spec)
+    _check_tables(spec)
+    check_assumptions(spec)
+    return spec
+
+
+def factor(given: Any, columns: Iterable[sp.MatrixSymbol] = ()) -> Factor:
+    """A table as it is, a condition as its 0/1 indicator, and a formula with exact numbers."""
+    if isinstance(given, Table | Quadratic):
+        return given
+    expr = exact(given)
+    if isinstance(expr, Boolean) and not isinstance(expr, sp.Symbol):
+        return indicator(expr)
+    if not isinstance(expr, sp.Expr | sp.MatrixBase):
+        raise BadInput(f"A factor is a formula, a condition or a Table, not {given!r}.")
+    if expr.has(sp.MatrixExpr):
+        expr = _without_matrices(expr, columns)
+    for node in expr.atoms(AppliedUndef, sp.DiracDelta):
+        raise BadInput(f"{node} has no values to add up: a potential is built from known, ordinary functions.")
+    if expr.has(sp.nan, sp.zoo):
+        raise BadInput(f"The formula {expr} is undefined: it divides by zero or takes the logarithm of zero.")
+    return expr
+
+
+def indicator(event: Boolean) -> sp.Expr:
+    """1 where `event` holds, and 0 elsewhere. A bare symbol in a logical formula means that it is not 0."""
+    return sp.Piecewise((1, _comparisons(event)), (0, True))
+
+
+def _comparisons(event: Boolean) -> Boolean:
+    if isinstance(event, sp.Symbol):
+        return sp.Ne(event, 0)
+    if isinstance(event, sp.logic.boolalg.BooleanFunction):
+        return event.func(*map(_comparisons, event.args))
+    return event
+
+
+def _without_matrices(expr: sp.Basic, columns: Iterable[sp.MatrixSymbol]) -> sp.Expr:
+    """Each 1x1 matrix as its entry, and each column of variables as a vector numbered from 1."""
+
+    def scalar(node: sp.Basic) -> sp.Basic:
+        if isinstance(node, MatrixElement | sp.Determinant | sp.Trace) or not node.args:
+            return node
+        if isinstance(node, sp.MatrixExpr | sp.MatrixBase):
+            if node.shape != (1, 1):
+                raise BadInput(f"A potential is a number at each point, but {node} is a matrix.")
+            return node[0, 0]
+        return node.func(*map(scalar, node.args))
+
+    expr = written_out(scalar(expr))
+    entries = [entry for entry in expr.atoms(MatrixElement) if entry.parent in columns]
+    return expr.xreplace({entry: sp.IndexedBase(entry.parent.name)[entry.i + 1] for entry in entries})
+
+
+def _declared(key: Any, domain: Any) -> Iterator[tuple[Key, Domain]]:
+    if isinstance(key, sp.MatrixSymbol):
+        key = sp.IndexedBase(key.name)
+    names = tuple(key) if isinstance(key, tuple | sp.Tuple) else (key,)
+    for name in names:
+        entry = isinstance(name, sp.Indexed) and all(index.is_Integer for index in name.indices)
+        if not (entry or isinstance(name, sp.Symbol | sp.IndexedBase)):
+            raise BadInput(f"{name!r} cannot be a variable: use a SymPy Symbol, a tuple of them, or an IndexedBase.")
+    if isinstance(domain, sp.ProductSet):
+        if len(names) == len(domain.sets):
+            yield from ((name, scalar_domain(part)) for name, part in zip(names, domain.sets, strict=True))
+            return
+        if len(set(domain.sets)) != 1:
+            raise BadInput(f"{key} does not have one variable for each set in {domain}.")
+        domain = Power(domain.sets[0], len(domain.sets))
+    if any(isinstance(name, sp.IndexedBase) for name in names):
+        if not isinstance(domain, Vector) or not all(isinstance(name, sp.IndexedBase) for name in names):
+            raise BadInput(f"The vector {key} needs a domain with a size, such as symz.Reals**n or symz.Binary(n).")
+        yield from ((name, domain) for name in names)
+    elif isinstance(domain, Vector) and domain.size != len(names):
+        raise BadInput(f"{key} names {len(names)} of {domain.size} coordinates: list them all, or use an IndexedBase.")
+    elif isinstance(domain, OneHot | Simplex):
+        yield names, domain
+    else:
+        scalar = domain.base if isinstance(domain, Power) else scalar_domain(domain)
+        yield from ((name, scalar) for name in names)
+
+
+def _check_indices(spec: Spec) -> None:
+    variables = {name for key in spec.domains for name in (key if isinstance(key, tuple) else (key,))}
+    for domain in set(spec.domains.values()):
+        for clash in (s for part in domain_parts(domain) for s in part.free_symbols & variables):
+            raise BadInput(
+                f"A domain may not depend on the variable {clash}: multiply the potential by the condition instead."
+            )
+    sizes = {key: domain.size for key, domain in spec.domains.items() if isinstance(key, sp.IndexedBase)}
+    for each in spec.factors if sizes else ():
+        if not isinstance(each, Quadratic):
+            for expr in each.variables if isinstance(each, Table) else [each]:
+                check_range(expr, sizes)
+
+
+def check_range(expr: sp.Basic, sizes: Mapping[sp.IndexedBase, sp.Expr], limits: tuple[sp.Tuple, ...] = ()) -> None:
+    """Refuse a coordinate that a vector does not have."""
+    if expr in sizes:
+        raise BadInput(f"{expr} is a vector: write its coordinates, as in {expr}[1] or a sum over {expr}[i].")
+    if not isinstance(expr, sp.Indexed):
+        inner = (*expr.limits, *limits) if isinstance(expr, sp.Sum | sp.Product) else limits
+        for arg in expr.args:
+            check_range(arg, sizes, inner)
+    elif expr.base in sizes:
+        size, ends = sizes[expr.base], set(expr.indices)
+        for index, low, high in limits:
+            ends = {end.xreplace({index: bound}) for end in ends for bound in (low, high)}
+        # Nested ranges such as j = i+1..n are empty at one end, so only a single sum is judged by its ends.
+        plain = not any(limit[1:] and sp.Tuple(*limit[1:]).has(other[0]) for limit in limits for other in limits)
+        if expr.rank != 1 or (plain and any(_is_negative(end - 1) or _is_negative(size - end) for end in ends)):
+            raise BadInput(f"{expr} is outside the vector {expr.base}, whose coordinates run from 1 to {size}.")
+
+
+def _is_negative(expr: sp.Expr) -> bool:
+    return bool(expr.is_Number and expr < 0)
+
+
+def _check_tables(spec: Spec) -> None:
+    tables = [each for each in spec.factors if isinstance(each, Table)]
+    counts: dict[Any, int | None] = {}
+    for key, domain in spec.expanded.domains.items() if tables else ():
+        if isinstance(key, tuple):
+            counts |= dict.fromkeys(key, 2 if isinstance(domain, OneHot) else None)
+        elif not isinstance(domain, Vector):
+            counts[key] = state_count(domain)
+    for table in tables:
+        for name, length in zip(table.variables, table.array.shape, strict=True):
+            if name not in counts:
+                raise BadInput(f"The table over {table.variables} uses {name}, which has no domain in `over`.")
+            if counts[name] != length:
+                has = "no finite list of" if counts[name] is None else counts[name]
+                raise BadInput(
+                    f"The table over {table.variables} has {length} entries for {name}, which has {has} states."
+                )

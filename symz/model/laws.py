@@ -1,0 +1,5 @@
+class Law: ...
+
+
+def recognised(expr, over, condition):
+    return None

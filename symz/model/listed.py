@@ -1,0 +1,127 @@
+"""Exact totals of finite models through the array engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, attempt, zero
+from symz.algebra.budget import DEFAULT_SECONDS
+from symz.algebra.formula import multiplied_out
+from symz.algebra.signs import POS, evident_signs
+from symz.core.derivation import Derivation
+from symz.core.domains import states
+from symz.core.errors import TooLarge, ZeroMass
+from symz.core.problem import Problem
+from symz.core.spec import Spec, unknowns, written_out
+from symz.core.steps import Step
+from symz.core.verdict import Verdict
+from symz.elimination.validity import validity
+from symz.model import finite_routes
+from symz.model.masses import Mass, Masses
+from symz.model.translate import Translation, stays_indexed
+from symz.model.verdicts import Judged
+from symz.tables.entries import Exponential, listed
+from symz.tables.tabulate import tabulate
+
+T = TypeVar("T")
+
+
+class ListedMasses(Masses):
+    """The totals of a finite model. Its `translation` knows the parameters alone."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        self.translation = Translation(Spec((), {}))
+
+    def timed(self, work: Callable[[], T], timeout: float | None) -> T:
+        return work()
+
+    def verdict(self) -> Verdict:
+        if self._verdict is None:
+            requires, may_vanish = self._requirements()
+            vanishes = self._vanishes(requires) if may_vanish else sp.false
+            steps = [Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite")]
+            if vanishes is not sp.false:
+                steps.append(Step("zero", "Every state has weight 0.", requires=vanishes, shows="finite"))
+            self._verdict = Verdict(
+                requires, sp.false, sp.false, vanishes, requires, tuple(steps), Derivation(tuple(steps))
+            )
+        return self._verdict
+
+    def partition(self, last_resort: bool = False) -> Judged:
+        if self._partition is None:
+            value, steps = self._total(self.spec)
+            self._partition = Judged(replace(self.verdict(), derivation=Derivation(tuple(steps))), value)
+        return self._partition
+
+    def mass(self, factor: sp.Expr = sp.S.One, kept: tuple[sp.Basic, ...] = ()) -> Mass:
+        if kept or stays_indexed(self.spec, factor):
+            return Masses(self.spec).mass(factor, kept)
+        return Mass(*self._total(Spec((*self.spec.factors, factor), self.spec.domains)))
+
+    def masses_by_state(self, kept: tuple[sp.Expr, ...], points: list[tuple[sp.Expr, ...]]) -> list[Mass]:
+        if stays_indexed(self.spec, sp.Tuple(*kept)):
+            return Masses(self.spec).masses_by_state(kept, points)
+        values, steps = self._total(self.spec, kept)
+        return [Mass(sp.sympify(value), steps if k == 0 else ()) for k, value in enumerate(np.ravel(values))]
+
+    def moment(self, f: sp.Expr) -> Mass:
+        variables, groups = set(self.spec.variables), {}
+        for term in sp.Add.make_args(multiplied_out(written_out(f))):
+            scope = tuple(sorted(unknowns(term) & variables, key=sp.default_sort_key))
+            groups[scope] = groups.get(scope, 0) + term
+        total, steps = sp.S.Zero, ()
+        for scope, term in groups.items():
+            values, steps = self._total(self.spec, scope)
+            axes = [states(self.spec.domain_of(name)) for name in scope]
+            for place, weight in np.ndenumerate(np.asarray(values, dtype=object)):
+                if weight != 0:
+                    total += weight * term.xreplace(
+                        {name: axis[k] for name, axis, k in zip(scope, axes, place, strict=True)}
+                    )
+        is_finite = not total.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I)
+        return Mass(total, steps, sp.sympify(is_finite), sp.sympify(not is_finite))
+
+    def tidied(
+        self, expr: sp.Expr, condition: Boolean, normalized: bool = True, kept: tuple[sp.Basic, ...] = ()
+    ) -> sp.Expr:
+        if expr.is_Number or expr.has(sp.Float):
+            return expr
+        shorter = attempt(lambda: Masses.tidied(self, expr, condition, normalized, kept), DEFAULT_SECONDS)
+        return expr if shorter is None else shorter
+
+    @staticmethod
+    def _total(spec: Spec, kept: tuple[sp.Expr, ...] = ()) -> tuple[Any, tuple[Step, ...]]:
+        return finite_routes.exact_total(spec, keep=kept)
+
+    def _requirements(self) -> tuple[Boolean, bool]:
+        """What makes every entry a weight, and whether any entry can be 0."""
+        tables = [table for table in tabulate(self.spec).distinct.values() if not isinstance(table, Exponential)]
+        may_vanish = not all(table.all() for table in tables if isinstance(table, np.ndarray))
+        values = dict.fromkeys(v for table in tables if not isinstance(table, np.ndarray) for v in listed(table).values)
+        inner = [self.translation.plain(value) for value in values]
+        requires = sp.And(*(validity(Problem(value), Context()).requires for value in inner if not value.is_number))
+        may_vanish |= any(evident_signs(value) != POS for value in inner)
+        return self.translation.outward(Context().reduce(requires)), may_vanish
+
+    def _vanishes(self, requires: Boolean) -> Boolean:
+        try:
+            if self._partition is None and not self.spec.parameters:
+                finite_routes.log_partition(self.spec)
+                return sp.false
+            value = self._partition.value if self._partition else self._total(self.spec)[0]
+        except ZeroMass:
+            return sp.true
+        except TooLarge:
+            return sp.false
+        plain = self.translation.plain
+        reduced = attempt(
+            lambda: Context().assuming(plain(requires)).reduce(zero(plain(sp.sympify(value)))), DEFAULT_SECONDS
+        )
+        return sp.Eq(value, 0) if reduced is None else self.translation.outward(reduced)

@@ -1,0 +1,212 @@
+"""Totals of a model's weight, times a function and with some variables kept. Every question is a ratio of these.
+
+Formulas go through the symbolic elimination. Finite models that hold tables, or many variables, go through
+the array engine, which is not under the time budget.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz import elimination
+from symz.algebra import Context, attempt
+from symz.algebra.formula import multiplied_out
+from symz.closed import tidy
+from symz.core.axes import inside
+from symz.core.errors import BadInput, NotAWeight, Undecided
+from symz.core.factors import Table
+from symz.core.problem import Problem
+from symz.core.spec import Spec
+from symz.core.steps import Proof, Solved, Step
+from symz.core.verdict import Verdict
+from symz.elimination.validity import validity, within
+from symz.model.translate import Translation, stays_indexed
+from symz.model.verdicts import Deferred, Judged, judged, proper, undecided
+from symz.notation import text
+
+T = TypeVar("T")
+_MOST_SYMBOLIC_VARIABLES = 16
+
+
+class Mass(NamedTuple):
+    """A total in the user's symbols: right where `finite_if` holds, and without a value where `infinite_if` does."""
+
+    value: sp.Expr
+    steps: Sequence[Step] = ()
+    finite_if: Boolean = sp.true
+    infinite_if: Boolean = sp.false
+
+
+def masses_of(spec: Spec, given: tuple[sp.Basic, ...] = ()) -> Masses:
+    if spec.is_finite and not given and not stays_indexed(spec):
+        many = len(spec.variables) > _MOST_SYMBOLIC_VARIABLES
+        if many or any(isinstance(each, Table) for each in spec.factors):
+            from symz.model.listed import ListedMasses
+
+            return ListedMasses(spec)
+    return Masses(spec, given)
+
+
+class Masses:
+    """The totals of one model, whose variables `given` are treated as parameters. What is decided is remembered."""
+
+    def __init__(self, spec: Spec, given: tuple[sp.Basic, ...] = ()) -> None:
+        self.spec, self.given = spec, given
+        self._verdict: Verdict | None = None
+        self._partition: Judged | None = None
+
+    @cached_property
+    def translation(self) -> Translation:
+        return Translation(self.spec, held=self.given)
+
+    def timed(self, work: Callable[[], T], timeout: float | None) -> T:
+        """Run `work` under the time budget."""
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+            raise BadInput(f"The timeout is a positive number of seconds, or None for no limit, not {timeout!r}.")
+        try:
+            answer = attempt(work, timeout or float("inf"))
+        except RecursionError:
+            raise Undecided("The formula is nested too deeply to work on.") from None
+        if answer is None:
+            steps = self._verdict.derivation if self._verdict else undecided().derivation
+            raise Undecided(f"Not decided within {timeout} s; a larger timeout may settle it.", steps)
+        return answer
+
+    def verdict(self) -> Verdict:
+        if self._verdict is None or self._verdict.open_if is not sp.false:
+            self._verdict = judged(self.translation, lambda p, c: Solved(sp.S.One, elimination.prove(p, c))).verdict
+        return self._verdict
+
+    def partition(self, last_resort: bool = False) -> Judged:
+        old = self._partition
+        if old is None or old.verdict.open_if is not sp.false or (last_resort and old.value.has(sp.Integral, sp.Sum)):
+            found = judged(self.translation, lambda p, c: elimination.total(p, c, last_resort=last_resort))
+            if self.translation.is_collapsed and found.verdict.outcome == "exists":
+                found = replace(found, value=self.tidied(found.value, found.verdict.requires, normalized=False))
+            self._partition, self._verdict = found, self._verdict or found.verdict
+            return found
+        return old
+
+    def mass(self, factor: sp.Expr = sp.S.One, kept: tuple[sp.Basic, ...] = ()) -> Mass:
+        """The total of a bounded, non-negative `factor` times the weight, over all variables but `kept`."""
+        translation, context = self._prepared(factor, kept)
+        problem = _times(translation.problem, translation.inward(factor))
+        solved = elimination.total(problem, context, finite=True)
+        return self._mass(translation, solved.value, solved.proof.steps)
+
+    def masses_by_state(self, kept: tuple[sp.Expr, ...], points: list[tuple[sp.Expr, ...]]) -> list[Mass]:
+        """The mass of each listed state of some finite variables."""
+        translation, context = self._prepared(sp.Tuple(*kept), ())
+        names, found = [translation.plain(name) for name in kept], []
+        for point in points:
+            problem = _restricted(translation.problem, dict(zip(names, point, strict=True)))
+            solved = elimination.total(problem, context, finite=True) if problem else Solved(sp.S.Zero, Proof())
+            found.append(self._mass(translation, solved.value, solved.proof.steps))
+        return found
+
+    def moment(self, f: sp.Expr) -> Mass:
+        """The total of `f` times the weight, with the condition under which that of |f| is finite."""
+        translation, context = self._prepared(f, ())
+        problem, inner = translation.problem, translation.inward(f)
+        try:
+            requires = validity(_times(problem, sp.Abs(inner, evaluate=False)), context).requires
+        except NotAWeight as refusal:
+            raise BadInput(f"{text(f)} is not real at {text(refusal.point)}, so it has no mean.") from None
+        context = context.assuming(requires)
+        around = within(problem, context)
+
+        def absolute(term: sp.Expr) -> Proof:
+            size = sp.Mul(
+                *(around.apply(sp.Abs(part)) for part in sp.Mul.make_args(term) if part.has(*problem.variables))
+            )
+            return elimination.prove(_times(problem, size), context) if size != 1 else Proof(sp.true)
+
+        terms = _terms(inner, problem.variables)
+        proof = Proof.of_sum(*map(absolute, terms))
+        if len(terms) > 1 and not context.holds(proof.finite_if):
+            # Terms may cancel, so only the whole can show divergence.
+            whole = absolute(inner)
+            if context.possible(whole.finite_if & ~proof.finite_if):
+                terms = [inner]
+            proof = Proof(proof.finite_if | whole.finite_if, whole.infinite_if, whole.steps)
+        finite, infinite = context.reduce(proof.finite_if), context.reduce(proof.infinite_if)
+        there = context.assuming(finite)
+        parts = [
+            elimination.total(_times(problem, term), there, finite=True, signed=True)
+            for term in terms
+            if there.possible()
+        ]
+        steps = (*(step for step in proof.steps if step.shows), *(step for part in parts for step in part.proof.steps))
+        mass = self._mass(translation, sp.Add(*(part.value for part in parts)), steps)
+        return mass._replace(
+            finite_if=mass.finite_if & translation.outward(finite & requires), infinite_if=translation.outward(infinite)
+        )
+
+    def tidied(
+        self, expr: sp.Expr, condition: Boolean, normalized: bool = True, kept: tuple[sp.Basic, ...] = ()
+    ) -> sp.Expr:
+        """A user's expression in its shortest form, for values of `kept` within their domains."""
+        translation = self.translation
+        plain, context = translation.plain(expr), translation.known.assuming(translation.plain(condition))
+        context = context.assuming(
+            translation.plain(
+                sp.And(
+                    *(inside(name, self.spec.domain_of(name)) for name in kept if not isinstance(name, sp.IndexedBase))
+                )
+            )
+        )
+        shorter = attempt(lambda: tidy(plain, context, normalized), share=0.6)
+        return expr if shorter is None else translation.outward(shorter)
+
+    def reduced(self, condition: Boolean) -> Boolean:
+        translation = self.translation
+        return translation.outward(translation.known.reduce(translation.plain(condition)))
+
+    def _prepared(self, asked: sp.Basic, kept: tuple[sp.Basic, ...]) -> tuple[Translation, Context]:
+        condition = proper(self.partition().verdict)
+        translation = self.translation
+        if kept or translation.is_collapsed or stays_indexed(self.spec, asked) or asked.has(sp.Indexed):
+            translation = Translation(self.spec, asked, (*self.given, *kept))
+        return translation, translation.context.assuming(translation.plain(condition))
+
+    def _mass(self, translation: Translation, value: sp.Expr, steps: Sequence[Step]) -> Mass:
+        own = () if translation is self.translation else translation.prelude.steps
+        shown = Deferred(
+            lambda: translation.steps(step for step in (*own, *steps) if step.shows != "infinite" or step in steps)
+        )
+        extra = sp.true if translation is self.translation else translation.known.reduce(translation.requires)
+        return Mass(translation.outward(value), shown, translation.outward(extra))
+
+
+def _times(problem: Problem, factor: sp.Expr) -> Problem:
+    return replace(problem, weight=problem.weight * factor)
+
+
+def _terms(f: sp.Expr, variables: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
+    """Terms that add up to `f`, one for each function of the variables."""
+    scales: dict[sp.Expr, Any] = {}
+    for term in sp.Add.make_args(multiplied_out(f) if sp.count_ops(f) < 40 else f):
+        scale, part = term.as_independent(*variables, as_Add=False)
+        scales[part] = scales.get(part, 0) + scale
+    return list(itertools.starmap(sp.Mul, scales.items()))
+
+
+def _restricted(problem: Problem, point: dict[sp.Symbol, sp.Expr]) -> Problem | None:
+    """The problem with some finite variables fixed; None if no state has those values."""
+    choices = []
+    for choice in problem.choices:
+        fits = (s for s in choice.states if all(point.get(v, x) == x for v, x in zip(choice.variables, s, strict=True)))
+        choices.append(replace(choice, states=tuple(fits)))
+    if not all(choice.states for choice in choices):
+        return None
+    single = [choice for choice in choices if len(choice.states) == 1]
+    point = point | {v: x for choice in single for v, x in zip(choice.variables, choice.states[0], strict=True)}
+    axes = tuple(axis for axis in problem.axes if axis.variable not in point)
+    return Problem(problem.weight.xreplace(point), axes, tuple(choice for choice in choices if choice not in single))

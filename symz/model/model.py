@@ -1,0 +1,128 @@
+"""The one class that users build."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import sympy as sp
+
+from symz.core.errors import BadInput
+from symz.core.exact import exact
+from symz.core.spec import Spec
+from symz.model import fixing, intake
+from symz.model.display import ModelDisplay
+from symz.model.finite import FiniteQuestions
+from symz.model.numeric import NumericQuestions
+from symz.model.structure import StructureQuestions
+from symz.model.symbolic import SymbolicQuestions, is_field
+
+
+class Model(ModelDisplay, SymbolicQuestions, NumericQuestions, FiniteQuestions, StructureQuestions):
+    """An unnormalized potential over declared domains. Immutable and picklable.
+
+    Parameters
+    ----------
+    potential
+        A formula, or a list of factors: formulas, conditions (as 0/1 factors) and tables.
+    over
+        Maps each symbol, tuple of symbols or `IndexedBase` to its domain. Any other symbol is a real parameter.
+
+    Examples
+    --------
+    >>> import sympy, symz
+    >>> x, beta = sympy.symbols("x beta")
+    >>> model = symz.Model(sympy.exp(-beta * x**2), over={x: symz.Reals})
+    >>> model.normalizability().finite_if
+    beta > 0
+    """
+
+    def __init__(self, potential: Any, over: Mapping[Any, Any]) -> None:
+        vars(self)["spec"] = intake.checked(potential, over)
+
+    @classmethod
+    def of(cls, spec: Spec) -> Self:
+        """Wrap factors and domains that are already checked."""
+        model = object.__new__(cls)
+        vars(model)["spec"] = spec
+        return model
+
+    @classmethod
+    def from_energy(cls, energy: Any, over: Mapping[Any, Any]) -> Self:
+        """The model with potential exp(-energy). A list holds terms of the energy.
+
+        Examples
+        --------
+        >>> import sympy, symz
+        >>> x = sympy.Symbol("x")
+        >>> symz.Model.from_energy(abs(x), over={x: symz.Reals}).partition().expr
+        2
+        """
+        terms = [
+            exact(term)
+            for term in (energy if isinstance(energy, Iterable) and not isinstance(energy, str) else [energy])
+        ]
+        if not all(isinstance(term, sp.Expr) for term in terms):
+            raise BadInput("An energy is a formula, or a list of formulas that add up to it.")
+        return cls([sp.exp(-term) for term in terms], over)
+
+    @property
+    def variables(self) -> tuple[sp.Expr, ...]:
+        """Each scalar variable, and each vector whose size is a symbol."""
+        return self.spec.variables
+
+    @property
+    def parameters(self) -> tuple[sp.Expr, ...]:
+        """The other symbols, in the order of their names."""
+        return self.spec.parameters
+
+    def given(self, evidence: Mapping[Any, Any]) -> Model:
+        """A model of the other variables, whose Z is the unnormalized mass of the evidence.
+
+        Examples
+        --------
+        >>> import symz
+        >>> symz.parse("1 + x*y", over="x, y in {0,1}").given({"x": 1}).partition().expr
+        3
+        """
+        if is_field(self.spec):
+            from symz.model import gaussian
+
+            return Model.of(gaussian.given(self.spec, evidence))
+        return Model.of(fixing.observed(self.spec, evidence))
+
+    def at(self, values: Mapping[Any, Any]) -> Model:
+        """The model with values for some of its parameters; a vector takes a list.
+
+        Examples
+        --------
+        >>> import symz
+        >>> symz.parse("exp(-r*x)", over="x > 0").at({"r": 4}).partition().expr
+        1/4
+        """
+        return Model.of(fixing.fixed(self.spec, values))
+
+    def sample(self, n: int, seed: Any = None, at: Mapping[Any, Any] | None = None) -> dict[sp.Expr, Any]:
+        """`n` independent draws, as an array for each variable: from a finite model, a Gaussian field or one variable.
+
+        Examples
+        --------
+        >>> import sympy, symz
+        >>> x = sympy.Symbol("x")
+        >>> symz.Model(x, over={x: {0, 1}}).sample(3, seed=0)[x]
+        array([1, 1, 1])
+        """
+        from symz.model import finite_routes, gaussian, numeric
+
+        if not isinstance(n, int | sp.Integer) and not hasattr(n, "__index__") or n < 0:
+            raise BadInput(f"The number of draws must be a whole number, not {n!r}.")
+        spec = self.spec if self.spec.is_finite else fixing.fixed(self.spec, at)
+        if spec.is_finite:
+            return finite_routes.sample(spec, int(n), seed, at if spec is self.spec else None)
+        return gaussian.sample(spec, int(n), seed) if is_field(spec) else numeric.sample(self, int(n), seed, at)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("A model is immutable: at() and given() return new ones.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).of, (Spec(self.spec.factors, self.spec.domains),)

@@ -1,0 +1,177 @@
+"""One symbol for each name.
+
+SymPy tells symbols apart by their assumptions, so `x - x` need not be 0. Here twins are merged or refused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+from sympy.core.facts import InconsistentAssumptions
+
+from symz.core.domains import Domain, OneHot, Power, Simplex, States, state_count, states
+from symz.core.errors import BadInput
+from symz.core.exact import substituted
+from symz.core.factors import Factor, Quadratic, Table
+from symz.core.spec import Key, Spec, domain_parts
+
+_PROPERTIES = ("integer", "positive", "negative", "nonnegative", "nonpositive", "nonzero", "even", "odd")
+_NAMED = (sp.Symbol, sp.IndexedBase, sp.MatrixSymbol, sp.Idx)
+
+
+def merged(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> Spec:
+    """A spec in which symbols of one name are one symbol, which carries the assumptions of all."""
+    parts = [*_formulas(factors), *(name for key, _ in declared for name in members(key))]
+    parts += [part for domain in {domain for _, domain in declared} for part in domain_parts(domain)]
+    twins: dict[Any, dict[sp.Basic, None]] = {}
+    for symbol in named_in(parts):
+        twins.setdefault(symbol if isinstance(symbol, sp.Dummy) else symbol.name, {})[symbol] = None
+    swaps = {old: new for group in twins.values() for new in [_one_of(list(group))] for old in group if old != new}
+    if swaps:
+        factors = tuple(factor_with(each, swaps, renaming=True) for each in factors)
+        declared = [(_key_with(key, swaps), domain_with(domain, swaps)) for key, domain in declared]
+    seen: set[sp.Basic] = set()
+    vectors = {key for key, _ in declared if isinstance(key, sp.IndexedBase)}
+    for name in (name for key, _ in declared for name in members(key)):
+        if name in seen or (isinstance(name, sp.Indexed) and name.base in vectors):
+            raise BadInput(f"{name} is given a domain twice.")
+        seen.add(name)
+    return Spec(factors, dict(declared))
+
+
+def members(key: Key) -> tuple[sp.Expr, ...]:
+    return key if isinstance(key, tuple) else (key,)
+
+
+def named_in(parts: Iterable[sp.Basic]) -> Iterator[sp.Basic]:
+    """Each symbol, vector and matrix in `parts`, once."""
+    todo, seen = list(parts)[::-1], set()
+    while todo:
+        node = todo.pop()
+        if node not in seen:
+            seen.add(node)
+            if isinstance(node, _NAMED):
+                yield node
+            if not isinstance(node, sp.IndexedBase | sp.Idx):
+                todo += node.args[::-1]
+
+
+def names_of(spec: Spec) -> dict[str, sp.Basic]:
+    """Every symbol of a model by its name."""
+    parts = [*_formulas(spec.factors), *(name for key in spec.domains for name in members(key))]
+    parts += [part for domain in set(spec.domains.values()) for part in domain_parts(domain)]
+    return {symbol.name: symbol for symbol in named_in(parts) if not isinstance(symbol, sp.Dummy)}
+
+
+def in_names(expr: sp.Basic, names: dict[str, sp.Basic]) -> Any:
+    """`expr` with each symbol replaced by the model's own symbol of that name."""
+    twins = {s: names[s.name] for s in named_in([expr]) if s.name in names and not isinstance(s, sp.Dummy)}
+    for symbol, own in twins.items():
+        if isinstance(symbol, sp.IndexedBase) and not isinstance(own, sp.IndexedBase):
+            raise BadInput(f"{symbol} is not a vector in this model.")
+    return expr.xreplace(twins)
+
+
+def factor_with(each: Factor, values: dict[Any, Any], renaming: bool = False) -> Factor:
+    """A factor with `values` put into its formulas, and into its list of variables too if `renaming`."""
+    if isinstance(each, Quadratic):
+        return substituted(each.formula, values) if each.parameters or renaming else each
+    if not isinstance(each, Table):
+        return each.xreplace(values) if renaming else substituted(each, values)
+    if each.array.dtype != object and not renaming:
+        return each
+    array = each.array.copy()
+    if array.dtype == object:
+        array.flat = [substituted(entry, values) for entry in array.flat]
+    return Table([substituted(v, values) for v in each.variables] if renaming else each.variables, array)
+
+
+def domain_with(domain: Domain, values: dict[Any, Any]) -> Domain:
+    if isinstance(domain, Power):
+        return Power(domain_with(domain.base, values), substituted(domain.size, values))
+    if isinstance(domain, OneHot | Simplex):
+        return replace(domain, **{name: substituted(part, values) for name, part in vars(domain).items()})
+    try:
+        return domain if isinstance(domain, States) else substituted(domain, values)
+    except ValueError:
+        raise BadInput(f"The ends of {domain} must be integers.") from None
+
+
+def properties(symbol: sp.Basic) -> dict[str, bool]:
+    """The assumptions of a symbol, vector or entry that bear on a real number."""
+    known = (symbol.base if isinstance(symbol, sp.Indexed) else symbol).assumptions0
+    return {name: True for name in _PROPERTIES if known.get(name)}
+
+
+def check_assumptions(spec: Spec) -> None:
+    """Refuse a variable whose assumptions are false on its domain: SymPy may already have used them."""
+    for key, domain in spec.domains.items():
+        for variable in members(key):
+            for name in properties(variable):
+                if _breaks(domain, name):
+                    raise BadInput(
+                        f"{variable} was made with {name}=True, which is not true on all of its domain. "
+                        "Drop the assumption or narrow the domain."
+                    )
+
+
+@lru_cache(maxsize=1024)
+def _breaks(domain: Domain, name: str) -> bool:
+    if isinstance(domain, Power):
+        return _breaks(domain.base, name)
+    if isinstance(domain, OneHot | Simplex):
+        return _breaks(sp.FiniteSet(0, 1) if isinstance(domain, OneHot) else sp.Interval(0, 1), name)
+    if isinstance(domain, sp.Union):
+        return any(_breaks(part, name) for part in domain.args)
+    if isinstance(domain, sp.Interval):
+        wrong_side = {"positive": -domain.start, "nonnegative": -domain.start, "nonzero": sp.S.Zero}
+        wrong_side |= {"negative": domain.end, "nonpositive": domain.end}
+        return name not in wrong_side or bool(wrong_side[name].is_extended_positive)
+    if isinstance(domain, sp.FiniteSet) or (state_count(domain) or 99) < 99:
+        sample = domain.args if isinstance(domain, sp.FiniteSet) else states(domain)
+    else:
+        low, high = (domain.start, domain.stop - 1) if isinstance(domain, sp.Range) else (domain.inf, domain.sup)
+        sample = [max(low, -9) if low.is_infinite else low, min(high, 9) if high.is_infinite else high]
+    return any(getattr(value, f"is_{name}") is False for value in sample)
+
+
+def _formulas(factors: Iterable[Factor]) -> Iterator[sp.Basic]:
+    arrays = {}
+    for each in factors:
+        if isinstance(each, Table):
+            yield from each.variables
+            arrays[id(each.array)] = each.array
+        elif isinstance(each, Quadratic):
+            yield from (*members(each.vector), *each.parameters)
+        else:
+            yield each
+    yield from (entry for array in arrays.values() if array.dtype == object for entry in array.flat)
+
+
+def _key_with(key: Key, swaps: dict[Any, Any]) -> Key:
+    return tuple(substituted(name, swaps) for name in key) if isinstance(key, tuple) else substituted(key, swaps)
+
+
+def _one_of(twins: list[sp.Basic]) -> sp.Basic:
+    first = twins[0]
+    if isinstance(first, sp.Symbol | sp.IndexedBase) and False in (
+        first.assumptions0.get(k) for k in ("real", "commutative")
+    ):
+        raise BadInput(f"{first} must be a real number.")
+    twins = [sp.Symbol(twin.name, integer=True) if isinstance(twin, sp.Idx) else twin for twin in twins]
+    if len(twins) == 1:
+        return twins[0]
+    if len({type(twin) for twin in twins}) > 1 or isinstance(first, sp.MatrixSymbol):
+        raise BadInput(f"The name {first} is used for things of different shapes, such as a number and a vector.")
+    facts = {fact for twin in twins for fact in twin.assumptions0.items()}
+    try:
+        if len(dict(facts)) < len(facts):
+            raise InconsistentAssumptions(None, None, None)
+        strongest = (twin for twin in twins if facts == set(twin.assumptions0.items()))
+        return next(strongest, None) or type(twins[0])(first.name, **dict(facts))
+    except InconsistentAssumptions:
+        raise BadInput(f"Two symbols are named {first}, with assumptions that contradict each other.") from None

@@ -1,0 +1,221 @@
+"""Questions whose answer is a condition or a formula."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra.budget import DEFAULT_SECONDS
+from symz.core.errors import BadInput, Undecided
+from symz.core.exact import exact
+from symz.core.factors import Quadratic
+from symz.core.spec import Spec
+from symz.core.steps import Step
+from symz.core.verdict import Verdict
+from symz.model import distribution, fixing
+from symz.model.base import ModelBase
+from symz.model.intake import check_range
+from symz.model.masses import Masses, masses_of
+from symz.model.names import in_names, named_in, names_of
+from symz.model.result import Result
+from symz.model.verdicts import undecided
+
+At = Mapping[Any, Any] | None
+Seconds = float | None
+
+
+class SymbolicQuestions(ModelBase):
+    """Each question takes `at`, values for some parameters, and `timeout`, in seconds (None for no limit)."""
+
+    def normalizability(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Verdict:
+        """Decide for which parameter values the total weight Z is finite.
+
+        Divergence is an answer, not an exception. What could not be proved either way is left open, and `at`
+        decides a point afresh with its numbers put in.
+
+        Examples
+        --------
+        >>> import sympy, symz
+        >>> x, r = sympy.symbols("x r")
+        >>> verdict = symz.Model(x * sympy.exp(-r * x), over={x: symz.PositiveReals}).normalizability()
+        >>> verdict.finite_if, verdict.infinite_if
+        (r > 0, r <= 0)
+        """
+        masses = self._masses_at(at)
+        if is_field(masses.spec):
+            from symz.model import gaussian
+
+            return gaussian.normalizability(masses.spec)
+        try:
+            return masses.timed(masses.verdict, timeout)
+        except Undecided as refusal:
+            return undecided(Step("not-decided", "{why}", names={"why": str(refusal)}))
+
+    def partition(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
+        """Derive Z. The formula keeps an integral or sum only where no closed form was found.
+
+        Examples
+        --------
+        >>> import sympy, symz
+        >>> x, beta = sympy.symbols("x beta")
+        >>> print(symz.Model(sympy.exp(-beta * x**2), over={x: symz.Reals}).partition())
+        Z = sqrt(pi/beta)  for beta > 0
+        """
+        masses = self._masses_at(at)
+        found = masses.timed(lambda: masses.partition(last_resort=True), timeout)
+        verdict = found.verdict
+        return Result("Z", found.value, verdict.finite_if, verdict.derivation, fails_if=verdict.infinite_if)
+
+    def density(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
+        """The potential divided by Z.
+
+        Examples
+        --------
+        >>> import symz
+        >>> symz.parse("x^2", over="x in (0, 1)").density().expr
+        3*x**2
+        """
+        return self._asked(distribution.density, at, timeout)
+
+    def marginal(self, *variables: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
+        """The normalized density of some variables, coordinates or whole vectors.
+
+        Examples
+        --------
+        >>> import symz
+        >>> symz.parse("exp(-x*y - x)*x", over="x, y > 0").marginal("y").expr
+        (y + 1)**(-2)
+        """
+        return self.conditional(_flat(variables), (), at=at, timeout=timeout)
+
+    def conditional(self, variables: Any, given: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
+        """The density of some variables as a formula in those `given`. The joint need not be normalizable.
+
+        Examples
+        --------
+        >>> import symz
+        >>> symz.parse("exp(-x*y)", over="x, y > 0").conditional("x", given="y").expr
+        y*exp(-x*y)
+        """
+        if isinstance(given, Mapping):
+            return self.given(given).marginal(variables, at=at, timeout=timeout)  # type: ignore[attr-defined]
+        kept, held = (
+            tuple(dict.fromkeys(fixing.variable(self.spec, v) for v in _flat(part))) for part in (variables, given)
+        )
+        if not kept or set(kept) & set(held):
+            raise BadInput("Name at least one variable, and none that is also given.")
+        masses, (kept, held) = self._with(at, sp.Tuple(sp.Tuple(*kept), sp.Tuple(*held)))
+        if not held and is_field(masses.spec):
+            from symz.model import gaussian
+
+            return gaussian.marginal(masses.spec, tuple(kept))
+        masses = masses_of(masses.spec, tuple(held)) if held else masses
+        return masses.timed(lambda: distribution.marginal(masses, tuple(kept)), timeout)
+
+    def probability(self, event: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
+        """The probability of a condition on the variables, or of a mapping from variables to their states.
+
+        Examples
+        --------
+        >>> import sympy, symz
+        >>> b, s = sympy.IndexedBase("b"), sympy.IndexedBase("s")
+        >>> i, j, n = sympy.symbols("i j n", integer=True, positive=True)
+        >>> weight = sympy.exp(sympy.Sum(b[i] * s[i], (i, 1, n)))
+        >>> symz.Model(weight, over={s: symz.Binary(n)}).probability(sympy.Eq(s[j], 1)).expr
+        sigmoid(b[j])
+        """
+        if isinstance(event, bool):
+            raise BadInput("Python has already compared this event to True or False: write Eq(x, 1), not x == 1.")
+        event = fixing.event_of(self.spec, event) if isinstance(event, Mapping) else exact(event)
+        if not isinstance(event, Boolean):
+            raise BadInput(f"An event is a condition, such as x > 0, not {event}.")
+        masses, event = self._with(at, event)
+        return masses.timed(lambda: distribution.probability(masses, event), timeout)
+
+    def expectation(self, f: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
+        """The mean of `f`, with its own condition: the mean of |f| must be finite.
+
+        Examples
+        --------
+        >>> import sympy, symz
+        >>> x, a = sympy.symbols("x a")
+        >>> mean = symz.Model(x**-a, over={x: sympy.Interval(1, sympy.oo)}).expectation(x)
+        >>> mean.expr, mean.condition
+        ((a - 1)/(a - 2), a > 2)
+        """
+        masses, f = self._with(at, _function(f))
+        return masses.timed(lambda: distribution.expectation(masses, f), timeout)
+
+    def variance(self, f: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
+        """The variance of `f`, with its own condition.
+
+        Examples
+        --------
+        >>> import sympy, symz
+        >>> symz.parse("exp(-beta*x^2)", over="x in R").variance(sympy.Symbol("x")).expr
+        1/(2*beta)
+        """
+        masses, f = self._with(at, _function(f))
+        return masses.timed(lambda: distribution.variance(masses, f), timeout)
+
+    def entropy(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
+        """The entropy in nats, differential in any continuous variable, with its own condition.
+
+        Examples
+        --------
+        >>> import symz
+        >>> symz.parse("exp(-r*x)", over="x > 0").entropy().expr
+        1 - log(r)
+        """
+        return self._asked(distribution.entropy, at, timeout)
+
+    @cached_property
+    def _masses(self) -> Masses:
+        return masses_of(self.spec)
+
+    def _masses_at(self, at: At) -> Masses:
+        return masses_of(fixing.fixed(self.spec, at)) if at else self._masses
+
+    def _asked(self, question: Callable[[Masses], Result], at: At, timeout: Seconds) -> Result:
+        masses = self._masses_at(at)
+        return masses.timed(lambda: question(masses), timeout)
+
+    def _with(self, at: At, asked: sp.Basic) -> tuple[Masses, Any]:
+        """The model and the question at `at`, which may also give values to symbols of the question alone."""
+        names = names_of(self.spec)
+        asked = in_names(asked, names)
+        values = fixing.point(at or {}, {symbol.name: symbol for symbol in named_in([asked])} | names)
+        masses = self._masses_at({s: v for s, v in values.items() if getattr(s, "base", s).name in names})
+        asked = fixing.with_values(asked, values)
+        sizes = {key: domain.size for key, domain in masses.spec.domains.items() if isinstance(key, sp.IndexedBase)}
+        if not isinstance(asked, sp.Tuple):
+            check_range(asked, sizes)
+        return masses, asked
+
+
+def is_field(spec: Spec) -> bool:
+    """Whether the model is a Gaussian field given by arrays of numbers."""
+    if not any(isinstance(each, Quadratic) for each in spec.factors):
+        return False
+    from symz.model import gaussian
+
+    return gaussian.is_field(spec)
+
+
+def _flat(variables: Any) -> list[Any]:
+    return (
+        [v for part in variables for v in _flat(part)]
+        if isinstance(variables, list | tuple | sp.Tuple)
+        else [variables]
+    )
+
+
+def _function(f: Any) -> sp.Expr:
+    f = sp.Symbol(f) if isinstance(f, str) and f.isidentifier() else exact(f)
+    if not isinstance(f, sp.Expr):
+        raise BadInput(f"Expected a formula in the variables, not {f}. For an event, ask for its probability.")
+    return f
