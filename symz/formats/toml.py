@@ -1,0 +1,201 @@
+"""symz's own model file: typed factors and domains, tables, and values of parameters, in TOML."""
+
+from __future__ import annotations
+
+import math
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from symz.core.errors import BadInput, SymzError, TooLarge
+from symz.core.factors import Quadratic, Table
+from symz.formats.typed import Mistake, Scope, Typed, read_targets
+from symz.formats.typed.declarations import assumed_domain
+from symz.formats.typed.parsing import ASSUMPTIONS, Draft, read_formula, texts
+from symz.model import fixing
+from symz.model.model import Model
+from symz.model.names import members, names_of
+from symz.notation import source
+
+VERSION = 1
+_KEYS = ("symz", "factors", "over", "assume", "parameters", "lesson")
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A file's model with its parameters free, their `values`, and the file's `fields` by their lower-case keys."""
+
+    model: Model
+    values: dict[Any, Any]
+    fields: dict[str, Any]
+
+
+def loads(text: str) -> Model:
+    """The model of a file, at the values that the file gives its parameters.
+
+    Examples
+    --------
+    >>> loads('''
+    ... symz = 1
+    ... factors = ["exp(-beta*x^2)"]
+    ... over = "x in R"
+    ... parameters = {beta = 2}
+    ... ''')
+    <Model: exp(-2*x^2) over x in R>
+    """
+    file = opened(text)
+    return Model.of(fixing.fixed(file.model.spec, file.values)) if file.values else file.model
+
+
+def opened(text: str) -> ModelFile:
+    try:
+        fields = _folded(tomllib.loads(text), _KEYS, text)
+    except (ValueError, RecursionError) as fault:
+        raise BadInput(f"this is not TOML: {fault}.") from None
+    try:
+        return _built(fields, text)
+    except Mistake as mistake:
+        line = _line(text, re.escape(mistake.typed.text.strip().partition("\n")[0])) if mistake.typed else ""
+        raise (TooLarge if isinstance(mistake, TooLarge) else BadInput)(f"{line}{mistake}") from None
+
+
+def _line(text: str, pattern: str) -> str:
+    """ "line 3: " for the first line on which `pattern` stands outside a comment."""
+    found = re.search(rf"^[^#\n]*?(?<!\w){pattern}", text, re.MULTILINE | re.IGNORECASE)
+    return f"line {text.count(chr(10), 0, found.start()) + 1}: " if found else ""
+
+
+def _folded(fields: dict[str, Any], keys: tuple[str, ...], text: str) -> dict[str, Any]:
+    found = {key.lower(): value for key, value in fields.items()}
+    for key in fields:
+        if key.lower() not in keys or found[key.lower()] is not fields[key]:
+            raise BadInput(
+                f"{_line(text, re.escape(key))}{key!r} is unknown or repeated. The keys are {', '.join(keys)}."
+            )
+    return found
+
+
+def _built(fields: dict[str, Any], text: str) -> ModelFile:
+    version = fields.get("symz")
+    if str(version) not in (str(VERSION), f"{VERSION}.0"):
+        cause = "the format version is missing" if version is None else f"format version {version!r:.20} is not known"
+        raise BadInput(f"{_line(text, 'symz')}{cause}. This symz reads files that start with symz = {VERSION}.")
+    given = fields.get("parameters", {})
+    for key in ("factors", "over"):
+        if key not in fields:
+            hint = " Keys that follow a [heading] belong to it: move it above." if _line(text, key + r"\s*=") else ""
+            raise BadInput(f"{key} is missing.{hint}")
+    if not (isinstance(given, dict) and isinstance(fields.get("lesson", {}), dict)):
+        raise BadInput(f"{_line(text, '(parameters|lesson)')}this must be a table, such as [parameters] with beta = 2.")
+    factors = fields["factors"] if isinstance(fields["factors"], list) else [fields["factors"]]
+    formulas = [str(each) if type(each) in (int, float) else each for each in factors if not isinstance(each, dict)]
+    draft = Draft(
+        texts(formulas, "a factor"),
+        _by_line(fields["over"], "the domains"),
+        _by_line(fields.get("assume"), ASSUMPTIONS),
+        named=given,
+    )
+    for position, each in enumerate(factors):
+        if isinstance(each, dict):
+            draft.factors.insert(position, _table(_folded(each, ("over", "table"), text), draft.scope, position + 1))
+    model, values = draft.model(), {}
+    scope = Scope.of(model.spec)
+    for name, value in given.items():
+        try:
+            key = name if name in scope.known else read_targets(Typed(name, "a parameter's name"), scope)[0]
+            values[key] = _entries(value, scope, f"the value of {name}")
+            fixing.point({key: values[key]}, names_of(model.spec))
+        except SymzError as refusal:
+            line = _line(text, re.escape(name) + "[\"']?\\s*=")
+            raise BadInput(f"{line}{refusal}") from None
+    return ModelFile(model, values, fields)
+
+
+def _by_line(given: Any, role: str) -> list[Typed]:
+    return [Typed(line, role) for each in texts(given, role) for line in each.text.split("\n") if line.strip()]
+
+
+def _table(fields: dict[str, Any], scope: Scope, number: int) -> Table:
+    if len(fields) < 2:
+        raise BadInput(f'factor {number} needs both keys, as in {{over = "a, b", table = [[4, 1], [1, 2]]}}.')
+    variables = [v for typed in texts(fields["over"], "a table's variables") for v in read_targets(typed, scope)]
+    return Table(variables, _entries(fields["table"], scope, f"the table of factor {number}"))
+
+
+def _entries(value: Any, scope: Scope, role: str) -> Any:
+    if isinstance(value, list):
+        return [_entries(entry, scope, role) for entry in value]
+    if isinstance(value, str):
+        return read_formula(Typed(value, role), scope)
+    if not isinstance(value, int | float) or (isinstance(value, float) and not math.isfinite(value)):
+        raise BadInput(f"{role} holds {value!r:.40}, which is neither a finite number nor a formula.")
+    return value
+
+
+def dumps(model: Model, values: Mapping[Any, Any] | None = None) -> str:
+    """The text of a file that holds `model`, and `values` for its parameters.
+
+    Examples
+    --------
+    >>> import symz
+    >>> print(dumps(symz.parse("x^a", over="0 < x < 1", assume="a > 0"), {"a": 2}))
+    symz = 1
+    factors = [
+        "x^a",
+    ]
+    over = [
+        "x in (0, 1)",
+    ]
+    assume = [
+        "a in (0, oo)",
+    ]
+    <BLANKLINE>
+    [parameters]
+    a = 2
+    <BLANKLINE>
+    """
+    import tomli_w
+
+    spec = model.spec
+    names = names_of(spec)
+    variables = {getattr(name, "base", name).name for key in spec.domains for name in members(key)}
+
+    def typed(value: Any) -> str:
+        return source(value, variables)
+
+    def entries(value: Any) -> Any:
+        if isinstance(value, list):
+            return [entries(entry) for entry in value]
+        is_number = not isinstance(value, sp.Basic) or (value.is_Integer and abs(value) < 2**63)
+        return typed(value) if not is_number else value if isinstance(value, float) else int(value)
+
+    def written(factor: Any) -> Any:
+        if isinstance(factor, Table):
+            return {"over": [*map(typed, factor.variables)], "table": entries(factor.array.tolist())}
+        return typed(factor.formula if isinstance(factor, Quadratic) else factor)
+
+    indices = {
+        i
+        for each in spec.factors
+        if isinstance(each, sp.Expr)
+        for t in each.atoms(sp.Sum, sp.Product)
+        for i in t.variables
+    }
+    free = {symbol: assumed_domain(symbol) for name, symbol in sorted(names.items()) if name not in variables}
+    fields = {
+        "symz": VERSION,
+        "factors": [*map(written, spec.factors)],
+        "over": [f"{typed(key)} in {typed(domain)}" for key, domain in spec.domains.items()],
+        "assume": [f"{typed(s)} in {typed(domain)}" for s, domain in free.items() if domain and s not in indices],
+        "parameters": {str(key): entries(value) for key, value in fixing.point(values or {}, names).items()},
+    }
+    text = tomli_w.dumps({key: value for key, value in fields.items() if value or key in ("factors", "over")})
+    try:
+        opened(text)
+    except SymzError as refusal:
+        raise BadInput(f"This model cannot be written as typed maths: {refusal}") from None
+    return text

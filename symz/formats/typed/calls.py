@@ -1,0 +1,141 @@
+"""Functions, and the sums, products and cases that are written like them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+from lark import Token, Tree
+
+from symz.formats.typed import limits
+from symz.formats.typed.mistakes import Mistake, Node
+from symz.formats.typed.sets import Sets
+from symz.formats.typed.syntax import brackets, is_a, is_list, items
+from symz.formats.typed.vocabulary import FUNCTIONS, SETS
+
+_TOTALS = {"sum": sp.Sum, "prod": sp.Product, "integral": sp.Integral}
+
+
+class Reader(Sets):
+    """Reads any formula, condition or domain."""
+
+    terms = 1
+
+    def _call(self, node: Tree) -> Any:
+        name, *raised, _ = node.children
+        arguments = items(node)
+        if name in SETS:
+            raise Mistake.at(name, "this is a domain, not a value.")
+        if not arguments:
+            raise Mistake.at(node, f"{self.spelling(name)} needs an argument.")
+        if name in FUNCTIONS:
+            found = self._function(name, arguments)
+        elif name in _TOTALS:
+            found = self._total(node, name, arguments)
+        else:
+            found = getattr(self, f"_{name}_of")(node, arguments)
+        return limits.power(found, self.value(raised[1])) if raised else found
+
+    def _function(self, name: Token, arguments: list[Node]) -> Any:
+        function, typed = FUNCTIONS[name], self.spelling(name)
+        most = len(function.bounds)
+        if not most - function.optional <= len(arguments) <= most:
+            hint = " Decimals take a point, as in 0.5." * any(
+                self.spelling(each)[-1].isdigit() for each in arguments[:-1]
+            )
+            raise Mistake.at(name, f"{typed} takes {most} argument{'s' * (most > 1)}, not {len(arguments)}.{hint}")
+        if typed in ("gamma", "zeta") and typed in self.scope.plain and len(arguments) == 1:
+            advice = f"Write {typed.capitalize()}(...) for the function, or {typed}*(...) for a product."
+            raise Mistake.at(name, f"{typed} is also used as a name. {advice}")
+        values = [self.value(argument) for argument in arguments]
+        for argument, value, bound in zip(arguments, values, function.bounds, strict=False):
+            if bound < float("inf"):
+                self.guarded(argument, limits.within, limits.magnitude(value), bound, "this argument")
+        return limits.defined(function.build(*values))
+
+    def _max_of(self, node: Tree, arguments: list[Node]) -> sp.Expr:
+        limits.within(len(arguments), limits.ORDER, "the number of arguments")
+        return (sp.Max if node.children[0] == "max" else sp.Min)(*map(self.value, arguments))
+
+    _min_of = _max_of
+
+    def _indicator_of(self, node: Tree, arguments: list[Node]) -> sp.Expr:
+        return sp.Piecewise((1, sp.And(*map(self.condition, arguments))), (0, True))
+
+    def _piecewise_of(self, node: Tree, arguments: list[Node]) -> sp.Expr:
+        if not all(brackets(case) and len(items(case)) == 2 for case in arguments):
+            raise Mistake.at(node, "cases are written piecewise((x, x > 0), (0, otherwise)).")
+        cases = [(self.value(value), self.condition(when)) for value, when in map(items, arguments)]
+        return sp.Piecewise(*cases, (0, True))
+
+    def _hyper_of(self, node: Tree, arguments: list[Node]) -> sp.Expr:
+        if len(arguments) != 3:
+            raise Mistake.at(node, "write hyper((a, b), (c,), z).")
+        above, below = ([*map(self.value, items(part) if brackets(part) else [part])] for part in arguments[:2])
+        argument = self.value(arguments[2])
+        limits.within(max(map(limits.magnitude, [*above, *below, argument])), limits.ORDER, "an argument")
+        return sp.hyper(above, below, argument)
+
+    def _total(self, node: Tree, name: str, arguments: list[Node]) -> sp.Expr:
+        term, *ranges = arguments
+        if not ranges:
+            raise Mistake.at(node, f"a range is missing: write {name}(..., i=1..n).")
+        parts = [self._range(each) for each in ranges]
+        # SymPy lists the innermost range first and people the outermost; only what the ends mention can tell.
+        earlier: set[str] = set()
+        for index, ends in parts:
+            if any(earlier.intersection(_tokens(end)) for end in ends):
+                break
+            earlier.add(str(index))
+        else:
+            parts.reverse()
+        return self._nested(name, term, parts)
+
+    def _range(self, node: Any) -> tuple[Token, list[Node]]:
+        """The index, and either two ends or one set."""
+        if is_list(node) and len(items(node)) == 3 and is_a(items(node)[0], "NAME", "QUOTED"):
+            return items(node)[0], items(node)[1:]
+        if is_a(node, "comparison") and len(node.children) == 3 and node.children[1] in ("==", "in"):
+            index, _, extent = node.children
+            if is_a(index, "NAME", "QUOTED") and (is_a(extent, "span") or brackets(extent) == "{}"):
+                return index, extent.children if is_a(extent, "span") else [extent]
+        raise Mistake.at(node, "a range is written i=1..n.")
+
+    def _nested(self, name: str, term: Node, ranges: list[tuple[Token, list[Node]]]) -> sp.Expr:
+        if not ranges:
+            return self.value(term)
+        (index, ends), *inner = ranges
+
+        def term_at(value: sp.Expr, count: int) -> sp.Expr:
+            outer = self.indices, self.terms
+            self.indices, self.terms = {**self.indices, str(index): value}, self.terms * count
+            try:
+                self.guarded(index, limits.within, self.terms, limits.TERMS, "the number of terms")
+                return self._nested(name, term, inner)
+            finally:
+                self.indices, self.terms = outer
+
+        if len(ends) == 1:
+            listed = self.scalar(ends[0])
+            if name == "integral" or not isinstance(listed, sp.FiniteSet):
+                raise Mistake.at(ends[0], "a range is written i=1..n.")
+            return (limits.add if name == "sum" else limits.multiply)([term_at(v, len(listed)) for v in listed])
+        if name == "integral":
+            symbol = sp.Symbol(str(index))
+            return sp.Integral(term_at(symbol, 1), (symbol, *map(self.value, ends)))
+        if index in self.scope.variables:
+            raise Mistake.at(index, f"{index} is a variable of the model. Give the index another name.")
+        low, high = self.ends(*ends)
+        count = int(high - low + 1) if low.is_Integer and high.is_Integer else 1
+        if count < 1:
+            return sp.Integer(name == "prod")
+        if count > 1:
+            # The terms will be written out later, without these guards, so the outermost two stand for all.
+            lengths = [limits.length(term_at(end, count)) for end in (low, high)]
+            limits.within(count * max(lengths) * (name == "prod"), limits.DIGITS, "the number of digits in this value")
+        symbol = sp.Symbol(str(index), integer=True)
+        return _TOTALS[name](term_at(symbol, count), (symbol, low, high))
+
+
+def _tokens(node: Node) -> list[str]:
+    return [node] if isinstance(node, Token) else [*node.scan_values(lambda token: is_a(token, "NAME", "QUOTED"))]

@@ -1,0 +1,125 @@
+"""What each typed name stands for, and which spellings are too doubtful to accept."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+import sympy as sp
+from lark import Token, Tree
+
+from symz.core.domains import Power, States
+from symz.core.spec import Spec
+from symz.formats.typed.mistakes import Mistake
+from symz.formats.typed.syntax import is_a
+from symz.formats.typed.vocabulary import CONSTANTS, is_only_a_function, nearest_function
+from symz.model.names import members, names_of
+from symz.notation.names import GREEK
+
+_NAMES = ("NAME", "QUOTED")
+# Letters that, before a bracket, are as likely a function as a factor.
+_FUNCTION_LIKE = {*"fghpquEFGHLPUVW", "phi", "psi", "sigma", "theta", "delta", "rho", "gamma", "zeta"}
+_WORDS = {"eps", "sd", "df", "var", "max", "min"}
+
+
+@dataclass
+class Scope:
+    """`variables` have a domain. `known` are the other names that are surely meant, with their assumptions."""
+
+    variables: set[str] = field(default_factory=set)
+    known: dict[str, dict[str, bool]] = field(default_factory=dict)
+    vectors: set[str] = field(default_factory=set)
+    states: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    plain: set[str] = field(default_factory=set)
+
+    @staticmethod
+    def of(spec: Spec) -> Scope:
+        names = names_of(spec)
+        scope = Scope(known={name: {} for name in names})
+        scope.vectors = {name for name, symbol in names.items() if isinstance(symbol, sp.IndexedBase)}
+        for key, domain in spec.domains.items():
+            for variable in members(key):
+                scope.declare(variable, domain)
+        return scope
+
+    def declare(self, variable: sp.Expr, domain: object) -> None:
+        name = getattr(variable, "base", variable).name
+        self.variables.add(name)
+        if isinstance(each := domain.base if isinstance(domain, Power) else domain, States):
+            self.states[name] = each.names
+
+    def survey(self, tree: Tree) -> None:
+        """Note which names stand alone or before an index, since that bears on how their other uses are read."""
+        for node in tree.iter_subtrees():
+            for k, child in enumerate(node.children):
+                if is_a(child, *_NAMES):
+                    if node.data == "entry":
+                        self.vectors.add(str(child))
+                    elif not (node.data == "run" and any(map(opens_bracket, node.children[k + 1 : k + 2]))):
+                        self.plain.add(str(child))
+
+    def is_named(self, name: str) -> bool:
+        return name in self.variables or name in self.known
+
+    def constant(self, token: Token) -> sp.Expr | None:
+        """e, pi or infinity, unless the name was declared to be something else."""
+        is_own = token.type == "QUOTED" or self.is_named(token)
+        return None if is_own else CONSTANTS.get(token)
+
+    def vector(self, name: str) -> sp.IndexedBase:
+        return sp.IndexedBase(sp.Symbol(str(name)), **self.known.get(name, {}))
+
+    def subscripts(self, name: Token, indices: set[str]) -> tuple[str, list[str]] | None:
+        """x_i under a sum over i, and x1 or x_1 where x is a vector, as a vector and its indices."""
+        if name.type == "QUOTED" or self.is_named(name):
+            return None
+        stem, *parts = name.split("_")
+        if not parts and (numbered := re.fullmatch(r"(\D+)([0-9]+)", name)):
+            stem, parts = numbered[1], [numbered[2]]
+        parts = [each for part in parts for each in (part if part not in indices and set(part) <= indices else [part])]
+        is_entry = stem in self.vectors or not indices.isdisjoint(parts)
+        return (stem, parts) if is_entry and parts and all(part.isalnum() for part in parts) else None
+
+    def check_name(self, name: Token) -> None:
+        """Refuse a new parameter that is more likely a slip."""
+        if name.type == "QUOTED" or self.is_named(name):
+            return
+        if is_only_a_function(name):
+            raise Mistake.at(name, f"{name} is a function: write {name}(...) with brackets.")
+        for twin in {name.replace("_", ""), re.sub(r"(?<=[A-Za-z])(?=\d+$)", "_", name)} - {name}:
+            if twin in self.variables or twin in self.plain:
+                raise Mistake.at(name, f"both {name} and {twin} are used. Spell one name in one way.")
+        if factors := self._run_together(name):
+            product = "*".join(factors)
+            raise Mistake.at(name, f'{name} could be one name or a product. Write {product}, or "{name}" in quotes.')
+
+    def check_factor(self, name: Token, has_sum: bool) -> None:
+        """Refuse name(...) unless it is surely a product."""
+        if name.type == "QUOTED" or self.is_named(name) or name in self.plain or name in CONSTANTS:
+            return
+        is_letter = re.fullmatch(rf"([A-Za-z]|{'|'.join(GREEK)})(\d+|_\w+)?", name)
+        if is_letter and has_sum and name not in _FUNCTION_LIKE:
+            return
+        if name in ("gamma", "zeta"):
+            raise Mistake.at(name, f"write {name.capitalize()}(...) for the function, or {name}*(...) for a product.")
+        near = None if is_letter else nearest_function(name)
+        hint = f"Did you mean {near}?" if near else f"For a product, write {name}*(...)."
+        raise Mistake.at(name, f"{name} is not a function that symz knows. {hint}")
+
+    def _run_together(self, name: str) -> list[str]:
+        """The factors of ax, xy or betax: at most one letter, then variables."""
+        if name in GREEK or name in _WORDS or len(name) > 12:
+            return []
+        factors: list[str] = []
+        while cut := next((k for k in range(len(name)) if name[k:] in self.variables and name[k].isalpha()), None):
+            name, factors = name[:cut], [name[cut:], *factors]
+            if name in GREEK or len(name) == 1 or name in self.variables:
+                return [name, *factors]
+        return []
+
+
+def opens_bracket(node: Token | Tree) -> bool:
+    """Whether `node` starts with a round bracket."""
+    while is_a(node, "power", "factorial"):
+        node = node.children[0]
+    return is_a(node, "group") and node.children[0] == "("

@@ -1,0 +1,117 @@
+"""From text to a tree, or to the place and cause of the mistake."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+
+from symz.formats.typed import limits
+from symz.formats.typed.mistakes import Excess, Mistake, Node, Typed
+from symz.formats.typed.tokens import Meanings, plainly
+
+_HINTS = {
+    "\\": "LaTeX commands are not read. Write beta for \\beta, and a/b for \\frac{a}{b}.",
+    '"': "this quotation mark is never closed.",
+    "'": "this quotation mark is never closed.",
+    ".": "a point belongs inside a number, as in 0.5; a range has two, as in 1..n.",
+    "%": "write mod(a, b) for a remainder.",
+    "∫": "give only the potential; its domain says what to integrate over.",
+    ":": 'write "x in R" for a domain, and 1..n for a range.',
+}
+
+
+@cache
+def _parser() -> Lark:
+    grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", lexer="basic", postlex=Meanings(), propagate_positions=True)
+
+
+@contextmanager
+def reading(typed: Typed) -> Iterator[None]:
+    """Mistakes raised inside are about `typed`."""
+    try:
+        yield
+    except Mistake as mistake:
+        raise mistake.within(typed) from None
+
+
+def tree_of(typed: Typed) -> Tree:
+    """The tree of a list of items. Each quoted name holds the characters that were typed."""
+    text = typed.text
+    with reading(typed):
+        if len(text) > limits.CHARACTERS:
+            raise Excess(f"the text is longer than the limit of {limits.CHARACTERS:,} characters.", 0, 1)
+        try:
+            tree = _parser().parse(plainly(text))
+        except UnexpectedCharacters as error:
+            place = error.pos_in_stream or 0
+            raise Mistake(_HINTS.get(error.char, f"{text[place]!r} has no meaning here."), place, place + 1) from None
+        except UnexpectedToken as error:
+            raise _unexpected(error.token, text) from None
+        _settle(tree, text)
+        return tree
+
+
+def _unexpected(token: Token, text: str) -> Mistake:
+    if token.type == "$END":
+        end = len(text.rstrip())
+        return Mistake("the text ends where a value should follow." if end else "nothing was typed.", end, end + 1)
+    if token.type == "_DOTS":
+        return Mistake.at(token, "a range has two ends, as in 1..n.")
+    if token.type in ("SEPARATOR", "NOT"):
+        return Mistake.at(token, f'"{token}" cannot stand here.')
+    return Mistake.at(token, f'a value is missing before "{text[token.start_pos : token.end_pos]}".')
+
+
+def _settle(tree: Tree, text: str) -> None:
+    todo = [(tree, 0)]
+    while todo:
+        node, depth = todo.pop()
+        if depth > 2 * limits.NESTING:
+            raise Excess.at(node, f"this nests deeper than the limit of {limits.NESTING}.")
+        for k, child in enumerate(node.children):
+            if isinstance(child, Tree):
+                todo.append((child, depth + (child.data not in ("start", "group"))))
+            elif is_a(child, "QUOTED"):
+                node.children[k] = child.update(value=_unquoted(child, text[child.start_pos : child.end_pos]))
+
+
+def _unquoted(token: Token, typed: str) -> str:
+    try:
+        name = json.loads(f'"{typed[1:-1]}"') if token[0] == '"' else typed[1:-1]
+        name.encode()
+    except ValueError:
+        raise Mistake.at(token, "a backslash between quotation marks is written twice.") from None
+    if not name:
+        raise Mistake.at(token, "there is no name between the quotation marks.")
+    return name
+
+
+def is_a(node: Node | None, *kinds: str) -> bool:
+    return node is not None and (node.type if isinstance(node, Token) else node.data) in kinds
+
+
+def items(node: Node) -> list[Node]:
+    """What commas separate in a list, a bracket, a call or an index."""
+    if isinstance(node, Token):
+        return [node]
+    if node.data == "start":
+        return [child for child in node.children if not is_a(child, "SEPARATOR")]
+    if node.data in ("group", "entry"):
+        return items(node.children[-2]) if is_a(node.children[-2], "start") else []
+    return items(node.children[-1]) if node.data == "call" else [node]
+
+
+def brackets(node: Node) -> str:
+    """The two brackets of a group, such as "(]"; nothing for any other node."""
+    return f"{node.children[0]}{node.children[-1]}" if isinstance(node, Tree) and node.data == "group" else ""
+
+
+def is_list(node: Node) -> bool:
+    """Whether `node` is a bracket with a comma in it, or with nothing."""
+    return bool(brackets(node)) and (len(node.children) == 2 or len(node.children[1].children) > 1)
