@@ -1,1 +1,6 @@
-"""Closed forms of integrals and series in one variable."""
+"""Closed forms of integrals and sums in one variable."""
+
+from symz.closed.front import match, solve
+from symz.closed.tidy import tidy
+
+__all__ = ["match", "solve", "tidy"]

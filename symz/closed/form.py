@@ -1,0 +1,171 @@
+"""The normal form from which every family is recognised.
+
+A weight is written as  constant * x**degree * exp(sum of terms) * product of base**power,  so that log(weight) is a
+sum. Fractions are cleared from each base, its lowest power of x and its numeric content are taken out, and it is made
+positive where its sign on the range is known. A power of a product is opened only across factors of known sign.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import sympy as sp
+from sympy import S
+
+from symz.closed.terms import CONSTANT, Terms, by_degree, coefficients, depends, exp_of, flat, is_natural, join, terms
+
+
+@dataclass(frozen=True)
+class Form:
+    """scale * exp(offset) * x**degree * exp(exponent) * prod(base**power for base, power in factors)."""
+
+    x: sp.Symbol
+    scale: sp.Expr = S.One
+    offset: sp.Expr = S.Zero
+    degree: sp.Expr = S.Zero
+    exponent: Terms = field(default_factory=dict)
+    factors: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
+
+    @property
+    def constant(self) -> sp.Expr:
+        return self.scale * exp_of(self.offset)
+
+    @property
+    def weight(self) -> sp.Expr:
+        powers = (base**power for base, power in self.factors.items())
+        return sp.Mul(self.scale, self.x**self.degree, sp.exp(self.offset + join(self.exponent, self.x)), *powers)
+
+    @property
+    def powers(self) -> dict[sp.Expr, sp.Expr]:
+        """The factors, x itself included."""
+        return self.factors if self.degree == 0 else {self.x: self.degree, **self.factors}
+
+    def rates(self, *degrees: sp.Expr | int) -> list[sp.Expr] | None:
+        """The numbers r with exponent = -sum(r * x**degree), if it has no other term."""
+        powers = by_degree(self.exponent)
+        if powers is None or not set(powers) <= set(degrees):
+            return None
+        return [-powers.get(S(degree), S.Zero) for degree in degrees]
+
+    def polynomial(self) -> list[sp.Expr] | None:
+        """The coefficients of x**degree times the factors, if that is a polynomial."""
+        if not all(map(is_natural, [self.degree, *self.factors.values()])):
+            return None
+        return coefficients(sp.Mul(self.x**self.degree, *(b**p for b, p in self.factors.items())), self.x)
+
+    def without(self, *bases: sp.Expr) -> Form:
+        return replace(self, factors={base: power for base, power in self.factors.items() if base not in bases})
+
+
+def normal_form(weight: sp.Expr, x: sp.Symbol, sign: Callable[[sp.Expr], int | None]) -> Form:
+    """The normal form of `weight`, given the `sign` that an expression keeps on the range of x (None if unknown)."""
+    reader = _Reader(x, sign)
+    reader.absorb(weight, S.One)
+    exponent = reader.exponent()
+    offset = exponent.pop(CONSTANT, S.Zero)
+    powers = {base: total for base, parts in reader.powers.items() if (total := flat(sp.Add(*parts))) != 0}
+    return Form(x, sp.Mul(*reader.constants), offset, powers.pop(x, S.Zero), exponent, powers)
+
+
+class _Reader:
+    def __init__(self, x: sp.Symbol, sign: Callable[[sp.Expr], int | None]) -> None:
+        self.x, self.sign = x, sign
+        self.positive = sign(x) == 1
+        self.constants: list[sp.Expr] = []
+        self.exponents: list[sp.Expr] = []
+        self.powers: dict[sp.Expr, list[sp.Expr]] = {}
+
+    def absorb(self, expr: sp.Expr, power: sp.Expr) -> None:
+        """Multiply by expr**power."""
+        if not depends(expr, self.x):
+            self.constants.append(expr**power)
+        elif isinstance(expr, sp.exp):
+            self.exponents.append(expr.exp * power)
+        elif expr.is_Pow and depends(expr.exp, self.x):
+            self.exponents.append(expr.exp * power * sp.log(expr.base))
+        elif expr.is_Pow and (power.is_integer or not expr.exp.is_integer):
+            self.absorb(expr.base, expr.exp * power)
+        elif isinstance(expr, sp.Abs) and (sign := self.sign(expr.args[0])):
+            self.absorb(sign * expr.args[0], power)
+        elif expr.is_Add:
+            self._absorb_sum(expr, power)
+        else:
+            self._absorb_product(sp.Mul.make_args(expr), power)
+
+    def _absorb_product(self, factors: tuple[sp.Expr, ...], power: sp.Expr) -> None:
+        if len(factors) > 1 and power.is_integer:
+            for factor in factors:
+                self.absorb(factor, power)
+            return
+        constant, unknown = S.One, []
+        for factor in factors:
+            is_whole_power = factor.is_Pow and factor.exp.is_integer and not depends(factor.exp, self.x)
+            base, inner = factor.args if is_whole_power else (factor, S.One)
+            if not depends(factor, self.x):
+                constant *= factor
+            elif isinstance(base, sp.exp) or base.is_Pow:
+                self.absorb(factor, power)
+            elif sign := self.sign(base):
+                constant *= S(sign) ** inner
+                if (base.is_Add or isinstance(base, sp.Abs)) and (len(factors) > 1 or inner != 1):
+                    self.absorb(sign * base, inner * power)
+                else:
+                    self._keep(sign * base, inner * power)
+            else:
+                unknown.append(factor)
+        if unknown and not power.is_integer and self.sign(constant) != 1:
+            unknown, constant = [constant, *unknown], S.One
+        self.constants.append(constant**power)
+        if unknown:
+            self._keep(sp.Mul(*unknown), power)
+
+    def _absorb_sum(self, expr: sp.Expr, power: sp.Expr) -> None:
+        x, parts = self.x, self._terms(expr)
+        if len(parts) < 2:
+            single = join(parts, x)
+            return self._keep(expr, power) if single.is_Add else self.absorb(single, power)
+        if any(_is_fraction(rest) for _, rest in parts):
+            top, bottom = join(parts, x).as_numer_denom()
+            return self.absorb(top / bottom, power) if depends(bottom, x) else self._keep(expr, power)
+        lowest = _lowest([degree for degree, _ in parts]) if self.positive or power.is_integer else S.Zero
+        content = _content(list(parts.values()))
+        base = join({(degree - lowest, rest): value / content for (degree, rest), value in parts.items()}, x)
+        if power.is_integer and self.sign(base) == -1:
+            base, content = -base, -content
+        self.constants.append(content**power)
+        self._keep(x, lowest * power)
+        return self._keep(base, power)
+
+    def _keep(self, base: sp.Expr, power: sp.Expr) -> None:
+        self.powers.setdefault(base, []).append(power)
+
+    def _terms(self, expr: sp.Expr) -> Terms:
+        parts = terms(expr, self.x, self.positive)
+        return {term: value for term, value in parts.items() if value.is_Number or self.sign(value) != 0}
+
+    def exponent(self) -> Terms:
+        """The terms of the exponent, after each multiple of a logarithm has become a power."""
+        kept = []
+        while self.exponents:
+            for (degree, rest), value in terms(self.exponents.pop(), self.x, self.positive).items():
+                if degree == 0 and isinstance(rest, sp.log):
+                    self.absorb(rest.args[0], value)
+                else:
+                    kept.append(sp.Mul(value, self.x**degree, rest))
+        return self._terms(sp.Add(*kept))
+
+
+def _is_fraction(expr: sp.Expr) -> bool:
+    return any(factor.is_Pow and factor.exp.is_Rational and factor.exp < 0 for factor in sp.Mul.make_args(expr))
+
+
+def _lowest(degrees: list[sp.Expr]) -> sp.Expr:
+    if all(degree.is_Number for degree in degrees):
+        return min(degrees)
+    return S.Zero if 0 in degrees else min(degrees, key=sp.default_sort_key)
+
+
+def _content(values: list[sp.Expr]) -> sp.Rational:
+    numbers = [value.as_content_primitive()[0] if value.is_Add else value.as_coeff_Mul()[0] for value in values]
+    return sp.Rational(sp.igcd(*(n.p for n in numbers)), sp.ilcm(*(n.q for n in numbers)))

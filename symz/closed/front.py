@@ -1,0 +1,84 @@
+"""The two questions that the layers above ask."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context
+from symz.closed.search import Search, piecewise, restricted, under
+from symz.closed.site import Found, Site
+from symz.core.problem import Axis
+from symz.core.steps import Proof, Solved
+
+MOST_REGIONS = 8
+
+
+def match(weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
+    """The total of `weight` along `axis` by the kernel rules alone, or None.
+
+    The value is right where `proof.finite_if` holds. Where `proof.infinite_if` holds the total does not converge
+    absolutely.
+
+    Examples
+    --------
+    >>> x, a, b = sp.symbols("x a b", real=True)
+    >>> solved = match(x ** (a - 1) * sp.exp(-b * x), Axis(x, sp.S.Zero, sp.oo), Context())
+    >>> solved.value, solved.proof.finite_if
+    (gamma(a)/b**a, (a > 0) & (b > 0))
+    """
+    found = Site(weight, axis, context, Search(quick=True)).solve()
+    return found and _solved(found)
+
+
+def solve(
+    weight: sp.Expr, axis: Axis, context: Context, last_resort: bool = False, signed: bool = False
+) -> Solved | None:
+    """The total of `weight` along `axis` by every rule, or None if none gives a formula.
+
+    The value is right wherever the total is finite: on a part of the parameter space that no rule covers, it is the
+    unevaluated total. A `signed` weight may be negative, and the caller vouches that it converges absolutely throughout
+    `context`. With `last_resort`, SymPy's integrator is tried too, and believed only after a numerical check.
+
+    Examples
+    --------
+    >>> x, a = sp.symbols("x a", real=True)
+    >>> solve(sp.exp(a * x), Axis(x, sp.S.Zero, sp.S.One), Context()).value
+    Piecewise((1, Eq(a, 0)), (exp(a)/a - 1/a, True))
+    """
+    site = Site(weight, axis, context, Search(quick=False), standing="convergent" if signed else "positive")
+    found = site.solve()
+    return found and _solved(found if found.sharp else _completed(site, found))
+
+
+def _completed(site: Site, found: Found) -> Found:
+    """Cover the part of the parameter space where the formula is not claimed and the total may yet be finite."""
+    context = site.context
+
+    def unknown(found: Found) -> Boolean:
+        return sp.Not(sp.Or(found.finite_if, found.infinite_if))
+
+    if not context.possible(unknown(found)):
+        return found
+    proof = site.convergence()
+    divergences = tuple(step for step in proof.steps if step.shows != "finite")
+    found = replace(found, infinite_if=sp.Or(found.infinite_if, proof.infinite_if), steps=found.steps + divergences)
+    for case in context.cases(context.reduce(unknown(found)))[:MOST_REGIONS]:
+        more = under(replace(site, solver=Search(quick=False)), case)
+        if more is not None and (more := restricted(more, case)).finite_if is not sp.false:
+            found = Found(
+                piecewise([(more.value, context.reduce(more.finite_if)), (found.value, sp.true)], context),
+                sp.Or(found.finite_if, more.finite_if),
+                sp.Or(found.infinite_if, more.infinite_if),
+                found.steps + more.steps,
+            )
+    if context.possible(unknown(found)):
+        value = sp.Piecewise((found.value, context.reduce(found.finite_if)), (site.total, True), evaluate=False)
+        found = replace(found, value=value)
+    return found
+
+
+def _solved(found: Found) -> Solved:
+    return Solved(found.value, Proof(found.finite_if, found.infinite_if, found.steps))

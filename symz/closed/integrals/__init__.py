@@ -1,0 +1,1 @@
+"""Families of integrals, one to a file."""

@@ -1,0 +1,1 @@
+"""Ways to reduce one total to others."""

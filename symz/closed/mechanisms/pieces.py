@@ -1,0 +1,40 @@
+"""Cut the range where the weight changes its formula."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+from sympy import S
+
+from symz.algebra.kinks import KINKS
+from symz.closed.rules import Stage, rule
+from symz.closed.search import by_cases, on_case
+from symz.closed.site import Found, Site
+from symz.closed.terms import occurrences
+from symz.core.problem import Axis
+from symz.existence.pieces import split
+
+
+@rule(Stage.PIECES, sums=True, integrals=True)
+def pieces(site: Site) -> Found | None:
+    if not occurrences(site.weight, site.x, *KINKS) or (cases := split(site.weight, site.axis, site.context)) is None:
+        return None
+    answers = []
+    for case, parts in cases:
+        answers.append((case, _add_up(site, case, parts)))
+        if answers[0][1] is None and len(answers) > 1 and answers[1][1] is None:
+            return None
+    return by_cases(answers, site.context)
+
+
+def _add_up(site: Site, case: sp.Basic, parts: list[tuple[sp.Expr, Axis]]) -> Found | None:
+    site = replace(site, context=site.context.assuming(case))
+    sites = [on_case(site.to("pieces", weight, axis), case) for weight, axis in parts]
+    if not sites:
+        return site.rewrite("pieces", "The weight is zero on the whole range.", S.Zero)
+    if len(sites) == 1:
+        says = "On the part of the range that has any weight, the weight has a single formula."
+        return site.rewrite("pieces", says, sites[0].weight, sites[0].axis)
+    cuts = [axis.low for _, axis in parts[1:]]
+    return site.split("pieces", "Cut the range at {cuts}, where the formula changes.", sites, disjoint=True, cuts=cuts)

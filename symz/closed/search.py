@@ -1,0 +1,136 @@
+"""Try the rules in order, forking into cases where one asks for a sign that is not known."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+from sympy import S
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context
+from symz.closed.rules import rules
+from symz.closed.site import Fork, Found, Site
+from symz.closed.terms import in_order
+from symz.core.steps import Step
+
+DEEPEST = 7
+MOST_SITES = 300
+
+
+class Search:
+    """One depth-first search, of bounded size so that "no closed form found" comes quickly and reproducibly."""
+
+    def __init__(self, quick: bool) -> None:
+        self.quick = quick
+        self.visits = 0
+
+    def __call__(self, site: Site) -> Found | None:
+        if site.weight == 0:
+            return Found(S.Zero, steps=(Step("zero", "The weight vanishes.", site.total, S.Zero, shows="finite"),))
+        self.visits += 1
+        if len(site.trail) > DEEPEST or self.visits > MOST_SITES or site.weight.has(S.NaN, S.ComplexInfinity):
+            return None
+        for rule in rules(site.axis.discrete, self.quick):
+            try:
+                found = rule(site)
+            except Fork as fork:
+                return self._fork(site, fork.cases)
+            if found is not None and (found.sharp or site.context.possible(found.finite_if)):
+                return found
+        return None
+
+    def _fork(self, site: Site, cases: Sequence[Boolean]) -> Found | None:
+        possible = [case for case in cases if site.context.possible(case)]
+        # Degenerate faces wait until a full-dimensional case is solved.
+        answers: dict[Boolean, Found | None] = {}
+        for case in sorted(possible, key=is_face):
+            if is_face(case) and answers and not any(answers.values()):
+                return None
+            answers[case] = under(site, case)
+        return by_cases([(case, answers[case]) for case in possible], site.context)
+
+
+def is_face(condition: Boolean) -> bool:
+    """Whether `condition` ties the parameters by an equation."""
+    if isinstance(condition, sp.And | sp.Or):
+        return (any if isinstance(condition, sp.And) else all)(map(is_face, condition.args))
+    return isinstance(condition, sp.Eq)
+
+
+def under(site: Site, case: Boolean) -> Found | None:
+    """Solve `site` again, knowing that `case` holds."""
+    context = site.context.assuming(case)
+    if context.holds(case) is not True:  # The same fork would come back for ever.
+        return None
+    return on_case(replace(site, context=context), case).solve()
+
+
+def on_case(site: Site, case: Boolean) -> Site:
+    """`site` with the equations of `case`, which its context holds, put into the weight and the range."""
+    if not is_face(case):
+        return site
+    apply = site.context.apply
+    axis = replace(site.axis, low=apply(site.axis.low), high=apply(site.axis.high))
+    return replace(site, weight=apply(site.weight), axis=axis)
+
+
+def restricted(found: Found, case: Boolean) -> Found:
+    """An answer that was found under `case`, with its claims limited to that case."""
+    steps = tuple(replace(step, requires=sp.And(case, step.requires)) for step in found.steps)
+    return Found(found.value, sp.And(case, found.finite_if), sp.And(case, found.infinite_if), steps, sharp=False)
+
+
+def by_cases(cases: Sequence[tuple[Boolean, Found | None]], context: Context) -> Found | None:
+    """Join the answers to exclusive and exhaustive cases."""
+    solved = [(case, found) for case, found in cases if found is not None]
+    if not solved:
+        return None
+    parts = [restricted(found, case) for case, found in solved]
+    complete = len(solved) == len(cases)
+    agreed = complete and len({(found.finite_if, found.infinite_if) for _, found in solved}) == 1
+    return Found(
+        piecewise([(found.value, case) for case, found in solved if found.finite_if is not sp.false], context),
+        solved[0][1].finite_if if agreed else sp.Or(*(part.finite_if for part in parts)),
+        solved[0][1].infinite_if if agreed else sp.Or(*(part.infinite_if for part in parts)),
+        tuple(step for part in parts for step in part.steps),
+        complete and all(found.sharp for _, found in solved),
+    )
+
+
+def piecewise(pieces: Sequence[tuple[sp.Expr, Boolean]], context: Context) -> sp.Expr:
+    """The value on exclusive cases, faces first. A piece is left out if another's formula covers it too."""
+    kept: list[tuple[sp.Expr, Boolean]] = []
+    for value, case in sorted(pieces, key=lambda piece: is_face(piece[1])):
+        for index, (other, other_case) in enumerate(kept):
+            if (both := _covering(other, other_case, value, case, context)) is not None:
+                kept[index] = both, sp.Or(other_case, case)
+                break
+        else:
+            kept.append((value, case))
+    if not kept:
+        return S.Infinity
+    *first, (last, _) = sorted(kept, key=lambda piece: not is_face(piece[1]))
+    tail = last.args if isinstance(last, sp.Piecewise) else [(last, True)]
+    return sp.Piecewise(*first, *tail, evaluate=False) if first else last
+
+
+def _covering(value: sp.Expr, case: Boolean, other: sp.Expr, other_case: Boolean, context: Context) -> sp.Expr | None:
+    """One formula that is `value` in its case and `other` in the other."""
+    if value == other:
+        return value
+    if is_face(other_case):
+        on_face = None if value.has(sp.Piecewise) else context.assuming(other_case).apply(value)
+        return value if on_face == other else None
+    if (
+        isinstance(case, sp.StrictGreaterThan | sp.StrictLessThan)
+        and other_case == case.func(case.rhs, case.lhs).reversed
+    ):
+        gap = case.gts - case.lts
+        for symbol in in_order(gap.free_symbols):
+            if gap in (symbol, -symbol) and value.xreplace({symbol: -symbol}) == other:
+                return value.xreplace({symbol: sp.Abs(symbol) * gap / symbol})
+        if value == -other:
+            return sp.sign(gap) * value
+    return None

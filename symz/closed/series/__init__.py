@@ -1,0 +1,1 @@
+"""Families of sums, one to a file."""

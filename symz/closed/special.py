@@ -1,0 +1,126 @@
+"""Special functions that SymPy lacks, and the simplest way to write those that it has.
+
+The new functions carry mpmath's names and arguments, which is all that `evalf` needs.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+from sympy import S
+from sympy.core.function import ArgumentIndexError
+
+from symz.closed.terms import flat, is_natural
+
+LONGEST_EXPANSION = 12
+
+
+class _Named(sp.Function):
+    """A function that LaTeX writes as a letter with its first argument as an index."""
+
+    letter: str
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        index, *arguments = map(printer._print, self.args)
+        power = "" if exp is None else f"^{{{exp}}}"
+        return rf"{self.letter}_{{{index}}}{power}\left({', '.join(arguments)}\right)"
+
+
+class hyperu(sp.Function):
+    """Tricomi's confluent hypergeometric function U(a, b, z).
+
+    Examples
+    --------
+    >>> hyperu(1, 1, 1).evalf(6)
+    0.596347
+    """
+
+    nargs = 3
+
+    def fdiff(self, argindex: int = 3) -> sp.Expr:
+        if argindex != 3:
+            raise ArgumentIndexError(self, argindex)
+        a, b, z = self.args
+        return -a * hyperu(a + 1, b + 1, z)
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        power = "" if exp is None else f"^{{{exp}}}"
+        return rf"U{power}\left({', '.join(map(printer._print, self.args))}\right)"
+
+
+class pcfd(_Named):
+    """The parabolic cylinder function D_v(z).
+
+    Examples
+    --------
+    >>> pcfd(-1, 0).evalf(6)
+    1.25331
+    """
+
+    nargs, letter = 2, "D"
+
+    def fdiff(self, argindex: int = 2) -> sp.Expr:
+        if argindex != 2:
+            raise ArgumentIndexError(self, argindex)
+        order, z = self.args
+        return order * pcfd(order - 1, z) - z * self / 2
+
+
+class jtheta(_Named):
+    """Jacobi's theta function of kind 1 to 4, of argument z and nome q.
+
+    Examples
+    --------
+    >>> jtheta(3, 0, S.Half).evalf(6)
+    2.12894
+    """
+
+    nargs, letter = 3, r"\vartheta"
+
+
+def is_short(count: sp.Expr) -> bool:
+    """Whether `count` is a number of terms that is worth writing out."""
+    return is_natural(count) and bool(count <= LONGEST_EXPANSION)
+
+
+def beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    for count, other in sorted([(a, b), (b, a)], key=lambda pair: pair[0] != 1):
+        if count == 1 or (is_short(count) and 0 < count <= 3):
+            return sp.gamma(count) / sp.Mul(*(other + k for k in range(int(count))))
+    return sp.gamma(a) * sp.gamma(b) / sp.gamma(flat(a + b))
+
+
+def upper_gamma(shape: sp.Expr, rate: sp.Expr, start: sp.Expr) -> sp.Expr:
+    """The integral of x**(shape - 1)*exp(-rate*x) beyond start > 0, for rate > 0."""
+    z = rate * start
+    if is_short(S.Half - shape) and shape != S.Half:
+        return (rate * upper_gamma(shape + 1, rate, start) - start**shape * sp.exp(-z)) / shape
+    if is_natural(-shape) or (not shape.is_number and shape.could_extract_minus_sign()) or (1 - shape).is_Symbol:
+        return start**shape * sp.expint(1 - shape, z)
+    return sp.uppergamma(shape, z) / rate**shape
+
+
+def bessel_k(order: sp.Expr, z: sp.Expr) -> sp.Expr:
+    order = -order if order.could_extract_minus_sign() else order
+    if not is_short(n := order - S.Half):
+        return sp.besselk(order, z)
+    parts = (sp.factorial(n + k) / (sp.factorial(k) * sp.factorial(n - k) * (2 * z) ** k) for k in range(n + 1))
+    return sp.sqrt(sp.pi / 2) / sp.sqrt(z) * sp.exp(-z) * sp.Add(*parts)
+
+
+def tricomi(a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr:
+    """U(a, b, z) for z > 0 (DLMF 13.6)."""
+    other = flat(a - b + 1)
+    if is_short(-other) or is_short(-a):
+        count = -other if is_short(-other) else -a
+        return z**-a * sp.Add(
+            *(sp.rf(a, k) * sp.rf(other, k) / (sp.factorial(k) * (-z) ** k) for k in range(count + 1))
+        )
+    if a == 1:
+        return sp.exp(z) * upper_gamma(b - 1, z, S.One)
+    if other == 1:
+        return sp.exp(z) * z ** (1 - a) * upper_gamma(1 - a, z, S.One)
+    if flat(b - 2 * a) == 0:
+        return sp.exp(z / 2) * z ** (S.Half - a) * bessel_k(a - S.Half, z / 2) / sp.sqrt(sp.pi)
+    return hyperu(a, b, z)

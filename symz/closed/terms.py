@@ -1,0 +1,232 @@
+"""Read an expression as a sum of terms in one variable, without touching its coefficients."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache, reduce
+from operator import add, mul
+
+import sympy as sp
+from sympy import S
+from sympy.polys.fields import FracElement
+
+# A term x**degree * rest, where `rest` holds every other dependence on x.
+Term = tuple[sp.Expr, sp.Expr]
+Terms = dict[Term, sp.Expr]
+
+CONSTANT: Term = (S.Zero, S.One)
+LARGEST_EXPANDED_POWER = 40
+LARGEST_FACTORED = 150
+MOST_TERMS = 400
+
+
+def depends(expr: sp.Basic, x: sp.Symbol) -> bool:
+    return x in _symbols(expr)
+
+
+@lru_cache(maxsize=20_000)
+def _symbols(expr: sp.Basic) -> frozenset[sp.Basic]:
+    return frozenset([expr]) if expr.is_Symbol else frozenset().union(*map(_symbols, expr.args))
+
+
+@lru_cache(maxsize=20_000)
+def size(expr: sp.Basic) -> int:
+    """How long `expr` is to read."""
+    if expr.is_Rational:
+        return 1 if expr.q == 1 else 2
+    if expr.is_Pow and expr.exp in (-1, S.Half, -S.Half):
+        return size(expr.base) + (expr.exp != -1)
+    if expr.is_Mul:
+        return sum(size(factor) for factor in expr.args if factor != -1) + 1
+    return sum(map(size, expr.args)) + 1
+
+
+def shortest(*candidates: sp.Expr) -> sp.Expr:
+    return min(candidates, key=size)
+
+
+def in_order(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
+    """Distinct expressions in an order that does not depend on the hash seed."""
+    return sorted(set(expressions), key=sp.default_sort_key)
+
+
+@lru_cache(maxsize=4096)
+def flat(expr: sp.Expr) -> sp.Expr:
+    """`expr` with products multiplied out, if something cancels."""
+    if not expr.is_Add or all(size(term) <= 4 for term in expr.args) or size(expr) > 400:
+        return expr
+    return shortest(expr, expr.expand(power_exp=False, power_base=False, log=False))
+
+
+@lru_cache(maxsize=4096)
+def factored(expr: sp.Expr) -> sp.Expr:
+    """`expr` over one denominator and in factors, if that is no longer. Functions and roots are left as they are."""
+    if size(expr) <= 3 or size(expr) > LARGEST_FACTORED or not expr.has(sp.Add):
+        return expr
+    return shortest(fraction(expr), expr)
+
+
+def fraction(expr: sp.Expr) -> sp.Expr:
+    """`expr` as a ratio of polynomials in lowest terms and in factors, whatever its length."""
+    leaves = in_order(_leaves(expr))
+    if not leaves or expr.has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity):
+        return expr
+    field, *generators = sp.field([sp.Symbol(f"g{k}") for k in range(len(leaves))], sp.ZZ)
+    values = dict(zip(leaves, generators, strict=True))
+
+    def read(part: sp.Expr) -> FracElement:
+        if part in values:
+            return values[part]
+        if part.is_Rational:
+            return field(part.p) / part.q
+        if part.is_Pow:
+            return read(part.base) ** int(part.exp)
+        return reduce(add if part.is_Add else mul, map(read, part.args))
+
+    ratio, factors = read(expr), []
+    for polynomial, side in ((ratio.numer, 1), (ratio.denom, -1)):
+        is_worth = 1 < len(polynomial) <= 40 and len(leaves) <= 8
+        content, parts = polynomial.factor_list() if is_worth else (1, [(polynomial, 1)])
+        factors += [S(int(content)) ** side, *(part.as_expr(*leaves) ** (side * power) for part, power in parts)]
+    return sp.Mul(*factors)
+
+
+def _leaves(expr: sp.Expr) -> set[sp.Expr]:
+    if expr.is_Add or expr.is_Mul:
+        return set().union(*map(_leaves, expr.args))
+    if expr.is_Pow and expr.exp.is_Integer and abs(expr.exp) <= 12:
+        return _leaves(expr.base)
+    return set() if expr.is_Rational else {expr}
+
+
+def exp_of(exponent: sp.Expr) -> sp.Expr:
+    """exp(exponent), with each multiple of a logarithm turned back into a power."""
+    powers, rest = [], []
+    for term in sp.Add.make_args(sp.expand_mul(exponent, deep=False) if exponent.has(sp.log) else exponent):
+        logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
+        if len(logs) == 1 and not (term / logs[0]).has(sp.log):
+            powers.append(logs[0].args[0] ** (term / logs[0]))
+        else:
+            rest.append(term)
+    return sp.Mul(*powers, sp.exp(sp.Add(*rest)))
+
+
+def is_natural(expr: sp.Expr) -> bool:
+    """Whether `expr` is one of the numbers 0, 1, 2, ..."""
+    return bool(expr.is_Integer and expr.p >= 0)
+
+
+@lru_cache(maxsize=4096)
+def terms(expr: sp.Expr, x: sp.Symbol, positive: bool = False) -> Terms:
+    """The coefficient of each term of `expr`. Powers such as (2*x)**c are opened only if x is `positive`.
+
+    Examples
+    --------
+    >>> from sympy import log, symbols
+    >>> x, m = symbols("x m")
+    >>> terms(x * (log(x) - m), x)
+    {(1, 1): -m, (1, log(x)): 1}
+    """
+    if not depends(expr, x):
+        return {CONSTANT: expr} if expr != 0 else {}
+    if expr == x:
+        return {(S.One, S.One): S.One}
+    if expr.is_Add:
+        return _collect(item for part in expr.args for item in terms(part, x, positive).items())
+    if expr.is_Mul:
+        return _product(expr, [terms(factor, x, positive) for factor in expr.args])
+    if expr.is_Pow and not depends(expr.exp, x):
+        return _power(expr, x, positive)
+    if isinstance(expr, sp.exp) or (expr.is_Pow and not depends(expr.base, x) and expr.base.is_positive):
+        exponent = dict(terms(expr.exp * sp.log(expr.base), x, positive))
+        constant = exponent.pop(CONSTANT, S.Zero)
+        return {(S.Zero, sp.exp(join(exponent, x))): sp.exp(constant)}
+    return {(S.Zero, expr): S.One}
+
+
+def _power(expr: sp.Pow, x: sp.Symbol, positive: bool) -> Terms:
+    base, power = terms(expr.base, x, positive), expr.exp
+    if len(base) == 1:
+        [((degree, rest), coefficient)] = base.items()
+        if power.is_Integer or (positive and (rest == 1 or isinstance(rest, sp.exp))):
+            rest = sp.exp(rest.exp * power) if isinstance(rest, sp.exp) else rest**power
+            return {(flat(degree * power), rest): coefficient**power}
+    elif is_natural(power) and power <= LARGEST_EXPANDED_POWER:
+        return _product(expr, [base] * int(power))
+    return {(S.Zero, expr): S.One}
+
+
+def _product(whole: sp.Expr, factors: list[Terms]) -> Terms:
+    result = factors[0]
+    for factor in factors[1:]:
+        if len(result) * len(factor) > MOST_TERMS:
+            return {(S.Zero, whole): S.One}
+        result = _collect(
+            ((degree + other_degree, _times(rest, other_rest)), coefficient * other)
+            for (degree, rest), coefficient in result.items()
+            for (other_degree, other_rest), other in factor.items()
+        )
+    return result
+
+
+def _times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    if isinstance(a, sp.exp) and isinstance(b, sp.exp):
+        return sp.exp(sp.expand_mul(a.exp + b.exp))
+    return a * b
+
+
+def _collect(items: Iterable[tuple[Term, sp.Expr]]) -> Terms:
+    groups: dict[Term, list[sp.Expr]] = {}
+    for term, coefficient in items:
+        groups.setdefault(term, []).append(coefficient)
+    sums = ((term, group[0] if len(group) == 1 else flat(sp.Add(*group))) for term, group in groups.items())
+    return {term: coefficient for term, coefficient in sums if coefficient != 0}
+
+
+def join(parts: Terms, x: sp.Symbol) -> sp.Expr:
+    """The sum that `parts` describes."""
+    return sp.Add(*(sp.Mul(coefficient, x**degree, rest) for (degree, rest), coefficient in parts.items()))
+
+
+def by_degree(parts: Terms) -> dict[sp.Expr, sp.Expr] | None:
+    """The coefficient of each power of the variable, if there is no other kind of term."""
+    if any(rest != 1 for _, rest in parts):
+        return None
+    return {degree: coefficient for (degree, _), coefficient in parts.items()}
+
+
+def coefficients(expr: sp.Expr, x: sp.Symbol, most: int = 10 * LARGEST_EXPANDED_POWER) -> list[sp.Expr] | None:
+    """The coefficients of 1, x, x**2, ... if `expr` is a polynomial of degree at most `most`."""
+    powers = by_degree(terms(expr, x))
+    if powers is None or not all(is_natural(degree) and degree <= most for degree in powers):
+        return None
+    return [powers.get(sp.Integer(k), S.Zero) for k in range(int(max(powers, default=0)) + 1)]
+
+
+def linear(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
+    """(intercept, slope) if `expr` is of degree exactly one."""
+    found = coefficients(expr, x, 1)
+    return (found[0], found[1]) if found and len(found) == 2 else None
+
+
+def monomial(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
+    """(coefficient, degree) if `expr` is one power of x > 0."""
+    powers = by_degree(terms(expr, x, True))
+    if powers is None or len(powers) != 1:
+        return None
+    [(degree, coefficient)] = powers.items()
+    return coefficient, degree
+
+
+def common_unit(values: Iterable[sp.Expr]) -> sp.Expr | None:
+    """The largest unit of which all `values` are whole multiples, if their ratios are rational."""
+    first, *others = values
+    ratios = [S.One, *(fraction(other / first) for other in others)]
+    if not all(ratio.is_Rational for ratio in ratios):
+        return None
+    return first * sp.Rational(sp.igcd(0, *(r.p for r in ratios)), sp.ilcm(1, *(r.q for r in ratios)))
+
+
+def occurrences(expr: sp.Expr, x: sp.Symbol, *kinds: type) -> list[sp.Expr]:
+    """The subexpressions of these kinds that depend on x."""
+    return in_order(atom for atom in expr.atoms(*kinds) if depends(atom, x))

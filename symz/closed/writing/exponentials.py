@@ -1,0 +1,109 @@
+"""Name pairs of exponentials: cosh and sinh, and in normalized quantities sigmoid and softplus."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import sympy as sp
+from sympy import S
+
+from symz.closed.terms import factored, flat, shortest, size
+from symz.closed.writing.product import Product
+from symz.core.functions import sigmoid, softplus
+
+
+class Pair(NamedTuple):
+    """coefficient * (exp(first) + sign * exp(second))."""
+
+    coefficient: sp.Expr
+    first: sp.Expr
+    second: sp.Expr
+    sign: int
+
+    def hyperbolic(self) -> sp.Expr:
+        function = sp.cosh if self.sign > 0 else sp.sinh
+        middle, half = (factored(flat((self.first + side * self.second) / 2)) for side in (1, -1))
+        return 2 * self.coefficient * sp.exp(middle) * function(half)
+
+
+def separated(term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """(coefficient, exponent) of a term."""
+    factors = sp.Mul.make_args(term)
+    exponents = [factor.as_base_exp()[1] for factor in factors if factor is sp.E or isinstance(factor, sp.exp)]
+    return sp.Mul(*(f for f in factors if f is not sp.E and not isinstance(f, sp.exp))), sp.Add(*exponents)
+
+
+def as_pair(expr: sp.Expr) -> Pair | None:
+    if isinstance(expr, sp.cosh):
+        return Pair(S.Half, expr.args[0], -expr.args[0], 1)
+    if not expr.is_Add or len(expr.args) != 2:
+        return None
+    (a, first), (b, second) = map(separated, expr.args)
+    return Pair(a, first, second, 1 if a == b else -1) if a in (b, -b) and first != second else None
+
+
+def with_hyperbolic_pairs(expr: sp.Expr) -> sp.Expr:
+    """A sum, with c*exp(z) + c*exp(-z) written as 2*c*cosh(z), and likewise about another middle."""
+    groups: dict[sp.Expr, list[sp.Expr]] = {}
+    for term in sp.Add.make_args(expr):
+        coefficient, _ = separated(term)
+        groups.setdefault(-coefficient if coefficient.could_extract_minus_sign() else coefficient, []).append(term)
+    parts = []
+    for group in groups.values():
+        waiting: dict[sp.Expr, sp.Expr] = {}
+        for term in group:
+            exponent = separated(term)[1]
+            if pair := as_pair(term + waiting.get(-exponent, S.Zero)):
+                parts.append(pair.hyperbolic())
+                del waiting[-exponent]
+            else:
+                waiting[exponent] = waiting.get(exponent, S.Zero) + term
+        rest = sp.Add(*waiting.values())
+        parts.append(shortest(rest, pair.hyperbolic()) if rest.is_Add and (pair := as_pair(rest)) else rest)
+    return sp.Add(*parts)
+
+
+def hyperbolic_variants(product: Product) -> Iterator[Product]:
+    """The product with its pairs of exponentials written as cosh and sinh, and their ratio as tanh."""
+    pairs = [(b, p, pair) for b, p in product.powers.items() if b.is_Add and p.is_Integer and (pair := as_pair(b))]
+    if pairs:
+        for base, power, pair in pairs:
+            coefficient, exponent = separated(pair.hyperbolic())
+            factors = [(factor, power) for factor in sp.Mul.make_args(coefficient)]
+            product = product.times([(base, -power), *factors], sp.expand_mul(exponent * power))
+        yield product
+    for base, power in product.powers.items():
+        if isinstance(base, sp.sinh) and product.powers.get(partner := sp.cosh(*base.args)) == -power:
+            yield product.times([(base, -power), (partner, power), (sp.tanh(*base.args), power)])
+
+
+def with_sigmoids(product: Product) -> Product:
+    """Turn exp(a)/(exp(a) + exp(b)) into sigmoid(a - b), wherever that uses up the exponential above."""
+    for base, power in product.powers.items():
+        pair = as_pair(base)
+        if not pair or pair.sign < 0 or not (power.is_Integer and -4 <= power < 0):
+            continue
+        gap, options = flat(pair.first - pair.second), []
+        for count in range(1 - power):
+            exponent = flat(sp.expand_mul(product.exponent - count * pair.first + (power + count) * pair.second))
+            factors = [
+                (base, -power),
+                (pair.coefficient, power),
+                (sigmoid(gap), count),
+                (sigmoid(-gap), -power - count),
+            ]
+            options.append(Product(exponent, product.powers).times(factors))
+        best = min(options, key=lambda option: (option.exponent != 0, size(option.exponent)))
+        if (best.exponent == 0 and base.is_Add) or size(best.exponent) + (best.exponent != 0) <= size(
+            product.exponent
+        ) - (product.exponent == 0):
+            product = best
+    return product
+
+
+def log_as_softplus(argument: sp.Expr) -> sp.Expr | None:
+    pair = as_pair(argument) if argument.is_Add else None
+    if not pair or pair.sign < 0 or pair.coefficient != 1 or 0 not in (pair.first, pair.second):
+        return None
+    return softplus(pair.first + pair.second)

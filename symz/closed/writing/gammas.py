@@ -1,0 +1,83 @@
+"""Shorten products of gamma functions by the recurrence, reflection and duplication formulas (DLMF 5.5).
+
+None of the rewritings adds a pole or a 0/0 at a point where the original had a value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import permutations
+
+import sympy as sp
+from sympy import S
+
+from symz.closed.special import is_short
+from symz.closed.terms import factored, flat, in_order
+from symz.closed.writing.product import Product
+
+
+def aligned(products: list[Product]) -> list[Product]:
+    """The same products, with gammas whose arguments differ by a whole number written through one of them."""
+    entries = [
+        (base, power) for product in products for base, power in product.powers.items() if _is_gamma(base, power)
+    ]
+    classes: dict[tuple[sp.Expr, sp.Expr], list[tuple[sp.Expr, sp.Expr]]] = {}
+    for base, power in entries:
+        number, rest = _argument(base).as_coeff_Add()
+        classes.setdefault((rest, number % 1), []).append((number, power))
+    moves = {}
+    for (rest, _), members in classes.items():
+        above = [number for number, power in members if power > 0]
+        is_above = sum(power for _, power in members) > 0
+        anchor = min(above) if is_above else max(number for number, _ in members)
+        if len({number for number, _ in members}) > 1 or len(members) > 1:
+            moves |= {rest + number: rest + anchor for number, _ in members if is_short(abs(number - anchor))}
+    return [_moved(product, moves) for product in products] if moves else products
+
+
+def variants(product: Product) -> Iterator[Product]:
+    """Equal products that may be shorter."""
+    gammas = {b.args[0]: p for b, p in product.powers.items() if isinstance(b, sp.gamma) and p.is_Integer}
+    for z in in_order(gammas):
+        power = gammas[z]
+        for start, step in ((z, 1), (z - 1, -1)):
+            if z.is_Rational or all(base in product.powers or base.is_Rational for base, _ in _pieces(start)):
+                is_safe = step == 1 or z.is_Rational or product.powers.get(_pieces(start)[-1][0], S.Zero) * power < 0
+                if is_safe and start != 0:
+                    yield _moved(product, {z: z + step})
+    for z, w in permutations(in_order(gammas), 2):
+        count = min(abs(gammas[z]), abs(gammas[w])) * sp.sign(gammas[z])
+        used = [(sp.gamma(z), -count), (sp.gamma(w), -count * sp.sign(gammas[z] * gammas[w]))]
+        is_same_side = gammas[z] * gammas[w] > 0
+        if is_same_side and flat(z + w) == 1:
+            yield product.times([*used, (sp.pi, count), (sp.sin(sp.expand_mul(sp.pi * z)), -count)])
+        elif is_same_side and z.is_Rational and (z + w).is_Integer:
+            sine = sp.sin(sp.pi * z) / sp.rf(1 - z, z + w - 1)
+            yield product.times([*used, (sp.pi, count), (sine, -count)])
+        elif is_same_side and flat(w - z) == S.Half:
+            yield product.times([*used, (S(2), (1 - 2 * z) * count), (sp.pi, count / 2), (sp.gamma(2 * z), count)])
+        elif not is_same_side and (gap := flat(z - 2 * w)) in (0, -1):
+            other = sp.gamma(w + S.Half + gap)
+            yield product.times([*used, (S(2), (z - 1) * count), (sp.pi, -count / 2), (other, count)])
+
+
+def _is_gamma(base: sp.Expr, power: sp.Expr) -> bool:
+    return isinstance(base, sp.gamma | sp.factorial) and power.is_Integer
+
+
+def _argument(base: sp.Expr) -> sp.Expr:
+    return base.args[0] + isinstance(base, sp.factorial) * S.One
+
+
+def _moved(product: Product, moves: dict[sp.Expr, sp.Expr]) -> Product:
+    changes = []
+    for base, power in product.powers.items():
+        if _is_gamma(base, power) and (z := _argument(base)) in moves:
+            gap = z - moves[z]
+            steps = [piece for k in range(abs(gap)) for piece in _pieces((moves[z] if gap > 0 else z) + k)]
+            changes += [(base, -power), (sp.gamma(moves[z]), power), *((b, p * power * sp.sign(gap)) for b, p in steps)]
+    return product.times(changes)
+
+
+def _pieces(expr: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
+    return [(f, S.One) if f.is_Rational else f.as_base_exp() for f in sp.Mul.make_args(factored(expr))]

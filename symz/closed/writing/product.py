@@ -1,0 +1,89 @@
+"""A product in normal form, and the way back to an expression."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy import S
+
+from symz.algebra import Context, log_form
+from symz.closed.terms import factored, flat, shortest, size
+
+LARGEST_SPLIT_NUMBER = 10**6
+
+
+@dataclass(frozen=True)
+class Product:
+    """exp(exponent) * prod(base**power). A fractional power has a non-negative base, or was given so."""
+
+    exponent: sp.Expr
+    powers: dict[sp.Expr, sp.Expr]
+
+    @staticmethod
+    def of(expr: sp.Expr, context: Context) -> Product:
+        exponent, powers = log_form(expr, context)
+        return Product(exponent, {}).times(powers.items())._with_one_spelling()
+
+    def times(self, factors: Iterable[tuple[sp.Expr, sp.Expr | int]], exponent: sp.Expr = S.Zero) -> Product:
+        powers = dict(self.powers)
+        for base, power in factors:
+            powers[base] = powers.get(base, S.Zero) + power
+        return Product(self.exponent + exponent, {b: flat(p) for b, p in powers.items() if b != 1 and flat(p) != 0})
+
+    def _with_one_spelling(self) -> Product:
+        """Merge the powers of e, -e, |e| and sign(e), and those of numbers with a common prime."""
+        changes: list[tuple[sp.Expr, sp.Expr | int]] = []
+        has_symbolic_power = any(base.is_Rational and not power.is_Rational for base, power in self.powers.items())
+        for base, power in self.powers.items():
+            inner = self.powers.get(base.args[0], S.Zero) if isinstance(base, sp.Abs | sp.sign) else S.Zero
+            if isinstance(base, sp.sign) and power.is_odd and inner.is_Integer and inner.is_odd:
+                changes += [(base, -power), (base.args[0], -inner), (sp.Abs(base.args[0]), inner)]
+            elif isinstance(base, sp.Abs) and inner.is_even and inner != 0:
+                changes += [(base.args[0], -inner), (base, inner)]
+            elif base.is_Add and power.is_Integer and -base in self.powers:
+                if not self.powers[-base].is_Integer or base.could_extract_minus_sign():
+                    changes += [(base, -power), (-base, power), (S.NegativeOne, power % 2)]
+            elif base.is_Rational and has_symbolic_power and max(abs(base.p), base.q) < LARGEST_SPLIT_NUMBER:
+                if base > 0 or (base < 0 and power.is_Integer):
+                    changes += [(base, -power), *((S(p), k * power) for p, k in sp.factorrat(base).items())]
+        return self.times(changes) if changes else self
+
+    def _without_leading_minus(self, context: Context) -> Product:
+        """Turn round each difference that is known to be negative, or else one that can take up a minus sign."""
+        is_negative = sum(bool(b.is_Rational and b < 0 and p.is_odd) for b, p in self.powers.items()) % 2
+        differences = [b for b, p in self.powers.items() if is_negative and b.is_Add and p.is_Integer and p.is_odd]
+        differences = [b for b in differences if any(term.could_extract_minus_sign() for term in b.args)]
+        if not differences:
+            return self
+        base = min(differences, key=lambda b: (context.sign(b) or 0, not b.could_extract_minus_sign()))
+        power = self.powers[base]
+        return self.times([(base, -power), (-base, power), (S.NegativeOne, 1)])
+
+    def written(self, context: Context) -> sp.Expr:
+        """The product, with powers that share an exponent under one bracket where that is shorter."""
+        exponent = shortest(factored(self.exponent), flat(self.exponent))
+        powers = self._without_leading_minus(context).powers
+        groups: dict[sp.Expr, list[tuple[sp.Expr, int]]] = {}
+        factors = [sp.exp(exponent)]
+        for base, power in powers.items():
+            if power.is_Integer or (power.is_Rational and base.is_Rational) or -1 in context.signs(base):
+                factors.append(base**power)
+                continue
+            sign = -1 if power.could_extract_minus_sign() else 1
+            groups.setdefault(sign * power, []).append((base, sign))
+        for power, members in groups.items():
+            factors.append(_bracket(members, power))
+        return sp.Mul(*factors)
+
+
+def _bracket(members: list[tuple[sp.Expr, int]], power: sp.Expr) -> sp.Expr:
+    apart = sp.Mul(*(base ** (sign * power) for base, sign in members))
+    if len(members) == 1:
+        return apart
+    together = sp.Mul(*(base**sign for base, sign in members)) ** power
+    is_textbook_root = (
+        power == S.Half and len(members) == 2 and (sp.pi, 1) in members and members[0][1] != members[1][1]
+    )
+    return together if is_textbook_root or size(together) < size(apart) else apart
