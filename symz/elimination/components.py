@@ -1,0 +1,102 @@
+"""Independent components: the total of a product of factors on separate variables is the product of their totals."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symz.algebra import Context
+from symz.core.problem import Problem
+from symz.core.steps import Proof, Solved, Step
+from symz.elimination.factors import Factor, product
+from symz.elimination.task import Task, listed, readable
+
+
+def separate(problem: Problem, context: Context, signed: bool = False) -> tuple[sp.Expr, list[Problem]]:
+    """A constant and problems on separate variables, whose totals multiply to that of `problem`."""
+    parts = [part.problem for part in components(Task(problem, context, signed))]
+    return sp.Mul(*(part.weight for part in parts if not part.variables)), [part for part in parts if part.variables]
+
+
+def components(task: Task) -> list[Task]:
+    """Tasks whose totals multiply to that of `task`; one without variables holds the constant factors."""
+    problem, groups = task.problem, _groups(task)
+    constant = [factor for factor in task.factors if not factor.scope]
+    if len(groups) == 1 and not constant:
+        return [task]
+    owner = {variable: k for k, group in enumerate(groups) for variable in group}
+    factors: list[list[Factor]] = [[] for _ in groups]
+    for factor in task.factors:
+        if factor.scope:
+            factors[owner[next(iter(factor.scope))]].append(factor)
+    weights = [product(own) for own in (constant, *factors)]
+    if not task.signed:
+        weights = _not_negative(weights, task)
+        if len(groups) == 1 and weights[0] == 1:
+            return [task]
+    parts = [Problem(weights[0])] * (weights[0] != 1)
+    for group, weight in zip(groups, weights[1:], strict=True):
+        axes = tuple(axis for axis in problem.axes if axis.variable in group)
+        parts.append(Problem(weight, axes, tuple(c for c in problem.choices if c.variables[0] in group)))
+    return [replace(task, problem=part, changes=task.changes * (len(groups) == 1)) for part in parts]
+
+
+def multiplied(task: Task, parts: list[Task], results: list[Solved]) -> Solved:
+    """The product of the parts' totals. It is zero if one of them is, whatever the others are."""
+    value = sp.Mul(*(result.value for result in results))
+    finite = sp.And(*(result.proof.finite_if for result in results))
+    infinite = sp.Or(*(result.proof.infinite_if for result in results))
+    steps = [*_separation(task, parts), *(step for result in results for step in result.proof.steps)]
+    if finite is not sp.true and not task.positive:
+        supports = [(part, part.support(part.factors)) for part in parts]
+        vanishes = sp.Or(*(part.nowhere(support) for part, support in supports))
+        if task.context.possible(vanishes & ~finite):
+            says = "One factor is zero almost everywhere, so the total is zero whatever the other factors do."
+            steps.append(Step("zero-factor", says, requires=vanishes, shows="finite"))
+            value, finite = sp.Piecewise((0, vanishes), (value, True)), finite | vanishes
+        if infinite is not sp.false:
+            massive = sp.And(*(part.somewhere(support) for part, support in supports))
+            infinite &= massive
+            steps = [replace(s, requires=s.requires & massive) if s.shows == "infinite" else s for s in steps]
+    return Solved(value, Proof(finite, infinite, tuple(steps)))
+
+
+def _groups(task: Task) -> list[set[sp.Symbol]]:
+    group = {variable: {variable} for variable in task.problem.variables}
+    links = [*(factor.scope for factor in task.factors), *(choice.variables for choice in task.problem.choices)]
+    for link in links:
+        distinct = sorted({id(group[v]): group[v] for v in link}.values(), key=len, reverse=True)
+        for smaller in distinct[1:]:
+            distinct[0] |= smaller
+            group |= dict.fromkeys(smaller, distinct[0])
+    return list({id(members): members for members in group.values()}.values())
+
+
+def _not_negative(weights: list[sp.Expr], task: Task) -> list[sp.Expr]:
+    """Weights with the same product, none of them negative. The first is the constant."""
+    signs = [task.inside.signs(weight) for weight in weights]
+    turned = [-1 in sign and 1 not in sign for sign in signs]
+    weights = [-weight if turn else weight for weight, turn in zip(weights, turned, strict=True)]
+    unknown = [k for k, sign in enumerate(signs) if {-1, 1} <= sign]
+    if len(unknown) == 2 and unknown[0] == 0:
+        weights[0], weights[unknown[1]] = sp.S.One, weights[0] * weights[unknown[1]]
+        del unknown[0]
+    for k in unknown:
+        weights[k] = sp.Abs(weights[k]) if len(unknown) > 1 else (-1) ** sum(turned) * weights[k]
+    return weights
+
+
+def _separation(task: Task, parts: list[Task]) -> list[Step]:
+    groups = [listed(part.problem.variables) for part in parts if part.variables]
+    if len(groups) < 2:
+        return []
+    if all(factor.is_exponential for factor in task.factors if factor.scope):
+        cause = "The exponent is a sum of terms in separate variables, so the weight is a product"
+    else:
+        cause = "The weight is a product of factors in separate variables"
+    says = cause + ", and its total is the product of one total for each of {groups}."
+    step = Step("independence", says, names={"groups": groups})
+    if readable(task.problem):
+        step = replace(step, before=task.problem.total, after=sp.Mul(*(part.problem.total for part in parts)))
+    return [step]

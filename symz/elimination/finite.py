@@ -1,0 +1,247 @@
+"""Variables with a few states: summed out one at a time along a good order, or enumerated."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, negative, zero
+from symz.core.problem import Axis, Choice, Problem
+from symz.core.steps import Step
+from symz.elimination.factors import Factor, product, support
+from symz.elimination.sums import added
+from symz.elimination.task import Move, Task, as_choice, listed, readable, rewriting
+from symz.graphs.orders import Search as Orders
+
+_MOST_ENTRIES, _MOST_STATES, _MOST_SHOWN = 40_000, 5000, 9
+_INFINITE = (sp.zoo, sp.oo, -sp.oo)
+State = tuple[sp.Expr, ...]
+
+
+def as_choices(task: Task, *axes: Axis) -> Move:
+    """Treat short ranges of integers as the finite sets that they are."""
+    choices = [choice for axis in axes if (choice := as_choice(axis, _MOST_STATES))]
+    kept = tuple(axis for axis in task.problem.axes if axis not in axes)
+    return Move((Problem(task.problem.weight, kept, (*task.problem.choices, *choices)),), (), final=not kept)
+
+
+def bounded(task: Task) -> Move | None:
+    """A finite sum is finite if no term can have a pole."""
+    if any(_has_poles(factor, task.inside) for factor in task.factors):
+        return None
+    return Move((), (Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite"),))
+
+
+def enumerated(task: Task, most: int) -> Move | None:
+    """One problem for each state of the choices, if at most `most` of them differ."""
+    choices, axes = task.problem.choices, task.problem.axes
+    if math.prod(len(choice.states) for choice in choices) > _MOST_STATES:
+        return None
+    terms: Counter[sp.Expr] = Counter()
+    for point in _points(choices):
+        terms[_at(task.problem.weight, point)] += 1
+        if len(terms) > most + 1:
+            return None
+    del terms[sp.S.Zero]
+    names = {"variables": [v for choice in choices for v in choice.variables]}
+    singular = {term: _poles(term, task) for term in terms}
+    infinite = sp.Or(*(diverges for _, diverges in singular.values()))
+    valid = sp.And(*(~pole for pole, _ in singular.values()))
+    parts = [Problem(count * term, axes) for term, count in terms.items()]
+    says = "Write out the sum over {variables}; it is finite exactly when each of its terms is."
+    move = rewriting(task, parts, "enumerate", says, names, valid_if=valid, infinite_if=infinite, splits=True)
+    pole = Step(
+        "infinite-term",
+        "The weight is infinite at one of the states of {variables}.",
+        names=names,
+        requires=infinite,
+        shows="infinite",
+    )
+    return replace(move, steps=(replace(move.steps[0], shows="finite"), *[pole] * (infinite is not sp.false)))
+
+
+def summed(task: Task) -> Move | None:
+    """Sum out every choice, with any axes as parameters."""
+    if any(_has_poles(factor, task.inside) for factor in task.factors if _chosen(task, factor)):
+        return None
+    choices = list(task.problem.choices)
+    factors = [factor for factor in task.factors if _chosen(task, factor)]
+    counts, steps = _exchangeable(choices, factors)
+    owner = {variable: k for k, choice in enumerate(choices) for variable in choice.variables}
+    groups: dict[tuple[int, ...], list[Factor]] = {}
+    for factor in factors:
+        groups.setdefault(tuple(sorted({owner[v] for v in factor.scope if v in owner})), []).append(factor)
+    order = Orders([len(choice.states) for choice in choices], list(groups)).improve(price=1e5)
+    if order.cost > _MOST_ENTRIES:
+        return None
+    tables = [_tabulated(product(group), scope, choices) for scope, group in groups.items()]
+    tables += [_Table((choices.index(choice),), {(k,): n for k, n in enumerate(ns)}) for choice, ns in counts.items()]
+    for k in order.variables:
+        joined = [table for table in tables if k in table.scope]
+        message = _sum_out(k, joined, choices)
+        tables = [*(table for table in tables if k not in table.scope), message]
+        steps.append(_summing(k, joined, message, choices))
+    left = task.without(owner, sp.Mul(*(table.entries[()] for table in tables)))
+    if not left.variables:
+        steps += bounded(task).steps
+    return Move((left,), tuple(steps))
+
+
+class _Table(NamedTuple):
+    """A factor on the choices numbered in `scope`, by their states' numbers; `formula` is how it was written."""
+
+    scope: tuple[int, ...]
+    entries: dict[tuple[int, ...], sp.Expr]
+    formula: sp.Expr | None = None
+
+    def at(self, state: dict[int, int]) -> sp.Expr:
+        return self.entries[tuple(state[k] for k in self.scope)]
+
+
+def _chosen(task: Task, factor: Factor) -> bool:
+    return not factor.scope <= {axis.variable for axis in task.problem.axes}
+
+
+def _points(choices: Sequence[Choice]) -> Iterator[dict[sp.Symbol, sp.Expr]]:
+    variables = [variable for choice in choices for variable in choice.variables]
+    for states in itertools.product(*(choice.states for choice in choices)):
+        yield dict(zip(variables, itertools.chain(*states), strict=True))
+
+
+def _at(weight: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """`weight` at `point`, where an indicator that is off hides whatever the other factors do."""
+    factors = sp.Mul.make_args(weight)
+    gates = (sp.Piecewise, sp.Heaviside, sp.KroneckerDelta)
+    if any(isinstance(factor, gates) and factor.xreplace(point) == 0 for factor in factors):
+        return sp.S.Zero
+    return weight.xreplace(point)
+
+
+def _keys(scope: Sequence[int], choices: Sequence[Choice]) -> Iterator[tuple[int, ...]]:
+    return itertools.product(*(range(len(choices[k].states)) for k in scope))
+
+
+def _tabulated(formula: sp.Expr, scope: tuple[int, ...], choices: Sequence[Choice]) -> _Table:
+    values = (_at(formula, point) for point in _points([choices[k] for k in scope]))
+    return _Table(scope, dict(zip(_keys(scope, choices), values, strict=True)), formula)
+
+
+def _sum_out(k: int, tables: list[_Table], choices: Sequence[Choice]) -> _Table:
+    scope = tuple(sorted({j for table in tables for j in table.scope} - {k}))
+    entries = {}
+    for key in _keys(scope, choices):
+        states = (dict(zip((*scope, k), (*key, own), strict=True)) for own in range(len(choices[k].states)))
+        entries[key] = added([sp.Mul(*(table.at(state) for table in tables)) for state in states])
+    for j in scope:
+        place = scope.index(j)
+        shorter = {key[:place] + key[place + 1 :]: value for key, value in entries.items()}
+        if all(shorter[key[:place] + key[place + 1 :]] == value for key, value in entries.items()):
+            scope, entries = scope[:place] + scope[place + 1 :], shorter
+    if not scope or any(table.formula is None for table in tables):
+        return _Table(scope, entries)
+    joint = sp.Mul(*(table.formula for table in tables))
+    formula = sp.Add(*(_at(joint, point) for point in _points([choices[k]])))
+    return _Table(scope, entries, formula if readable(Problem(formula)) else None)
+
+
+def _summing(k: int, tables: list[_Table], message: _Table, choices: Sequence[Choice]) -> Step:
+    around = sorted({j for table in tables for j in table.scope} - {k})
+    names = {"x": listed(choices[k].variables), "others": [v for j in around for v in choices[j].variables]}
+    if not around:
+        says = "Add up the factors that hold {x} over its states."
+    elif message.scope:
+        says = "Add up the factors that hold {x} over its states, which leaves one factor on {others}."
+    else:
+        says = "Add up the factors that hold {x} over its states. The sum is the same at every state of {others}."
+    written = [_written(table, choices) for table in (*tables, message)]
+    if None in written or not readable(*map(Problem, written)):
+        return Step("sum-out", says, names=names)
+    hidden = [choices[j] for j in around if j not in message.scope]
+    requires = sp.And(*(sp.Or(*(_is(choice, state) for state in choice.states)) for choice in hidden))
+    return Step("sum-out", says, Problem(sp.Mul(*written[:-1]), (), (choices[k],)).total, written[-1], names, requires)
+
+
+def _written(table: _Table, choices: Sequence[Choice]) -> sp.Expr | None:
+    if table.formula is not None or len(table.entries) > _MOST_SHOWN:
+        return table.formula
+    cases = [
+        (value, sp.And(*(_is(choices[k], choices[k].states[j]) for k, j in zip(table.scope, key, strict=True))))
+        for key, value in table.entries.items()
+    ]
+    return sp.Piecewise(*cases[:-1], (cases[-1][0], True), evaluate=False) if table.scope else cases[0][0]
+
+
+def _is(choice: Choice, state: State) -> Boolean:
+    return sp.And(*(zero(variable - value) for variable, value in zip(choice.variables, state, strict=True)))
+
+
+def _exchangeable(choices: list[Choice], factors: list[Factor]) -> tuple[dict[Choice, list[sp.Expr]], list[Step]]:
+    """Merge, in place, each class of linked choices that the weight cannot tell apart into one choice of counts.
+
+    Its states are the sorted ones, and each stands for as many states as is returned for it.
+    """
+    weight = product(factors)
+    linked = {v: frozenset().union(*(f.scope for f in factors if v in f.scope)) for c in choices for v in c.variables}
+    alike: dict[tuple[frozenset[sp.Symbol], tuple[State, ...]], list[Choice]] = {}
+    for choice in choices:
+        alike.setdefault((linked[choice.variables[0]], choice.states), []).append(choice)
+    counts, steps = {}, []
+    for first, *others in alike.values():
+        members = [first, *(other for other in others if len(others) > 2 and _can_swap(weight, first, other))]
+        if len(members) < 4 or math.comb(len(members) + len(first.states) - 1, len(members)) > _MOST_STATES:
+            continue
+        states = list(itertools.combinations_with_replacement(first.states, len(members)))
+        merged = Choice(sum((c.variables for c in members), ()), tuple(sum(state, ()) for state in states))
+        choices[:] = [merged, *(choice for choice in choices if choice not in members)]
+        ways = sp.factorial(len(members))
+        counts[merged] = [ways / sp.Mul(*map(sp.factorial, Counter(state).values())) for state in states]
+        says = "The weight depends only on how many of {x} take each value, so each count is summed once, times its number of arrangements."
+        steps.append(Step("count", says, names={"x": list(merged.variables)}))
+    return counts, steps
+
+
+def _can_swap(weight: sp.Expr, first: Choice, second: Choice) -> bool:
+    both = first.variables + second.variables
+    return weight.xreplace(dict(zip(both, second.variables + first.variables, strict=True))) == weight
+
+
+def _has_poles(factor: Factor, inside: Context) -> bool:
+    """Whether `factor` might be infinite or undefined at a state."""
+    return any(inside.possible(pole) for part in _singular_parts(factor.expr) if (pole := _pole(part)) is not sp.false)
+
+
+def _singular_parts(expr: sp.Expr) -> list[sp.Expr]:
+    return list(sp.ordered(expr.atoms(sp.Pow, sp.log, sp.gamma, sp.factorial, sp.tan, sp.cot)))
+
+
+def _pole(part: sp.Expr) -> Boolean:
+    """A condition that holds wherever `part` is infinite though its arguments are not."""
+    if part.is_Pow:
+        return zero(part.base) & negative(part.exp)
+    u = part.args[0]
+    poles = {sp.log: u, sp.tan: sp.cos(u), sp.cot: sp.sin(u)}
+    return zero(poles[part.func]) if part.func in poles else sp.Not(negative(-u - int(part.func is sp.factorial)))
+
+
+def _poles(term: sp.Expr, task: Task) -> tuple[Boolean, Boolean]:
+    """Where a term of a sum over states may be singular whatever the axes do, and where it surely is infinite."""
+    axes = {axis.variable for axis in task.problem.axes}
+    if term.has(sp.nan, *_INFINITE) and not term.has(sp.Piecewise):
+        scale, rest = term.as_coeff_Mul() if not term.has(sp.zoo) else (sp.zoo, term.xreplace({sp.zoo: sp.S.One}))
+        surely = (
+            scale in _INFINITE and scale in (term, *term.args) and not term.is_Add and not rest.has(sp.nan, *_INFINITE)
+        )
+        return sp.true, task.somewhere(support(rest, task.inside)) if surely else sp.false
+    parts = [part for part in _singular_parts(term) if part.is_Pow and part.free_symbols.isdisjoint(axes)]
+    poles = {part: _pole(part) for part in parts if task.context.possible(_pole(part))}
+    alive = {
+        part: task.somewhere(support(term / part, task.inside)) for part in poles if part in sp.Mul.make_args(term)
+    }
+    return sp.Or(*poles.values()), sp.Or(*(poles[part] & alive[part] for part in alive))

@@ -1,0 +1,113 @@
+"""The three uses of the elimination."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symz import closed
+from symz.algebra import Context, attempt
+from symz.core.problem import Problem
+from symz.core.steps import Proof, Solved, Step
+from symz.elimination.search import Search, restricted
+from symz.elimination.strategy import Goal
+from symz.elimination.task import Task, readable
+
+_NUMERIC_EFFORT = 16
+
+
+def prove(problem: Problem, context: Context) -> Proof:
+    """For which parameters the total is finite, and for which infinite. Short of time, it proves less.
+
+    Examples
+    --------
+    >>> from symz.core.problem import Axis
+    >>> x, y, r = sp.symbols("x y r", real=True)
+    >>> plane = Axis(x, -sp.oo, sp.oo), Axis(y, -sp.oo, sp.oo)
+    >>> proof = prove(Problem(sp.exp(-(x**2) - r * y**4 + x * y), plane), Context())
+    >>> Context().reduce(proof.finite_if), Context().reduce(proof.infinite_if)
+    (r > 0, r <= 0)
+    """
+    return Search(Goal.VERDICT).run(Task(problem, context)).proof
+
+
+def total(
+    problem: Problem, context: Context, last_resort: bool = False, finite: bool = False, signed: bool = False
+) -> Solved:
+    """The total in its most reduced exact form, which is right wherever it is finite, and the proof of where that is.
+
+    With `finite` the caller vouches that the total converges absolutely throughout `context`; only then may the
+    weight be `signed`. With `last_resort`, SymPy's integrator is tried on a last variable.
+
+    Examples
+    --------
+    >>> from symz.core.problem import Choice
+    >>> r, s, t, J = sp.symbols("r s t J", real=True)
+    >>> spins = tuple(Choice((spin,), ((-sp.S.One,), (sp.S.One,))) for spin in (r, s, t))
+    >>> total(Problem(sp.exp(J * (r * s + s * t)), choices=spins), Context()).value
+    8*cosh(J)**2
+    """
+    search = Search(Goal.FORMULA, 0.8 if finite else 0.55, last_resort)
+    solved = search.run(Task(problem, context, signed))
+    value, proof = solved.value, solved.proof
+    if finite:
+        proof = Proof(sp.true, sp.false, tuple(step for step in proof.steps if step.shows != "infinite"))
+    elif context.possible(rest := ~proof.finite_if & ~proof.infinite_if):
+        proof = Proof.of_cases((sp.true, proof), (sp.true, restricted(rest, prove(problem, context.assuming(rest)))))
+        if not context.possible(~proof.infinite_if):
+            return Solved(sp.oo, proof)
+    if len(problem.variables) > 1 or problem.choices or search.left:
+        tidied = attempt(lambda: closed.tidy(solved.value, context.assuming(~proof.infinite_if)), share=0.6)
+        value = value if tidied is None else tidied
+        value = value.xreplace({symbol: search.left[symbol].total for symbol in value.free_symbols & set(search.left)})
+    if len(problem.variables) > 1 and readable(problem, Problem(value)) and value != problem.total:
+        step = Step("result", "Together, these steps give the total.", problem.total, value, requires=proof.finite_if)
+        proof = replace(proof, steps=(*proof.steps, step))
+    return Solved(value, proof)
+
+
+def reduce(problem: Problem, context: Context) -> tuple[list[Problem], tuple[Step, ...]]:
+    """Problems with as few variables as can be had, whose totals add up to that of `problem`, which is finite.
+
+    Examples
+    --------
+    >>> from symz.core.problem import Axis
+    >>> x, y = sp.symbols("x y", real=True)
+    >>> plane = Axis(x, -sp.oo, sp.oo), Axis(y, -sp.oo, sp.oo)
+    >>> [part], _ = reduce(Problem(sp.exp(-((x - y) ** 2) - y**4 - y), plane), Context())
+    >>> part.variables
+    (y,)
+    """
+    search = Search(Goal.NUMBER, 0.6, effort=_NUMERIC_EFFORT)
+    solved = search.run(Task(problem, context))
+    parts = _multiplied_out(solved.value, search.left)
+    if parts is None:
+        return [problem], ()
+    return parts, tuple(replace(step, shows=None) for step in solved.proof.steps if step.shows != "infinite")
+
+
+def _multiplied_out(value: sp.Expr, left: dict[sp.Dummy, Problem]) -> list[Problem] | None:
+    """A polynomial in unevaluated totals as a sum of problems."""
+    if value in left:
+        return [left[value]]
+    if value.free_symbols.isdisjoint(left):
+        return None if value.has(sp.oo, sp.zoo, sp.nan) else [Problem(value)]
+    arguments = [value.base] * value.exp if value.is_Pow else value.args if value.is_Add or value.is_Mul else []
+    sums = [parts for argument in arguments if (parts := _multiplied_out(argument, left)) is not None]
+    if not arguments or len(sums) < len(arguments):
+        return None
+    if value.is_Add:
+        return [part for parts in sums for part in parts]
+    terms = sums[0]
+    for parts in sums[1:]:
+        terms = [_side_by_side(term, part) for term in terms for part in parts]
+    return terms
+
+
+def _side_by_side(first: Problem, second: Problem) -> Problem:
+    """The problem whose total is the product of two totals."""
+    names = {v: sp.Dummy(v.name, **v.assumptions0) for v in second.variables if v in first.variables}
+    axes = (replace(axis, variable=axis.variable.xreplace(names)) for axis in second.axes)
+    choices = (replace(c, variables=tuple(v.xreplace(names) for v in c.variables)) for c in second.choices)
+    return Problem(first.weight * second.weight.xreplace(names), (*first.axes, *axes), (*first.choices, *choices))

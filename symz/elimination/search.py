@@ -1,0 +1,190 @@
+"""The elimination: a depth-first search for moves that leave fewer variables.
+
+A task is first split into independent components. Then the moves of `strategy` are tried in turn. What a move
+settles is kept, and the search goes on in the region of the parameters that is still open: afresh on each face
+where an equation changes the weight, and with the moves not yet tried elsewhere. Where nothing settles a task,
+its value is the most reduced form that was met, with a placeholder for each total that is left.
+"""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import attempt
+from symz.algebra.budget import time_left
+from symz.core.problem import Problem
+from symz.core.steps import Proof, Solved, Step
+from symz.elimination.components import components, multiplied
+from symz.elimination.strategy import Goal, Option, strategy
+from symz.elimination.task import Move, Task
+
+_EFFORT, _MOST_FACES = 60, 8
+_UNDEFINED = (sp.nan, sp.zoo)
+
+
+class _Partial(NamedTuple):
+    """A value that still holds unevaluated totals, and is right where `valid_if` holds."""
+
+    value: sp.Expr
+    valid_if: Boolean
+    steps: tuple[Step, ...]
+
+
+@dataclass
+class Search:
+    """One search, which stops trying moves when `share` of the time left is spent or its effort runs out.
+
+    In its results the value is right wherever the total is finite, and `finite_if` is where the goal was reached.
+    """
+
+    goal: Goal
+    share: float = 0.85
+    last_resort: bool = False
+    effort: int = _EFFORT
+    left: dict[sp.Dummy, Problem] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._stop = time.monotonic() + self.share * time_left()
+        self._known: dict[tuple[Problem, Boolean], Solved] = {}
+
+    def run(self, task: Task) -> Solved:
+        if len(task.problem.axes) == 1 and not task.problem.choices:
+            return self._pursue(task, frozenset(), (), patience=0.95)
+        if not task.variables:
+            step = Step("constant", "No variable is left, so the total is the weight itself.", shows="finite")
+            solved = self._explore(task)
+            return replace(solved, proof=replace(solved.proof, steps=(step,)))
+        symbols = task.problem.weight.free_symbols | task.context.condition.free_symbols | task.variables
+        return self._explore(replace(task, taken=frozenset(symbol.name for symbol in symbols)))
+
+    def _explore(self, task: Task) -> Solved:
+        if not task.variables:
+            return Solved(task.problem.weight, Proof(sp.S(not task.problem.weight.has(*_UNDEFINED))))
+        key = task.problem, task.context.condition
+        if key not in self._known:
+            self._known[key] = self._factored(task.settled())
+        return self._known[key]
+
+    def _factored(self, task: Task) -> Solved:
+        if task.problem.weight == 0:
+            return Solved(sp.S.Zero, Proof(sp.true, sp.false, (Step("zero", "The weight vanishes.", shows="finite"),)))
+        if task.problem.weight.has(*_UNDEFINED) and not task.problem.weight.has(sp.Piecewise):
+            return self._exhausted(task, ())
+        if not task.positive and not task.signed and task.support(task.factors) is sp.true:
+            task = _with(task, positive=True)
+        parts = components(task)
+        if parts == [task]:
+            return self._pursue(task, frozenset(), ())
+        results = []
+        for part in parts:
+            results.append(self._pursue(part, frozenset(), ()) if part.variables else self._explore(part))
+            if task.positive and results[-1].proof.infinite_if is sp.true:
+                break
+        return multiplied(task, parts, results)
+
+    def _pursue(
+        self, task: Task, tried: frozenset[Option], partials: tuple[_Partial, ...], patience: float = 0.6
+    ) -> Solved:
+        for option in strategy(task, self.goal, self.last_resort):
+            seconds = self._stop - time.monotonic()
+            if seconds <= 0:
+                break
+            if option in tried or option.cost > self.effort:
+                continue
+            tried |= {option}
+            move = attempt(lambda option=option: option.make(task, *option.arguments), seconds=patience * seconds)
+            if move is not None:
+                solved = self._follow(task, move)
+                proof = solved.proof
+                covered = move.valid_if if move.final else proof.finite_if
+                if move.final or task.context.possible(covered | proof.infinite_if):
+                    partials += (_Partial(solved.value, move.valid_if, ()),) * bool(move.parts)
+                    return self._completed(task, solved, covered, tried, partials)
+                partials += (_Partial(solved.value, move.valid_if, proof.steps),) * bool(move.parts)
+            self.effort -= option.cost
+        return self._exhausted(task, partials)
+
+    def _follow(self, task: Task, move: Move) -> Solved:
+        """Make a move, and explore what it leaves."""
+        if not task.context.possible(move.valid_if):
+            return Solved(sp.oo, Proof(sp.false, move.infinite_if, move.steps))
+        context = task.context.assuming(move.valid_if) if any(part.variables for part in move.parts) else task.context
+        results = []
+        for part in move.parts:
+            changes = 0 if len(part.variables) < len(task.variables) else task.changes + (not move.final)
+            child = Task(part, context, task.signed, task.positive and not move.splits, changes, task.taken)
+            results.append(self._explore(child))
+            if results[-1].proof.infinite_if is sp.true:
+                break
+        proof = restricted(move.valid_if, Proof.of_sum(*(result.proof for result in results)))
+        proof = Proof(proof.finite_if, move.infinite_if | proof.infinite_if, move.steps + proof.steps)
+        return Solved(sp.Add(*(result.value for result in results)), proof)
+
+    def _completed(
+        self, task: Task, solved: Solved, covered: Boolean, tried: frozenset[Option], partials: tuple[_Partial, ...]
+    ) -> Solved:
+        """`solved`, joined with what the search finds in the region that it leaves open."""
+        if sp.true in (covered, solved.proof.infinite_if) or solved.proof.infinite_if == ~covered:
+            return solved
+        pieces, proofs = [(solved.value, covered)] * task.context.possible(covered), [solved.proof]
+        for case in _regions(task, ~covered & ~solved.proof.infinite_if):
+            narrower = task.assuming(case)
+            if narrower.settled().problem == task.problem:
+                found = self._pursue(narrower, tried, partials)
+            else:
+                found = self._explore(narrower)
+            proofs.append(restricted(case, found.proof))
+            if found.proof.infinite_if is not sp.true:
+                pieces.append((found.value, case))
+        return Solved(_piecewise(pieces), Proof.of_cases(*((sp.true, proof) for proof in proofs)))
+
+    def _exhausted(self, task: Task, partials: tuple[_Partial, ...]) -> Solved:
+        placeholder = sp.Dummy(real=True)
+        self.left[placeholder] = task.problem
+        usable = [partial for partial in partials if task.context.possible(partial.valid_if)]
+        best = min([_Partial(placeholder, sp.true, ()), *usable], key=lambda partial: self._difficulty(partial.value))
+        pieces = [(best.value, best.valid_if), *[(placeholder, sp.true)] * (not task.context.holds(best.valid_if))]
+        steps = tuple(replace(step, shows=None) for step in best.steps if step.shows != "infinite")
+        reached = self.goal is Goal.NUMBER and len(task.variables) == 1
+        return Solved(_piecewise(pieces), Proof(sp.S(reached), sp.false, steps))
+
+    def _difficulty(self, value: sp.Expr) -> tuple[int, int]:
+        sizes = [len(self.left[symbol].variables) for symbol in value.free_symbols if symbol in self.left]
+        return max(sizes, default=0), len(sizes)
+
+
+def _with(task: Task, positive: bool) -> Task:
+    """`task` with a flag changed, keeping the factors that were found."""
+    changed = replace(task, positive=positive)
+    vars(changed).update(inside=task.inside, factors=task.factors)
+    return changed
+
+
+def _regions(task: Task, region: Boolean) -> list[Boolean]:
+    """`region` as its faces, each by itself, and the rest."""
+    if not task.context.possible(region):
+        return []
+    cases = sp.Or.make_args(task.context.reduce(region))
+    faces = [case for case in sp.ordered(cases) if case.has(sp.Eq)][:_MOST_FACES]
+    rest = sp.Or(*(case for case in cases if case not in faces))
+    return faces + [rest] * (rest is not sp.false)
+
+
+def restricted(condition: Boolean, proof: Proof) -> Proof:
+    """A proof that was made under `condition`, with that condition stated."""
+    if condition is sp.true:
+        return proof
+    steps = tuple(replace(step, requires=condition & step.requires) for step in proof.steps)
+    return Proof(condition & proof.finite_if, condition & proof.infinite_if, steps)
+
+
+def _piecewise(pieces: list[tuple[sp.Expr, Boolean]]) -> sp.Expr:
+    """The value on cases that cover all that matters, so that the last needs no condition."""
+    if len(pieces) < 2:
+        return pieces[0][0] if pieces else sp.oo
+    return sp.Piecewise(*pieces[:-1], (pieces[-1][0], True), evaluate=False)

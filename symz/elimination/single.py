@@ -1,0 +1,161 @@
+"""One variable at a time, with the others as parameters.
+
+A one-variable rule speaks of each value of the other variables. Its formula may be used where its condition holds
+for almost all of them, and its divergence makes the total infinite where it holds on a set of positive measure on
+which the rest of the weight does not vanish (Tonelli).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz import closed
+from symz.algebra import Context
+from symz.core.problem import Axis, Problem
+from symz.core.steps import Proof, Solved, Step
+from symz.elimination.factors import Factor, indicator, product
+from symz.elimination.task import Move, Task
+
+Rule = Callable[[sp.Expr, Axis, Context], Solved | None]
+
+
+def by_kernel(task: Task, *axes: Axis) -> Move | None:
+    """Integrate out those of `axes` whose factors form a known kernel, and that share no factor."""
+    return _integrated(task, axes, closed.match)
+
+
+def by_table(task: Task, axis: Axis, last_resort: bool = False) -> Move | None:
+    """Integrate out `axis` by any one-variable method."""
+    return _integrated(task, (axis,), lambda *site: closed.solve(*site, last_resort=last_resort, signed=task.signed))
+
+
+def by_tails(task: Task, axis: Axis) -> Move | None:
+    """Judge the total along `axis` without finding it. With other variables left, only divergence tells."""
+    from symz.existence.one import decide
+
+    if len(task.variables) == 1:
+        proof = decide(task.problem.weight, axis, task.context)
+        return Move((), proof.steps, proof.finite_if, proof.infinite_if)
+    weight, rest = _site(task, axis)
+    infinite, steps = _divergence(task, axis, decide(weight, axis, _around(task, axis)), rest)
+    return Move((), tuple(steps), sp.false, infinite)
+
+
+def _integrated(task: Task, axes: tuple[Axis, ...], rule: Rule) -> Move | None:
+    if len(task.variables) == 1:
+        solved = _solved(task.problem.weight, axes[0], task.context, rule)
+        if solved is None:
+            return None
+        return Move((Problem(solved.value),), solved.proof.steps, solved.proof.finite_if, solved.proof.infinite_if)
+    values: dict[sp.Symbol, sp.Expr] = {}
+    valid, infinite, steps, spare = [], [], [], list(task.factors)
+    for axis in axes:
+        if not task.neighbours(axis.variable).isdisjoint(values):
+            continue
+        own = _own(task, axis, spare)
+        rest = [factor for factor in task.factors if factor not in own]
+        solved = _solved(product(own), axis, _around(task, axis), rule)
+        if solved is None:
+            continue
+        value, holds = _usable(task, solved, rest)
+        diverges, reasons = _divergence(task, axis, solved.proof, rest)
+        values[axis.variable], spare = value, [factor for factor in spare if factor not in own]
+        valid.append(holds)
+        infinite.append(diverges)
+        steps += [*_convergence(task, axis, solved.proof, holds), *reasons]
+    if not values:
+        return None
+    left = replace(task.without(values, sp.S.One), weight=sp.Mul(product(spare), *values.values()))
+    return Move((left,), tuple(steps), sp.And(*valid), sp.Or(*infinite))
+
+
+def _solved(weight: sp.Expr, axis: Axis, context: Context, rule: Rule) -> Solved | None:
+    if weight != 1:
+        return rule(weight, axis, context)
+    names = {"x": axis.variable, "variable": axis.variable}
+    if axis.low.is_infinite or axis.high.is_infinite:
+        says = "The weight does not depend on {x}, so it does not decay as {x} goes to {point}."
+        point = axis.high if axis.high.is_infinite else axis.low
+        step = Step("flat", says, names=names | {"point": point}, shows="infinite")
+        return Solved(sp.oo, Proof(sp.false, sp.true, (step,)))
+    length = axis.high - axis.low + int(axis.discrete)
+    says = "The weight does not depend on {x}, so the total is the size of its range."
+    return Solved(
+        length, Proof(sp.true, sp.false, (Step("flat", says, axis.total(weight), length, names, shows="finite"),))
+    )
+
+
+def _around(task: Task, axis: Axis) -> Context:
+    """The assumptions under which the other variables are parameters."""
+    others = tuple(other for other in task.problem.axes if other != axis)
+    return replace(task, problem=replace(task.problem, axes=others)).inside
+
+
+def _site(task: Task, axis: Axis) -> tuple[sp.Expr, list[Factor]]:
+    own = _own(task, axis, task.factors)
+    return product(own), [factor for factor in task.factors if factor not in own]
+
+
+def _own(task: Task, axis: Axis, factors: Sequence[Factor]) -> list[Factor]:
+    """The factors that hold the variable, and enough others that their product is not negative."""
+    own = task.touching[axis.variable]
+    if task.signed or all(f.is_exponential or -1 not in task.inside.signs(f.expr) for f in own):
+        return own
+    others = [f for f in factors if axis.variable not in f.scope and not f.is_exponential]
+    return own + [f for f in others if -1 in task.inside.signs(f.expr)]
+
+
+def _usable(task: Task, solved: Solved, rest: list[Factor]) -> tuple[sp.Expr, Boolean]:
+    """The formula as a factor on the other variables, and the parameters for which it is right almost everywhere."""
+    finite = solved.proof.finite_if
+    holds = task.everywhere(finite)
+    value = _off_null_sets(task, solved.value)
+    if finite.free_symbols & task.variables and (alive := task.support(rest)).free_symbols & task.variables:
+        enough = task.nowhere(alive & ~finite)
+        if task.context.possible(enough & ~holds):
+            value, holds = indicator(finite, value), enough
+    if value.has(sp.Integral, sp.Sum) and task.inside.assuming(holds).apply(value).has(sp.Integral, sp.Sum):
+        return value, sp.false
+    return value, holds
+
+
+def _off_null_sets(task: Task, value: sp.Expr) -> sp.Expr:
+    """`value` without the cases that an equation confines to a null set."""
+    continuous = {axis.variable for axis in task.problem.axes if not axis.discrete}
+    swaps = {}
+    for test in value.atoms(sp.Eq, sp.Ne):
+        if test.free_symbols & task.variables and test.free_symbols & task.variables <= continuous:
+            equation = sp.Eq(*test.args, evaluate=False)
+            always = task.nowhere(~equation)
+            if not task.context.possible(~always & ~task.nowhere(equation)):
+                swaps[test] = always if isinstance(test, sp.Eq) else ~always
+    return value.xreplace(swaps)
+
+
+def _convergence(task: Task, axis: Axis, proof: Proof, holds: Boolean) -> list[Step]:
+    steps = [replace(step, shows=None) for step in proof.steps if step.shows != "infinite"]
+    others = [v for v in task.problem.variables if v in task.neighbours(axis.variable)]
+    says = "The {kind} over {x} is finite at almost every {others}, and leaves a factor in place of {x}."
+    names = {"kind": "sum" if axis.discrete else "integral", "x": axis.variable, "others": others}
+    return (
+        [*steps, Step("eliminate", says, names=names, requires=holds, shows="finite")] if holds is not sp.false else []
+    )
+
+
+def _divergence(task: Task, axis: Axis, proof: Proof, rest: list[Factor]) -> tuple[Boolean, list[Step]]:
+    if proof.infinite_if is sp.false:
+        return sp.false, []
+    alive = task.support(rest)
+    steps = []
+    for step in proof.steps:
+        if step.shows == "infinite" and (requires := task.somewhere(step.requires & alive)) is not sp.false:
+            if step.requires.free_symbols & task.variables:
+                says = "On the set of positive measure where {region}, the total over {inner} diverges. " + step.says
+                names = {**step.names, "region": task.inside.reduce(step.requires), "inner": axis.variable}
+                step = replace(step, says=says, names=names, before=None, after=None)
+            steps.append(replace(step, requires=requires))
+    return task.somewhere(proof.infinite_if & alive), steps

@@ -1,0 +1,166 @@
+"""What the search works on, and the moves that it makes."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, nonnegative
+from symz.core.problem import Axis, Choice, Problem
+from symz.core.steps import Step
+from symz.elimination.factors import Factor, Scope, factorize, product, size, support
+from symz.elimination.quantifiers import possibly, surely
+
+_LONGEST_EQUATION = 600
+
+
+@dataclass(frozen=True)
+class Task:
+    """A problem under assumptions on its parameters.
+
+    `positive` says that the weight is known not to vanish on a set of positive measure, and `signed` that it may
+    be negative. `changes` counts the changes of variables since a variable last went, and `taken` holds the
+    names that a new variable must avoid.
+    """
+
+    problem: Problem
+    context: Context
+    signed: bool = False
+    positive: bool = False
+    changes: int = 0
+    taken: frozenset[str] = frozenset()
+
+    @cached_property
+    def variables(self) -> Scope:
+        return frozenset(self.problem.variables)
+
+    @cached_property
+    def inside(self) -> Context:
+        """The assumptions, with every variable in its domain. A finite set counts as the interval that it spans."""
+        ranges = [axis.inside for axis in self.problem.axes]
+        for choice in self.problem.choices:
+            for variable, values in zip(choice.variables, zip(*choice.states, strict=True), strict=False):
+                if all(value.is_Rational for value in values):
+                    ranges += [nonnegative(variable - min(values)), nonnegative(max(values) - variable)]
+        return self.context.assuming(sp.And(*ranges))
+
+    @cached_property
+    def factors(self) -> tuple[Factor, ...]:
+        return factorize(self.problem.weight, self.variables, self.inside)
+
+    @cached_property
+    def touching(self) -> dict[sp.Symbol, list[Factor]]:
+        """The factors that hold each variable."""
+        found: dict[sp.Symbol, list[Factor]] = {variable: [] for variable in self.problem.variables}
+        for factor in self.factors:
+            for variable in factor.scope:
+                found[variable].append(factor)
+        return found
+
+    def neighbours(self, variable: sp.Symbol) -> Scope:
+        return frozenset().union(*(factor.scope for factor in self.touching[variable])) - {variable}
+
+    def apart_from(self, variables: Iterable[sp.Symbol]) -> list[Factor]:
+        gone = frozenset(variables)
+        return [factor for factor in self.factors if factor.scope.isdisjoint(gone)]
+
+    def without(self, variables: Iterable[sp.Symbol], value: sp.Expr, added: tuple[Axis, ...] = ()) -> Problem:
+        """The problem in which `value` stands for `variables` and all their factors."""
+        gone = frozenset(variables)
+        axes = tuple(axis for axis in self.problem.axes if axis.variable not in gone)
+        choices = tuple(choice for choice in self.problem.choices if gone.isdisjoint(choice.variables))
+        return Problem(value * product(self.apart_from(gone)), (*added, *axes), choices)
+
+    def support(self, factors: Iterable[Factor]) -> Boolean:
+        """Where none of `factors` vanishes, up to a null set."""
+        if self.positive:
+            return sp.true
+        return sp.And(*(support(factor.expr, self.inside) for factor in factors if not factor.is_exponential))
+
+    def somewhere(self, condition: Boolean) -> Boolean:
+        """Parameters for which `condition` is proved to hold on a set of positive measure."""
+        return surely(condition, self.problem, self.inside)
+
+    def nowhere(self, condition: Boolean) -> Boolean:
+        """Parameters for which `condition` is proved to hold on a null set at most."""
+        return sp.Not(possibly(condition, self.problem, self.inside))
+
+    def everywhere(self, condition: Boolean) -> Boolean:
+        """Parameters for which `condition` is proved to hold at almost every point."""
+        clauses = sp.ordered(sp.And.make_args(condition))
+        return sp.And(*(self.nowhere(~c) if c.free_symbols & self.variables else c for c in clauses))
+
+    def fresh(self, letters: str, count: int = 1, **assumptions: bool) -> list[sp.Symbol]:
+        """New real variables, named by one of `letters` if there is one, and by a letter and a number otherwise."""
+        taken = self.taken | {variable.name for variable in self.variables}
+        numbered = (f"{letters[0]}{k}" for k in itertools.count(1))
+        names = (name for name in itertools.chain(letters if count <= 2 else "", numbered) if name not in taken)
+        return [sp.Symbol(name, real=True, **assumptions) for name in itertools.islice(names, count)]
+
+    def assuming(self, condition: Boolean) -> Task:
+        return self if condition is sp.true else replace(self, context=self.context.assuming(condition))
+
+    def settled(self) -> Task:
+        """The same task, with the context's equalities substituted and each kink resolved that it decides."""
+        apply = self.context.apply
+        axes = tuple(replace(axis, low=apply(axis.low), high=apply(axis.high)) for axis in self.problem.axes)
+        problem = Problem(self.inside.apply(self.problem.weight), axes, self.problem.choices)
+        return self if problem == self.problem else replace(self, problem=problem)
+
+
+@dataclass(frozen=True)
+class Move:
+    """Where `valid_if` holds the total is the sum of the totals of `parts`; where `infinite_if` holds it is infinite.
+
+    A `final` move loses nothing, so no other is tried where it is valid. A move that `splits` the weight into terms
+    may give parts that vanish somewhere.
+    """
+
+    parts: tuple[Problem, ...]
+    steps: tuple[Step, ...]
+    valid_if: Boolean = sp.true
+    infinite_if: Boolean = sp.false
+    final: bool = False
+    splits: bool = False
+
+
+def rewriting(task: Task, parts: Iterable[Problem], rule: str, says: str, names: dict[str, Any], **how: Any) -> Move:
+    """The move that replaces the whole total by the sum of `parts`."""
+    move = Move(tuple(parts), (), **how)
+    step = Step(rule, says, names=names, requires=move.valid_if)
+    if readable(task.problem, *move.parts):
+        step = replace(step, before=task.problem.total, after=sp.Add(*(part.total for part in move.parts)))
+    return replace(move, steps=(step,))
+
+
+def readable(*problems: Problem) -> bool:
+    """Whether an equation between these totals is short enough to be worth showing."""
+    return sum(size(problem.weight) + 8 * len(problem.variables) for problem in problems) <= _LONGEST_EQUATION
+
+
+def listed(items: Iterable[sp.Expr]) -> sp.Basic:
+    """One item as itself, and several as a tuple, for a step's sentence."""
+    first, *rest = items
+    return sp.Tuple(first, *rest) if rest else first
+
+
+def is_line(axis: Axis) -> bool:
+    return not axis.discrete and axis.low is -sp.oo and axis.high is sp.oo
+
+
+def is_ray(axis: Axis) -> bool:
+    return not axis.discrete and axis.low == 0 and axis.high is sp.oo
+
+
+def as_choice(axis: Axis, most: int) -> Choice | None:
+    """An axis of at most `most` integers, as a finite set."""
+    count = axis.high - axis.low + 1
+    if not (axis.discrete and count.is_Integer and count <= most):
+        return None
+    return Choice((axis.variable,), tuple((axis.low + k,) for k in range(count)))
