@@ -15,6 +15,8 @@ _HOMES = {
     "symz.core.factors": "Quadratic Table",
     "symz.core.functions": "sigmoid softplus",
     "symz.core.verdict": "Verdict",
+    "symz.formats.files": "read write",
+    "symz.formats.peers": "from_pgmpy from_pyagrum",
     "symz.formats.typed": "parse",
     "symz.model.model": "Model",
     "symz.model.result": "Result",

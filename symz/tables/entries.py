@@ -71,6 +71,12 @@ def listed(table: Entries) -> Listed:
     return table if isinstance(table, Listed) else Listed.of(table)
 
 
+def reshaped(table: Entries, shape: list[int]) -> Entries:
+    if isinstance(table, Exponential):
+        return Exponential(table.rate, Listed(table.statistic.codes.reshape(shape), table.statistic.values))
+    return Listed(table.codes.reshape(shape), table.values) if isinstance(table, Listed) else table.reshape(shape)
+
+
 def logs(table: Entries) -> Array:
     """The natural logarithm of any table, with -inf for a zero."""
     if not isinstance(table, np.ndarray):

@@ -14,7 +14,7 @@ from symz.core.errors import BadInput, TooLarge, ZeroMass
 from symz.core.factors import Table
 from symz.core.spec import Spec
 from symz.tables.circuit import MAX_ENTRIES, Circuit, Node
-from symz.tables.entries import Entries, Exponential, Listed
+from symz.tables.entries import Array, Entries, Exponential, Listed
 from symz.tables.network import Network, Scope
 from symz.tables.signs import checked
 from symz.tables.splitting import Product, split
@@ -54,6 +54,7 @@ class _Builder:
         self.tables: list[Entries] = []
         self.has_signs = False
         self._shapes: dict[Hashable, tuple[Circuit, Node]] = {}
+        self._arrays: dict[int, tuple[Array, Entries]] = {}
         self._tables: dict[Hashable, Entries] = {}
 
     def add_table(self, table: Table) -> None:
@@ -65,7 +66,18 @@ class _Builder:
             array = array[tuple((grid[k] == self.bits[v]) * 1 if v in self.bits else grid[k] for v, k in axes)]
             scope = joint
         self.scopes.append(scope)
-        self.tables.append(Listed.of(array) if array.dtype.hasobject else array)
+        self.tables.append(self._exact_entries(array) if array.dtype.hasobject else array)
+
+    def _exact_entries(self, array: Array) -> Entries:
+        if id(array) not in self._arrays:
+            table: Any = Listed.of(array)
+            if all(value == 1 or value is sp.E or isinstance(value, sp.exp) for value in table.values):
+                exponents = tuple(sp.S.Zero if value == 1 else value.as_base_exp()[1] for value in table.values)
+                table = self._table((), Listed(table.codes, exponents))
+            else:
+                self.has_signs = True
+            self._arrays[id(array)] = array, table
+        return self._arrays[id(array)][1]
 
     def add_formula(self, formula: sp.Expr) -> None:
         for rate, body in split(formula, self.index):

@@ -1,0 +1,91 @@
+"""A finite model as plain tables of numbers, for the writers of UAI and BIF."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from decimal import Decimal, localcontext
+from typing import Any
+
+import numpy as np
+
+from symz.core.errors import BadInput, TooLarge
+from symz.core.spec import Spec
+from symz.formats.tokens import MAX_EXPONENT
+from symz.tables.contraction import Tensor
+from symz.tables.decimals import Decimals, context
+from symz.tables.entries import Array
+from symz.tables.network import Network, Scope
+from symz.tables.tabulate import tabulate
+
+# Integers of up to this many digits are written exactly, and other numbers to the digits of a double.
+_DIGITS = 100
+_DOUBLE = context(17)
+
+
+def numeric_network(spec: Spec) -> Network:
+    if not spec.is_finite:
+        raise BadInput("UAI and BIF hold only variables with finitely many states. Write this model as TOML.")
+    network = tabulate(spec)
+    if not network.is_numeric:
+        names = ", ".join(map(str, spec.parameters))
+        raise BadInput(f"UAI and BIF hold only numbers: give values for {names} with at=, or write TOML.")
+    return network
+
+
+def merged_tables(spec: Spec) -> tuple[list[int], dict[Scope, Array]]:
+    """State counts, and tables such as other programs insist on: one for a set of variables, and each variable in one."""
+    network = numeric_network(spec)
+    covered = {v for scope in network.scopes for v in scope}
+    lonely = [v for v in range(len(network.sizes)) if v not in covered]
+    network = network.times([(v,) for v in lonely], [np.ones(network.sizes[v]) for v in lonely])
+    host = next(filter(None, network.scopes), ())
+    groups: dict[frozenset[int], list[Tensor]] = {}
+    for tensor in decimal_tables(network):
+        groups.setdefault(frozenset(tensor[0] or host), []).append(tensor)
+    return list(network.sizes), dict(map(product, groups.values()))
+
+
+def decimal_tables(network: Network) -> list[Tensor]:
+    semiring = Decimals(_DIGITS)
+    arrays = {}
+    for key, table in network.distinct.items():
+        loaded = semiring.load([table])
+        if abs(loaded.shift) > 3 * MAX_EXPONENT:
+            raise _too_wide()
+        with localcontext(context(_DIGITS)):
+            arrays[key] = np.asarray(loaded.arrays[0] * loaded.shift.exp(), object)
+    return [(scope, arrays[id(table)], 0.0) for scope, table in zip(network.scopes, network.tables, strict=True)]
+
+
+def product(tensors: list[Tensor]) -> tuple[Scope, Array]:
+    return Decimals(_DIGITS).product(tensors, {v for scope, _, _ in tensors for v in scope})
+
+
+def children(scopes: Sequence[Sequence[Any]], is_conditional: Callable[[int, Any], bool]) -> dict[int, Any]:
+    """For each table that a Bayesian network can end with, and so on backwards, the variable that it generates."""
+    holders: dict[Any, set[int]] = {}
+    for f, scope in enumerate(scopes):
+        for v in scope:
+            holders.setdefault(v, set()).add(f)
+    counts = Counter({v: len(found) for v, found in holders.items()})
+    waiting, child = [v for v, count in counts.items() if count == 1], {}
+    while waiting:
+        v = waiting.pop()
+        for f in [f for f in holders[v] if f not in child and is_conditional(f, v)]:
+            child[f] = v
+            counts.subtract(scopes[f])
+            waiting += [u for u in scopes[f] if counts[u] == 1]
+    return child
+
+
+def written(number: Decimal) -> str:
+    """A number without an exponent, which pgmpy's UAI reader does not take."""
+    if number and abs(number.adjusted()) > MAX_EXPONENT - _DIGITS:
+        raise _too_wide()
+    is_exact_integer = number == number.to_integral_value() and number.adjusted() < _DIGITS
+    return format(number.normalize(context(_DIGITS) if is_exact_integer else _DOUBLE), "f")
+
+
+def _too_wide() -> TooLarge:
+    return TooLarge(f"A weight is too far from 1 for a file of numbers: the limit on exponents is {MAX_EXPONENT}.")

@@ -1,0 +1,150 @@
+"""Reading and writing model files, in the format that the name's suffix gives."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import json
+import os
+import zlib
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
+
+from symz.core.domains import States, state_count, states
+from symz.core.errors import BadInput, SymzError, TooLarge
+from symz.core.files import replace
+from symz.core.spec import Spec
+from symz.model.model import Model
+
+T = TypeVar("T")
+Location = str | os.PathLike[str]
+
+MAX_BYTES = 128 * 2**20
+FORMATS = {".uai": "uai", ".bif": "bif", ".cnf": "cnf", ".dimacs": "cnf", ".toml": "toml"}
+
+
+def read(path: Location, evidence: Location | Mapping[Any, Any] | None = None) -> Model:
+    """Read a UAI, BIF, DIMACS CNF or TOML model file, gzipped or not.
+
+    `evidence` is a mapping of names such as `{"xray": "yes"}`, a JSON file that holds one, or a UAI evidence file.
+    The model is then over the other variables, and its Z is the mass of the evidence.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "either.cnf")
+    ...     _ = path.write_text("p cnf 3 1\\n1 -2 0\\n")
+    ...     read(path).partition().expr, read(path, evidence={"x1": 0}).partition().expr
+    (6, 2)
+    """
+    path = _path(path)
+    found = _parsed(path, _format(path).loads)
+    model = Model.of(found) if isinstance(found, Spec) else found
+    if evidence is None:
+        return model
+    if isinstance(evidence, Mapping):
+        return model.given(evidence)
+    source = _path(evidence)
+    parse = _json_evidence if _suffix(source) == ".json" else _uai_evidence
+    return _parsed(source, lambda text: model.given(parse(text, model.spec)))
+
+
+def write(model: Model, path: Location, at: Mapping[Any, Any] | None = None) -> None:
+    """Write a model as UAI, BIF or TOML, gzipped if the name ends in `.gz`. A failed write leaves the old file whole.
+
+    UAI and BIF hold only numbers, so `at` gives the values of any parameters.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, sympy, symz
+    >>> a, b = sympy.symbols("a b")
+    >>> model = symz.Model(symz.Table((a, b), [[4, 1], [1, 2]]), over={(a, b): range(2)})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write(model, pathlib.Path(folder, "pair.uai"))
+    ...     read(pathlib.Path(folder, "pair.uai")).partition().expr
+    8
+    """
+    path = _path(path)
+    if not isinstance(model, Model):
+        raise BadInput(f"write takes a Model and then a path, not {type(model).__name__}.")
+    module = _format(path)
+    if not hasattr(module, "dumps"):
+        raise BadInput(f"{path}: CNF is only read. Write .uai, .bif or .toml.")
+    model = model.at(at) if at else model
+    data = module.dumps(model if _suffix(path) == ".toml" else model.spec).encode()
+    replace(path, gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
+
+
+def _path(location: Location) -> Path:
+    if not isinstance(location, str | os.PathLike) or "\0" in str(location):
+        raise BadInput(f"Expected the path of a file, not {location!r:.60}.")
+    return Path(os.path.expanduser(location))
+
+
+def _suffix(path: Path) -> str:
+    return os.path.splitext(path.name.lower().removesuffix(".gz"))[1]
+
+
+def _format(path: Path) -> Any:
+    if _suffix(path) not in FORMATS:
+        raise BadInput(f"{path}: the name of a model file ends in {', '.join(FORMATS)}, with or without .gz.")
+    return import_module(f"symz.formats.{FORMATS[_suffix(path)]}")
+
+
+def _parsed(path: Path, parse: Callable[[str], T]) -> T:
+    try:
+        return parse(_text(path))
+    except SymzError as refusal:
+        refusal.args = (f"{path}: {refusal}",)
+        raise
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = (gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file).read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise TooLarge(f"the text is past the limit of {MAX_BYTES >> 20} MB.")
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+    except (EOFError, zlib.error, gzip.BadGzipFile) as fault:
+        raise BadInput(f"the gzip data is damaged ({fault}).") from None
+    except OSError as fault:
+        raise BadInput(f"{fault.strerror or fault}.") from None
+    except UnicodeDecodeError as fault:
+        line = fault.object.count(b"\n", 0, fault.start) + 1
+        raise BadInput(f"line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def _json_evidence(text: str, spec: Spec) -> dict[str, Any]:
+    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for name, value in pairs:
+            if found.setdefault(name, value) != value:
+                raise BadInput(f"{name} is observed in two different states.")
+        return found
+
+    try:
+        found = json.loads(text, object_pairs_hook=once_each)
+    except json.JSONDecodeError as fault:
+        raise BadInput(f"line {fault.lineno}: this is not JSON ({fault.msg}).") from None
+    except (ValueError, RecursionError):
+        raise BadInput("a number is too long, or brackets are nested too deep.") from None
+    if not isinstance(found, dict) or not all(isinstance(value, str | int | float) for value in found.values()):
+        raise BadInput('evidence in JSON maps each name to one state, as in {"xray": "yes"}.')
+    named = {str(key) for key, domain in spec.domains.items() if isinstance(domain, States)}
+    return {name: str(value) if name in named and isinstance(value, bool) else value for name, value in found.items()}
+
+
+def _uai_evidence(text: str, spec: Spec) -> dict[Any, Any]:
+    from symz.formats.uai import evidence
+
+    domains: list[Any] = list(spec.expanded.domains.items())
+    if not spec.is_finite or any(isinstance(key, tuple) for key, _ in domains):
+        raise BadInput("UAI evidence numbers the states of a finite model. For this model, give JSON.")
+    observed = (
+        (*domains[v], k) for v, k in evidence(text, [state_count(domain) or 0 for _, domain in domains]).items()
+    )
+    return {key: (domain.names if isinstance(domain, States) else states(domain))[k] for key, domain, k in observed}

@@ -1,0 +1,94 @@
+"""The format of the UAI inference competitions, and its evidence files.
+
+A file lists the state counts, then the scopes, then one table for each scope with the last variable running fastest.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import sympy as sp
+
+from symz.core.errors import TooLarge
+from symz.core.factors import Table
+from symz.core.spec import Spec
+from symz.formats.dense import merged_tables, written
+from symz.formats.tokens import MAX_AXES, MAX_ENTRIES, MAX_VARIABLES, Tokens, shown, without
+
+_COMMENTS = r"(?:#|//|%).*|(?m:^[ \t]*[cC](?:[ \t].*)?$)"
+
+
+def loads(text: str) -> Spec:
+    """Variables are x0, x1, ..., each over 0, 1, ..."""
+    tokens = Tokens(without(_COMMENTS, text))
+    kind = tokens.word("MARKOV or BAYES")
+    if kind.upper() not in ("MARKOV", "BAYES"):
+        raise tokens.error(f"a UAI file starts with MARKOV or BAYES, not {shown(kind)}.")
+    count = tokens.integer("the number of variables", MAX_VARIABLES)
+    sizes = [tokens.integer("a variable's number of states", MAX_ENTRIES) for _ in range(count)]
+    if 0 in sizes:
+        raise tokens.error(f"variable {sizes.index(0)} has no states.", 2 + sizes.index(0))
+    if sum(sizes) > MAX_ENTRIES:
+        raise tokens.error(f"the variables have over {MAX_ENTRIES:,} states in all, which is the limit.", kind=TooLarge)
+    scopes = [_scope(tokens, sizes) for _ in range(tokens.integer("the number of factors", MAX_ENTRIES))]
+    arrays = []
+    for f, scope in enumerate(scopes):
+        shape = [sizes[v] for v in scope]
+        length, start = tokens.integer("the length of a table", MAX_ENTRIES), tokens.position
+        if length != (needed := tokens.entries(shape, "a table")):
+            raise tokens.error(f"table {f} declares {length} entries, but its variables have {needed} joint states.")
+        arrays.append(tokens.weights(tokens.take(length, f"the entries of table {f}"), start).reshape(shape))
+    if tokens:
+        raise tokens.error(f"{shown(tokens.peek())} comes after the last table.", tokens.position)
+    symbols = [sp.Symbol(f"x{v}") for v in range(count)]
+    domains = {size: sp.Range(size) for size in set(sizes)}
+    tables = (
+        Table.trusted(tuple([symbols[v] for v in scope]), array) for scope, array in zip(scopes, arrays, strict=True)
+    )
+    return Spec(tuple(tables), {symbol: domains[size] for symbol, size in zip(symbols, sizes, strict=True)})
+
+
+def _scope(tokens: Tokens, sizes: list[int]) -> list[int]:
+    scope = [tokens.integer("a variable of a scope") for _ in range(tokens.integer("the length of a scope", MAX_AXES))]
+    if scope and max(scope) >= len(sizes):
+        raise tokens.error(f"a scope names variable {max(scope)}, but there are {len(sizes)}, numbered from 0.")
+    if len(set(scope)) < len(scope):
+        raise tokens.error("a scope names a variable twice.")
+    tokens.entries([sizes[v] for v in scope], "the table of this scope")
+    return scope
+
+
+def evidence(text: str, sizes: list[int]) -> dict[int, int]:
+    """The number of each observed variable, and of its state."""
+    tokens = Tokens(without(_COMMENTS, text))
+    if not tokens:
+        return {}
+    if len(tokens.words) % 2 == 0 and tokens.integer("the number of samples") != 1:
+        raise tokens.error("evidence is a count and that many pairs of variable and state, for a single sample.")
+    found: dict[int, int] = {}
+    for _ in range(tokens.integer("the number of observed variables")):
+        v, state = tokens.integer("an observed variable"), tokens.integer("an observed state")
+        if v >= len(sizes):
+            raise tokens.error(f"variable {v} is observed, but the model has {len(sizes)}, numbered from 0.")
+        if state >= sizes[v]:
+            raise tokens.error(f"variable {v} has no state {state}: it has {sizes[v]}, numbered from 0.")
+        if found.setdefault(v, state) != state:
+            raise tokens.error(f"variable {v} is observed in two different states.")
+    if tokens:
+        raise tokens.error("there are more pairs of variable and state than the count declares.", tokens.position)
+    return found
+
+
+def dumps(spec: Spec) -> str:
+    """A MARKOV file with the same Z. Variables and states are numbered in the model's order."""
+    return "\n".join(_lines(spec)) + "\n"
+
+
+def _lines(spec: Spec) -> Iterator[str]:
+    sizes, tables = merged_tables(spec)
+    yield from ("MARKOV", str(len(sizes)), " ".join(map(str, sizes)), str(len(tables)))
+    yield from (" ".join(map(str, (len(scope), *scope))) for scope in tables)
+    for array in tables.values():
+        yield from ("", str(array.size))
+        yield from (" ".join(map(written, row)) for row in np.atleast_1d(array).reshape(-1, (array.shape or (1,))[-1]))

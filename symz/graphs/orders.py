@@ -1,0 +1,250 @@
+"""Elimination orders.
+
+Eliminating a vertex joins its neighbours to each other, and costs as much as the vertex and its neighbours have
+joint states. The most neighbours that any vertex has at its turn is the order's width, an upper bound on the
+treewidth. The best order is NP-hard to find, so heuristics are tried from the quickest to the slowest, for as long
+as looking is cheap beside running the best order so far. Effort is counted, not timed, so that runs repeat exactly.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Collection, Iterable, Sequence
+from heapq import heapify, heappop, heappush
+from typing import NamedTuple
+
+Graph = dict[int, set[int]]
+
+# Efforts are in rough nanoseconds.
+_SHARE = 0.3
+_MOST_EFFORT = 5e9
+_HOPELESS_EFFORT = 3e8
+_HOPELESS = 10**14
+_CHEAP_CLIQUE = 256
+
+
+class Order(NamedTuple):
+    """Variables in their turn, the summed joint states of the cliques that they form, and the width."""
+
+    variables: list[int]
+    cost: int
+    width: int
+
+    def then(self, rest: Order) -> Order:
+        return Order(self.variables + rest.variables, self.cost + rest.cost, max(self.width, rest.width))
+
+
+class Search:
+    """Looks for a cheap order of all variables but those in `keep`. A quick one is ready at once."""
+
+    def __init__(self, sizes: Sequence[int], scopes: Iterable[Sequence[int]], keep: Collection[int] = ()) -> None:
+        self._sizes, self._keep = sizes, frozenset(keep)
+        self._core: Graph = {v: set() for v in range(len(sizes))}
+        for scope in scopes:
+            if len(scope) > 1:
+                for v in scope:
+                    self._core[v].update(scope)
+        for v, around in self._core.items():
+            around.discard(v)
+        self._fringe = _peel(self._core, sizes, self._keep)
+        self._effort = 0.0
+        quick = self._smallest_first()
+        if quick is None or quick.cost > 3000 * len(self._core):
+            swept = self._sweep(None)
+            quick = swept if quick is None or swept.cost < quick.cost else quick
+        self._best = quick
+
+    @property
+    def best(self) -> Order:
+        return self._fringe.then(self._best)
+
+    def improve(self, price: float = 1.0) -> Order:
+        """Keep looking while that pays, if a unit of cost takes `price` nanoseconds."""
+        rng, attempt = None, 0
+        while self._effort < self._allowance(price) and self._best.cost * price > 20_000 * len(self._core):
+            attempt += 1
+            found = self._sweep(rng) if attempt % 4 == 0 else self._least_fill(rng)
+            if found and found.cost < self._best.cost:
+                self._best = found
+            rng = rng or random.Random(0)
+        return self.best
+
+    def _allowance(self, price: float) -> float:
+        cost = self._best.cost
+        return (
+            _HOPELESS_EFFORT
+            if cost > _HOPELESS
+            else min(_MOST_EFFORT, _SHARE * price * cost + 20_000 * len(self._core))
+        )
+
+    def _smallest_first(self) -> Order | None:
+        """Always take the vertex whose clique has the fewest states."""
+        graph, keep, size = _copy(self._core), self._keep, self._sizes.__getitem__
+        states = {v: math.prod(map(size, around), start=size(v)) for v, around in graph.items() if v not in keep}
+        heap = [(count, v) for v, count in states.items()]
+        heapify(heap)
+        variables, cost, width, effort = [], 0, 0, 0
+        while states:
+            count, v = heappop(heap)
+            if states.get(v) != count:
+                continue
+            del states[v]
+            clique = graph.pop(v)
+            variables.append(v)
+            cost += count
+            width = max(width, len(clique))
+            effort += len(clique) * (700 + 60 * len(clique))
+            if cost > _HOPELESS and effort > _HOPELESS_EFFORT:
+                return None
+            for u in clique:
+                around = graph[u]
+                around |= clique
+                around.remove(u)
+                around.remove(v)
+                if u not in keep:
+                    states[u] = count = math.prod(map(size, around), start=size(u))
+                    heappush(heap, (count, u))
+        self._effort += effort
+        return Order(variables, cost, width)
+
+    def _least_fill(self, rng: random.Random | None) -> Order | None:
+        """Always take the vertex that adds the fewest edges, with noise if given `rng`. None if it cannot win."""
+        graph, sizes = _copy(self._core), self._sizes
+        bits = {v: math.log2(sizes[v]) for v in graph}
+        weight = rng.choice((0.01, 0.3, 1.0)) if rng else 0.01
+        noise = rng.choice((0.5, 2.0, 4.0)) if rng else 0.0
+        score = {}
+        for v, around in graph.items():
+            degree = len(around)
+            fill = (degree * (degree - 1) - sum([len(around & graph[u]) for u in around])) / 2
+            score[v] = fill + weight * sum(map(bits.__getitem__, around)) + (noise * rng.random() if rng else 0)
+            self._effort += 2000 + degree * (200 + 10 * degree)
+        waiting = graph.keys() - self._keep
+        heap = [(score[v], v) for v in waiting]
+        heapify(heap)
+        variables, cost, width = [], 0, 0
+        while waiting:
+            listed, v = heappop(heap)
+            if v not in waiting or listed != score[v]:
+                continue
+            waiting.remove(v)
+            clique = graph[v]
+            variables.append(v)
+            cost += math.prod(map(sizes.__getitem__, clique), start=sizes[v])
+            width = max(width, len(clique))
+            if cost >= self._best.cost or (cost > _HOPELESS and self._effort > 2 * _HOPELESS_EFFORT):
+                return None
+            changed, added = set(clique), 0
+            for a in clique:
+                around = graph[a]
+                for b in clique - around:
+                    if b != a:
+                        other = graph[b]
+                        common = around & other
+                        for w in common:
+                            score[w] -= 1
+                        changed |= common
+                        score[a] += len(around) - len(common) + weight * bits[b]
+                        score[b] += len(other) - len(common) + weight * bits[a]
+                        around.add(b)
+                        other.add(a)
+                        added += 1
+            lost = weight * bits[v] - len(clique)
+            for a in clique:
+                score[a] -= len(graph[a]) + lost
+                graph[a].remove(v)
+            for u in changed & waiting:
+                heappush(heap, (score[u], u))
+            self._effort += 2000 + 1000 * len(changed) + added * (1000 + 100 * len(clique))
+        return Order(variables, cost, width)
+
+    def _sweep(self, rng: random.Random | None) -> Order:
+        """Grow one region from a far end, always by the vertex that widens its border least. Suits lattices."""
+        graph, sizes, keep = self._core, self._sizes, self._keep
+        outside = {v: len(around) for v, around in graph.items()}
+        starts = [v for v in graph if v not in keep]
+        if rng:
+            rng.shuffle(starts)
+        reached: dict[int, int] = {}
+        variables, cost, width = [], 0, 0
+        for start in starts:
+            if start in reached:
+                continue
+            border: set[int] = set()
+            heap: list[tuple[int, int, int]] = []
+            entering, states = [_far_from(start, graph, keep)], 1
+            while True:
+                for u in entering:
+                    reached.setdefault(u, len(reached))
+                    border.add(u)
+                    states *= sizes[u]
+                    for w in graph[u]:
+                        outside[w] -= 1
+                        if w in border and w not in keep:
+                            heappush(heap, (outside[w], reached[w], w))
+                    if u not in keep:
+                        heappush(heap, (outside[u], reached[u], u))
+                while heap and heap[0][2] not in border:
+                    heappop(heap)
+                if not heap:
+                    break
+                v = heappop(heap)[2]
+                entering = [u for u in graph[v] if u not in reached or (u in keep and u not in border)]
+                border.remove(v)
+                variables.append(v)
+                cost += states * math.prod([sizes[u] for u in entering])
+                width = max(width, len(border) + len(entering))
+                states //= sizes[v]
+        self._effort += sum(3000 + 500 * len(around) for around in graph.values())
+        return Order(variables, cost, width)
+
+
+def quick_order(sizes: Sequence[int], scopes: Iterable[Sequence[int]]) -> Order:
+    """A fair order, in time close to linear."""
+    return Search(sizes, scopes).best
+
+
+def _peel(graph: Graph, sizes: Sequence[int], keep: frozenset[int]) -> Order:
+    """Eliminate, in place, vertices with at most two neighbours, leaves first. That never worsens the width."""
+    leaves = [v for v in reversed(graph) if len(graph[v]) < 2]
+    links = [v for v in reversed(graph) if len(graph[v]) == 2]
+    variables, cost, width = [], 0, 0
+    while leaves or links:
+        v = (leaves or links).pop()
+        clique = graph.get(v)
+        if clique is None or v in keep:
+            continue
+        states = sizes[v]
+        for u in clique:
+            states *= sizes[u]
+        if len(clique) == 2:
+            if states > _CHEAP_CLIQUE:
+                continue
+            a, b = clique
+            graph[a].add(b)
+            graph[b].add(a)
+        del graph[v]
+        variables.append(v)
+        cost += states
+        if len(clique) > width:
+            width = len(clique)
+        for u in clique:
+            around = graph[u]
+            around.remove(v)
+            if len(around) < 3:
+                (links if len(around) == 2 else leaves).append(u)
+    return Order(variables, cost, width)
+
+
+def _far_from(start: int, graph: Graph, keep: frozenset[int]) -> int:
+    """A vertex of least degree among those farthest from `start`."""
+    seen, layer = {start, *keep}, {start}
+    while beyond := set().union(*map(graph.__getitem__, layer)) - seen:
+        seen |= beyond
+        layer = beyond
+    return min(layer, key=lambda v: (len(graph[v]), v))
+
+
+def _copy(graph: Graph) -> Graph:
+    return {v: around.copy() for v, around in graph.items()}

@@ -1,0 +1,257 @@
+"""The semirings over which tables are eliminated, in floating point.
+
+No weight is negative, so nothing cancels: if each term of Z passes through N roundings, Z has a relative error of
+about N units in the last place, provided that nothing overflows or underflows. `Doubles` proves that nothing does,
+or gives up; `Logs` cannot overflow, and is several times slower.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from functools import reduce
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symz.graphs.tree import SMALL, Price, Tree
+from symz.tables.contraction import Tensor, aligned, at_once, matrix_products, paired
+from symz.tables.entries import Array, Entries, logs
+from symz.tables.network import Scope
+
+UNIT = 2.0**-53
+_CHUNK = 2**16
+
+
+class Loaded(NamedTuple):
+    """Tables in a semiring's own form. Their product is e**-shift times the true one, to a relative `error`.
+
+    `largest` is the size of the largest logarithm that had to be rounded.
+    """
+
+    arrays: Sequence[Array]
+    reaches: Sequence[float]
+    shift: Any = 0.0
+    error: float = 0.0
+    largest: float = 0.0
+
+
+class Semiring:
+    """Elimination with any `plus` and `times`. An instance serves one run, and may keep its scale."""
+
+    plus: Any = np.add
+    times: Any = np.multiply
+    price: Price
+    entry_bytes: float
+
+    def contract(self, operands: Sequence[Tensor], keep: Collection[int], is_pair: bool) -> Tensor:
+        """The product of the operands, summed over all variables but those to keep."""
+        if is_pair:
+            return *paired(operands[0], operands[1], keep, self.matrix_products, self.plus.reduce), 0.0
+        kept, product = self.product(operands, keep)
+        summed = product.ndim - len(kept)
+        return kept, np.asarray(self.plus.reduce(product.reshape(-1, *product.shape[summed:])), product.dtype), 0.0
+
+    def product(self, operands: Sequence[Tensor], keep: Collection[int]) -> tuple[Scope, Array]:
+        """The kept variables, and the product of the operands with the axes of those variables last."""
+        kept, views = aligned(sorted(operands, key=lambda operand: operand[1].size), keep)
+        return kept, np.asarray(reduce(self.times, views), views[0].dtype)
+
+    def matrix_products(self, left: Array, right: Array, batch_last: bool) -> Array:
+        batch, rows, terms = left.shape
+        stride = max(1, _CHUNK // (batch * rows * right.shape[2]))
+        total = None
+        for k in range(0, terms, stride):
+            part = self.times(left[:, :, k : k + stride, None], right[:, None, k : k + stride])
+            part = part[:, :, 0] if part.shape[2] == 1 else self.plus.reduce(part, axis=2)
+            total = part if total is None else self.plus(total, part, out=total)
+        return np.asarray(total)
+
+    def weights(self, array: Array) -> Array:
+        """Floats in proportion to the entries along the last axis."""
+        return array
+
+    def total(self, tree: Tree, roots: Sequence[Array]) -> Any:
+        """The answer of a run, from the tables that are left at its end."""
+        raise NotImplementedError
+
+
+class OutOfRange(ArithmeticError):
+    """Doubles cannot hold these tables."""
+
+
+class Doubles(Semiring):
+    """Ordinary floats. A table's reach r bounds its non-zero entries to between 2**-r and 2**r.
+
+    Reaches add up under a product, so they are tracked for free. Only when the sum nears the range of a double are
+    the tables measured, and centred by an exact power of two.
+    """
+
+    price = Price(step=12_000, entry=0.8, multiplication=0.04)
+    entry_bytes = 8
+    _RANGE = 950
+
+    def __init__(self) -> None:
+        self._exponent = 0
+
+    @classmethod
+    def load(cls, tables: Sequence[Entries]) -> Loaded:
+        formulas = [table for table in tables if type(table) is not np.ndarray]
+        if not formulas:
+            arrays = [table if table.dtype == float else table.astype(float) for table in tables]
+            flat, starts = _joined(arrays)
+            reaches = np.maximum.reduceat(np.abs(np.frexp(flat)[1]), starts) + 1
+            return Loaded(arrays, reaches.tolist(), error=UNIT * len(arrays))
+        shifted = Logs.load(tables)
+        if max(shifted.reaches) > cls._RANGE * math.log(4):
+            raise OutOfRange
+        distinct = {id(array): (array, span) for array, span in zip(shifted.arrays, shifted.reaches, strict=True)}
+        linear = {key: np.asarray(np.exp(array + span / 2)) for key, (array, span) in distinct.items()}
+        spans = math.fsum(shifted.reaches)
+        return Loaded(
+            [linear[id(array)] for array in shifted.arrays],
+            [span / math.log(4) + 1 for span in shifted.reaches],
+            shifted.shift - spans / 2,
+            shifted.error + UNIT * (6 * spans + 2 * len(tables)),
+            shifted.largest,
+        )
+
+    def contract(self, operands: Sequence[Tensor], keep: Collection[int], is_pair: bool) -> Tensor:
+        reach = 0.0
+        for operand in operands:
+            reach += operand[2]
+        if reach > self._RANGE:
+            operands = list(map(self._centred, operands))
+            reach = sum(operand[2] for operand in operands)
+            if reach > self._RANGE:
+                raise OutOfRange
+        if is_pair:
+            first, second = operands
+            scope, array = paired(first, second, keep, matrix_products, np.add.reduce)
+            return scope, array, reach + (first[1].size * second[1].size // array.size).bit_length()
+        scope, array = at_once(operands, keep)
+        return scope, array, reach + (SMALL if len(operands) > 1 else operands[0][1].size).bit_length()
+
+    def _centred(self, tensor: Tensor) -> Tensor:
+        scope, array, _ = tensor
+        high, low = array.max(), array.min()
+        if not low:
+            low = np.where(array > 0, array, high).min()
+        top, bottom = math.frexp(high)[1], math.frexp(low)[1]
+        middle = (top + bottom) // 2
+        self._exponent += middle
+        return scope, np.ldexp(array, -middle), (top - bottom) / 2 + 2
+
+    def total(self, tree: Tree, roots: Sequence[Array]) -> tuple[Array, float]:
+        """The logarithm of the product of the roots, and a bound on its error."""
+        with np.errstate(divide="ignore"):
+            *scalars, last = [np.log(root) for root in roots]
+        parts = [self._exponent * math.log(2), *map(float, scalars)]
+        size = sum(map(abs, parts)) + _span(last)
+        return last + math.fsum(parts), UNIT * (sum(tree.terms.values()) + len(tree.scopes) + 4 * size)
+
+
+class Logs(Semiring):
+    """Logarithms, each table shifted so that its largest is 0. A table's reach is the span of its finite entries."""
+
+    plus: Any = np.logaddexp
+    times = np.add
+    price = Price(step=40_000, entry=6, multiplication=0.1)
+    entry_bytes = 20
+
+    def __init__(self) -> None:
+        self._shifts: list[float] = []
+        self._spans = 0.0
+
+    @classmethod
+    def load(cls, tables: Sequence[Entries]) -> Loaded:
+        """The error leaves out what grows with the spans, which `total` counts."""
+        distinct = {key: logs(table) for key, table in {id(table): table for table in tables}.items()}
+        flat, starts = _joined(list(distinct.values()))
+        tops = _finite(np.maximum.reduceat(flat, starts))
+        flat -= np.repeat(tops, np.diff([*starts, flat.size]))
+        spans = -np.minimum.reduceat(_finite(flat), starts)
+        shifted = {
+            key: (flat[start : start + array.size].reshape(array.shape), span, top)
+            for (key, array), start, span, top in zip(
+                distinct.items(), starts, spans.tolist(), tops.tolist(), strict=True
+            )
+        }
+        arrays, reaches, shifts = zip(*[shifted[id(table)] for table in tables], strict=True)
+        error = UNIT * (5 * sum(map(abs, shifts)) + 2 * len(tables))
+        return Loaded(arrays, reaches, math.fsum(shifts), error, float((np.abs(tops) + spans).max()))
+
+    def contract(self, operands: Sequence[Tensor], keep: Collection[int], is_pair: bool) -> Tensor:
+        scope, array, _ = super().contract(operands, keep, is_pair)
+        top = float(array.max())
+        if top > -math.inf:
+            array = np.asarray(array - top)
+            self._shifts.append(top)
+        reach = sum([operand[2] for operand in operands])
+        self._spans += reach * (len(operands) + 4)
+        return scope, array, _span(array)
+
+    def matrix_products(self, left: Array, right: Array, batch_last: bool) -> Array:
+        """By BLAS after a shift of each row and column; the entries that underflow even so are done term by term."""
+        if left.shape[2] == 1:
+            return left + right
+        rows = _finite(left.max(axis=2, keepdims=True))
+        columns = _finite(right.max(axis=1, keepdims=True))
+        product = matrix_products(np.exp(left - rows), np.exp(right - columns), batch_last)
+        doubtful = product < 1e-250
+        with np.errstate(divide="ignore"):
+            np.log(product, out=product)
+        product += rows
+        product += columns
+        if doubtful.any():
+            doubtful &= matrix_products(np.isfinite(left) * 1.0, np.isfinite(right) * 1.0, batch_last) > 0
+            places, stride = np.nonzero(doubtful), max(1, _CHUNK // left.shape[2])
+            for k in range(0, len(places[0]), stride):
+                b, n, m = (index[k : k + stride] for index in places)
+                terms = left[b, n] + right[b, :, m]
+                top = terms.max(axis=1, keepdims=True)
+                product[b, n, m] = top[:, 0] + np.log(np.exp(np.maximum(terms - top, -700)).sum(axis=1))
+        return product
+
+    def weights(self, array: Array) -> Array:
+        return np.exp(array - _finite(array.max(axis=-1, keepdims=True)))
+
+    def total(self, tree: Tree, roots: Sequence[Array]) -> tuple[Array, float]:
+        """The logarithm of the product of the roots, and a bound on its error.
+
+        An entry is off by a few units of its own size. That is at most its table's span; and an entry that matters
+        to a single total is no further below 0 than the total is below the count of all states.
+        """
+        *scalars, last = roots
+        shift = math.fsum([*self._shifts, *map(float, scalars)])
+        spans = self._spans + 4 * _span(last)
+        roundings = sum(tree.terms.values()) + len(tree.scopes)
+        if not last.ndim:
+            depth = sum(map(math.log, tree.terms.values())) - shift + 50
+            spans = min(spans, 6 * len(tree.scopes) * depth)
+        return last + shift, UNIT * (spans + 20 * roundings + 4 * sum(map(abs, self._shifts)))
+
+
+class Maxima(Logs):
+    """Logarithms with the maximum in place of the sum."""
+
+    plus = np.maximum
+    price = Price(step=20_000, entry=2, multiplication=1.5)
+    matrix_products = Semiring.matrix_products
+
+
+def _joined(arrays: Sequence[Array]) -> tuple[Array, list[int]]:
+    """All entries in one array, and where each table starts: one NumPy call then serves every table."""
+    return np.concatenate(arrays, axis=None), list(accumulate([array.size for array in arrays[:-1]], initial=0))
+
+
+def _finite(logarithms: Array) -> Array:
+    return np.where(logarithms > -math.inf, logarithms, 0.0)
+
+
+def _span(logarithms: Array) -> float:
+    """The largest size of a finite entry."""
+    sizes = np.abs(logarithms)
+    largest = float(sizes.max())
+    return largest if largest < math.inf else float(np.where(sizes < math.inf, sizes, 0).max())
