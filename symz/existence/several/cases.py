@@ -1,0 +1,85 @@
+"""Reasoning about parameters as if they were numbers.
+
+A criterion asks `Signs` for the sign of whatever it needs. Where the context leaves that open, the question raises
+`Fork`, and `by_cases` runs the criterion again under each answer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, negative, positive, zero
+from symz.core.steps import Proof
+from symz.existence.several.sparse import Number
+
+_RELATIONS = {1: positive, 0: zero, -1: negative}
+
+
+class Stuck(Exception):
+    """The criterion does not apply, which says nothing about the total."""
+
+
+class Fork(Exception):
+    """The argument depends on the sign of `expr`."""
+
+    def __init__(self, expr: sp.Expr) -> None:
+        self.expr = expr
+
+
+class Signs:
+    """The signs of expressions in the parameters, within a context."""
+
+    def __init__(self, context: Context, assumed: dict[sp.Expr, int] | None = None) -> None:
+        self.context = context
+        self._assumed = assumed or {}
+
+    def known(self, value: Number) -> int | None:
+        if not isinstance(value, sp.Expr):
+            return (value > 0) - (value < 0)
+        return self._assumed[value] if value in self._assumed else self.context.sign(value)
+
+    def __call__(self, value: Number) -> int:
+        sign = self.known(value)
+        if sign is None:
+            raise Fork(value) if value.free_symbols else Stuck
+        return sign
+
+    def branches(self, expr: sp.Expr) -> list[tuple[Boolean, Signs]]:
+        """Each sign that `expr` may have, as a condition, with what is known under it."""
+        cases = [(sign, _RELATIONS[sign](expr)) for sign in sorted(self.context.signs(expr), reverse=True)]
+        return [(when, Signs(self.context.assuming(when), self._assumed | {expr: sign})) for sign, when in cases]
+
+
+def by_cases(criterion: Callable[[Signs], Proof], signs: Signs) -> Proof:
+    """Run `criterion` in as many cases as it asks for."""
+    try:
+        return criterion(signs)
+    except Stuck:
+        return Proof()
+    except Fork as fork:
+        branches = signs.branches(fork.expr)
+    return either((when, by_cases(criterion, known)) for when, known in branches)
+
+
+def all_parts(parts: Iterable[Callable[[Signs], Proof]], signs: Signs) -> Proof:
+    """The proof for a sum of non-negative parts, which stops at the first that is always infinite."""
+    proofs = []
+    for part in parts:
+        proofs.append(by_cases(part, signs))
+        if proofs[-1].infinite_if is sp.true:
+            return proofs[-1]
+    return Proof.of_sum(*proofs)
+
+
+def either(cases: Iterable[tuple[Boolean, Proof]]) -> Proof:
+    """Join proofs about one total, each of which was made under its own condition."""
+    return Proof.of_cases(
+        *(
+            (when, replace(proof, steps=tuple(replace(step, requires=when & step.requires) for step in proof.steps)))
+            for when, proof in cases
+        )
+    )

@@ -1,0 +1,82 @@
+"""Comparison with simpler weights. Nothing cancels in a total of non-negative terms, so bounds carry over."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice, product
+
+import sympy as sp
+
+from symz.algebra import Context, log_form
+from symz.core.problem import Problem
+from symz.core.steps import Proof, Step
+from symz.existence.several.bounds import is_bounded
+
+Prover = Callable[[Problem, Context], Proof]
+
+_MOST_TERMS = 64
+
+
+def by_terms(problem: Problem, context: Context, prove: Prover) -> Proof:
+    """For p > 0, (f + g)^p is comparable with f^p + g^p, so a mixture is finite exactly when each of its terms is."""
+    inside = context.assuming(sp.And(*(axis.inside for axis in problem.axes)))
+    options = [_terms(factor, problem, inside) for factor in sp.Mul.make_args(problem.weight)]
+    if all(len(terms) == 1 for terms in options):
+        return Proof()
+    # A product is likeliest to diverge where every factor chooses the same component.
+    alike = [tuple(terms[k % len(terms)] for terms in options) for k in range(max(map(len, options)))]
+    chosen = dict.fromkeys([*alike, *islice(product(*options), _MOST_TERMS + 1)])
+    proofs = [Proof()] * (len(chosen) > _MOST_TERMS)
+    for weight in dict.fromkeys(sp.Mul(*factors) for factors in (alike if proofs else chosen)):
+        proofs.append(prove(replace(problem, weight=weight), context))
+        if proofs[-1].infinite_if is not sp.false:
+            says = "The weight is at least a constant times its term {term}."
+            step = Step("one-term", says, names={"term": weight}, requires=proofs[-1].infinite_if, shows="infinite")
+            proofs[-1] = replace(proofs[-1], steps=(step, *proofs[-1].steps))
+        if proofs[-1].infinite_if is sp.true:
+            return proofs[-1]
+    proof = Proof.of_sum(*proofs)
+    says = (
+        "Multiplied out, the weight is comparable with a sum of non-negative terms, each of which has a finite total."
+    )
+    return replace(proof, steps=(Step("terms", says, requires=proof.finite_if, shows="finite"), *proof.steps))
+
+
+def by_dropping_factors(problem: Problem, context: Context, prove: Prover) -> Proof:
+    """A total stays finite when the weight is multiplied by a bounded factor."""
+    factors = _factors(problem, context)
+    bounded = [f for f in factors if f.has(*problem.variables) and is_bounded(f, problem.variables)]
+    awkward = [factor for factor in bounded if not _is_elementary(factor, problem)]
+    shared = [factor for factor in bounded if len(factor.free_symbols & set(problem.variables)) > 1]
+    for dropped in dict.fromkeys(map(tuple, (awkward, [*awkward, *(f for f in shared if f not in awkward)]))):
+        if not dropped:
+            continue
+        larger = sp.Mul(*(factor for factor in factors if factor not in dropped))
+        proof = prove(replace(problem, weight=larger), context)
+        if proof.finite_if is not sp.false:
+            says = "Its other factors are bounded, so the weight is at most a constant times {bound}."
+            step = Step("bounded-factors", says, names={"bound": larger}, requires=proof.finite_if, shows="finite")
+            return Proof(proof.finite_if, steps=(step, *(s for s in proof.steps if s.shows == "finite")))
+    return Proof()
+
+
+def _terms(factor: sp.Expr, problem: Problem, inside: Context) -> list[sp.Expr]:
+    base, power = factor.as_base_exp()
+    is_mixture = base.is_Add and base.has(*problem.variables) and not base.is_rational_function(*problem.variables)
+    if not is_mixture or power.has(*problem.variables) or inside.sign(power) != 1:
+        return [factor]
+    if any(-1 in inside.signs(term) for term in base.args):
+        return [factor]
+    return [term**power for term in sorted(base.args, key=lambda term: sorted(map(str, term.free_symbols)))]
+
+
+def _factors(problem: Problem, context: Context) -> list[sp.Expr]:
+    exponent, powers = log_form(problem.weight, context)
+    return [*map(sp.exp, sp.Add.make_args(exponent)), *(base**power for base, power in powers.items())]
+
+
+def _is_elementary(factor: sp.Expr, problem: Problem) -> bool:
+    """Whether a factor is of the kinds that priors are made of: rational, or the exponential of a rational function."""
+    base, power = factor.as_base_exp()
+    return all(part.is_rational_function(*problem.variables) for part in (base, power))

@@ -1,0 +1,258 @@
+"""The mass of one cell, on which the weight times the volume element is comparable with m exp(-E).
+
+Here m is a monomial in the generators and the energy E is a polynomial in them. In logarithmic coordinates, a tube of
+fixed width around a ray d has, per unit of length, the mass t^s exp(-E) at distance log t, where s is the size of m
+on d. So the mass is infinite if, on some ray, E is bounded above and s >= 0, or E tends to -oo like a power.
+
+Conversely, suppose that on each ray where E grows, its leading terms are definite and positive. Then E + constant is
+comparable with its largest term, and since sizes are linear between rays, the mass is finite if s < 0 on all the other
+rays. With no energy, this says that a point lies inside a Newton polytope.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from symz.existence.several.cases import Fork, Stuck
+from symz.existence.several.newton.definite import Unsettled, definite
+from symz.existence.several.newton.ring import Kind, Ray, Ring
+from symz.existence.several.newton.sizes import apart_from_exp, single, with_signed_logs
+from symz.existence.several.sparse import Number, Terms, Vector, collect, combine, dot, indices, number, scaled
+
+
+class Tube(NamedTuple):
+    """Along `ray`, the mass between t and 2t is at least about t^power log(t)^logs."""
+
+    ray: Ray
+    power: Number
+    logs: Number
+
+
+@dataclass
+class Balance:
+    """The mass is infinite if a tube's is, or if there is a ray of `growth`. It is finite if all `powers` are < 0."""
+
+    tubes: list[Tube] = field(default_factory=list)
+    growth: Ray | None = None
+    powers: list[Number] | None = None
+
+
+class _Tie(Exception):
+    """Leading terms of both signs meet, and the energy has to be expanded to see what cancels."""
+
+
+def balance(ring: Ring, density: Vector, sums: Iterable[Terms]) -> Balance:
+    """Weigh the cell. `sums` are the sums that the user wrote, along whose zeros it is best cut."""
+    mass, energy = mass_and_energy(ring, density)
+    first = Scales(ring, mass, energy)
+    try:
+        return first.balance(expanded=False)
+    except _Tie:
+        content, terms = ring.expanded(first.unbounded())
+    try:
+        return Scales(ring, mass, scaled(terms, 1, content)).balance(expanded=True)
+    except Unsettled as failure:
+        for written in sums:
+            first.cut_if_cancelling(written)
+        if failure.cut:
+            raise
+    try:
+        coefficient, monomial = single(ring, terms)
+        return Scales(ring, mass, collect([(combine(content, monomial), coefficient)])).balance(expanded=True)
+    except Stuck as failure:
+        if isinstance(failure, Unsettled) and failure.cut:
+            raise
+    return Balance(first.tubes())
+
+
+def mass_and_energy(ring: Ring, density: Vector) -> tuple[Vector, Terms]:
+    """m and E such that `density` is m exp(-E), in generators that have sizes."""
+    exponent, mass = apart_from_exp(ring, density)
+    terms = []
+    for monomial, coefficient in with_signed_logs(ring, scaled(exponent, -1)).items():
+        inner, rest = apart_from_exp(ring, monomial)
+        if inner and ring.is_bounded(inner):
+            rest = combine(rest, ring.opaque(Kind.UNIT, frozenset(inner.items())))
+        elif inner:
+            scale, size = single(ring, inner)
+            side = ring.signs(scale)
+            rest = combine(rest, ring.fast(number(side * scale), size), side)
+        terms.append((rest, coefficient))
+    energy = {monomial: c for monomial, c in collect(terms).items() if ring.signs.known(c) != 0}
+    nested = [((index, 1),) for index in indices(energy) if ring.kind(index) is Kind.SUM]
+    if ring.holds(nested, Kind.SLOW, Kind.FAST):
+        raise Stuck
+    return mass, energy
+
+
+class Scales:
+    def __init__(self, ring: Ring, mass: Vector, energy: Terms) -> None:
+        self.ring, self.signs, self.mass, self.energy = ring, ring.signs, mass, energy
+        self.sizes = {monomial: ring.size(monomial) for monomial in energy}
+        # A positive term that falls faster than any power is of no help to an upper bound on the weight.
+        self.kept = [m for m in energy if not (self._sign(m) == 1 and self.has(m, Kind.FAST, -1))]
+        self.boosted = [m for m in self.kept if self._sign(m) == 1 and self.has(m, Kind.SLOW, 1)]
+        self.top = ring.fan.maximum([(), *(self.sizes[m] for m in self.kept)])
+        self.boost = ring.fan.maximum([(), *(self.sizes[m] for m in self.boosted)])
+        self.rays = ring.rays([mass, *energy], self.top, self.boost)
+
+    def balance(self, expanded: bool) -> Balance:
+        tubes = self.tubes()
+        if any(self.signs.known(tube.power) == 1 for tube in tubes):
+            return Balance(tubes)
+        if (ray := next(filter(self.sinks, self.rays), None)) is not None:
+            return Balance(growth=ray)
+        rest = [m for m in self.kept if self._sign(m) == 1 or not self._is_below_logs(m)]
+        faces = [(ray, self._leading(rest, ray)) for ray in self.rays if self.signs(dot(self.top, ray)) > 0]
+        for monomial in sorted(rest, key=lambda m: -sum(m in face for _, face in faces)):
+            if self._sign(monomial) != 1 and (rays := [ray for ray, face in faces if monomial in face]):
+                if self.signs.known(self.energy[monomial]) is None:
+                    raise Fork(self.energy[monomial])
+                if self.sinks(middle := self._middle(rays)):
+                    return Balance(growth=middle)
+        for ray, face in faces:
+            if any(self._sign(monomial) != 1 for monomial in face):
+                if not expanded:
+                    raise _Tie
+                if (outcome := self._of_face(ray, face, tubes)) is not None:
+                    return outcome
+        if not all(map(self._is_tame, rest)):
+            return Balance(tubes)
+        size = self.ring.size(self.mass)
+        return Balance(tubes, powers=[dot(size, ray) for ray in self.rays if not self._confines(ray)])
+
+    def tubes(self) -> list[Tube]:
+        """The rays on which the energy is bounded above."""
+        size = self.ring.size(self.mass)
+        rising = [monomial for monomial in self.energy if self._sign(monomial) != -1]
+        flat = [ray for ray in self.rays if all(self.stays_bounded(monomial, ray) for monomial in rising)]
+        return [Tube(ray, dot(size, ray), self.logs(self.mass, ray)) for ray in flat]
+
+    def unbounded(self) -> Terms:
+        return {m: c for m, c in self.energy.items() if not self.ring.is_bounded({m: c})}
+
+    def cut_if_cancelling(self, written: Terms) -> None:
+        """Cut along the zeros of a sum whose leading terms cancel on a ray where those of the energy may."""
+        ring = self.ring
+        if len({self.signs.known(c) for c in written.values()} - {None}) < 2 or not self._is_plain(written, Kind.SUM):
+            return
+        terms = ring.expanded(written)[1]
+        if not self._is_plain(terms) or not any(self._is_linear_in(terms, k) for k in range(ring.dimension)):
+            return
+        for ray in self.rays:
+            if self.signs(dot(self.top, ray)) > 0 and any(self._sign(m) != 1 for m in self._leading(self.kept, ray)):
+                sizes = {monomial: dot(monomial, ray) for monomial in terms}
+                face = [m for m in terms if all(self.signs(number(sizes[m] - s)) >= 0 for s in sizes.values())]
+                if len({self.signs(terms[monomial]) for monomial in face}) > 1:
+                    try:
+                        definite(ring, terms)
+                    except Unsettled as failure:
+                        if failure.cut:
+                            raise
+                    return
+
+    def _of_face(self, ray: Ray, face: list[Vector], tubes: list[Tube]) -> Balance | None:
+        """None if the leading terms on `ray` are definite and positive."""
+        terms = self.ring.primitive({monomial: self.energy[monomial] for monomial in face})[1]
+        try:
+            return None if definite(self.ring, terms) > 0 else Balance(tubes)
+        except Unsettled as failure:
+            # A lattice fills the region where the face is negative only if it is seen from afar.
+            afar = all(self.signs(ray[k]) > 0 for k in indices(terms) if k in self.ring.discrete)
+            whole = self._leading(list(self.energy), ray) == face and not self.ring.holds(self.energy, Kind.FAST)
+            if failure.crosses and afar and whole and self._is_plain(terms):
+                return Balance(growth=ray)
+            raise
+
+    def sinks(self, ray: Ray) -> bool:
+        """Whether the energy tends to -oo along `ray`, faster than a logarithm."""
+        rivals = [m for m in self.energy if self._sign(m) != -1]
+        if any(self.has(monomial, Kind.FAST, 1, ray) for monomial in rivals):
+            return False
+        falling = [m for m in self.energy if self._sign(m) == -1 and not self.has(m, Kind.FAST, -1, ray)]
+        levels = [(0, 1), *(self.level(monomial, ray) for monomial in rivals)] if falling else []
+        return any(all(self.exceeds(self.level(m, ray), level) for level in levels) for m in falling)
+
+    def _confines(self, ray: Ray) -> bool:
+        """Whether the energy outgrows every logarithm on `ray` and near it."""
+        if self.signs(dot(self.top, ray)) > 0:
+            return True
+        return any(
+            self.signs(number(self.logs(m, ray) - 1)) > 0
+            and self.signs(dot(self.sizes[m], ray)) == 0
+            and all(self.ring.grows(index, ray) for index, _ in m)
+            for m in self.boosted
+            if m == self.ring.part(m, Kind.SLOW)
+        )
+
+    def _is_below_logs(self, monomial: Vector) -> bool:
+        """Whether positive terms with growing logarithms outweigh this one, as x log x does x."""
+        if not self.boosted or self.ring.part(monomial, Kind.SLOW, Kind.FAST):
+            return False
+        for ray in self.rays:
+            size = dot(self.sizes[monomial], ray)
+            if self.signs(size) > 0 and (side := self.signs(number(size - dot(self.boost, ray)))) >= 0:
+                rivals = [m for m in self.boosted if self.signs(number(dot(self.sizes[m], ray) - size)) == 0]
+                if side > 0 or not all(self.has(m, Kind.SLOW, 1, ray) for m in rivals):
+                    return False
+        return True
+
+    def _is_tame(self, monomial: Vector) -> bool:
+        """Whether the size of a term may stand for it in a lower bound on the energy."""
+        if self.has(monomial, Kind.SLOW, -1):
+            return False
+        if self._sign(monomial) == 1:
+            return True
+        return not self.has(monomial, Kind.FAST, 1) and not any(
+            self.has(monomial, Kind.SLOW, 1, ray) and self._leading([monomial], ray) for ray in self.rays
+        )
+
+    def stays_bounded(self, monomial: Vector, ray: Ray) -> bool:
+        return not self.has(monomial, Kind.FAST, 1, ray) and not self.exceeds(self.level(monomial, ray), (0, 0))
+
+    def _leading(self, monomials: list[Vector], ray: Ray) -> list[Vector]:
+        top = dot(self.top, ray)
+        return [m for m in monomials if self.signs(number(dot(self.sizes[m], ray) - top)) == 0]
+
+    def _middle(self, rays: list[Ray]) -> Ray:
+        return dict(
+            enumerate(self.ring.fan.at([number(sum(ray[k] for ray in rays)) for k in range(self.ring.dimension)]))
+        )
+
+    def level(self, monomial: Vector, ray: Ray) -> tuple[Number, Number]:
+        return dot(self.ring.size(monomial), ray), self.logs(monomial, ray)
+
+    def exceeds(self, a: tuple[Number, Number], b: tuple[Number, Number]) -> bool:
+        return (self.signs(number(a[0] - b[0])) or self.signs(number(a[1] - b[1]))) > 0
+
+    def logs(self, monomial: Vector, ray: Ray) -> Number:
+        """The power of log t in `monomial` along `ray`."""
+        total = 0
+        for index, power in monomial:
+            generator = self.ring.generators[index]
+            if generator.kind is Kind.SLOW:
+                total += power * int(self.ring.grows(index, ray))
+            elif generator.kind is Kind.SUM and self.ring.holds(generator.like, Kind.SLOW):
+                best, *others = (self.level(term, ray) for term in generator.like)
+                for level in others:
+                    best = level if self.exceeds(level, best) else best
+                total += power * best[1]
+        return number(total)
+
+    def _sign(self, monomial: Vector) -> int | None:
+        waves = self.ring.part(monomial, Kind.WAVE)
+        return None if waves else self.signs.known(self.energy[monomial])
+
+    def has(self, monomial: Vector, kind: Kind, side: int, ray: Ray | None = None) -> bool:
+        """Whether a generator of `kind` has a power of this sign, and, if a ray is given, grows along it."""
+        factors = self.ring.part(monomial, kind)
+        return any(self.signs(power) == side and (ray is None or self.ring.grows(i, ray)) for i, power in factors)
+
+    def _is_plain(self, terms: Terms, *also: Kind) -> bool:
+        return all(self.ring.kind(index) in (Kind.COORDINATE, *also) for index in indices(terms))
+
+    @staticmethod
+    def _is_linear_in(terms: Terms, index: int) -> bool:
+        return {dict(monomial).get(index, 0) for monomial in terms} == {0, 1}

@@ -1,0 +1,217 @@
+"""A formula as a polynomial in the generators of one cell."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import reduce
+
+import sympy as sp
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean, BooleanAtom
+
+from symz.algebra.kinks import KINKS, branches
+from symz.existence.several.cases import Stuck
+from symz.existence.several.newton import special
+from symz.existence.several.newton.ring import Kind, Ring, limited
+from symz.existence.several.newton.sizes import ZERO, Term, envelope, exponential, logarithm, single
+from symz.existence.several.sparse import (
+    Number,
+    Terms,
+    add,
+    collect,
+    combine,
+    constant,
+    indices,
+    number,
+    raised,
+    scaled,
+    subtract,
+    times,
+)
+
+_HIGHEST_EXPANDED = 12
+
+
+class Pole(Stuck):
+    """The formula is infinite on the whole cell, so that its reciprocal is 0."""
+
+
+class Reader:
+    """Reads formulas in the variables or the coordinates. It cuts the cell only where a sign or a size is needed."""
+
+    def __init__(self, ring: Ring) -> None:
+        self.ring = ring
+        self._symbols = frozenset([*ring.cell.image, *ring.cell.coordinates])
+        self._values: dict[sp.Expr, Terms] = {w: {((k, 1),): 1} for k, w in enumerate(ring.cell.coordinates)}
+        self._terms: dict[sp.Expr, Term] = {}
+        self.sums: list[Terms] = []
+
+    def value(self, expr: sp.Expr) -> Terms:
+        if expr not in self._values:
+            self._values[expr] = self._value(expr)
+        return self._values[expr]
+
+    def term(self, expr: sp.Expr) -> Term:
+        """`expr` as a coefficient times a positive monomial."""
+        if expr not in self._terms:
+            self._terms[expr] = self._term(expr)
+        return self._terms[expr]
+
+    def sign(self, expr: sp.Expr) -> int:
+        return self.ring.signs(self.term(expr)[0])
+
+    def height(self, expr: sp.Expr) -> Term:
+        """A term that bounds |expr| up to a constant, and is comparable with it on a tube along every ray."""
+        if expr.is_Mul:
+            return _product(map(self.height, _indicators_first(expr)))
+        if isinstance(expr, sp.Abs):
+            return self.height(expr.args[0])
+        if expr.is_Pow and self._is_constant(expr.exp):
+            power = self._constant(expr.exp)
+            if power == 0 or -1 not in self.ring.signs.context.signs(sp.S(power)):
+                coefficient, monomial = self.height(expr.base)
+                return (1, combine((), monomial, power)) if coefficient != 0 or not self.ring.signs(power) else ZERO
+        if expr.is_Add and not special.restated(expr):
+            return envelope(self.ring, self.value(expr))
+        return self.term(expr)
+
+    def _value(self, expr: sp.Expr) -> Terms:
+        if self._is_constant(expr):
+            return constant(self._constant(expr))
+        if expr.is_Symbol:
+            return self.value(self.ring.cell.image[expr])
+        if (equal := self._restated(expr)) is not None:
+            return self.value(equal)
+        if expr.is_Add and not special.is_error_difference(expr):
+            self.sums.append(add(*map(self.value, expr.args)))
+            return self.sums[-1]
+        if expr.is_Mul:
+            product = constant(1)
+            for factor in _indicators_first(expr):
+                product = product and limited(times(product, self.value(factor)))
+            return product
+        if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= _HIGHEST_EXPANDED:
+            return reduce(lambda a, b: limited(times(a, b)), [self.value(expr.base)] * int(expr.exp))
+        if isinstance(expr, sp.log):
+            return logarithm(self.ring, self.term(expr.args[0]))
+        if isinstance(expr, sp.Abs):
+            return scaled(self.value(expr.args[0]), self.sign(expr.args[0]))
+        if expr.is_Pow or isinstance(expr, sp.exp):
+            coefficient, monomial = self.term(expr)
+        elif expr.is_Function and not any(indices(self.value(arg)) for arg in expr.args):
+            return constant(_finite(expr.func(*(sp.S(self.value(arg).get((), 0)) for arg in expr.args))))
+        elif isinstance(expr, sp.sin | sp.cos):
+            coefficient, monomial = 1, self.ring.opaque(Kind.WAVE, expr)
+        else:
+            coefficient, monomial = self._gamma(expr.args[0]) if isinstance(expr, sp.gamma) else self._special(expr)
+            monomial = combine(monomial, self.ring.opaque(Kind.UNIT, expr))
+        return collect([(monomial, coefficient)])
+
+    def _term(self, expr: sp.Expr) -> Term:
+        if not self._is_constant(expr):
+            if (equal := self._restated(expr)) is not None:
+                return self.term(equal)
+            if expr.is_Mul:
+                return _product(map(self.term, _indicators_first(expr)))
+            if isinstance(expr, sp.exp):
+                return exponential(self.ring, self.value(expr.args[0]))
+            if isinstance(expr, sp.Abs):
+                coefficient, monomial = self.term(expr.args[0])
+                return number(coefficient * self.ring.signs(coefficient)), monomial
+            if expr.is_Pow:
+                return self._power(expr.base, expr.exp)
+        return single(self.ring, self.value(expr))
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr) -> Term:
+        try:
+            coefficient, monomial = self.term(base)
+        except Pole:
+            if self.sign(exponent) < 0:
+                return ZERO
+            raise
+        if coefficient == 0:
+            if self.sign(exponent) < 0:
+                raise Pole
+            return (int(self.sign(exponent) == 0), ())
+        power = self.value(exponent)
+        if indices(power):
+            return exponential(self.ring, times(power, logarithm(self.ring, (coefficient, monomial))))
+        if not exponent.is_integer and self.ring.signs(coefficient) < 0:
+            raise Stuck
+        return raised(coefficient, power.get((), 0)), combine((), monomial, power.get((), 0))
+
+    def _gamma(self, argument: sp.Expr) -> Term:
+        """Stirling: for c + v > 0 and v > 0, gamma(c + v) is comparable with (1 + v)^(c + 1/2) v^v exp(-v) / (c + v).
+
+        The constant c is kept out of the exponential, which therefore cancels in gamma(v + 1/2) / gamma(v).
+        """
+        ring, z = self.ring, self.value(argument)
+        if self.sign(argument) <= 0:
+            raise Pole if argument.is_integer else Stuck
+        reciprocal = combine((), self.term(argument)[1], -1)
+        if ring.is_bounded(z):
+            return 1, reciprocal
+        shift = z.get((), 0) if all(ring.signs(c) > 0 for m, c in z.items() if m) else 0
+        if ring.holds(z, Kind.LOG, Kind.WAVE):
+            shift = 0
+        v = subtract(z, constant(shift))
+        above = single(ring, add(v, constant(1)))
+        # On a lattice, (1 + v)^v serves as well, and its base needs no cut at 1.
+        base = above if set(indices(v)) <= ring.discrete else single(ring, v)
+        growth = exponential(ring, times(v, subtract(logarithm(ring, base), constant(1))))[1]
+        return 1, combine(combine(reciprocal, growth), above[1], number(shift + sp.S.Half))
+
+    def _special(self, expr: sp.Expr) -> Term:
+        if isinstance(expr, special.WITH_ORDER) and not self._is_constant(expr.args[0]):
+            raise Stuck
+        return self.term(special.comparable(expr, self.sign))
+
+    def _restated(self, expr: sp.Expr) -> sp.Expr | None:
+        if isinstance(expr, sp.Piecewise):
+            for value, when in expr.args:
+                if self._holds(when):
+                    return value
+            raise Stuck
+        if isinstance(expr, KINKS) and not isinstance(expr, sp.Abs):
+            return next(value for when, value in branches(expr) if self._holds(when))
+        equal = special.restated(expr)
+        return special.as_gammas(expr, self.sign) if equal is None else equal
+
+    def _holds(self, condition: Boolean) -> bool:
+        if isinstance(condition, BooleanAtom):
+            return bool(condition)
+        if isinstance(condition, Relational):
+            return bool(condition.func(self.sign(condition.lhs - condition.rhs), 0))
+        if isinstance(condition, sp.And | sp.Or):
+            return (all if isinstance(condition, sp.And) else any)(map(self._holds, condition.args))
+        if (plain := condition.to_nnf(simplify=False)) == condition:
+            raise Stuck
+        return self._holds(plain)
+
+    def _is_constant(self, expr: sp.Expr) -> bool:
+        return expr.is_Number or self._symbols.isdisjoint(expr.free_symbols)
+
+    def _constant(self, expr: sp.Expr) -> Number:
+        return _finite(expr if expr.is_Number else self.ring.signs.context.apply(expr))
+
+
+def _finite(expr: sp.Expr) -> Number:
+    if expr is sp.zoo or expr is sp.oo:
+        raise Pole
+    if not expr.is_Rational and expr.has(sp.zoo, sp.oo, -sp.oo, sp.nan, sp.I):
+        raise Stuck
+    return number(expr)
+
+
+def _indicators_first(product: sp.Expr) -> list[sp.Expr]:
+    """Outside its support, the rest of a weight may be undefined."""
+    return sorted(product.args, key=lambda factor: not isinstance(factor, sp.Piecewise | sp.Heaviside))
+
+
+def _product(factors: Iterable[Term]) -> Term:
+    coefficient, monomial = 1, ()
+    for scale, factor in factors:
+        if scale == 0:
+            return ZERO
+        coefficient, monomial = number(coefficient * scale), combine(monomial, factor)
+    return coefficient, monomial

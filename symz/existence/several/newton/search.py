@@ -1,0 +1,112 @@
+"""The Newton polytope criterion over a whole domain."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import negative, nonnegative, positive, zero
+from symz.core.problem import Problem
+from symz.core.steps import Proof, Step
+from symz.existence.several.cases import Signs, all_parts
+from symz.existence.several.newton.balance import Balance, Tube, balance
+from symz.existence.several.newton.cells import Cell, cover
+from symz.existence.several.newton.definite import Unsettled
+from symz.existence.several.newton.reader import Reader
+from symz.existence.several.newton.ring import Ray, Ring
+from symz.existence.several.sparse import combine
+from symz.existence.several.words import distance
+
+_MOST_CELLS, _DEEPEST = 1500, 14
+
+
+def by_newton_polytope(problem: Problem, signs: Signs, rescaled: frozenset[sp.Symbol] = frozenset()) -> Proof:
+    """Cut the domain until the weight is comparable with a monomial times exp(-polynomial), and weigh each cell."""
+    search = _Search(problem)
+    proof = all_parts((partial(search.weigh, cell) for cell in cover(problem.weight, problem.axes, rescaled)), signs)
+    if proof.finite_if is sp.false:
+        return proof
+    says = (
+        "On each of {cells} regions of the domain, every sum in the weight is comparable with its largest term. "
+        "Along each direction that the Newton polytopes of these sums single out, the mass between t and 2t then "
+        "falls like a power of t or faster, so the total is finite."
+    )
+    step = Step("newton-polytope", says, names={"cells": search.cells}, requires=proof.finite_if, shows="finite")
+    return Proof(proof.finite_if, proof.infinite_if, (*proof.steps, step))
+
+
+class _Search:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.visits = 0
+        self._weighed: set[int] = set()
+        self._cells: list[Cell] = []
+
+    @property
+    def cells(self) -> int:
+        return len({tuple(cell.image.values()) for cell in self._cells})
+
+    def weigh(self, cell: Cell, signs: Signs) -> Proof:
+        self.visits += 1
+        if self.visits > _MOST_CELLS or cell.depth > _DEEPEST:
+            return Proof()
+        ring = Ring(cell, signs)
+        reader = Reader(ring)
+        try:
+            coefficient, height = reader.height(self.problem.weight)
+            if coefficient == 0:
+                return Proof(sp.true)
+            volume = tuple((k, 1) for k in range(ring.dimension))
+            density = combine(combine(height, reader.term(cell.jacobian)[1]), volume)
+            outcome = balance(ring, density, reader.sums)
+        except Unsettled as failure:
+            if failure.cut is None:
+                raise
+            return all_parts((partial(self.weigh, piece) for piece in failure.cut()), signs)
+        self._cells.append(cell)
+        return self._proof(cell, outcome, signs)
+
+    def _proof(self, cell: Cell, outcome: Balance, signs: Signs) -> Proof:
+        if outcome.growth is not None:
+            says = "As {t} → ∞, the weight grows faster than any power near {variables} = {curve}."
+            step = Step("growth", says, names=self._curve(cell, outcome.growth), shows="infinite")
+            return Proof(infinite_if=sp.true, steps=(step,))
+        steps: dict[Boolean, Step] = {}
+        for tube in outcome.tubes:
+            if signs.known(tube.power) != -1 and (when := _diverges(tube, signs)) not in steps:
+                says = (
+                    "As {t} → ∞, the mass near {variables} = {curve} between {t} and 2{t} is at least of the order "
+                    "of {mass}, and these masses add up to infinity."
+                )
+                names = self._curve(cell, tube.ray)
+                t = names["t"]
+                names["mass"] = t ** (sp.S(tube.power) / _scale(cell, tube.ray)) * sp.log(t) ** sp.S(tube.logs)
+                steps[when] = Step("heavy-tube", says, names=names, requires=when, shows="infinite")
+                if when is sp.true:
+                    return Proof(infinite_if=sp.true, steps=(steps[when],))
+        steps.pop(sp.false, None)
+        open_powers = [power for power in outcome.powers or () if signs.known(power) != -1]
+        finite_if = sp.false if outcome.powers is None else sp.And(*(negative(sp.S(power)) for power in open_powers))
+        return Proof(finite_if, sp.Or(*steps), tuple(steps.values()))
+
+    def _curve(self, cell: Cell, ray: Ray) -> dict[str, sp.Expr]:
+        t = distance(self.problem)
+        path = {w: t ** (sp.S(ray[k]) / _scale(cell, ray)) for k, w in enumerate(cell.coordinates)}
+        curve = sp.Tuple(*(value.xreplace(path) for value in cell.image.values()))
+        return {"t": t, "variables": sp.Tuple(*cell.image), "curve": curve}
+
+
+def _diverges(tube: Tube, signs: Signs) -> Boolean:
+    if signs.known(tube.power) == 1:
+        return sp.true
+    power, slack = sp.S(tube.power), nonnegative(sp.S(tube.logs) + 1)
+    on_edge = sp.true if signs.known(tube.power) == 0 else zero(power)
+    return nonnegative(power) if slack is sp.true and on_edge is not sp.true else positive(power) | (on_edge & slack)
+
+
+def _scale(cell: Cell, ray: Ray) -> int:
+    direction = [ray[k] for k in range(len(cell.coordinates))]
+    return math.gcd(*direction) if all(isinstance(x, int) for x in direction) else 1

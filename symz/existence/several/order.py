@@ -1,0 +1,64 @@
+"""The criteria, in the order in which they are tried. Each works on the parameters that the earlier ones left open."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import sympy as sp
+
+from symz.algebra import Context, attempt, nonzero, zero
+from symz.core.problem import Problem
+from symz.core.steps import Proof
+from symz.existence.several.cases import Signs, by_cases, either
+from symz.existence.several.comparison import Prover, by_dropping_factors, by_terms
+from symz.existence.several.coordinates import by_half_angles, by_linear_change, on_other_scales
+from symz.existence.several.newton import by_newton_polytope
+from symz.existence.several.rates import by_exponential_rates
+
+_SHARE = 0.6
+
+
+def decide(problem: Problem, context: Context, prove: Prover | None = None) -> Proof:
+    """Where the total of a weight over several axes is finite, and where it is infinite.
+
+    Some criteria lead to simpler problems. Those go to `prove`, if a stronger prover than this one is given.
+
+    Examples
+    --------
+    >>> from symz.core.problem import Axis
+    >>> x, y, a = sp.symbols("x y a", real=True)
+    >>> plane = (Axis(x, -sp.oo, sp.oo), Axis(y, -sp.oo, sp.oo))
+    >>> proof = decide(Problem((1 + x**2 + (y - x**2) ** 2) ** -a, plane), Context())
+    >>> Context().reduce(proof.finite_if), Context().reduce(proof.infinite_if)
+    (a > 1, a <= 1)
+    """
+    constant, weight = problem.weight.as_independent(*problem.variables, as_Add=False)
+    cases, left = [], sp.true
+    for criterion in _criteria(replace(problem, weight=weight), prove or decide):
+        proof = attempt(partial(criterion, context.assuming(left)), share=_SHARE) or Proof()
+        if proof.finite_if is not sp.false or proof.infinite_if is not sp.false:
+            cases.append((left, proof))
+            left = context.reduce(left & ~proof.finite_if & ~proof.infinite_if)
+            if left is sp.false:
+                break
+    proof = either(cases)
+    if 0 not in context.signs(constant):
+        return proof
+    return either([(nonzero(constant), proof), (zero(constant), Proof(sp.true))])
+
+
+def _criteria(problem: Problem, prove: Prover) -> Iterator[Callable[[Context], Proof]]:
+    yield partial(_forking, by_exponential_rates, problem)
+    yield partial(by_linear_change, problem, prove=prove)
+    yield partial(by_terms, problem, prove=prove)
+    if rescaled := on_other_scales(problem):
+        yield partial(_forking, partial(by_newton_polytope, rescaled=rescaled), problem)
+    yield partial(_forking, by_newton_polytope, problem)
+    yield partial(by_half_angles, problem, prove=prove)
+    yield partial(by_dropping_factors, problem, prove=prove)
+
+
+def _forking(criterion: Callable[[Problem, Signs], Proof], problem: Problem, context: Context) -> Proof:
+    return by_cases(partial(criterion, problem), Signs(context))

@@ -1,0 +1,12 @@
+"""Weights that decay or grow exponentially along straight lines: regressions, L1 energies, Gaussians on cones.
+
+tails        a function of one linear form, far out on either side
+polynomial   the directions that a polynomial energy closes
+recession    the whole weight as an exponential rate, walls and powers
+program      the directions that do not decay, by a linear program confirmed in rationals
+criterion    the verdict, with power counting on the directions that do not decay
+"""
+
+from symz.existence.several.rates.criterion import by_exponential_rates
+
+__all__ = ["by_exponential_rates"]

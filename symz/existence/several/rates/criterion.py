@@ -1,0 +1,231 @@
+"""A weight is integrable if its exponential rate is negative in every direction, and is not if it is ever positive.
+
+In between, the directions of rate 0 form a cone C, and the total is comparable with that of the factors
+(1 + |form|)^power over C. By Weinberg's power counting, this is finite exactly when, on each part of C cut out by
+setting some forms to 0, the dimension plus the powers of the remaining forms is negative. With no such factors,
+C must be the origin alone: for a binary regression, the data must not be separated (Albert and Anderson).
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+import sympy as sp
+
+from symz.algebra import negative, nonnegative
+from symz.core.problem import Problem
+from symz.core.steps import Proof, Step
+from symz.existence.several.cases import Signs, Stuck
+from symz.existence.several.fan import Point, null_space
+from symz.existence.several.rates.program import Level, Program
+from symz.existence.several.rates.recession import Recession
+from symz.existence.several.sparse import Number, Vector, combine, dot, indices, is_rational, number
+from symz.existence.several.words import distance
+
+_MOST_FLATS = 2000
+_MOST_RAYS_BY_HAND = 300
+
+
+def by_exponential_rates(problem: Problem, signs: Signs) -> Proof:
+    return _Criterion(problem, signs).proof()
+
+
+class _Criterion:
+    def __init__(self, problem: Problem, signs: Signs) -> None:
+        self.problem, self.signs = problem, signs
+        self.weight = Recession(problem, signs)
+        self.fan, self.dimension = self.weight.fan, len(problem.axes)
+        self.powers = {form: sides for form, sides in self.weight.powers.items() if sides != (0, 0)}
+        self.bends = {index: scale for index, scale in self.weight.rate if index >= self.dimension}
+        self.is_concave = all(
+            signs.known(scale) == -1 and max(indices(self.fan.maxima[index]), default=0) < self.dimension
+            for index, scale in self.bends.items()
+        )
+        self.rays: list[tuple[Point, Number]] | None = None
+
+    def proof(self) -> Proof:
+        if self.weight.falls is not None:
+            for side in (1, -1):
+                direction = tuple(number(side * x) for x in self.weight.falls)
+                if all(self.signs.known(dot(wall, direction)) in (-1, 0) for wall in self.fan.walls):
+                    return self._escape(direction, "The weight grows like exp(c{t}²), with c > 0, along {line}.")
+            raise Stuck
+        if not self._needs_program():
+            self._find_rays()
+            if self.weight.has_exact_powers and not self.powers:
+                return self._by_rays()
+        level = self._level([])
+        if level.grows and level.direction:
+            return self._escape(level.direction, "The weight grows exponentially along {line}.")
+        if level.direction is None:
+            return self._decays(sp.true)
+        if not self.weight.has_exact_powers:
+            raise Stuck
+        if self.powers:
+            return self._by_power_counting(level)
+        return self._escape(level.direction, self._why_flat(level.direction))
+
+    def _needs_program(self) -> bool:
+        """Listing rays takes a time exponential in the dimension, but it needs no floats and allows parameters."""
+        forms = [*self.fan.walls, *(form for index in self.bends for form in self.fan.maxima[index])]
+        if not self.is_concave or not all(is_rational(x) for form in [self.weight.rate, *forms] for _, x in form):
+            return False
+        walls = set(self.fan.walls)
+        equalities = [wall for wall in self.fan.walls if combine((), wall, -1) in walls]
+        free = len(null_space(equalities, self.dimension, self.signs))
+        cuts = len(self.bends) + len(walls) - len(set(equalities))
+        return free > 0 and (math.comb(cuts, free - 1) * 2 > _MOST_RAYS_BY_HAND or len(self.bends) > 30)
+
+    def _find_rays(self) -> None:
+        folds = [] if self.is_concave and not self.bends and not self.fan.walls else list(self.powers)
+        rays = self.fan.rays([self.weight.rate, *(self.fan.maximum([(), form]) for form in folds)])
+        self.rays = [(tuple(ray[k] for k in range(self.dimension)), dot(self.weight.rate, ray)) for ray in rays]
+
+    def _by_rays(self) -> Proof:
+        rates = {sp.S(rate): ray for ray, rate in reversed(self.rays or []) if self.signs.known(rate) != -1}
+        escapes = []
+        for rate, ray in rates.items():
+            if self.signs.known(rate) == 0:
+                return self._escape(ray, self._why_flat(ray))
+            if self.signs.known(rate) == 1:
+                return self._escape(ray, "The weight grows exponentially along {line}.")
+            says = "Along {line}, the weight behaves like {size}, which does not decay."
+            size = sp.exp(rate * distance(self.problem) / _unit(ray))
+            escapes.append(self._escape(ray, says, nonnegative(rate), size=size))
+        return _joined(self._decays(sp.And(*map(negative, rates))), *escapes)
+
+    def _level(self, vanishing: Sequence[Vector]) -> Level:
+        """The directions of rate >= 0 on which the forms in `vanishing` are 0."""
+        if self.rays is None:
+            walls = [*self.fan.walls, *(combine((), form, side) for form in vanishing for side in (-1, 1))]
+            groups = [(-scale, self.fan.maxima[index]) for index, scale in self.bends.items()]
+            slopes = tuple(item for item in self.weight.rate if item[0] < self.dimension)
+            return Program(self.dimension, slopes, [*groups, *((None, (w,)) for w in walls)], self.signs).level()
+        if not self.bends and not self.fan.walls and not self.weight.rate:
+            basis = null_space(vanishing, self.dimension, self.signs)
+            return Level(basis, basis[0] if basis else None)
+        level = []
+        for ray, rate in self.rays:
+            if self.signs(rate) > 0:
+                return Level([ray], ray, grows=True)
+            if self.signs(rate) == 0 and not any(self.signs(dot(form, ray)) for form in vanishing):
+                level.append(ray)
+        if not level:
+            return Level([])
+        normals = null_space(map(_sparse, level), self.dimension, self.signs)
+        middle = tuple(number(sum(xs)) for xs in zip(*level, strict=True))
+        is_inside = self.is_concave and any(map(self.signs, middle))
+        return Level(null_space(map(_sparse, normals), self.dimension, self.signs), middle if is_inside else level[0])
+
+    def _by_power_counting(self, whole: Level) -> Proof:
+        if whole.is_complete and self._is_tamed_by_bases(whole.basis):
+            return self._counted(sp.true)
+        conditions, escapes = {}, {}
+        for vanishing, basis in self._flats(whole.basis):
+            if self.signs.known(self._degree(basis, None)) == -1:
+                continue
+            level = self._level(vanishing) if vanishing else whole
+            conditions[sp.true if level.is_complete else sp.false] = None
+            if level.direction is None:
+                continue
+            conditions[negative(sp.S(self._degree(level.basis, None)))] = None
+            basis = level.basis if self.is_concave else [level.direction]
+            degree = sp.S(self._degree(basis, level.direction))
+            if self.signs.known(degree) != -1 and degree not in escapes:
+                says = (
+                    "The weight does not decay exponentially in a cone of dimension {count} around {line}. There, "
+                    "the mass between {t} and 2{t} is of the order of {mass}, and these masses add up to infinity."
+                )
+                mass = distance(self.problem) ** degree
+                escapes[degree] = self._escape(level.direction, says, nonnegative(degree), count=len(basis), mass=mass)
+                if escapes[degree].infinite_if is sp.true:
+                    return escapes[degree]
+        return _joined(self._counted(sp.And(*conditions) if whole.is_complete else sp.false), *escapes.values())
+
+    def _flats(self, span: list[Point]) -> Iterator[tuple[list[Vector], list[Point]]]:
+        """Each subspace of `span` on which some of the forms vanish, with forms that cut it out."""
+        normals = [_sparse(line) for line in null_space(map(_sparse, span), self.dimension, self.signs)]
+        queue: list[tuple[list[Vector], list[Point]]] = [([], span)]
+        seen = {frozenset(self._moving(span))}
+        for vanishing, basis in queue:
+            yield vanishing, basis
+            if len(queue) > _MOST_FLATS:
+                raise Stuck
+            for form in self._moving(basis) if len(basis) > 1 else ():
+                smaller = null_space([*normals, *vanishing, form], self.dimension, self.signs)
+                if (key := frozenset(self._moving(smaller))) not in seen:
+                    seen.add(key)
+                    queue.append(([*vanishing, form], smaller))
+
+    def _is_tamed_by_bases(self, span: list[Point]) -> bool:
+        """Hölder's shortcut: a subspace of dimension k moves at least k forms of each basis among the forms."""
+        uppers = {form: max(sides) for form, sides in self.powers.items() if all(map(is_rational, sides))}
+        if len(uppers) < len(self.powers):
+            return False
+        total, lines, least = sum(power for power in uppers.values() if power > 0), span, -math.inf
+        for form in sorted((form for form in uppers if uppers[form] < 0), key=uppers.__getitem__):
+            if any(self.signs(dot(form, line)) for line in lines):
+                shares = null_space([_sparse(tuple(dot(form, line) for line in lines))], len(lines), self.signs)
+                lines = [tuple(number(dot(_sparse(s), xs)) for xs in zip(*lines, strict=True)) for s in shares]
+                least = uppers[form]
+            if not lines:
+                total, lines = total + least, span
+                if total < -1:
+                    return True
+        return False
+
+    def _moving(self, basis: list[Point]) -> list[Vector]:
+        return [form for form in self.powers if any(self.signs(dot(form, line)) for line in basis)]
+
+    def _degree(self, basis: list[Point], near: Point | None) -> Number:
+        """The power of the mass in a cone of this span: a lower bound `near` a direction, or an upper bound."""
+        degree = len(basis)
+        for form in self._moving(basis):
+            below, above = self.powers[form]
+            if below != above and (near is None or not (side := self.signs(dot(form, near)))):
+                side = self.signs(number(above - below)) * (1 if near is None else -1)
+            degree += above if below == above or side > 0 else below
+        return number(degree)
+
+    def _why_flat(self, direction: Point) -> str:
+        if not self.weight.responses:
+            return "The weight does not decay along {line}."
+        if any(self.signs.known(dot(form, direction)) != 0 for form in self.weight.responses):
+            return "The weight does not decay along {line}: the data are separated."
+        return "The weight does not decay along {line}: the predictors are collinear."
+
+    def _escape(self, direction: Point, says: str, requires: sp.Basic = sp.true, **names: object) -> Proof:
+        if not self.weight.is_sharp:
+            return Proof()
+        t, step = distance(self.problem), sp.Tuple(*(sp.S(x) / _unit(direction) for x in direction))
+        names |= {"t": t, "variables": sp.Tuple(*self.problem.variables), "direction": step}
+        says = says.replace("{line}", "{variables} = {t}·{direction}")
+        return Proof(
+            infinite_if=requires, steps=(Step("escape", says, names=names, requires=requires, shows="infinite"),)
+        )
+
+    def _decays(self, requires: sp.Basic) -> Proof:
+        says = "The weight is bounded on bounded sets, and decays at least exponentially in every direction"
+        says += ": the data are not separated." if len(self.weight.responses) > self.dimension else "."
+        return Proof(requires, steps=(Step("exponential-decay", says, requires=requires, shows="finite"),))
+
+    def _counted(self, requires: sp.Basic) -> Proof:
+        says = (
+            "Wherever the weight does not decay exponentially, it falls like a product of powers of linear forms. "
+            "On every subspace, these powers outweigh the dimension, so the total is finite."
+        )
+        return Proof(requires, steps=(Step("power-counting", says, requires=requires, shows="finite"),))
+
+
+def _joined(*proofs: Proof) -> Proof:
+    return Proof.of_cases(*((sp.true, proof) for proof in proofs))
+
+
+def _sparse(point: Point) -> Vector:
+    return combine((), tuple(enumerate(point)))
+
+
+def _unit(direction: Point) -> sp.Expr:
+    """What a direction is divided by to be shown."""
+    return sp.gcd_list([sp.S(x) for x in direction]) if all(map(is_rational, direction)) else sp.S.One

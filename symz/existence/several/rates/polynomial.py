@@ -1,0 +1,141 @@
+"""The directions that a polynomial energy closes, in any number of variables.
+
+A positive semidefinite quadratic form closes all directions but its null space. An energy of higher degree closes all
+its variables if it holds a positive power x_i^(k_i) of each, and every other term is either non-negative or of
+weighted degree sum(a_i / k_i) < 1, since the inequality of the means then makes that term negligible.
+"""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from functools import reduce
+from typing import NamedTuple
+
+import sympy as sp
+
+from symz.core.problem import Axis
+from symz.existence.several.affine import affine
+from symz.existence.several.cases import Signs, Stuck
+from symz.existence.several.fan import Point, null_space
+from symz.existence.several.sparse import (
+    Number,
+    Terms,
+    Vector,
+    add,
+    collect,
+    combine,
+    constant,
+    indices,
+    number,
+    ratio,
+    times,
+)
+
+_HIGHEST_POWER = 12
+
+
+class Closure(NamedTuple):
+    """The energy is steep unless `forms` vanish, and is then linear with these `slopes`; or it `falls` on a line."""
+
+    forms: list[Vector]
+    slopes: Vector = ()
+    falls: Point | None = None
+
+
+def as_polynomial(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Terms | None:
+    if (form := affine(expr, variables)) is not None:
+        return collect([((), form.offset), *((((index, 1),), slope) for index, slope in form.slopes)])
+    if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= _HIGHEST_POWER:
+        args = [expr.base] * int(expr.exp)
+    elif expr.is_Add or expr.is_Mul:
+        args = list(expr.args)
+    else:
+        return None
+    parts = []
+    for arg in args:
+        if (part := as_polynomial(arg, variables)) is None:
+            return None
+        parts.append(part)
+    return add(*parts) if expr.is_Add else reduce(times, parts, constant(1))
+
+
+def closure(energy: Terms, axes: tuple[Axis, ...], signs: Signs) -> Closure:
+    energy = {monomial: c for monomial, c in energy.items() if signs.known(c) != 0}
+    slopes = tuple(sorted((m[0][0], c) for m, c in energy.items() if _degree(m) == 1))
+    curved = {monomial: c for monomial, c in energy.items() if _degree(monomial) > 1}
+    bounded = {k for k, axis in enumerate(axes) if not (axis.low.is_infinite or axis.high.is_infinite)}
+    curved = {m: c for m, c in curved.items() if not set(indices([m])) <= bounded}
+    if all(_degree(monomial) == 2 for monomial in curved):
+        return _quadratic(curved, len(axes), bounded, signs)._replace(slopes=slopes)
+    return Closure(_coercive(curved, axes, bounded, signs), slopes)
+
+
+def _quadratic(form: Terms, size: int, bounded: set[int], signs: Signs) -> Closure:
+    """Complete squares one variable at a time, without fractions (Bareiss), so that each pivot is a minor."""
+    rows: dict[int, dict[int, Number]] = {index: {} for index in indices(form)}
+    for monomial, coefficient in form.items():
+        i, j = monomial[0][0], monomial[-1][0]
+        rows[i][j] = rows[j][i] = number(2 * coefficient if i == j else coefficient)
+    squares: list[Vector] = []
+    previous: Number = 1
+    while free := [index for index in rows if index not in bounded]:
+        i = min(free, key=lambda k: (signs.known(rows[k].get(k, 0)) not in (-1, 1), len(rows[k])))
+        pivot, row = rows[i].get(i, 0), rows.pop(i)
+        if signs(pivot) > 0:
+            squares.append(tuple(sorted(row.items())))
+            for j, old in rows.items():
+                entries = {k: pivot * old.get(k, 0) - row.get(j, 0) * row.get(k, 0) for k in {*old, *row} - {i}}
+                rows[j] = {k: e for k, entry in entries.items() if (e := _quotient(entry, previous)) != 0}
+            previous = pivot
+            continue
+        # With a zero on the diagonal, any other entry in the row makes the form indefinite.
+        partner = next((j for j in sorted(row, key=bounded.__contains__) if j != i and signs(row[j])), None)
+        if signs(pivot) < 0:
+            return Closure([], falls=_lifted({i: 1}, squares, [*rows, i], size, signs))
+        if partner in bounded:
+            raise Stuck
+        if partner is not None:
+            step = {i: number(-1 - rows[partner].get(partner, 0)), partner: number(2 * row[partner])}
+            return Closure([], falls=_lifted(step, squares, [*rows, i], size, signs))
+        for old in rows.values():
+            old.pop(i, None)
+    return Closure(squares)
+
+
+def _lifted(step: dict[int, Number], squares: list[Vector], rest: list[int], size: int, signs: Signs) -> Point:
+    """The direction on which the completed squares vanish, and that is a multiple of `step` in the `rest`."""
+    (i, a), *other = step.items()
+    still = {*rest, *(set(range(size)) - set(indices(squares)))} - set(step)
+    ties = [combine(combine((), ((i, b),)), ((j, a),), -1) for j, b in other]
+    return null_space([*(((k, 1),) for k in sorted(still)), *ties, *squares], size, signs)[0]
+
+
+def _quotient(entry: Number, divisor: Number) -> Number:
+    return number(sp.cancel(entry / divisor)) if isinstance(divisor, sp.Expr) else ratio(number(entry), divisor)
+
+
+def _coercive(energy: Terms, axes: tuple[Axis, ...], bounded: set[int], signs: Signs) -> list[Vector]:
+    def is_nonnegative(monomial: Vector) -> bool:
+        sides = [1 if power % 2 == 0 else _side(axes[index]) for index, power in monomial]
+        return 0 not in sides and signs(number(energy[monomial] * (-1) ** sides.count(-1))) >= 0
+
+    degrees: dict[int, int] = {}
+    for index in sorted(set(indices(energy)) - bounded):
+        pure = sorted((m for m in energy if len(m) == 1 and m[0][0] == index), reverse=True)
+        top = next((monomial for monomial in pure if signs(energy[monomial])), None)
+        if top is None or not is_nonnegative(top):
+            raise Stuck
+        degrees[index] = top[0][1]
+    for monomial in energy:
+        weighted = sum(Fraction(power, degrees[index]) for index, power in monomial if index in degrees)
+        if weighted >= 1 and not is_nonnegative(monomial):
+            raise Stuck
+    return [((index, 1),) for index in degrees]
+
+
+def _side(axis: Axis) -> int:
+    return 1 if axis.low.is_extended_nonnegative else -1 if axis.high.is_extended_nonpositive else 0
+
+
+def _degree(monomial: Vector) -> int:
+    return sum(power for _, power in monomial)

@@ -1,0 +1,119 @@
+"""How a function of one variable behaves far out on either side, and that it is bounded in between."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sympy as sp
+
+from symz.core.problem import Axis
+from symz.existence.several.cases import Signs, Stuck
+from symz.existence.several.newton.balance import Scales, mass_and_energy
+from symz.existence.several.newton.cells import Cell, cover
+from symz.existence.several.newton.definite import Unsettled
+from symz.existence.several.newton.reader import Reader
+from symz.existence.several.newton.ring import Kind, Ray, Ring
+from symz.existence.several.newton.sizes import Term
+from symz.existence.several.sparse import Number, Vector, dot, number, raised
+
+_DEEPEST = 8
+
+
+class Tail(NamedTuple):
+    """Comparable with exp(slope |z|) |z|^power.
+
+    A `steep` of -1 or 1 says that the slope is -oo or oo. A `power` of None stands for anything subexponential.
+    """
+
+    slope: Number = 0
+    power: Number | None = 0
+    steep: int = 0
+
+
+@dataclass
+class Profile:
+    """The `tails` on the sides -1 and 1, and whether the function `dips` to 0 or `peaks` to oo at some points."""
+
+    tails: dict[int, Tail]
+    dips: bool = False
+    peaks: bool = False
+    has_gaps: bool = False
+
+
+def profile(function: sp.Expr, axis: Axis, signs: Signs) -> Profile:
+    found = Profile({})
+    for reader, (coefficient, density) in _pieces(function, cover(function, (axis,)), signs):
+        ring = reader.ring
+        side = _far_side(reader, axis)
+        if coefficient == 0:
+            found.has_gaps = True
+            found.tails |= {side: Tail(steep=-1)} if side else {}
+            continue
+        scales = Scales(ring, *mass_and_energy(ring, density))
+        for step in (-1, 1):
+            ray = dict(enumerate(ring.fan.at([step])))
+            if side and step > 0:
+                found.tails[side] = _tail(scales, ray)
+            elif not all(scales.stays_bounded(monomial, ray) for monomial in scales.energy):
+                raise Stuck
+            else:
+                trend = signs(dot(ring.size(scales.mass), ray)) or signs(scales.logs(scales.mass, ray))
+                found.dips |= trend < 0
+                found.peaks |= trend > 0
+    return found
+
+
+def _far_side(reader: Reader, axis: Axis) -> int:
+    """The side on which the cell reaches infinity, its coordinate being the distance from a point, or 0."""
+    value = reader.value(axis.variable)
+    if reader.ring.is_bounded(value):
+        return 0
+    if not set(value) <= {(), ((0, 1),)} or value[((0, 1),)] not in (-1, 1):
+        raise Stuck
+    return value[((0, 1),)]
+
+
+def _pieces(function: sp.Expr, cells: Iterable[Cell], signs: Signs) -> Iterator[tuple[Reader, Term]]:
+    for cell in cells:
+        reader = Reader(Ring(cell, signs))
+        try:
+            term = reader.term(function)
+            mass_and_energy(reader.ring, term[1])
+        except Unsettled as failure:
+            if failure.cut is None or cell.depth > _DEEPEST:
+                raise Stuck from None
+            yield from _pieces(function, failure.cut(), signs)
+        else:
+            yield reader, term
+
+
+def _tail(scales: Scales, ray: Ray) -> Tail:
+    ring, signs = scales.ring, scales.signs
+    fast = [m for m in scales.energy if scales.has(m, Kind.FAST, 1, ray)]
+    levels = {m: scales.level(m, ray) for m in scales.energy if not scales.stays_bounded(m, ray)}
+    if any(scales.has(monomial, Kind.FAST, -1, ray) for monomial in levels):
+        raise Stuck
+    if steep := fast or [m for m, level in levels.items() if scales.exceeds(level, (1, 0))]:
+        leaders = fast or [m for m in steep if not any(scales.exceeds(levels[n], levels[m]) for n in steep)]
+        sides = {signs(scales.energy[monomial]) for monomial in leaders}
+        if len(sides) > 1 or ring.holds(leaders, Kind.WAVE):
+            raise Stuck
+        return Tail(steep=-sum(sides))
+    linear = [monomial for monomial, level in levels.items() if level == (1, 0)]
+    slope = number(-sum(scales.energy[monomial] * _limit(ring, monomial) for monomial in linear))
+    is_power = len(linear) == len(levels) and scales.logs(scales.mass, ray) == 0
+    return Tail(slope, dot(ring.size(scales.mass), ray) if is_power else None)
+
+
+def _limit(ring: Ring, monomial: Vector) -> Number:
+    """c such that `monomial` is c w + O(1)."""
+    limit = 1
+    for index, power in monomial:
+        if index:
+            inner = ring.generators[index].inner
+            if ring.kind(index) is not Kind.SUM or not all(i == 0 and isinstance(p, int) for m in inner for i, p in m):
+                raise Stuck
+            limit *= raised(inner[max(inner, key=lambda m: dict(m).get(0, 0))], power)
+    return limit

@@ -1,0 +1,107 @@
+"""Sparse vectors, and polynomials whose monomials are such vectors of exponents.
+
+A number is an int or a Fraction where it can be, since those are far quicker than SymPy's, and otherwise an expanded
+SymPy expression, which may hold parameters.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+
+Number = Any
+Vector = tuple[tuple[int, Number], ...]
+Terms = dict[Vector, Number]
+
+
+def number(value: Number) -> Number:
+    """The one spelling of `value`."""
+    if isinstance(value, int):
+        return value
+    if isinstance(value, Fraction):
+        return value.numerator if value.denominator == 1 else value
+    return _expanded(value)
+
+
+@lru_cache(maxsize=1 << 14)
+def _expanded(value: sp.Expr) -> Number:
+    if not value.is_Atom:
+        value = value.expand(power_base=False, power_exp=False, log=False, basic=False)
+        if value.is_Add and any(p.exp.is_negative and p.base.is_Add for p in value.atoms(sp.Pow)):
+            value = sp.cancel(value)
+    return number(Fraction(value.p, value.q)) if value.is_Rational else value
+
+
+def is_rational(value: Number) -> bool:
+    return not isinstance(value, sp.Expr)
+
+
+def ratio(a: Number, b: Number) -> Number:
+    return number(Fraction(a, b) if is_rational(a) and is_rational(b) else sp.S(a) / b)
+
+
+def raised(base: Number, power: Number) -> Number:
+    if base == 1 or (isinstance(power, int) and is_rational(base)):
+        return 1 if base == 1 else number(Fraction(base) ** power)
+    return number(sp.Pow(base, power))
+
+
+def combine(a: Vector, b: Vector, scale: Number = 1) -> Vector:
+    """The vector a + scale*b, which is also the monomial a * b**scale."""
+    if not b:
+        return a
+    entries = dict(a)
+    for index, value in b:
+        entries[index] = number(entries.get(index, 0) + scale * value)
+    return tuple(sorted(item for item in entries.items() if item[1] != 0))
+
+
+def dot(vector: Vector, point: Sequence[Number] | Mapping[int, Number]) -> Number:
+    return number(sum(value * point[index] for index, value in vector))
+
+
+def without(vector: Vector, index: int) -> Vector:
+    return tuple(item for item in vector if item[0] != index)
+
+
+def constant(value: Number) -> Terms:
+    return collect([((), value)])
+
+
+def collect(terms: Iterable[tuple[Vector, Number]]) -> Terms:
+    total: Terms = {}
+    for monomial, coefficient in terms:
+        total[monomial] = total[monomial] + coefficient if monomial in total else coefficient
+    return {monomial: tidy for monomial, coefficient in total.items() if (tidy := number(coefficient)) != 0}
+
+
+def add(*parts: Terms) -> Terms:
+    return collect(term for part in parts for term in part.items())
+
+
+def subtract(a: Terms, b: Terms) -> Terms:
+    return add(a, scaled(b, -1))
+
+
+def scaled(terms: Terms, coefficient: Number, monomial: Vector = ()) -> Terms:
+    return collect((combine(m, monomial), c * coefficient) for m, c in terms.items())
+
+
+def times(a: Terms, b: Terms) -> Terms:
+    return collect((combine(m, n), c * d) for m, c in a.items() for n, d in b.items())
+
+
+def by_power(terms: Terms, index: int) -> dict[Number, Terms]:
+    """The coefficient of each power of one generator."""
+    powers: dict[Number, Terms] = {}
+    for monomial, coefficient in terms.items():
+        powers.setdefault(dict(monomial).get(index, 0), {})[without(monomial, index)] = coefficient
+    return powers
+
+
+def indices(vectors: Iterable[Vector]) -> list[int]:
+    return sorted({index for vector in vectors for index, _ in vector})
