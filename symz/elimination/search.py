@@ -20,7 +20,7 @@ from symz.algebra.budget import time_left
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination.components import components, multiplied
-from symz.elimination.strategy import Goal, Option, strategy
+from symz.elimination.strategy import SEARCHES, Goal, Option, strategy
 from symz.elimination.task import Move, Task
 
 _EFFORT, _MOST_FACES = 60, 8
@@ -106,7 +106,7 @@ class Search:
                     partials += (_Partial(solved.value, move.valid_if, ()),) * bool(move.parts)
                     return self._completed(task, solved, covered, tried, partials)
                 partials += (_Partial(solved.value, move.valid_if, proof.steps),) * bool(move.parts)
-            self.effort -= option.cost
+            self.effort -= option.cost if move is not None or option.make in SEARCHES else 0
         return self._exhausted(task, partials)
 
     def _follow(self, task: Task, move: Move) -> Solved:
@@ -116,7 +116,7 @@ class Search:
         context = task.context.assuming(move.valid_if) if any(part.variables for part in move.parts) else task.context
         results = []
         for part in move.parts:
-            changes = 0 if len(part.variables) < len(task.variables) else task.changes + (not move.final)
+            changes = 0 if len(part.variables) < len(task.variables) else task.changes + (not move.final and not move.shortens)
             child = Task(part, context, task.signed, task.positive and not move.splits, changes, task.taken)
             results.append(self._explore(child))
             if results[-1].proof.infinite_if is sp.true:

@@ -45,6 +45,14 @@ def by_tails(task: Task, axis: Axis) -> Move | None:
     return Move((), tuple(steps), sp.false, infinite)
 
 
+def by_criteria(task: Task) -> Move:
+    """Judge a total over several axes by the direct criteria."""
+    from symz.existence.several import decide
+
+    proof = decide(task.problem, task.context)
+    return Move((), proof.steps, proof.finite_if, proof.infinite_if)
+
+
 def _integrated(task: Task, axes: tuple[Axis, ...], rule: Rule) -> Move | None:
     if len(task.variables) == 1:
         solved = _solved(task.problem.weight, axes[0], task.context, rule)

@@ -119,7 +119,8 @@ class Move:
     """Where `valid_if` holds the total is the sum of the totals of `parts`; where `infinite_if` holds it is infinite.
 
     A `final` move loses nothing, so no other is tried where it is valid. A move that `splits` the weight into terms
-    may give parts that vanish somewhere.
+    may give parts that vanish somewhere. One that `shortens` it cannot be repeated for ever, and so is not counted
+    among the changes of variables.
     """
 
     parts: tuple[Problem, ...]
@@ -128,6 +129,7 @@ class Move:
     infinite_if: Boolean = sp.false
     final: bool = False
     splits: bool = False
+    shortens: bool = False
 
 
 def rewriting(task: Task, parts: Iterable[Problem], rule: str, says: str, names: dict[str, Any], **how: Any) -> Move:

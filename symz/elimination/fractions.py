@@ -1,0 +1,105 @@
+"""Arithmetic in lowest terms on expressions that are rational in a few symbols and irreducible parts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from typing import Any
+
+import sympy as sp
+
+_MOST_DENOMINATORS, _MOST_PARTS, _MOST_FACTORED_TERMS = 4, 14, 60
+
+
+class Fractions:
+    """A field that holds `exprs`.
+
+    Where a common denominator would be huge (a hundred groups, each with its own variance), its elements are the
+    expressions themselves and sums stay sums.
+    """
+
+    def __init__(self, exprs: Iterable[sp.Expr]) -> None:
+        parts: dict[sp.Expr, None] = {}
+        denominators: set[sp.Expr] = set()
+        for expr in exprs:
+            _collect(expr, parts, denominators)
+        self._parts = list(parts)
+        self.exact = 0 < len(parts) <= _MOST_PARTS and len(denominators) <= _MOST_DENOMINATORS
+        if self.exact:
+            self._field = _field(len(parts))
+            self._known = dict(zip(parts, self._field.gens, strict=True))
+
+    def lift(self, expr: sp.Expr) -> Any:
+        if not self.exact:
+            return expr
+        if expr not in self._known:
+            self._known[expr] = self._lifted(expr)
+        return self._known[expr]
+
+    def sum(self, exprs: Iterable[sp.Expr]) -> Any:
+        return sum(map(self.lift, exprs), self._field.zero) if self.exact else sp.Add(*exprs)
+
+    def lower(self, element: Any) -> sp.Expr:
+        """`element` as an expression, with its numerator and denominator in factors."""
+        if not self.exact:
+            return element
+        (top_scale, top), (bottom_scale, bottom) = _factored(element.numer), _factored(element.denom)
+        powers = [*top, *((factor, -power) for factor, power in bottom)]
+        scale = sp.Rational(int(top_scale), int(bottom_scale))
+        return sp.Mul(scale, *(factor.as_expr(*self._parts) ** power for factor, power in powers))
+
+    def _lifted(self, expr: sp.Expr) -> Any:
+        if expr.is_Rational:
+            return self._field.raw_new(self._field.ring(expr.p), self._field.ring(expr.q))
+        if expr.is_Add:
+            return self.sum(expr.args)
+        if expr.is_Pow:
+            return self.lift(expr.base) ** int(expr.exp)
+        top = bottom = self._field.ring.one
+        for factor in map(self.lift, expr.args):
+            top, bottom = top * factor.numer, bottom * factor.denom
+        return self._field.new(top, bottom)
+
+
+@lru_cache(maxsize=1 << 12)
+def lowest_terms(expr: sp.Expr) -> sp.Expr:
+    field = Fractions([expr])
+    return field.lower(field.lift(expr))
+
+
+def _collect(expr: sp.Expr, parts: dict[sp.Expr, None], denominators: set[sp.Expr]) -> None:
+    if expr.is_Add or expr.is_Mul:
+        for argument in expr.args:
+            _collect(argument, parts, denominators)
+    elif expr.is_Pow and expr.exp.is_Integer:
+        if expr.exp < 0 and expr.base.is_Add:
+            denominators.add(expr.base)
+        _collect(expr.base, parts, denominators)
+    elif not expr.is_Rational:
+        parts[expr] = None
+
+
+@cache
+def _field(count: int) -> Any:
+    return sp.field([f"g{k}" for k in range(count)], sp.ZZ)[0]
+
+
+@lru_cache(maxsize=1 << 12)
+def _factored(polynomial: Any) -> tuple[int, list[tuple[Any, int]]]:
+    if not polynomial:
+        return 0, []
+    ring, least = polynomial.ring, tuple(map(min, zip(*polynomial, strict=True)))
+    scale, rest = polynomial.quo_term((least, 1)).primitive()
+    scale, rest = (-scale, -rest) if rest.LC < 0 else (scale, rest)
+    monomial = [(part, power) for part, power in zip(ring.gens, least, strict=True) if power]
+    if len(rest) > _MOST_FACTORED_TERMS or _plainly_prime(rest):
+        return scale, [*monomial, (rest, 1)]
+    unit, factors = rest.factor_list()
+    return scale * unit, monomial + factors
+
+
+def _plainly_prime(polynomial: Any) -> bool:
+    """For a polynomial with no monomial factor: whether it is a + b with a > 0, or linear in a part that one term holds."""
+    if len(polynomial) <= 2 and min(polynomial.values()) > 0:
+        return True
+    return any(sum(degrees) == 1 for degrees in zip(*polynomial, strict=True))

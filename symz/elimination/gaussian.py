@@ -1,0 +1,258 @@
+"""Gaussian blocks: variables on the whole line in which the exponent is quadratic.
+
+Completing the square in x turns exp(-q x^2/2 + h x) into sqrt(2 pi/q) exp(h^2/(2q)), which is quadratic in the other
+variables of the block again (the Schur complement). The pivots q multiply to the determinant of the precision
+matrix. The integral is finite exactly when they are all positive, whatever the linear terms are, and a pivot that is
+not gives a direction in which the weight does not decay. A polynomial factor changes none of this: it is replaced by
+its mean under each Gaussian in turn.
+
+The terms of the exponent stay apart until a variable that they share is eliminated. So a sparse model stays sparse,
+and a hierarchical one ends as a sum over its groups, with no common denominator and no cancellation between groups.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, nonzero, positive
+from symz.core.problem import Axis, Problem
+from symz.core.steps import Step
+from symz.elimination.factors import Factor, product, size
+from symz.elimination.fractions import Fractions, lowest_terms
+from symz.elimination.quadratics import Monomial, Polynomial, coefficients, degree, monomial, written
+from symz.elimination.task import Move, Task, is_line, readable
+from symz.graphs.orders import Search as Orders
+
+_MOST_DEGREE, _LONGEST_PIVOT, _MOST_SHOWN = 16, 150, 12
+
+
+def gaussian_variables(task: Task) -> tuple[sp.Symbol, ...]:
+    """A maximal set of variables that form a block, those in the fewest factors first."""
+    lines = [axis.variable for axis in task.problem.axes if is_line(axis) and task.touching[axis.variable]]
+    block: set[sp.Symbol] = set()
+    for x in sorted(lines, key=lambda x: len(task.touching[x])):
+        wider = block | {x}
+        if all(_fits(factor, wider) for factor in task.touching[x]):
+            block = wider
+    return tuple(x for x in lines if x in block)
+
+
+def by_squares(task: Task, *block: sp.Symbol) -> Move:
+    """Integrate out a block."""
+    own = [factor for factor in task.factors if not factor.scope.isdisjoint(block)]
+    exponent = [factor.power for factor in own if factor.is_exponential]
+    cofactor = product(factor for factor in own if not factor.is_exponential)
+    squares = _Squares(frozenset(block), [coefficients(term, set(block)) for term in exponent], cofactor)
+    definite = _Definiteness(task, all(_is_minus_square(term, set(block), task.inside) for term in exponent))
+    alive = task.support([factor for factor in task.factors if not factor.is_exponential])
+    steps, infinite = [], []
+    for x in _order(block, own):
+        pivot = squares.pivot(x)
+        before, clause = definite.condition, definite.add(pivot)
+        if (fails := task.somewhere(before & ~clause & alive)) is not sp.false:
+            infinite.append(fails)
+            steps.append(_escape(squares.direction(x), pivot, fails))
+        if definite.condition is sp.false:
+            return Move((), tuple(steps), sp.false, sp.Or(*infinite))
+        steps.append(replace(squares.eliminate(x), requires=definite.condition))
+    valid = task.everywhere(definite.condition)
+    if len(infinite) > 1 and definite.condition.free_symbols & task.variables:
+        infinite.append(task.somewhere(~definite.condition & alive))
+    scale = (2 * sp.pi) ** sp.Rational(len(block), 2) * definite.inverse_root()
+    left = task.without(block, scale * squares.cofactor * sp.exp(squares.constant()))
+    steps.append(_summary(task, block, left, definite, valid))
+    return Move((left,), tuple(steps), valid, sp.Or(*infinite))
+
+
+def _fits(factor: Factor, block: set[sp.Symbol]) -> bool:
+    if factor.is_exponential:
+        return degree(factor.power, block) <= 2
+    return degree(factor.expr, block) <= _MOST_DEGREE
+
+
+def _order(block: tuple[sp.Symbol, ...], factors: list[Factor]) -> list[sp.Symbol]:
+    """Leaves first, and otherwise an order that keeps the precision matrix sparse."""
+    number = {x: k for k, x in enumerate(block)}
+    scopes = [[number[x] for x in factor.scope if x in number] for factor in factors if factor.is_exponential]
+    if len(block) > _MOST_SHOWN:
+        return [block[k] for k in Orders([2] * len(block), scopes).best.variables]
+    return sorted(block, key=lambda x: len({k for scope in scopes if number[x] in scope for k in scope} | {number[x]}))
+
+
+def _is_minus_square(term: sp.Expr, block: set[sp.Symbol], inside: Context) -> bool:
+    """Whether the part of `term` that is quadratic in the block is plainly never positive."""
+    scale, square = term.as_independent(*(term.free_symbols & block), as_Add=False)
+    return degree(term, block) < 2 or (square.is_Pow and 1 not in inside.signs(scale))
+
+
+class _Row(NamedTuple):
+    """The mean of an eliminated variable: minus the coefficients of the later ones, over its pivot."""
+
+    variable: sp.Symbol
+    pivot: sp.Expr
+    slopes: Polynomial
+
+
+class _Squares:
+    """The exponent as separate quadratics, from which variables are eliminated in turn."""
+
+    def __init__(self, block: frozenset[sp.Symbol], terms: list[Polynomial], cofactor: sp.Expr) -> None:
+        self.cofactor = cofactor
+        self._terms = dict(enumerate(terms))
+        self._holding: dict[sp.Symbol, list[int]] = {x: [] for x in block}
+        self._numbers = itertools.count(len(terms))
+        self._rows: list[_Row] = []
+        for k in self._terms:
+            self._index(k)
+
+    def pivot(self, x: sp.Symbol) -> sp.Expr:
+        terms = [self._terms[k] for k in self._holding[x] if k in self._terms]
+        return lowest_terms(sp.Add(*(-2 * term[x, x] for term in terms if (x, x) in term)))
+
+    def eliminate(self, x: sp.Symbol) -> Step:
+        pivot, cofactor = self.pivot(x), self.cofactor
+        terms = [self._terms.pop(k) for k in self._holding[x] if k in self._terms]
+        field = Fractions([pivot, *(scale for term in terms for scale in term.values())])
+        keys = dict.fromkeys(key for term in terms for key in term)
+        sums = {key: field.sum([term[key] for term in terms if key in term]) for key in keys if key != (x, x)}
+        slopes = {tuple(v for v in key if v != x): sums.pop(key) for key in list(sums) if x in key}
+        variance = 1 / field.lift(pivot)
+        for (first, a), (second, b) in itertools.combinations_with_replacement(slopes.items(), 2):
+            key, gain = monomial(*first, *second), a * b * variance
+            sums[key] = (gain / 2 if first == second else gain) + sums.get(key, 0)
+        self._terms[k := next(self._numbers)] = rest = _lowered(sums, field)
+        self._index(k)
+        self._rows.append(row := _Row(x, pivot, _lowered(slopes, field)))
+        mean = written(row.slopes) / pivot
+        if cofactor.has(x):
+            self.cofactor = _averaged(cofactor, x, mean, 1 / pivot)
+        says = "In {x} the exponent is a parabola. Completing the square leaves a Gaussian of precision {pivot} about {mean}."
+        step = Step("complete-square", says, names={"x": x, "pivot": pivot, "mean": mean})
+        if sum(size(scale) for term in terms for scale in term.values()) > _LONGEST_PIVOT:
+            return step
+        before = sp.Integral(cofactor * sp.exp(sp.Add(*map(written, terms))), (x, -sp.oo, sp.oo))
+        return replace(step, before=before, after=self.cofactor * sp.sqrt(2 * sp.pi / pivot) * sp.exp(written(rest)))
+
+    def direction(self, x: sp.Symbol) -> dict[sp.Symbol, sp.Expr]:
+        """The direction in which `x` grows by 1 and the variables already eliminated follow their means."""
+        direction = {x: sp.S.One}
+        for row in reversed(self._rows):
+            pull = sp.Add(*(row.slopes.get((v,), 0) * step for v, step in direction.items()))
+            if pull != 0:
+                direction[row.variable] = lowest_terms(pull / row.pivot)
+        return direction
+
+    def constant(self) -> sp.Expr:
+        terms = sp.Add(*(term.get((), 0) for term in self._terms.values()))
+        return min(terms, lowest_terms(terms), key=size) if len(self._terms) > 1 else terms
+
+    def _index(self, k: int) -> None:
+        for x in {x for key in self._terms[k] for x in key}:
+            self._holding[x].append(k)
+
+
+def _lowered(elements: dict[Monomial, Any], field: Fractions) -> Polynomial:
+    return {key: field.lower(element) for key, element in elements.items() if element != 0}
+
+
+def _averaged(polynomial: sp.Expr, x: sp.Symbol, mean: sp.Expr, variance: sp.Expr) -> sp.Expr:
+    """The mean of a polynomial in a Gaussian `x`, by the recurrence of its moments."""
+    terms = {len(key): scale for key, scale in coefficients(polynomial, {x}).items()}
+    field = Fractions([mean, variance, *terms.values()])
+    moments = [field.lift(sp.S.One), field.lift(mean)]
+    for k in range(1, max(terms, default=0)):
+        moments.append(field.lift(mean) * moments[k] + k * field.lift(variance) * moments[k - 1])
+    return field.lower(sum((field.lift(scale) * moments[k] for k, scale in terms.items()), field.lift(sp.S.Zero)))
+
+
+@dataclass
+class _Definiteness:
+    """The leading minor in factors, and the condition that it and all before it are positive."""
+
+    task: Task
+    semidefinite: bool
+
+    def __post_init__(self) -> None:
+        self.condition: Boolean = sp.true
+        self._minor: Counter[sp.Expr] = Counter()
+        self._scale = sp.S.One
+        self._signs: dict[sp.Expr, int | None] = {}
+
+    def add(self, pivot: sp.Expr) -> Boolean:
+        """Take in the next pivot. Given `condition`, it is positive exactly when the clause that is returned holds."""
+        scale, rest = pivot.as_coeff_Mul() if not pivot.is_Add else pivot.primitive()
+        self._scale *= scale
+        for factor in sp.Mul.make_args(rest) if rest != 1 else ():
+            base, power = factor.args if factor.is_Pow and factor.exp.is_Integer else (factor, 1)
+            self._minor[base] += int(power)
+            if base not in self._signs:
+                self._signs[base] = self._sign(base, base == rest and sp.sign(scale))
+        sign, unknown = self._split()
+        odd = [base for base, power in unknown.items() if power % 2]
+        clause = sp.And(positive(sign * sp.Mul(*odd)), *(nonzero(b) for b, p in unknown.items() if p > 0 and not p % 2))
+        if len(odd) == 1:
+            self._signs[odd[0]] = sign
+        self.condition &= clause
+        return clause
+
+    def inverse_root(self) -> sp.Expr:
+        """The determinant to the power -1/2, where `condition` holds."""
+        sign, unknown = self._split()
+        roots = [(self._signs[b] * b) ** sp.Rational(-p, 2) for b, p in self._minor.items() if p and b not in unknown]
+        roots += [sp.Abs(base) ** (-power // 2) for base, power in unknown.items() if not power % 2]
+        odd = sp.Mul(sign, *(base**power for base, power in unknown.items() if power % 2))
+        return sp.Mul(*roots) / sp.sqrt(abs(self._scale)) / sp.sqrt(odd)
+
+    @property
+    def determinant(self) -> sp.Expr:
+        return sp.Mul(self._scale, *(base**power for base, power in self._minor.items()))
+
+    def _split(self) -> tuple[int, dict[sp.Expr, int]]:
+        known = [self._signs[b] ** abs(p) for b, p in self._minor.items() if self._signs[b] is not None]
+        unknown = {base: power for base, power in self._minor.items() if power and self._signs[base] is None}
+        return int(sp.sign(self._scale) * sp.prod(known)), unknown
+
+    def _sign(self, base: sp.Expr, if_pivot_is_positive: int) -> int | None:
+        task = self.task
+        smooth = {axis.variable for axis in task.problem.axes if not axis.discrete}
+        if self.semidefinite and if_pivot_is_positive and size(base) > _LONGEST_PIVOT and base.free_symbols <= smooth:
+            # Such a pivot is never negative, and a rational function that is not zero at one point is not zero a.e.
+            point = {axis.variable: _interior(axis, k) for k, axis in enumerate(task.problem.axes) if base.has(axis.variable)}
+            value = base.xreplace(point)
+            if value.is_Rational and value != 0 and base.is_rational_function():
+                return int(if_pivot_is_positive)
+        return task.inside.sign(base)
+
+
+def _interior(axis: Axis, k: int) -> sp.Expr:
+    step = sp.Rational(k + 2, 2 * k + 7)
+    if axis.high.is_infinite:
+        return step if axis.low.is_infinite else axis.low + step
+    return axis.high - step * (1 if axis.low.is_infinite else axis.high - axis.low)
+
+
+def _escape(direction: dict[sp.Symbol, sp.Expr], pivot: sp.Expr, requires: Boolean) -> Step:
+    ordered = monomial(*direction)
+    if len(direction) == 1:
+        says = "The coefficient of {square} in the exponent is {curvature}, which is not negative, so the weight does not decay in both directions of {x}."
+        names: dict[str, object] = {"x": ordered[0], "square": ordered[0] ** 2}
+    else:
+        says = "On every line parallel to {x} = {direction} the exponent has the second-order coefficient {curvature}, which is not negative, so the weight does not decay at both ends."
+        names = {"x": ordered, "direction": tuple(direction[x] for x in ordered)}
+    return Step("not-definite", says, names=names | {"curvature": -pivot / 2}, requires=requires, shows="infinite")
+
+
+def _summary(task: Task, block: tuple[sp.Symbol, ...], left: Problem, definite: _Definiteness, valid: Boolean) -> Step:
+    if len(block) == 1:
+        says = "The Gaussian in {x} has the positive precision {determinant}, so its integral is finite."
+    else:
+        says = "Every pivot is positive, so the precision matrix of {x} is positive definite and their integral is finite. Its determinant is {determinant}."
+    step = Step("gaussian-block", says, names={"x": list(block), "determinant": definite.determinant}, requires=valid, shows="finite")
+    shown = len(task.variables) > 1 and readable(task.problem, left)
+    return replace(step, before=task.problem.total, after=left.total) if shown else step

@@ -1,0 +1,155 @@
+"""Affine changes of variables: to the origin and the directions in which the weight is written."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+
+import sympy as sp
+
+from symz.algebra import nonzero
+from symz.core.problem import Axis
+from symz.elimination.factors import Factor, product, size
+from symz.elimination.fractions import lowest_terms
+from symz.elimination.quadratics import coefficients, degree
+from symz.elimination.substitution import changed, parts, substituted
+from symz.elimination.task import Move, Task, is_line, rewriting
+
+_MOST_CANDIDATES, _MOST_FORMS = 4, 40
+
+
+def recentred(task: Task, *axes: Axis) -> Move | None:
+    """Measure each of `axes` from the origin and in the unit that make the weight shortest."""
+    old, new, jacobian, forms = {}, [], sp.S.One, {}
+    names = iter(task.fresh("uvwz", len(axes)))
+    for axis in axes:
+        if (best := _best_frame(task, axis)) is not None:
+            scale, shift = best
+            low, high = (scale * end + shift for end in (axis.low, axis.high)[:: sp.sign(scale)])
+            u = sp.Symbol(next(names).name, real=True, **({"positive": True} if low.is_nonnegative else {}))
+            old[axis.variable], forms[u] = (u - shift) / scale, scale * axis.variable + shift
+            new.append(Axis(u, low, high))
+            jacobian /= abs(scale)
+    if not old:
+        return None
+    part = changed(task, old, tuple(new), jacobian)
+    return rewriting(task, [part], "recentre", "Substitute {forms}.", {"forms": forms}, final=True)
+
+
+def to_forms(task: Task) -> Move | None:
+    """Take as new variables the linear forms that the weight is a function of."""
+    lines = [axis.variable for axis in task.problem.axes if is_line(axis)]
+    rows = _forms(task, lines)
+    if len(rows) > _MOST_FORMS:
+        return None
+    basis: list[tuple[sp.Expr, ...]] = []
+    units = [tuple(sp.S(int(x == y)) for y in lines) for x in lines]
+    for row in [*rows, *units]:
+        if len(basis) < len(lines) and sp.Matrix([*basis, row]).rank(iszerofunc=lambda e: lowest_terms(e) == 0) > len(basis):
+            basis.append(row)
+    fresh = iter(task.fresh("uvw", sum(row not in units for row in basis)))
+    new = [lines[units.index(row)] if row in units else next(fresh) for row in basis]
+    matrix = sp.Matrix(basis)
+    forms = {u: rows[row] for u, row in zip(new, basis, strict=True) if u not in lines}
+    if not forms:
+        return None
+    shifts = [rows[row].xreplace(dict.fromkeys(lines, 0)) if u in forms else 0 for u, row in zip(new, basis, strict=True)]
+    solution = matrix.inv().applyfunc(lowest_terms) * (sp.Matrix(new) - sp.Matrix(shifts))
+    old = {x: value for x, value in zip(lines, solution, strict=True) if x not in new}
+    determinant = lowest_terms(matrix.det())
+    part = changed(task, old, tuple(Axis(u, -sp.oo, sp.oo) for u in forms), 1 / sp.Abs(determinant))
+    if _entanglement(replace(task, problem=part)) >= _entanglement(task):
+        return None
+    says = "The weight is a function of linear forms, so take {forms} as new variables. The Jacobian is {jacobian}."
+    names = {"forms": forms, "jacobian": 1 / sp.Abs(determinant)}
+    return rewriting(task, [part], "linear-forms", says, names, valid_if=task.everywhere(nonzero(determinant)))
+
+
+def centred(task: Task, axis: Axis) -> Move | None:
+    """Complete the square of the one quadratic in which a variable on the line stands."""
+    x = axis.variable
+    found = _arguments(task.touching[x], frozenset([x]), most=2)
+    if any(degree(part, {x}) == 1 for part in found):
+        return None
+    [form] = found if len(found) == 1 else [x]
+    terms = coefficients(form, {x})
+    if (x,) not in terms or (x, x) not in terms:
+        return None
+    [u] = task.fresh("uvw")
+    centre = lowest_terms(-terms[x,] / (2 * terms[x, x]))
+    square = terms[x, x] * u**2 + lowest_terms(terms.get((), 0) + terms[x,] * centre / 2)
+    weight = product(task.touching[x]).xreplace({form: square, -form: -square})
+    part = task.without([x], weight.xreplace({x: u + centre}), (Axis(u, -sp.oo, sp.oo),))
+    valid = task.everywhere(nonzero(terms[x, x]))
+    return rewriting(task, [part], "centre", "Complete the square with {u} = {form}.", {"u": u, "form": x - centre}, valid_if=valid)
+
+
+def sheared(task: Task, axis: Axis) -> Move | None:
+    """Replace a variable on the line by the one combination, linear in it, in which it stands."""
+    x = axis.variable
+    found = _arguments(task.touching[x], frozenset([x]))
+    terms = coefficients(found[0], {x}) if found else {}
+    if (x,) not in terms or not (found[0].free_symbols & task.variables) - {x}:
+        return None
+    slope, shift = terms[x,], terms.get((), sp.S.Zero)
+    [u] = task.fresh("uvw")
+    own = product(task.touching[x]).xreplace({found[0]: u})
+    weight = substituted(own, {x: (u - shift) / slope}, task.variables | {u})
+    part = task.without([x], weight / sp.Abs(slope), (Axis(u, -sp.oo, sp.oo),))
+    if _entanglement(replace(task, problem=part)) >= _entanglement(task):
+        return None
+    says = "At fixed values of the other variables, substitute {u} = {form}."
+    return rewriting(task, [part], "shear", says, {"u": u, "form": found[0]}, valid_if=task.everywhere(nonzero(slope)))
+
+
+def _arguments(factors: list[Factor], variables: frozenset[sp.Symbol], most: int = 1) -> list[sp.Expr]:
+    """The polynomials of degree `most` or less that the factors are functions of, the most needed first."""
+    counts: Counter[sp.Expr] = Counter()
+    for factor in factors:
+        is_gaussian = factor.is_exponential and degree(factor.power, variables) <= 2
+        for side in (factor.base, factor.power):
+            for part in parts(side, lambda e: degree(e, variables) <= most and not _is_multiple(e, variables), variables):
+                counts[part] += 1 if is_gaussian else 100
+    return sorted(counts, key=lambda part: -counts[part])
+
+
+def _is_multiple(expr: sp.Expr, variables: frozenset[sp.Symbol]) -> bool:
+    """Whether `expr` is only a multiple of a sum, which then is the plainer argument."""
+    return expr.is_Mul and any(f.is_Add and not f.free_symbols.isdisjoint(variables) for f in expr.args)
+
+
+def _forms(task: Task, lines: list[sp.Symbol]) -> dict[tuple[sp.Expr, ...], sp.Expr]:
+    """One argument for each direction, by its coefficients."""
+    rows = {}
+    for form in _arguments(list(task.factors), frozenset(lines)):
+        terms = coefficients(form, set(lines))
+        row = tuple(terms.get((x,), sp.S.Zero) for x in lines)
+        if len(set(terms) - {()}) == 1:
+            row = tuple(sp.S(int(entry != 0)) for entry in row)
+        rows.setdefault(row, form)
+    return rows
+
+
+def _entanglement(task: Task) -> tuple[int, int]:
+    """How many links between variables the factors make: those that no Gaussian block can take, and all."""
+    lines = {axis.variable for axis in task.problem.axes if is_line(axis)}
+    links = [(max(len(f.scope) - 1, 0), f.is_exponential and degree(f.power, lines) <= 2) for f in task.factors]
+    return sum(count for count, is_gaussian in links if not is_gaussian), sum(count for count, _ in links)
+
+
+def _best_frame(task: Task, axis: Axis) -> tuple[sp.Expr, sp.Expr] | None:
+    """The scale and shift of the best new variable, if that is better than the old one."""
+    x, weight = axis.variable, product(task.touching[axis.variable])
+    forms = Counter(parts(weight, lambda e: e.free_symbols == {x} and e != x and degree(e, {x}) == 1 and e.is_Add, frozenset([x])))
+    frames = [(form.coeff(x), form.xreplace({x: 0})) for form, _ in forms.most_common(_MOST_CANDIDATES)]
+    ends = [(sp.S(side), -side * end) for side, end in ((1, axis.low), (-1, axis.high)) if not end.is_infinite]
+    frames = [(s, c) for s, c in dict.fromkeys([*frames, *ends]) if s.is_Rational and s != 0 and (s, c) != (1, 0)]
+
+    def length(frame: tuple[sp.Expr, sp.Expr]) -> int:
+        scale, shift = frame
+        starts_at_zero = is_line(axis) or scale * (axis.low if scale > 0 else axis.high) + shift == 0
+        moved = weight if frame == (1, 0) else substituted(weight, {x: (sp.Symbol("", real=True) - shift) / scale}, task.variables)
+        return size(moved.as_coeff_Mul()[1]) + (0 if starts_at_zero else 6)
+
+    best = min([(sp.S.One, sp.S.Zero), *frames], key=length) if frames else (1, 0)
+    return None if best == (1, 0) else best

@@ -1,0 +1,55 @@
+"""Expressions as polynomials in some of their variables."""
+
+from __future__ import annotations
+
+import math
+
+import sympy as sp
+
+from symz.algebra.cells import symbols_of
+from symz.elimination.factors import Scope
+
+Monomial = tuple[sp.Symbol, ...]
+Polynomial = dict[Monomial, sp.Expr]
+
+
+def degree(expr: sp.Expr, variables: Scope | set[sp.Symbol]) -> float:
+    """The total degree of `expr` as it is written; infinite if it is no polynomial in `variables`."""
+    if symbols_of(expr).isdisjoint(variables):
+        return 0
+    if expr.is_Symbol:
+        return 1
+    if expr.is_Add or expr.is_Mul:
+        return (max if expr.is_Add else sum)(degree(argument, variables) for argument in expr.args)
+    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+        return int(expr.exp) * degree(expr.base, variables)
+    return math.inf
+
+
+def coefficients(expr: sp.Expr, variables: Scope | set[sp.Symbol]) -> Polynomial:
+    """The coefficient of each monomial, written as its variables in order of name; none is multiplied out."""
+    if symbols_of(expr).isdisjoint(variables):
+        return {(): expr}
+    if expr.is_Symbol:
+        return {(expr,): sp.S.One}
+    if expr.is_Add:
+        return _collected([item for term in expr.args for item in coefficients(term, variables).items()])
+    first, *others = (coefficients(f, variables) for f in ([expr.base] * expr.exp if expr.is_Pow else expr.args))
+    for other in others:
+        first = _collected([(monomial(*m, *n), a * b) for m, a in first.items() for n, b in other.items()])
+    return first
+
+
+def monomial(*variables: sp.Symbol) -> Monomial:
+    return tuple(sorted(variables, key=lambda variable: variable.name))
+
+
+def written(polynomial: Polynomial) -> sp.Expr:
+    return sp.Add(*(sp.Mul(scale, *variables) for variables, scale in polynomial.items()))
+
+
+def _collected(items: list[tuple[Monomial, sp.Expr]]) -> Polynomial:
+    terms: dict[Monomial, list[sp.Expr]] = {}
+    for variables, scale in items:
+        terms.setdefault(variables, []).append(scale)
+    return {variables: total for variables, scales in terms.items() if (total := sp.Add(*scales)) != 0}

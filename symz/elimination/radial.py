@@ -1,0 +1,196 @@
+"""Changes of variables that separate a size from a shape.
+
+Liouville: if x1..xn > 0 stand only in powers x^(a-1) and in s = sum of c x^p, their integral is that of
+s^(sum(a/p) - 1) times prod(Gamma(a/p)/(p c^(a/p)))/Gamma(sum(a/p)). This covers spheres, simplices and l^p balls.
+
+Scaling: with x_i = u_i r^(w_i), a sum whose terms have one weighted degree becomes a power of r times a function of
+the u_i. The weights w are a solution of as many of these linear equations as can be met.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+
+from symz.algebra import positive
+from symz.algebra.cells import symbols_of
+from symz.core.problem import Axis
+from symz.core.steps import Step
+from symz.elimination.factors import Scope, product
+from symz.elimination.substitution import changed
+from symz.elimination.task import Move, Task, is_line, is_ray, rewriting
+
+Term = tuple[sp.Expr, sp.Expr]
+
+
+def by_shells(task: Task) -> Move | None:
+    """Replace variables that only stand in one sum of powers by that sum."""
+    axes = {axis.variable: axis for axis in task.problem.axes if is_line(axis) or is_ray(axis)}
+    sums = (part for part in sp.preorder_traversal(_as_differences(task.problem.weight)) if part.is_Add)
+    for total in dict.fromkeys(sums):
+        terms = {x: term for x, term in _power_terms(total, axes).items() if _monomial_power(task, axes[x]) is not None}
+        if len(terms) > 1 and (move := _shell(task, terms, axes)) is not None:
+            return move
+    return None
+
+
+def by_scaling(task: Task, index: int) -> Move | None:
+    """Take one variable as the scale of others, by the `index`-th way of making the weight's sums homogeneous."""
+    axes = [axis for axis in task.problem.axes if is_line(axis) or is_ray(axis)]
+    options = list(dict.fromkeys(_scalings(task, [axis.variable for axis in axes])))
+    if index >= len(options):
+        return None
+    scaled = [(axis, w) for axis, w in zip(axes, options[index], strict=True) if w != 0]
+    (pivot, unit), *others = sorted(scaled, key=lambda pair: (is_line(pair[0]), abs(pair[1])))
+    [r] = task.fresh("rst", positive=True) if is_line(pivot) else [pivot.variable]
+    names = replace(task, taken=task.taken | {r.name}).fresh("uvw", len(others))
+    new = [replace(a, variable=sp.Symbol(u.name, positive=True) if is_ray(a) else u) for (a, _), u in zip(others, names, strict=True)]
+    powers = [w / unit for _, w in others]
+    parts = []
+    for side in (1, -1) if is_line(pivot) else (1,):
+        old = {a.variable: (side if is_line(a) else 1) * u.variable * r**w for (a, _), u, w in zip(others, new, powers, strict=True)}
+        shown = old if side == 1 else shown
+        parts.append(changed(task, old | {pivot.variable: side * r}, (Axis(r, sp.S.Zero, sp.oo), *new), r ** sum(powers)))
+    if len(parts) == 2 and parts[0] == parts[1]:
+        parts = [replace(parts[0], weight=2 * parts[0].weight)]
+    says = "Measure the other variables against {r}: substitute {forms}, with Jacobian {jacobian}."
+    if is_line(pivot):
+        says = "Take {r} = {size} as the scale, on either side of zero: substitute {forms}, with Jacobian {jacobian}."
+    fields = {"r": r, "size": sp.Abs(pivot.variable), "forms": shown, "jacobian": r ** sum(powers)}
+    return rewriting(task, parts, "scaling", says, fields)
+
+
+def _as_differences(weight: sp.Expr) -> sp.Expr:
+    return weight.xreplace({test: test.func(test.lhs - test.rhs, 0, evaluate=False) for test in weight.atoms(sp.Rel)})
+
+
+def _power_of(expr: sp.Expr, axis: Axis) -> sp.Expr | None:
+    """p, if `expr` is |x|^p on the axis."""
+    base, power = expr.as_base_exp()
+    if base == sp.Abs(axis.variable) or (base == axis.variable and (is_ray(axis) or power.is_even)):
+        return power
+    return None
+
+
+def _power_terms(total: sp.Expr, axes: dict[sp.Symbol, Axis]) -> dict[sp.Symbol, Term]:
+    """The coefficient and the power for each variable that stands in `total` only as c |x|^p."""
+    found = {}
+    for x, axis in axes.items():
+        own = [term.as_independent(x, as_Add=False) for term in total.args if x in symbols_of(term)]
+        if own and len({part for _, part in own}) == 1 and _power_of(own[0][1], axis) is not None:
+            found[x] = sp.Add(*(scale for scale, _ in own)), own[0][1]
+    return {x: term for x, term in found.items() if symbols_of(term[0]).isdisjoint(found)}
+
+
+def _monomial_power(task: Task, axis: Axis) -> sp.Expr | None:
+    """The power of |x| that is a factor of the weight."""
+    own = [factor for factor in task.touching[axis.variable] if factor.base in (axis.variable, sp.Abs(axis.variable))]
+    powers = [factor.power if factor.base == sp.Abs(axis.variable) else _power_of(factor.expr, axis) for factor in own]
+    if any(power is None or symbols_of(power) & task.variables for power in powers):
+        return None
+    return sp.Add(*powers)
+
+
+def _shell(task: Task, terms: dict[sp.Symbol, Term], axes: dict[sp.Symbol, Axis]) -> Move | None:
+    monomials = {base for x in terms for base in (x, sp.Abs(x))}
+    weight = _as_differences(product(f for f in task.factors if f.base not in monomials))
+    ratios = _in_proportion(weight, terms, axes)
+    if ratios is None:
+        return None
+    powers = {x: _power_of(terms[x][1], axes[x]) for x in ratios}
+    if any(task.inside.sign(value) != 1 or symbols_of(value) & task.variables for value in powers.values()):
+        return None
+    [s] = task.fresh("srt", positive=True)
+    first, *others = ratios
+    size = sp.Add(*(ratio * terms[x][1] for x, ratio in ratios.items()))
+    own = product(f for f in task.factors if f.base not in monomials and not f.scope.isdisjoint(ratios))
+    own = _as_differences(own).xreplace({terms[first][1]: s} | {terms[x][1]: sp.S.Zero for x in others})
+    shapes = {x: (_monomial_power(task, axes[x]) + 1) / powers[x] for x in ratios}
+    shape = sp.Add(*shapes.values())
+    sides = [(1 + is_line(axes[x])) * sp.gamma(a) / (powers[x] * ratios[x] ** a) for x, a in shapes.items()]
+    shell = sp.Mul(*sides) / sp.gamma(shape) * s ** (shape - 1)
+    part = task.without(ratios, shell * own, (Axis(s, sp.S.Zero, sp.oo),))
+    proper = sp.And(*map(positive, shapes.values()))
+    shaped = task.everywhere(sp.And(*map(positive, ratios.values())))
+    says = "Apart from their powers, {x} only enter through {s} = {size}. The shell at {s} has the measure {shell}."
+    move = rewriting(task, [part], "shells", says, {"x": list(ratios), "s": s, "size": size, "shell": shell}, valid_if=proper & shaped)
+    infinite = shaped & ~proper & task.somewhere(task.support(task.factors))
+    says = "One of {x} has a power of -1 or less, so too much mass piles up where it is near 0."
+    piled = [Step("shells", says, names={"x": list(ratios)}, requires=infinite, shows="infinite")] * (infinite is not sp.false)
+    return replace(move, steps=(*move.steps, *piled), infinite_if=infinite)
+
+
+def _in_proportion(weight: sp.Expr, terms: dict[sp.Symbol, Term], axes: dict[sp.Symbol, Axis]) -> dict[sp.Symbol, sp.Expr] | None:
+    """Coefficients c for at least two variables, the first 1, that stand in `weight` only in multiples of sum(c |x|^p)."""
+    places: dict[sp.Symbol, dict[sp.Expr, sp.Expr] | None] = {x: {} for x in terms}
+
+    def visit(expr: sp.Basic, within: Scope) -> None:
+        found = _power_terms(expr, {x: axes[x] for x in within}) if expr.is_Add else {}
+        for x, (scale, part) in found.items():
+            places[x] = places[x] | {expr: scale} if places[x] is not None and part == terms[x][1] else None
+        if expr in within:
+            places[expr] = None
+        for argument in expr.args:
+            if rest := (within - set(found)) & symbols_of(argument):
+                visit(argument, rest)
+
+    visit(weight, frozenset(terms))
+    usable = {x: own for x, own in places.items() if own}
+    for own in usable.values():
+        ratios = {}
+        for x, other in usable.items():
+            quotients = {other[place] / own[place] for place in own} if other.keys() == own.keys() else set()
+            if len(quotients) == 1 and symbols_of(ratio := quotients.pop()).isdisjoint(terms):
+                ratios[x] = ratio
+        if len(ratios) > 1 and next(iter(ratios.values())) == 1:
+            return ratios
+    return None
+
+
+def _scalings(task: Task, variables: list[sp.Symbol]) -> Iterator[tuple[sp.Expr, ...]]:
+    inner, arguments, top = [], [], []
+    for factor in task.factors:
+        if factor.is_exponential:
+            top.append(_degree(factor.power, variables, inner, arguments))
+        else:
+            _degree(factor.expr, variables, inner, arguments)
+    top = [row for row in top if any(row)]
+    alike = [row - top[0] for row in top[1:]]
+    mixed = [row for row in [*arguments, *top] if sum(entry != 0 for entry in row) > 1]
+    for equations in ([*inner, *arguments, *alike, *mixed], [*mixed, *inner, *alike], [*alike, *inner]):
+        kept = sp.zeros(0, len(variables))
+        for row in equations:
+            if any(_spreads(vector) for vector in kept.col_join(row).nullspace()):
+                kept = kept.col_join(row)
+        if kept.rows:
+            vector = max(kept.nullspace(), key=lambda v: sum(entry != 0 for entry in v))
+            yield tuple(vector / next(entry for entry in vector if entry != 0))
+
+
+def _spreads(vector: sp.Matrix) -> bool:
+    return sum(entry != 0 for entry in vector) > 1
+
+
+def _degree(expr: sp.Basic, variables: list[sp.Symbol], sums: list[sp.Matrix], arguments: list[sp.Matrix]) -> sp.Matrix:
+    """The weighted degree of `expr`, as a row. The rows that must vanish for it to have one are added to the lists."""
+    none = sp.zeros(1, len(variables))
+    if isinstance(expr, sp.Rel):
+        _degree(expr.lhs - expr.rhs, variables, sums, arguments)
+        return none
+    if expr.is_Symbol or symbols_of(expr).isdisjoint(variables):
+        return sp.Matrix([[int(expr == x) for x in variables]])
+    rows = [_degree(argument, variables, sums, arguments) for argument in expr.args]
+    if expr.is_Mul:
+        return sum(rows, none)
+    if expr.is_Add or isinstance(expr, sp.Max | sp.Min):
+        rows = [row for row in rows if any(row)] or [none]
+        sums += [row - rows[0] for row in rows[1:] if row != rows[0]]
+        return rows[0]
+    if expr.is_Pow and not any(rows[1]):
+        return rows[0] * expr.exp if expr.exp.is_Rational else none
+    if isinstance(expr, sp.Abs):
+        return rows[0]
+    arguments += [row for row in rows if any(row) and not isinstance(expr, sp.Heaviside | sp.sign)]
+    return none

@@ -1,0 +1,83 @@
+"""Putting new variables into a weight so that what the change was made for shows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+
+import sympy as sp
+
+from symz.algebra.cells import symbols_of
+from symz.core.problem import Axis, Problem
+from symz.elimination.factors import Scope, product, size
+from symz.elimination.task import Task
+
+_LONGEST_EXPANDED = 120
+
+
+def changed(task: Task, old: Mapping[sp.Symbol, sp.Expr], new: tuple[Axis, ...], jacobian: sp.Expr) -> Problem:
+    """The problem in which the axes `new` take the place of those in `old`, which gives their formulas."""
+    own = product(factor for factor in task.factors if not factor.scope.isdisjoint(old))
+    variables = task.variables | {axis.variable for axis in new}
+    return task.without(old, jacobian * substituted(own, old, variables), new)
+
+
+def substituted(expr: sp.Basic, old: Mapping[sp.Symbol, sp.Expr], variables: Scope) -> sp.Basic:
+    """`expr` with `old` replaced, each sum multiplied out if terms cancel, and variables that its terms share taken out."""
+    if expr in old:
+        return old[expr]
+    if symbols_of(expr).isdisjoint(old):
+        return expr
+    if isinstance(expr, sp.Rel):
+        return expr.func(substituted(expr.lhs - expr.rhs, old, variables), 0)
+    if isinstance(expr, sp.exp):
+        terms = sp.Add(*(substituted(term, old, variables) for term in sp.Add.make_args(expr.exp)))
+        return sp.exp(_collected(terms, variables))
+    expr = expr.func(*(substituted(argument, old, variables) for argument in expr.args))
+    return _with_common_powers(_collected(expr, variables), variables) if expr.is_Add else expr
+
+
+def parts(expr: sp.Basic, wanted: Callable[[sp.Expr], bool], variables: Scope) -> Iterator[sp.Expr]:
+    """The largest parts of `expr` that hold one of `variables` and are `wanted`. A comparison counts as a difference."""
+    if isinstance(expr, sp.Rel):
+        expr = expr.lhs - expr.rhs
+    if symbols_of(expr).isdisjoint(variables):
+        return
+    if isinstance(expr, sp.Expr) and wanted(expr):
+        yield expr
+    else:
+        for argument in expr.args:
+            yield from parts(argument, wanted, variables)
+
+
+def _collected(expr: sp.Expr, variables: Scope) -> sp.Expr:
+    if size(expr) > _LONGEST_EXPANDED or not expr.is_Add:
+        return expr
+    flat = _multiplied_out(expr)
+    fewer = len(symbols_of(flat) & variables) < len(symbols_of(expr) & variables)
+    return flat if fewer or size(flat) <= size(expr) else expr
+
+
+def _multiplied_out(expr: sp.Expr) -> sp.Expr:
+    if expr.is_Add:
+        return sp.Add(*map(_multiplied_out, expr.args))
+    is_square = expr.is_Pow and expr.base.is_Add and expr.exp in (2, 3, 4)
+    if not (expr.is_Mul or is_square):
+        return expr
+    terms = [sp.S.One]
+    for factor in [expr.base] * expr.exp if is_square else expr.args:
+        terms = sp.Add.make_args(sp.Add(*(a * b for a in terms for b in sp.Add.make_args(_multiplied_out(factor)))))
+    return sp.Add(*terms)
+
+
+def _with_common_powers(expr: sp.Expr, variables: Scope) -> sp.Expr:
+    if not expr.is_Add:
+        return expr
+    rows = [term.as_powers_dict() for term in expr.args]
+    common = sp.S.One
+    for x in symbols_of(expr) & variables:
+        powers = [sp.S(row.get(x, 0)) for row in rows]
+        if all(power.is_Rational and power > 0 for power in powers):
+            common *= x ** min(powers)
+        elif len(set(powers)) == 1:
+            common *= x ** powers[0]
+    return expr if common == 1 else common * sp.Add(*(sp.powsimp(term / common, combine="exp") for term in expr.args))
