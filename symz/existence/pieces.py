@@ -16,6 +16,7 @@ from symz.existence.one.cases import Case, Open, explore
 from symz.existence.one.ends import examine
 from symz.existence.one.expansion import Approach
 from symz.existence.one.line import Line, between_integers
+from symz.existence.one.roots import Root
 from symz.existence.one.scale import iterated_log
 from symz.existence.one.synonyms import standard
 
@@ -35,13 +36,19 @@ def split(weight: sp.Expr, axis: Axis, context: Context) -> list[tuple[Boolean, 
     >>> x, c = sp.symbols("x c", real=True)
     >>> for when, pieces in split(sp.exp(-abs(x - c)), Axis(x, sp.S.Zero, sp.oo), Context()):
     ...     print(when, [(formula, piece.low, piece.high) for formula, piece in pieces])
-    c <= 0 [(exp(c - x), 0, oo)]
     c > 0 [(exp(-c + x), 0, c), (exp(c - x), c, oo)]
+    c <= 0 [(exp(c - x), 0, oo)]
     """
     if cuts.innermost_kink(weight, axis.variable) is None:
         return [(sp.true, [(weight, axis)] if weight != 0 else [])]
     cut = _cut_integers if axis.discrete else _cut_interval
-    return _in_cases(lambda case: [piece for piece in cut(weight, axis, case) if piece[0] != 0], context)
+
+    def work(case: Case) -> Pieces:
+        pieces = [(formula, piece) for formula, piece in cut(weight, axis, case) if formula != 0]
+        _explicit([end for _, piece in pieces for end in (piece.low, piece.high)])
+        return pieces
+
+    return _in_cases(work, context)
 
 
 def zeros(expr: sp.Expr, axis: Axis, context: Context) -> list[tuple[Boolean, list[sp.Expr]]] | None:
@@ -60,7 +67,7 @@ def zeros(expr: sp.Expr, axis: Axis, context: Context) -> list[tuple[Boolean, li
     def work(case: Case) -> list[sp.Expr]:
         formula, line = _on_line(expr, axis, case)
         points = equations.zeros(standard(formula, line.x), line)
-        return line.ordered(p for p in points if 0 in case.context.signs(formula.xreplace({line.x: p})))
+        return line.ordered(p for p in _explicit(points) if 0 in case.context.signs(formula.xreplace({line.x: p})))
 
     return _in_cases(work, context)
 
@@ -124,6 +131,12 @@ def behaviour(weight: sp.Expr, variable: sp.Symbol, point: sp.Expr, side: int) -
     terms = dict(finding.growth.terms)
     power, form = outward * terms.pop(iterated_log(1), sp.S.Zero), finding.equivalent
     return Behaviour(power, form is not None and not terms, form)
+
+
+def _explicit(points: list[sp.Expr]) -> list[sp.Expr]:
+    if any(point.has(Root) for point in points):
+        raise Open
+    return points
 
 
 def _on_line(expr: sp.Expr, axis: Axis, case: Case) -> tuple[sp.Expr, Line]:

@@ -15,6 +15,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonnegative, nonpositive, nonzero, positive, zero
 from symz.algebra.relations import primitive
+from symz.existence.one.roots import Root
 
 R = TypeVar("R")
 
@@ -65,6 +66,14 @@ class Case:
         if not all(map(self.is_positive, positives)):
             raise Open
 
+    def substituted(self, expr: sp.Expr) -> sp.Expr:
+        """`expr` with the equalities of this case put in."""
+        return self.context.apply(expr) if (0,) in self._chosen.values() else expr
+
+    def note(self, fact: Boolean) -> None:
+        """Add something that was proved, and that the context could not see."""
+        self.context = self.context.assuming(fact)
+
     def evidently(self, claim: Callable[[], bool]) -> bool:
         """Whether `claim` holds in the whole of this case, which is not split to find out."""
         try:
@@ -83,7 +92,7 @@ class Case:
         live = [group for group in groups if signs.intersection(group)]
         if len(live) == 1:
             return live[0]
-        if not value.free_symbols:
+        if not value.free_symbols or value.has(Root):
             raise Open
         raise _Fork(value, [tuple(sorted(signs.intersection(group))) for group in live])
 
@@ -94,8 +103,7 @@ class Case:
         if key in self._chosen:
             chosen = frozenset(-sign if turned else sign for sign in self._chosen[key])
             return chosen if len(chosen) == 1 else chosen & self.context.signs(value) or chosen
-        if (0,) in self._chosen.values():
-            value = self.context.apply(value)
+        value = self.substituted(value)
         if value.has(sp.I, sp.nan, sp.zoo):
             raise Open
         if value.has(sp.acos) and (plainer := _without_arccosine(value)) is not None:
@@ -106,12 +114,14 @@ class Case:
             return frozenset([self._sign_of_surd(*surd)])
         return self.context.signs(value)
 
-    def _sign_of_surd(self, a: sp.Expr, b: sp.Expr, radicand: sp.Expr) -> int:
-        """The sign of a + b*sqrt(radicand), asked in a way that leaves no root in the conditions."""
+    def _sign_of_surd(self, a: sp.Expr, b: sp.Expr, radicand: sp.Expr, power: sp.Rational) -> int:
+        """The sign of a + b*radicand**power, asked in a way that leaves no root in the conditions."""
         second = self.sign(b) if self.is_positive(radicand) else 0
         if not second:
             return self.sign(a)
-        return second if not self.is_negative(second * a) else second * self.sign(b**2 * radicand - a**2)
+        if not self.is_negative(second * a):
+            return second
+        return second * self.sign((second * b) ** power.q * radicand**power.p - (-second * a) ** power.q)
 
     def _branch(self, value: sp.Expr, signs: tuple[int, ...]) -> Case:
         key, turned = primitive(value)
@@ -134,20 +144,20 @@ def explore(work: Callable[[Case], R], context: Context) -> list[tuple[Case, R |
     return results
 
 
-def _as_surd(value: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
-    """`value` as a + b*sqrt(radicand), if it holds the root of one expression in the parameters."""
-    roots = {p for p in value.atoms(sp.Pow) if p.exp.is_Rational and p.exp.q == 2 and not p.base.is_number}
-    if len(radicands := {root.base for root in roots}) != 1:
+def _as_surd(value: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr, sp.Rational] | None:
+    """`value` as a + b*radicand**power, if it holds just one root of an expression in the parameters."""
+    roots = {p for p in value.atoms(sp.Pow) if p.exp.is_Rational and 1 < p.exp.q <= 4 and not p.base.is_number}
+    if len(kinds := {(root.base, root.exp % 1) for root in roots}) != 1:
         return None
-    radicand, plain, rooted = radicands.pop(), [], []
+    (radicand, power), plain, rooted = kinds.pop(), [], []
     for term in sp.Add.make_args(sp.expand_mul(value, deep=False)):
         if not term.has(*roots):
             plain.append(term)
-        elif (rest := term / sp.sqrt(radicand)).has(*roots, sp.sqrt(radicand)):
+        elif (rest := term / radicand**power).has(*roots, radicand**-power):
             return None
         else:
             rooted.append(rest)
-    return sp.Add(*plain), sp.Add(*rooted), radicand
+    return (sp.Add(*plain), sp.Add(*rooted), radicand, power) if rooted else None
 
 
 def _without_arccosine(value: sp.Expr) -> sp.Expr | None:

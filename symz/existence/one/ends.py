@@ -17,42 +17,55 @@ the substitution that makes u the variable.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
 import sympy as sp
 
-from symz.existence.one import singular
+from symz.existence.one import peaks, singular
 from symz.existence.one.cases import Case, Open
-from symz.existence.one.expansion import DEPTHS, SWITCHES, Approach, Expansion, Scaled, deepening
+from symz.existence.one.expansion import DEPTHS, SWITCHES, Approach, Expansion, deepening
 from symz.existence.one.findings import Finding, Growth
 from symz.existence.one.line import Line, as_linear
 from symz.existence.one.scale import ONE, UNIT, ZERO, Lead, T, dominant, iterated_log, multiply, order
-from symz.existence.one.series import Series, Shallow, total
-from symz.existence.one.waves import Mostly, Oscillates, Periodic, is_steady, periodic, swing
+from symz.existence.one.series import NOTHING, Series, Shallow, total
+from symz.existence.one.waves import Mostly, Oscillates, Periodic, periodic
 
 LOG_T = iterated_log(1)
 
 
 class Reading(NamedTuple):
-    """A weight as constant * exp(log) * waves. If not `exact`, the weight is only at most that.
+    """A weight as the product of `constants` to their powers, exp(`log`) and some waves.
 
-    `cycles` are periodic factors. `crests` are the leading coefficients of other factors that oscillate.
+    `cycles` are periodic factors, and `crests` the leading coefficients of other factors that oscillate. A weight
+    that is `peaked` has been averaged over a period. If the reading is not `exact`, the weight is only at most this.
     """
 
-    constant: sp.Expr
-    log: Series
+    constants: tuple[tuple[sp.Expr, sp.Expr], ...]
+    log: Series = NOTHING
     cycles: tuple[sp.Expr, ...] = ()
     crests: tuple[sp.Expr, ...] = ()
+    peaked: bool = False
     exact: bool = True
+
+    @property
+    def is_calm(self) -> bool:
+        return self.exact and not (self.cycles or self.crests or self.peaked)
+
+    @property
+    def extreme(self) -> sp.Expr | None:
+        """0 or `zoo`, if that is what the weight is."""
+        extremes = {value for value, _ in self.constants} & {ZERO, sp.zoo}
+        if len(extremes) > 1 or (sp.zoo in extremes and not self.is_calm):
+            raise Open
+        return extremes.pop() if extremes else None
 
 
 def examine(weight: sp.Expr, approach: Approach, case: Case, discrete: bool = False) -> Finding:
     """What the mass of `weight` is like at this end."""
 
     def work(expansion: Expansion) -> Finding:
-        formula = weight if expansion.depth == 1 else case.context.apply(weight)
+        formula = weight if expansion.depth == 1 else case.substituted(weight)
         return _judged(read(formula, expansion), expansion, discrete)
 
     try:
@@ -92,49 +105,44 @@ def factors(weight: sp.Expr, x: sp.Symbol) -> tuple[tuple[sp.Expr, sp.Expr], ...
 
 
 def read(weight: sp.Expr, expansion: Expansion) -> Reading:
-    x, case = expansion.variable, expansion.case
-    constants, logs, cycles, crests, exact = [], [], [], [], True
-    for base, power in factors(weight, x):
-        try:
-            part = expansion.scaled(base)
-        except Open as reason:
-            if (
-                isinstance(reason, Shallow)
-                and expansion.depth < DEPTHS[-1]
-                or case.is_negative(power)
-                and not (isinstance(reason, Oscillates) and periodic(base, x))
-            ):
-                raise
-            if case.is_zero(power):
-                continue
-            if isinstance(reason, Oscillates) and periodic(base, x):
-                cycles.append(sp.Abs(base) ** power)
-                continue
-            part, crest = _envelope(base, expansion)
-            crests += [] if crest is None else [crest]
-            exact = exact and crest is not None
-        if part.factor in (ZERO, sp.zoo):
-            part = Scaled(part.factor ** case.sign(power))
-            if part.factor is ZERO and isinstance(base, SWITCHES):
-                return Reading(ZERO, part.log)
-            power = UNIT
-        constants.append((part.factor, power))
-        logs.append(part.log.scale(power))
-    extremes = {factor for factor, _ in constants} & {ZERO, sp.zoo}
-    if len(extremes) > 1:
+    parts = []
+    for base, power in factors(weight, expansion.variable):
+        parts.append(_read_factor(base, power, expansion))
+        if isinstance(base, SWITCHES) and parts[-1].extreme is ZERO:
+            return parts[-1]
+    constants, logs, cycles, crests, peaked, exact = zip(*parts, strict=True)
+    if any(peaked) and sum(not part.is_calm for part in parts) > 1:
         raise Open
-    constant = extremes.pop() if extremes else sp.Tuple(*constants)
-    return Reading(constant, total(logs), tuple(cycles), tuple(crests), exact)
+    return Reading(sum(constants, ()), total(logs), sum(cycles, ()), sum(crests, ()), any(peaked), all(exact))
 
 
-def _envelope(base: sp.Expr, expansion: Expansion) -> tuple[Scaled, sp.Expr | None]:
-    """An upper bound on a factor, and the coefficient by which the factor nearly attains it, if that is known."""
+def _read_factor(base: sp.Expr, power: sp.Expr, expansion: Expansion) -> Reading:
+    try:
+        factor, log = expansion.scaled(base)
+    except Open as reason:
+        if isinstance(reason, Shallow) and expansion.depth < DEPTHS[-1]:
+            raise
+        if not (sign := expansion.case.sign(power)):
+            return Reading(())
+        if isinstance(reason, Oscillates) and periodic(base, expansion.variable):
+            return Reading((), cycles=(sp.Abs(base) ** power,))
+        if sign < 0:
+            return Reading((), peaks.averaged_power(base, power, expansion), peaked=True)
+        bound = _envelope(base, expansion)
+        return bound._replace(log=bound.log.scale(power))
+    if factor in (ZERO, sp.zoo):
+        return Reading(((factor ** expansion.case.sign(power), UNIT),))
+    return Reading(((factor, power),), log.scale(power))
+
+
+def _envelope(base: sp.Expr, expansion: Expansion) -> Reading:
+    """An upper bound on a factor, with the coefficient by which the factor nearly attains it if that is known."""
     try:
         series = expansion.series(base)
     except Open:
         if not singular.is_bounded(base, expansion.variable, locally=not expansion.approach.is_tail):
             raise
-        return Scaled(UNIT), None
+        return Reading((), exact=False)
     judge = Mostly(expansion.variable, expansion.case)
     try:
         lead = series.lead(judge)
@@ -142,39 +150,38 @@ def _envelope(base: sp.Expr, expansion: Expansion) -> tuple[Scaled, sp.Expr | No
         if expansion.depth < DEPTHS[-1]:
             raise
         size = dominant(dict.fromkeys(series.sizes, UNIT), judge)
-        return Scaled(UNIT, Series(size.monomial.logarithm() if size else {})), None
-    return (Scaled(UNIT, Series(lead.monomial.logarithm())), lead.coefficient) if lead else (Scaled(ZERO), UNIT)
+        return Reading((), Series(size.monomial.logarithm() if size else {}), exact=False)
+    if lead is None:
+        return Reading(((ZERO, UNIT),))
+    return Reading((), Series(lead.monomial.logarithm()), crests=(lead.coefficient,))
 
 
 def _judged(reading: Reading, expansion: Expansion, discrete: bool) -> Finding:
     approach, x = expansion.approach, expansion.variable
-    if reading.constant is ZERO:
-        return Finding(True, approach, "vanishes")
-    if reading.constant is sp.zoo:
-        if reading.cycles or reading.crests or not reading.exact:
-            raise Open
-        return Finding(False, approach, "unbounded")
+    if (extreme := reading.extreme) is not None:
+        return Finding(True, approach, "vanishes") if extreme is ZERO else Finding(False, approach, "unbounded")
     if reading.cycles and not _has_finite_periods(reading, expansion, discrete):
         return Finding(False, approach, "recurring")
     depth = max([1, *(m.log_depth for m in [*reading.log.terms, *reading.log.errors])])
-    critical = Series(
-        {iterated_log(k): UNIT for k in range(1, depth + 3)} | ({} if approach.is_tail else {LOG_T: -UNIT})
-    )
-    excess = total([reading.log, critical])
+    critical = {iterated_log(k): UNIT for k in range(1, depth + 3)}
+    if not approach.is_tail:
+        critical[LOG_T] -= 2  # The Jacobian of x = point + 1/t.
+    excess = total([reading.log, Series(critical)])
     lead = _lead(excess, expansion)
-    waves = [*reading.cycles, *reading.crests]
-    if lead.coefficient.has(x):
-        finite, kind = _at_crests(lead, excess, expansion, sharp=not (discrete or waves)), "crests"
-        waves_known = not waves and _is_typical([lead.coefficient], expansion, discrete, nonzero=False)
-    else:
-        finite, kind = expansion.case.sign(lead.coefficient) < 0, "averaged" if waves else "like"
-        waves_known = finite or _is_typical(waves, expansion, discrete)
-    if not finite and not (reading.exact and waves_known):
+    if reading.peaked and (discrete or lead.coefficient.has(x)):
         raise Open
-    if not reading.exact:
-        kind = "at most"
-    rest = total([Series({lead.monomial: lead.coefficient}), Series(lead.rest, excess.errors), critical.scale(-UNIT)])
-    return Finding(finite, approach, kind, _growth(reading, lead, rest, expansion))
+    if lead.coefficient.has(x):
+        kind, alone = "crests", reading.is_calm and not discrete
+        finite = peaks.exponent_decays(lead, excess.errors, expansion, alone)
+        proved = finite or (reading.is_calm and _is_typical([lead.coefficient], expansion, discrete, nonzero=False))
+    else:
+        kind = "like" if reading.is_calm else "averaged" if reading.exact else "at most"
+        finite = expansion.case.sign(lead.coefficient) < 0
+        proved = finite or (reading.exact and _is_typical([*reading.cycles, *reading.crests], expansion, discrete))
+    if not proved:
+        raise Open
+    log = [Series({lead.monomial: lead.coefficient}), Series(lead.rest, excess.errors), Series(critical).scale(-UNIT)]
+    return Finding(finite, approach, kind, _growth(reading, lead, total(log), expansion))
 
 
 def _lead(excess: Series, expansion: Expansion) -> Lead:
@@ -193,13 +200,13 @@ def _growth(reading: Reading, lead: Lead, log: Series, expansion: Expansion) -> 
     if order(lead.monomial, LOG_T, judge) > 0:
         return Growth(((lead.monomial, lead.coefficient),), steep=True)
     sharp = case.evidently(lambda: log.has_small_error(judge))
-    if not sharp and expansion.depth == 1 and not (reading.cycles or reading.crests):
+    if not sharp and expansion.depth == 1 and reading.is_calm:
         raise Shallow
     terms = [(m, c) for m, c in log.terms.items() if not case.evidently(lambda m=m: order(m, ONE, judge) < 0)]  # type: ignore[misc]
     offset = sp.Add(*(c for m, c in terms if m == ONE))
     large = tuple((m, c) for m, c in terms if m != ONE and not case.evidently(lambda c=c: judge.is_zero(c)))  # type: ignore[misc]
-    scale = sp.Tuple(*reading.constant, (sp.E, offset))
-    plain = sharp and reading.exact and not (reading.cycles or reading.crests or scale.has(expansion.variable))
+    scale = sp.Tuple(*reading.constants, (sp.E, offset))
+    plain = sharp and reading.is_calm and not scale.has(expansion.variable)
     return Growth(large, scale=scale if plain else None)
 
 
@@ -261,39 +268,3 @@ def _is_sampled_evenly(cycle: Periodic, expansion: Expansion) -> bool:
         return (linear[0] / cycle.period).is_irrational is True
     lead = expansion.series(cycle.phase).lead(expansion.judge)
     return lead is not None and order(lead.monomial, T, expansion.judge) < 0
-
-
-def _at_crests(lead: Lead, excess: Series, expansion: Expansion, sharp: bool) -> bool:
-    """Decide where the leading coefficient c oscillates, by its greatest value.
-
-    If that is 0, exp(c*M) is a row of peaks of width M**(-1/k), where k is the order to which c touches 0 (Laplace).
-    """
-    x, case = expansion.variable, expansion.case
-    with suppress(Oscillates):
-        return expansion.judge.sign(lead.coefficient) < 0
-    found = swing(lead.coefficient, x)
-    wave = found.wave if found else None
-    if found is None or wave is None or not all(is_steady(f.args[0], x) for f in wave.atoms(sp.sin, sp.cos, sp.frac)):
-        raise Open
-    if any(map(case.is_positive, found.corners)):
-        return False
-    cycle = periodic(wave, x)
-    if not sharp or cycle is None or lead.monomial.exponent:
-        raise Open
-    phase = expansion.series(cycle.phase).lead(expansion.judge)
-    if phase is None or phase.monomial.exponent or not case.is_positive(phase.monomial.powers[0]):
-        raise Open
-    if wave.has(sp.frac):
-        contact = UNIT if isinstance(wave, sp.frac) else None
-    elif case.is_zero(found.corners[1]) or isinstance(wave, sp.sin | sp.cos):
-        contact = sp.Integer(2)
-    else:
-        contact = wave.as_base_exp()[1] if not wave.as_base_exp()[1].is_odd or wave.has(sp.Abs) else sp.Integer(2)
-    if contact is None:
-        raise Open
-    rest = {m: c for m, c in lead.rest.items() if not c.has(x) or sp.cancel(c / lead.coefficient).has(x)}
-    width = Series(lead.monomial.logarithm()).scale(-1 / contact)
-    peaks = _lead(total([Series(rest, excess.errors), width]), expansion)
-    if any(c.has(x) and order(m, ONE, expansion.judge) > 0 for m, c in rest.items()):
-        raise Open
-    return case.sign(peaks.coefficient) < 0

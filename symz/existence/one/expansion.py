@@ -145,12 +145,12 @@ class Expansion:
                     break
             return product
         if isinstance(expr, sp.exp):
-            return self._exponential(self.series(expr.args[0]))
+            return self.exponential(self.series(expr.args[0]))
         if expr.is_Pow and not expr.exp.has(self.variable):
             return self._power(expr.base, expr.exp)
         if expr.is_Pow:
             factor, log = self.scaled(expr)
-            return self._exponential(log).scale(_finite(factor))
+            return self.exponential(log).scale(_finite(factor))
         if isinstance(expr, sp.log):
             factor, log = self.scaled(expr.args[0])
             return total([constant(_finite(logarithm(factor))), log])
@@ -218,7 +218,7 @@ class Expansion:
             lead = gap.lead(self.judge, signed=True)
             top = part if lead and self.judge.sign(lead.coefficient) > 0 else top
         gaps = [NOTHING if part is top else total([part.log, top.log.scale(-UNIT)]) for part in parts]
-        ratios = (self._exponential(gap).scale(part.factor) for gap, part in zip(gaps, parts, strict=True))
+        ratios = (self.exponential(gap).scale(part.factor) for gap, part in zip(gaps, parts, strict=True))
         factor, log = self._factored(total(ratios))
         return Scaled(factor, total([top.log, log]))
 
@@ -249,7 +249,7 @@ class Expansion:
             if self.case.is_positive(power):
                 return Series({}, tuple(m.power(power) for m in series.sizes))
             factor, log = self._scaled_power(base, power)
-            return self._exponential(log).scale(_finite(factor))
+            return self.exponential(log).scale(_finite(factor))
         if lead is None:
             return constant(_finite(ZERO ** self.case.sign(power)))
         coefficients = [UNIT]
@@ -259,7 +259,7 @@ class Expansion:
         correction = series.relative_to(lead).substituted_in(coefficients, self.length, exact)
         return correction.scale(lead.coefficient**power, lead.monomial.power(power))
 
-    def _exponential(self, series: Series) -> Series:
+    def exponential(self, series: Series) -> Series:
         large, value, small = series.parts(self.judge)
         if not small.has_small_error(self.judge) or any(c.has(self.variable) for c in large.values()):
             return self._negligible(series)

@@ -9,17 +9,18 @@ import sympy as sp
 
 from symz.core.problem import Axis
 from symz.core.steps import Proof, Step
-from symz.existence.one import cuts, singular, turns
+from symz.existence.one import cuts, singular
 from symz.existence.one.cases import Case, Open
-from symz.existence.one.ends import factors, read
-from symz.existence.one.expansion import SWITCHES, Approach, Expansion, deepening
+from symz.existence.one.ends import read
+from symz.existence.one.expansion import Approach, Expansion, deepening
 from symz.existence.one.findings import Finding
 from symz.existence.one.line import Line, as_linear, between_integers
-from symz.existence.one.scale import ONE, ZERO, order
+from symz.existence.one.scale import ONE, order
 from symz.existence.one.series import Series
 from symz.existence.one.synonyms import standard
 
 _MOST_CLASSES = 24
+_JUMPS = (sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta, sp.Mod, *cuts.STAIRS)
 _TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 
 
@@ -70,14 +71,14 @@ def infinite_terms(weight: sp.Expr, factor: sp.Expr, axis: Axis, case: Case) -> 
     """Look at each term in which this factor of the weight may be infinite."""
     n = axis.variable
     for point in dict.fromkeys(_suspects(factor, axis, case)):
-        if case.is_integer(point) and _is_infinite_at(weight, axis, point, case):
+        if case.is_integer(point) and all(_is_infinite_at(part, axis, point, case) for part in (factor, weight)):
             yield Finding(False, Approach(n, point, 0), "term")
 
 
 def _suspects(expr: sp.Expr, axis: Axis, case: Case) -> Iterator[sp.Expr]:
     """Includes every integer of the axis at which `expr` is infinite."""
     n = axis.variable
-    if not expr.has(n):
+    if expr == n or not expr.has(n):
         return
     counts = isinstance(expr, sp.binomial | sp.RisingFactorial | sp.FallingFactorial) and expr.args[1].is_integer
     if counts and (isinstance(expr, sp.binomial) or _is_never_negative(expr.args[1], axis, case)):
@@ -116,24 +117,20 @@ def _first_pole(u: sp.Expr, axis: Axis, case: Case) -> tuple[list[sp.Expr], bool
     if (end.is_finite and case.is_positive(slope * end + offset)) or not case.is_integer(offset):
         return [], False
     if end.is_infinite:
-        raise turns.Endless
+        raise Open
     return [end], not case.is_positive(slope * end + offset + abs(slope))
 
 
 def _is_infinite_at(weight: sp.Expr, axis: Axis, point: sp.Expr, case: Case) -> bool:
     """A term written as 0/0 or 0*log(0) is taken to be its limit."""
     n, x = axis.variable, between_integers(axis.variable)
-    jumps = [node for node in weight.atoms(*SWITCHES, *cuts.STAIRS, sp.Mod) if node.has(n)]
+    jumps = [node for node in weight.atoms(*_JUMPS) if node.has(n)]
     signs = [node for node in weight.atoms(sp.Pow) if node.exp.has(n) and not node.base.has(n)]
     frozen = {node: _formula_at(node, n, point, case) for node in sp.ordered([*jumps, *signs])}
     if frozen:
         return _is_infinite_at(weight.xreplace(frozen), axis, point, case)
-    real = standard(weight.xreplace({n: x}), x)
+    real = standard(case.substituted(weight).xreplace({n: x}), x)
     sides = [side for side, end in ((1, axis.high), (-1, axis.low)) if end.is_infinite or not case.is_zero(point - end)]
-    if any(not base.has(x) and case.is_zero(base) for base, _ in factors(real, x)):
-        if real.has(x):
-            raise Open
-        return False
     verdicts = {deepening(Approach(x, point, side), case, lambda e: _blows_up(real, e)) for side in sides or [1]}
     if len(verdicts) > 1:
         raise Open
@@ -152,12 +149,11 @@ def _formula_at(node: sp.Expr, n: sp.Symbol, point: sp.Expr, case: Case) -> sp.E
 
 def _blows_up(weight: sp.Expr, expansion: Expansion) -> bool:
     reading = read(weight, expansion)
-    if reading.constant is ZERO or reading.constant is sp.zoo:
-        return reading.constant is sp.zoo
+    if (extreme := reading.extreme) is not None:
+        return extreme is sp.zoo
+    if not reading.is_calm:
+        raise Open
     judge = expansion.judge
     large = reading.log.parts(judge)[0]
     lead = Series(large, tuple(m for m in reading.log.errors if order(m, ONE, judge) > 0)).lead(judge, signed=True)
-    grows = lead is not None and judge.sign(lead.coefficient) > 0
-    if reading.cycles or (grows and (reading.crests or not reading.exact)):
-        raise Open
-    return grows
+    return lead is not None and judge.sign(lead.coefficient) > 0

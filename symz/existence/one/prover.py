@@ -12,11 +12,12 @@ from functools import partial
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context, nonzero, zero
+from symz.algebra import Context, attempt, nonzero, zero
 from symz.core.problem import Axis
 from symz.core.steps import Proof, Step
-from symz.existence.one import findings, lattice, singular, turns, zeros
+from symz.existence.one import findings, lattice, singular, zeros
 from symz.existence.one.cases import Case, Open, explore
+from symz.existence.one.circle import without_phase_shift
 from symz.existence.one.ends import examine, factors, is_integrable
 from symz.existence.one.expansion import Approach
 from symz.existence.one.findings import Finding
@@ -25,6 +26,8 @@ from symz.existence.one.synonyms import standard
 from symz.existence.one.waves import periodic
 
 Search = Callable[[Case], Iterator[Finding]]
+
+_SHARE_OF_TIME = 0.7  # A search that overruns leaves time for the others, which may still prove divergence.
 
 
 def decide(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
@@ -75,9 +78,14 @@ def _of_moving_part(constant: sp.Expr, rest: sp.Expr, axis: Axis, context: Conte
             *(lattice.in_class(decide(constant * part, run, context), x, n) for part, run, n in classes)
         )
     plain = standard(rest, x)
+    if not axis.discrete and (turned := without_phase_shift(plain, axis)) is not None:
+        says = "The integral runs over whole periods, so shifting {x} leaves it as it is."
+        step = Step("periodic-shift", says, axis.total(constant * rest), axis.total(constant * turned), {"x": x})
+        return Proof.of_sum(Proof(sp.true, steps=(step,)), decide(constant * turned, axis, context))
     searches = _searches_on_integers(rest, plain, axis) if axis.discrete else _searches_on_interval(plain, axis)
     guards = [call.args[0] for call in sp.ordered(plain.atoms(sp.gamma) - rest.atoms(sp.gamma)) if not call.has(x)]
-    proof = Proof.of_sum(*(_proof(partial(_guarded, search, guards), constant, rest, context) for search in searches))
+    works = (partial(_proof, partial(_guarded, search, guards), constant, rest, context) for search in searches)
+    proof = Proof.of_sum(*(attempt(work, share=_SHARE_OF_TIME) or Proof() for work in works))
     if not any(step.shows == "finite" for step in proof.steps) and proof.finite_if is not sp.false:
         says = "The weight is bounded and its domain is too, so the total is finite."
         says = "There are finitely many terms, and each is finite." if axis.discrete else says
@@ -148,7 +156,7 @@ def _poles_of_factor(weight: sp.Expr, base: sp.Expr, power: sp.Expr, line: Line)
     """Poles that recur in every period need no visit if the periodic part of the weight is integrable."""
     try:
         yield from singular.poles_of_power(base, power, line)
-    except turns.Endless:
+    except Open:
         x = line.x
         cycles = [(b, p) for b, p in factors(weight, x) if periodic(b, x)]
         joint = periodic(sp.Mul(*(sp.Abs(b) ** p for b, p in cycles)), x)

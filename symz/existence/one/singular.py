@@ -108,7 +108,7 @@ def _dips(expr: sp.Expr, line: Line) -> Points:
     elif isinstance(expr, sp.exp | sp.gamma):
         yield from poles(expr.args[0], line)
     elif not _stays_off_zero(expr, line):
-        yield from zeros.zeros(expr, line)
+        yield from zeros.isolated_zeros(expr, line)
         yield from breaks(expr, line)
 
 
@@ -138,4 +138,4 @@ def _of_special(expr: sp.Expr, line: Line, jumps: bool) -> Points:
             yield from _dips(u - level, line)
             if line.precedes(sp.Integer(level - 1), lowest):
                 return
-        raise turns.Endless
+        raise Open

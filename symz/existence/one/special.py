@@ -7,7 +7,6 @@ Chapter numbers are those of the NIST Digital Library of Mathematical Functions.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from typing import NamedTuple
 
 import sympy as sp
@@ -88,8 +87,8 @@ def _erfcinv_near_zero(y: sp.Expr) -> sp.Expr:  # 7.17
 
 def _stirling(at: Near) -> sp.Expr:  # 5.11
     u = at.u
-    terms = (sp.bernoulli(2 * k) / (2 * k * (2 * k - 1)) * u ** (1 - 2 * k) for k in range(1, (at.n + 1) // 2))
-    return sqrt(2 * pi) * exp(sp.Add((u - HALF) * log(u), -u, *terms, Remainder(u ** (1 - (at.n + 1) // 2 * 2))))
+    terms = [sp.bernoulli(2 * k) / (2 * k * (2 * k - 1)) * u ** (1 - 2 * k) for k in range(1, at.n // 2 + 1)]
+    return sqrt(2 * pi) * exp(sp.Add((u - HALF) * log(u), -u, *terms, Remainder(u ** (-1 - 2 * len(terms)))))
 
 
 def _polygamma_at_infinity(at: Near, m: sp.Expr) -> sp.Expr:  # 5.11, 5.15

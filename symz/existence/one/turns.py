@@ -16,13 +16,9 @@ MOST_TURNS = 200
 _SMALL_MULTIPLES = (0, 1, 2, 3, 4, 6, 8)
 
 
-class Endless(Open):
-    """There are infinitely many solutions, or too many to list."""
-
-
 def span(u: sp.Expr, line: Line) -> tuple[sp.Expr, sp.Expr]:
     """The infimum and the supremum of u."""
-    stops = [] if as_linear(u, line.x) else [*singular.breaks(u, line), *zeros.zeros(u.diff(line.x), line)]
+    stops = [] if as_linear(u, line.x) else [*singular.breaks(u, line), *zeros.isolated_zeros(u.diff(line.x), line)]
     low, *others = (piece.limit(u, end) for piece in line.cut(stops) for end in (piece.start, piece.end))
     high = low
     for value in others:
@@ -39,11 +35,11 @@ def _whole_numbers_around(low: sp.Expr, high: sp.Expr, line: Line) -> range:
         for bound in () if value.is_infinite else _SMALL_MULTIPLES:
             if 1 not in line.case.context.signs(value - bound):
                 return bound
-        raise Endless
+        raise Open
 
     numbers = range(-ceiling(-low), ceiling(high) + 1)
     if numbers.stop - numbers.start > MOST_TURNS:
-        raise Endless
+        raise Open
     return numbers
 
 

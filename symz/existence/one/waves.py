@@ -131,6 +131,7 @@ def is_steady(phase: sp.Expr, variable: sp.Symbol) -> bool:
 @lru_cache(maxsize=1024)
 def periodic(value: sp.Expr, variable: sp.Symbol) -> Periodic | None:
     """`value` as a periodic function of one steady phase, if it is one."""
+    value = _without_stairs(value, variable)
     waves = [wave for wave in sp.ordered(value.atoms(*_PERIODS)) if wave.has(variable)]
     waves = [wave for wave in waves if is_steady(wave.args[0], variable)]
     if not waves:
@@ -147,3 +148,9 @@ def periodic(value: sp.Expr, variable: sp.Symbol) -> Periodic | None:
     if profile.has(variable):
         return None
     return Periodic(profile, angle, phase, period * sp.ilcm(1, *(turn.q for turn in turns)))
+
+
+def _without_stairs(value: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+    floors = {stair: stair.args[0] - sp.frac(stair.args[0]) for stair in value.atoms(sp.floor)}
+    ceilings = {stair: stair.args[0] + sp.frac(-stair.args[0]) for stair in value.atoms(sp.ceiling)}
+    return value.xreplace({stair: ramp for stair, ramp in (floors | ceilings).items() if stair.has(variable)})

@@ -8,15 +8,17 @@ variable, and cut the interval where the derivative vanishes so that each piece 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import sympy as sp
 
-from symz.algebra import log_form
+from symz.algebra import log_form, positive, zero
 from symz.algebra.signs import SHAPES
 from symz.existence.one import cuts, singular, turns
 from symz.existence.one.cases import Open
 from symz.existence.one.line import Line, as_linear, separated
 from symz.existence.one.polynomials import Vanishes, in_one_kernel, kernels, radicals, real_roots
+from symz.existence.one.roots import Root
 from symz.existence.one.scale import multiply
 
 Points = list[sp.Expr]
@@ -30,7 +32,15 @@ _INVERSES: dict[type, Callable[[sp.Expr], sp.Expr]] = {
 def zeros(expr: sp.Expr, line: Line, effort: int = _MOST_DERIVATIVES) -> Points:
     """Raises `Vanishes` if `expr` is zero throughout. `effort` limits the derivatives that are taken."""
     key = (zeros, expr, line.low, line.high)
-    return line.case.remember(key, lambda: list(dict.fromkeys(_zeros(expr, line, effort))))
+    return line.case.remember(key, lambda: list(dict.fromkeys(_zeros(line.case.substituted(expr), line, effort))))
+
+
+def isolated_zeros(expr: sp.Expr, line: Line) -> Points:
+    """For a step in a larger search, which must not be taken to vanish because this expression does."""
+    try:
+        return zeros(expr, line)
+    except Vanishes:
+        raise Open from None
 
 
 def _zeros(expr: sp.Expr, line: Line, effort: int) -> Points:
@@ -208,7 +218,7 @@ def _by_ratio(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     if line.case.is_zero(separated(second, x)[0]) or line.case.is_zero(separated(first, x)[0]):
         return zeros(first if line.case.is_zero(separated(second, x)[0]) else second, line, effort)
     found = solutions(ratio, -1 / scale, line, effort) if ratio.has(x) else None
-    return None if found is None else found + zeros(second, line, effort)
+    return None if found is None else found + isolated_zeros(second, line)
 
 
 def _by_conjugate(expr: sp.Expr, line: Line, effort: int) -> Points | None:
@@ -230,31 +240,32 @@ def _by_slope(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     """Between the zeros of its derivative a smooth function is monotone."""
     if not effort or cuts.innermost_kink(expr, line.x) or (slope := expr.diff(line.x)).has(sp.Derivative, sp.meijerg):
         return None
-    stops = [*singular.breaks(expr, line), *singular.breaks(slope, line)]
-    points = list(stops)
+    stops = [*singular.branch_points(expr, line), *singular.breaks(slope, line)]
+    points, strict = list(stops), 0 not in line.signs(slope)
     if {-1, 1} <= line.signs(slope):
-        try:
-            stops += zeros(slope, line, effort - 1)
-        except Vanishes:
-            if stops:
-                return None
+        with suppress(Vanishes):
+            stops, strict = stops + zeros(slope, line, effort - 1), True
     for piece in line.cut(stops):
         first, last = piece.sign_at(expr, piece.start), piece.sign_at(expr, piece.end)
         if first == 0 or last == 0:
             raise Open if stops else Vanishes
         if first != last:
-            points.append(_crossing(expr, piece))
+            points.append(_crossing(last * expr, piece, strict))
         if piece.low != line.low and piece.low not in points and line.case.is_zero(expr.xreplace({line.x: piece.low})):
             points.append(piece.low)
     return points
 
 
-def _crossing(expr: sp.Expr, line: Line) -> sp.Expr:
-    """The one zero of a monotone function that changes sign."""
+def _crossing(expr: sp.Expr, line: Line, strict: bool) -> sp.Expr:
+    """The one zero of a function that rises through zero, with a slope that is never 0 if `strict`."""
     forms = [line.x, *(part for part in sp.ordered(expr.atoms(sp.Function, sp.Pow)) for part in part.args)]
     for slope, offset in filter(None, (as_linear(form, line.x) for form in forms if isinstance(form, sp.Expr))):
         for level in (0, 1, -1) if slope.is_nonzero else ():
             guess = (level - offset) / slope
             if expr.xreplace({line.x: guess}) == 0 and line.within([guess]):
                 return guess
-    raise Open
+    root = Root.of(expr, line.x, line.low, line.high)
+    facts = [zero(expr.xreplace({line.x: root})), *[positive(expr.diff(line.x).xreplace({line.x: root}))] * strict]
+    facts += [positive(high - low) for low, high in ((line.low, root), (root, line.high)) if (high - low).is_finite]
+    line.case.note(sp.And(*facts))
+    return root

@@ -1,0 +1,69 @@
+"""A zero that has no formula, named by an interval in which it is the only one."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+import mpmath
+import sympy as sp
+
+_GUARD_BITS = 40
+
+
+class Root(sp.Expr):
+    """The point between `low` and `high` at which a monotone `function` of `variable` rises through zero."""
+
+    is_real = is_commutative = True
+
+    @staticmethod
+    def of(function: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Root:
+        bound = _bound_variable(x.name)
+        return Root(function.xreplace({x: bound}), bound, low, high)
+
+    @property
+    def free_symbols(self) -> set[sp.Basic]:
+        function, variable, low, high = self.args
+        return (function.free_symbols - {variable}) | low.free_symbols | high.free_symbols
+
+    @property
+    def is_number(self) -> bool:
+        return not self.free_symbols
+
+    def _eval_evalf(self, prec: int) -> sp.Expr | None:
+        return sp.Expr._from_mpmath(_located(self, 64 * (prec // 64 + 1)), prec) if self.is_number else None
+
+    @property
+    def _equation(self) -> sp.Expr:
+        function, variable = self.args[:2]
+        return function.xreplace({variable: sp.Symbol(variable.name)})
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"root({printer._print(self._equation)})"
+
+    def _latex(self, printer: Any) -> str:
+        return rf"\operatorname{{root}}\left({printer._print(self._equation)}\right)"
+
+
+@lru_cache(maxsize=256)
+def _bound_variable(name: str) -> sp.Dummy:
+    return sp.Dummy(name, real=True)
+
+
+@lru_cache(maxsize=256)
+def _located(root: Root, bits: int) -> Any:
+    """By bisection, after a search outward for a finite bracket."""
+    function, variable, *ends = root.args
+    value = sp.lambdify(variable, function, "mpmath")
+    with mpmath.workprec(2 * bits + _GUARD_BITS):
+        low, high = (mpmath.mpf(end._to_mpmath(mpmath.mp.prec) if end.is_finite else float(end)) for end in ends)
+        while not high - low < mpmath.ldexp(abs(low) + mpmath.ldexp(1, -bits), -bits) < mpmath.inf:
+            middle = _between(low, high)
+            low, high = (low, middle) if value(middle) > 0 else (middle, high)
+        return (low + high) / 2
+
+
+def _between(low: Any, high: Any) -> Any:
+    if mpmath.isinf(low):
+        return mpmath.mpf(0) if mpmath.isinf(high) else high - abs(high) - 1
+    return low + abs(low) + 1 if mpmath.isinf(high) else (low + high) / 2
