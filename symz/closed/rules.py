@@ -23,9 +23,17 @@ class Stage(IntEnum):
     RESCALE = auto()
     ELEMENTARY = auto()
     SPECIAL = auto()
+    TERMWISE = auto()
+    TRANSFORM = auto()
+    DIFFERENTIATE = auto()
     SUBSTITUTE = auto()
+    FUNCTION = auto()
     RECENTRE = auto()
+    INVERT = auto()
     EXPAND = auto()
+    HALVE = auto()
+    PARTS = auto()
+    CONTINUE = auto()
     GENERAL = auto()
 
 

@@ -42,7 +42,10 @@ class Search:
         return None
 
     def _fork(self, site: Site, cases: Sequence[Boolean]) -> Found | None:
-        possible = [case for case in cases if site.context.possible(case)]
+        context = site.context
+        # An equation is split into factors that can be substituted.
+        possible = [part for case in cases for part in (context.cases(case) if is_face(case) else [site.plain(case)])]
+        possible = [case for case in possible if context.possible(case)]
         # Degenerate faces wait until a full-dimensional case is solved.
         answers: dict[Boolean, Found | None] = {}
         for case in sorted(possible, key=is_face):

@@ -17,7 +17,7 @@ from symz.closed.form import Form, normal_form
 from symz.closed.terms import depends, flat, shortest, terms
 from symz.core.problem import Axis
 from symz.core.steps import Proof, Step
-from symz.existence import one
+from symz.existence.one import decide
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,10 @@ class Need(NamedTuple):
 
 
 class Fork(Exception):
-    """A rule cannot go on until it knows which of these exclusive and exhaustive `cases` holds."""
+    """A rule cannot go on until it knows which of these exclusive and exhaustive `cases` holds.
+
+    With no cases, no rule can go on.
+    """
 
     def __init__(self, *cases: Boolean) -> None:
         self.cases = cases
@@ -160,6 +163,11 @@ class Site:
     def knows(self, *conditions: Boolean) -> bool:
         return all(self.context.holds(condition) for condition in conditions)
 
+    def plain(self, condition: Boolean) -> Boolean:
+        """`condition` without divisions, so that it can be tested at every point."""
+        has_division = any(power.exp.is_negative for power in condition.atoms(sp.Pow))
+        return self.context.reduce(condition) if has_division and not self.small else condition
+
     def assuming(self, *conditions: Boolean) -> Site:
         return replace(self, context=self.context.assuming(sp.And(*conditions)))
 
@@ -170,7 +178,7 @@ class Site:
     def at(self, expr: sp.Expr, point: sp.Expr) -> sp.Expr:
         return flat(expr.xreplace({self.x: point}))
 
-    def symbol(self, letters: str = "tuvwyz", **assumptions: bool) -> sp.Symbol:
+    def symbol(self, letters: Sequence[str] = "tuvwyz", **assumptions: bool) -> sp.Symbol:
         """A real symbol with a name that is not in use."""
         taken = {
             s.name
@@ -185,7 +193,7 @@ class Site:
 
     def found(self, rule: str, says: str, value: sp.Expr, needs: Iterable[Need] = (), **names: object) -> Found:
         """The answer of a formula that holds under `needs`."""
-        needs = [need for need in needs if need.condition is not sp.true]
+        needs = [Need(self.plain(condition), why) for condition, why in needs if condition is not sp.true]
         finite_if = sp.And(*(need.condition for need in needs))
         alive = self._alive() if needs else sp.true
         names = {"x": self.x, **names}
@@ -221,7 +229,7 @@ class Site:
             return Proof(sp.true)
         if self.small or (self.standing == "signed" and self.sign_inside(self.weight) != 1):
             return Proof()
-        return one.decide(self.weight, self.axis, self.context) if hasattr(one, "decide") else Proof()
+        return decide(self.weight, self.axis, self.context)
 
     def solve(self) -> Found | None:
         return self.solver(self)

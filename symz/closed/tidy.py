@@ -74,9 +74,17 @@ class _Writer:
             rest = rest.assuming(sp.Not(when))
         if not pieces:
             return expr
-        while len(pieces) > 1 and pieces[-1][1] is sp.true and pieces[-2][0] == pieces[-1][0]:
+        while len(pieces) > 1 and pieces[-1][1] is sp.true and self._covers(pieces[-1][0], *pieces[-2]):
             del pieces[-2]
         return pieces[0][0] if pieces[0][1] is sp.true else sp.Piecewise(*pieces, evaluate=False)
+
+    def _covers(self, general: sp.Expr, value: sp.Expr, when: sp.Basic) -> bool:
+        """Whether the last formula of a Piecewise gives `value` too where `when` holds."""
+        if general == value or not isinstance(when, sp.Eq) or general.has(sp.Piecewise) or hasattr(general, "limits"):
+            return general == value
+        face = self.context.assuming(when)
+        on_face = face.apply(general)
+        return not on_face.has(S.NaN, S.ComplexInfinity) and _Writer(face, self.normalized).write(on_face) == value
 
     def _logarithm(self, expr: sp.log) -> sp.Expr:
         argument = expr.args[0]
@@ -137,8 +145,18 @@ class _Writer:
             return shortest(flat(expr), factored(expr))
         options = []
         for option in dict.fromkeys([expr, *_same_sums(expr)]):
-            options += [exponentials.with_hyperbolic_pairs(option), self._with_common_factor(option)]
-        return shortest(*options)
+            options += [self._with_common_factor(option), exponentials.with_hyperbolic_pairs(option)]
+        return min([*options, *self._with_one_logarithm(expr)], key=lambda option: size(option) + option.is_Add)
+
+    def _with_one_logarithm(self, expr: sp.Expr) -> Iterator[sp.Expr]:
+        logs = [
+            (sign, f.args[0])
+            for sign, f in map(sp.Expr.as_coeff_Mul, expr.args)
+            if isinstance(f, sp.log) and abs(sign) == 1
+        ]
+        if len(logs) > 1 and all(self.context.sign(argument) == 1 for _, argument in logs):
+            rest = expr - sp.Add(*(sign * sp.log(argument) for sign, argument in logs))
+            yield rest + sp.log(self.write(sp.Mul(*(argument**sign for sign, argument in logs))))
 
     def _with_common_factor(self, expr: sp.Expr) -> sp.Expr:
         products = gammas.aligned([Product.of(term, self.context) for term in sp.Add.make_args(expr)])
@@ -158,8 +176,7 @@ class _Writer:
         content, rest = rest.primitive() if rest.is_Add else (S.One, rest)
         whole = sp.Mul(rest, sp.exp(exponent), *(base**power for base, power in common.items()))
         if not whole.is_Add:
-            whole = self._shortened(Product.of(whole * content, self.context)).written(self.context)
-            return whole
+            return self._shortened(Product.of(whole * content, self.context)).written(self.context)
         return content * whole
 
 

@@ -26,7 +26,7 @@ def linear_power(site: Site) -> Found | None:
     slope, shape = line[1], power + 1
     edges = [site.at(base, end) for end in site.ends if not end.is_infinite]
     if not edges:
-        return site.diverges("power", "No power is integrable on the whole line.")
+        return site.diverges("power", "A power cannot be integrable both in the tails of {x} and at its zero.")
     needs = [Need(negative(shape), "The tail falls no faster than 1/{x}.")] * (len(edges) == 1)
     if power.is_Integer and power < 0:
         apart = positive(

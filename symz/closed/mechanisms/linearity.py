@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import sympy as sp
+from sympy import oo
 
+from symz.closed.exponentials import exponentials
+from symz.closed.fractions import partial_fractions, value_at
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import is_natural, terms
+from symz.closed.terms import coefficients, is_natural, terms
+from symz.closed.waves import Wave, waves
 
 MOST_PARTS = 40
 SAYS = "Multiply out, and take each term by itself."
@@ -22,6 +26,32 @@ def mixture(site: Site) -> Found | None:
     return site.split("terms", "No term is negative, so take each by itself.", parts, disjoint=True)
 
 
+@rule(Stage.SUBSTITUTE)
+def hyperbolic_numerator(site: Site) -> Found | None:
+    """On the line, cosh(a*x) with a rate of its own is a pair of tilts."""
+    has_one = any(isinstance(base, sp.cosh) and is_natural(power) for base, power in site.form.factors.items())
+    return multiply_out(site) if has_one and site.ends == (-oo, oo) and not exponentials(site.form) else None
+
+
+@rule(Stage.EXPAND)
+def fractions_apart(site: Site) -> Found | None:
+    """A rational factor with several poles, beside a factor of another kind."""
+    form, x = site.form, site.x
+    rational = {base: power for base, power in form.factors.items() if power.is_Integer and coefficients(base, x)}
+    if "fractions" in site.trail or sum(len(coefficients(b, x) or []) - 1 for b, p in rational.items() if p < 0) < 2:
+        return None
+    rest = form.without(*rational)
+    if not (rest.exponent or rest.factors or not rest.degree.is_Integer) or not (
+        expansion := partial_fractions(site, rational)
+    ):
+        return None
+    parts = [value_at(part.numerator, x) / value_at(part.factor, x) ** part.order for part in expansion.fractions]
+    parts += [value_at(expansion.polynomial, x)] * (expansion.polynomial != [0])
+    sites = [site.to("fractions", part * rest.weight, standing="signed") for part in parts]
+    says = "Split the rational factor into partial fractions."
+    return site.split("fractions", says, sites, disjoint=False) if len(parts) > 1 else None
+
+
 @rule(Stage.EXPAND, sums=True, integrals=True, quick=True)
 def multiply_out(site: Site) -> Found | None:
     parts = summands(site)
@@ -34,17 +64,27 @@ def multiply_out(site: Site) -> Found | None:
 
 
 def summands(site: Site) -> list[sp.Expr]:
-    """The weight as a sum, after multiplying out its whole powers of sums; those that vanish at an end come last."""
+    """The weight as a sum: whole powers of sums multiplied out, of cosh and sinh as exponentials, of waves as waves."""
     form, x = site.form, site.x
-    sums = [base for base, power in form.factors.items() if base.is_Add and is_natural(power)]
-    sums = [
-        base for base in sums if not any(not end.is_infinite and site.at(base, end) == 0 for end in site.ends)
-    ] or sums
-    product = terms(sp.Mul(*(base ** form.factors[base] for base in sums)), x, site.radial)
-    if not 1 < len(product) <= MOST_PARTS:
-        return [site.weight]
-    kernel = form.without(*sums).weight
-    return [sp.Mul(value, x**degree, rest, kernel) for (degree, rest), value in product.items()]
+    whole = [base for base, power in form.factors.items() if is_natural(power)]
+    sums = [base for base in whole if base.is_Add]
+    # A factor that vanishes at an end is part of a beta kernel, unless nothing else can be multiplied out.
+    inner = [base for base in sums if not any(not end.is_infinite and site.at(base, end) == 0 for end in site.ends)]
+    hyperbolic = [base for base in whole if isinstance(base.as_coeff_Mul()[1], sp.cosh | sp.sinh)]
+    circular = [base for base in whole if isinstance(base.as_coeff_Mul()[1], sp.sin | sp.cos)]
+    for bases in (inner, sums, hyperbolic, circular):
+        product = sp.Mul(*(base ** form.factors[base] for base in bases))
+        if bases is circular:
+            product = sp.Add(*(size * _unshifted(wave, x) for wave, size in (waves(product, x) or {}).items()))
+        parts = terms(product.rewrite([sp.cosh, sp.sinh], sp.exp) if bases is hyperbolic else product, x, site.radial)
+        if 1 < len(parts) <= MOST_PARTS:
+            kernel = form.without(*bases).weight
+            return [sp.Mul(value, x**degree, rest, kernel) for (degree, rest), value in parts.items()]
+    return [site.weight]
+
+
+def _unshifted(wave: Wave, x: sp.Symbol) -> sp.Expr:
+    return sp.cos(wave.phase) * sp.cos(wave.frequency * x) - sp.sin(wave.phase) * sp.sin(wave.frequency * x)
 
 
 def _is_nonnegative(site: Site, term: sp.Expr) -> bool:

@@ -4,36 +4,83 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative
 from symz.closed.rules import Stage, rule
-from symz.closed.site import Found, Site
-from symz.closed.terms import coefficients, depends, factored, flat, linear, size
+from symz.closed.site import Found, Need, Site
+from symz.closed.terms import coefficients, depends, factored, flat, is_natural, linear, size
 from symz.core.problem import Axis
 
 MOST_CENTRES = 4
+BOUNDED = (sp.sin, sp.cos, sp.erf, sp.tanh, sp.atan)
+
+
+@rule(Stage.KINKED, quick=True)
+def kinked_and_even(site: Site) -> Found | None:
+    return fold(site) if site.weight.has(sp.Abs) and _is_symmetric(site) else None
 
 
 @rule(Stage.RECENTRE, quick=True)
 def fold(site: Site) -> Found | None:
-    """Bring a range about the origin to its positive side."""
+    """Reflect a negative range, and take twice the positive half of an even weight."""
     x, (low, high) = site.x, site.ends
-    if site.radial or "fold" in site.trail[-1:] or not (_is_centred(site) or "shift" in site.trail[-1:]):
+    if site.radial or {"fold", "unfold"} & set(site.trail[-1:]):
         return None
-    t = site.symbol(positive=True)
-    right, left = site.weight.xreplace({x: t}), site.weight.xreplace({x: -t})
-    if site.sign(high) <= 0:
-        return site.substitute("fold", -x, left, Axis(t, -high, -low))
-    if site.sign(low) >= 0:
+    if high != oo and site.knows(nonnegative(-high)):
+        t = site.symbol(positive=True)
+        return site.substitute("fold", -x, site.weight.xreplace({x: -t}), Axis(t, -high, -low))
+    if not _is_symmetric(site):
         return None
-    halves = [site.to("fold", right, Axis(t, S.Zero, high)), site.to("fold", left, Axis(t, S.Zero, -low))]
-    if flat(low + high) in (0, S.NaN) and halves[0].form == halves[1].form:
-        says = "The weight is even in {x}, so take twice the positive half."
-        return site.rewrite("fold", says, 2 * right, halves[0].axis)
+    right, left = _halves(site)
+    if right.weight != left.weight and right.form != left.form:
+        return _odd(site, right) if site.standing != "positive" and right.read(-left.weight) == right.form else None
+    return site.rewrite(
+        "fold", "The weight is even in {x}, so take twice the positive half.", 2 * right.weight, right.axis
+    )
+
+
+def _odd(site: Site, half: Site) -> Found | None:
+    """An odd function has total 0 where it converges absolutely, which a bounded factor cannot spoil."""
+    bounded = [base for base, power in half.form.factors.items() if isinstance(base, BOUNDED) and is_natural(power)]
+    majorant = half.to("odd", replace(half.form.without(*bounded), scale=S.One).weight)
+    if site.standing == "convergent":
+        finite_if = sp.true
+    else:
+        finite_if = (majorant.solve() or majorant.convergence()).finite_if
+    return site.found("odd", "The integrand is odd in {x}, so the two halves cancel.", S.Zero, [Need(finite_if)])
+
+
+@rule(Stage.HALVE, quick=True)
+def halve(site: Site) -> Found | None:
+    low, high = site.ends
+    if (
+        site.radial
+        or {"fold", "unfold"} & set(site.trail[-1:])
+        or not (_is_centred(site) or "shift" in site.trail[-1:])
+    ):
+        return None
+    if (
+        site.sign(high) <= 0
+        or site.sign(low) >= 0
+        or (halves := _halves(site))[0].weight == halves[1].weight
+        and _is_symmetric(site)
+    ):
+        return None
     return site.split("fold", "Cut the range at {x} = 0 and reflect the negative part.", halves, disjoint=True)
+
+
+def _is_symmetric(site: Site) -> bool:
+    return site.axis.low == -site.axis.high or flat(site.axis.low + site.axis.high) == 0
+
+
+def _halves(site: Site) -> list[Site]:
+    t = site.symbol(positive=True)
+    sides = ((1, site.axis.high), (-1, -site.axis.low))
+    return [site.to("fold", site.weight.xreplace({site.x: side * t}), Axis(t, S.Zero, end)) for side, end in sides]
 
 
 @rule(Stage.RECENTRE, quick=True)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import combinations
 from typing import NamedTuple
 
 import sympy as sp
 from sympy import S
 
-from symz.closed.terms import factored, flat, shortest, size
+from symz.closed.terms import factored, flat, size
 from symz.closed.writing.product import Product
 from symz.core.functions import sigmoid, softplus
+
+MOST_TERMS_COMPARED = 8
 
 
 class Pair(NamedTuple):
@@ -49,19 +52,29 @@ def with_hyperbolic_pairs(expr: sp.Expr) -> sp.Expr:
     for term in sp.Add.make_args(expr):
         coefficient, _ = separated(term)
         groups.setdefault(-coefficient if coefficient.could_extract_minus_sign() else coefficient, []).append(term)
-    parts = []
-    for group in groups.values():
-        waiting: dict[sp.Expr, sp.Expr] = {}
-        for term in group:
-            exponent = separated(term)[1]
-            if pair := as_pair(term + waiting.get(-exponent, S.Zero)):
-                parts.append(pair.hyperbolic())
-                del waiting[-exponent]
-            else:
-                waiting[exponent] = waiting.get(exponent, S.Zero) + term
-        rest = sp.Add(*waiting.values())
-        parts.append(shortest(rest, pair.hyperbolic()) if rest.is_Add and (pair := as_pair(rest)) else rest)
-    return sp.Add(*parts)
+    return sp.Add(*(_paired(group) for group in groups.values()))
+
+
+def _paired(terms: list[sp.Expr]) -> sp.Expr:
+    """Terms that differ only in sign and exponent, with as many as is worthwhile joined in pairs."""
+    parts, waiting = [], {}
+    for term in terms:
+        exponent = sp.expand_mul(separated(term)[1])
+        if -exponent in waiting and (pair := as_pair(term + waiting[-exponent])):
+            parts.append(pair.hyperbolic())
+            del waiting[-exponent]
+        else:
+            waiting[exponent] = waiting.get(exponent, S.Zero) + term
+    rest = list(waiting.values())
+    while 1 < len(rest) <= MOST_TERMS_COMPARED:
+        pairs = [(a, b, pair.hyperbolic()) for a, b in combinations(rest, 2) if (pair := as_pair(a + b))]
+        gains = [(size(a) + size(b) - size(joined), a, b, joined) for a, b, joined in pairs]
+        gain, a, b, joined = max(gains, key=lambda option: option[0], default=(0, None, None, None))
+        if gain <= 0:
+            break
+        parts.append(joined)
+        rest = [term for term in rest if term not in (a, b)]
+    return sp.Add(*parts, *rest)
 
 
 def hyperbolic_variants(product: Product) -> Iterator[Product]:

@@ -66,7 +66,7 @@ def _is_gamma(base: sp.Expr, power: sp.Expr) -> bool:
 
 
 def _argument(base: sp.Expr) -> sp.Expr:
-    return base.args[0] + isinstance(base, sp.factorial) * S.One
+    return base.args[0] + int(isinstance(base, sp.factorial))
 
 
 def _moved(product: Product, moves: dict[sp.Expr, sp.Expr]) -> Product:

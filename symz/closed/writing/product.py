@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import combinations
 
 import sympy as sp
 from sympy import S
@@ -45,10 +46,15 @@ class Product:
             elif base.is_Add and power.is_Integer and -base in self.powers:
                 if not self.powers[-base].is_Integer or base.could_extract_minus_sign():
                     changes += [(base, -power), (-base, power), (S.NegativeOne, power % 2)]
+            elif base.is_Add and (content := base.primitive()[0]) != 1 and self._is_better_without(base, content):
+                changes += [(base, -power), (base.primitive()[1], power), (content, power)]
             elif base.is_Rational and has_symbolic_power and max(abs(base.p), base.q) < LARGEST_SPLIT_NUMBER:
                 if base > 0 or (base < 0 and power.is_Integer):
                     changes += [(base, -power), *((S(p), k * power) for p, k in sp.factorrat(base).items())]
         return self.times(changes) if changes else self
+
+    def _is_better_without(self, base: sp.Expr, content: sp.Rational) -> bool:
+        return size(base.primitive()[1]) + 1 < size(base) or base.primitive()[1] in self.powers
 
     def _without_leading_minus(self, context: Context) -> Product:
         """Turn round each difference that is known to be negative, or else one that can take up a minus sign."""
@@ -67,7 +73,7 @@ class Product:
         powers = self._without_leading_minus(context).powers
         groups: dict[sp.Expr, list[tuple[sp.Expr, int]]] = {}
         factors = [sp.exp(exponent)]
-        for base, power in powers.items():
+        for base, power in _with_conjugates_joined(powers, context).items():
             if power.is_Integer or (power.is_Rational and base.is_Rational) or -1 in context.signs(base):
                 factors.append(base**power)
                 continue
@@ -76,6 +82,22 @@ class Product:
         for power, members in groups.items():
             factors.append(_bracket(members, power))
         return sp.Mul(*factors)
+
+
+def _with_conjugates_joined(powers: dict[sp.Expr, sp.Expr], context: Context) -> dict[sp.Expr, sp.Expr]:
+    """(a - b)*(a + b) as a**2 - b**2, and |a|*|b| as |a*b|."""
+    powers = dict(powers)
+    candidates = [base for base in powers if isinstance(base, sp.Abs) or (base.is_Add and len(base.args) == 2)]
+    for a, b in combinations(candidates[:6], 2):
+        if a.func is b.func and a in powers and powers[a] == powers.get(b):
+            product = a * b if a.is_Add else a.args[0] * b.args[0]
+            joined = shortest(product, sp.expand_mul(product))
+            is_valid = not a.is_Add or powers[a].is_integer or -1 not in context.signs(a)
+            if is_valid and (not a.is_Add or size(joined) < size(product)):
+                joined = joined if a.is_Add else sp.Abs(joined)
+                powers[joined] = powers.get(joined, S.Zero) + powers.pop(a)
+                del powers[b]
+    return powers
 
 
 def _bracket(members: list[tuple[sp.Expr, int]], power: sp.Expr) -> sp.Expr:

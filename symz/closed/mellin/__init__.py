@@ -1,0 +1,1 @@
+"""Mellin transforms, and the Meijer functions that their products give."""

@@ -1,0 +1,105 @@
+"""The ratio of successive terms of a series, read from the gamma functions in its term."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy import S
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import negative, positive
+from symz.closed.site import Site
+from symz.closed.terms import coefficients, depends, exp_of, factored, flat, is_natural, linear
+
+LARGEST_SLOPE = 6
+
+# Each function as (argument of a gamma function, power). A rising or falling factorial has no pole of its own.
+AS_GAMMAS = {
+    sp.gamma: lambda a: [(a, 1)],
+    sp.factorial: lambda a: [(a + 1, 1)],
+    sp.binomial: lambda a, b: [(a + 1, 1), (b + 1, -1), (a - b + 1, -1)],
+    sp.RisingFactorial: lambda a, k: [(a + k, 1), (a, -1)],
+    sp.FallingFactorial: lambda a, k: [(a + 1, 1), (a - k + 1, -1)],
+    sp.beta: lambda a, b: [(a, 1), (b, 1), (a + b, -1)],
+    sp.catalan: lambda a: [(2 * a + 1, 1), (a + 1, -1), (a + 2, -1)],
+}
+
+
+def ratio_of(rate: sp.Expr) -> sp.Expr:
+    return exp_of(-rate)
+
+
+def inside_circle(site: Site, z: sp.Expr) -> Boolean:
+    """The condition |z| < 1."""
+    if isinstance(z, sp.exp):
+        return negative(z.exp)
+    signs = site.context.signs(z)
+    return sp.And(*(positive(1 - side * z) for side in (1, -1) if side in signs))
+
+
+@dataclass(frozen=True)
+class Term:
+    """core(n) * polynomial(n), where core is z**n times the product of gamma(intercept + slope*n)**power, up to a constant.
+
+    `may_stop` says that a pole of some gamma function is no pole of the term: the series may end there instead.
+    """
+
+    core: sp.Expr
+    polynomial: sp.Expr
+    z: sp.Expr
+    gammas: dict[tuple[sp.Expr, int], int]
+    may_stop: bool
+
+    def arguments(self, n: sp.Expr) -> list[tuple[sp.Expr, int, int]]:
+        """(argument at n, slope, power) of each gamma function."""
+        return [(flat(intercept + slope * n), slope, power) for (intercept, slope), power in self.gammas.items()]
+
+    def series(self, start: sp.Expr, step: int = 1) -> tuple[list[sp.Expr], list[sp.Expr], sp.Expr]:
+        """The upper and lower parameters and the argument of the series of core(start + step*k)/core(start)."""
+        upper, lower, z = [S.One], [], self.z**step
+        for argument, slope, power in self.arguments(start):
+            slope *= step
+            # gamma(a + m*k) is a product of m rising factorials; for m < 0 they go below, by reflection.
+            first = argument if slope > 0 else 1 - argument
+            indices = [flat((first + j) / abs(slope)) for j in range(abs(slope))]
+            (upper if slope * power > 0 else lower).extend(indices * abs(power))
+            z *= S(slope) ** (slope * power)
+        for index in list(upper):
+            if index in lower:
+                upper.remove(index)
+                lower.remove(index)
+        return upper, lower, factored(z)
+
+
+def read_term(site: Site) -> Term | None:
+    """None unless the ratio of successive terms is a rational function with known zeros and poles."""
+    form, n = site.form, site.x
+    if not (rates := form.rates(1)):
+        return None
+    gammas: dict[tuple[sp.Expr, int], int] = {}
+    core, polynomial = [form.scale, exp_of(form.offset - rates[0] * n)], []
+    for base, power in form.powers.items():
+        sign, function = base.as_coeff_Mul()
+        if is_natural(power) and coefficients(base, n):
+            polynomial.append(base**power)
+            continue
+        if line := linear(base, n):
+            if site.vanishes(line[1]):
+                return None
+            parts = [(n + line[0] / line[1] + 1, 1), (n + line[0] / line[1], -1)]
+        elif function.func in AS_GAMMAS:
+            parts = AS_GAMMAS[function.func](*function.args)
+        else:
+            return None
+        core.append(base**power)
+        for argument, side in parts:
+            if depends(argument := flat(argument), n):
+                line = linear(argument, n)
+                if not (line and power.is_Integer and line[1].is_Integer and abs(line[1]) <= LARGEST_SLOPE):
+                    return None
+                key = factored(line[0]), int(line[1])
+                gammas[key] = gammas.get(key, 0) + side * int(power)
+    gammas = {key: power for key, power in gammas.items() if power}
+    may_stop = any(slope < 0 for _, slope in gammas) or site.weight.has(sp.RisingFactorial, sp.FallingFactorial)
+    return Term(sp.Mul(*core), sp.Mul(*polynomial), ratio_of(rates[0]), gammas, may_stop)
