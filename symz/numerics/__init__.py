@@ -1,1 +1,6 @@
-"""Values of integrals, series and formulas, to a stated number of digits."""
+"""Numbers that are right to the digits claimed: totals of weights, and values of formulas."""
+
+from symz.numerics.totals import log_total
+from symz.numerics.values import evaluate, evaluate_grid
+
+__all__ = ["evaluate", "evaluate_grid", "log_total"]

@@ -1,0 +1,84 @@
+"""A number of any size with its error, on the way to becoming an `Estimate`."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from symz.core.estimate import ErrorKind, Estimate, rounded
+from symz.numerics.fields import Array, Field, precise
+
+_WEAKEST_FIRST: tuple[ErrorKind, ...] = ("standard error", "estimate", "bound")
+CLOSED_FORM = "closed form"
+
+
+@dataclass(frozen=True)
+class Amount:
+    """`value` and `error` are mpmath numbers of a private context."""
+
+    value: Any
+    error: Any
+    methods: tuple[str, ...] = ()
+    kind: ErrorKind = "bound"
+
+    @staticmethod
+    def scaled(value: Array, scale: Array, error: Array, field: Field, method: str, kind: ErrorKind) -> Amount:
+        """The sum of value * exp(scale), with the sum of exp(error) as its error."""
+        wide = precise(field.bits + 96)
+        exp = wide.function("exp")
+        total, doubt = (wide.cast(value) * exp(wide.cast(scale))).sum(), exp(wide.cast(error)).sum()
+        if not wide.context.isfinite(total) or doubt != doubt:
+            total, doubt = wide.context.zero, wide.context.inf
+        return Amount(total, doubt, (method,), kind)
+
+    def __add__(self, other: Amount) -> Amount:
+        return self._joined(other, self.value + other.value, self.error + other.error)
+
+    def __mul__(self, other: Amount) -> Amount:
+        pairs = [(self.error, abs(other.value) + other.error), (other.error, abs(self.value))]
+        return self._joined(other, self.value * other.value, sum((a * b for a, b in pairs if a and b), 0 * self.value))
+
+    def _joined(self, other: Amount, value: Any, error: Any) -> Amount:
+        methods = tuple(dict.fromkeys(self.methods + other.methods))
+        kind = min(self.kind, other.kind, key=_WEAKEST_FIRST.index)
+        return Amount(value, error + abs(value) * value.context.eps, methods, kind)
+
+    @property
+    def digits(self) -> float:
+        """How many digits of the value are right."""
+        if not (self.value and self.error):
+            return -math.inf if self.error else math.inf
+        return float(self.value.context.log10(abs(self.value) / self.error))
+
+    @property
+    def log_digits(self) -> float:
+        """How many digits of the logarithm are right, counted from the point if it is small."""
+        if not 1 < self.digits < math.inf:
+            return self.digits
+        mp = self.value.context
+        return self.digits + float(mp.log10(max(1, abs(mp.ln(abs(self.value))))))
+
+    def better(self, other: Amount | None) -> Amount:
+        """The sharper of two values of one thing. If they contradict each other, the error covers both."""
+        if other is None:
+            return self
+        best = other if other.error < self.error else self
+        gap = abs(self.value - other.value)
+        if gap > 10 * (self.error + other.error):
+            return Amount(best.value, gap + best.error, best.methods, best.kind)
+        return best
+
+    def estimate(self, digits: int) -> Estimate:
+        value, error = rounded(self.value, self.error, digits)
+        return Estimate(value, error, self._method, self.kind, digits, is_log=False)
+
+    def log_estimate(self, digits: int) -> Estimate:
+        mp = self.value.context
+        log = mp.ln(self.value)
+        value, error = rounded(log, self.error / (self.value - self.error) + abs(log) * mp.eps, digits)
+        return Estimate(value, error, self._method, self.kind, digits)
+
+    @property
+    def _method(self) -> str:
+        return " and ".join(method for method in self.methods if method != CLOSED_FORM) or CLOSED_FORM

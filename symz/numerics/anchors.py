@@ -1,0 +1,108 @@
+"""The points of an axis at which a weight may be singular, and the weight as seen from each.
+
+Near x = 1/3 no float can tell 1/3 + 1e-300 from 1/3, yet |x - 1/3|^-0.95 has mass there. So the variable is moved
+symbolically, x -> anchor + x, and the polynomials that vanish at the anchor are multiplied out.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import sympy as sp
+
+from symz.core.problem import Axis
+
+_ENTIRE = (sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.atan, sp.asinh, sp.erf, sp.erfc, sp.erfi)
+_KINKED = (sp.Abs, sp.sign, sp.floor, sp.Max, sp.Min, sp.Piecewise)
+_SINGULAR_AT_ZERO = (sp.log, sp.gamma, sp.besseli, sp.besselk, sp.besselj, sp.bessely, sp.uppergamma, sp.lowergamma)
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """`places` are the two ends, 0, and then roots. `bases` vanish where the weight is singular."""
+
+    places: tuple[sp.Expr, ...]
+    bases: tuple[sp.Expr, ...]
+
+
+@lru_cache(maxsize=1024)
+def anchors(weight: sp.Expr, axis: Axis, inner: frozenset[sp.Symbol], extra: tuple[sp.Expr, ...] = ()) -> Anchors:
+    """The anchors along `axis` that do not depend on the `inner` variables."""
+    x = axis.variable
+    if axis.discrete:
+        return Anchors((axis.low - sp.S.Half, axis.high + sp.S.Half, -sp.S.Half), ())
+    bases = singular_bases(weight, x)
+    own = [base for base in bases if not base.free_symbols & inner]
+    roots = dict.fromkeys([*extra, *(root for base in own for root in _roots(base, x))])
+    # Where a base also holds inner variables, the corner in which they are 0 is the likely trouble.
+    corners = [base.xreplace(dict.fromkeys(inner, sp.S.Zero)) for base in bases if base not in own]
+    bases = (*own, *(base for base in corners if x in base.free_symbols and not base.has(sp.zoo, sp.nan)))
+    return Anchors((axis.low, axis.high, sp.S.Zero, *roots), bases)
+
+
+def singular_bases(weight: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, ...]:
+    """Expressions at whose zeros the weight may fail to be analytic, apart from plain kinks."""
+    found: dict[sp.Expr, None] = {}
+
+    def note(base: sp.Expr) -> None:
+        if x not in base.free_symbols or isinstance(base, sp.exp | sp.cosh):
+            return
+        if base.is_Mul or isinstance(base, sp.Abs | sp.Max | sp.Min):
+            for factor in base.args:
+                note(factor)
+        elif base.is_Pow:
+            note(base.base)
+        elif isinstance(base, sp.log):
+            note(base.args[0] - 1)
+        else:
+            found[base] = None
+
+    for node in sp.preorder_traversal(weight):
+        if node.is_Pow and not (node.exp.is_Integer and node.exp.is_positive):
+            note(node.base)
+        elif isinstance(node, _SINGULAR_AT_ZERO):
+            note(node.args[-1])
+        elif isinstance(node, sp.Function) and not isinstance(node, _ENTIRE + _KINKED):
+            for base in (argument + step for argument in node.args if isinstance(argument, sp.Expr) for step in (0, 1, -1)):
+                note(base)
+    return tuple(found)
+
+
+def _roots(base: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    """The roots of the factors of degree one and two; a root that is not real will evaluate to nan."""
+    if base == x:
+        return [sp.S.Zero]
+    if not base.is_polynomial(x) or base.is_positive:
+        return []
+    whole = sp.Poly(base, x)
+    factors = [factor for factor, _ in whole.factor_list()[1]] if 2 < whole.degree() <= 12 else [whole]
+    roots = []
+    for coefficients in (factor.all_coeffs() for factor in factors):
+        if len(coefficients) == 2:
+            roots.append(-coefficients[1] / coefficients[0])
+        elif len(coefficients) == 3:
+            a, b, c = coefficients
+            if not (root := sp.sqrt(sp.expand(b * b - 4 * a * c))).has(sp.I):
+                roots += [(-b - root) / (2 * a), (-b + root) / (2 * a)]
+    return roots
+
+
+def moved(expr: sp.Expr, x: sp.Symbol, anchor: sp.Expr, offset: sp.Expr) -> sp.Expr:
+    """`expr` at x = anchor + offset, with the sums that vanish at the anchor written in powers of the offset."""
+
+    def walk(node: sp.Basic) -> sp.Basic:
+        if node == x:
+            return anchor + offset
+        if x not in node.free_symbols:
+            return node
+        if node.is_Add and node.is_polynomial(x):
+            at_anchor = node.xreplace({x: anchor})
+            if at_anchor == 0 or sp.expand(sp.numer(sp.together(at_anchor))) == 0:
+                terms = sp.Add.make_args(sp.expand(node.xreplace({x: anchor + offset})))
+                return sp.factor_terms(sp.Add(*(term for term in terms if term.has(*offset.free_symbols))))
+        if isinstance(node, sp.sin | sp.cos) and node.args[0].is_polynomial(x):
+            return node.func(sp.expand(node.args[0].xreplace({x: anchor + offset})))
+        return node.func(*map(walk, node.args))
+
+    return walk(expr)

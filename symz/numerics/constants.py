@@ -1,0 +1,67 @@
+"""The value of a closed form at one point, with a proved bound: intervals, in as many bits as cancellation takes."""
+
+from __future__ import annotations
+
+import math
+
+import sympy as sp
+
+from symz.algebra import attempt
+from symz.core.exact import substituted
+from symz.numerics.amounts import CLOSED_FORM, Amount
+from symz.numerics.arithmetic import Point
+from symz.numerics.fields import MOST_BITS, Precise, precise
+from symz.numerics.program import NoRule, compiled
+
+
+def constant(expr: sp.Expr, point: Point, digits: int) -> Amount:
+    """The error is infinite if `expr` has no finite real value that could be found."""
+    bits = (digits + 8) * math.log2(10)
+    try:
+        amount = _enclosed(expr, point, precise(bits))
+        if amount.digits > digits + 1:
+            return amount
+        if point.is_exact and expr.free_symbols:
+            # With the numbers written in, SymPy cancels what is exactly 0 and decides ties in conditions.
+            exact = attempt(lambda: substituted(expr, point.values), seconds=1, share=0.3)
+            if exact is not None and not exact.has(sp.nan, sp.zoo):
+                return constant(exact, point, digits)
+        while amount.digits <= digits + 1 and (bits := 3 * bits) < MOST_BITS + 20 * digits:
+            better = attempt(lambda: _enclosed(expr, point, precise(bits)), share=0.7)  # noqa: B023
+            if better is None or (not point.is_exact and amount.error / 4 < better.error < math.inf):
+                break
+            amount = better
+            if amount.error == math.inf and bits > 1000 and (rough := _through_complex_numbers(expr, point, digits)):
+                return rough
+    except NoRule:
+        if (rough := _through_complex_numbers(expr, point, digits)) is None:
+            raise
+        return rough
+    return amount
+
+
+def _enclosed(expr: sp.Expr, point: Point, field: Precise) -> Amount:
+    program = compiled((("value", expr),))
+    (low,), (high,) = point.enclosed(program, field)[program.outputs[0]]
+    mp = field.context
+    if not mp.isfinite(high - low):
+        return Amount(mp.zero, mp.inf, (CLOSED_FORM,))
+    middle = (low + high) / 2
+    return Amount(middle, max(high - middle, middle - low), (CLOSED_FORM,))
+
+
+def _through_complex_numbers(expr: sp.Expr, point: Point, digits: int) -> Amount | None:
+    """SymPy's own evaluation, for rare functions and for real values that are written with complex parts."""
+    if not point.is_exact:
+        return None
+
+    def twice() -> Amount | None:
+        exact, mp = substituted(expr, point.values), precise(8 * digits + 100).context
+        parts = [exact.evalf(places, maxn=20 * places).as_real_imag() for places in (digits + 10, 2 * digits + 20)]
+        if not all(part.is_Number and part.is_finite for pair in parts for part in pair):
+            return None
+        (first, _), (value, imaginary) = ([mp.convert(sp.Float(part, 2 * digits + 20)) for part in pair] for pair in parts)
+        error = abs(first - value) + abs(imaginary) + abs(value) * mp.mpf(10) ** -(digits + 10)
+        return Amount(value, error, (CLOSED_FORM,), "estimate") if error < abs(value) * 10.0**-min(digits, 15) else None
+
+    return attempt(twice, share=0.5)

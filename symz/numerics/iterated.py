@@ -1,0 +1,174 @@
+"""The total over several axes, one inside the other. One axis is the simplest case."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symz.core.problem import Axis
+from symz.numerics.adaptive import Totals, integrate
+from symz.numerics.anchors import anchors, moved
+from symz.numerics.fields import EXTENDED, Array, Machine
+from symz.numerics.formula import Formula
+from symz.numerics.job import Job, Samples, known
+from symz.numerics.nodes import outermost_totals, unnested
+from symz.numerics.panels import Integrand, Line
+from symz.numerics.program import compiled
+from symz.numerics.rays import UNMOVED, lay_out
+
+_OWNERS_AT_ONCE = 2048
+
+
+class Iterated:
+    """The total of `weight` over `axes`, outermost first, as a function of `symbols`.
+
+    An axis's bounds may hold the variables before it. `extra` are known singular points of the first axis.
+    """
+
+    def __init__(
+        self, weight: sp.Expr, axes: tuple[Axis, ...], symbols: tuple[sp.Symbol, ...], signed: bool, extra: tuple = ()
+    ) -> None:
+        self.weight, self.axes, self.symbols, self.signed = weight, axes, symbols, signed
+        self.anchors = anchors(weight, axes[0], frozenset(axis.variable for axis in axes[1:]), extra)
+        self._places = compiled(tuple(("value", place) for place in self.anchors.places), symbols)
+        self._bases = compiled(tuple(("value", base) for base in self.anchors.bases), (*symbols, axes[0].variable))
+        self._charts: dict[int, Integrand] = {}
+
+    def chart(self, anchor: int) -> Integrand:
+        """The integrand of the first axis, as a function of the distance from an anchor."""
+        if anchor not in self._charts:
+            x, weight, inner = self.axes[0].variable, self.weight, self.axes[1:]
+            if anchor != UNMOVED:
+                place, offset = self.anchors.places[anchor], sp.Dummy(x.name, real=True)
+                weight = moved(weight, x, place, offset)
+                ends = [[moved(end, x, place, offset) for end in (axis.low, axis.high)] for axis in inner]
+                inner = tuple(replace(a, low=low, high=high) for a, (low, high) in zip(inner, ends, strict=True))
+                x = offset
+            self._charts[anchor] = integrand(weight, inner, (*self.symbols, x), self.signed)
+        return self._charts[anchor]
+
+    def totals(self, inputs: Sequence[Array], job: Job, floor: Array, watches: tuple[int, int] = (0, 0)) -> Totals:
+        """One total for each entry of the flat arrays `inputs`."""
+        field, count, is_discrete = job.field, len(floor), self.axes[0].discrete
+        registers = job.point.plain(self._places, field, inputs)
+        places = np.empty((count, len(self._places.outputs)), field.dtype)
+        for column, output in enumerate(self._places.outputs):
+            places[:, column] = registers[output]
+        is_backward = places[:, 1] < places[:, 0]
+        places[is_backward, :2] = places[is_backward, 1::-1]
+        # From here on a series differs from its integral by less than the tolerance.
+        tail_start = np.longdouble(2) ** math.ceil(9 - job.tolerance / math.log(4)) if is_discrete else 1
+        rays = lay_out(places, self._is_singular(places, inputs, job), tail_start, is_discrete, field)
+        undefined = np.where((places[:, :2] == places[:, :2]).all(axis=1), -np.inf, np.inf)
+        if not len(rays.owner):
+            return Totals(field.cast(np.zeros(count)), np.zeros(count), np.full(count, -np.inf), undefined)
+        is_nested = len(self.axes) > 1 or self.weight.has(sp.Integral, sp.Sum)
+        totals = integrate(Line(rays, self.chart, inputs, is_discrete, job, watches), floor, is_nested)
+        value = np.where(is_backward, -totals.value, totals.value)
+        return totals._replace(value=value, error=np.maximum(totals.error, undefined))
+
+    def _is_singular(self, places: Array, inputs: Sequence[Array], job: Job) -> Array:
+        is_singular = np.ones(places.shape, bool)
+        is_singular[:, :3] = False
+        if self._bases.outputs:
+            field = job.field if isinstance(job.field, Machine) else EXTENDED
+            ends = field.cast(places[:, :3]).ravel()
+            boxes = [np.array([np.repeat(field.cast(values), 3)] * 2) for values in inputs]
+            boxes.append(ends + abs(ends) * np.array([[-4 * field.eps], [4 * field.eps]]))
+            registers = job.point.enclosed(self._bases, field, boxes)
+            for low, high in (registers[output] for output in self._bases.outputs):
+                is_singular[:, :3] |= (~((low > 0) | (high < 0)) & np.isfinite(ends)).reshape(-1, 3)
+        return is_singular
+
+    def sample(self, inputs: Sequence[Array], job: Job, harmless: Array) -> Samples:
+        """The totals as the integrand of an axis further out."""
+        shape, floor = harmless.shape, harmless.ravel()
+        flat = [np.broadcast_to(x, shape).ravel() for x in inputs]
+        inner = replace(job, tolerance=job.tolerance - 1, most_panels=min(job.most_panels, 300))
+        parts = []
+        for start in range(0, len(floor), _OWNERS_AT_ONCE):
+            some = slice(start, start + _OWNERS_AT_ONCE)
+            totals = self.totals([x[some] for x in flat], inner, floor[some], self.watches)
+            log = job.field.function("log")(abs(totals.value)) + job.field.cast(totals.scale)
+            parts.append((log, job.field.function("sign")(totals.value), totals.error, _nearest(totals, sum(self.watches))))
+        log, sign, slack = (np.concatenate([part[k] for part in parts]).reshape(shape) for k in range(3))
+        rough = job.field.rough(log)
+        log = np.where((slack <= rough) | (slack < harmless), log, job.field.cast(np.nan))
+        nearest = np.concatenate([part[3] for part in parts], axis=1).reshape(sum(self.watches), *shape)
+        switches = self.watches[0]
+        return Samples(log, sign if self.signed else None, slack, nearest[:switches], nearest[switches:])
+
+    @property
+    def watches(self) -> tuple[int, int]:
+        return self.chart(UNMOVED).watches
+
+    def ceiling(self, boxes: Sequence[Array], job: Job) -> Array:
+        return np.full(boxes[-1].shape[1], np.nan)
+
+
+@lru_cache(maxsize=512)
+def integrand(
+    weight: sp.Expr, axes: tuple[Axis, ...], symbols: tuple[sp.Symbol, ...], signed: bool, extra: tuple = ()
+) -> Any:
+    """The total of `weight` over `axes`, if any, compiled once."""
+    if axes:
+        return Iterated(weight, axes, symbols, signed, extra)
+    return (WithTotals if weight.has(sp.Integral, sp.Sum) else Formula)(weight, symbols, signed)
+
+
+class WithTotals:
+    """A formula that holds integrals or sums, which are found first and enter it as a sign and a logarithm."""
+
+    def __init__(self, expr: sp.Expr, symbols: tuple[sp.Symbol, ...], signed: bool) -> None:
+        nodes = outermost_totals(expr)
+        names = [(sp.Dummy(real=True), sp.Dummy(real=True)) for _ in nodes]
+        self.parts = [integrand(*unnested(node), symbols, True) for node in nodes]
+        expr = expr.xreplace({node: sign * sp.exp(log) for node, (sign, log) in zip(nodes, names, strict=True)})
+        self.formula = Formula(expr, (*symbols, *(name for pair in names for name in pair)), signed)
+        self.watches = self.formula.watches
+
+    def sample(self, inputs: Sequence[Array], job: Job, harmless: Array) -> Samples:
+        field, found = job.field, [part.sample(inputs, job, np.full_like(harmless, -np.inf)) for part in self.parts]
+        # A total of 0 goes in as 0 * exp(0), which leaves nothing undefined.
+        logs = [np.where(part.log == -np.inf, field.cast(0), part.log) for part in found]
+        signs = [part.sign for part in found]
+
+        def with_signs(signs: list[Array]) -> Samples:
+            pairs = (array for pair in zip(signs, logs, strict=True) for array in pair)
+            return self.formula.sample([*inputs, *pairs], job, harmless)
+
+        samples = with_signs(signs)
+        size, slack = field.rough(samples.log), samples.slack
+        # Each total is moved by its error in turn, to see what that does to the whole.
+        for k, part in enumerate(found):
+            error = np.exp(part.slack - field.rough(logs[k]))
+            step = np.where(error > 0, np.clip(known(error, np.inf), 1e-6, 1e6), 0)
+            moved_ = with_signs([*signs[:k], signs[k] + field.cast(step), *signs[k + 1 :]])
+            other = field.rough(moved_.log)
+            turn = 1 if samples.sign is None else field.rough(samples.sign * moved_.sign)
+            top = np.maximum(size, other)
+            change = top + np.log(abs(np.exp(size - top) - turn * np.exp(other - top)))
+            is_still = (step == 0) | (size == other)
+            slack = np.logaddexp(slack, np.where(is_still, -np.inf, change + np.log(error / step)))
+        return samples._replace(slack=known(slack, np.inf))
+
+    def ceiling(self, boxes: Sequence[Array], job: Job) -> Array:
+        return np.full(boxes[-1].shape[1], np.nan)
+
+
+def _nearest(totals: Totals, watched: int) -> Array:
+    """How near each watched quantity came to zero along each owner's axis, with its sign; nan if it got there."""
+    panels, count = totals.panels, len(totals.value)
+    if panels is None or totals.line is None:
+        return np.full((watched, count), np.nan)
+    owner = totals.line.rays.owner[panels.ray]
+    least, most = np.full((2, count, watched), np.nan, panels.least.dtype)
+    np.fmin.at(least, owner, panels.least)
+    np.fmax.at(most, owner, panels.most)
+    return np.where(least > 0, least, np.where(most < 0, most, np.nan)).T

@@ -1,0 +1,72 @@
+"""What an integration is asked to reach, and what it hands back."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from symz.numerics.arithmetic import Point
+from symz.numerics.fields import DOUBLE, Array, Field
+
+
+@dataclass
+class Allowance:
+    """How many more values of the weight may be computed. It counts work, so results do not depend on the clock."""
+
+    left: float
+
+
+@dataclass(frozen=True)
+class Job:
+    """`tolerance` is the logarithm of the relative error aimed at; `order` is the number of nodes in a panel."""
+
+    point: Point
+    field: Field
+    tolerance: float
+    order: int
+    allowance: Allowance = field(default_factory=lambda: Allowance(math.inf))
+    most_panels: int = 20_000
+
+    @property
+    def is_thrifty(self) -> bool:
+        """In doubles, speed comes first: rounding is measured at some nodes only, and mpmath is not called in."""
+        return self.field is DOUBLE
+
+
+class Samples(NamedTuple):
+    """A function at some nodes: ln|f| (nan if unknown), its sign if it may vary, and ln of its absolute error.
+
+    `switches` and `ramps` have one more axis in front, for the quantities that a `Program` watches.
+    """
+
+    log: Array
+    sign: Array | None
+    slack: Array
+    switches: Array
+    ramps: Array
+
+
+def log_sum_by(owner: Array, logs: Array, count: int) -> Array:
+    """For each owner, the logarithm of the sum of its exp(logs)."""
+    if count == 1:
+        return np.logaddexp.reduce(logs, initial=-np.inf, keepdims=True)
+    top = largest_by(owner, logs, count)
+    scale = finite(top)
+    return scale + np.log(np.bincount(owner, np.exp(logs - scale[owner]).astype(float), count))
+
+
+def largest_by(owner: Array, values: Array, count: int) -> Array:
+    top = np.full(count, -np.inf, values.dtype)
+    np.fmax.at(top, owner, values)
+    return top
+
+
+def finite(values: Array, otherwise: Array = 0) -> Array:
+    return np.where(np.isfinite(values), values, otherwise)
+
+
+def known(values: Array, otherwise: Array) -> Array:
+    return np.where(values == values, values, otherwise)

@@ -1,0 +1,348 @@
+"""A formula as a straight-line program that works in log space.
+
+Each part of a formula can be asked for three things: its value, the logarithm of its size, and its sign. A
+product's logarithm is a sum, a power's a product, and a sum of exponentials goes through `logaddexp`, so
+exp(800)/(1 + exp(799)) never forms a large number. Only what is asked for is emitted, and each thing once.
+
+The program also lists where the formula can change abruptly: `switches` are the quantities at whose zeros it has a
+kink or a jump, and `ramps` those near whose zeros a smooth function turns (an exponent, or the log of the ratio of
+two summands).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from symz.core.errors import Undecided
+from symz.numerics.special import SPECIAL, hypergeometric
+from symz.numerics.spelling import in_basic_functions
+
+_ELEMENTARY = {
+    sp.sin: "sin",
+    sp.cos: "cos",
+    sp.tanh: "tanh",
+    sp.sinh: "sinh",
+    sp.asin: "arcsin",
+    sp.acos: "arccos",
+    sp.atan: "arctan",
+    sp.asinh: "arcsinh",
+    sp.acosh: "arccosh",
+    sp.atanh: "arctanh",
+}
+_SATURATING = (sp.tanh, sp.atan, sp.erf, sp.erfc)
+_LOGARITHMIC = (sp.gamma, sp.erfc, sp.besseli, sp.besselk, sp.uppergamma, sp.lowergamma, sp.cosh)
+
+
+class NoRule(Undecided):
+    """The formula holds something that has no numerical rule among the real numbers."""
+
+
+class Instruction(NamedTuple):
+    """`operation` on earlier registers. `varies` if it depends on an input; `is_whole` if it is an integer."""
+
+    operation: str
+    arguments: tuple[int, ...]
+    data: Any
+    varies: bool
+    is_whole: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    instructions: tuple[Instruction, ...]
+    outputs: tuple[int, ...]
+    switches: tuple[int, ...]
+    ramps: tuple[int, ...]
+
+
+@lru_cache(maxsize=1024)
+def compiled(requests: tuple[tuple[str, sp.Expr], ...], inputs: tuple[sp.Symbol, ...] = ()) -> Program:
+    """The program for some ("value" | "log" | "sign", formula) pairs. Other symbols are constants of a run."""
+    lowering = _Lowering(inputs)
+    outputs = tuple(getattr(lowering, form)(in_basic_functions(expr)) for form, expr in requests)
+    return Program(tuple(lowering.instructions), outputs, tuple(lowering.switches), tuple(lowering.ramps))
+
+
+def _once(lower: Callable[[Any, Any], int]) -> Callable[[Any, Any], int]:
+    def remembered(self: _Lowering, expr: sp.Basic) -> int:
+        if (lower, expr) not in self.known:
+            self.known[lower, expr] = lower(self, expr)
+        return self.known[lower, expr]
+
+    return remembered
+
+
+class _Lowering:
+    def __init__(self, inputs: Sequence[sp.Symbol]) -> None:
+        self.inputs = list(inputs)
+        self.instructions: list[Instruction] = []
+        self.known: dict[Any, int] = {}
+        self.switches: dict[int, None] = {}
+        self.ramps: dict[int, None] = {}
+        self.zero, self.one, self.minus_one, self.minus_infinity = map(self.constant, (0, 1, -1, -sp.oo))
+
+    def emit(self, operation: str, *arguments: int, data: Any = None, is_whole: bool = False) -> int:
+        key = (operation, arguments, data)
+        if key not in self.known:
+            parts = [self.instructions[argument] for argument in arguments]
+            varies = operation == "input" or any(part.varies for part in parts)
+            if operation in ("add", "multiply", "negative", "absolute", "power", "maximum", "minimum"):
+                is_whole = all(part.is_whole for part in parts)
+            self.known[key] = len(self.instructions)
+            self.instructions.append(Instruction(operation, arguments, data, varies, is_whole))
+        return self.known[key]
+
+    def constant(self, number: Any) -> int:
+        number = sp.S(number)
+        return self.emit("constant", data=number, is_whole=number.is_Integer)
+
+    def watched(self, watchers: dict[int, None], register: int) -> int:
+        if self.instructions[register].varies:
+            watchers[register] = None
+        return register
+
+    def add(self, *terms: int) -> int:
+        # Constants first, so that their sum is found once and not at every point.
+        kept = sorted((term for term in terms if term != self.zero), key=lambda term: self.instructions[term].varies)
+        return reduce(lambda a, b: self.emit("add", a, b), kept) if kept else self.zero
+
+    def times(self, *factors: int) -> int:
+        kept = sorted((f for f in factors if f != self.one), key=lambda f: self.instructions[f].varies)
+        return reduce(self._product, kept) if kept else self.one
+
+    def _product(self, a: int, b: int) -> int:
+        return self.negative(b) if a == self.minus_one else self.emit("multiply", a, b)
+
+    def negative(self, a: int) -> int:
+        simple = {self.zero: self.zero, self.one: self.minus_one, self.minus_one: self.one}
+        return simple[a] if a in simple else self.emit("negative", a)
+
+    def sign_of(self, register: int) -> int:
+        return self.emit("sign", self.watched(self.switches, register), is_whole=True)
+
+    def call(self, name: str, *arguments: sp.Expr) -> int:
+        return self.emit("special", *map(self.value, arguments), data=SPECIAL[name])
+
+    @_once
+    def value(self, expr: sp.Expr) -> int:
+        kind, arguments = type(expr), expr.args
+        if expr in self.inputs:
+            return self.emit("input", data=self.inputs.index(expr), is_whole=bool(expr.is_integer))
+        if expr.is_Atom and expr is not sp.I:
+            return self.constant(expr)
+        if kind is sp.Add:
+            if len(arguments) == 2 and arguments[0] in (1, -1):
+                if isinstance(rest := -arguments[0] * arguments[1], sp.exp):
+                    exponent = self.watched(self.ramps, self.value(rest.args[0]))
+                    return self.times(self.value(-arguments[0]), self.emit("expm1", exponent))
+            return self.add(*map(self.value, arguments))
+        if kind is sp.Mul and sum(map(_is_wide, arguments)) < 2:
+            return self.times(*map(self.value, arguments))
+        if kind is sp.Pow and not _is_wide(expr.base) and expr.exp.is_Rational and expr.exp.q <= 2:
+            base = self.value(expr.base) if expr.exp.q == 1 else self.emit("sqrt", self._root_base(expr.base))
+            power = base if abs(expr.exp.p) == 1 else self.emit("power", base, data=abs(expr.exp.p))
+            return power if expr.exp.p > 0 else self.emit("reciprocal", power)
+        if kind in (sp.Mul, sp.Pow, sp.exp, *_LOGARITHMIC):
+            return self.times(self.sign(expr), self.emit("exp", self.watched(self.ramps, self.log(expr))))
+        if kind is sp.log:
+            return self.add(self.log(arguments[0]), self._real_if_positive(arguments[0]))
+        if kind is sp.Piecewise:
+            return self._cases(expr, self.value)
+        return self._function(expr)
+
+    def _function(self, expr: sp.Expr) -> int:
+        kind, arguments = type(expr), expr.args
+        if kind in _SATURATING:
+            self.watched(self.ramps, self.value(arguments[0]))
+        if kind in _ELEMENTARY:
+            return self.emit(_ELEMENTARY[kind], self.value(arguments[0]))
+        if kind is sp.Abs:
+            return self.emit("absolute", self.watched(self.switches, self.value(arguments[0])))
+        if kind is sp.sign:
+            return self.sign_of(self.value(arguments[0]))
+        if kind is sp.floor:
+            self.watched(self.switches, self.value(sp.sin(sp.pi * arguments[0], evaluate=False)))
+            denominator = arguments[0].as_content_primitive()[0].q
+            scaled = self.value(arguments[0] * denominator)
+            return self.emit("floor", scaled, self.constant(denominator), is_whole=True)
+        if kind in (sp.Max, sp.Min):
+            return self._extreme(expr, self.value)
+        if kind is sp.hyper:
+            row = map(self.value, (*expr.ap, *expr.bq, expr.argument))
+            return self.emit("special", *row, data=hypergeometric(len(expr.ap)))
+        if kind.__name__ in SPECIAL and kind.__module__.startswith("sympy.functions"):
+            return self.call(kind.__name__, *arguments)
+        raise NoRule(f"There is no numerical rule for {expr if expr.is_Atom else kind.__name__}.")
+
+    @_once
+    def log(self, expr: sp.Expr) -> int:
+        """ln|expr|."""
+        kind, arguments = type(expr), expr.args
+        if expr in (0, 1, -1):
+            return self.zero if expr else self.minus_infinity
+        if kind is sp.exp:
+            return self.value(arguments[0])
+        if kind is sp.Mul:
+            gates = [self.log(factor) for factor in arguments if isinstance(factor, sp.Piecewise)]
+            rest = self.add(*(self.log(factor) for factor in arguments if not isinstance(factor, sp.Piecewise)))
+            return reduce(lambda total, gate: self.emit("gate", gate, total), gates, rest)
+        if kind is sp.Pow:
+            if not expr.exp.is_integer and expr.base.is_Add:
+                self._root_base(expr.base)
+            size = self.log(expr.base)
+            scale = "multiply" if expr.exp.is_Number else "scale"
+            return size if size == self.zero else self.emit(scale, self.value(expr.exp), size)
+        if kind is sp.Add and any(map(_is_wide, arguments)):
+            plus, minus = self._parts(expr)
+            if self.minus_infinity in (plus, minus):
+                return minus if plus == self.minus_infinity else plus
+            return self.emit("logdiffexp", plus, minus)
+        if kind is sp.Add and arguments[0] == 1:
+            return self.emit("log1p", self.value(sp.Add(*arguments[1:])))
+        if kind is sp.Abs:
+            self.sign(arguments[0])
+            return self.log(arguments[0])
+        if kind is sp.Piecewise:
+            return self._cases(expr, self.log)
+        if kind in (sp.Max, sp.Min) and all(self._is_positive(argument) for argument in arguments):
+            return self._extreme(expr, self.log)
+        if kind in (sp.cosh, sp.sinh):
+            x = self.value(arguments[0])
+            if kind is sp.cosh:
+                both = self.emit("logaddexp", self.watched(self.ramps, x), self.negative(x))
+            else:
+                both = self.emit("logdiffexp", x, self.negative(x))
+            return self.add(both, self.log(sp.S.Half))
+        if kind in _LOGARITHMIC:
+            return self._log_special(expr)
+        return self.emit("log", self.value(expr))
+
+    def _log_special(self, expr: sp.Expr) -> int:
+        kind, last = type(expr), self.value(expr.args[-1])
+        size = self.call(f"log {kind.__name__}", *expr.args)
+        if kind in _SATURATING:
+            self.watched(self.ramps, last)
+        if kind is sp.besseli:
+            return self.add(size, self.emit("absolute", last))
+        return self.add(size, self.negative(last)) if kind is sp.besselk else size
+
+    @_once
+    def sign(self, expr: sp.Expr) -> int:
+        kind, arguments = type(expr), expr.args
+        if self._is_positive(expr):
+            return self.one
+        if expr.is_Number:
+            return self.minus_one
+        if kind is sp.Mul:
+            return self.times(*map(self.sign, arguments))
+        if kind is sp.Pow:
+            base = self.sign(expr.base)
+            if base == self.one or expr.exp.is_odd:
+                return base
+            if expr.exp.is_Rational:
+                return self.add(self.one, self._real_if_positive(expr.base))
+            # Between the integers, (-1)^n is continued as cos(pi n).
+            if expr.exp.is_integer:
+                wave = self.value(sp.cos(sp.pi * expr.exp, evaluate=False))
+                return self.emit("select", self._exceeds(self.negative(base)), wave, self.one)
+            return self.emit("signpower", base, self.value(expr.exp))
+        if kind is sp.Add and any(map(_is_wide, arguments)):
+            plus, minus = self._parts(expr)
+            if self.minus_infinity in (plus, minus):
+                return self.minus_one if plus == self.minus_infinity else self.one
+            return self.sign_of(self.add(plus, self.negative(minus)))
+        if kind is sp.Piecewise:
+            return self._cases(expr, self.sign)
+        if kind is sp.gamma:
+            return self.call("sign gamma", *arguments)
+        if kind is sp.besseli:
+            return self.call("sign besseli", *arguments)
+        return self.sign_of(self.value(arguments[0] if kind is sp.sinh else expr))
+
+    def _is_positive(self, expr: sp.Expr) -> bool:
+        """Whether the form alone shows that `expr` is never negative."""
+        if expr.is_Atom:
+            return bool(expr.is_extended_nonnegative)
+        if expr.is_Add or expr.is_Mul:
+            return all(map(self._is_positive, expr.args))
+        if expr.is_Pow:
+            return bool(expr.exp.is_Integer and expr.exp.is_even) or self._is_positive(expr.base)
+        return isinstance(expr, sp.exp | sp.Abs | sp.cosh | sp.erfc | sp.besselk | sp.uppergamma | sp.lowergamma)
+
+    def _real_if_positive(self, expr: sp.Expr) -> int:
+        """0, or nan where `expr` is negative."""
+        return self.zero if self._is_positive(expr) else self.emit("guard", self.sign(expr))
+
+    def _root_base(self, base: sp.Expr) -> int:
+        value = self.value(base)
+        return value if self._is_positive(base) or _is_wide(base) else self.watched(self.switches, value)
+
+    def _parts(self, total: sp.Expr) -> tuple[int, int]:
+        """The logarithms of the sum of the positive terms and of the negative ones."""
+        narrow = sp.Add(*(term for term in total.args if not _is_wide(term)))
+        parts = {self.one: self.minus_infinity, self.minus_one: self.minus_infinity}
+        for term in [narrow] * (narrow != 0) + [term for term in total.args if _is_wide(term)]:
+            sign, size = self.sign(term), self.log(term)
+            for side in [sign] if sign in parts else parts:
+                part = size
+                if sign not in parts:
+                    part = self.emit("select", self._exceeds(self.times(side, sign)), size, self.minus_infinity)
+                if parts[side] != self.minus_infinity:
+                    self.watched(self.ramps, self.add(part, self.negative(parts[side])))
+                    part = self.emit("logaddexp", parts[side], part)
+                parts[side] = part
+        return parts[self.one], parts[self.minus_one]
+
+    def _extreme(self, expr: sp.Expr, lower: Callable[[sp.Expr], int]) -> int:
+        best, *others = map(lower, expr.args)
+        for other in others:
+            self.watched(self.switches, self.add(best, self.negative(other)))
+            best = self.emit("maximum" if isinstance(expr, sp.Max) else "minimum", best, other)
+        return best
+
+    def _cases(self, expr: sp.Piecewise, lower: Callable[[sp.Expr], int]) -> int:
+        result = self.constant(sp.nan)
+        for branch, condition in reversed(expr.args):
+            here = lower(branch)
+            result = here if condition is sp.true else self.emit("select", self.truth(condition), here, result)
+        return result
+
+    def _exceeds(self, sign: int) -> int:
+        return self.emit("maximum", sign, self.zero)
+
+    @_once
+    def truth(self, condition: sp.Basic) -> int:
+        """1 where the condition holds, 0 where it does not."""
+        if isinstance(condition, sp.And | sp.Or):
+            operation = "minimum" if isinstance(condition, sp.And) else "maximum"
+            return reduce(lambda a, b: self.emit(operation, a, b), map(self.truth, condition.args))
+        if isinstance(condition, sp.Not | sp.Ne | sp.Le | sp.Ge):
+            return self.add(self.one, self.negative(self.truth(~condition)))
+        if isinstance(condition, sp.Eq | sp.Lt | sp.Gt):
+            # Without denominators, integers are compared exactly.
+            difference = (condition.lhs - condition.rhs).as_content_primitive()[1]
+            sign = self.sign_of(self.value(difference))
+            if isinstance(condition, sp.Eq):
+                return self.add(self.one, self.negative(self.emit("absolute", sign)))
+            return self._exceeds(sign if isinstance(condition, sp.Gt) else self.negative(sign))
+        if condition in (sp.true, sp.false):
+            return self.one if condition else self.zero
+        if isinstance(condition, sp.ITE | sp.Xor | sp.Implies | sp.Equivalent):
+            return self.truth(condition.to_nnf())
+        raise NoRule(f"There is no numerical rule for the condition {condition}.")
+
+
+def _is_wide(expr: sp.Expr) -> bool:
+    """Whether `expr` can be so large or small that only its logarithm fits a float."""
+    if expr.is_Pow:
+        return not expr.exp.is_Rational or abs(expr.exp.p) > 16 * expr.exp.q or _is_wide(expr.base)
+    if expr.is_Add or expr.is_Mul or isinstance(expr, sp.Abs | sp.Max | sp.Min):
+        return any(map(_is_wide, expr.args))
+    if isinstance(expr, sp.Piecewise):
+        return any(_is_wide(branch) for branch, _ in expr.args)
+    return isinstance(expr, (sp.exp, sp.sinh, *_LOGARITHMIC))
