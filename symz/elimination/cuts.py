@@ -13,6 +13,7 @@ from symz.algebra import negative, nonpositive, nonzero, positive
 from symz.algebra.kinks import KINKS, branches
 from symz.core.problem import Axis, Problem
 from symz.elimination.factors import Factor, factorize, indicator, product, size
+from symz.elimination.finite import has_poles
 from symz.elimination.fractions import lowest_terms
 from symz.elimination.quadratics import coefficients, degree
 from symz.elimination.substitution import changed, parts
@@ -24,7 +25,13 @@ _MOST_TERMS, _MOST_KINKS = 64, 7
 def parameter_tests(task: Task) -> list[Boolean]:
     """Undecided conditions on the parameters alone that choose between formulas in a factor."""
     kinks = task.problem.weight.atoms(sp.Piecewise)
-    tests = {test for kink in kinks if kink.free_symbols & task.variables for _, when in kink.args for test in when.atoms(sp.Rel)}
+    tests = {
+        test
+        for kink in kinks
+        if kink.free_symbols & task.variables
+        for _, when in kink.args
+        for test in when.atoms(sp.Rel)
+    }
     return [t for t in sp.ordered(tests) if t.free_symbols.isdisjoint(task.variables) and task.context.holds(t) is None]
 
 
@@ -36,14 +43,16 @@ def in_case(task: Task, test: Boolean) -> Move:
 
 def by_terms(task: Task) -> Move | None:
     """Multiply out a factor that is a sum of terms of one sign, as in a mixture."""
-    sums = {f: terms for f in task.factors if len(f.scope) > 1 and (terms := _summands(task, f))}
+    sums = {f: terms for f in task.factors if len(f.scope) > 1 and (terms := summands(task, f))}
     if not sums or math.prod(len(terms) ** int(factor.power) for factor, terms in sums.items()) > _MOST_TERMS:
         return None
     factor, terms = next(iter(sums.items()))
     rest = product([*(f for f in task.factors if f != factor), factor._replace(power=factor.power - 1)])
     says = "The factor {factor} is a sum, so the total is the sum of one total for each of its terms."
     problems = [replace(task.problem, weight=term * rest) for term in terms]
-    return rewriting(task, problems, "linearity", says, {"factor": factor.base}, splits=True, shortens=True)
+    signed = any(-1 in task.inside.signs(term) for term in terms)
+    names = {"factor": factor.base}
+    return rewriting(task, problems, "linearity", says, names, splits=True, signed=signed)
 
 
 def at_kink(task: Task) -> Move | None:
@@ -57,7 +66,9 @@ def at_kink(task: Task) -> Move | None:
 def along_valley(task: Task) -> Move | None:
     """Cut a quadrant along a difference of its variables that the weight is a function of."""
     forms = parts(task.problem.weight, lambda e: e.is_Add and degree(e, task.variables) == 1, task.variables)
-    return next((move for form in dict.fromkeys(forms) if (move := _across_corner(task, form))), None)
+    return next(
+        (replace(move, changes=1) for form in dict.fromkeys(forms) if (move := _across_corner(task, form))), None
+    )
 
 
 def between_roots(task: Task, axis: Axis) -> Move | None:
@@ -73,18 +84,31 @@ def between_roots(task: Task, axis: Axis) -> Move | None:
             continue
         centre, peak = lowest_terms(-b / (2 * a)), lowest_terms(c - b**2 / (4 * a))
         ends = [(end, side) for end, side in ((axis.low, 1), (axis.high, -1)) if not end.is_infinite]
-        within = [nonpositive(lowest_terms(wall.xreplace({x: end}))) & ~negative(side * (centre - end)) for end, side in ends]
+        within = [
+            nonpositive(lowest_terms(wall.xreplace({x: end}))) & ~negative(side * (centre - end)) for end, side in ends
+        ]
         halved = centre == axis.low and all(inside.holds(test) for test in within[1:])
         if halved or all(inside.assuming(positive(peak)).holds(test) for test in within):
             [u] = task.fresh("uvw")
             radius = sp.sqrt(peak) / sp.sqrt(-a)
             own = value * product(f for f in task.touching[x] if f != factor)
-            own = own.replace(lambda e: e.is_Add and e.has(x) and not lowest_terms(e / wall).has(x), lambda e: lowest_terms(e / wall) * peak * (1 - u**2))
+            own = own.replace(
+                lambda e: e.is_Add and e.has(x) and not lowest_terms(e / wall).has(x),
+                lambda e: lowest_terms(e / wall) * peak * (1 - u**2),
+            )
             own = radius * own.xreplace({x: centre + radius * u})
             new = Axis(u, sp.S.Zero if halved else sp.S.NegativeOne, sp.S.One)
             part = task.without([x], _confined(own, peak, u, task), (new,))
             says = "The weight lives between the roots of {wall} in {x}. Substituting {x} = {form} fixes the limits."
-            return rewriting(task, [part], "roots", says, {"wall": wall, "x": x, "form": centre + radius * u}, splits=True, final=True)
+            return rewriting(
+                task,
+                [part],
+                "roots",
+                says,
+                {"wall": wall, "x": x, "form": centre + radius * u},
+                splits=True,
+                final=True,
+            )
     return None
 
 
@@ -110,10 +134,13 @@ def _gate(factor: Factor) -> tuple[sp.Expr, sp.Expr] | None:
     return None
 
 
-def _summands(task: Task, factor: Factor) -> tuple[sp.Expr, ...]:
+def summands(task: Task, factor: Factor) -> tuple[sp.Expr, ...]:
+    """The terms of a factor that is a sum, or a whole power of one, if they cannot hide each other's divergence."""
     base = factor.base.rewrite(sp.exp) if isinstance(factor.base, sp.cosh) else factor.base
     if not (base.is_Add and factor.power.is_Integer and factor.power > 0):
         return ()
+    if not task.problem.axes:
+        return () if any(has_poles(other, task.inside) for other in task.factors) else base.args
     return base.args if all(-1 not in task.inside.signs(term) for term in base.args) else ()
 
 
@@ -169,4 +196,4 @@ def _cut(task: Task, sides: list[Problem], says: str, names: dict[str, sp.Expr],
     alive = [side for side in settled if side.weight != 0]
     if len(alive) == 2 and alive[0] == alive[1]:
         alive = [replace(alive[0], weight=2 * alive[0].weight)]
-    return rewriting(task, alive, "cut", says, names, valid_if=valid, splits=True, shortens=True)
+    return rewriting(task, alive, "cut", says, names, valid_if=valid, splits=True)

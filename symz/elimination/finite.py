@@ -15,12 +15,13 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, negative, zero
 from symz.core.problem import Axis, Choice, Problem
 from symz.core.steps import Step
-from symz.elimination.factors import Factor, product, support
+from symz.elimination.factors import Factor, product, size, support
 from symz.elimination.sums import added
-from symz.elimination.task import Move, Task, as_choice, listed, readable, rewriting
+from symz.elimination.task import Move, Task, as_choice, readable, rewriting
 from symz.graphs.orders import Search as Orders
 
-_MOST_ENTRIES, _MOST_STATES, _MOST_SHOWN = 40_000, 5000, 9
+_MOST_ENTRIES, _MOST_STATES, _MOST_PRODUCTS, _MOST_SHOWN = 40_000, 5000, 64, 9
+_FINITE = Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite")
 _INFINITE = (sp.zoo, sp.oo, -sp.oo)
 State = tuple[sp.Expr, ...]
 
@@ -34,9 +35,9 @@ def as_choices(task: Task, *axes: Axis) -> Move:
 
 def bounded(task: Task) -> Move | None:
     """A finite sum is finite if no term can have a pole."""
-    if any(_has_poles(factor, task.inside) for factor in task.factors):
+    if any(has_poles(factor, task.inside) for factor in task.factors):
         return None
-    return Move((), (Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite"),))
+    return Move((), (_FINITE,))
 
 
 def enumerated(task: Task, most: int) -> Move | None:
@@ -69,7 +70,7 @@ def enumerated(task: Task, most: int) -> Move | None:
 
 def summed(task: Task) -> Move | None:
     """Sum out every choice, with any axes as parameters."""
-    if any(_has_poles(factor, task.inside) for factor in task.factors if _chosen(task, factor)):
+    if any(has_poles(factor, task.inside) for factor in task.factors if _chosen(task, factor)):
         return None
     choices = list(task.problem.choices)
     factors = [factor for factor in task.factors if _chosen(task, factor)]
@@ -78,20 +79,45 @@ def summed(task: Task) -> Move | None:
     groups: dict[tuple[int, ...], list[Factor]] = {}
     for factor in factors:
         groups.setdefault(tuple(sorted({owner[v] for v in factor.scope if v in owner})), []).append(factor)
-    order = Orders([len(choice.states) for choice in choices], list(groups)).improve(price=1e5)
-    if order.cost > _MOST_ENTRIES:
+    orders = _orders([len(choice.states) for choice in choices], list(groups))
+    if not orders:
         return None
     tables = [_tabulated(product(group), scope, choices) for scope, group in groups.items()]
     tables += [_Table((choices.index(choice),), {(k,): n for k, n in enumerate(ns)}) for choice, ns in counts.items()]
-    for k in order.variables:
-        joined = [table for table in tables if k in table.scope]
-        message = _sum_out(k, joined, choices)
-        tables = [*(table for table in tables if k not in table.scope), message]
-        steps.append(_summing(k, joined, message, choices))
-    left = task.without(owner, sp.Mul(*(table.entries[()] for table in tables)))
-    if not left.variables:
-        steps += bounded(task).steps
-    return Move((left,), tuple(steps))
+    value, sums = min((_contracted(tables, order, choices) for order in orders), key=lambda found: size(found[0]))
+    steps += [_summing(*parts, choices) for parts in sums]
+    left = task.without(owner, value)
+    return Move((left,), (*steps, *[_FINITE] * (not left.variables)))
+
+
+def _orders(sizes: list[int], scopes: list[tuple[int, ...]]) -> list[list[tuple[int, ...]]]:
+    """The orders worth trying, each as the groups of choices that are summed together.
+
+    One is the cheapest. The other first removes choices that share no factor, and then sums their product over the rest.
+    """
+    cheapest = Orders(sizes, scopes).improve(price=1e5)
+    orders = [[(k,) for k in cheapest.variables]] * (cheapest.cost <= _MOST_ENTRIES)
+    around = [{j for scope in scopes if k in scope for j in scope} - {k} for k in range(len(sizes))]
+    apart: list[int] = []
+    for k in sorted(range(len(sizes)), key=lambda k: len(around[k])):
+        apart += [k] * around[k].isdisjoint(apart)
+    rest = tuple(k for k in range(len(sizes)) if k not in apart)
+    if len(apart) > 1 and len(rest) > 1 and math.prod(sizes[k] for k in rest) <= _MOST_PRODUCTS:
+        orders.append([*((k,) for k in apart), rest])
+    return orders
+
+
+def _contracted(
+    tables: list[_Table], order: list[tuple[int, ...]], choices: Sequence[Choice]
+) -> tuple[sp.Expr, list[tuple[tuple[int, ...], list[_Table], _Table]]]:
+    """The total, and for each group in turn the tables that held it and the table that it left."""
+    sums = []
+    for group in order:
+        joined = [table for table in tables if not set(group).isdisjoint(table.scope)]
+        message = _sum_out(group, joined, choices)
+        tables = [*(table for table in tables if set(group).isdisjoint(table.scope)), message]
+        sums.append((group, joined, message))
+    return sp.Mul(*(table.entries[()] for table in tables)), sums
 
 
 class _Table(NamedTuple):
@@ -133,11 +159,11 @@ def _tabulated(formula: sp.Expr, scope: tuple[int, ...], choices: Sequence[Choic
     return _Table(scope, dict(zip(_keys(scope, choices), values, strict=True)), formula)
 
 
-def _sum_out(k: int, tables: list[_Table], choices: Sequence[Choice]) -> _Table:
-    scope = tuple(sorted({j for table in tables for j in table.scope} - {k}))
+def _sum_out(group: tuple[int, ...], tables: list[_Table], choices: Sequence[Choice]) -> _Table:
+    scope = tuple(sorted({j for table in tables for j in table.scope} - set(group)))
     entries = {}
     for key in _keys(scope, choices):
-        states = (dict(zip((*scope, k), (*key, own), strict=True)) for own in range(len(choices[k].states)))
+        states = (dict(zip(scope + group, key + own, strict=True)) for own in _keys(group, choices))
         entries[key] = added([sp.Mul(*(table.at(state) for table in tables)) for state in states])
     for j in scope:
         place = scope.index(j)
@@ -147,25 +173,35 @@ def _sum_out(k: int, tables: list[_Table], choices: Sequence[Choice]) -> _Table:
     if not scope or any(table.formula is None for table in tables):
         return _Table(scope, entries)
     joint = sp.Mul(*(table.formula for table in tables))
-    formula = sp.Add(*(_at(joint, point) for point in _points([choices[k]])))
+    formula = sp.Add(*(_at(joint, point) for point in _points([choices[k] for k in group])))
     return _Table(scope, entries, formula if readable(Problem(formula)) else None)
 
 
-def _summing(k: int, tables: list[_Table], message: _Table, choices: Sequence[Choice]) -> Step:
-    around = sorted({j for table in tables for j in table.scope} - {k})
-    names = {"x": listed(choices[k].variables), "others": [v for j in around for v in choices[j].variables]}
+def _summing(group: tuple[int, ...], tables: list[_Table], message: _Table, choices: Sequence[Choice]) -> Step:
+    around = sorted({j for table in tables for j in table.scope} - set(group))
+    names = {
+        "x": [v for k in group for v in choices[k].variables],
+        "others": [v for j in around for v in choices[j].variables],
+    }
     if not around:
-        says = "Add up the factors that hold {x} over its states."
+        says = "Add up the factors that hold {x} over all states."
     elif message.scope:
-        says = "Add up the factors that hold {x} over its states, which leaves one factor on {others}."
+        says = "Add up the factors that hold {x} over all states, which leaves one factor on {others}."
     else:
-        says = "Add up the factors that hold {x} over its states. The sum is the same at every state of {others}."
+        says = "Add up the factors that hold {x} over all states. The sum is the same at every state of {others}."
     written = [_written(table, choices) for table in (*tables, message)]
     if None in written or not readable(*map(Problem, written)):
         return Step("sum-out", says, names=names)
     hidden = [choices[j] for j in around if j not in message.scope]
     requires = sp.And(*(sp.Or(*(_is(choice, state) for state in choice.states)) for choice in hidden))
-    return Step("sum-out", says, Problem(sp.Mul(*written[:-1]), (), (choices[k],)).total, written[-1], names, requires)
+    return Step(
+        "sum-out",
+        says,
+        Problem(sp.Mul(*written[:-1]), (), tuple(choices[k] for k in group)).total,
+        written[-1],
+        names,
+        requires,
+    )
 
 
 def _written(table: _Table, choices: Sequence[Choice]) -> sp.Expr | None:
@@ -212,7 +248,7 @@ def _can_swap(weight: sp.Expr, first: Choice, second: Choice) -> bool:
     return weight.xreplace(dict(zip(both, second.variables + first.variables, strict=True))) == weight
 
 
-def _has_poles(factor: Factor, inside: Context) -> bool:
+def has_poles(factor: Factor, inside: Context) -> bool:
     """Whether `factor` might be infinite or undefined at a state."""
     return any(inside.possible(pole) for part in _singular_parts(factor.expr) if (pole := _pole(part)) is not sp.false)
 

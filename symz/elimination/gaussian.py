@@ -223,7 +223,9 @@ class _Definiteness:
         smooth = {axis.variable for axis in task.problem.axes if not axis.discrete}
         if self.semidefinite and if_pivot_is_positive and size(base) > _LONGEST_PIVOT and base.free_symbols <= smooth:
             # Such a pivot is never negative, and a rational function that is not zero at one point is not zero a.e.
-            point = {axis.variable: _interior(axis, k) for k, axis in enumerate(task.problem.axes) if base.has(axis.variable)}
+            point = {
+                axis.variable: _interior(axis, k) for k, axis in enumerate(task.problem.axes) if base.has(axis.variable)
+            }
             value = base.xreplace(point)
             if value.is_Rational and value != 0 and base.is_rational_function():
                 return int(if_pivot_is_positive)
@@ -253,6 +255,12 @@ def _summary(task: Task, block: tuple[sp.Symbol, ...], left: Problem, definite: 
         says = "The Gaussian in {x} has the positive precision {determinant}, so its integral is finite."
     else:
         says = "Every pivot is positive, so the precision matrix of {x} is positive definite and their integral is finite. Its determinant is {determinant}."
-    step = Step("gaussian-block", says, names={"x": list(block), "determinant": definite.determinant}, requires=valid, shows="finite")
+    step = Step(
+        "gaussian-block",
+        says,
+        names={"x": list(block), "determinant": definite.determinant},
+        requires=valid,
+        shows="finite",
+    )
     shown = len(task.variables) > 1 and readable(task.problem, left)
     return replace(step, before=task.problem.total, after=left.total) if shown else step

@@ -45,7 +45,9 @@ def to_forms(task: Task) -> Move | None:
     basis: list[tuple[sp.Expr, ...]] = []
     units = [tuple(sp.S(int(x == y)) for y in lines) for x in lines]
     for row in [*rows, *units]:
-        if len(basis) < len(lines) and sp.Matrix([*basis, row]).rank(iszerofunc=lambda e: lowest_terms(e) == 0) > len(basis):
+        if len(basis) < len(lines) and sp.Matrix([*basis, row]).rank(iszerofunc=lambda e: lowest_terms(e) == 0) > len(
+            basis
+        ):
             basis.append(row)
     fresh = iter(task.fresh("uvw", sum(row not in units for row in basis)))
     new = [lines[units.index(row)] if row in units else next(fresh) for row in basis]
@@ -53,7 +55,9 @@ def to_forms(task: Task) -> Move | None:
     forms = {u: rows[row] for u, row in zip(new, basis, strict=True) if u not in lines}
     if not forms:
         return None
-    shifts = [rows[row].xreplace(dict.fromkeys(lines, 0)) if u in forms else 0 for u, row in zip(new, basis, strict=True)]
+    shifts = [
+        rows[row].xreplace(dict.fromkeys(lines, 0)) if u in forms else 0 for u, row in zip(new, basis, strict=True)
+    ]
     solution = matrix.inv().applyfunc(lowest_terms) * (sp.Matrix(new) - sp.Matrix(shifts))
     old = {x: value for x, value in zip(lines, solution, strict=True) if x not in new}
     determinant = lowest_terms(matrix.det())
@@ -62,7 +66,9 @@ def to_forms(task: Task) -> Move | None:
         return None
     says = "The weight is a function of linear forms, so take {forms} as new variables. The Jacobian is {jacobian}."
     names = {"forms": forms, "jacobian": 1 / sp.Abs(determinant)}
-    return rewriting(task, [part], "linear-forms", says, names, valid_if=task.everywhere(nonzero(determinant)))
+    return rewriting(
+        task, [part], "linear-forms", says, names, valid_if=task.everywhere(nonzero(determinant)), changes=1
+    )
 
 
 def centred(task: Task, axis: Axis) -> Move | None:
@@ -81,7 +87,15 @@ def centred(task: Task, axis: Axis) -> Move | None:
     weight = product(task.touching[x]).xreplace({form: square, -form: -square})
     part = task.without([x], weight.xreplace({x: u + centre}), (Axis(u, -sp.oo, sp.oo),))
     valid = task.everywhere(nonzero(terms[x, x]))
-    return rewriting(task, [part], "centre", "Complete the square with {u} = {form}.", {"u": u, "form": x - centre}, valid_if=valid)
+    return rewriting(
+        task,
+        [part],
+        "centre",
+        "Complete the square with {u} = {form}.",
+        {"u": u, "form": x - centre},
+        valid_if=valid,
+        changes=1,
+    )
 
 
 def sheared(task: Task, axis: Axis) -> Move | None:
@@ -99,7 +113,9 @@ def sheared(task: Task, axis: Axis) -> Move | None:
     if _entanglement(replace(task, problem=part)) >= _entanglement(task):
         return None
     says = "At fixed values of the other variables, substitute {u} = {form}."
-    return rewriting(task, [part], "shear", says, {"u": u, "form": found[0]}, valid_if=task.everywhere(nonzero(slope)))
+    return rewriting(
+        task, [part], "shear", says, {"u": u, "form": found[0]}, valid_if=task.everywhere(nonzero(slope)), changes=1
+    )
 
 
 def _arguments(factors: list[Factor], variables: frozenset[sp.Symbol], most: int = 1) -> list[sp.Expr]:
@@ -108,7 +124,9 @@ def _arguments(factors: list[Factor], variables: frozenset[sp.Symbol], most: int
     for factor in factors:
         is_gaussian = factor.is_exponential and degree(factor.power, variables) <= 2
         for side in (factor.base, factor.power):
-            for part in parts(side, lambda e: degree(e, variables) <= most and not _is_multiple(e, variables), variables):
+            for part in parts(
+                side, lambda e: degree(e, variables) <= most and not _is_multiple(e, variables), variables
+            ):
                 counts[part] += 1 if is_gaussian else 100
     return sorted(counts, key=lambda part: -counts[part])
 
@@ -140,7 +158,9 @@ def _entanglement(task: Task) -> tuple[int, int]:
 def _best_frame(task: Task, axis: Axis) -> tuple[sp.Expr, sp.Expr] | None:
     """The scale and shift of the best new variable, if that is better than the old one."""
     x, weight = axis.variable, product(task.touching[axis.variable])
-    forms = Counter(parts(weight, lambda e: e.free_symbols == {x} and e != x and degree(e, {x}) == 1 and e.is_Add, frozenset([x])))
+    forms = Counter(
+        parts(weight, lambda e: e.free_symbols == {x} and e != x and degree(e, {x}) == 1 and e.is_Add, frozenset([x]))
+    )
     frames = [(form.coeff(x), form.xreplace({x: 0})) for form, _ in forms.most_common(_MOST_CANDIDATES)]
     ends = [(sp.S(side), -side * end) for side, end in ((1, axis.low), (-1, axis.high)) if not end.is_infinite]
     frames = [(s, c) for s, c in dict.fromkeys([*frames, *ends]) if s.is_Rational and s != 0 and (s, c) != (1, 0)]
@@ -148,8 +168,12 @@ def _best_frame(task: Task, axis: Axis) -> tuple[sp.Expr, sp.Expr] | None:
     def length(frame: tuple[sp.Expr, sp.Expr]) -> int:
         scale, shift = frame
         starts_at_zero = is_line(axis) or scale * (axis.low if scale > 0 else axis.high) + shift == 0
-        moved = weight if frame == (1, 0) else substituted(weight, {x: (sp.Symbol("", real=True) - shift) / scale}, task.variables)
-        return size(moved.as_coeff_Mul()[1]) + (0 if starts_at_zero else 6)
+        moved = (
+            weight
+            if frame == (1, 0)
+            else substituted(weight, {x: (sp.Symbol("", real=True) - shift) / scale}, task.variables)
+        )
+        return size(moved.as_coeff_Mul()[1]) + (0 if starts_at_zero else 6) + (frame != (1, 0))
 
     best = min([(sp.S.One, sp.S.Zero), *frames], key=length) if frames else (1, 0)
     return None if best == (1, 0) else best

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
@@ -48,17 +49,21 @@ def total(
     >>> total(Problem(sp.exp(J * (r * s + s * t)), choices=spins), Context()).value
     8*cosh(J)**2
     """
-    search = Search(Goal.FORMULA, 0.8 if finite else 0.55, last_resort)
-    solved = search.run(Task(problem, context, signed))
+    search, task = Search(Goal.FORMULA, 0.8 if finite else 0.55, last_resort), Task(problem, context, signed)
+    solved = search.run(task)
     value, proof = solved.value, solved.proof
     if finite:
         proof = Proof(sp.true, sp.false, tuple(step for step in proof.steps if step.shows != "infinite"))
     elif context.possible(rest := ~proof.finite_if & ~proof.infinite_if):
-        proof = Proof.of_cases((sp.true, proof), (sp.true, restricted(rest, prove(problem, context.assuming(rest)))))
-        if not context.possible(~proof.infinite_if):
-            return Solved(sp.oo, proof)
+        more = restricted(rest, prove(problem, context.assuming(rest)))
+        value, steps = search.on_faces(task, value, more.finite_if)
+        proof = Proof(
+            proof.finite_if | more.finite_if, proof.infinite_if | more.infinite_if, proof.steps + more.steps + steps
+        )
+    if not context.possible(~proof.infinite_if):
+        return Solved(sp.oo, proof)
     if len(problem.variables) > 1 or problem.choices or search.left:
-        tidied = attempt(lambda: closed.tidy(solved.value, context.assuming(~proof.infinite_if)), share=0.6)
+        tidied = attempt(partial(_tidied, value, context.assuming(~proof.infinite_if)), share=0.6)
         value = value if tidied is None else tidied
         value = value.xreplace({symbol: search.left[symbol].total for symbol in value.free_symbols & set(search.left)})
     if len(problem.variables) > 1 and readable(problem, Problem(value)) and value != problem.total:
@@ -85,6 +90,11 @@ def reduce(problem: Problem, context: Context) -> tuple[list[Problem], tuple[Ste
     if parts is None:
         return [problem], ()
     return parts, tuple(replace(step, shows=None) for step in solved.proof.steps if step.shows != "infinite")
+
+
+def _tidied(value: sp.Expr, context: Context) -> sp.Expr:
+    tests = {when for cases in value.atoms(sp.Piecewise) for _, when in cases.args if not when.is_Relational}
+    return closed.tidy(value.xreplace({when: context.reduce(when) for when in tests}), context)
 
 
 def _multiplied_out(value: sp.Expr, left: dict[sp.Dummy, Problem]) -> list[Problem] | None:

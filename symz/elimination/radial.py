@@ -46,20 +46,28 @@ def by_scaling(task: Task, index: int) -> Move | None:
     (pivot, unit), *others = sorted(scaled, key=lambda pair: (is_line(pair[0]), abs(pair[1])))
     [r] = task.fresh("rst", positive=True) if is_line(pivot) else [pivot.variable]
     names = replace(task, taken=task.taken | {r.name}).fresh("uvw", len(others))
-    new = [replace(a, variable=sp.Symbol(u.name, positive=True) if is_ray(a) else u) for (a, _), u in zip(others, names, strict=True)]
+    new = [
+        replace(a, variable=sp.Symbol(u.name, positive=True) if is_ray(a) else u)
+        for (a, _), u in zip(others, names, strict=True)
+    ]
     powers = [w / unit for _, w in others]
     parts = []
     for side in (1, -1) if is_line(pivot) else (1,):
-        old = {a.variable: (side if is_line(a) else 1) * u.variable * r**w for (a, _), u, w in zip(others, new, powers, strict=True)}
+        old = {
+            a.variable: (side if is_line(a) else 1) * u.variable * r**w
+            for (a, _), u, w in zip(others, new, powers, strict=True)
+        }
         shown = old if side == 1 else shown
-        parts.append(changed(task, old | {pivot.variable: side * r}, (Axis(r, sp.S.Zero, sp.oo), *new), r ** sum(powers)))
+        parts.append(
+            changed(task, old | {pivot.variable: side * r}, (Axis(r, sp.S.Zero, sp.oo), *new), r ** sum(powers))
+        )
     if len(parts) == 2 and parts[0] == parts[1]:
         parts = [replace(parts[0], weight=2 * parts[0].weight)]
     says = "Measure the other variables against {r}: substitute {forms}, with Jacobian {jacobian}."
     if is_line(pivot):
         says = "Take {r} = {size} as the scale, on either side of zero: substitute {forms}, with Jacobian {jacobian}."
     fields = {"r": r, "size": sp.Abs(pivot.variable), "forms": shown, "jacobian": r ** sum(powers)}
-    return rewriting(task, parts, "scaling", says, fields)
+    return rewriting(task, parts, "scaling", says, fields, changes=2)
 
 
 def _as_differences(weight: sp.Expr) -> sp.Expr:
@@ -115,14 +123,25 @@ def _shell(task: Task, terms: dict[sp.Symbol, Term], axes: dict[sp.Symbol, Axis]
     proper = sp.And(*map(positive, shapes.values()))
     shaped = task.everywhere(sp.And(*map(positive, ratios.values())))
     says = "Apart from their powers, {x} only enter through {s} = {size}. The shell at {s} has the measure {shell}."
-    move = rewriting(task, [part], "shells", says, {"x": list(ratios), "s": s, "size": size, "shell": shell}, valid_if=proper & shaped)
+    move = rewriting(
+        task,
+        [part],
+        "shells",
+        says,
+        {"x": list(ratios), "s": s, "size": size, "shell": shell},
+        valid_if=proper & shaped,
+    )
     infinite = shaped & ~proper & task.somewhere(task.support(task.factors))
     says = "One of {x} has a power of -1 or less, so too much mass piles up where it is near 0."
-    piled = [Step("shells", says, names={"x": list(ratios)}, requires=infinite, shows="infinite")] * (infinite is not sp.false)
+    piled = [Step("shells", says, names={"x": list(ratios)}, requires=infinite, shows="infinite")] * (
+        infinite is not sp.false
+    )
     return replace(move, steps=(*move.steps, *piled), infinite_if=infinite)
 
 
-def _in_proportion(weight: sp.Expr, terms: dict[sp.Symbol, Term], axes: dict[sp.Symbol, Axis]) -> dict[sp.Symbol, sp.Expr] | None:
+def _in_proportion(
+    weight: sp.Expr, terms: dict[sp.Symbol, Term], axes: dict[sp.Symbol, Axis]
+) -> dict[sp.Symbol, sp.Expr] | None:
     """Coefficients c for at least two variables, the first 1, that stand in `weight` only in multiples of sum(c |x|^p)."""
     places: dict[sp.Symbol, dict[sp.Expr, sp.Expr] | None] = {x: {} for x in terms}
 

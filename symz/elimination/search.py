@@ -20,8 +20,9 @@ from symz.algebra.budget import time_left
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination.components import components, multiplied
-from symz.elimination.strategy import SEARCHES, Goal, Option, strategy
+from symz.elimination.strategy import Goal, Option, strategy
 from symz.elimination.task import Move, Task
+from symz.existence.several.comparison import Prover
 
 _EFFORT, _MOST_FACES = 60, 8
 _UNDEFINED = (sp.nan, sp.zoo)
@@ -54,13 +55,23 @@ class Search:
 
     def run(self, task: Task) -> Solved:
         if len(task.problem.axes) == 1 and not task.problem.choices:
-            return self._pursue(task, frozenset(), (), patience=0.95)
-        if not task.variables:
-            step = Step("constant", "No variable is left, so the total is the weight itself.", shows="finite")
-            solved = self._explore(task)
-            return replace(solved, proof=replace(solved.proof, steps=(step,)))
+            return self._pursue(task.settled() if task.context.condition.has(sp.Eq) else task, frozenset(), (), 0.95)
         symbols = task.problem.weight.free_symbols | task.context.condition.free_symbols | task.variables
         return self._explore(replace(task, taken=frozenset(symbol.name for symbol in symbols)))
+
+    def on_faces(self, task: Task, value: sp.Expr, region: Boolean) -> tuple[sp.Expr, tuple[Step, ...]]:
+        """`value` with what can be found on the faces that make up `region`, where it is still unevaluated."""
+        self._stop, self.effort = time.monotonic() + self.share * time_left(), _EFFORT
+        regions = _regions(task, region)
+        found = [(self.run(task.assuming(face)), face) for face in regions if face.has(sp.Eq)]
+        found = [(solved, face) for solved, face in found if solved.proof.finite_if is not sp.false]
+        steps = tuple(step for solved, face in found for step in restricted(face, solved.proof).steps)
+        return _piecewise([*((solved.value, face) for solved, face in found), (value, sp.true)]), steps
+
+    def _prover(self, task: Task) -> Prover:
+        return lambda problem, context: (
+            self._explore(Task(problem, context, changes=task.changes + 1, taken=task.taken)).proof
+        )
 
     def _explore(self, task: Task) -> Solved:
         if not task.variables:
@@ -90,11 +101,11 @@ class Search:
     def _pursue(
         self, task: Task, tried: frozenset[Option], partials: tuple[_Partial, ...], patience: float = 0.6
     ) -> Solved:
-        for option in strategy(task, self.goal, self.last_resort):
+        for option in strategy(task, self.goal, self.last_resort, self._prover):
             seconds = self._stop - time.monotonic()
             if seconds <= 0:
                 break
-            if option in tried or option.cost > self.effort:
+            if option in tried or option.costs > self.effort:
                 continue
             tried |= {option}
             move = attempt(lambda option=option: option.make(task, *option.arguments), seconds=patience * seconds)
@@ -106,7 +117,7 @@ class Search:
                     partials += (_Partial(solved.value, move.valid_if, ()),) * bool(move.parts)
                     return self._completed(task, solved, covered, tried, partials)
                 partials += (_Partial(solved.value, move.valid_if, proof.steps),) * bool(move.parts)
-            self.effort -= option.cost if move is not None or option.make in SEARCHES else 0
+            self.effort -= option.costs if move is not None or option.slow else 0
         return self._exhausted(task, partials)
 
     def _follow(self, task: Task, move: Move) -> Solved:
@@ -116,8 +127,10 @@ class Search:
         context = task.context.assuming(move.valid_if) if any(part.variables for part in move.parts) else task.context
         results = []
         for part in move.parts:
-            changes = 0 if len(part.variables) < len(task.variables) else task.changes + (not move.final and not move.shortens)
-            child = Task(part, context, task.signed, task.positive and not move.splits, changes, task.taken)
+            changes = 0 if len(part.variables) < len(task.variables) else task.changes + move.changes
+            child = Task(
+                part, context, task.signed or move.signed, task.positive and not move.splits, changes, task.taken
+            )
             results.append(self._explore(child))
             if results[-1].proof.infinite_if is sp.true:
                 break

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -19,38 +20,55 @@ from symz.core.problem import Axis, Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination.factors import Factor, indicator, product
 from symz.elimination.task import Move, Task
+from symz.existence import one, several
+from symz.existence.several.comparison import Prover
 
 Rule = Callable[[sp.Expr, Axis, Context], Solved | None]
+_PLAIN_FUNCTIONS = (sp.exp, sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.Abs)
 
 
 def by_kernel(task: Task, *axes: Axis) -> Move | None:
     """Integrate out those of `axes` whose factors form a known kernel, and that share no factor."""
-    return _integrated(task, axes, closed.match)
+    return _integrated(task, axes, partial(_kernel, task))
+
+
+def by_plain_kernel(task: Task, *axes: Axis) -> Move | None:
+    """The same, but only where that brings in no new kind of function of the other variables."""
+
+    def plain(weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
+        solved = _kernel(task, weight, axis, context)
+        functions = solved.value.atoms(sp.Function) - weight.atoms(sp.Function) if solved else ()
+        is_plain = all(isinstance(f, _PLAIN_FUNCTIONS) or f.free_symbols.isdisjoint(task.variables) for f in functions)
+        return solved if is_plain else None
+
+    return _integrated(task, axes, plain)
 
 
 def by_table(task: Task, axis: Axis, last_resort: bool = False) -> Move | None:
     """Integrate out `axis` by any one-variable method."""
-    return _integrated(task, (axis,), lambda *site: closed.solve(*site, last_resort=last_resort, signed=task.signed))
+    return _integrated(task, (axis,), partial(closed.solve, last_resort=last_resort, signed=task.signed))
 
 
 def by_tails(task: Task, axis: Axis) -> Move | None:
     """Judge the total along `axis` without finding it. With other variables left, only divergence tells."""
-    from symz.existence.one import decide
-
     if len(task.variables) == 1:
-        proof = decide(task.problem.weight, axis, task.context)
+        proof = one.decide(task.problem.weight, axis, task.context)
         return Move((), proof.steps, proof.finite_if, proof.infinite_if)
     weight, rest = _site(task, axis)
-    infinite, steps = _divergence(task, axis, decide(weight, axis, _around(task, axis)), rest)
+    infinite, steps = _divergence(task, axis, one.decide(weight, axis, _around(task, axis)), rest)
     return Move((), tuple(steps), sp.false, infinite)
 
 
-def by_criteria(task: Task) -> Move:
-    """Judge a total over several axes by the direct criteria."""
-    from symz.existence.several import decide
-
-    proof = decide(task.problem, task.context)
+def by_criteria(task: Task, prover: Callable[[Task], Prover] | None) -> Move:
+    """Judge a total over several axes by the direct criteria, which hand simpler problems back to a `prover`."""
+    proof = several.decide(task.problem, task.context, prover and prover(task))
     return Move((), proof.steps, proof.finite_if, proof.infinite_if)
+
+
+def _kernel(task: Task, weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
+    if axis not in task.kernels:
+        task.kernels[axis] = closed.match(weight, axis, context)
+    return task.kernels[axis]
 
 
 def _integrated(task: Task, axes: tuple[Axis, ...], rule: Rule) -> Move | None:

@@ -1,4 +1,8 @@
-"""Which moves to try on a connected task, and in which order: cheap ones that lose nothing come first."""
+"""Which moves to try on a connected task, and in which order.
+
+Moves that lose nothing come first, then those that keep the weight a product of powers and exponentials, then the
+changes of variables that may lead to one. Special functions come last, because they are seldom integrated again.
+"""
 
 from __future__ import annotations
 
@@ -6,15 +10,15 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from symz.algebra.kinks import KINKS
 from symz.core.problem import Axis
 from symz.elimination import cuts, finite, gaussian, linear, radial, single
 from symz.elimination.task import Move, Task, as_choice, is_line
+from symz.existence.several.comparison import Prover
 
-_SHORT, _LONG = 12, 64
+_SHORT_AXIS, _LONG_AXIS = 12, 64
 _FEW_TERMS, _MANY_TERMS, _ALL_TERMS = 8, 128, 5000
-_SMALL, _MOST_CHANGES, _MOST_SCALINGS = 6, 2, 2
-# The moves that take time even when they do not apply.
-SEARCHES = (single.by_table, single.by_tails)
+_FEW_AXES, _MANY_FACTORS, _MOST_CHANGES, _MOST_SCALINGS = 6, 30, 2, 2
 
 
 class Goal(Enum):
@@ -24,91 +28,98 @@ class Goal(Enum):
 
 
 class Option(NamedTuple):
-    """A move that may apply. `cost` is the effort that is lost if it leads nowhere."""
+    """A move that may apply. It `costs` effort if it applies and leads nowhere; a `slow` one does so in any case."""
 
     make: Callable[..., Move | None]
     arguments: tuple[Any, ...] = ()
-    cost: int = 0
+    costs: int = 0
+    slow: bool = False
 
 
-def strategy(task: Task, goal: Goal, last_resort: bool) -> Iterator[Option]:
+def strategy(task: Task, goal: Goal, last_resort: bool, prover: Callable[[Task], Prover]) -> Iterator[Option]:
     if not task.problem.axes:
-        yield from _for_choices(goal)
+        yield Option(finite.bounded if goal is Goal.VERDICT else finite.summed)
+        yield from [Option(cuts.by_terms)] * (goal is not Goal.VERDICT)
+        yield Option(finite.enumerated, (_ALL_TERMS,))
     elif len(task.variables) == 1:
-        yield from _for_one_axis(task, goal, last_resort)
+        yield from _for_one_axis(task.problem.axes[0], goal, last_resort)
     else:
-        yield from _for_several(task, goal)
+        criteria = Option(single.by_criteria, (prover if task.changes < _MOST_CHANGES else None,))
+        yield from _for_several(task, goal, [criteria] * (goal is Goal.VERDICT and not task.problem.choices))
 
 
-def _for_choices(goal: Goal) -> Iterator[Option]:
+def _for_one_axis(axis: Axis, goal: Goal, last_resort: bool) -> Iterator[Option]:
     if goal is Goal.VERDICT:
-        yield Option(finite.bounded)
-    else:
-        yield Option(finite.summed)
-    yield Option(finite.enumerated, (_ALL_TERMS,))
-
-
-def _for_one_axis(task: Task, goal: Goal, last_resort: bool) -> Iterator[Option]:
-    axes = task.problem.axes
-    yield Option(single.by_kernel, axes)
-    if goal is Goal.VERDICT:
-        yield Option(single.by_tails, axes)
-    elif goal is Goal.FORMULA:
-        yield Option(single.by_table, axes, 1)
-    if as_choice(axes[0], _LONG):
-        yield Option(finite.as_choices, axes)
+        yield Option(single.by_tails, (axis,))
+    yield Option(single.by_kernel, (axis,))
+    if goal is Goal.FORMULA:
+        yield Option(single.by_table, (axis,), 3, slow=True)
+    if as_choice(axis, _LONG_AXIS):
+        yield Option(finite.as_choices, (axis,))
     if goal is Goal.FORMULA and last_resort:
-        yield Option(single.by_table, (*axes, True), 1)
+        yield Option(single.by_table, (axis, True), 30, slow=True)
 
 
-def _for_several(task: Task, goal: Goal) -> Iterator[Option]:
+def _for_several(task: Task, goal: Goal, criteria: list[Option]) -> Iterator[Option]:
     axes, choices = task.problem.axes, task.problem.choices
-    short = tuple(axis for axis in axes if as_choice(axis, _SHORT))
+    few = len(axes) <= _FEW_AXES
+    short = tuple(axis for axis in axes if as_choice(axis, _SHORT_AXIS))
     if len(short) == len(axes):
         yield Option(finite.as_choices, short)
-    for test in cuts.parameter_tests(task)[:1]:
-        yield Option(cuts.in_case, (test,))
+    yield from (Option(cuts.in_case, (test,)) for test in cuts.parameter_tests(task)[:1])
     if choices:
         yield Option(finite.enumerated, (_FEW_TERMS,), 1)
     if bounded := tuple(axis for axis in axes if not axis.discrete and not is_line(axis)):
         yield Option(linear.recentred, bounded)
     if block := gaussian.gaussian_variables(task):
         yield Option(gaussian.by_squares, block, 1)
-    if goal is Goal.VERDICT and not choices:
-        yield Option(single.by_criteria)
     others = [axis for axis in axes if axis.variable not in block]
     others.sort(key=lambda axis: (len(task.neighbours(axis.variable)), len(task.touching[axis.variable])))
-    if len(axes) > _SMALL:
-        yield Option(single.by_kernel, tuple(others), 2)
-        others = others[: 2 * (not block)]
-    else:
-        yield from (Option(single.by_kernel, (axis,), 1) for axis in others)
+    smooth = [axis for axis in others if _is_smooth(task, axis)]
+    yield from (Option(cuts.between_roots, (axis,)) for axis in others if not (axis.discrete or axis in smooth))
+    if len(axes) <= 3 or all(len(task.touching[axis.variable]) > _MANY_FACTORS for axis in axes):
+        yield from criteria
+    yield from _kernels(single.by_plain_kernel, smooth, few)
+    yield from criteria
     if short:
         yield Option(finite.as_choices, short, 1)
     if choices:
-        if goal is not Goal.NUMBER:
-            yield Option(finite.enumerated, (_MANY_TERMS,), 4)
+        yield from [Option(finite.enumerated, (_MANY_TERMS,), 4)] * (goal is not Goal.NUMBER)
         yield Option(finite.summed, (), 1)
-    yield from _rearrangements(task, others)
+    yield from _rearrangements(task, others, few)
     if goal is Goal.VERDICT:
-        yield from (Option(single.by_tails, (axis,), 2) for axis in others)
-    yield from (Option(single.by_table, (axis,), 4) for axis in others)
-    if task.changes < _MOST_CHANGES and len(axes) <= _SMALL:
-        yield Option(cuts.along_valley, (), 2)
+        yield from (Option(single.by_tails, (axis,), 1, slow=True) for axis in others[:_FEW_AXES])
+    if not task.changes:
+        yield from _kernels(single.by_kernel, others, few)
+        yield from (Option(single.by_table, (axis,), 4, slow=True) for axis in others[: _FEW_AXES if few else 1])
+    else:
+        yield from _kernels(single.by_plain_kernel, others, few)
 
 
-def _rearrangements(task: Task, axes: list[Axis]) -> Iterator[Option]:
+def _kernels(move: Callable[..., Move | None], axes: list[Axis], few: bool) -> list[Option]:
+    """With few variables every order is tried; with many, all that can go at once do so."""
+    return [Option(move, (axis,), 1) for axis in axes] if few else [Option(move, tuple(axes), 8)]
+
+
+def _rearrangements(task: Task, axes: list[Axis], few: bool) -> Iterator[Option]:
     lines = tuple(filter(is_line, task.problem.axes))
-    if lines and len(lines) <= _SMALL:
-        yield Option(linear.recentred, lines)
-    yield from (Option(cuts.between_roots, (axis,)) for axis in axes if not axis.discrete)
     may_change = task.changes < _MOST_CHANGES
+    yield Option(cuts.by_terms, (), 2)
+    if lines and few:
+        yield Option(linear.recentred, lines)
     yield Option(radial.by_shells, (), 1)
     if may_change and len(lines) > 1:
         yield Option(linear.to_forms, (), 1)
     if may_change:
-        yield from (Option(move, (axis,), 1) for move in (linear.sheared, linear.centred) for axis in axes if is_line(axis))
-    yield Option(cuts.by_terms, (), 2)
+        for move in (linear.sheared, linear.centred):
+            yield from (Option(move, (axis,), 1) for axis in axes[:_FEW_AXES] if is_line(axis))
     yield Option(cuts.at_kink, (), 2)
-    if may_change and len(task.variables) <= _SMALL:
+    if may_change and few:
+        yield Option(cuts.along_valley, (), 2)
         yield from (Option(radial.by_scaling, (index,), 3) for index in range(_MOST_SCALINGS))
+
+
+def _is_smooth(task: Task, axis: Axis) -> bool:
+    """Whether no kink and no mixture ties the variable to others."""
+    shared = [factor for factor in task.touching[axis.variable] if len(factor.scope) > 1]
+    return not any(factor.expr.has(*KINKS) or cuts.summands(task, factor) for factor in shared)

@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonnegative
 from symz.core.problem import Axis, Choice, Problem
-from symz.core.steps import Step
+from symz.core.steps import Solved, Step
 from symz.elimination.factors import Factor, Scope, factorize, product, size, support
 from symz.elimination.quantifiers import possibly, surely
 
@@ -62,6 +62,11 @@ class Task:
             for variable in factor.scope:
                 found[variable].append(factor)
         return found
+
+    @cached_property
+    def kernels(self) -> dict[Axis, Solved | None]:
+        """What the kernel rules have answered so far."""
+        return {}
 
     def neighbours(self, variable: sp.Symbol) -> Scope:
         return frozenset().union(*(factor.scope for factor in self.touching[variable])) - {variable}
@@ -119,8 +124,7 @@ class Move:
     """Where `valid_if` holds the total is the sum of the totals of `parts`; where `infinite_if` holds it is infinite.
 
     A `final` move loses nothing, so no other is tried where it is valid. A move that `splits` the weight into terms
-    may give parts that vanish somewhere. One that `shortens` it cannot be repeated for ever, and so is not counted
-    among the changes of variables.
+    may give parts that vanish somewhere, or that are `signed`. `changes` is what it adds to the task's count.
     """
 
     parts: tuple[Problem, ...]
@@ -129,7 +133,8 @@ class Move:
     infinite_if: Boolean = sp.false
     final: bool = False
     splits: bool = False
-    shortens: bool = False
+    changes: int = 0
+    signed: bool = False
 
 
 def rewriting(task: Task, parts: Iterable[Problem], rule: str, says: str, names: dict[str, Any], **how: Any) -> Move:
