@@ -18,11 +18,13 @@ _HOMES = {
     "symz.formats.files": "read write",
     "symz.formats.peers": "from_pgmpy from_pyagrum",
     "symz.formats.typed": "parse",
+    "symz.render.handout": "handout",
     "symz.model.model": "Model",
     "symz.model.result": "Result",
+    "symz.render.code": "export to_numpy",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
-_MODULES = {"models": "symz.models"}
+_MODULES = {"plot": "symz.render.plot", "models": "symz.models"}
 
 __all__ = sorted([*_HOME_OF, *_MODULES])
 

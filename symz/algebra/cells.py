@@ -11,7 +11,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import linear, nonlinear
-from symz.algebra.formula import Atom, Formula, Join, is_linear, join
+from symz.algebra.formula import Atom, Formula, Join, Opaque, is_linear, join
 from symz.algebra.relations import relation
 from symz.algebra.rough import rough
 from symz.algebra.signs import ANY, NEG, NONZERO, POS, ZERO, evident_signs
@@ -60,7 +60,13 @@ def outside(cell: Cell) -> Formula:
 
 
 def as_condition(cell: Cell) -> Boolean:
-    return sp.And(*(relation(expr, mask) for expr, mask in cell.items()))
+    return sp.And(*(_written(expr, mask) for expr, mask in cell.items()))
+
+
+def _written(expr: sp.Expr, mask: int) -> Boolean:
+    if isinstance(expr, Opaque) and mask != ANY:
+        return expr.args[0] if mask & POS else ~expr.args[0]
+    return relation(expr, mask)
 
 
 def guesses(cell: Cell, count: int) -> Iterator[dict[sp.Expr, Fraction]]:

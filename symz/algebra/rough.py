@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 
 import sympy as sp
 
+from symz.algebra.formula import Opaque
+
 _FUNCTIONS: dict[type, Callable[..., float]] = {
     sp.Add: lambda *terms: math.fsum(terms),
     sp.Mul: lambda *factors: math.prod(factors),
@@ -38,6 +40,6 @@ def _value(expr: sp.Expr, point: Mapping[sp.Expr, float]) -> float:
         return point[expr]
     if function := _FUNCTIONS.get(expr.func):
         return function(*(_value(arg, point) for arg in expr.args))
-    if expr.has(sp.Integral, sp.Sum, sp.Product):
+    if expr.has(sp.Integral, sp.Sum, sp.Product, Opaque):
         return math.nan
     return float(expr.xreplace({symbol: sp.Float(point[symbol]) for symbol in expr.free_symbols}))

@@ -7,6 +7,7 @@ variable of the problem is a parameter.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import groupby
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -65,8 +66,8 @@ class Problem:
         weight = self.weight
         for choice in self.choices:
             weight = StateSum(weight, sp.Tuple(*choice.variables), sp.Tuple(*choice.states))
-        for axis in self.axes:
-            weight = axis.total(weight)
+        for discrete, run in groupby(self.axes, lambda axis: axis.discrete):
+            weight = (sp.Sum if discrete else sp.Integral)(weight, *((a.variable, a.low, a.high) for a in run))
         return weight
 
 

@@ -80,13 +80,15 @@ class Spec:
             if isinstance(factor, Table):
                 if factor.array.dtype == object:
                     found.update(*map(unknowns, factor.array.flat))
-            elif not isinstance(factor, Quadratic):
+            elif isinstance(factor, Quadratic):
+                found.update(*map(unknowns, factor.parameters))
+            else:
                 found |= unknowns(written_out(factor))
         for domain in set(self.domains.values()):
             found.update(*map(unknowns, domain_parts(domain)))
         declared = {v for key in self.domains for v in (key if isinstance(key, tuple) else (key,))}
         free = (s for s in found - declared if not (isinstance(s, sp.Indexed) and s.base in declared))
-        return tuple(sorted(free, key=sp.default_sort_key))
+        return tuple(sorted(free, key=lambda s: (str(s).partition("[")[0], sp.default_sort_key(s))))
 
 
 def domain_parts(domain: Domain) -> tuple[sp.Basic, ...]:

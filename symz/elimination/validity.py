@@ -37,8 +37,11 @@ class Validity(NamedTuple):
     steps: tuple[Step, ...]
 
 
-def validity(problem: Problem, context: Context) -> Validity:
-    """What the parameters must satisfy. Raises `NotAWeight`, with a point, if no values will do."""
+def validity(problem: Problem, context: Context, signed: bool = False) -> Validity:
+    """What the parameters must satisfy. Raises `NotAWeight`, with a point, if no values will do.
+
+    A `signed` formula need only be real.
+    """
     weight = problem.weight
     support = sp.And(
         *(nonzero(f) for f in sp.Mul.make_args(weight) if isinstance(f, KINKS) and not isinstance(f, sp.Abs))
@@ -48,7 +51,7 @@ def validity(problem: Problem, context: Context) -> Validity:
     inner = within(problem, context)
     faults = ((fault, "not real") for fault in dict.fromkeys(_complex_when(weight, support, variables)))
     lazily = itertools.chain(faults, ((fault, "negative") for fault in _negative_when(problem, lambda: inner)))
-    for fault, kind in lazily:
+    for fault, kind in faults if signed else lazily:
         if not inner.possible(fault):
             continue
         broken = attempt(lambda fault=fault: somewhere(fault, problem, context.assuming(stated)), share=0.3)

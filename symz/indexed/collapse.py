@@ -108,7 +108,7 @@ def _with_spread(state: State) -> State:
     sums = {names.name(total): total for total in sorted(state.weight.atoms(sp.Sum), key=sp.default_sort_key)}
     for symbol, squares in sums.items():
         term, power = squares.function.as_base_exp()
-        if power != 2 or len(squares.limits) != 1 or squares.has(*state.variables):
+        if power != 2 or len(squares.limits) != 1 or squares.has(*state.moving):
             continue
         plain = sums.get(names.name(sp.Sum(term, *squares.limits)))
         if plain is not None:
@@ -119,5 +119,12 @@ def _with_spread(state: State) -> State:
             weight = names.reveal(names.hide(state.weight).xreplace({symbol: spread + plain**2 / count}))
             says = "A sum of squares is the spread about the mean plus the square of the mean."
             step = Step("spread", says, squares, spread + plain**2 / count)
-            state = state.after([], weight, {}, said(step), facts=(count > 1) | sp.Eq(spread, 0))
+            state = state.after(
+                [],
+                weight,
+                {},
+                said(step),
+                facts=(count > 1) | sp.Eq(spread, 0),
+                implied={**state.implied, spread > 0: count > 1},
+            )
     return state

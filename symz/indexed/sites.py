@@ -42,7 +42,7 @@ def independent(state: State, vector: sp.IndexedBase) -> State | None:
         solved = site_total(state, site.body, {v[index]: base for v, base in bases.items()})
         if solved is None:
             continue
-        others = [v for v in state.variables if v not in group]
+        others = [v for v in state.moving if v not in group]
         value = (
             sp.S.One
             if solved.proof.finite_if == sp.false
@@ -87,7 +87,7 @@ def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
     proof = over_sites(Proof(shape > 0, shape <= 0, (step, small)), site.limit)
     weight = site.rest * product_over(scale, site.limit, state.variables, state.context) * gammas
     if not site.pins:
-        return state.after([vector], weight / sp.gamma(whole), {}, proof)
+        return state.after([vector], weight / sp.gamma(whole), {}, proof, facts=whole > 0)
     # The coordinates that are not pinned act as one, with the sum of their shapes.
     others = sp.Dummy("rest", positive=True)
     whole -= sp.Add(*(site.at(shape, pin) for pin in site.pins))

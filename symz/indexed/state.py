@@ -26,7 +26,8 @@ class State:
     """Z is the total of `weight` over `domains`, wherever `requires` and `proof.finite_if` hold.
 
     `asked` is what the question mentions, and `held` are domains of symbols that it treats as given. `facts` are
-    true of the sums in the weight. `growth` maps a factor of the weight to the limit of its n-th root.
+    true of the sums in the weight. `growth` maps a factor of the weight to the limit of its n-th root, and
+    `implied` maps a condition to a consequence of it that a reader would want to see.
     """
 
     weight: sp.Expr
@@ -38,10 +39,16 @@ class State:
     requires: Boolean = sp.true
     facts: Boolean = sp.true
     growth: Mapping[sp.Expr, sp.Expr] = field(default_factory=dict)
+    implied: Mapping[Boolean, Boolean] = field(default_factory=dict)
 
     @cached_property
     def variables(self) -> tuple[sp.Basic, ...]:
         return tuple(v for key in self.domains for v in (key if isinstance(key, tuple) else (key,)))
+
+    @property
+    def moving(self) -> tuple[sp.Basic, ...]:
+        """The variables, with those that the question holds: what should stand outside sums over data."""
+        return (*self.variables, *(key for key in self.held if isinstance(key, sp.Symbol)))
 
     @property
     def vectors(self) -> list[sp.IndexedBase]:
@@ -49,7 +56,7 @@ class State:
 
     @cached_property
     def plates(self) -> list[Plate]:
-        return list(plates(self.weight, self.variables))
+        return list(plates(self.weight, self.moving))
 
     @cached_property
     def context(self) -> Context:
@@ -70,7 +77,7 @@ class State:
     def split(self, *vectors: sp.IndexedBase) -> tuple[list[Plate], sp.Expr]:
         """The plates that run over coordinates of `vectors`, and the product of all the others."""
         mine = [p for p in self.plates if any(_bound(entry, p) for v in vectors for entry in entries(p.body, v))]
-        return mine, sp.Mul(*(p.product(self.variables, self.context) for p in self.plates if p not in mine))
+        return mine, sp.Mul(*(p.product(self.moving, self.context) for p in self.plates if p not in mine))
 
     def pins(self, rest: sp.Expr, *vectors: sp.IndexedBase) -> list[sp.Expr] | None:
         """The positions at which `rest` or the question names a coordinate; None if one lies inside a sum."""

@@ -53,7 +53,9 @@ def spectrum(matrix: sp.Matrix, ends: tuple[sp.Matrix, sp.Matrix] | None, contex
         if field.gens and any(0 in context.signs(part.denom.as_expr()) for part in parts):
             return None
         middle, square, even, odd = (tidy(sp.expand(domain.to_sympy(part)), context) for part in parts)
-        if odd != 0 and context.sign(sp.expand(domain.to_sympy(parts[1]))) != 1:
+        if size == factor.degree() == 2:
+            square = tidy((matrix[0, 0] - matrix[1, 1]) / 2, context) ** 2 + tidy(matrix[0, 1] * matrix[1, 0], context)
+        if odd != 0 and context.sign(square) != 1 and context.sign(domain.to_sympy(parts[1])) != 1:
             return None
         root = sp.sqrt(square)
         sides = (1, -1)[: factor.degree()]

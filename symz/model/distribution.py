@@ -33,7 +33,11 @@ def density(masses: Masses) -> Result:
     spec = masses.spec
     weight = sp.Mul(*(formula_of(each, spec) for each in spec.factors))
     variables = tuple(name for key in spec.domains for name in members(key) if name not in masses.given)
-    weight = weight if stays_indexed(spec) else written_out(weight)
+    if not stays_indexed(spec):
+        weight = written_out(weight)
+    elif not any(isinstance(key, sp.IndexedBase) for key in spec.domains):
+        # The data then enter through the same sums as in Z, and cancel against it.
+        weight = masses.translation.outward(masses.translation.state.weight)
     return _ratio(masses, _label("p", variables, masses), Mass(weight), variables)
 
 
@@ -106,7 +110,20 @@ def entropy(masses: Masses) -> Result:
     log_weight = Translation(masses.spec, held=masses.given).log_weight()
     mean = expectation(masses, log_weight, Formula.of("the entropy", r"\text{the entropy}"))
     says = "The entropy is the logarithm of Z less the mean logarithm of the weight."
-    return _combined(masses, label, sp.log(whole.value) - mean.expr, [mean], says)
+    return _combined(masses, label, split_logarithm(whole.value) - mean.expr, [mean], says)
+
+
+def split_logarithm(positive: sp.Expr) -> sp.Expr:
+    """The logarithm of a total, in which a product over an index of non-negative terms becomes a sum."""
+    terms, rest = [], sp.S.One
+    for factor in sp.Mul.make_args(positive):
+        if isinstance(factor, sp.exp):
+            terms.append(factor.exp)
+        elif isinstance(factor, sp.Product):
+            terms.append(sp.Sum(sp.log(factor.function), *factor.limits))
+        else:
+            rest *= factor
+    return sp.Add(sp.log(rest), *terms)
 
 
 def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...] = ()) -> Result:

@@ -60,6 +60,11 @@ def point(at: Mapping[Any, Any], names: dict[str, sp.Basic]) -> dict[sp.Basic, A
     return {s: in_names(v, names) if isinstance(v, sp.Basic) else v for s, v in values.items()}
 
 
+def point_among(at: Mapping[Any, Any], names: dict[str, sp.Basic]) -> dict[sp.Basic, Any]:
+    """Like `point`, passing over symbols that have cancelled from an answer."""
+    return point({key: value for key, value in at.items() if str(key).partition("[")[0] in names}, names)
+
+
 def with_values(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
     """`expr` at a `point`: sizes first, so that sums can be written out to receive the entries."""
     entries = {key: value for key, value in values.items() if isinstance(key, sp.Indexed)}

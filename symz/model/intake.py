@@ -29,6 +29,7 @@ def checked(potential: Any, over: Mapping[Any, Any]) -> Spec:
     spec = merged(factors, declared)
     _check_indices(spec)
     _check_tables(spec)
+    _check_quadratics(spec)
     check_assumptions(spec)
     return spec
 
@@ -143,6 +144,16 @@ def check_range(expr: sp.Basic, sizes: Mapping[sp.IndexedBase, sp.Expr], limits:
 
 def _is_negative(expr: sp.Expr) -> bool:
     return bool(expr.is_Number and expr < 0)
+
+
+def _check_quadratics(spec: Spec) -> None:
+    for form in (each for each in spec.factors if isinstance(each, Quadratic)):
+        if form.vector in spec.domains:
+            size = spec.domains[form.vector].size
+            if size != form.size:
+                raise BadInput(f"The precision matrix has {form.size} rows, but {form.vector} has {size} coordinates.")
+        elif missing := set(form.variables) - set(spec.variables):
+            raise BadInput(f"The quadratic form uses {min(missing, key=str)}, which has no domain in `over`.")
 
 
 def _check_tables(spec: Spec) -> None:

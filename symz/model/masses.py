@@ -18,11 +18,13 @@ from sympy.logic.boolalg import Boolean
 from symz import elimination
 from symz.algebra import Context, attempt
 from symz.algebra.formula import multiplied_out
+from symz.algebra.kinks import KINKS
 from symz.closed import tidy
 from symz.core.axes import inside
 from symz.core.errors import BadInput, NotAWeight, Undecided
 from symz.core.factors import Table
 from symz.core.problem import Problem
+from symz.core.quantified import VectorTotal
 from symz.core.spec import Spec
 from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
@@ -66,6 +68,10 @@ class Masses:
     def translation(self) -> Translation:
         return Translation(self.spec, held=self.given)
 
+    def holding(self, given: tuple[sp.Basic, ...]) -> Masses:
+        """The totals of the same model with these variables as parameters."""
+        return masses_of(self.spec, given)
+
     def timed(self, work: Callable[[], T], timeout: float | None) -> T:
         """Run `work` under the time budget."""
         if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
@@ -99,7 +105,7 @@ class Masses:
         translation, context = self._prepared(factor, kept)
         problem = _times(translation.problem, translation.inward(factor))
         solved = elimination.total(problem, context, finite=True)
-        return self._mass(translation, solved.value, solved.proof.steps)
+        return self._mass(translation, solved.value * translation.cut, solved.proof.steps)
 
     def masses_by_state(self, kept: tuple[sp.Expr, ...], points: list[tuple[sp.Expr, ...]]) -> list[Mass]:
         """The mass of each listed state of some finite variables."""
@@ -115,8 +121,9 @@ class Masses:
         """The total of `f` times the weight, with the condition under which that of |f| is finite."""
         translation, context = self._prepared(f, ())
         problem, inner = translation.problem, translation.inward(f)
+        cuts = (factor for factor in sp.Mul.make_args(problem.weight) if isinstance(factor, KINKS))
         try:
-            requires = validity(_times(problem, sp.Abs(inner, evaluate=False)), context).requires
+            requires = validity(replace(problem, weight=inner * sp.Mul(*cuts)), context, signed=True).requires
         except NotAWeight as refusal:
             raise BadInput(f"{text(f)} is not real at {text(refusal.point)}, so it has no mean.") from None
         context = context.assuming(requires)
@@ -154,6 +161,9 @@ class Masses:
     ) -> sp.Expr:
         """A user's expression in its shortest form, for values of `kept` within their domains."""
         translation = self.translation
+
+        if 1 < len(expr.atoms(sp.Piecewise)) <= 4 and not expr.has(sp.Integral, sp.Sum, sp.Product):
+            expr = sp.piecewise_fold(expr)
         plain, context = translation.plain(expr), translation.known.assuming(translation.plain(condition))
         context = context.assuming(
             translation.plain(
@@ -163,11 +173,12 @@ class Masses:
             )
         )
         shorter = attempt(lambda: tidy(plain, context, normalized), share=0.6)
-        return expr if shorter is None else translation.outward(shorter)
+        expr = expr if shorter is None else translation.outward(shorter)
+        return _terms_tidied(expr, normalized) if translation.is_collapsed else expr
 
     def reduced(self, condition: Boolean) -> Boolean:
         translation = self.translation
-        return translation.outward(translation.known.reduce(translation.plain(condition)))
+        return translation.outward(translation.spelled_out(translation.known.reduce(translation.plain(condition))))
 
     def _prepared(self, asked: sp.Basic, kept: tuple[sp.Basic, ...]) -> tuple[Translation, Context]:
         condition = proper(self.partition().verdict)
@@ -183,6 +194,16 @@ class Masses:
         )
         extra = sp.true if translation is self.translation else translation.known.reduce(translation.requires)
         return Mass(translation.outward(value), shown, translation.outward(extra))
+
+
+def _terms_tidied(expr: sp.Basic, normalized: bool) -> sp.Basic:
+    """`expr` with the term of each sum and product over an index in its shortest form."""
+    if isinstance(expr, sp.Sum | sp.Product):
+        blank = Translation(Spec((), {}))
+        return expr.func(blank.outward(tidy(blank.plain(expr.function), Context(), normalized)), *expr.limits)
+    if isinstance(expr, sp.Integral | VectorTotal) or not expr.has(sp.Sum, sp.Product):
+        return expr
+    return expr.func(*(_terms_tidied(arg, normalized) for arg in expr.args))
 
 
 def _times(problem: Problem, factor: sp.Expr) -> Problem:

@@ -12,13 +12,14 @@ from symz.core.exact import exact
 from symz.core.spec import Spec
 from symz.model import fixing, intake
 from symz.model.display import ModelDisplay
+from symz.model.energies import EnergyQuestions
 from symz.model.finite import FiniteQuestions
 from symz.model.numeric import NumericQuestions
 from symz.model.structure import StructureQuestions
-from symz.model.symbolic import SymbolicQuestions, is_field
+from symz.model.symbolic import is_field
 
 
-class Model(ModelDisplay, SymbolicQuestions, NumericQuestions, FiniteQuestions, StructureQuestions):
+class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, StructureQuestions):
     """An unnormalized potential over declared domains. Immutable and picklable.
 
     Parameters

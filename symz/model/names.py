@@ -79,7 +79,7 @@ def in_names(expr: sp.Basic, names: dict[str, sp.Basic]) -> Any:
 def factor_with(each: Factor, values: dict[Any, Any], renaming: bool = False) -> Factor:
     """A factor with `values` put into its formulas, and into its list of variables too if `renaming`."""
     if isinstance(each, Quadratic):
-        return substituted(each.formula, values) if each.parameters or renaming else each
+        return each.with_values(values) if each.parameters or renaming else each
     if not isinstance(each, Table):
         return each.xreplace(values) if renaming else substituted(each, values)
     if each.array.dtype != object and not renaming:

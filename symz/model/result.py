@@ -23,7 +23,7 @@ from symz.model.names import named_in
 from symz.notation import Formula, text
 
 if TYPE_CHECKING:
-    from symz.model.laws import Law
+    from symz.model.law import Law
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,7 +94,7 @@ class Result(ResultDisplay):
         domains = (_set_of(domain) for domain in self.over.values() if isinstance(domain, Scalar))
         everything = sp.Tuple(self.expr, self.condition, *self.over, *domains)
         names = {symbol.name: symbol for symbol in named_in([everything])}
-        point = fixing.point({key: value for key, value in at.items() if str(key).partition("[")[0] in names}, names)
+        point = fixing.point_among(at, names)
         condition, expr = fixing.with_values(self.condition, point), self.expr
         if condition is sp.false:
             if fixing.with_values(self.fails_if, point) is sp.true:

@@ -66,6 +66,10 @@ class SymbolicQuestions(ModelBase):
         Z = sqrt(pi/beta)  for beta > 0
         """
         masses = self._masses_at(at)
+        if is_field(masses.spec):
+            from symz.model import gaussian
+
+            return gaussian.partition(masses.spec)
         found = masses.timed(lambda: masses.partition(last_resort=True), timeout)
         verdict = found.verdict
         return Result("Z", found.value, verdict.finite_if, verdict.derivation, fails_if=verdict.infinite_if)
@@ -79,6 +83,8 @@ class SymbolicQuestions(ModelBase):
         >>> symz.parse("x^2", over="x in (0, 1)").density().expr
         3*x**2
         """
+        if is_field(spec := fixing.fixed(self.spec, at)):
+            return self.marginal(*spec.domains, at=at, timeout=timeout)
         return self._asked(distribution.density, at, timeout)
 
     def marginal(self, *variables: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
@@ -109,11 +115,7 @@ class SymbolicQuestions(ModelBase):
         if not kept or set(kept) & set(held):
             raise BadInput("Name at least one variable, and none that is also given.")
         masses, (kept, held) = self._with(at, sp.Tuple(sp.Tuple(*kept), sp.Tuple(*held)))
-        if not held and is_field(masses.spec):
-            from symz.model import gaussian
-
-            return gaussian.marginal(masses.spec, tuple(kept))
-        masses = masses_of(masses.spec, tuple(held)) if held else masses
+        masses = masses.holding(tuple(held)) if held else masses
         return masses.timed(lambda: distribution.marginal(masses, tuple(kept)), timeout)
 
     def probability(self, event: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
@@ -171,6 +173,10 @@ class SymbolicQuestions(ModelBase):
         >>> symz.parse("exp(-r*x)", over="x > 0").entropy().expr
         1 - log(r)
         """
+        if is_field(spec := fixing.fixed(self.spec, at)):
+            from symz.model import gaussian
+
+            return gaussian.entropy(spec)
         return self._asked(distribution.entropy, at, timeout)
 
     @cached_property
@@ -194,6 +200,10 @@ class SymbolicQuestions(ModelBase):
         sizes = {key: domain.size for key, domain in masses.spec.domains.items() if isinstance(key, sp.IndexedBase)}
         if not isinstance(asked, sp.Tuple):
             check_range(asked, sizes)
+        if is_field(masses.spec):
+            from symz.model import gaussian
+
+            return gaussian.marginal(masses.spec, asked), asked
         return masses, asked
 
 

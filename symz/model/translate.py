@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +16,7 @@ from symz.algebra.kinks import KINKS
 from symz.algebra.standins import OPAQUE, StandIns
 from symz.core.axes import Region, assumptions, inside, region
 from symz.core.domains import Domain, OneHot, Power, Simplex, state_count, states
-from symz.core.errors import BadInput, TooLarge, Undecided
+from symz.core.errors import BadInput, NotAWeight, TooLarge, Undecided
 from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.functions import sigmoid, softplus
@@ -103,7 +104,17 @@ class Translation:
     def _collapsed(self, spec: Spec, asked: sp.Basic, held: tuple[sp.Basic, ...]) -> State | None:
         if any(isinstance(each, Table | Quadratic) for each in spec.factors) and not spec.is_sized:
             return None
-        return collapse(self._state(spec, asked, held))
+        with self.naming_points():
+            return collapse(self._state(spec, asked, held))
+
+    @contextmanager
+    def naming_points(self) -> Iterator[None]:
+        """Put the point of a `NotAWeight` refusal into the user's symbols."""
+        try:
+            yield
+        except NotAWeight as refusal:
+            refusal.point = {self._names.reveal(s).xreplace(self._outer): v for s, v in refusal.point.items()}
+            raise
 
     def _state(self, spec: Spec, asked: sp.Basic, held: tuple[sp.Basic, ...]) -> State:
         """The model in inner symbols. Whole vectors that are held leave the domains here, scalars later."""
@@ -131,7 +142,7 @@ class Translation:
         for total in mentioned.atoms(sp.Sum, sp.Product):
             for index, low, high in total.limits:
                 known |= {s: {"integer": True} for s in (index, low, high) if s.is_Symbol and s not in known}
-                if low == 1 and high.is_Symbol and not high.is_nonnegative and not (high in spec.domains):
+                if low == 1 and high.is_Symbol and not high.is_nonnegative and high not in spec.domains:
                     known[high] = {"integer": True, "positive": True}
         for entry in mentioned.atoms(sp.Indexed):
             known |= {s: {"integer": True} for s in entry.indices if s.is_Symbol and s not in known}
@@ -186,7 +197,8 @@ class Translation:
             if isinstance(name, sp.Indexed):
                 self._names.name(name, sp.Symbol(str(name), **assumptions(domain)))
         hide, kept, own, asked = self._names.hide, {}, {}, state.asked
-        bounds = []
+        bounds: list[Boolean] = []
+        self.cut = sp.S.One
         for key, domain in {**domains, **state.held}.items():
             if isinstance(key, sp.IndexedBase):
                 continue
@@ -203,6 +215,7 @@ class Translation:
                 own[tuple(rest)] = Simplex(len(rest), domain.total - sp.Add(*given))
                 kept |= dict.fromkeys(given, sp.Interval(0, domain.total))
                 bounds += [positive(domain.total - sp.Add(*given))] if given else []
+                self.cut *= sp.Piecewise((1, bounds[-1]), (0, True)) if given[1:] else 1
         self._region: Region = region(own)
         self.problem: Problem = self._region.weighted(_without_walls(self._hidden(state.weight)))
         self.kept: dict[sp.Symbol, Domain] = kept
@@ -215,6 +228,18 @@ class Translation:
         self.known: Context = Context().assuming(
             sp.And(self.support, self._names.hide(state.facts), self._indices_in_range(state))
         )
+
+    @cached_property
+    def is_positive(self) -> bool:
+        """Whether the potential, before any vector was removed, is seen never to be 0."""
+        state, names = self._start, StandIns()
+        return all(state.around(body, names).sign(names.hide(body)) == 1 for body, _ in state.plates)
+
+    def spelled_out(self, condition: Boolean) -> Boolean:
+        """`condition` with the consequences that the facts about its sums would hide."""
+        hide = self._names.hide
+        implied = {hide(cause): hide(cause & effect) for cause, effect in self.state.implied.items()}
+        return Context().reduce(condition.xreplace(implied)) if implied else condition
 
     @cached_property
     def context(self) -> Context:

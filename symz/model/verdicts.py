@@ -56,13 +56,15 @@ class Judged:
 def judged(translation: Translation, solver: Solver) -> Judged:
     """Check that the potential is a weight, run `solver` on it, and word the outcome."""
     problem, prelude, known = translation.problem, translation.prelude, translation.known
-    valid, doubts = (sp.true, ()) if translation.is_collapsed else validity(problem, translation.context)
+    with translation.naming_points():
+        valid, doubts = (sp.true, ()) if translation.is_collapsed else validity(problem, translation.context)
     requires = known.reduce(translation.requires & (valid | ~translation.inhabited))
     base, context = known.assuming(requires), translation.context.assuming(valid)
     steps = [*doubts, *prelude.steps]
     solved, zero = Solved(sp.S.Zero, Proof()), ~translation.inhabited
     if context.possible():
-        zero |= translation.inhabited & prelude.finite_if & vanishing(problem, context)
+        if not (translation.is_collapsed and translation.is_positive):
+            zero |= translation.inhabited & prelude.finite_if & vanishing(problem, context)
         if (context := context.assuming(~zero)).possible():
             solved = attempt(lambda: solver(problem, context), share=0.93) or Solved(
                 problem.total, Proof(steps=(OUT_OF_TIME,))
@@ -82,7 +84,8 @@ def judged(translation: Translation, solver: Solver) -> Judged:
     left = base.reduce(~finite & ~infinite)
 
     def stated(condition: Boolean) -> Boolean:
-        return translation.outward(condition if requires is sp.true else known.reduce(condition & requires))
+        whole = condition if requires is sp.true else known.reduce(condition & requires)
+        return translation.outward(translation.spelled_out(whole))
 
     def worded(chosen: Callable[[Step], bool]) -> Any:
         live = (replace(s, requires=base.reduce(s.requires)) for s in steps if chosen(s) and base.possible(s.requires))

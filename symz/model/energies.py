@@ -1,0 +1,124 @@
+"""Questions from statistical physics and from exponential families."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from symz.algebra import Context
+from symz.algebra.budget import DEFAULT_SECONDS
+from symz.core.derivation import Derivation
+from symz.core.errors import BadInput, Undecided
+from symz.core.steps import Step
+from symz.model import family, fixing
+from symz.model.masses import Masses
+from symz.model.names import names_of
+from symz.model.result import Result
+from symz.model.symbolic import At, Seconds, SymbolicQuestions
+from symz.model.verdicts import proper
+
+if TYPE_CHECKING:
+    from symz.model.family import ExponentialFamily, Thermodynamics
+
+
+class EnergyQuestions(SymbolicQuestions):
+    def exponential_family(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> ExponentialFamily:
+        """The statistics, natural parameters and their space, with A = log Z, its gradient and the Fisher information.
+
+        Examples
+        --------
+        >>> import symz
+        >>> found = symz.parse("exp(a*x + b*x^2)", over="x in R").exponential_family()
+        >>> found.statistics, found.space, found.mean.expr[0]
+        ((x, x**2), b < 0, -a/(2*b))
+        """
+        masses = self._masses_at(at)
+        return masses.timed(lambda: family.exponential_family(masses.spec), timeout)
+
+    def thermodynamics(
+        self, beta: Any = None, temperature: Any = None, at: At = None, timeout: Seconds = DEFAULT_SECONDS
+    ) -> Thermodynamics:
+        """Mean energy, entropy and heat capacity of a weight exp(-beta E) or exp(-E/temperature). Name one of the two.
+
+        Examples
+        --------
+        >>> import symz
+        >>> found = symz.parse("exp(-beta*x^2)", over="x in R").thermodynamics("beta")
+        >>> found.mean_energy.expr, found.heat_capacity.expr
+        (1/(2*beta), 1/2)
+        """
+        if (beta is None) == (temperature is None):
+            raise BadInput("Name either the inverse temperature, as beta=, or the temperature, as temperature=.")
+        masses = self._masses_at(at)
+        symbol = fixing.known(temperature if beta is None else beta, names_of(masses.spec))
+        if symbol not in masses.spec.parameters:
+            raise BadInput(f"{symbol} is not a parameter of the model.")
+        return masses.timed(
+            lambda: family.thermodynamics(masses, symbol, 1 / symbol if beta is None else symbol), timeout
+        )
+
+    def free_energy(self, *variables: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
+        """Minus the logarithm of the total over all other variables; with none named, -log Z.
+
+        Examples
+        --------
+        >>> import symz
+        >>> symz.parse("exp(w*v*h)", over="v, h in {0,1}").free_energy("v").expr
+        -softplus(v*w)
+        """
+        masses, kept = self._with(at, sp.Tuple(*(fixing.variable(self.spec, name) for name in variables)))
+        masses = Masses(masses.spec, tuple(kept)) if kept else masses
+        log_z = masses.timed(lambda: family.logarithm_of(masses, "F"), timeout)
+        return replace(log_z, expr=-log_z.expr)
+
+    def free_energy_per_site(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
+        """The limit of -log(Z)/n as the size n of the model's vector grows.
+
+        Examples
+        --------
+        >>> import symz
+        >>> symz.parse("exp(J*sum(s[i]*s[i+1], i=1..n-1))", over="s in {-1,1}^n").free_energy_per_site().expr
+        -log(2*cosh(J))
+        """
+        masses = self._masses_at(at)
+        sizes = {domain.size for key, domain in masses.spec.domains.items() if isinstance(key, sp.IndexedBase)}
+        size = sizes.pop() if len(sizes) == 1 else sp.S.One
+        if not size.is_Symbol:
+            raise BadInput("The free energy per site needs vectors of one size, and that size must be a symbol.")
+        return masses.timed(lambda: _per_site(masses, size), timeout)
+
+
+def _per_site(masses: Masses, size: sp.Symbol) -> Result:
+    whole, translation = masses.partition(), masses.translation
+    condition, state = proper(whole.verdict), translation.state
+    # The limit is taken over large sizes, so cases about small ones fall away.
+    large = Context().assuming(translation.plain(size) > 10**6)
+    condition = translation.outward(large.reduce(translation.plain(condition)))
+    known = {translation.outward(part): translation.outward(rate) for part, rate in state.growth.items()}
+    weight = whole.value if state.domains else translation.outward(state.weight)
+    rate = _growth(weight, size, known) if not condition.has(size) else None
+    if rate is None:
+        raise Undecided("No rule was found for how Z grows with the size.", whole.verdict.derivation)
+    value = -sp.log(masses.tidied(rate, condition, normalized=False))
+    step = Step(
+        "growth", "For large {n}, Z grows like the power {n} of {rate}.", None, value, {"n": size, "rate": rate}
+    )
+    return Result("f", value, condition, Derivation((*whole.verdict.derivation, step)))
+
+
+def _growth(positive: sp.Expr, size: sp.Symbol, known: Mapping[sp.Expr, sp.Expr]) -> sp.Expr | None:
+    """The limit of the size-th root of a product of powers."""
+    for part, rate in known.items():
+        others = _growth(positive / part, size, {p: r for p, r in known.items() if p != part})
+        return None if others is None else rate * others
+    rate = sp.S.One
+    for factor in sp.Mul.make_args(positive):
+        base, power = factor.as_base_exp()
+        if not base.has(size) and not (slope := power.diff(size)).has(size):
+            rate *= base**slope
+        elif power.has(size) or not base.is_polynomial(size):
+            return None
+    return rate

@@ -1,0 +1,193 @@
+"""A potential as an exponential family, h(x) exp(eta . T(x)), and the derivatives of its log Z."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra.formula import multiplied_out
+from symz.core.derivation import Derivation
+from symz.core.errors import BadInput
+from symz.core.spec import Spec, domain_parts, unknowns
+from symz.core.steps import Step
+from symz.model import distribution
+from symz.model.masses import Masses, masses_of
+from symz.model.names import members, names_of
+from symz.model.result import Result
+from symz.model.translate import Translation, formula_of
+from symz.model.verdicts import proper
+from symz.notation import Formula, text
+
+
+@dataclass(frozen=True)
+class ExponentialFamily:
+    """The potential is `base` * exp(sum of natural[eta] * statistic), up to a constant.
+
+    `natural` maps each natural parameter to its value in the model's own parameters. `space` is where the
+    `log_partition` A is finite. `mean` is the gradient of A and `fisher` its Hessian, each with its own condition.
+    """
+
+    statistics: tuple[sp.Expr, ...]
+    natural: dict[sp.Expr, sp.Expr]
+    base: sp.Expr
+    space: Boolean
+    log_partition: Result
+    mean: Result
+    fisher: Result
+
+    def __str__(self) -> str:
+        lines = [
+            f"T = {text(list(self.statistics))}",
+            *(f"{text(k)} = {text(v)}" for k, v in self.natural.items() if k != v),
+        ]
+        return "\n".join([*lines, f"h = {text(self.base)}", *map(str, (self.log_partition, self.mean, self.fisher))])
+
+
+@dataclass(frozen=True)
+class Thermodynamics:
+    """The `energy` function of a Boltzmann weight, and its averages with Boltzmann's constant 1."""
+
+    energy: sp.Expr
+    mean_energy: Result
+    entropy: Result
+    heat_capacity: Result
+
+    def __str__(self) -> str:
+        return "\n".join([f"E = {text(self.energy)}", *map(str, (self.mean_energy, self.entropy, self.heat_capacity))])
+
+
+def exponential_family(spec: Spec) -> ExponentialFamily:
+    variables = [name for key in spec.domains for name in members(key)]
+    sizes = {s for domain in spec.domains.values() for part in domain_parts(domain) for s in part.free_symbols}
+    parameters = [p for p in spec.parameters if p not in sizes]
+    factors = [f for each in spec.factors for f in sp.Mul.make_args(formula_of(each, spec)) if f.has(*variables)]
+    moving = [f for f in factors if _has(f, parameters)]
+    if any(
+        f.has(*variables) and _has(c, parameters)
+        for f in moving
+        for c in f.atoms(sp.Rel, sp.Heaviside)
+        if c.has(*variables)
+    ):
+        raise BadInput("This is not an exponential family: its support depends on a parameter.")
+    scales: dict[sp.Expr, sp.Expr] = {}
+    logarithm = Translation(Spec(tuple(moving), spec.domains)).log_weight()
+    for term in sp.Add.make_args(multiplied_out(logarithm)):
+        scale, statistic = term.as_independent(*variables, as_Add=False)
+        if _has(statistic, parameters):
+            raise BadInput(f"This was not found to be an exponential family: {text(statistic)} does not separate.")
+        if statistic.has(*variables):
+            scales[statistic] = scales.get(statistic, 0) + scale
+    # Statistics whose coefficients are multiples of each other share one natural parameter.
+    pairs: dict[sp.Expr, sp.Expr] = {}
+    base = sp.Mul(*(f for f in factors if f not in moving))
+    for statistic, scale in scales.items():
+        if not _has(scale, parameters):
+            base *= sp.exp(scale * statistic)
+        else:
+            natural = next((known for known in pairs if not _has(sp.cancel(scale / known), parameters)), scale)
+            pairs[natural] = pairs.get(natural, 0) + sp.cancel(scale / natural) * statistic
+    if not pairs:
+        raise BadInput("No parameter multiplies a function of the variables, so there is no family.")
+    pairs = dict(sorted(pairs.items(), key=lambda pair: sp.default_sort_key(pair[1])))
+    is_natural = all(
+        n in parameters and not n.assumptions0.keys() & {"nonnegative", "nonpositive", "integer"} for n in pairs
+    )
+    stem = "eta" if not any(name.startswith("eta") for name in names_of(spec)) else "natural"
+    etas = list(pairs) if is_natural else [sp.Symbol(f"{stem}{k + 1}") for k in range(len(pairs))]
+    statistics = tuple(pairs.values())
+    masses = masses_of(Spec((base, *(sp.exp(eta * t) for eta, t in zip(etas, statistics, strict=True))), spec.domains))
+    log_z = logarithm_of(masses, "A")
+    mean, fisher = cumulants(masses, log_z, [(eta, sp.S.One) for eta in etas], statistics)
+    labelled = replace(mean, label=Formula.of("grad A", r"\nabla A")), replace(fisher, label=Formula.of("I", "I"))
+    return ExponentialFamily(statistics, dict(zip(etas, pairs, strict=True)), base, log_z.condition, log_z, *labelled)
+
+
+def thermodynamics(masses: Masses, parameter: sp.Symbol, beta: sp.Expr) -> Thermodynamics:
+    """The averages of a weight h(x) exp(-beta E(x)), where `beta` is a function of `parameter`."""
+    slope = -1 / beta.diff(parameter)
+    energy = sp.expand_mul(slope * Translation(masses.spec).log_weight().diff(parameter))
+    moves = any(part.has(parameter) for domain in masses.spec.domains.values() for part in domain_parts(domain))
+    if energy.has(parameter) or energy == 0 or moves:
+        raise BadInput(
+            f"This is not a Boltzmann weight: its logarithm is not linear in {text(beta)} on a fixed domain."
+        )
+    log_z = logarithm_of(masses, "log Z")
+    mean, spread = cumulants(masses, log_z, [(parameter, slope)], [energy])
+
+    def result(label: str, value: sp.Expr, source: Result, says: str) -> Result:
+        value = masses.tidied(value, source.condition)
+        return Result(
+            label, value, source.condition, Derivation((*source.derivation, Step("thermodynamics", says, None, value)))
+        )
+
+    return Thermodynamics(
+        energy,
+        replace(mean, label="U", expr=mean.expr[0]),
+        result(
+            "S",
+            log_z.expr + beta * mean.expr[0],
+            mean,
+            "The entropy is log Z plus the mean energy over the temperature.",
+        ),
+        result(
+            "C",
+            beta**2 * spread.expr[0],
+            spread,
+            "The heat capacity is the energy's variance over the squared temperature.",
+        ),
+    )
+
+
+def logarithm_of(masses: Masses, label: str) -> Result:
+    whole = masses.partition()
+    condition = proper(whole.verdict)
+    value = masses.tidied(distribution.split_logarithm(whole.value), condition)
+    return Result(label, value, condition, whole.verdict.derivation, fails_if=whole.verdict.infinite_if)
+
+
+def cumulants(
+    masses: Masses, log_z: Result, directions: Sequence[tuple[sp.Expr, sp.Expr]], statistics: Sequence[sp.Expr]
+) -> tuple[Result, Result]:
+    """The mean and covariance of statistics. Each direction is a symbol and the factor on its derivative.
+
+    Inside an open region, one smooth formula for log Z may be differentiated. On a face or a boundary it may
+    not, so there the moments are totals of their own.
+    """
+    condition, size = log_z.condition, len(statistics)
+    is_open = not any(
+        isinstance(r, sp.Eq | sp.Le | sp.Ge) and r.has(*dict(directions)) for r in condition.atoms(sp.Rel)
+    )
+    if is_open and not log_z.expr.has(sp.Piecewise, sp.Integral, sp.Abs, sp.oo):
+        first = [scale * log_z.expr.diff(symbol) for symbol, scale in directions]
+        second = [scale * mean.diff(symbol) for mean in first for symbol, scale in directions]
+        if not sp.Tuple(*second).has(sp.Derivative):
+            says = "Differentiating log Z brings down a statistic: once gives its mean, twice its covariance."
+            steps = Derivation((*log_z.derivation, Step("cumulants", says)))
+            mean, spread = ([masses.tidied(value, condition) for value in values] for values in (first, second))
+            return Result("", sp.ImmutableMatrix(mean), condition, steps), Result(
+                "", sp.ImmutableMatrix(size, size, spread), condition, steps
+            )
+    means = [distribution.expectation(masses, t) for t in statistics]
+    products = {
+        (a, b): distribution.expectation(masses, statistics[a] * statistics[b])
+        for a in range(size)
+        for b in range(a + 1)
+    }
+    first_if, second_if = (masses.reduced(sp.And(*(r.condition for r in part))) for part in (means, products.values()))
+
+    def covariance(a: int, b: int) -> sp.Expr:
+        difference = products[max(a, b), min(a, b)].expr - means[a].expr * means[b].expr
+        return masses.tidied(difference, second_if)
+
+    steps = Derivation(tuple(step for part in (*means, *products.values()) for step in part.derivation))
+    return (
+        Result("", sp.ImmutableMatrix([mean.expr for mean in means]), first_if, steps),
+        Result("", sp.ImmutableMatrix(size, size, covariance), second_if, steps),
+    )
+
+
+def _has(expr: sp.Basic, parameters: Sequence[sp.Basic]) -> bool:
+    return not unknowns(expr).isdisjoint(parameters)

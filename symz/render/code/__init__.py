@@ -1,0 +1,5 @@
+"""Log Z, its gradient and the log density as code: `stable` rewrites the formulas, `targets` spells them."""
+
+from symz.render.code.source import export, to_numpy
+
+__all__ = ["export", "to_numpy"]
