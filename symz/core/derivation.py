@@ -106,25 +106,31 @@ class Derivation:
         """The numbered items, as they are read."""
         return passages(self.steps)
 
-    def _items(self, words: Callable[[Prose], str], maths: Callable[[object], str]) -> list[list[str]]:
+    def items(self, words: Callable[[Prose], str], maths: Callable[[object], str]) -> list[list[str]]:
+        """The parts of each numbered item, as some medium sets them."""
         return [
             [words(item.says), *([] if item.equation is None else [maths(item.equation)])]
             + ([words(item.repeats)] if item.repeats else [])
             for item in self.passages()
         ]
 
+    def numbered(self, words: Callable[[Prose], str], maths: Callable[[object], str], gap: str = "\n") -> str:
+        """The items one below another, each hanging from its number."""
+        items = enumerate(map(gap.join, self.items(words, maths)), 1)
+        return gap.join(f"{k}. " + re.sub(r"\n(?!\n)", "\n" + " " * len(f"{k}. "), item) for k, item in items)
+
     def __str__(self) -> str:
-        return _numbered(self._items(str, lambda equation: "  " + text(equation, brief=True)), "\n")
+        return self.numbered(str, lambda equation: "  " + text(equation, brief=True))
 
     __repr__ = __str__
 
     def markdown(self) -> str:
         """A numbered list, with the maths between dollar signs."""
-        return _numbered(self._items(Prose.markdown, lambda equation: f"$${latex(equation, brief=True)}$$"), "\n\n")
+        return self.numbered(Prose.markdown, _displayed, "\n\n")
 
     def latex(self) -> str:
         """An `enumerate` environment, for a document that loads amsmath and amssymb."""
-        items = self._items(Prose.latex, lambda equation: rf"\[ {latex(equation, brief=True)} \]")
+        items = self.items(Prose.latex, lambda equation: rf"\[ {latex(equation, brief=True)} \]")
         body = "".join("\\item " + "\n".join(lines) + "\n" for lines in items)
         return f"\\begin{{enumerate}}\n{body}\\end{{enumerate}}" if body else ""
 
@@ -132,8 +138,8 @@ class Derivation:
         return self.markdown()
 
     def _repr_latex_(self) -> str:
-        return _numbered(self._items(Prose.latex, lambda equation: f"$${latex(equation, brief=True)}$$"), "\n\n")
+        return self.numbered(Prose.latex, _displayed, "\n\n")
 
 
-def _numbered(items: list[list[str]], gap: str) -> str:
-    return gap.join(f"{k}. " + (gap + " " * len(f"{k}. ")).join(lines) for k, lines in enumerate(items, 1))
+def _displayed(equation: object) -> str:
+    return f"$${latex(equation, brief=True)}$$"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from itertools import groupby
 from typing import Any
 
@@ -12,9 +11,7 @@ from symz.core.derivation import Derivation
 from symz.core.spec import Spec
 from symz.notation import Chain, Formula, Prose, latex, text
 from symz.notation.layout import shortened
-from symz.notation.names import latex_name, latex_word
-
-_LABEL_SIGNS = {"|": r"\mid ", "<=": r"\leq ", ">=": r"\geq ", "!=": r"\neq ", "*": " ", " ": ""}
+from symz.notation.names import latex_name
 
 
 def potential(spec: Spec, brief: bool = True) -> Formula:
@@ -64,7 +61,7 @@ class ResultDisplay:
     @property
     def equation(self) -> Chain:
         label = self.label
-        return Chain((Formula(label, _latex_label(label)) if isinstance(label, str) else label, self.expr), ("==",))
+        return Chain((Formula(label, latex_name(label)) if isinstance(label, str) else label, self.expr), ("==",))
 
     @property
     def remarks(self) -> Prose:
@@ -85,20 +82,3 @@ class ResultDisplay:
     def _repr_latex_(self) -> str:
         law = "" if self.law is None else rf" \qquad {latex(self.law)}"
         return rf"$\displaystyle {self.latex()}{law}$"
-
-
-def _latex_label(label: str) -> str:
-    """A label such as "P(x[j] = 1 | y)", with its names set as they are in formulas."""
-
-    def written(found: re.Match[str]) -> str:
-        part = found[0]
-        if part in ("and", "or", "not"):
-            return rf"\text{{ {part} }}"
-        if part[0].isalnum():
-            return latex_name(part) + " "
-        if part[0] == "^" and part[1:]:
-            return f"^{{{_latex_label(part[1:].strip('()'))}}}"
-        return _LABEL_SIGNS.get(part, part if part in "()[],=<>+-/." else latex_word(part))
-
-    pieces = r"(?!(?:E|Var|Cov)\[)\w+\[[\w, +-]+\]|\w+|\^(?:\w+|\([^()^]*\))(?!\^)|[<>!]=|."
-    return re.sub(pieces, written, label, flags=re.DOTALL)

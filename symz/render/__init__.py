@@ -1,1 +1,1 @@
-"""Handouts, plots and exported code."""
+"""Answers set out for people and for other programs: reports, handouts, plots and code."""

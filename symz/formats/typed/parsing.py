@@ -88,7 +88,9 @@ def texts(given: str | Iterable[str] | None, role: str) -> list[Typed]:
     return [Typed(each, role) for each in several]
 
 
-def parse(potential: str | Iterable[str], over: str | Iterable[str], assume: str | None = None) -> Model:
+def parse(
+    potential: str | Iterable[str], over: str | Iterable[str], assume: str | Iterable[str] | None = None
+) -> Model:
     """The model of a typed potential, or of a list of typed factors. The text is never executed.
 
     `over` declares the variables, and `assume` may give parameters a sign or make them whole numbers. A mistake

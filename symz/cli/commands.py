@@ -1,0 +1,95 @@
+"""What each command does."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from symz.core.errors import BadInput, Divergent, SymzError, Undecided, ZeroMass
+from symz.formats.typed import Scope, Typed, parse, read_targets, read_values
+from symz.model.model import Model
+from symz.render import answers, sections
+from symz.render.report import as_latex, as_text
+
+_STATUS = {"exists": 0, "diverges": 1, "zero": 1, "undecided": 3}
+# No formula has a single point before a letter, and no list of values lacks an equals sign.
+_FILE = re.compile(r"(?<![.\d])\.[a-z]{2,}$|\.(uai|bif|cnf|toml|gz)$", re.IGNORECASE)
+
+
+def status_of(refusal: SymzError) -> int:
+    return 1 if isinstance(refusal, Divergent | ZeroMass) else 3 if isinstance(refusal, Undecided) else 2
+
+
+def run(options: Namespace) -> int:
+    if options.command == "explore":
+        from symz.explorer import serve
+
+        serve(options.port, open_browser=not options.no_browser)
+        return 0
+    if options.report:
+        from symz.render import handout
+
+        handout.writer(Path(options.report))
+    question = _question(options)
+    if options.command == "check":
+        title, answer = "Value", answers.check(question)
+    else:
+        scope = Scope.of(question.model.spec)
+        targets = [read_targets(Typed(each, "--of"), scope) for each in options.of]
+        title, answer = "Marginal", answers.marginals(question, targets)
+    print(_written(answer, title, options))
+    if options.report:
+        handout.save(sections.report(answer, title, steps=True), Path(options.report))
+    return 3 if answer.failures and options.command == "marginal" else _STATUS[answer.verdict.outcome]
+
+
+def _written(answer: answers.Answer, title: str, options: Namespace) -> str:
+    if options.json:
+        return json.dumps(sections.data(answer, options.steps), indent=2)
+    report = sections.report(answer, title, options.steps)
+    if options.latex:
+        return as_latex(report)
+    if not sys.stdout.isatty():
+        return as_text(report)
+    colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM", "dumb") != "dumb"
+    return as_text(report, min(shutil.get_terminal_size().columns, 110), colour)
+
+
+def _question(options: Namespace) -> answers.Question:
+    model, stored = _model(options)
+    evidence: dict[Any, Any] = {}
+    if options.at or options.evidence:
+        scope = Scope.of(model.spec)
+        given = {key: v for each in options.at for key, v in read_values(Typed(each, "--at"), scope).items()}
+        stored = {key: v for key, v in stored.items() if str(key) not in map(str, given)} | given
+        for each in options.evidence:
+            evidence |= read_values(Typed(each, "--evidence"), scope) if "=" in each else _observations(model, each)
+    return answers.Question(model, stored, evidence, options.timeout, options.digits, options.method)
+
+
+def _model(options: Namespace) -> tuple[Model, dict[Any, Any]]:
+    """The model with its parameters free, and the values that its file gives them."""
+    if not _FILE.search(options.potential):
+        if not options.over:
+            raise BadInput('Say what the variables range over, as in --over "x in R".')
+        return parse(options.potential, options.over, options.assume), {}
+    if options.over or options.assume:
+        raise BadInput("A model file holds its own domains and assumptions: leave out --over and --assume.")
+    from symz.formats import files, toml
+
+    if not options.potential.lower().removesuffix(".gz").endswith(".toml"):
+        return files.read(options.potential), {}
+    file = files.parsed(options.potential, toml.opened)
+    return file.model, file.values
+
+
+def _observations(model: Model, path: str) -> dict[Any, Any]:
+    from symz.formats import files
+
+    return files.observations(path, model.spec)

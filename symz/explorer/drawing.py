@@ -1,0 +1,107 @@
+"""The numbers behind one position of the sliders. Formulas were compiled once; nothing here is symbolic."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Context, Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symz.core.errors import SymzError
+from symz.explorer.stage import Stage
+from symz.notation import Formula, Prose
+from symz.render import figures, frames, markup, sections
+from symz.render.figures import Figure, holds, numbers
+from symz.render.frames import Span
+
+_TRACK, _MAP = 241, 121
+_Z = sp.Symbol("Z")
+
+
+@dataclass(frozen=True)
+class Position:
+    """Each slider's exact value and range, and the frame that each figure had before."""
+
+    values: dict[str, Fraction]
+    ranges: dict[str, Span]
+    frames: list[list[Span]]
+
+
+def drawing(stage: Stage, position: Position) -> dict[str, Any]:
+    scene, values = stage.scene, position.values
+    tone, status = _status(stage, values)
+    panels: list[Any] = scene.densities if tone == "exists" and scene.densities else scene.weights
+    lasts = position.frames if len(position.frames) == len(panels) else [[]] * len(panels)
+    drawn = []
+    for panel, last in zip(panels, lasts, strict=True) if tone != "zero" else ():
+        # A frame is the spans of the axes, then of the heights.
+        with suppress(SymzError):
+            drawn.append(_figure(panel.figure(values, last[:-1]), last[-1:], isinstance(panel, figures.Switches)))
+    grids = {name: np.linspace(*span, _TRACK) for name, span in position.ranges.items()}
+    tracks = {name: _codes(figures.regions(scene.verdict, {**values, name: grid})) for name, grid in grids.items()}
+    return {"tone": tone, "status": status, "figures": drawn, "tracks": tracks, "map": _map(stage, position)}
+
+
+def _status(stage: Stage, values: figures.Values) -> tuple[str, str]:
+    verdict = stage.scene.verdict
+    if not (holds(stage.allowed, values) and holds(verdict.requires, values)):
+        needs = stage.allowed & verdict.requires
+        return "zero", markup.prose(Prose.of("There is no distribution here: the model needs {0}.", needs))
+    if holds(verdict.zero_if, values):
+        return "zero", markup.prose(Prose.of("{0} here, so there is no distribution.", sp.Eq(_Z, 0)))
+    if holds(verdict.infinite_if, values):
+        reasons = dict.fromkeys(reason for when, reason in stage.reasons if holds(when, values))
+        return "diverges", " ".join([f"<b>{markup.mathml(_Z)} diverges here.</b>", *list(reasons)[:2]])
+    if not holds(verdict.finite_if, values):
+        return "undecided", "<b>Not decided here.</b>"
+    log_z = math.nan if stage.scene.z is None else float(numbers(stage.scene.z, values, log=True))
+    if not abs(log_z) < 1e6:
+        return "exists", f"<b>{markup.mathml(_Z)} exists here.</b>"
+    z = sections.number(f"{Context(prec=5).exp(Decimal(log_z)):g}")
+    return "exists", f"<b>{markup.mathml(_Z)} exists here:</b> " + markup.mathml(Formula.of("%s", r"Z \approx %s", z))
+
+
+def _map(stage: Stage, position: Position) -> dict[str, Any] | None:
+    if not stage.mapped:
+        return None
+    across, up = (np.linspace(*position.ranges[name], _MAP) for name in stage.mapped)
+    grid = dict(zip(stage.mapped, (across[None, :], up[:, None]), strict=True))
+    found = figures.regions(stage.scene.verdict, {**position.values, **grid})
+    ticks = [frames.ticks(*position.ranges[name]) for name in stage.mapped]
+    return {"names": stage.mapped, "rows": [_codes(row) for row in found], "ticks": ticks}
+
+
+def _codes(regions: np.ndarray) -> str:
+    return "".join(map(str, regions.tolist()))
+
+
+def _figure(figure: Figure, last: list[Span], are_chances: bool) -> dict[str, Any]:
+    top = 1.0 if are_chances else 1.1 * figures.ceiling(figure)
+    if last and figure.is_density and top / 1.05 <= last[0][1] <= 4 * top:
+        top = last[0][1]
+    elif figure.is_density and not are_chances and figure.kind != "map":
+        # Room to grow, so that a moving peak does not move the axis at once.
+        top = min(1.4 * top, 1.0) if figure.kind == "bars" else 1.4 * top
+    is_map, is_bars = figure.kind == "map", figure.kind == "bars"
+    heights = np.nan_to_num(figure.y / (figures.ceiling(figure) if is_map else top)).clip(0, 1 if is_map else 2)
+    names = [(x, markup.mathml(name)) for x, name in zip(figure.x.tolist(), figure.names, strict=False)]
+    return {
+        "kind": figure.kind,
+        "density": figure.is_density,
+        "label": markup.mathml(figure.label),
+        "axes": [markup.mathml(axis) for axis in figure.axes],
+        "frame": [*figure.spans, (0, top)],
+        "x": figure.x.tolist(),
+        "heights": heights.round(2 if is_map else 4).tolist(),
+        "readings": [f"{y:.3f}" for y in figure.y] if names and figure.is_density else [],
+        "ticks": [
+            names or frames.ticks(*figure.spans[0], is_bars),
+            frames.ticks(*(figure.spans[1] if is_map else (0, top))),
+        ],
+        "faults": [x if math.isfinite(x) else "left" if x < 0 else "right" for x in figure.faults],
+    }

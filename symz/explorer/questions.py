@@ -1,0 +1,161 @@
+"""The symbolic answer to what was typed, part by part as it is found."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import groupby
+from typing import Any
+
+import sympy as sp
+
+from symz.core.domains import Vector
+from symz.core.errors import SymzError
+from symz.core.spec import Spec, unknowns
+from symz.explorer.stage import stage_of
+from symz.formats.typed import Mistake, parse
+from symz.model.model import Model
+from symz.notation import source, text
+from symz.render import answers, markup, network, sections
+from symz.render.report import Section, as_latex
+
+_FIELDS = {"the potential": "potential", "the domains": "over", "the assumptions": "assume"}
+_SCALARS = ["R", "(0, oo)", "[0, 1]", "Z", "0..oo", "{0, 1}", "{-1, 1}"]
+_VECTORS = ["R^%s", "(0, oo)^%s", "[0, 1]^%s", "{0, 1}^%s", "{-1, 1}^%s", "onehot(%s)", "simplex(%s)"]
+_MOST_MARGINALS, _MOST_NODES, _USUAL_SIZE = 6, 40, 3
+MOST_SIZE = 12
+# The page fills in `at` from its sliders.
+_SCRIPT = """import symz
+
+model = symz.parse(%s)
+at = {}
+
+print(model.normalizability())
+print(model.partition())
+print(model.partition().derivation)
+symz.plot.density(model, at=at).figure.savefig("density.png")
+"""
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The three typed fields, and the `sizes` at which vectors of symbolic size are drawn."""
+
+    potential: str
+    over: str
+    assume: str = ""
+    sizes: dict[str, int] = field(default_factory=dict)
+
+
+WARM_UP = Asked("exp(-a x^2)", "x in R")
+
+
+def answer(asked: Asked) -> Iterator[Any]:
+    """Messages for the page, each naming its `part`, and one `Stage`."""
+    try:
+        model = parse(asked.potential, asked.over, asked.assume.strip())
+        yield from _solved(asked, model)
+    except Mistake as mistake:
+        typed: Any = mistake.typed
+        pieces = [typed.text[: mistake.start][-40:], typed.text[mistake.start : mistake.end], typed.text[mistake.end :]]
+        cause = mistake.cause
+        yield {"part": "mistake", "field": _FIELDS[typed.role], "cause": cause, "pieces": [p[:80] for p in pieces]}
+    except SymzError as refusal:
+        yield {"part": "mistake", "field": "potential", "cause": str(refusal)}
+
+
+def _solved(asked: Asked, model: Model) -> Iterator[Any]:
+    question = answers.Question(model)
+    reading = sections.reading(question)
+    yield _shown("reading", [reading]) | {"choices": _choices(model.spec), "python": _python(asked)}
+    yield _shown("verdict", sections.judgement(model.normalizability()))
+    checked = answers.check(question, model)
+    yield _shown("value", sections.findings(checked, "Value"))
+    yield _shown("steps", [Section("Steps", [checked.derivation])] * bool(len(checked.derivation)))
+    sizes = {size: asked.sizes.get(size.name, _USUAL_SIZE) for size in _sizes(model.spec)}
+    listed = [{"name": size.name, "html": markup.mathml(size), "value": value} for size, value in sizes.items()]
+    yield {"part": "sizes", "sizes": listed, "most": MOST_SIZE}
+    try:
+        instance = model.at(sizes) if sizes else model
+        yield {"part": "graph", **_graph(instance)}
+        yield stage_of(instance)
+    except SymzError as refusal:
+        yield {"part": "stage", "failure": str(refusal)}
+    variables = answers.each_variable(model.spec)[:_MOST_MARGINALS]
+    marginals = answers.marginals(question, [[variable] for variable in variables], model)
+    yield _shown("marginals", sections.findings(marginals, "Marginals"))
+
+
+def _shown(part: str, report: list[Section]) -> dict[str, Any]:
+    tone = next((section.tone for section in report), "")
+    return {"part": part, "html": "".join(map(markup.body, report)), "latex": as_latex(report), "tone": tone}
+
+
+def _sizes(spec: Spec) -> list[sp.Symbol]:
+    """The parameters on which the number of variables or of terms depends."""
+    counts = [domain.size for domain in spec.domains.values() if isinstance(domain, Vector)]
+    formulas = sp.Tuple(*(factor for factor in spec.factors if isinstance(factor, sp.Expr)))
+    counts += [end for total in formulas.atoms(sp.Sum, sp.Product) for limit in total.limits for end in limit[1:]]
+    used = unknowns(sp.Tuple(*counts))
+    return [parameter for parameter in spec.parameters if parameter in used and parameter.is_Symbol]
+
+
+def _choices(spec: Spec) -> list[dict[str, Any]]:
+    """For each declaration, other domains that would fit it, with the text that picking one leaves."""
+    declared = {str(getattr(variable, "base", variable)) for variable in spec.variables}
+    groups = [
+        (", ".join(source(key, declared) for key, _ in group), domain)
+        for domain, group in groupby(spec.domains.items(), key=lambda item: item[1])
+    ]
+    lines = [f"{names} in {text(domain)}" for names, domain in groups]
+    rows = []
+    for k, (names, domain) in enumerate(groups[:3]):
+        options = _SCALARS
+        if isinstance(domain, Vector):
+            size = text(domain.size)
+            options = [form % (size if size.isalnum() or form.endswith(")") else f"({size})") for form in _VECTORS]
+        choices = [
+            {
+                "html": markup.mathml(_domain(option)),
+                "name": option,
+                "over": ", ".join([*lines[:k], f"{names} in {option}", *lines[k + 1 :]]),
+                "current": option == text(domain),
+            }
+            for option in options
+        ]
+        rows.append({"names": names if len(groups) > 1 else "", "choices": choices})
+    return rows
+
+
+@lru_cache(maxsize=64)
+def _domain(typed: str) -> Any:
+    return next(iter(parse("1", f'"any name" in {typed}').spec.domains.values()))
+
+
+def _python(asked: Asked) -> str:
+    fields = [asked.potential, asked.over, asked.assume.strip()]
+    quoted = (json.dumps(each, ensure_ascii=False) for each in fields if each)
+    arguments = ", ".join(key + each for key, each in zip(("", "over=", "assume="), quoted, strict=False))
+    return _SCRIPT % arguments
+
+
+def _graph(model: Model) -> dict[str, Any]:
+    """Nodes with their places, edges, and factors; each node lists the factors that mention it."""
+    if not 1 < len(model.variables) <= _MOST_NODES:
+        return {}
+    graph, factors = model.graph(), list(model.factors())
+    numbers = {node: k for k, node in enumerate(graph)}
+    places = network.places(graph)
+    nodes = [
+        {
+            "name": text(node),
+            "html": markup.mathml(node),
+            "place": places[node],
+            "factors": [k for own in [model.factors(node)] for k, factor in enumerate(factors) if factor in own],
+        }
+        for node in graph
+    ]
+    edges = [(numbers[a], numbers[b]) for a, b in graph.edges]
+    return {"nodes": nodes, "edges": edges, "factors": [markup.mathml(factor, display=True) for factor in factors]}

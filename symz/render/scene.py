@@ -1,0 +1,124 @@
+"""The symbolic work behind a model's pictures, done once for all values of its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import sympy as sp
+
+from symz.algebra import attempt
+from symz.core.domains import Scalar, States, state_count, states
+from symz.core.errors import SymzError
+from symz.core.spec import Spec, written_out
+from symz.core.verdict import Verdict
+from symz.existence.one import decide
+from symz.model.model import Model
+from symz.model.translate import Translation, formula_of
+from symz.notation import Formula
+from symz.render.figures import Panel, Switches
+
+_MOST_PANELS, _MOST_SWITCHES = 4, 24
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`densities` are drawn where there is a distribution, and `weights` elsewhere."""
+
+    verdict: Verdict
+    z: sp.Expr | None
+    densities: list[Panel | Switches]
+    weights: list[Panel]
+
+
+def scene_of(model: Model) -> Scene:
+    """The pictures of a model whose number of variables is known."""
+    verdict, z = model.normalizability(), None
+    densities: list[Panel | Switches] = []
+    if verdict.outcome == "exists":
+        # What was found before a refusal is kept.
+        with suppress(SymzError):
+            z = model.partition().expr
+            densities.extend(_densities(model))
+    return Scene(verdict, z, densities, [] if verdict.finite_if == sp.true and densities else weights(model))
+
+
+def density(model: Model, *variables: sp.Expr) -> Panel:
+    result = model.marginal(*variables)
+    return Panel(result.label, result.expr, result.over)
+
+
+def switches(model: Model) -> Switches | None:
+    """One bar for each variable, if all have the same two states."""
+    domains = {model.spec.domain_of(variable) for variable in model.variables}
+    if len(domains) > 1 or len(model.variables) < 2 or not isinstance(domain := domains.pop(), Scalar):
+        return None
+    if state_count(domain) != 2:
+        return None
+    upper = states(domain)[1]
+    name = domain.names[1] if isinstance(domain, States) else upper
+    chances = {v: model.probability(sp.Eq(v, upper)).expr for v in model.variables[:_MOST_SWITCHES]}
+    return Switches(Formula.of("P(. = %s)", r"P(\,\cdot = %s)", name), chances)
+
+
+def _densities(model: Model) -> Iterator[Panel | Switches]:
+    if not model.variables:
+        return
+    if bars := switches(model):
+        yield bars
+        return
+    if is_plane(model.spec):
+        yield density(model, *model.variables)
+    for variable in model.variables[:_MOST_PANELS]:
+        yield density(model, variable)
+
+
+def is_plane(spec: Spec) -> bool:
+    return len(spec.variables) == 2 and are_continuous(spec.expanded.domains.values())
+
+
+def are_continuous(domains: Iterable[object]) -> bool:
+    return all(isinstance(domain, sp.Interval | sp.Union) for domain in domains)
+
+
+def weights(model: Model) -> list[Panel]:
+    """The bare weight: all of it in one or two variables, and along each axis with the others held."""
+    spec = model.spec.expanded
+    if not all(isinstance(domain, Scalar) for domain in spec.domains.values()) or spec.is_finite:
+        return []
+    weight = written_out(sp.Mul(*(formula_of(factor, spec) for factor in spec.factors)))
+    found = []
+    if is_plane(spec):
+        found.append(Panel(Formula.of("weight", r"\text{weight}"), weight, dict(spec.domains), is_density=False))
+    for variable in [v for v in spec.variables if state_count(spec.domains[v]) is None][:_MOST_PANELS]:
+        held = {other: _inner_point(domain) for other, domain in spec.domains.items() if other != variable}
+        line = Spec((weight.xreplace(held),), {variable: spec.domains[variable]})
+        words = ("weight at %s", r"\text{weight at } %s", held) if held else ("weight", r"\text{weight}")
+        faults = attempt(partial(_faults, line), 2) or []
+        found.append(Panel(Formula.of(*words), line.factors[0], line.domains, False, faults))
+    return found
+
+
+def _inner_point(domain: Scalar) -> sp.Expr:
+    if isinstance(domain, States):
+        return sp.S.Zero
+    if isinstance(domain, sp.Union | sp.FiniteSet):
+        return _inner_point(domain.args[0]) if isinstance(domain, sp.Union) else domain.args[0]
+    low, high = (domain.start, domain.stop - 1) if isinstance(domain, sp.Range) else (domain.inf, domain.sup)
+    if low.is_infinite:
+        return sp.S.Zero if high.is_infinite else high - 1
+    return low if not isinstance(domain, sp.Interval) else low + 1 if high.is_infinite else (low + high) / 2
+
+
+def _faults(line: Spec) -> list[tuple[sp.Basic, sp.Expr]]:
+    """Under which condition each end or pole of a weight of one variable has infinite mass."""
+    try:
+        translation = Translation(line)
+        problem = translation.problem
+        steps = [step for axis in problem.axes for step in decide(problem.weight, axis, translation.context).steps]
+    except SymzError:
+        return []
+    blamed = (step for step in translation.steps(steps) if step.shows == "infinite" and "point" in step.names)
+    return [(step.requires, step.names["point"]) for step in blamed]

@@ -1,0 +1,141 @@
+"""An answer as the sections of a report, or as plain data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import mpmath
+import sympy as sp
+
+from symz.core.estimate import Estimate
+from symz.core.verdict import Verdict
+from symz.model.display import declarations, potential
+from symz.model.names import properties
+from symz.model.result import Result
+from symz.notation import Chain, Formula, Prose, latex, text
+from symz.render.answers import Answer, Question, is_closed
+from symz.render.report import Section
+
+_Z, _LOG_Z = sp.Symbol("Z"), Formula("ln Z", r"\ln Z")
+_KINDS = ("positive", "negative", "nonnegative", "nonpositive", "nonzero")
+
+
+def reading(question: Question) -> Section:
+    """How the input was understood."""
+    spec = question.model.spec
+    is_long = len(spec.factors) > 10 or len(spec.domains) > 30
+    weight, domains = potential(spec, brief=is_long), declarations(spec)
+    blocks: list[Any] = [Formula.of("%s  over  %s", r"%s, \qquad %s", weight, domains) if spec.domains else weight]
+    if is_long:
+        blocks.append(Prose.of("{0} factors, {1} variables", len(spec.factors), len(spec.variables)))
+    by_kind: dict[str, list[sp.Expr]] = {}
+    for parameter in spec.parameters:
+        facts = properties(parameter)
+        sign = next((kind.replace("non", "non-") for kind in _KINDS if kind in facts), "")
+        by_kind.setdefault(f"{sign} integer".strip() if "integer" in facts else sign or "real", []).append(parameter)
+    kinds = [Prose.of("{0} parameter{1} {2}", kind, "s" * (len(found) > 1), found) for kind, found in by_kind.items()]
+    blocks += [Prose.of("with {0}", kinds)] * bool(kinds)
+    blocks += [Prose.of("at {0}", dict(question.at))] * bool(question.at)
+    blocks += [Prose.of("given {0}", dict(question.evidence))] * bool(question.evidence)
+    return Section("Read as", blocks)
+
+
+def judgement(verdict: Verdict) -> list[Section]:
+    reasons = [Section("Reason", verdict.reasons)] if verdict.reasons else []
+    return [Section("Verdict", [verdict.claims], verdict.outcome), *reasons]
+
+
+def equation(result: Result, value: Estimate | None = None, within: Any = sp.true) -> Formula:
+    """A result with its value, the domain of a density, and its condition where that says more than `within`."""
+    shown = Formula.of("%s", "%s", result.equation, brief=False)
+    if value is not None:
+        shown = Formula.of("%s = %s", r"%s \approx %s", shown, number(value.shown))
+    ranges = [Chain(pair, ("in",)) for pair in result.over.items() if not isinstance(result.expr, sp.Piecewise)]
+    ranges += [result.condition] if result.condition not in (sp.true, sp.false, within) else []
+    return Formula.of("%s  for %s", r"%s \qquad \text{for } %s", shown, ranges) if ranges else shown
+
+
+def number(digits: str) -> Formula:
+    return Formula(digits, re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", digits).replace("inf", r"\infty"))
+
+
+def findings(answer: Answer, title: str) -> list[Section]:
+    blocks: list[Any] = []
+    for result, value in answer.results:
+        if not is_closed(result.expr):
+            blocks.append(Prose.of("No closed form was found."))
+        if answer.log_z is None:
+            blocks.append(equation(result, value, answer.verdict.finite_if))
+        if result.law is not None:
+            blocks.append(Prose.of("This is {0}.", result.law))
+    if answer.log_z is not None:
+        blocks += [_estimated(_Z, answer.log_z.exp()), _estimated(_LOG_Z, answer.log_z)]
+    digits = min(answer.question.digits or 6, 12)
+    for variable, table in answer.tables.items():
+        cells = [Formula.of("%s: %s", r"%s\colon %s", state, number(f"{p:.{digits}g}")) for state, p in table.items()]
+        blocks.append(Formula.of("p(%s)" + "   %s" * len(cells), "p(%s)" + r"\quad %s" * len(cells), variable, *cells))
+    if answer.tables and answer.question.method:
+        blocks.append(Prose.of("These are approximate, by the method {0}.", answer.question.method))
+    blocks += [Prose((failure,)) for failure in dict.fromkeys(answer.failures)]
+    return [Section(title, blocks)] if blocks else []
+
+
+def _estimated(label: Any, estimate: Estimate) -> Formula:
+    return Formula.of("%s = %s", "%s = %s", label, Formula(str(estimate), estimate._repr_latex_().strip("$")))
+
+
+def report(answer: Answer, title: str, steps: bool) -> list[Section]:
+    derivation = [Section("Steps", [answer.derivation])] if steps and len(answer.derivation) else []
+    return [reading(answer.question), *judgement(answer.verdict), *findings(answer, title), *derivation]
+
+
+def data(answer: Answer, steps: bool) -> dict[str, Any]:
+    """Formulas are text that `symz.parse` reads; numbers are text too, so that no digit is lost."""
+    question, verdict, spec = answer.question, answer.verdict, answer.question.model.spec
+    conditions = ("finite_if", "infinite_if", "open_if", "zero_if", "requires")
+    found: dict[str, Any] = {
+        "potential": potential(spec, brief=False).text,
+        "over": {text(key): text(domain) for key, domain in spec.domains.items()},
+        "parameters": [*map(text, spec.parameters)],
+        "at": _values(question.at),
+        "evidence": _values(question.evidence),
+        "outcome": verdict.outcome,
+        **{name: text(getattr(verdict, name)) for name in conditions},
+        "reason": verdict.reason,
+        "results": [_result(result, value) for result, value in answer.results],
+        "failures": answer.failures,
+    }
+    if answer.log_z is not None:
+        found |= {"Z": _estimate(answer.log_z.exp()), "log_Z": _estimate(answer.log_z)}
+    if answer.tables:
+        found["marginals"] = {str(v): {str(s): p for s, p in table.items()} for v, table in answer.tables.items()}
+    if steps:
+        found["steps"] = [
+            {"says": str(Prose.joined([item.says, item.repeats])).strip()}
+            | ({} if item.equation is None else {"equation": text(item.equation), "latex": latex(item.equation)})
+            for item in answer.derivation.passages()
+        ]
+    return found
+
+
+def _values(point: Mapping[Any, Any]) -> dict[str, str]:
+    return {str(key): text(tuple(value) if isinstance(value, list) else value) for key, value in point.items()}
+
+
+def _result(result: Result, value: Estimate | None) -> dict[str, Any]:
+    return {
+        "label": text(result.label),
+        "expr": text(result.expr),
+        "latex": latex(result.expr),
+        "condition": text(result.condition),
+        "closed": is_closed(result.expr),
+        "law": result.law and text(result.law),
+        "number": value and _estimate(value),
+    }
+
+
+def _estimate(estimate: Estimate) -> dict[str, Any]:
+    error = mpmath.nstr(mpmath.mpf(estimate.error), 3)
+    return {"value": estimate.shown, "error": error, "kind": estimate.kind, "method": estimate.method}
