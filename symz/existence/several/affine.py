@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symz.existence.several.sparse import Number, Vector, combine, number, ratio
+from symz.existence.several.sparse import Number, Vector, combine, number, ratio, vector
 
 
 class Affine(NamedTuple):
@@ -35,23 +35,37 @@ def affine_parts(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> dict[sp.Ex
 def affine(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> Affine | None:
     if not isinstance(expr, sp.Expr):
         return None
+    places = _places(variables)
     if expr.is_Atom:
-        return Affine(((variables.index(expr), 1),), 0) if expr in variables else Affine((), number(expr))
-    forms = []
-    for arg in expr.args:
-        if (form := affine(arg, variables)) is None:
-            return None if expr.has(*variables) else Affine((), expr)
-        forms.append(form)
-    moving = [form for form in forms if form.slopes]
+        return Affine(((places[expr], 1),), 0) if expr in places else Affine((), number(expr))
     if expr.is_Add:
-        slopes: dict[int, Number] = {}
-        for index, slope in (item for form in moving for item in form.slopes):
-            slopes[index] = number(slopes[index] + slope) if index in slopes else slope
-        offset = number(sum(form.offset for form in forms))
-        return Affine(tuple(sorted(item for item in slopes.items() if item[1] != 0)), offset)
+        slopes, offset = [], 0
+        for term in expr.args:
+            scale, rest = term.args if term.is_Mul and len(term.args) == 2 else (sp.S.One, term)
+            if rest.is_Symbol and scale.is_Rational and rest in places:
+                slopes.append((places[rest], scale))
+            elif (form := affine(term, variables)) is not None:
+                slopes += form.slopes
+                offset += form.offset
+            else:
+                return None
+        return Affine(vector(slopes), number(offset))
+    forms = [form for arg in expr.args if (form := affine(arg, variables)) is not None]
+    moving = [form for form in forms if form.slopes]
+    if len(forms) < len(expr.args):
+        return None if moving or expr.is_Pow or expr.is_Mul or expr.has(*variables) else Affine((), expr)
     if not moving:
         return Affine((), expr)
     if not expr.is_Mul or len(moving) > 1:
         return None
     scale = number(math.prod(form.offset for form in forms if not form.slopes))
     return Affine(combine((), moving[0].slopes, scale), number(scale * moving[0].offset))
+
+
+def is_constant(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> bool:
+    return (form := affine(expr, variables)) is not None and not form.slopes
+
+
+@lru_cache(maxsize=64)
+def _places(variables: tuple[sp.Symbol, ...]) -> dict[sp.Symbol, int]:
+    return {variable: place for place, variable in enumerate(variables)}

@@ -21,7 +21,7 @@ _TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 def by_linear_change(problem: Problem, context: Context, prove: Prover) -> Proof:
     """Take the weight's own linear forms as coordinates, as far as that leaves fewer forms in several variables."""
     changed, meaning = problem, {}
-    names = fresh_names(problem, "u")
+    names = fresh_names([*problem.variables, *problem.weight.free_symbols], "u")
     for _ in problem.axes:
         forms = _shared_forms(changed)
         for part, axis in _solvable(changed):
@@ -45,7 +45,7 @@ def by_linear_change(problem: Problem, context: Context, prove: Prover) -> Proof
 def by_half_angles(problem: Problem, context: Context, prove: Prover) -> Proof:
     """With u = tan(θ/2), sines and cosines on at most one period are rational functions (Weierstrass)."""
     forms = [affine(wave.args[0], problem.variables) for wave in sp.ordered(problem.weight.atoms(*_TRIGONOMETRIC))]
-    names = fresh_names(problem, "u")
+    names = fresh_names([*problem.variables, *problem.weight.free_symbols], "u")
     angles, axes, jacobian, meaning = {}, list(problem.axes), sp.S.One, {}
     for k, axis in enumerate(problem.axes):
         slopes = [sp.S(slope) for form in forms if form for index, slope in form.slopes if index == k]

@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import sympy as sp
 
 Number = Any
 Vector = tuple[tuple[int, Number], ...]
 Terms = dict[Vector, Number]
+Key = TypeVar("Key")
 
 
 def number(value: Number) -> Number:
@@ -24,6 +25,8 @@ def number(value: Number) -> Number:
         return value
     if isinstance(value, Fraction):
         return value.numerator if value.denominator == 1 else value
+    if value.is_Rational:
+        return value.p if value.q == 1 else Fraction(value.p, value.q)
     return _expanded(value)
 
 
@@ -33,7 +36,7 @@ def _expanded(value: sp.Expr) -> Number:
         value = value.expand(power_base=False, power_exp=False, log=False, basic=False)
         if value.is_Add and any(p.exp.is_negative and p.base.is_Add for p in value.atoms(sp.Pow)):
             value = sp.cancel(value)
-    return number(Fraction(value.p, value.q)) if value.is_Rational else value
+    return number(value) if value.is_Rational else value
 
 
 def is_rational(value: Number) -> bool:
@@ -52,28 +55,37 @@ def raised(base: Number, power: Number) -> Number:
 
 def combine(a: Vector, b: Vector, scale: Number = 1) -> Vector:
     """The vector a + scale*b, which is also the monomial a * b**scale."""
-    if not b:
+    if not b or scale == 0:
         return a
+    if scale != 1:
+        b = tuple((index, number(-value if scale == -1 else scale * value)) for index, value in b)
+    if not a:
+        return b
     entries = dict(a)
     for index, value in b:
-        entries[index] = number(entries.get(index, 0) + scale * value)
+        entries[index] = number(entries[index] + value) if index in entries else value
     return tuple(sorted(item for item in entries.items() if item[1] != 0))
 
 
-def dot(vector: Vector, point: Sequence[Number] | Mapping[int, Number]) -> Number:
-    return number(sum(value * point[index] for index, value in vector))
+def vector(entries: Iterable[tuple[int, Number]]) -> Vector:
+    """The sum of `entries`, each of which is a place and a value."""
+    return tuple(sorted(collect(entries).items()))
 
 
-def without(vector: Vector, index: int) -> Vector:
-    return tuple(item for item in vector if item[0] != index)
+def dot(form: Vector, point: Sequence[Number] | Mapping[int, Number]) -> Number:
+    return number(sum(value * point[index] for index, value in form))
+
+
+def without(monomial: Vector, index: int) -> Vector:
+    return tuple(item for item in monomial if item[0] != index)
 
 
 def constant(value: Number) -> Terms:
     return collect([((), value)])
 
 
-def collect(terms: Iterable[tuple[Vector, Number]]) -> Terms:
-    total: Terms = {}
+def collect(terms: Iterable[tuple[Key, Number]]) -> dict[Key, Number]:
+    total: dict[Key, Number] = {}
     for monomial, coefficient in terms:
         total[monomial] = total[monomial] + coefficient if monomial in total else coefficient
     return {monomial: tidy for monomial, coefficient in total.items() if (tidy := number(coefficient)) != 0}
@@ -104,4 +116,4 @@ def by_power(terms: Terms, index: int) -> dict[Number, Terms]:
 
 
 def indices(vectors: Iterable[Vector]) -> list[int]:
-    return sorted({index for vector in vectors for index, _ in vector})
+    return sorted({index for each in vectors for index, _ in each})

@@ -37,6 +37,7 @@ from symz.existence.several.sparse import (
     scaled,
     subtract,
     times,
+    vector,
 )
 
 _HIGHEST_CIRCUIT, _MOST_FACTORED_TERMS, _POLYA_ROUNDS = 8, 80, 3
@@ -203,7 +204,7 @@ def _product(ring: Ring, terms: Terms) -> int | None:
         return None
     sign = ring.signs(number(scale))
     for factor, multiplicity in factors:
-        part = collect((combine((), tuple(zip(used, powers, strict=True))), c) for powers, c in factor.terms())
+        part = collect((vector(zip(used, powers, strict=True)), c) for powers, c in factor.terms())
         sign *= _aside(ring, part, keep_cut=True) ** multiplicity
     return sign
 
@@ -226,7 +227,7 @@ def _turning(ring: Ring, terms: Terms) -> None:
     """Zeros that do not cross lie where the derivatives vanish, so cut there."""
     for index, powers in _choices(ring, terms):
         if len(powers) > 2 and index < ring.dimension:
-            slope = add(*(scaled(part, power, combine((), ((index, power),))) for power, part in powers.items()))
+            slope = add(*(scaled(part, power, vector([(index, power)])) for power, part in powers.items()))
             _aside(ring, slope, keep_cut=True)
             return
 

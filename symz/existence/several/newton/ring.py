@@ -27,9 +27,9 @@ from symz.existence.several.sparse import (
     dot,
     indices,
     is_rational,
-    number,
     scaled,
     times,
+    vector,
 )
 
 Ray = Mapping[int, Number]
@@ -135,10 +135,10 @@ class Ring:
             if self.kind(index) is Kind.SUM and len(powers := by_power(terms, index)) > 0 and set(powers) != {0}:
                 wholes = {power: _whole_part(power) for power in powers}
                 least = min(wholes.values())
-                content = combine(content, ((index, least),))
+                content = combine(content, ((index, 1),), least)
                 parts = []
                 for power, part in powers.items():
-                    part = scaled(part, 1, combine((), ((index, number(power - wholes[power])),)))
+                    part = scaled(part, 1, vector([(index, power - wholes[power])]))
                     for _ in range(wholes[power] - least):
                         part = limited(times(part, self.generators[index].inner))
                     parts.append(part)

@@ -93,7 +93,7 @@ class _Search:
         return Proof(finite_if, sp.Or(*steps), tuple(steps.values()))
 
     def _curve(self, cell: Cell, ray: Ray) -> dict[str, sp.Expr]:
-        t = distance(self.problem)
+        t = distance([*self.problem.variables, *self.problem.weight.free_symbols])
         path = {w: t ** (sp.S(ray[k]) / _scale(cell, ray)) for k, w in enumerate(cell.coordinates)}
         curve = sp.Tuple(*(value.xreplace(path) for value in cell.image.values()))
         return {"t": t, "variables": sp.Tuple(*cell.image), "curve": curve}

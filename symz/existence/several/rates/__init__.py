@@ -7,6 +7,6 @@ program      the directions that do not decay, by a linear program confirmed in 
 criterion    the verdict, with power counting on the directions that do not decay
 """
 
-from symz.existence.several.rates.criterion import by_exponential_rates
+from symz.existence.several.rates.criterion import by_exponential_rates, decide_product
 
-__all__ = ["by_exponential_rates"]
+__all__ = ["by_exponential_rates", "decide_product"]

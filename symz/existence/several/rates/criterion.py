@@ -9,18 +9,18 @@ C must be the origin alone: for a binary regression, the data must not be separa
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import sympy as sp
 
-from symz.algebra import negative, nonnegative
-from symz.core.problem import Problem
+from symz.algebra import Context, negative, nonnegative
+from symz.core.problem import Axis, Problem
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import Signs, Stuck
+from symz.existence.several.cases import Signs, Stuck, by_cases
 from symz.existence.several.fan import Point, null_space
 from symz.existence.several.rates.program import Level, Program
 from symz.existence.several.rates.recession import Recession
-from symz.existence.several.sparse import Number, Vector, combine, dot, indices, is_rational, number
+from symz.existence.several.sparse import Number, Vector, combine, dot, indices, is_rational, number, vector
 from symz.existence.several.words import distance
 
 _MOST_FLATS = 2000
@@ -28,18 +28,38 @@ _MOST_RAYS_BY_HAND = 300
 
 
 def by_exponential_rates(problem: Problem, signs: Signs) -> Proof:
-    return _Criterion(problem, signs).proof()
+    weight = Recession([signs.context.apply(problem.weight)], problem.axes, signs)
+    return _Criterion(weight, problem.weight.free_symbols).proof()
+
+
+def decide_product(factors: Iterable[sp.Expr], axes: tuple[Axis, ...]) -> Proof:
+    """Judge a long product with no parameters, such as a likelihood, without ever multiplying it out.
+
+    Nothing is assumed of the factors: the proof is empty unless each is shown to be positive almost everywhere.
+
+    Examples
+    --------
+    >>> a, b = sp.symbols("a b")
+    >>> plane = (Axis(a, -sp.oo, sp.oo), Axis(b, -sp.oo, sp.oo))
+    >>> decide_product([1 / (1 + sp.exp(y * (a + b * x))) for x, y in [(0, 1), (1, -1), (2, 1)]], plane).finite_if
+    True
+    """
+
+    def judge(signs: Signs) -> Proof:
+        weight = Recession(factors, axes, signs)
+        return _Criterion(weight).proof() if weight.is_positive else Proof()
+
+    return by_cases(judge, Signs(Context()))
 
 
 class _Criterion:
-    def __init__(self, problem: Problem, signs: Signs) -> None:
-        self.problem, self.signs = problem, signs
-        self.weight = Recession(problem, signs)
-        self.fan, self.dimension = self.weight.fan, len(problem.axes)
+    def __init__(self, weight: Recession, parameters: Iterable[sp.Symbol] = ()) -> None:
+        self.weight, self.fan, self.signs, self.dimension = weight, weight.fan, weight.signs, len(weight.axes)
+        self.t = distance([*weight.variables, *parameters])
         self.powers = {form: sides for form, sides in self.weight.powers.items() if sides != (0, 0)}
         self.bends = {index: scale for index, scale in self.weight.rate if index >= self.dimension}
         self.is_concave = all(
-            signs.known(scale) == -1 and max(indices(self.fan.maxima[index]), default=0) < self.dimension
+            self.signs.known(scale) == -1 and max(indices(self.fan.maxima[index]), default=0) < self.dimension
             for index, scale in self.bends.items()
         )
         self.rays: list[tuple[Point, Number]] | None = None
@@ -91,7 +111,7 @@ class _Criterion:
             if self.signs.known(rate) == 1:
                 return self._escape(ray, "The weight grows exponentially along {line}.")
             says = "Along {line}, the weight behaves like {size}, which does not decay."
-            size = sp.exp(rate * distance(self.problem) / _unit(ray))
+            size = sp.exp(rate * self.t / _unit(ray))
             escapes.append(self._escape(ray, says, nonnegative(rate), size=size))
         return _joined(self._decays(sp.And(*map(negative, rates))), *escapes)
 
@@ -137,7 +157,7 @@ class _Criterion:
                     "The weight does not decay exponentially in a cone of dimension {count} around {line}. There, "
                     "the mass between {t} and 2{t} is of the order of {mass}, and these masses add up to infinity."
                 )
-                mass = distance(self.problem) ** degree
+                mass = self.t**degree
                 escapes[degree] = self._escape(level.direction, says, nonnegative(degree), count=len(basis), mass=mass)
                 if escapes[degree].infinite_if is sp.true:
                     return escapes[degree]
@@ -198,8 +218,8 @@ class _Criterion:
     def _escape(self, direction: Point, says: str, requires: sp.Basic = sp.true, **names: object) -> Proof:
         if not self.weight.is_sharp:
             return Proof()
-        t, step = distance(self.problem), sp.Tuple(*(sp.S(x) / _unit(direction) for x in direction))
-        names |= {"t": t, "variables": sp.Tuple(*self.problem.variables), "direction": step}
+        t, step = self.t, sp.Tuple(*(sp.S(x) / _unit(direction) for x in direction))
+        names |= {"t": t, "variables": sp.Tuple(*self.weight.variables), "direction": step}
         says = says.replace("{line}", "{variables} = {t}·{direction}")
         return Proof(
             infinite_if=requires, steps=(Step("escape", says, names=names, requires=requires, shows="infinite"),)
@@ -223,7 +243,7 @@ def _joined(*proofs: Proof) -> Proof:
 
 
 def _sparse(point: Point) -> Vector:
-    return combine((), tuple(enumerate(point)))
+    return vector(enumerate(point))
 
 
 def _unit(direction: Point) -> sp.Expr:

@@ -23,12 +23,12 @@ from symz.existence.several.sparse import (
     Vector,
     add,
     collect,
-    combine,
     constant,
     indices,
     number,
     ratio,
     times,
+    vector,
 )
 
 _HIGHEST_POWER = 12
@@ -106,7 +106,7 @@ def _lifted(step: dict[int, Number], squares: list[Vector], rest: list[int], siz
     """The direction on which the completed squares vanish, and that is a multiple of `step` in the `rest`."""
     (i, a), *other = step.items()
     still = {*rest, *(set(range(size)) - set(indices(squares)))} - set(step)
-    ties = [combine(combine((), ((i, b),)), ((j, a),), -1) for j, b in other]
+    ties = [vector([(i, b), (j, -a)]) for j, b in other]
     return null_space([*(((k, 1),) for k in sorted(still)), *ties, *squares], size, signs)[0]
 
 

@@ -4,8 +4,8 @@ The rate is c·d - sum(w_j max_k a_jk·d), with w_j > 0, on the cone where each 
 directions with rate >= 0 (Goldman and Tucker's strict complementarity):
 
 - one such direction, which shows that some pieces and walls can be slack;
-- positive multipliers on all the others, with sum(lambda_jk a_jk) + sum(mu b) = c and sum_k(lambda_jk) = w_j, which show
-  that the rate is never positive, and is 0 only where those pieces tie and those walls vanish.
+- positive multipliers on all the others, with sum(lambda_jk a_jk) + sum(mu b) = c and sum_k(lambda_jk) = w_j, which
+  show that the rate is never positive, and is 0 only where those pieces tie and those walls vanish.
 
 Floating point only proposes them. Each is then rounded, corrected and checked in rational arithmetic.
 """
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Point, null_space
-from symz.existence.several.sparse import Number, Vector, combine, dot, number
+from symz.existence.several.sparse import Number, Vector, combine, dot, number, vector
 
 
 class Level(NamedTuple):
@@ -58,7 +58,7 @@ class Program(NamedTuple):
         for weight, forms in tight:
             for index, value in forms[0] if weight is not None else ():
                 total[index] = total.get(index, 0) - weight * value
-        return combine((), tuple(total.items()))
+        return vector(total.items())
 
     @staticmethod
     def _ties(tight: list[tuple[Number | None, tuple[Vector, ...]]]) -> list[Vector]:
@@ -157,7 +157,7 @@ class Program(NamedTuple):
             for index, value in row:
                 miss[index] = miss.get(index, 0) - share * value
         columns = [{index: -value for index, value in miss.items()}, *(dict(rows[k]) for k in reversed(chosen))]
-        equations = [combine((), tuple(enumerate(c.get(i, 0) for c in columns))) for i in range(self.dimension)]
+        equations = [vector(enumerate(c.get(i, 0) for c in columns)) for i in range(self.dimension)]
         solution = next((line for line in null_space(equations, len(columns), self.signs) if line[0]), None)
         if solution is None:
             return None

@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import sympy as sp
 
-from symz.algebra import Context, log_form
+from symz.algebra import Context
 from symz.algebra.signs import NEG, POS, evident_signs
-from symz.core.problem import Axis, Problem
-from symz.existence.several.affine import Affine, affine, affine_parts
+from symz.core.problem import Axis
+from symz.existence.several.affine import Affine, affine, affine_parts, is_constant
 from symz.existence.several.bounds import is_bounded
 from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Fan, Point
 from symz.existence.several.rates.polynomial import as_polynomial, closure
 from symz.existence.several.rates.tails import Profile, Tail, profile
-from symz.existence.several.sparse import Number, Terms, Vector, add, combine, is_rational, number, ratio, scaled
+from symz.existence.several.sparse import (
+    Number,
+    Terms,
+    Vector,
+    add,
+    combine,
+    is_rational,
+    number,
+    ratio,
+    scaled,
+    vector,
+)
 
 _Z = sp.Dummy("z", real=True)
 _LINE = Axis(_Z, -sp.oo, sp.oo)
-_JUMPS = (sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta)
-_LINKS = (sp.exp, sp.erf, sp.erfc, sp.tanh)
 
 
 class Recession:
@@ -32,63 +42,77 @@ class Recession:
     `has_exact_powers` is. A quadratic energy that is negative on a line leaves that in `falls`.
     """
 
-    def __init__(self, problem: Problem, signs: Signs) -> None:
-        self.axes, self.variables, self.signs = problem.axes, problem.variables, signs
-        self.fan = Fan(len(self.axes), signs)
+    def __init__(self, factors: Iterable[sp.Expr], axes: tuple[Axis, ...], signs: Signs) -> None:
+        self.axes, self.variables, self.signs = axes, tuple(axis.variable for axis in axes), signs
+        self.fan = Fan(len(axes), signs)
         self.powers: dict[Vector, tuple[Number, Number]] = {}
-        self.is_sharp = self.has_exact_powers = True
+        self.is_sharp = self.has_exact_powers = self.is_positive = True
         self.falls: Point | None = None
         self.responses: list[Vector] = []
-        self._rate: dict[int, Number] = {}
-        for k, axis in enumerate(self.axes):
+        self._rate: list[tuple[int, Number]] = []
+        self._squares: list[tuple[Number, sp.Expr]] = []
+        self._energy: list[Terms] = []
+        for k, axis in enumerate(axes):
             self.fan.walls += [((k, side),) for side, end in ((-1, axis.low), (1, axis.high)) if not end.is_infinite]
-        exponent, powers = log_form(signs.context.apply(problem.weight), signs.context)
-        for base, power in powers.items():
-            if self._is_constant(power):
-                self._factor(base, number(power))
-            else:
-                self._factor(base**power, 1)
-        self._exponent(exponent)
-        self.rate = combine((), tuple(self._rate.items()))
+        for factor in factors:
+            self._take(factor, 1)
+        self._close()
+        self.rate = vector(self._rate)
 
-    def _exponent(self, exponent: sp.Expr) -> None:
-        squares: list[tuple[Number, sp.Expr]] = []
-        energy: list[Terms] = []
-        for scale, term in self._summands(exponent, 1):
-            if (form := affine(term, self.variables)) is not None:
-                self._grow(form.slopes, scale)
-            elif self._is_square(term) and self.signs.known(scale) == -1:
-                squares.append((scale, term))
-            elif (polynomial := as_polynomial(term, self.variables)) is not None:
-                energy.append(scaled(polynomial, -scale))
-            else:
-                self._factor(sp.exp(term, evaluate=False), scale)
-        if energy:
-            energy += [scaled(as_polynomial(term, self.variables) or {}, -scale) for scale, term in squares]
-            forms, slopes, self.falls = closure(add(*energy), self.axes, self.signs)
+    def _take(self, base: sp.Expr, power: Number) -> None:
+        """Account for |base|^power."""
+        if self._is_constant(base):
+            self.is_positive &= self.signs.known(base) == 1
+            if self.signs.known(base) == 0 or (0 in self.signs.context.signs(base) and not self.signs(base)):
+                raise Stuck
+        elif base.is_Mul:
+            for factor in base.args:
+                self._take(factor, power)
+        elif base.is_Pow and self._is_constant(base.exp):
+            self._take(base.base, number(power * number(base.exp)))
+        elif isinstance(base, sp.exp):
+            for scale, term in self._summands(base.args[0], power):
+                self._take_exponent(term, scale)
+        else:
+            self._factor(base, power)
+
+    def _take_exponent(self, term: sp.Expr, scale: Number) -> None:
+        if (form := affine(term, self.variables)) is not None:
+            self._grow(form.slopes, scale)
+        elif isinstance(term, sp.log):
+            self._take(term.args[0], scale)
+        elif self._is_square(term) and self.signs.known(scale) == -1:
+            self._squares.append((scale, term))
+        elif (polynomial := as_polynomial(term, self.variables)) is not None:
+            self._energy.append(scaled(polynomial, -scale))
+        else:
+            self._factor(sp.exp(term, evaluate=False), scale)
+
+    def _close(self) -> None:
+        """Squares of linear forms are walls as they stand, unless other polynomial terms may cancel them."""
+        if self._energy:
+            squares = (scaled(as_polynomial(term, self.variables) or {}, -scale) for scale, term in self._squares)
+            forms, slopes, self.falls = closure(add(*self._energy, *squares), self.axes, self.signs)
             self._grow(slopes, -1)
         else:
-            forms = [form.slopes for _, term in squares if (form := affine(term.base, self.variables))]
+            forms = [form.slopes for _, term in self._squares if (form := affine(term.base, self.variables))]
         self.fan.walls += [combine((), form, side) for form in forms for side in (-1, 1)]
 
     def _factor(self, base: sp.Expr, power: Number) -> None:
-        if self._is_constant(base):
-            if self.signs.context.sign(base) not in (-1, 1) and not self.signs(base):
-                raise Stuck
-            return
         try:
             if (single := self._single(base)) is not None:
-                self._one_form(base, *single, power)
+                self._one_form(*single, power)
             else:
                 self._grow(self._log_size(base), power)
         except Stuck:
             self._bound(base, power)
+            self.is_positive = False
 
-    def _one_form(self, base: sp.Expr, form: Vector, found: Profile, power: Number) -> None:
+    def _one_form(self, form: Vector, found: Profile, power: Number) -> None:
         is_plain = not (found.dips or found.peaks or found.has_gaps)
         if not is_plain and (found.peaks if self.signs(power) > 0 else found.dips or found.has_gaps):
             raise Stuck
-        if any(self.axes[index].discrete for index, _ in form) and (not is_plain or base.has(*_JUMPS)):
+        if any(self.axes[index].discrete for index, _ in form) and (not is_plain or found.jumps):
             raise Stuck
         if any(tail.steep and tail.steep * self.signs(power) >= 0 for tail in found.tails.values()):
             if self.signs(power):
@@ -102,7 +126,8 @@ class Recession:
             self.has_exact_powers = False
         elif any(tail.power != 0 for tail in gentle.values()):
             self._power_law(form, {side: power * tail.power for side, tail in gentle.items()})
-        if _is_response(found) and base.has(*_LINKS):
+        self.is_positive &= not (found.has_gaps or found.is_negative)
+        if found.is_link:
             self.responses.append(form)
 
     def _power_law(self, form: Vector, powers: dict[int, Number]) -> None:
@@ -135,7 +160,7 @@ class Recession:
         if (single := self._single(expr)) is not None:
             form, found = single
             is_exponential = all(tail.power == 0 and not tail.steep for tail in found.tails.values())
-            if found.dips or found.peaks or found.has_gaps or not is_exponential or evident_signs(expr) & NEG:
+            if found.dips or found.peaks or found.has_gaps or not is_exponential or found.is_negative:
                 raise Stuck
             return self._slopes(form, found.tails)
         if not expr.is_Add:
@@ -184,16 +209,17 @@ class Recession:
         change = {}
         for part, form in parts.items():
             scale = 1 if form is first else ratio(form.slopes[0][1], first.slopes[0][1])
-            if form is not first and (not is_rational(scale) or combine(form.slopes, first.slopes, -scale)):
+            if form is not first and (not is_rational(scale) or form.slopes != combine((), first.slopes, scale)):
                 return None
             change[part] = sp.S(scale) * _Z + number(form.offset - scale * first.offset)
         function = expr.xreplace(change)
-        for axis in dict.fromkeys([_LINE, self._range(first)]):
+        reach = self._range(first)
+        for axis in dict.fromkeys([_LINE, reach]):
             if function.free_symbols | axis.low.free_symbols | axis.high.free_symbols == {_Z}:
                 found = _fixed_profile(function, axis)
             else:
                 found = _profile(function, axis, self.signs)
-            if found is not None and (axis != _LINE or not found.peaks or self._range(first) == _LINE):
+            if found is not None and (axis == reach or not (found.peaks or found.is_negative)):
                 return first.slopes, found
         raise Stuck
 
@@ -205,10 +231,13 @@ class Recession:
         return Axis(_Z, *(sp.Add(form.offset, *side) for side in zip(*pairs, strict=True)))
 
     def _summands(self, expr: sp.Expr, scale: Number) -> Iterator[tuple[Number, sp.Expr]]:
+        if affine(expr, self.variables) is not None:
+            yield scale, expr
+            return
         for term in sp.Add.make_args(expr):
             factors = sp.Mul.make_args(term)
             moving = [factor for factor in factors if not self._is_constant(factor)]
-            inner = number(scale * number(sp.Mul(*(factor for factor in factors if factor not in moving))))
+            inner = number(math.prod((number(factor) for factor in factors if factor not in moving), start=scale))
             if len(moving) == 1 and moving[0].is_Add:
                 yield from self._summands(moving[0], inner)
             elif moving:
@@ -220,16 +249,10 @@ class Recession:
         )
 
     def _is_constant(self, expr: sp.Expr) -> bool:
-        return (form := affine(expr, self.variables)) is not None and not form.slopes
+        return is_constant(expr, self.variables)
 
     def _grow(self, slopes: Vector, scale: Number) -> None:
-        for index, slope in slopes:
-            self._rate[index] = self._rate.get(index, 0) + scale * slope
-
-
-def _is_response(found: Profile) -> bool:
-    """Whether a function tends to a constant on one side and not on the other, as a probability of success does."""
-    return len(found.tails) == 2 and list(found.tails.values()).count(Tail()) == 1
+        self._rate += combine((), slopes, scale)
 
 
 def _profile(function: sp.Expr, axis: Axis, signs: Signs) -> Profile | None:
@@ -244,8 +267,5 @@ def _fixed_profile(function: sp.Expr, axis: Axis) -> Profile | None:
     return _profile(function, axis, Signs(Context()))
 
 
-def _total(vectors: Iterator[Vector]) -> Vector:
-    total: Vector = ()
-    for vector in vectors:
-        total = combine(total, vector)
-    return total
+def _total(forms: Iterable[Vector]) -> Vector:
+    return vector(entry for form in forms for entry in form)

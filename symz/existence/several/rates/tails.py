@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symz.core.functions import sigmoid, softplus
 from symz.core.problem import Axis
 from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.newton.balance import Scales, mass_and_energy
@@ -34,16 +35,23 @@ class Tail(NamedTuple):
 
 @dataclass
 class Profile:
-    """The `tails` on the sides -1 and 1, and whether the function `dips` to 0 or `peaks` to oo at some points."""
+    """The `tails` on the sides -1 and 1, and whether the function `dips` to 0 or `peaks` to oo at some points.
+
+    It `has_gaps` if it is 0 on an interval, and `is_negative` if it is below 0 on one. It `is_link` if, like the
+    probability of a success, it tends to a constant on one side only.
+    """
 
     tails: dict[int, Tail]
     dips: bool = False
     peaks: bool = False
     has_gaps: bool = False
+    is_negative: bool = False
+    jumps: bool = False
+    is_link: bool = False
 
 
 def profile(function: sp.Expr, axis: Axis, signs: Signs) -> Profile:
-    found = Profile({})
+    found = Profile({}, jumps=function.has(sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta))
     for reader, (coefficient, density) in _pieces(function, cover(function, (axis,)), signs):
         ring = reader.ring
         side = _far_side(reader, axis)
@@ -51,6 +59,7 @@ def profile(function: sp.Expr, axis: Axis, signs: Signs) -> Profile:
             found.has_gaps = True
             found.tails |= {side: Tail(steep=-1)} if side else {}
             continue
+        found.is_negative |= signs.known(coefficient) != 1
         scales = Scales(ring, *mass_and_energy(ring, density))
         for step in (-1, 1):
             ray = dict(enumerate(ring.fan.at([step])))
@@ -62,6 +71,9 @@ def profile(function: sp.Expr, axis: Axis, signs: Signs) -> Profile:
                 trend = signs(dot(ring.size(scales.mass), ray)) or signs(scales.logs(scales.mass, ray))
                 found.dips |= trend < 0
                 found.peaks |= trend > 0
+    is_one_sided = len(found.tails) == 2 and list(found.tails.values()).count(Tail()) == 1
+    found.is_link = is_one_sided and function.has(sp.exp, sp.erf, sp.erfc, sp.tanh, sigmoid, softplus)
+    found.is_link &= not function.has(sp.Max, sp.Min, sp.Abs)
     return found
 
 
