@@ -45,6 +45,9 @@ def log_sum(
 
     `logs` holds floats, or mpmath numbers when the tolerance is finer than theirs; -inf forbids a pair.
     """
+    number, total, log = (mpmath.mpf, mpmath.fsum, mpmath.log) if logs.dtype == object else (float, math.fsum, math.log)
+    if not len(edges):
+        return LogDeterminant(size * log(2), 0.0)
     tree = _strongest_forest(size, edges, np.abs((logs[:, 1] - logs[:, 0]).astype(float)))
     logs = _satisfying(tree, size, edges, logs)
     if (logs[:, 0] == -math.inf).any():
@@ -69,7 +72,6 @@ def log_sum(
             decimals = [sign * size for sign, size in zip(signs.tolist(), sizes, strict=True)]
         frustration = max(0, float(walls.max()))
         found = in_decimals(rows, columns, lambda: decimals, places, skew=True, lost=int(2 * frustration))
-    number, total, log = (mpmath.mpf, mpmath.fsum, mpmath.log) if logs.dtype == object else (float, math.fsum, math.log)
     components = size - len(tree)
     value = total([*logs[:, 0], number(str(found.value)) / 2, (components - face_count) * log(2)])
     return LogDeterminant(value, number(str(found.error)) / 2, found.digits)
