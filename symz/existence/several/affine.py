@@ -25,47 +25,43 @@ class Affine(NamedTuple):
 
 def affine_parts(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> dict[sp.Expr, Affine]:
     """The largest subexpressions that are affine in `variables`, without a constant factor that stands outside."""
+    if is_constant(expr, variables):
+        return {}
     is_scaled = expr.is_Mul and not expr.as_coeff_Mul()[1].is_Symbol
     if not is_scaled and (form := affine(expr, variables)) is not None:
         return {expr: form} if form.slopes else {}
     return {part: form for arg in expr.args for part, form in affine_parts(arg, variables).items()}
 
 
-@lru_cache(maxsize=1 << 14)
 def affine(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> Affine | None:
-    if not isinstance(expr, sp.Expr):
-        return None
-    places = _places(variables)
-    if expr.is_Atom:
-        return Affine(((places[expr], 1),), 0) if expr in places else Affine((), number(expr))
+    return _affine(expr, variables) if _degree(expr, variables) < 2 else None
+
+
+def is_constant(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> bool:
+    return _degree(expr, variables) == 0
+
+
+@lru_cache(maxsize=1 << 14)
+def _affine(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Affine:
+    if is_constant(expr, variables):
+        return Affine((), number(expr))
+    if expr.is_Symbol:
+        return Affine(((variables.index(expr), 1),), 0)
     if expr.is_Add:
-        slopes, offset = [], 0
-        for term in expr.args:
-            scale, rest = term.args if term.is_Mul and len(term.args) == 2 else (sp.S.One, term)
-            if rest.is_Symbol and scale.is_Rational and rest in places:
-                slopes.append((places[rest], scale))
-            elif (form := affine(term, variables)) is not None:
-                slopes += form.slopes
-                offset += form.offset
-            else:
-                return None
-        return Affine(vector(slopes), number(offset))
-    forms = [form for arg in expr.args if (form := affine(arg, variables)) is not None]
-    moving = [form for form in forms if form.slopes]
-    if len(forms) < len(expr.args):
-        return None if moving or expr.is_Pow or expr.is_Mul or expr.has(*variables) else Affine((), expr)
-    if not moving:
-        return Affine((), expr)
-    if not expr.is_Mul or len(moving) > 1:
-        return None
-    scale = number(math.prod(form.offset for form in forms if not form.slopes))
-    return Affine(combine((), moving[0].slopes, scale), number(scale * moving[0].offset))
+        forms = [_affine(term, variables) for term in expr.args]
+        return Affine(vector(entry for form in forms for entry in form.slopes), number(sum(f.offset for f in forms)))
+    (moving,) = (factor for factor in expr.args if not is_constant(factor, variables))
+    scale, *others = (number(factor) for factor in expr.args if factor is not moving)
+    scale, (slopes, offset) = number(math.prod(others, start=scale)), _affine(moving, variables)
+    if moving.is_Symbol:
+        return Affine(((slopes[0][0], scale),), 0)
+    return Affine(combine((), slopes, scale), number(scale * offset))
 
 
-def is_constant(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> bool:
-    return (form := affine(expr, variables)) is not None and not form.slopes
-
-
-@lru_cache(maxsize=64)
-def _places(variables: tuple[sp.Symbol, ...]) -> dict[sp.Symbol, int]:
-    return {variable: place for place, variable in enumerate(variables)}
+@lru_cache(maxsize=1 << 15)
+def _degree(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> int:
+    """0 for a constant, 1 for an affine function, and more for anything else."""
+    if not expr.args:
+        return int(expr.is_Symbol and expr in variables)
+    degrees = [_degree(arg, variables) for arg in expr.args]
+    return max(degrees) if expr.is_Add else sum(degrees) if expr.is_Mul else 2 * any(degrees)
