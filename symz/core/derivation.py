@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
 from symz.core.steps import Step
-from symz.notation import Chain, Prose, latex, text
+from symz.notation import Chain, Formula, Prose, latex, text
 
 _PAGE = 16
 _INDEX = re.compile(r"(?<=[A-Za-z_\[])\d+")
@@ -38,11 +38,26 @@ class Passage:
 
 def passages(steps: Sequence[Step]) -> list[Passage]:
     """Steps that differ only in their variables' numbers fold into one; past a page, so do all steps of one rule."""
-    groups = _folded(steps, _shape) if len(steps) <= 20 * _PAGE else None
+    groups = _folded(steps := _both_tails(steps), _shape) if len(steps) <= 20 * _PAGE else None
     if groups is None or len(groups) > _PAGE:
         groups = _folded(steps, lambda step: (step.rule, step.says))
     found = (Passage(said(first), _equation(first), _remark(first, rest)) for first, *rest in groups)
     return list(dict.fromkeys(found))
+
+
+def _both_tails(steps: Sequence[Step]) -> list[Step]:
+    """The steps, with any two that say the same of -oo and of oo as one."""
+
+    def with_ends(step: Step, end: sp.Expr, other: object) -> Step:
+        return replace(step, names={name: other if value is end else value for name, value in step.names.items()})
+
+    found = list(steps)
+    for step in steps:
+        has_left_end = any(value is -sp.oo for value in step.names.values())
+        if has_left_end and step in found and (mirror := with_ends(step, -sp.oo, sp.oo)) in found:
+            found[found.index(step)] = with_ends(step, -sp.oo, Formula("±oo", r"\pm\infty"))
+            found.remove(mirror)
+    return found
 
 
 def _shape(step: Step) -> Hashable:

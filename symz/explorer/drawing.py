@@ -19,7 +19,7 @@ from symz.render import figures, frames, markup, sections
 from symz.render.figures import Figure, holds, numbers
 from symz.render.frames import Span
 
-_TRACK, _MAP = 241, 121
+_TRACK, _MAP = 241, 241
 _Z = sp.Symbol("Z")
 
 
@@ -42,7 +42,7 @@ def drawing(stage: Stage, position: Position) -> dict[str, Any]:
         # A frame is the spans of the axes, then of the heights.
         with suppress(SymzError):
             drawn.append(_figure(panel.figure(values, last[:-1]), last[-1:], isinstance(panel, figures.Switches)))
-    grids = {name: np.linspace(*span, _TRACK) for name, span in position.ranges.items()}
+    grids = {name: np.linspace(*span, _TRACK).round(12) for name, span in position.ranges.items()}
     tracks = {name: _codes(figures.regions(scene.verdict, {**values, name: grid})) for name, grid in grids.items()}
     return {"tone": tone, "status": status, "figures": drawn, "tracks": tracks, "map": _map(stage, position)}
 
@@ -69,7 +69,7 @@ def _status(stage: Stage, values: figures.Values) -> tuple[str, str]:
 def _map(stage: Stage, position: Position) -> dict[str, Any] | None:
     if not stage.mapped:
         return None
-    across, up = (np.linspace(*position.ranges[name], _MAP) for name in stage.mapped)
+    across, up = (np.linspace(*position.ranges[name], _MAP).round(12) for name in stage.mapped)
     grid = dict(zip(stage.mapped, (across[None, :], up[:, None]), strict=True))
     found = figures.regions(stage.scene.verdict, {**position.values, **grid})
     ticks = [frames.ticks(*position.ranges[name]) for name in stage.mapped]

@@ -70,7 +70,9 @@ def _solved(asked: Asked, model: Model) -> Iterator[Any]:
     question = answers.Question(model)
     reading = sections.reading(question)
     yield _shown("reading", [reading]) | {"choices": _choices(model.spec), "python": _python(asked)}
-    yield _shown("verdict", sections.judgement(model.normalizability()))
+    claims, *reasons = sections.judgement(model.normalizability())
+    yield _shown("verdict", [claims])
+    yield _shown("reason", reasons)
     checked = answers.check(question, model)
     yield _shown("value", sections.findings(checked, "Value"))
     yield _shown("steps", [Section("Steps", [checked.derivation])] * bool(len(checked.derivation)))

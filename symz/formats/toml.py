@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,14 +60,23 @@ def opened(text: str) -> ModelFile:
     try:
         return _built(fields, text)
     except Mistake as mistake:
-        line = _line(text, re.escape(mistake.typed.text.strip().partition("\n")[0])) if mistake.typed else ""
-        raise (TooLarge if isinstance(mistake, TooLarge) else BadInput)(f"{line}{mistake}") from None
+        with _placed(text, re.escape(mistake.typed.text.strip().partition("\n")[0] if mistake.typed else "")):
+            raise
 
 
-def _line(text: str, pattern: str) -> str:
-    """ "line 3: " for the first line on which `pattern` stands outside a comment."""
-    found = re.search(rf"^[^#\n]*?(?<!\w){pattern}", text, re.MULTILINE | re.IGNORECASE)
-    return f"line {text.count(chr(10), 0, found.start()) + 1}: " if found else ""
+def _line(text: str, pattern: str, skip: int = 0) -> str:
+    """The number of a line on which `pattern` stands outside a comment, to go before a message."""
+    found = list(re.finditer(rf"^[^#\n]*?(?<!\w){pattern}", text, re.MULTILINE | re.IGNORECASE))[: skip + 1]
+    return f"line {text.count(chr(10), 0, found[-1].start()) + 1}: " if found else ""
+
+
+@contextmanager
+def _placed(text: str, pattern: str, skip: int = 0) -> Iterator[None]:
+    try:
+        yield
+    except SymzError as refusal:
+        kind = TooLarge if isinstance(refusal, TooLarge) else BadInput
+        raise kind(f"{_line(text, pattern, skip)}{refusal}") from None
 
 
 def _folded(fields: dict[str, Any], keys: tuple[str, ...], text: str) -> dict[str, Any]:
@@ -99,19 +109,17 @@ def _built(fields: dict[str, Any], text: str) -> ModelFile:
         _by_line(fields.get("assume"), ASSUMPTIONS),
         named=given,
     )
-    for position, each in enumerate(factors):
-        if isinstance(each, dict):
-            draft.factors.insert(position, _table(_folded(each, ("over", "table"), text), draft.scope, position + 1))
+    tables = [(k, _folded(each, ("over", "table"), text)) for k, each in enumerate(factors) if isinstance(each, dict)]
+    for count, (position, table) in enumerate(tables):
+        with _placed(text, r"table\s*=", count):
+            draft.factors.insert(position, _table(table, draft.scope))
     model, values = draft.model(), {}
     scope = Scope.of(model.spec)
     for name, value in given.items():
-        try:
+        with _placed(text, re.escape(name) + r"[\"']?\s*="):
             key = name if name in scope.known else read_targets(Typed(name, "a parameter's name"), scope)[0]
             values[key] = _entries(value, scope, f"the value of {name}")
             fixing.point({key: values[key]}, names_of(model.spec))
-        except SymzError as refusal:
-            line = _line(text, re.escape(name) + "[\"']?\\s*=")
-            raise BadInput(f"{line}{refusal}") from None
     return ModelFile(model, values, fields)
 
 
@@ -119,11 +127,11 @@ def _by_line(given: Any, role: str) -> list[Typed]:
     return [Typed(line, role) for each in texts(given, role) for line in each.text.split("\n") if line.strip()]
 
 
-def _table(fields: dict[str, Any], scope: Scope, number: int) -> Table:
+def _table(fields: dict[str, Any], scope: Scope) -> Table:
     if len(fields) < 2:
-        raise BadInput(f'factor {number} needs both keys, as in {{over = "a, b", table = [[4, 1], [1, 2]]}}.')
+        raise BadInput('a table needs both keys, as in {over = "a, b", table = [[4, 1], [1, 2]]}.')
     variables = [v for typed in texts(fields["over"], "a table's variables") for v in read_targets(typed, scope)]
-    return Table(variables, _entries(fields["table"], scope, f"the table of factor {number}"))
+    return Table(variables, _entries(fields["table"], scope, "the table"))
 
 
 def _entries(value: Any, scope: Scope, role: str) -> Any:

@@ -151,7 +151,7 @@ class PlainWriter(Writer, StrPrinter):
 
     def _print_States(self, states: Any) -> str:
         def is_plain(name: str) -> bool:
-            return names.is_word(name) and len(name) > 1 and name not in names.GREEK
+            return names.is_word(name) and len(name) > 1 and name.lower() not in {*names.GREEK, *names.CONSTANTS}
 
         return self.braced([name if is_plain(name) else names.quoted(name) for name in states.names])
 

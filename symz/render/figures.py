@@ -143,14 +143,14 @@ def holds(condition: sp.Basic, values: Values) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _regions(finite_if: sp.Basic, infinite_if: sp.Basic, zero_if: sp.Basic, requires: sp.Basic) -> sp.Expr:
-    cases = [(NO_DISTRIBUTION, zero_if), (EXISTS, finite_if), (DIVERGES, infinite_if), (OPEN, requires)]
+def _regions(finite_if: sp.Basic, open_if: sp.Basic, zero_if: sp.Basic, requires: sp.Basic) -> sp.Expr:
+    cases = [(NO_DISTRIBUTION, zero_if), (EXISTS, finite_if), (OPEN, open_if), (DIVERGES, requires)]
     return sp.Piecewise(*cases, (NO_DISTRIBUTION, True))
 
 
 def regions(verdict: Verdict, values: Values) -> np.ndarray:
     """EXISTS, DIVERGES, OPEN or NO_DISTRIBUTION at each point of a grid of parameter values."""
-    found = numbers(_regions(verdict.finite_if, verdict.infinite_if, verdict.zero_if, verdict.requires), values)
+    found = numbers(_regions(verdict.finite_if, verdict.open_if, verdict.zero_if, verdict.requires), values)
     shape = np.broadcast_shapes(*map(np.shape, values.values()))
     return np.broadcast_to(np.nan_to_num(found, nan=OPEN).astype(int), shape)
 

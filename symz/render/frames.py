@@ -9,7 +9,7 @@ import numpy as np
 
 Span = tuple[float, float]
 
-_SHARES = (0.002, 0.25, 0.5, 0.75, 0.998)
+_SHARES = (0.002, 0.25, 0.75, 0.998)
 
 
 def massive(log_weight: Callable[..., np.ndarray], domains: Sequence[Span], whole: bool = False) -> list[Span]:
@@ -18,34 +18,33 @@ def massive(log_weight: Callable[..., np.ndarray], domains: Sequence[Span], whol
     The first grid covers every scale. Each round adds points between the quantiles that the last one found.
     """
     size = 240 // len(domains) ** 2
-    grids = [_every_scale(*domain, size) for domain in domains]
+    edges = [_every_scale(*domain, size) for domain in domains]
     spans = [plain(domain) for domain in domains]
     for _ in range(4):
-        grids = [np.unique(np.round(grid)) for grid in grids] if whole else grids
-        if min(map(len, grids)) < 2:
+        edges = [np.unique(np.round(each)) for each in edges] if whole else edges
+        if min(map(len, edges)) < 2:
             break
-        logs = log_weight(*np.ix_(*grids)) + sum(np.ix_(*(np.log(np.gradient(grid)) for grid in grids)))
+        points = (each[:-1] + np.diff(each) * (0 if whole else 0.5) for each in edges)
+        logs = log_weight(*np.ix_(*points)) + sum(np.ix_(*(np.log(np.diff(each)) for each in edges)))
         if not (is_finite := np.isfinite(logs)).any():
             break
         mass = np.exp(np.where(is_finite, logs - logs[is_finite].max(), -np.inf))
-        for axis, grid in enumerate(grids):
-            along = np.moveaxis(mass, axis, 0).reshape(len(grid), -1).sum(axis=1).cumsum()
-            places = np.searchsorted(along, along[-1] * np.array(_SHARES)) + np.array([-1, -1, 0, 1, 1])
-            low, lower, middle, upper, high = grid[places.clip(0, len(grid) - 1)]
-            reach = 4 * (upper - lower)
-            low, high = max(low, middle - reach), min(high, middle + reach)
+        for axis, each in enumerate(edges):
+            along = np.moveaxis(mass, axis, 0).reshape(len(each) - 1, -1).sum(axis=1).cumsum()
+            cells = np.searchsorted(along, along[-1] * np.array(_SHARES))
+            low, lower, upper, high = each[cells + np.array([0, 0, 1, 1])]
+            low, high = max(low, lower - 3.5 * (upper - lower)), min(high, upper + 3.5 * (upper - lower))
             spans[axis] = _padded(float(low), float(high), domains[axis])
-            grids[axis] = np.union1d(grid[:: 1 + (len(grid) > size)], np.linspace(low, high, size // 2))
+            finer = np.linspace(low - (high - low) / 2, high + (high - low) / 2, size // 2)
+            edges[axis] = np.union1d(each, finer.clip(*domains[axis]))
     return spans
 
 
 def _every_scale(low: float, high: float, size: int) -> np.ndarray:
     if math.isfinite(high - low):
-        return np.linspace(low, high, size + 2)[1:-1]
-    steps = np.geomspace(1e-7, 1e9, size // 2)
-    return (
-        low + steps if math.isfinite(low) else high - steps[::-1] if math.isfinite(high) else np.r_[-steps[::-1], steps]
-    )
+        return np.unique(np.linspace(low, high, size))
+    steps = np.r_[0, np.geomspace(1e-7, 1e9, size // 2)]
+    return np.unique(low + steps if math.isfinite(low) else high - steps if math.isfinite(high) else [-steps, steps])
 
 
 def _padded(low: float, high: float, domain: Span) -> Span:
@@ -53,8 +52,8 @@ def _padded(low: float, high: float, domain: Span) -> Span:
     if domain[1] - domain[0] < 12 * width:
         return domain
     return (
-        domain[0] if low - domain[0] < width else low - width / 8,
-        domain[1] if domain[1] - high < width else high + width / 8,
+        domain[0] if low - domain[0] < width else low - width / 4,
+        domain[1] if domain[1] - high < width else high + width / 4,
     )
 
 

@@ -15,6 +15,7 @@ from symz.notation import Prose, latex
 from symz.render.report import Section, set_blocks
 
 STYLE = Path(__file__).with_name("page.css")
+_CLOSERS = (")", "]", "}", "|", "!")
 
 
 def maths_font() -> Path:
@@ -29,15 +30,22 @@ def mathml(value: Any, display: bool = False) -> str:
     for element in root.iter():
         # The converter leaves its characters as entities, for a serializer that escapes nothing.
         element.text = element.text and html.unescape(element.text)
-    _space_functions(root)
+    _space_as_tex(root)
     return ElementTree.tostring(root, encoding="unicode")
 
 
-def _space_functions(root: ElementTree.Element) -> None:
-    """Browsers would space an operator's name, a slash or a bar as they do a plus sign."""
-    for operator in root.iter("mo"):
-        if (operator.text or "").isalpha() or operator.text in ("/", "|", "!"):
-            operator.attrib |= {"lspace": "0", "rspace": "0"}
+def _space_as_tex(root: ElementTree.Element) -> None:
+    """Browsers would space infinity, a slash or a leading minus as they do a plus sign, and slant capital Greek."""
+    for row in root.iter():
+        for before, element in zip([None, *row], row, strict=False):
+            sign = element.text or ""
+            opens = before is not None and before.tag in ("mo", "mtext", "mspace") and before.text not in _CLOSERS
+            if element.tag == "mo" and sign in ("∞", "…"):
+                element.tag = "mi"
+            elif element.tag == "mo" and (sign.isalpha() or sign in "/|!" or (sign in "−±" and opens)):
+                element.attrib |= {"lspace": "0", "rspace": "0"}
+            elif element.tag == "mi" and "Α" <= sign <= "Ω":
+                element.set("mathvariant", "normal")
 
 
 def prose(words: Prose) -> str:

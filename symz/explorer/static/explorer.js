@@ -208,7 +208,7 @@ function copier(id, text) {
 }
 
 copier("copy-python", python);
-copier("copy-latex", () => ["reading", "verdict", "value", "marginals", "steps"].map((part) => copies[part]).filter(Boolean).join("\n\n"));
+copier("copy-latex", () => ["reading", "verdict", "reason", "value", "marginals", "steps"].map((part) => copies[part]).filter(Boolean).join("\n\n"));
 
 const root = document.documentElement;
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");

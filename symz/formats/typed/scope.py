@@ -10,7 +10,7 @@ from lark import Token, Tree
 
 from symz.core.domains import Power, States
 from symz.core.spec import Spec
-from symz.formats.typed.mistakes import Mistake
+from symz.formats.typed.mistakes import Mistake, Node
 from symz.formats.typed.syntax import is_a
 from symz.formats.typed.vocabulary import CONSTANTS, is_only_a_function, nearest_function
 from symz.model.names import members, names_of
@@ -93,12 +93,13 @@ class Scope:
             product = "*".join(factors)
             raise Mistake.at(name, f'{name} could be one name or a product. Write {product}, or "{name}" in quotes.')
 
-    def check_factor(self, name: Token, has_sum: bool) -> None:
+    def check_factor(self, name: Node, has_sum: bool) -> None:
         """Refuse name(...) unless it is surely a product."""
         if name.type == "QUOTED" or self.is_named(name) or name in self.plain or name in CONSTANTS:
             return
         is_letter = re.fullmatch(rf"([A-Za-z]|{'|'.join(GREEK)})(\d+|_\w+)?", name)
-        if is_letter and has_sum and name not in _FUNCTION_LIKE:
+        is_small_gamma = name == "gamma" and name.end_pos == name.start_pos + 1
+        if is_letter and has_sum and (name not in _FUNCTION_LIKE or is_small_gamma):
             return
         if name in ("gamma", "zeta"):
             raise Mistake.at(name, f"write {name.capitalize()}(...) for the function, or {name}*(...) for a product.")
