@@ -64,7 +64,7 @@ class Estimate:
         Examples
         --------
         >>> Estimate(5000.0, 1e-12, "quadrature").exp().shown
-        '2.9676283840e+2171'
+        '2.96762838402e+2171'
         """
         pairs = [self._exponential(value, error) for value, error in self._entries()]
         if not getattr(self.value, "ndim", 0):

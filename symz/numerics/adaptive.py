@@ -21,6 +21,7 @@ from symz.numerics.rays import PLAIN, UNMOVED
 # Values of u: the distance from the anchor is multiplied or divided by exp(sinh u).
 _STATIONS = np.array([0, 0.75, 1.5, 2.25, 3, 3.75, 4.5, 5.25, 6, 7, 8])
 _FEW_STATIONS = np.array([0, 1.375, 2.25, 3.25, 4.25, 5.25, 6.25])
+_FEW_WATCHED = 4
 _ROUNDS = 80
 
 
@@ -53,6 +54,7 @@ def integrate(line: Line, floor: Array, is_nested: bool) -> Totals:
         totals = _added(panels, owner, remainder, job)
         size = totals.scale + np.log(abs(job.field.rough(totals.value)))
         goal = np.fmax(np.fmax(size + job.tolerance, floor), totals.mass + job.field.log_eps + 1)
+        goal += 8 * np.finfo(goal.dtype).eps * abs(finite(goal))
         crowd = np.bincount(owner, minlength=count)
         is_open = (totals.error > goal) & (crowd < job.most_panels)
         if not (rounds_left and is_open.any()) or job.allowance.left <= 0:
@@ -105,18 +107,24 @@ def _probe(line: Line, floor: Array, is_nested: bool) -> tuple[Array, Array, Arr
     look(rows, blind)
     tried = np.full(len(curved), -1)
     while True:
-        is_sharp = slack < log
+        is_sharp = (slack <= log) & np.isfinite(log)
         level = largest_by(rays.owner, np.max(log, axis=1, where=is_sharp, initial=-np.inf), count)
         negligible = np.fmax(level + job.tolerance - 6, floor - 4)[rays.owner]
         upper = np.logaddexp(known(log, -np.inf), slack)
         is_slight = upper <= negligible[:, None]
         last = np.max((is_sharp | is_slight) * (index + 1), axis=1) - 1
-        is_cut_short = (~is_slight[rows, last] | (last < 1)) & (np.maximum(last, tried) < index[-1]) & (tried <= last + 1)
+        is_cut_short = (
+            (~is_slight[rows, last] | (last < 1)) & (np.maximum(last, tried) < index[-1]) & (tried <= last + 1)
+        )
         if is_nested or job.is_thrifty or not is_cut_short.any():
             break
         tried = np.where(is_cut_short, np.maximum(last, tried) + 1, tried)
         look(rows[is_cut_short], np.where(index == tried[:, None], (negligible - 1)[:, None], np.inf))
 
+    busy = np.max((is_sharp & ~is_slight) * index, axis=1)
+    if job.is_thrifty:
+        nearer = np.minimum(last, np.maximum(busy + 2, _FEW_WATCHED))
+        last = np.where(is_slight[rows, nearer], nearer, last)
     # The decay across the last step is assumed to go on.
     end, rate = upper[rows, last], upper[rows, last - 1] - upper[rows, last]
     beyond = np.where(is_slight[rows, last], end, np.where(rate > 0, end + np.maximum(0, 2 - np.log(rate)), np.inf))
@@ -124,9 +132,8 @@ def _probe(line: Line, floor: Array, is_nested: bool) -> tuple[Array, Array, Arr
     # Where a moved ray meets its neighbour, the anchor's own rounding leaves a gap or an overlap.
     seam = np.log(field.rough(abs(rays.anchor) / rays.length)) + field.log_eps + known(log[:, 0], -np.inf)
     unreached[curved] = np.logaddexp(beyond, np.where(rays.chart == UNMOVED, -np.inf, seam))
-    busy = np.max((is_sharp & ~is_slight) * index, axis=1)[:, None]
     # Past the mass, a few wide panels keep watch for a far peak.
-    is_edge = (index <= busy + 1) | (index == last[:, None]) | ((index % 3 == 0) & (not job.is_thrifty))
+    is_edge = (index <= busy[:, None] + 1) | (index == last[:, None]) | ((index % 3 == 0) & (not job.is_thrifty))
     edges = np.where(is_edge & (index <= np.maximum(last, 1)[:, None]), stations, np.nan)
     return level, unreached, edges
 
@@ -163,7 +170,9 @@ def _next_panels(line: Line, panels: Panels, is_open: Array, share: Array, is_ne
     if line.is_discrete:
         has_room &= (line.rays.kind[panels.ray] != PLAIN) | (panels.high - panels.low > job.order)
     is_cut = is_open & has_room & (is_unfit | is_doubted | is_blind)
-    is_noisy = is_open & ~is_cut & (panels.noise > share) & (panels.asked > share + 1) & (is_nested or not job.is_thrifty)
+    is_noisy = (
+        is_open & ~is_cut & (panels.noise > share) & (panels.asked > share + 1) & (is_nested or not job.is_thrifty)
+    )
     if not is_nested and (is_cut & (panels.misfit > share + 12)).any():
         is_noisy &= panels.noise > panels.mass - 5  # More bits can wait until the total is roughly known.
     parents = is_cut | is_noisy
@@ -173,6 +182,9 @@ def _next_panels(line: Line, panels: Panels, is_open: Array, share: Array, is_ne
     is_even = is_cut & ((is_unfit & ~chosen.is_kinked) | np.isnan(cuts).all(axis=1) | line.is_discrete)
     is_far_off = (chosen.misfit > np.maximum(share + 10, chosen.mass - 9)) & (not job.is_thrifty)
     even = np.where(np.array([is_even & is_far_off, is_even, is_even & is_far_off]).T, [0.25, 0.5, 0.75], np.nan)
+    # A panel that has shrunk against its anchor again and again holds a singularity, or a much finer scale.
+    is_cornered = (chosen.low == 0) & (16 * chosen.high <= line.rays.length[chosen.ray]) & is_even
+    even[is_cornered & (line.rays.kind[chosen.ray] == PLAIN)] = [1 / 64, 1 / 16, 1 / 4]
     places = np.sort(np.concatenate([np.zeros((len(cuts), 1)), cuts, even, np.ones((len(cuts), 1))], axis=1))
     places = known(places[:, : np.isfinite(places).sum(axis=1).max(initial=2)], 1)
     low, high = chosen.low[:, None], chosen.high[:, None]

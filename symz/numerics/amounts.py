@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from symz.core.estimate import ErrorKind, Estimate, rounded
@@ -43,6 +45,10 @@ class Amount:
         methods = tuple(dict.fromkeys(self.methods + other.methods))
         kind = min(self.kind, other.kind, key=_WEAKEST_FIRST.index)
         return Amount(value, error + abs(value) * value.context.eps, methods, kind)
+
+    def crediting(self, sources: Iterable[Amount]) -> Amount:
+        """The same, naming the methods of the measured values that went into it."""
+        return reduce(lambda amount, source: amount._joined(source, self.value, self.error), sources, self)
 
     @property
     def digits(self) -> float:

@@ -64,7 +64,9 @@ def singular_bases(weight: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, ...]:
         elif isinstance(node, _SINGULAR_AT_ZERO):
             note(node.args[-1])
         elif isinstance(node, sp.Function) and not isinstance(node, _ENTIRE + _KINKED):
-            for base in (argument + step for argument in node.args if isinstance(argument, sp.Expr) for step in (0, 1, -1)):
+            for base in (
+                argument + step for argument in node.args if isinstance(argument, sp.Expr) for step in (0, 1, -1)
+            ):
                 note(base)
     return tuple(found)
 

@@ -23,7 +23,8 @@ class Point:
 
     def __init__(self, values: Mapping[sp.Symbol, Any]) -> None:
         self.values = values
-        self.is_exact = not any(isinstance(value, Amount) for value in values.values())
+        self.exact = {symbol: value for symbol, value in values.items() if not isinstance(value, Amount)}
+        self.is_exact = len(self.exact) == len(values)
         self._constants: dict[Any, list[Array]] = {}
 
     def plain(self, program: Program, field: Field, inputs: Sequence[Array] = ()) -> list[Array]:
@@ -42,7 +43,9 @@ class Point:
                 if step.operation != "constant":
                     known.append(None if step.varies else arithmetic.apply(step, known))
                 else:
-                    known.append(self._constant(self.values[step.data] if step.data.is_Symbol else step.data, arithmetic))
+                    known.append(
+                        self._constant(self.values[step.data] if step.data.is_Symbol else step.data, arithmetic)
+                    )
             self._constants[program, kind, field] = known
         registers = self._constants[program, kind, field].copy()
         for index, step in enumerate(program.instructions):
@@ -204,7 +207,9 @@ class Intervals(Plain):
         result = self.of("exp")(x)
         if not isinstance(self.field, Machine):
             result[0] = self.of("minimum")(result[0], np.array(self.field.huge))
-            result[1] = np.where(x[1] > -np.inf, self.of("maximum")(result[1], np.array(1 / self.field.huge)), result[1])
+            result[1] = np.where(
+                x[1] > -np.inf, self.of("maximum")(result[1], np.array(1 / self.field.huge)), result[1]
+            )
         return result
 
     def sqrt(self, x: Array) -> Array:

@@ -60,8 +60,12 @@ def _through_complex_numbers(expr: sp.Expr, point: Point, digits: int) -> Amount
         parts = [exact.evalf(places, maxn=20 * places).as_real_imag() for places in (digits + 10, 2 * digits + 20)]
         if not all(part.is_Number and part.is_finite for pair in parts for part in pair):
             return None
-        (first, _), (value, imaginary) = ([mp.convert(sp.Float(part, 2 * digits + 20)) for part in pair] for pair in parts)
+        (first, _), (value, imaginary) = (
+            [mp.convert(sp.Float(part, 2 * digits + 20)) for part in pair] for pair in parts
+        )
         error = abs(first - value) + abs(imaginary) + abs(value) * mp.mpf(10) ** -(digits + 10)
-        return Amount(value, error, (CLOSED_FORM,), "estimate") if error < abs(value) * 10.0**-min(digits, 15) else None
+        return (
+            Amount(value, error, (CLOSED_FORM,), "estimate") if error < abs(value) * 10.0 ** -min(digits, 15) else None
+        )
 
     return attempt(twice, share=0.5)

@@ -104,7 +104,7 @@ class Formula:
             doubt = np.where(is_certain, np.log(field.rough(sign[1] - sign[0])), 1)
             slack = np.where(top == -np.inf, top, np.logaddexp(slack, top + doubt))
             sign = job.field.cast(np.where(is_certain, (sign[0] + sign[1]) / 2, field.cast(0)))
-        switches, ramps = (field.rough(part[:, 0] / 2 + part[:, 1] / 2) for part in (switches, ramps))
+        switches, ramps = (_if_sharp(field.rough(part)) for part in (switches, ramps))
         return Samples(log, sign, known(slack, np.inf), switches, ramps)
 
     def _read(self, registers: list[Array], *shape: int) -> tuple[Array, Array | None, Array, Array]:
@@ -115,7 +115,17 @@ class Formula:
             return rows
 
         outputs = stacked(self.program.outputs)
-        return outputs[0], outputs[1] if self.signed else None, *map(stacked, (self.program.switches, self.program.ramps))
+        return (
+            outputs[0],
+            outputs[1] if self.signed else None,
+            *map(stacked, (self.program.switches, self.program.ramps)),
+        )
+
+
+def _if_sharp(intervals: Array) -> Array:
+    """The middle of each interval, or nan if rounding has left little of it."""
+    low, high = intervals[:, 0], intervals[:, 1]
+    return np.where(high - low <= abs(high + low) / 4, (low + high) / 2, np.nan)
 
 
 def _overwrite(samples: Samples, where: Array, better: Samples) -> None:

@@ -44,7 +44,9 @@ def inspect(log: Array, samples: Samples, places: Array, depth: float, ceiling: 
     if is_steep.any():
         is_peak = is_steep & (rise[:, :-1] >= 0) & (rise[:, 1:] <= 0)
         panel, node = np.nonzero(is_peak)
-        zoom(panel, node, node + 2, log[panel, node + 1] + 2 * reach[panel, node])
+        if panel.size:
+            height = np.minimum(log[panel, node + 1] + 2 * reach[panel, node], ceiling(panel, node, node + 2))
+            zoom(panel, node, node + 2, height)
         is_jump = (samples.switches[:, :, [0, -3]] * samples.switches[:, :, [2, -1]] <= 0).any(axis=0)
         panel, side = np.nonzero((rise[:, [1, -2]] * [-1, 1] > _STEEP) & ~is_jump)
         zoom(panel, 1 + side * (size - 4), 2 + side * (size - 4), log[panel, 1 + side * (size - 3)])
@@ -75,7 +77,13 @@ def _dips(watched: Array, is_ramp: Array, depth: float) -> Array:
 
 
 def _charge_crossings(
-    found: Hidden, log: Array, watched: Array, is_ramp: Array, places: Array, depth: float, ceiling: Callable[..., Array]
+    found: Hidden,
+    log: Array,
+    watched: Array,
+    is_ramp: Array,
+    places: Array,
+    depth: float,
+    ceiling: Callable[..., Array],
 ) -> None:
     last = len(places) - 3
     before, after = watched[..., 1:-2], watched[..., 2:-1]

@@ -75,7 +75,7 @@ class Iterated:
 
     def _is_singular(self, places: Array, inputs: Sequence[Array], job: Job) -> Array:
         is_singular = np.ones(places.shape, bool)
-        is_singular[:, :3] = False
+        is_singular[:, :3] = job.is_wary and len(self.axes) > 1 and not self.axes[0].discrete
         if self._bases.outputs:
             field = job.field if isinstance(job.field, Machine) else EXTENDED
             ends = field.cast(places[:, :3]).ravel()
@@ -96,7 +96,9 @@ class Iterated:
             some = slice(start, start + _OWNERS_AT_ONCE)
             totals = self.totals([x[some] for x in flat], inner, floor[some], self.watches)
             log = job.field.function("log")(abs(totals.value)) + job.field.cast(totals.scale)
-            parts.append((log, job.field.function("sign")(totals.value), totals.error, _nearest(totals, sum(self.watches))))
+            parts.append(
+                (log, job.field.function("sign")(totals.value), totals.error, _nearest(totals, sum(self.watches)))
+            )
         log, sign, slack = (np.concatenate([part[k] for part in parts]).reshape(shape) for k in range(3))
         rough = job.field.rough(log)
         log = np.where((slack <= rough) | (slack < harmless), log, job.field.cast(np.nan))

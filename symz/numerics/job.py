@@ -12,6 +12,17 @@ from symz.numerics.arithmetic import Point
 from symz.numerics.fields import DOUBLE, Array, Field
 
 
+@dataclass(frozen=True)
+class Request:
+    """`digits` of a total, or of its logarithm if `is_log`. Unless it is `signed`, the weight is never negative."""
+
+    point: Point
+    digits: int
+    signed: bool = False
+    is_log: bool = False
+    seed: int = 0
+
+
 @dataclass
 class Allowance:
     """How many more values of the weight may be computed. It counts work, so results do not depend on the clock."""
@@ -21,7 +32,10 @@ class Allowance:
 
 @dataclass(frozen=True)
 class Job:
-    """`tolerance` is the logarithm of the relative error aimed at; `order` is the number of nodes in a panel."""
+    """`tolerance` is the logarithm of the relative error aimed at; `order` is the number of nodes in a panel.
+
+    If `is_wary`, an inner total is expected to be singular at 0 and at the ends of the axes outside it.
+    """
 
     point: Point
     field: Field
@@ -29,6 +43,7 @@ class Job:
     order: int
     allowance: Allowance = field(default_factory=lambda: Allowance(math.inf))
     most_panels: int = 20_000
+    is_wary: bool = False
 
     @property
     def is_thrifty(self) -> bool:

@@ -132,7 +132,9 @@ class Line:
             misfit, doubt = (np.where(is_listed, -np.inf, part) for part in (np.logaddexp(misfit, gap), doubt))
 
         # A node is off by a rounding of u and of x, which moves the total by that much times the variation.
-        jitter = abs(field.rough(high)) / field.rough(width) + np.exp(np.log(abs(field.rough(x[:, 2]))) - rough_stretch[:, 2])
+        jitter = abs(field.rough(high)) / field.rough(width) + np.exp(
+            np.log(abs(field.rough(x[:, 2]))) - rough_stretch[:, 2]
+        )
         variation = abs(sizes[:, 1:] - sizes[:, :-1]).sum(axis=1) + sizes[:, 0] + sizes[:, -1]
         rounding = sizes * rough_weights * (2 + abs(finite(log[:, 2:-2])) + abs(rough_stretch[:, 2:-2]))
         rounding = rounding.sum(axis=1) / 2 + np.where(is_listed, 0, jitter * variation / 2)

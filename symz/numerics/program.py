@@ -175,7 +175,7 @@ class _Lowering:
         if kind is sp.hyper:
             row = map(self.value, (*expr.ap, *expr.bq, expr.argument))
             return self.emit("special", *row, data=hypergeometric(len(expr.ap)))
-        if kind.__name__ in SPECIAL and kind.__module__.startswith("sympy.functions"):
+        if kind.__name__ in SPECIAL and str(kind.__module__).startswith(("sympy.functions", "symz.")):
             return self.call(kind.__name__, *arguments)
         raise NoRule(f"There is no numerical rule for {expr if expr.is_Atom else kind.__name__}.")
 

@@ -11,16 +11,16 @@ import numpy as np
 import sympy as sp
 
 from symz.algebra import attempt
+from symz.core.errors import TooLarge
 from symz.core.exact import substituted
 from symz.core.problem import Axis
 from symz.numerics.adaptive import Totals
 from symz.numerics.amounts import Amount
 from symz.numerics.anchors import singular_bases
-from symz.numerics.arithmetic import Point
 from symz.numerics.constants import constant
 from symz.numerics.fields import EXTENDED, Field, precise
 from symz.numerics.iterated import integrand
-from symz.numerics.job import Allowance, Job
+from symz.numerics.job import Allowance, Job, Request
 from symz.numerics.program import compiled
 from symz.numerics.rays import OUTWARD
 from symz.numerics.spelling import in_basic_functions
@@ -33,64 +33,68 @@ _MOST_REMEDIES = 5
 
 @dataclass(frozen=True)
 class Quadrature:
-    """A total to be found to `digits` digits: of itself, or of its logarithm if `is_log`."""
+    """`roots` are the singular points found so far, and `remedies` counts those that led here."""
 
     weight: sp.Expr
     axes: tuple[Axis, ...]
-    point: Point
-    digits: int
-    signed: bool = False
-    is_log: bool = False
+    request: Request
     roots: tuple[sp.Expr, ...] = ()
     remedies: int = 0
 
     def total(self) -> Amount:
         if waves(self.weight, self.axes[0].variable) and (parts := self._unwound()):
             return self._sum(parts)
-        digits = min(self.digits, _MACHINE_DIGITS)
+        digits = min(self.request.digits, _MACHINE_DIGITS)
         amount, totals = self.run(EXTENDED, digits)
         if not self._reaches(amount, totals, digits) and self.remedies < _MOST_REMEDIES:
             for remedy in (self._exactly, self._with_stretched_ends, self._with_more_anchors):
                 if (cured := attempt(lambda: remedy(totals), share=0.9)) is not None:  # noqa: B023
                     return cured.better(amount)
         extra = 0
-        while not self._reaches(amount, totals, self.digits) and extra < 2 * self.digits + 30:
+        while not self._reaches(amount, totals, self.request.digits) and extra < 2 * self.request.digits + 30:
             # What cancelled, or was lost in placing the nodes, is made up for by working with that many more digits.
             extra += 10 + math.ceil(min(digits - amount.digits, 20)) * (amount.digits < digits - 2)
-            field = precise((self.digits + extra) * math.log2(10))
-            found = attempt(lambda: self.run(field, self.digits), share=0.9)  # noqa: B023
+            field = precise((self.request.digits + extra) * math.log2(10))
+            found = attempt(lambda: self.run(field, self.request.digits), share=0.9)  # noqa: B023
             if found is None or not found[0].error < amount.error / 100:
                 return amount.better(found and found[0])
-            amount, totals, digits = found[0].better(amount), found[1], self.digits
+            amount, totals, digits = found[0].better(amount), found[1], self.request.digits
         return amount
 
     def run(self, field: Field, digits: int) -> tuple[Amount, Totals]:
         order = 32 if digits <= 20 else min(8 * math.ceil(digits / 8 + 1), 160)
-        job = Job(self.point, field, -(digits + 1) * math.log(10), order, Allowance(2e6 * max(1, digits / 15) ** 2))
-        line = integrand(self.weight, self.axes, (), self.signed, self.roots)
+        job = Job(
+            self.request.point, field, -(digits + 1) * math.log(10), order, Allowance(2e6 * max(1, digits / 15) ** 2)
+        )
+        line = integrand(self.weight, self.axes, (), self.request.signed, self.roots)
         totals = line.totals((), job, np.full(1, -np.inf, np.longdouble))
         method = "summation" if all(axis.discrete for axis in self.axes) else "quadrature"
         method = f"adaptive {method}{'' if field is EXTENDED else ' in mpmath'}"
         return Amount.scaled(totals.value, totals.scale, totals.error, field, method, "estimate"), totals
 
     def _reaches(self, amount: Amount, totals: Totals, digits: int) -> bool:
-        if (amount.log_digits if self.is_log else amount.digits) >= digits + 0.1:
+        if (amount.log_digits if self.request.is_log else amount.digits) >= digits + 0.1:
             return True
         # A signed total may be 0, which no precision would show. It is taken for 0 once it is this small.
-        return bool(self.signed and amount.digits < 0 and totals.error[0] < totals.mass[0] - 2.3 * (2 * digits + 1))
+        return bool(
+            self.request.signed and amount.digits < 0 and totals.error[0] < totals.mass[0] - 2.3 * (2 * digits + 1)
+        )
 
     def _sum(self, parts: list[tuple[sp.Expr, tuple[Axis, ...]]]) -> Amount:
         """The parts' totals; each has taken the place of the first axis."""
-        follow_up = replace(self, remedies=self.remedies + 1, is_log=False, roots=())
+        follow_up = replace(self, remedies=self.remedies + 1, request=replace(self.request, is_log=False), roots=())
         return reduce(add, (replace(follow_up, weight=w, axes=(*a, *self.axes[1:])).total() for w, a in parts))
 
     @property
     def _exact(self) -> Quadrature:
         """The same with the parameters' values written in, so that SymPy cancels what can be cancelled."""
-        values = {s: v for s, v in self.point.values.items() if isinstance(v, sp.Basic)}
+        values = self.request.point.exact
         ends = [[substituted(end, values) for end in (axis.low, axis.high)] for axis in self.axes]
         axes = tuple(replace(axis, low=low, high=high) for axis, (low, high) in zip(self.axes, ends, strict=True))
-        return replace(self, weight=in_basic_functions(substituted(self.weight, values)), axes=axes)
+        try:
+            return replace(self, weight=in_basic_functions(substituted(self.weight, values)), axes=axes)
+        except TooLarge:
+            return self
 
     @property
     def _is_separate(self) -> bool:
@@ -109,21 +113,25 @@ class Quadrature:
         weight, axis = exact.weight, exact.axes[0]
         if not exact._is_separate:
             return None
-        line = integrand(weight, (axis,), (), self.signed)
+        line = integrand(weight, (axis,), (), self.request.signed)
 
         def dies_by(distance: float) -> bool:
             boxes = np.array([[1, 2, -1, -2], [1.1, 2.1, -1.1, -2.1]], np.longdouble) * distance
-            bounds = line.chart(-1).ceiling([boxes], Job(self.point, EXTENDED, 0, 0))
+            bounds = line.chart(-1).ceiling([boxes], Job(self.request.point, EXTENDED, 0, 0))
             is_outside = [axis.high < distance, axis.low > -distance]
-            return all(out or far < near - 50 for out, near, far in zip(is_outside, bounds[::2], bounds[1::2], strict=True))
+            return all(
+                out or far < near - 50 for out, near, far in zip(is_outside, bounds[::2], bounds[1::2], strict=True)
+            )
 
-        return unwound(weight, axis, max(abs(place) for place in exact._places().values()), self.digits, dies_by)
+        return unwound(
+            weight, axis, max(abs(place) for place in exact._places().values()), self.request.digits, dies_by
+        )
 
     def _places(self) -> dict[sp.Expr, float]:
         """The finite anchors of the first axis, with their rough values."""
-        places = integrand(self.weight, self.axes, (), self.signed, self.roots).anchors.places
+        places = integrand(self.weight, self.axes, (), self.request.signed, self.roots).anchors.places
         program = compiled(tuple(("value", place) for place in places))
-        registers = self.point.plain(program, EXTENDED)
+        registers = self.request.point.plain(program, EXTENDED)
         values = {place: registers[k][0] for place, k in zip(places, program.outputs, strict=True)}
         return {place: value for place, value in values.items() if np.isfinite(value)}
 
@@ -140,11 +148,15 @@ class Quadrature:
         for _, rough, _, direction, kind, length in zip(*totals.line.rays.take(failed), strict=True):
             anchor = min(places, key=lambda place: abs(places[place] - rough))
             size = sp.Integer(2) ** math.floor(np.log2(length))
-            step = int(direction) * (size * 10 ** max(0, self.digits - _MACHINE_DIGITS) if axis.discrete else size)
+            step = int(direction) * (
+                size * 10 ** max(0, self.request.digits - _MACHINE_DIGITS) if axis.discrete else size
+            )
             gaps.append(sorted([anchor + step, step * sp.oo if kind == OUTWARD else anchor]))
             amounts.append(self._end(anchor, step, int(kind)))
         ends = [axis.low - half, *(end for gap in sorted(gaps) for end in gap), axis.high + half]
-        rest = [replace(axis, low=a + half, high=b - half) for a, b in zip(ends[::2], ends[1::2], strict=True) if a != b]
+        rest = [
+            replace(axis, low=a + half, high=b - half) for a, b in zip(ends[::2], ends[1::2], strict=True) if a != b
+        ]
         return reduce(add, amounts + ([self._sum([(self.weight, (part,)) for part in rest])] if rest else []))
 
     def _end(self, anchor: sp.Expr, step: sp.Expr, rate: int) -> Amount:
@@ -154,15 +166,15 @@ class Quadrature:
         x, s = self.axes[0].variable, sp.Dummy("s", positive=True)
         weight = stretched(self.weight, x, anchor, step, rate, s)
         end, side = (step * sp.oo, -sp.sign(step)) if rate == OUTWARD else (anchor, sp.sign(step))
-        is_plain = len(self.axes) == 1 and self.point.is_exact and not self.signed
+        is_plain = len(self.axes) == 1 and self.request.point.is_exact and not self.request.signed
         law = attempt(lambda: behaviour(self.weight, x, end, int(side)), share=0.3) if is_plain else None
         if law is not None and law.pure and law.power.is_finite and (decay := -rate * (law.power + 1)).is_positive:
             # Once the weight follows the power that the prover found, the rest is a geometric tail.
-            far = sp.Integer(12 * self.digits + 100)
+            far = sp.Integer(12 * self.request.digits + 100)
             rests = [weight.xreplace({s: at}) * sp.exp(decay * (at - far)) / decay for at in (far, far / 2, 8 * far)]
-            rest, *checks = (constant(each, self.point, self.digits + 2) for each in rests)
+            rest, *checks = (constant(each, self.request.point, self.request.digits + 2) for each in rests)
             rest = replace(rest, error=rest.error + max(abs(c.value - rest.value) + c.error for c in checks))
-            if rest.digits > self.digits + 0.5:
+            if rest.digits > self.request.digits + 0.5:
                 return rest + self._sum([(weight, (Axis(s, sp.S.Zero, far),))])
         return self._sum([(weight, (Axis(s, sp.S.Zero, sp.oo),))])
 
@@ -193,7 +205,7 @@ class Quadrature:
             program = compiled((("value", base),), (axis.variable,))
 
             def value(x: object, program: object = program) -> object:
-                return self.point.plain(program, field, [field.cast([x])])[program.outputs[0]][0]  # type: ignore
+                return self.request.point.plain(program, field, [field.cast([x])])[program.outputs[0]][0]  # type: ignore
 
             try:
                 root = field.context.findroot(value, (guess, guess * (1 + 1e-7)))

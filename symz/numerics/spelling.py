@@ -48,7 +48,7 @@ _SPELLINGS: dict[Any, Callable[..., Any]] = {
     sp.harmonic: lambda n, m=1: (
         sp.digamma(n + 1, evaluate=False) + sp.EulerGamma if m == 1 else sp.zeta(m) - sp.zeta(m, n + 1, evaluate=False)
     ),
-    sp.polygamma: lambda n, x: (sp.digamma(x, evaluate=False) if n == 0 else sp.polygamma(n, x, evaluate=False)),
+    sp.polygamma: lambda n, x: sp.digamma(x, evaluate=False) if n == 0 else sp.polygamma(n, x, evaluate=False),
     sp.tan: lambda x: sp.sin(x) / sp.cos(x),
     sp.cot: lambda x: sp.cos(x) / sp.sin(x),
     sp.sec: lambda x: 1 / sp.cos(x),

@@ -19,20 +19,28 @@ from symz.core.problem import Choice, Problem
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
 from symz.numerics.constants import constant
-from symz.numerics.cubature import cubature
+from symz.numerics.cubature import MOST_NESTED, cubature
+from symz.numerics.job import Request
+from symz.numerics.nodes import name_of, outermost_totals, unnested, without_dead_cases
 from symz.numerics.quadrature import Quadrature
 from symz.numerics.spelling import in_basic_functions
 
 _FEW_STATES = 64
+_MOST_COMPONENTS = 8
 _MOST_STATES = 1 << 16
 
 
 def log_total(
-    problem: Problem | Sequence[Problem], digits: int = 15, point: Mapping[sp.Symbol, sp.Expr] | None = None
+    problem: Problem | Sequence[Problem],
+    digits: int = 15,
+    point: Mapping[sp.Symbol, sp.Expr] | None = None,
+    signed: bool = False,
+    seed: int = 0,
 ) -> Estimate:
     """The logarithm of a problem's total, or of the sum of several. The total must be known to be finite.
 
-    `point` gives exact values to the parameters. A problem is compiled once, whatever the point.
+    `point` gives exact values to the parameters. A problem is compiled once, whatever the point. A weight
+    that is not known to be non-negative is `signed`. `seed` is for quasi-Monte Carlo.
 
     Examples
     --------
@@ -42,17 +50,10 @@ def log_total(
     >>> log_total(Problem(exp(-(x**4) - x), (Axis(x, -oo, oo),))).exp().shown
     '2.13869502696632'
     """
-    from symz.numerics.values import without_closed_totals
-
-    def one(part: Problem) -> Amount:
-        weight, values = without_closed_totals(part.weight, part.variables, point or {}, digits + 2)
-        measured = [replace(value, value=value.value**0, error=0 * value.value) for value in values.values() if isinstance(value, Amount)]
-        return reduce(mul, measured, total(replace(part, weight=weight), Point(values), digits, signed, is_log=True))
-
     parts = [problem] if isinstance(problem, Problem) else problem
-    signed = len(parts) > 1
+    request = Request(Point(point or {}), digits, signed or len(parts) > 1, True, seed)
     with np.errstate(all="ignore"):
-        amount = reduce(add, map(one, parts))
+        amount = reduce(add, (total(part, request) for part in parts))
     if not amount.value and not amount.error:
         raise ZeroMass("The weight is 0 wherever it was evaluated, so there is no distribution.")
     if not amount.value > 2 * amount.error:
@@ -63,24 +64,67 @@ def log_total(
     return amount.log_estimate(digits)
 
 
-def total(problem: Problem, point: Point, digits: int, signed: bool, is_log: bool = False) -> Amount:
-    """The total, with whatever error was reached. Unless it is `signed`, the weight is never negative."""
+def total(problem: Problem, request: Request) -> Amount:
+    """The total, with whatever error was reached."""
+    if problem.weight.has(sp.Integral, sp.Sum):
+        weight, point = without_closed_totals(problem.weight, problem.variables, request)
+        problem, request = replace(problem, weight=weight), replace(request, point=point)
     parts = independent_parts(problem)
-    amount = reduce(mul, (_connected(part, point, digits, signed, is_log and len(parts) < 3) for part in parts))
-    return amount if signed else replace(amount, value=abs(amount.value))
+    each = replace(request, is_log=request.is_log and len(parts) == 1)
+    amount = reduce(mul, (_connected(part, each) for part in parts))
+    amount = amount.crediting(value for value in request.point.values.values() if isinstance(value, Amount))
+    return amount if request.signed else replace(amount, value=abs(amount.value))
 
 
-def _connected(problem: Problem, point: Point, digits: int, signed: bool, is_log: bool) -> Amount:
+def without_closed_totals(expr: sp.Expr, variables: Sequence[sp.Symbol], request: Request) -> tuple[sp.Expr, Point]:
+    """`expr` with a name for each integral or sum that is free of `variables`, and the point with their values."""
+    values = dict(request.point.values)
+    expr = without_dead_cases(expr, request.point.exact)
+    inner_request = replace(request, digits=request.digits + 1, signed=True, is_log=False)
+    for node in outermost_totals(expr):
+        weight, axes = unnested(node)
+        if node.free_symbols.isdisjoint(variables):
+            values[name_of(node)] = total(Problem(weight, axes), inner_request)
+            expr = expr.xreplace({node: name_of(node)})
+        elif weight.has(sp.Integral, sp.Sum):
+            weight, point = without_closed_totals(weight, (*variables, *(axis.variable for axis in axes)), request)
+            values |= point.values
+            expr = expr.xreplace({node: reduce(lambda body, axis: axis.total(body), reversed(axes), weight)})
+    return expr, Point(values)
+
+
+def _connected(problem: Problem, request: Request) -> Amount:
     count = math.prod(len(choice.states) for choice in problem.choices)
     if count > _MOST_STATES:
-        raise TooLarge(f"Numerically, at most {_MOST_STATES} joint states can be combined with an integral or a series.")
-    if problem.choices and count <= _FEW_STATES:
-        return reduce(add, (total(part, point, digits, signed) for part in _by_state(problem)))
+        raise TooLarge(f"At most {_MOST_STATES:,} joint states can be combined with a numerical integral or series.")
     if not problem.variables:
-        return constant(problem.weight, point, digits + 1)
+        return constant(problem.weight, request.point, request.digits + 1)
+    if problem.choices and (count <= _FEW_STATES or len(problem.axes) > MOST_NESTED):
+        return reduce(add, (total(part, request) for part in _by_state(problem)))
     if len(problem.axes) == 1 and not problem.choices:
-        return Quadrature(problem.weight, problem.axes, point, digits, signed, is_log).total()
-    return cubature(problem, point, digits, signed)
+        return Quadrature(problem.weight, problem.axes, request).total()
+    # Each component of a mixture may have its mass in another place.
+    if len(terms := _components(problem.weight, problem.variables)) > 1:
+        return reduce(add, (total(replace(problem, weight=term), request) for term in terms))
+    if len(problem.axes) <= MOST_NESTED:
+        return cubature(problem, request)
+    from symz.numerics.monte_carlo import monte_carlo
+
+    return monte_carlo(problem, request)
+
+
+@lru_cache(maxsize=256)
+def _components(weight: sp.Expr, variables: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
+    """The weight as a short sum, multiplied out over its sums of positive terms with exponentials."""
+    options = [
+        factor.args
+        if factor.is_Add and factor.has(*variables) and factor.has(sp.exp) and all(t.is_positive for t in factor.args)
+        else (factor,)
+        for factor in sp.Mul.make_args(weight)
+    ]
+    if math.prod(map(len, options)) > _MOST_COMPONENTS:
+        return [weight]
+    return [sp.Mul(*factors) for factors in itertools.product(*options)]
 
 
 @lru_cache(maxsize=256)

@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache, reduce
-from operator import mul
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from symz.algebra import attempt
 from symz.core.errors import BadInput, Undecided
 from symz.core.estimate import Estimate
-from symz.core.exact import exact, substituted
+from symz.core.exact import exact
 from symz.core.problem import Problem, StateSum
-from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
-from symz.numerics.constants import constant
+from symz.numerics.cubature import CUBATURE
 from symz.numerics.fields import DOUBLE, EXTENDED, Array
 from symz.numerics.iterated import integrand
-from symz.numerics.job import Allowance, Job
-from symz.numerics.nodes import outermost_totals, unnested
-from symz.numerics.program import compiled
+from symz.numerics.job import Allowance, Job, Request
+from symz.numerics.nodes import name_of
 from symz.numerics.spelling import in_basic_functions
-from symz.numerics.totals import total
+from symz.numerics.totals import total, without_closed_totals
 
 _GRID_DIGITS = 8
 
@@ -41,17 +39,22 @@ def evaluate(expr: sp.Expr, point: Mapping[Any, Any] | None = None, digits: int 
     '0.500000000000000'
     """
     expr, values = _prepared(expr, point or {})
+    request = Request(Point(values), digits, signed=True)
     with np.errstate(all="ignore"):
-        amount = _amount(expr, values, digits)
+        amount = total(Problem(expr), request)
         # Totals that cancel each other, as in a variance, need the digits that are lost.
-        for _ in range(2):
-            if amount.digits >= digits or amount.error == math.inf or not amount.methods[1:]:
+        for _ in range(2 * expr.has(sp.Integral, sp.Sum)):
+            if (
+                amount.digits >= digits
+                or amount.error == math.inf
+                or CUBATURE in amount.methods
+                or amount.kind == "standard error"
+            ):
                 break
-            more = digits + 2 + math.ceil(min(digits - amount.digits, digits))
-            amount, before = _amount(expr, values, more).better(amount), amount
+            request = replace(request, digits=request.digits + 2 + math.ceil(min(digits - amount.digits, digits)))
+            amount, before = amount.better(attempt(partial(total, Problem(expr), request), share=0.8)), amount
             if amount.digits < 0 or amount.error > before.error / 100:
                 break
-            digits = max(digits, 0)
     if amount.error == math.inf:
         raise Undecided("No finite real value was found for the formula at this point.")
     return amount.estimate(digits)
@@ -70,19 +73,19 @@ def evaluate_grid(expr: sp.Expr, point: Mapping[Any, Any], log: bool = False) ->
     [1.0, 0.5, 0.25]
     """
     arrays = {key: np.asarray(value, float) for key, value in point.items() if np.ndim(value)}
-    names = {key: key if isinstance(key, sp.Symbol) else _name_of(key) for key in arrays}
+    names = {key: key if isinstance(key, sp.Symbol) else name_of(key) for key in arrays}
     numbers = {key: value for key, value in point.items() if key not in arrays}
     expr, values = _prepared(exact(expr).xreplace(names), numbers, tuple(names.values()))
     shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
     inputs = [np.broadcast_to(array, shape).reshape(-1, 1) for array in arrays.values()]
     logs, signs = np.full((2, math.prod(shape)), np.nan)
     with np.errstate(all="ignore"):
-        expr, values = without_closed_totals(expr, tuple(names.values()), values, _GRID_DIGITS + 1)
+        expr, fixed = without_closed_totals(expr, tuple(names.values()), Request(Point(values), _GRID_DIGITS))
         function, where = integrand(expr, (), tuple(names.values()), True), np.arange(len(logs))
         # Doubles first; the points at which they were not enough get longer numbers.
         for field, work in ((DOUBLE, 3e7), (EXTENDED, 1e6)):
             if where.size:
-                job = Job(Point(values), field, -(_GRID_DIGITS + 1) * math.log(10), 16, Allowance(work), 400)
+                job = Job(fixed, field, -(_GRID_DIGITS + 1) * math.log(10), 16, Allowance(work), 400)
                 harmless = np.full((len(where), 1), -np.inf if log else -750, field.dtype)
                 found = function.sample([field.cast(x[where]) for x in inputs], job, harmless)
                 size, slack = found.log.ravel(), found.slack.ravel()
@@ -94,61 +97,11 @@ def evaluate_grid(expr: sp.Expr, point: Mapping[Any, Any], log: bool = False) ->
         return (logs if log else np.where(logs == -np.inf, 0, signs * np.exp(logs))).reshape(shape)
 
 
-def without_closed_totals(
-    expr: sp.Expr, variables: Sequence[sp.Symbol], values: Mapping[sp.Symbol, Any], digits: int
-) -> tuple[sp.Expr, dict[sp.Symbol, Any]]:
-    """`expr` with a name for each integral or sum that is free of `variables`, and the values with theirs added."""
-    if not expr.has(sp.Integral, sp.Sum):
-        return expr, dict(values)
-    expr, found = _decided(expr, values), dict(values)
-    for node in outermost_totals(expr):
-        weight, axes = unnested(node)
-        inner = (*variables, *(axis.variable for axis in axes))
-        if node.free_symbols.isdisjoint(variables):
-            weight, own = without_closed_totals(weight, inner, values, digits)
-            amount = total(Problem(weight, axes), Point(own), digits, signed=True)
-            found[_name_of(node)] = _credited(amount, own)
-            expr = expr.xreplace({node: _name_of(node)})
-        elif weight.has(sp.Integral, sp.Sum):
-            weight, own = without_closed_totals(weight, inner, values, digits)
-            found |= own
-            expr = expr.xreplace({node: reduce(lambda body, axis: axis.total(body), reversed(axes), weight)})
-    return expr, found
-
-
-def _amount(expr: sp.Expr, values: Mapping[sp.Symbol, Any], digits: int) -> Amount:
-    expr, values = without_closed_totals(expr, (), values, digits)
-    return _credited(constant(expr, Point(values), digits), values)
-
-
-def _credited(amount: Amount, values: Mapping[sp.Symbol, Any]) -> Amount:
-    """`amount`, naming the methods of the measured values that went into it."""
-    one = replace(amount, value=amount.value**0, error=0 * amount.value)
-    sources = (replace(one, methods=v.methods, kind=v.kind) for v in values.values() if isinstance(v, Amount))
-    return reduce(mul, sources, amount)
-
-
-def _decided(expr: sp.Expr, values: Mapping[sp.Symbol, Any]) -> sp.Expr:
-    """`expr` without the cases that the values rule out: the integrals in those may diverge."""
-    numbers = {symbol: value for symbol, value in values.items() if isinstance(value, sp.Basic)}
-
-    def pruned(*cases: Any) -> sp.Expr:
-        truths = [substituted(condition, numbers) for _, condition in cases]
-        return sp.Piecewise(*((b, t if t in (sp.true, sp.false) else c) for (b, c), t in zip(cases, truths, strict=True)))
-
-    return expr.replace(sp.Piecewise, pruned) if expr.has(sp.Piecewise) else expr
-
-
-@lru_cache(maxsize=1024)
-def _name_of(part: sp.Basic) -> sp.Dummy:
-    return sp.Dummy(real=True)
-
-
 def _prepared(
     expr: sp.Expr, point: Mapping[Any, Any], later: tuple[sp.Symbol, ...] = ()
 ) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
     values = {key: exact(value) for key, value in point.items()}
-    names = {key: _name_of(key) for key in values if not isinstance(key, sp.Symbol)}
+    names = {key: name_of(key) for key in values if not isinstance(key, sp.Symbol)}
     expr, symbols = _spelled(exact(expr).xreplace(names))
     values = {names.get(key, key): value for key, value in values.items()}
     if missing := sorted(map(str, symbols - values.keys() - set(later))):

@@ -145,5 +145,7 @@ def _averaged(
         if sp.oo in (high, -low):
             parts.append((mean * window, (replace(axis, low=sp.S(low), high=sp.S(high)),)))
     low, high = (sp.sign(end) * (middle + near) if end.is_infinite else end for end in (axis.low, axis.high))
-    window = sp.Add(*(sp.erfc((middle - side * x) / width) / 2 for side, end in ((-1, axis.low), (1, axis.high)) if end.is_infinite))
+    window = sp.Add(
+        *(sp.erfc((middle - side * x) / width) / 2 for side, end in ((-1, axis.low), (1, axis.high)) if end.is_infinite)
+    )
     return [*parts, (weight * (1 - window), (replace(axis, low=low, high=high),))] if parts else None

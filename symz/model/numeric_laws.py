@@ -1,0 +1,69 @@
+"""One variable of a model as a numerical distribution."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from symz.algebra.budget import time_left
+from symz.core.axes import region
+from symz.core.domains import states
+from symz.core.errors import BadInput
+from symz.core.estimate import Estimate
+from symz.model import fixing
+from symz.model.result import Result
+from symz.notation import text
+from symz.numerics import evaluate
+from symz.numerics.distribution import Univariate
+
+
+class Listed:
+    """A variable with a few listed states."""
+
+    def __init__(self, values: tuple[sp.Expr, ...], masses: list[sp.Expr], digits: int) -> None:
+        self.values, self.below, self.digits = values, [sp.S.Zero, *itertools.accumulate(masses)], digits
+
+    def cdf(self, value: sp.Expr) -> Estimate:
+        return evaluate(self.below[sum(bool(state <= value) for state in self.values)], {}, self.digits)
+
+    def quantile(self, p: sp.Expr) -> Estimate:
+        gaps = (evaluate(below - p, {}, self.digits) for below in self.below[1:-1])
+        pairs = zip(self.values, gaps, strict=False)
+        state = next((state for state, gap in pairs if gap.value + gap.error >= 0), self.values[-1])
+        return replace(evaluate(state, {}, self.digits), method="search")
+
+
+Law = Listed | Univariate
+
+
+def law_of(model: Any, variable: Any, at: Mapping[Any, Any], digits: int, assume_finite: bool) -> Law:
+    """The law of a variable at a point where Z exists."""
+    variables = fixing.fixed(model.spec, at).variables if not model.spec.is_sized else model.spec.variables
+    if variable is None and len(variables) != 1:
+        raise BadInput(f"Say which variable is meant: the model has {text(list(variables[:12])) or 'none'}.")
+    variable = variables[0] if variable is None else fixing.variable(model.spec, variable)
+    if isinstance(variable, sp.IndexedBase):
+        raise BadInput(f"{variable} is a vector: name one of its coordinates, as in {variable[1]}.")
+    if len(variables) == 1 and all(isinstance(each, sp.Expr) for each in model.spec.factors):
+        ready = model._plans.ready(fixing.point(at, model._plans.names), assume_finite)
+        problem = ready.plan.translation.problem
+        if len(problem.axes) == 1:
+            return Univariate(problem.weight, problem.axes[0], ready.plan.inner(ready.values), digits)
+    seconds = 0.9 * time_left()
+    return _of_marginal(model.marginal(variable, at=at, timeout=seconds if seconds < math.inf else None), digits)
+
+
+def _of_marginal(marginal: Result, digits: int) -> Law:
+    ((variable, domain),) = marginal.over.items()
+    expr, _ = marginal._prepared({}, (variable,))
+    x = sp.Dummy("x", real=True)
+    problem = region({x: domain}).weighted(expr.xreplace({variable: x}))
+    if problem.axes:
+        return Univariate(problem.weight, problem.axes[0], {}, digits)
+    values = states(domain)
+    return Listed(values, [problem.weight.xreplace({x: value}) for value in values], digits)

@@ -1,0 +1,204 @@
+"""The symbolic work behind a number: that Z exists, and what is left to integrate. None of it is done twice."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from symz import elimination
+from symz.algebra import attempt
+from symz.core.derivation import Derivation
+from symz.core.errors import BadInput, Divergent, SymzError, TooLarge, Undecided, ZeroMass
+from symz.core.estimate import Estimate
+from symz.core.exact import substituted
+from symz.core.problem import Problem
+from symz.core.spec import Spec
+from symz.core.verdict import Verdict
+from symz.model import fixing
+from symz.model.masses import Masses
+from symz.model.names import names_of
+from symz.model.result import Result
+from symz.model.verdicts import Deferred, undecided
+from symz.notation import text
+
+Values = Mapping[sp.Basic, Any]
+
+_REMEMBERED = 64
+
+
+class Plan:
+    """How to find the Z of one model, whose parameters may or may not have been given values."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.masses = Masses(spec)
+        self.translation = self.masses.translation
+        self._verdict: Verdict | None = None
+
+    def verdict(self, share: float) -> Verdict:
+        if self._verdict is None:
+            is_collapsed = self.translation.is_collapsed
+            work = (lambda: self.masses.partition().verdict) if is_collapsed else self.masses.verdict
+            found = attempt(work, share=share) or undecided()
+            if any(step.rule == "out-of-time" for step in found.arguments) if found.open_if is not sp.false else False:
+                return found
+            self._verdict = found
+        return self._verdict
+
+    @cached_property
+    def reduced(self) -> tuple[list[Problem], tuple[Any, ...]]:
+        """Problems whose totals add up to Z wherever it exists, and the steps to them."""
+        translation = self.translation
+        finite = translation.plain(self._verdict.finite_if & ~self._verdict.zero_if) if self._verdict else sp.false
+        context = translation.context if finite is sp.false else translation.context.assuming(finite)
+        share = 0.5 if len(translation.problem.variables) > 1 else 0.1
+        found = attempt(lambda: elimination.reduce(translation.problem, context), share=share)
+        return found or ([translation.problem], ())
+
+    @property
+    def dimension(self) -> int:
+        return 0 if self.translation.is_collapsed else max((len(part.axes) for part in self.reduced[0]), default=0)
+
+    def inner(self, values: Values) -> dict[sp.Symbol, sp.Expr]:
+        return {self._inner_name(name): value for name, value in values.items()}
+
+    def _inner_name(self, name: sp.Basic) -> sp.Symbol:
+        if name not in self._names:
+            self._names[name] = self.translation.plain(name)
+        return self._names[name]
+
+    @cached_property
+    def _names(self) -> dict[sp.Basic, sp.Symbol]:
+        return {}
+
+    def log_total(self, values: Values, digits: int, seed: int, is_proved: bool = True) -> Estimate:
+        from symz.numerics import log_total
+
+        translation, proof = self.translation, self._verdict or undecided()
+        if translation.is_collapsed:
+            formula = Result("ln Z", sp.log(self.masses.partition().value, evaluate=False))
+            return replace(formula.evaluate(values, digits), is_log=True, derivation=proof.derivation)
+        (parts, steps), point, found = self.reduced, self.inner(values), None
+        has_twin = parts != [translation.problem] and len(translation.problem.axes) <= max(2, self.dimension)
+        try:
+            found = attempt(
+                lambda: log_total(parts, digits, point, not is_proved, seed), share=0.6 if has_twin else 0.97
+            )
+        except (Undecided, ZeroMass):
+            if not has_twin:
+                raise
+        # A closed form may be harder to evaluate than the integral that it stands for.
+        if has_twin and (found is None or found.digits < min(digits, 15 if self.dimension < 2 else 10)):
+            with suppress(*([Undecided] if found else [])):
+                plain = attempt(lambda: log_total(translation.problem, digits, point, not is_proved, seed), share=0.95)
+                if plain is not None and (found is None or plain.error < found.error):
+                    found, steps = plain, ()
+        if found is None:
+            raise Undecided("Z exists, but the time ran out before its value was found; allow a larger timeout.")
+        derivation = Derivation(Deferred(lambda: (*proof.derivation, *translation.steps(steps))))
+        return replace(found, derivation=derivation)
+
+
+@dataclass(frozen=True)
+class Ready:
+    """A plan, the values that it still needs, and whether Z was proved to exist or only vouched for."""
+
+    plan: Plan
+    values: Values
+    is_proved: bool = True
+
+
+class Plans:
+    """A model's plans. The first point gets one of its own, which is quickest. From the second on, one plan with the
+    parameters left as symbols serves every point at which it proves that Z exists.
+    """
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self._own: dict[frozenset[Any], Plan] = {}
+
+    @cached_property
+    def names(self) -> dict[str, sp.Basic]:
+        return names_of(self.spec)
+
+    def log_partition(self, values: Values, digits: int, seed: int, assume_finite: bool) -> Estimate:
+        ready = self.ready(values, assume_finite)
+        try:
+            return ready.plan.log_total(ready.values, digits, seed, ready.is_proved)
+        except (Undecided, TooLarge, BadInput):
+            if not ready.values:
+                raise
+        ready = self._at_point(values, assume_finite)
+        return ready.plan.log_total({}, digits, seed, ready.is_proved)
+
+    def ready(self, values: Values, assume_finite: bool = False) -> Ready:
+        """A plan for this point. Refuses unless there is a distribution."""
+        is_new = bool(values) and frozenset(values.items()) not in self._own
+        if is_new and (self._own or not self.spec.is_sized) and (plan := self._general) is not None:
+            verdict = plan.verdict(0.3)
+            with suppress(BadInput, TooLarge):
+                if _holds(verdict.finite_if, values) is sp.true and _holds(verdict.zero_if, values) is sp.false:
+                    if (
+                        plan.dimension <= max((own.dimension for own in self._own.values()), default=0)
+                        or plan.dimension < 2
+                    ):
+                        return Ready(plan, values)
+                elif assume_finite and _holds(verdict.open_if, values) is sp.true and self._own:
+                    return Ready(plan, values, is_proved=False)
+        return self._at_point(values, assume_finite)
+
+    @cached_property
+    def _general(self) -> Plan | None:
+        def made() -> Plan:
+            plan = Plan(self.spec)
+            plan._verdict = plan.verdict(0.7)
+            return plan
+
+        try:
+            return attempt(made, share=0.4)
+        except SymzError:
+            return None
+
+    def _at_point(self, values: Values, assume_finite: bool) -> Ready:
+        key = frozenset(values.items())
+        if key not in self._own:
+            spec = fixing.fixed(self.spec, values)
+            if missing := [text(name) for name in spec.parameters]:
+                raise BadInput(f"A number needs a value for {', '.join(missing[:12])}: pass at={{{missing[0]}: ...}}.")
+            if len(self._own) >= _REMEMBERED:
+                self._own.popitem()
+            self._own[key] = Plan(spec)
+        plan = self._own[key]
+        verdict = plan.verdict(0.3 if assume_finite else 0.7)
+        where = f" at {text(dict(values))}" if 0 < len(values) < 9 else ""
+        if verdict.outcome == "diverges":
+            raise Divergent(f"Z diverges{where}. {verdict.reason}")
+        if verdict.outcome == "zero":
+            raise ZeroMass(f"Z = 0{where}, so it has no logarithm and there is no distribution.")
+        if verdict.outcome == "undecided" and not assume_finite:
+            raise Undecided(
+                f"It was not decided whether Z exists{where}. {verdict.reason} {_suggestion(plan)} "
+                "If you know that Z is finite, pass assume_finite=True.",
+                verdict.derivation,
+            )
+        return Ready(plan, {}, verdict.outcome == "exists")
+
+
+def _holds(condition: Any, values: Values) -> Any:
+    if condition.is_Atom:
+        return condition
+    return fixing.with_values(condition, values) if condition.has(sp.Indexed) else substituted(condition, values)
+
+
+def _suggestion(plan: Plan) -> str:
+    try:
+        found = attempt(lambda: plan.log_total({}, 6, 0, is_proved=False), seconds=1.5, share=0.8)
+    except SymzError:
+        found = None
+    if found is None or found.digits < 3:
+        return "The numbers do not settle, which hints that it is infinite."
+    return f"The numbers suggest ln Z = {found.shown}, but numbers cannot prove that."

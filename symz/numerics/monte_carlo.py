@@ -1,0 +1,234 @@
+"""Totals over more than three axes, by importance sampling with scrambled Sobol points.
+
+Each axis is mapped to the whole line. The modes of the mapped weight, found from many starts, seed a mixture of
+Student distributions, which a few weighted EM steps then fit. Independent scramblings give independent unbiased values,
+and their spread is the standard error. That error means nothing if a few points carry the total, so then we refuse.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+from scipy import optimize, special
+from scipy.stats import qmc
+
+from symz.algebra.budget import time_left
+from symz.core.errors import TooLarge, Undecided
+from symz.core.problem import Problem
+from symz.numerics.amounts import Amount
+from symz.numerics.fields import DOUBLE, Array
+from symz.numerics.job import Request, known
+from symz.numerics.program import compiled
+
+MOST_AXES = 32
+_REPEATS = 16
+_MOST_MODES = 8
+_WORK = 6e8  # Points times the cost of one.
+_LIGHT, _HEAVY = 12.0, 3.0  # Degrees of freedom.
+
+
+class Component(NamedTuple):
+    share: float
+    mean: Array
+    root: Array
+    freedom: float
+
+    def drawn(self, uniform: Array) -> Array:
+        uniform = np.clip(uniform, 2.0**-40, 1 - 2.0**-40)
+        stretch = np.sqrt(self.freedom / special.chdtri(self.freedom, uniform[:, :1]))
+        return self.mean + (special.ndtri(uniform[:, 1:]) * stretch) @ self.root.T
+
+    def distances(self, z: Array) -> Array:
+        return (((z - self.mean) @ np.linalg.inv(self.root).T) ** 2).sum(axis=1)
+
+    def log_density(self, z: Array) -> Array:
+        """With its share."""
+        n, nu = len(self.mean), self.freedom
+        height = special.gammaln((nu + n) / 2) - special.gammaln(nu / 2) - n / 2 * math.log(nu * math.pi)
+        height += math.log(self.share) - np.linalg.slogdet(self.root)[1]
+        return height - (nu + n) / 2 * np.log1p(self.distances(z) / nu)
+
+
+class Mapped:
+    """The weight as a density on the whole space. With `is_wide`, tails that are powers become exponential."""
+
+    def __init__(self, problem: Problem, request: Request, is_wide: bool) -> None:
+        self.point, self.size = request.point, len(problem.axes)
+        z = tuple(sp.Symbol(f"z[{k}]:", real=True) for k in range(self.size))
+        places, speed = {}, sp.S.One
+        for axis, coordinate in zip(problem.axes, z, strict=True):
+            half = sp.S.Half if axis.discrete else 0
+            low, high = ((end + step).xreplace(places) for end, step in ((axis.low, -half), (axis.high, half)))
+            x, slope = _onto(low, high, coordinate, is_wide)
+            places[axis.variable], speed = sp.floor(x + half) if axis.discrete else x, speed * slope
+        self.coordinates = compiled((*(("value", x) for x in places.values()), ("log", speed)), z)
+        self.program = compiled(
+            (("log", problem.weight), ("sign", problem.weight))[: 1 + request.signed], tuple(places)
+        )
+        self.cost = len(self.program.instructions) + len(self.coordinates.instructions) + 20 * self.size
+
+    def __call__(self, z: Array) -> tuple[Array, Array]:
+        """ln|density|, nan where it could not be evaluated, and the sign."""
+        x, log_speed = self._inputs(z)
+        registers = self.point.plain(self.program, DOUBLE, x)
+        log, *sign = (registers[k] for k in self.program.outputs)
+        return np.where(log < np.inf, log + log_speed, np.nan), sign[0] if sign else 1.0
+
+    def log(self, z: Array) -> Array:
+        return known(self(z)[0], -np.inf)
+
+    def rounding(self, z: Array) -> Array:
+        """The relative error of the density's values."""
+        registers = self.point.enclosed(self.program, DOUBLE, [np.array([x, x]) for x in self._inputs(z)[0]])
+        low, high = registers[self.program.outputs[0]]
+        return np.where(high == -np.inf, 0, np.minimum(known(high - low, 1), 1))
+
+    def _inputs(self, z: Array) -> tuple[list[Array], Array]:
+        registers = self.point.plain(self.coordinates, DOUBLE, list(np.ascontiguousarray(z.T)))
+        *x, log_speed = (registers[k] for k in self.coordinates.outputs)
+        return x, log_speed
+
+
+def _onto(low: sp.Expr, high: sp.Expr, z: sp.Symbol, is_wide: bool) -> tuple[sp.Expr, sp.Expr]:
+    if low.is_infinite and high.is_infinite:
+        return (sp.sinh(z), sp.cosh(z)) if is_wide else (z, sp.S.One)
+    if low.is_infinite or high.is_infinite:
+        return (high - sp.exp(z) if low.is_infinite else low + sp.exp(z)), sp.exp(z)
+    return low + (high - low) / (1 + sp.exp(-z)), (high - low) / ((1 + sp.exp(z)) * (1 + sp.exp(-z)))
+
+
+def monte_carlo(problem: Problem, request: Request) -> Amount:
+    if len(problem.axes) > MOST_AXES:
+        raise TooLarge(f"{len(problem.axes)} variables are left after exact elimination; numerics take {MOST_AXES}.")
+    generator = np.random.default_rng(request.seed)
+    fits = []
+    for is_wide in (False, True)[: 1 + any(a.low.is_infinite and a.high.is_infinite for a in problem.axes)]:
+        density = Mapped(problem, request, is_wide)
+        if mixture := _at_modes(density, generator):
+            fits.append((*_fitted(density, mixture, generator), density))
+            if fits[-1][0] > 0.3:
+                break
+    if not fits:
+        raise Undecided(f"No point with any weight was found in {len(problem.axes)} dimensions.")
+    _, mixture, density = max(fits, key=lambda fit: fit[0])
+    return _estimate(density, mixture, generator)
+
+
+def _at_modes(density: Mapped, generator: np.random.Generator) -> list[Component]:
+    n = density.size
+    starts = []
+    for scale in (0.5, 2, 8, 100):
+        z = scale * (generator.standard_normal((1024, n)) + generator.standard_normal((1024, 1)))
+        order = np.argsort(-(heights := density.log(z)))
+        starts += [z[k] for k in order[[0, 2, 10, 100]] if heights[k] > -np.inf]
+
+    def descent(z: Array) -> tuple[float, Array]:
+        steps = 1e-6 * (1 + abs(z))
+        heights = density.log(np.concatenate([z[None], z + np.diag(steps), z - np.diag(steps)]))
+        slope = (heights[1 : n + 1] - heights[n + 1 :]) / (2 * steps)
+        return min(-heights[0], 1e300), -np.where(np.isfinite(slope), slope, 0)
+
+    found: list[tuple[float, Component]] = []
+    for start in starts:
+        peak = optimize.minimize(descent, start, jac=True, method="L-BFGS-B", options={"maxiter": 150})
+        if not any(other.distances(peak.x[None])[0] < 1 for _, other in found):
+            root = _spread(density, peak.x)
+            found.append((np.linalg.slogdet(root)[1] - peak.fun, Component(1, peak.x, root, _LIGHT)))
+    found.sort(key=lambda pair: -pair[0])
+    return [component for mass, component in found[:_MOST_MODES] if mass > found[0][0] - 30]
+
+
+def _spread(density: Mapped, z: Array) -> Array:
+    """A square root of the covariance near a mode, from differences at the scale over which the density falls."""
+    n, top = len(z), density.log(z[None])[0]
+    scales = 2.0 ** np.arange(-40, 24)
+    moves = (scales[:, None, None] * np.eye(n)).reshape(-1, n)
+    drops = top - np.maximum(density.log(z + moves), density.log(z - moves)).reshape(-1, n)
+    steps = scales[np.argmax(drops > 0.25, axis=0)]
+    a, b = np.diag(steps)[:, None] / 2, np.diag(steps)[None] / 2
+    corners = [density.log((z + i * a + j * b).reshape(-1, n)) * i * j for i in (1, -1) for j in (1, -1)]
+    curvature = -sum(corners).reshape(n, n)
+    if not np.isfinite(curvature).all():
+        return np.diag(steps)
+    sizes, directions = np.linalg.eigh(curvature)
+    return steps[:, None] * directions / np.sqrt(np.where(sizes > 1e-7, sizes, 0.1))
+
+
+def _weighted(
+    density: Mapped, mixture: list[Component], power: int, generator: np.random.Generator
+) -> tuple[Array, Array, Array, Array]:
+    """Points, ln of their weights (which add up to the total), their signs, and each component's ln density."""
+    # A small share of heavy tails keeps the weights bounded where the fit is too narrow.
+    parts = [*mixture, *(c._replace(share=c.share / 16, root=1.25 * c.root, freedom=_HEAVY) for c in mixture)]
+    powers = [max(4, power + round(math.log2(part.share))) for part in parts]
+    parts = [part._replace(share=2**own) for part, own in zip(parts, powers, strict=True)]
+    sobol = [qmc.Sobol(density.size + 1, rng=generator).random_base2(own) for own in powers]
+    z = np.concatenate([part.drawn(uniform) for part, uniform in zip(parts, sobol, strict=True)])
+    logs = np.array([part.log_density(z) for part in parts])
+    log, sign = density(z)
+    return z, log - np.logaddexp.reduce(logs), sign, logs[: len(mixture)]
+
+
+def _fitted(density: Mapped, mixture: list[Component], generator: np.random.Generator) -> tuple[float, list[Component]]:
+    """The best mixture that EM steps lead to, with the share of its points that count."""
+    mixture = [component._replace(share=1 / len(mixture)) for component in mixture]
+    best = (0.0, mixture)
+    for _ in range(8):
+        z, log, _, logs = _weighted(density, mixture, 12 + (density.size > 10), generator)
+        log = known(log, -np.inf)
+        # While the fit is poor, the weights are flattened until enough points count.
+        for heat in 0.8 ** np.arange(40):
+            weights = special.softmax(heat * log)
+            effective = 1 / (weights**2).sum()
+            if heat == 1 and effective / len(z) > best[0]:
+                best = (effective / len(z), mixture)
+            if effective > 10 * density.size * len(mixture):
+                break
+        if not effective > 0:
+            break
+        refitted = []
+        for component, own in zip(mixture, special.softmax(logs, axis=0) * weights, strict=True):
+            if (share := own.sum()) > 1e-9 and (count := share**2 / (own**2).sum()) > 1:
+                mean = own @ z / share
+                scatter = ((z - mean).T * own) @ (z - mean) / share * (1 - 1.5 / _LIGHT)
+                trust = count / (count + 2 * density.size)
+                blend = trust * scatter + (1 - trust) * component.root @ component.root.T
+                sizes, directions = np.linalg.eigh(blend)
+                root = directions[:, ::-1] * np.sqrt(np.maximum(sizes[::-1], sizes[-1] * 1e-30))
+                refitted.append(Component(max(share, 1 / 64), mean, root, _LIGHT))
+        mixture = refitted or mixture
+    return best
+
+
+def _estimate(density: Mapped, mixture: list[Component], generator: np.random.Generator) -> Amount:
+    cost = density.cost + 6 * len(mixture) * density.size
+    power = int(np.clip(math.log2(_WORK / _REPEATS / cost), 10, 16))
+    values, peaks, lost = [], [], []
+    scale, began = None, time_left()
+    for done in range(1, _REPEATS + 1):
+        z, log, sign, _ = _weighted(density, mixture, power, generator)
+        scale = special.logsumexp(known(log, -np.inf)) if scale is None else scale
+        weights = known(np.exp(log - scale), 0)
+        values.append(known(weights * sign, 0).sum())
+        peaks.append(np.sort(weights)[-64:])
+        some = generator.choice(len(z), 64, p=weights / weights.sum()) if weights.any() else [0]
+        lost.append(density.rounding(z[some]).mean() * weights.sum() + np.isnan(log).mean())
+        # Short of time, the remaining repeats are left out rather than the whole answer.
+        if done >= _REPEATS // 2 and time_left() < 2 * (began - time_left()) / done:
+            break
+    largest = np.sort(np.concatenate(peaks))[-64:] / len(values)
+    # Hill's estimate of the tail of the weights: past 1/2 they have no variance.
+    tail = np.log(largest[1:] / largest[0]).mean()
+    if not largest[-1] < 0.01 or (tail > 0.7 and largest[-1] > 1e-3):
+        raise Undecided(
+            f"In {density.size} dimensions a few points carried the whole total, so its error cannot be trusted. "
+            "Other coordinates, in which the weight is closer to a Gaussian, may help."
+        )
+    error = np.std(values, ddof=1) / math.sqrt(len(values)) + largest[-1] * (tail > 0.3) + np.mean(lost)
+    scales = np.array([scale])
+    return Amount.scaled(
+        [np.mean(values)], scales, scales + np.log(error), DOUBLE, "quasi-Monte Carlo", "standard error"
+    )
