@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import S
 
 from symz.closed.site import Site
-from symz.closed.terms import coefficients, fraction, in_order
+from symz.closed.terms import coefficients, divisors, fraction
 
 LARGEST_DEGREE = 16
 
@@ -60,14 +60,7 @@ def partial_fractions(site: Site, powers: dict[sp.Expr, sp.Expr]) -> Expansion |
         for k in range(order, 0, -1):
             share, digit = share.div(factor)
             fractions += [Fraction(_listed(digit), _listed(factor), k)] * (not digit.is_zero)
-    divisors = in_order(
-        base
-        for part in fractions
-        for value in part.numerator
-        for base, power in map(sp.Expr.as_base_exp, sp.Mul.make_args(value))
-        if power.is_negative and not base.is_number
-    )
-    if any(site.vanishes(divisor) for divisor in divisors):
+    if any(site.vanishes(base) for part in fractions for value in part.numerator for base in divisors(value)):
         return None
     is_reduced = not top.free_symbols - {x} and not any(f.free_symbols - {x} for f in orders if top != 1)
     is_reduced &= numerator.gcd(denominator).degree() == 0

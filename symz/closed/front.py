@@ -8,6 +8,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
+from symz.closed.resort import by_sympy
 from symz.closed.search import Search, piecewise, restricted, under
 from symz.closed.site import Found, Site
 from symz.core.problem import Axis
@@ -49,8 +50,8 @@ def solve(
     Piecewise((1, Eq(a, 0)), (exp(a)/a - 1/a, True))
     """
     site = Site(weight, axis, context, Search(quick=False), standing="convergent" if signed else "positive")
-    found = site.solve()
-    return found and _solved(found if found.sharp else _completed(site, found))
+    found = site.solve() or (last_resort and by_sympy(site))
+    return _solved(found if found.sharp else _completed(site, found)) if found else None
 
 
 def _completed(site: Site, found: Found) -> Found:
@@ -74,10 +75,11 @@ def _completed(site: Site, found: Found) -> Found:
                 sp.Or(found.infinite_if, more.infinite_if),
                 found.steps + more.steps,
             )
-    if context.possible(unknown(found)):
-        value = sp.Piecewise((found.value, context.reduce(found.finite_if)), (site.total, True), evaluate=False)
-        found = replace(found, value=value)
-    return found
+    if not context.possible(unknown(found)):
+        return found
+    value = sp.Piecewise((found.value, context.reduce(found.finite_if)), (site.total, True), evaluate=False)
+    arguments = tuple(step for step in proof.steps if step.shows == "finite")
+    return replace(found, value=value, finite_if=sp.Or(found.finite_if, proof.finite_if), steps=found.steps + arguments)
 
 
 def _solved(found: Found) -> Solved:

@@ -15,7 +15,7 @@ from sympy import S
 
 from symz.algebra import attempt, positive
 from symz.closed.site import Site
-from symz.closed.special import is_short
+from symz.closed.special import beta, is_short
 from symz.closed.terms import coefficients, factored, flat, fraction, is_natural, size
 from symz.closed.zeta import lerch
 
@@ -83,6 +83,8 @@ def _0f1(site: Site, b: sp.Expr, z: sp.Expr) -> sp.Expr | None:
         return S.One
     if b == 3 * HALF:
         return odd(2 * w) / (2 * w)
+    if (b - HALF).is_Integer and (elementary := _numeric_indices(site, [], [b], z)) is not None:
+        return elementary
     w = w if b.is_integer else site.abs(w)
     return sp.gamma(b) * w ** (1 - b) * bessel(b - 1, 2 * w)
 
@@ -90,6 +92,8 @@ def _0f1(site: Site, b: sp.Expr, z: sp.Expr) -> sp.Expr | None:
 def _1f1(site: Site, a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr | None:
     if is_short(flat(a - b)):
         return sp.exp(z) * hypergeometric(site, [b - a], [b], -z)
+    if a.is_Integer and b.is_Integer and 0 < a < b <= 8:
+        return S.One if site.vanishes(z) else _whole_1f1(a, b, z)
     if flat(b - 2 * a) == 0:
         return sp.exp(z / 2) * hypergeometric(site, [], [a + HALF], z**2 / 16)
     if a == 1 and b != 1 and 1 in site.context.signs(z) and _steady_sign(site, z) == 1 and site.knows(positive(b - 1)):
@@ -99,6 +103,15 @@ def _1f1(site: Site, a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr | None:
     if (a, b) == (HALF, 3 * HALF) and _steady_sign(site, z) == 1:
         return sp.sqrt(sp.pi) * sp.erfi(_root(z)) / (2 * _root(z))
     return None
+
+
+def _whole_1f1(a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr:
+    """Kummer's integral of a polynomial, by parts."""
+    t = sp.Dummy()
+    density = sp.Poly(t ** (a - 1) * (1 - t) ** (b - a - 1) / beta(a, b - a), t)
+    slopes = [density.diff((t, k)) if k else density for k in range(b - 1)]
+    low, high = (sp.Add(*(-slope.eval(end) / (-z) ** (k + 1) for k, slope in enumerate(slopes))) for end in (0, 1))
+    return high * sp.exp(z) - low
 
 
 def _2f1(site: Site, a: sp.Expr, b: sp.Expr, c: sp.Expr, z: sp.Expr) -> sp.Expr | None:

@@ -10,21 +10,10 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import negative, positive
 from symz.closed.site import Site
+from symz.closed.special import AS_GAMMAS
 from symz.closed.terms import coefficients, depends, exp_of, factored, flat, is_natural, linear
 
 LARGEST_SLOPE = 6
-
-# Each function as (argument of a gamma function, power). A rising or falling factorial has no pole of its own.
-AS_GAMMAS = {
-    sp.gamma: lambda a: [(a, 1)],
-    sp.factorial: lambda a: [(a + 1, 1)],
-    sp.binomial: lambda a, b: [(a + 1, 1), (b + 1, -1), (a - b + 1, -1)],
-    sp.RisingFactorial: lambda a, k: [(a + k, 1), (a, -1)],
-    sp.FallingFactorial: lambda a, k: [(a + 1, 1), (a - k + 1, -1)],
-    sp.beta: lambda a, b: [(a, 1), (b, 1), (a + b, -1)],
-    sp.catalan: lambda a: [(2 * a + 1, 1), (a + 1, -1), (a + 2, -1)],
-}
-
 
 def ratio_of(rate: sp.Expr) -> sp.Expr:
     return exp_of(-rate)

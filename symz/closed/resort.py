@@ -23,10 +23,10 @@ from symz.numerics import log_total
 SECONDS = 1.0
 LARGEST_WEIGHT = 60
 POINTS_PER_REGION = 3
-UNUSABLE = (sp.Integral, sp.Sum, sp.meijerg, sp.hyper, sp.exp_polar, sp.polar_lift, sp.arg, sp.I, sp.nan, sp.zoo, sp.oo)
+UNUSABLE = (sp.Integral, sp.Sum, sp.meijerg, sp.hyper, sp.exp_polar, sp.polar_lift, sp.arg, sp.nan, sp.zoo, sp.oo)
 
 
-def last_resort(site: Site) -> Found | None:
+def by_sympy(site: Site) -> Found | None:
     if site.standing != "positive" or not _has_a_chance(site):
         return None
     proof = site.convergence()
@@ -80,7 +80,7 @@ def _agrees(site: Site, value: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> bool
     axis = replace(site.axis, low=site.axis.low.xreplace(point), high=site.axis.high.xreplace(point))
     try:
         estimate = log_total(Problem(site.weight.xreplace(point), (axis,)), 15)
-        claimed = value.xreplace(point).evalf(20)
+        claimed = value.xreplace(point).evalf(20, chop=True)
     except (SymzError, TypeError, ValueError):
         return False
     return bool(claimed.is_Float and claimed > 0 and abs(sp.log(claimed) - estimate.value) + estimate.error < 1e-10)

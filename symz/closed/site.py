@@ -14,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonzero, positive, zero
 from symz.closed.form import Form, normal_form
-from symz.closed.terms import depends, flat, shortest, terms
+from symz.closed.terms import depends, divisors, flat, shortest, terms
 from symz.core.problem import Axis
 from symz.core.steps import Proof, Step
 from symz.existence.one import decide
@@ -165,8 +165,7 @@ class Site:
 
     def plain(self, condition: Boolean) -> Boolean:
         """`condition` without divisions, so that it can be tested at every point."""
-        has_division = any(power.exp.is_negative for power in condition.atoms(sp.Pow))
-        return self.context.reduce(condition) if has_division and not self.small else condition
+        return self.context.reduce(condition) if divisors(condition) and not self.small else condition
 
     def assuming(self, *conditions: Boolean) -> Site:
         return replace(self, context=self.context.assuming(sp.And(*conditions)))

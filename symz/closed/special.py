@@ -15,6 +15,17 @@ from symz.closed.terms import flat, is_natural
 
 LONGEST_EXPANSION = 12
 
+# Each function as (argument of a gamma function, power).
+AS_GAMMAS = {
+    sp.gamma: lambda a: [(a, 1)],
+    sp.factorial: lambda a: [(a + 1, 1)],
+    sp.binomial: lambda a, b: [(a + 1, 1), (b + 1, -1), (a - b + 1, -1)],
+    sp.RisingFactorial: lambda a, k: [(a + k, 1), (a, -1)],
+    sp.FallingFactorial: lambda a, k: [(a + 1, 1), (a - k + 1, -1)],
+    sp.beta: lambda a, b: [(a, 1), (b, 1), (a + b, -1)],
+    sp.catalan: lambda a: [(2 * a + 1, 1), (a + 1, -1), (a + 2, -1)],
+}
+
 
 class _Named(sp.Function):
     """A function that LaTeX writes as a letter with its first argument as an index."""

@@ -227,6 +227,11 @@ def common_unit(values: Iterable[sp.Expr]) -> sp.Expr | None:
     return first * sp.Rational(sp.igcd(0, *(r.p for r in ratios)), sp.ilcm(1, *(r.q for r in ratios)))
 
 
+def divisors(expr: sp.Basic) -> list[sp.Expr]:
+    """The expressions with a symbol in them by which `expr` divides."""
+    return in_order(p.base for p in expr.atoms(sp.Pow) if p.exp.is_Number and p.exp < 0 and not p.base.is_number)
+
+
 def occurrences(expr: sp.Expr, x: sp.Symbol, *kinds: type) -> list[sp.Expr]:
     """The subexpressions of these kinds that depend on x."""
     return in_order(atom for atom in expr.atoms(*kinds) if depends(atom, x))

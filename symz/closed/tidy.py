@@ -60,22 +60,36 @@ class _Writer:
         expr = expr if arguments == expr.args else expr.func(*arguments)
         if isinstance(expr, sp.log):
             return self._logarithm(expr)
+        if isinstance(expr, sp.hyper) and expr.argument == 0:
+            return S.One
+        if isinstance(expr, sp.beta | sp.RisingFactorial):
+            return self._product(expr)
         return self.context.apply(expr) if isinstance(expr, KINKS) else expr
 
     def _cases(self, expr: sp.Piecewise) -> sp.Expr:
+        # An unevaluated total marks where no formula is known. It stays even if the context seems to leave it out.
+        is_partial = any(hasattr(value, "limits") for value, _ in expr.args)
         pieces, rest = [], self.context
         for value, when in expr.args:
-            if (truth := rest.holds(when)) is False:
-                continue
-            value = _Writer(rest.assuming(when), self.normalized).write(value)
-            pieces.append((value, sp.true if truth else when))
+            truth = True if when is sp.true else None if is_partial else rest.holds(when)
+            if truth is not False:
+                inside = rest.assuming(when)
+                pieces.append((_Writer(inside, self.normalized).write(value), sp.true if truth else when))
+                rest = rest.assuming(sp.Not(when))
             if truth:
                 break
-            rest = rest.assuming(sp.Not(when))
         if not pieces:
             return expr
-        while len(pieces) > 1 and pieces[-1][1] is sp.true and self._covers(pieces[-1][0], *pieces[-2]):
-            del pieces[-2]
+        for k in reversed(range(len(pieces) - 1)):
+            (value, when), later = pieces[k], pieces[k + 1 :]
+            for other, other_when in later:
+                if (other_when is sp.true or other == value) and self._covers(other, value, when):
+                    index = pieces.index((other, other_when), k + 1)
+                    pieces[index] = other, other_when if other_when is sp.true else self.context.reduce(when | other_when)
+                    del pieces[k]
+                    break
+                if self.context.possible(when & other_when):
+                    break
         return pieces[0][0] if pieces[0][1] is sp.true else sp.Piecewise(*pieces, evaluate=False)
 
     def _covers(self, general: sp.Expr, value: sp.Expr, when: sp.Basic) -> bool:
@@ -101,7 +115,7 @@ class _Writer:
         return shortest(expr, sp.Add(product.exponent, *logs))
 
     def _product(self, expr: sp.Expr) -> sp.Expr:
-        plain = sp.Mul(*map(self._factor, sp.Mul.make_args(expr)))
+        plain = expr if isinstance(expr, sp.beta | sp.RisingFactorial) else sp.Mul(*map(self._factor, sp.Mul.make_args(expr)))
         if size(plain) > 10 * LARGEST_REWRITTEN or plain.is_Add or plain.has(S.Infinity, S.NaN, S.ComplexInfinity):
             return plain
         best = self._shortened(Product.of(plain, self.context))
@@ -120,16 +134,22 @@ class _Writer:
         if isinstance(factor, sp.exp):
             return sp.exp(self.write(factor.exp)) if factor.exp.has(sp.Function) else factor
         if factor.is_Pow:
-            return self.write(factor.base) ** shortest(factored(factor.exp), flat(factor.exp))
+            base, power = self.write(factor.base), shortest(factored(factor.exp), flat(factor.exp))
+            if not power.is_integer and not base.is_Add and base.has(sp.Add):
+                top, bottom = (shortest(part, sp.expand_mul(part)) for part in sp.fraction(base))
+                if self.context.sign(bottom) == -1:
+                    top, bottom = -top, -bottom
+                return bottom**-power if top == 1 else (top / bottom) ** power
+            return base**power
         return self.write(factor)
 
     def _length(self, product: Product) -> int:
         return size(product.written(self.context))
 
     def _shortened(self, product: Product) -> Product:
-        [aligned] = gammas.aligned([product])
-        product = product if aligned is product else min(aligned, product, key=self._length)
-        while options := [*gammas.variants(product), *exponentials.hyperbolic_variants(product)]:
+        [aligned] = gammas.aligned([gammas.spelled_out(product, self.context)])
+        product = product if aligned is product else min(aligned, gammas.with_binomial(aligned), product, key=self._length)
+        while options := [*gammas.variants(product), *exponentials.variants(product)]:
             best = min(options, key=self._length)
             if self._length(best) >= self._length(product):
                 break
@@ -142,7 +162,11 @@ class _Writer:
         if size(expr) > LARGEST_REWRITTEN:
             return exponentials.with_hyperbolic_pairs(expr)
         if not expr.has(sp.Function, sp.E) and all(power.exp.is_Integer for power in expr.atoms(sp.Pow)):
-            return shortest(flat(expr), factored(expr))
+            best = min(factored(expr), flat(expr), key=lambda option: size(option) + option.is_Add)
+            return best if best.is_Add else self._product(best)
+        expr = gammas.with_digammas_joined(expr)
+        if not expr.is_Add:
+            return expr
         options = []
         for option in dict.fromkeys([expr, *_same_sums(expr)]):
             options += [self._with_common_factor(option), exponentials.with_hyperbolic_pairs(option)]
@@ -151,7 +175,7 @@ class _Writer:
     def _with_one_logarithm(self, expr: sp.Expr) -> Iterator[sp.Expr]:
         logs = [
             (sign, f.args[0])
-            for sign, f in map(sp.Expr.as_coeff_Mul, expr.args)
+            for sign, f in (term.as_coeff_Mul() for term in expr.args)
             if isinstance(f, sp.log) and abs(sign) == 1
         ]
         if len(logs) > 1 and all(self.context.sign(argument) == 1 for _, argument in logs):

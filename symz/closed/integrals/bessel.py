@@ -105,12 +105,35 @@ def absolute_moment(site: Site) -> Found | None:
 
 
 @rule(Stage.SPECIAL)
+def damped_bessel_k(site: Site) -> Found | None:
+    """x**(s - 1) exp(-a*x) K_v(b*x) on the half-line, also where the exponential grows (DLMF 10.43.22)."""
+    form = site.form
+    if site.ends != (0, oo) or list(form.factors.values()) != [1] or not form.exponent or not (rates := form.rates(1)):
+        return None
+    [bessel], [a], s = form.factors, rates, form.degree + 1
+    line = linear(bessel.argument, site.x) if isinstance(bessel, sp.besselk) and not depends(bessel.order, site.x) else None
+    if line is None or line[0] != 0 or site.sign(b := line[1]) <= 0:
+        return None
+    shapes = [flat(s + bessel.order), flat(s - bessel.order)]
+    needs = [Need(sp.And(*map(positive, shapes)), "Too much mass piles up at {x} = 0.")]
+    if site.sign(a + b) < 0:
+        return site.diverges("bessel-k", "The exponential factor grows faster than the Bessel function decays.")
+    z = factored((1 - a / b) / 2) if site.sign(a + b) else S.One
+    needs += [Need(negative(s - S.Half), "The tail falls no faster than 1/{x}.")] * (z == 1)
+    series = hypergeometric(site.assuming(*(need.condition for need in needs)), shapes, [s + S.Half], z)
+    value = sp.sqrt(sp.pi) * sp.Mul(*map(sp.gamma, shapes)) / ((2 * b) ** s * sp.gamma(s + S.Half)) * series
+    return site.found("bessel-k", "This is the Laplace transform of a power times K.", form.constant * value, needs)
+
+
+@rule(Stage.KINKED)
 def generalised_hyperbolic(site: Site) -> Found | None:
     """exp(b*x) r**v K_v(a*r) on the line, with r**2 = d**2 + (x - m)**2.
 
     K_v makes the weight a mixture of Gaussians over their variance; integrating x first leaves the kernel of the
     generalised inverse Gaussian.
     """
+    if not site.weight.has(sp.besselk):
+        return None
     form, x = site.form, site.x
     bessel = next((base for base, power in form.factors.items() if isinstance(base, sp.besselk) and power == 1), None)
     if bessel is None or site.ends != (-oo, oo) or depends(bessel.order, x) or not (rates := form.rates(1)):
@@ -120,18 +143,22 @@ def generalised_hyperbolic(site: Site) -> Found | None:
     if not square or len(square) != 3 or len(rest.powers) > 1:
         return None
     [(base, power)] = rest.powers.items() or [(bessel.argument**2, S.Zero)]
+    base, power = (base**2, power / 2) if isinstance(base, sp.Abs) else (base, power)
     order, ratio = 2 * power, factored(base / sp.Add(*(c * x**k for k, c in enumerate(square))))
     centre, b = factored(-square[1] / (2 * square[2])), -rates[0]
     floor = factored(square[0] - square[2] * centre**2)
     if depends(ratio, x) or 0 not in (flat(order - bessel.order), flat(order + bessel.order)):
         return None
-    if site.vanishes(square[2]) or site.sign(floor) <= 0:
+    if site.vanishes(square[2]) or site.sign(floor) < 0:
         return None
-    shape, slack = order + S.Half, factored(1 - b**2 / square[2])
+    shape, slack = order + S.Half, factored((square[2] - b**2) / square[2])
     front = form.constant * rest.constant * ratio**power * sp.exp(b * centre) * sp.sqrt(2 * sp.pi / square[2])
     says = "The Bessel function makes this a mixture of Gaussians; integrate over {x} first, then over the variance."
     if site.sign(slack) < 0:
         return site.diverges("hyperbolic", "The exponential factor grows faster than the Bessel function decays.")
+    if site.sign(floor) == 0:
+        needs = [Need(positive(shape), "Too much mass piles up at {x} = {centre}."), Need(positive(slack), GROWS)]
+        return site.found("hyperbolic", says, front * sp.gamma(shape) * (2 / slack) ** shape / 2, needs, centre=centre)
     if site.sign(slack) == 0:
         needs = [Need(negative(shape), "The tail falls no faster than 1/{x}.")]
         return site.found("hyperbolic", says, front * sp.gamma(-shape) * (floor / 2) ** shape / 2, needs)

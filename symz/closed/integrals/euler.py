@@ -66,7 +66,12 @@ def _map(site: Site, most: int) -> Mapped | None:
     constant, a, b, others = site.form.constant, S.One, S.One, []
     for power, line, (start, end) in zip(powers.values(), lines, edges, strict=True):
         assert line
-        slope, signs = line[1], {site.sign(start), site.sign(end)}
+        slope = line[1]
+        if power.is_integer and high != oo and site.holds(positive(start * end)):
+            constant *= start**power
+            others.append((factored(slope / start), power))
+            continue
+        signs = {site.sign(start), site.sign(end)}
         if signs == {0} or {-1, 1} <= signs or (-1 in signs and not power.is_integer):
             return None
         if site.sign(start) == 0:

@@ -53,6 +53,8 @@ def _regulators(site: Site) -> Iterator[sp.Expr]:
             site.axis.discrete or any(not end.is_infinite and site.at(base, end) == 0 for end in (low, high))
         ):
             yield base
+    if low == 0 and form.degree == 0 and not site.axis.discrete:
+        yield site.x
 
 
 def _continued(site: Site, weight: sp.Expr, epsilon: sp.Symbol) -> tuple[sp.Expr, Boolean] | None:

@@ -28,6 +28,9 @@ def by_parts(site: Site) -> Found | None:
     form, x = site.form, site.x
     if site.trail.count("parts") > 1:
         return None
+    if form.degree == 1 and site.weight.has(sp.sin, sp.cos, sp.tan, sp.cot) and not site.axis.high.is_infinite:
+        if found := _exchange(site, x, S.One, replace(form, degree=S.Zero).weight, *(-1, S.Zero) if site.axis.low == 0 else (1, site.axis.high)):
+            return found
     for base, power in form.factors.items():
         functions = occurrences(base, x, *SIMPLER_DERIVATIVE)
         if len(functions) != 1 or not (power == 1 or (power == 2 and not form.exponent)) or not is_smooth(site, base):

@@ -11,7 +11,7 @@ from symz.closed.hypergeometric import weighted
 from symz.closed.ratio import Term, inside_circle, read_term
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.terms import coefficients, factored, flat
+from symz.closed.terms import coefficients, divisors, factored, flat
 from symz.core.problem import Axis
 
 SAYS = "Each term is {ratio} times the one before, so this is the hypergeometric series {series}."
@@ -116,8 +116,7 @@ def _terminating(site: Site, term: Term, start: sp.Expr, step: int) -> Found | N
     if has_falling and (len(upper), len(lower), z) != (2, 1, 1):
         return None
     needs = _regular(site, term, low, rising=True) + _regular(site, term, high, rising=False)
-    divisors = [base for base, power in map(sp.Expr.as_base_exp, sp.Mul.make_args(z)) if power.is_negative]
-    if any(site.vanishes(divisor) for divisor in divisors):
+    if any(site.vanishes(divisor) for divisor in divisors(z)):
         return None
     return _sum(site, term, start, step, needs)
 

@@ -7,7 +7,7 @@ from sympy import S, oo
 
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Fork, Found, Need, Site
-from symz.closed.terms import flat, linear, occurrences
+from symz.closed.terms import divisors, flat, linear, occurrences
 from symz.core.problem import Axis
 
 SHORT, LONGEST = 8, 2000
@@ -52,9 +52,8 @@ def _listed(site: Site, most: int) -> Found | None:
     value = sp.Add(*(site.weight.xreplace({site.x: low + k}) for k in range(count)))
     if value.has(S.NaN, S.ComplexInfinity, oo, -oo):
         return None
-    divisors = [power.base for power in value.atoms(sp.Pow) if power.exp.is_negative and power.base.free_symbols]
     poles = [f.args[0] + int(isinstance(f, sp.factorial)) for f in value.atoms(sp.gamma, sp.factorial)]
-    if any(0 in site.context.signs(d) for d in divisors) or any(site.context.sign(pole) != 1 for pole in poles):
+    if any(0 in site.context.signs(d) for d in divisors(value)) or any(site.context.sign(pole) != 1 for pole in poles):
         proof = site.convergence()
         found = site.found("terms", "Add up the {count} terms.", value, [Need(proof.finite_if)], count=count)
         return found if site.context.possible(proof.finite_if) else None

@@ -43,6 +43,20 @@ def fold(site: Site) -> Found | None:
     )
 
 
+@rule(Stage.RECENTRE)
+def mirror(site: Site) -> Found | None:
+    """x times a weight that is symmetric about the middle of the range."""
+    x, (low, high) = site.x, site.ends
+    if low.is_infinite or high.is_infinite or site.form.degree != 1 or not site.weight.has(sp.sin, sp.cos):
+        return None
+    rest = replace(site.form, degree=S.Zero)
+    if site.read(rest.weight.xreplace({x: low + high - x})) != rest:
+        return None
+    says = "Apart from the factor {x}, the weight is symmetric about {middle}, so {x} may be replaced by that."
+    found = site.rewrite("mirror", says, rest.weight * (low + high) / 2, middle=(low + high) / 2)
+    return found and found.sufficient()
+
+
 def _odd(site: Site, half: Site) -> Found | None:
     """An odd function has total 0 where it converges absolutely, which a bounded factor cannot spoil."""
     bounded = [base for base, power in half.form.factors.items() if isinstance(base, BOUNDED) and is_natural(power)]

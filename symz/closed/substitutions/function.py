@@ -49,11 +49,20 @@ def _with_derivative(site: Site, functions: list[sp.Expr]) -> Found | None:
     return None
 
 
+@rule(Stage.FUNCTION)
+def algebraic_argument(site: Site) -> Found | None:
+    return _with_inverse(site, _algebraic_obstacles(site))
+
+
 @rule(Stage.INVERT)
 def invertible_function(site: Site) -> Found | None:
+    return _with_inverse(site, _obstacles(site))
+
+
+def _with_inverse(site: Site, functions: Iterator[sp.Expr]) -> Found | None:
     if "inverse" in site.trail[-1:] or site.trail.count("inverse") > 1:
         return None
-    for function in _obstacles(site):
+    for function in functions:
         u = site.symbol("uvwtyz")
         if (inverse := _inverse(site, function, u)) is None:
             continue
@@ -108,27 +117,24 @@ def _candidates(site: Site) -> list[sp.Expr]:
 
 
 def _obstacles(site: Site) -> Iterator[sp.Expr]:
-    """Functions whose removal would leave a simpler weight."""
+    """Logarithms and inverse trigonometric functions, except as a plain factor, which is better taken by parts."""
+    form = site.form
+    for function in sorted(occurrences(form.weight, site.x, sp.log, sp.atan, sp.asin, sp.acos), key=size):
+        if form.factors.get(function) != 1 or form.without(function).weight.has(function):
+            yield function
+
+
+def _algebraic_obstacles(site: Site) -> Iterator[sp.Expr]:
+    """The odds, if logarithms mark both ends; and fractions and roots inside a function or the exponent."""
     form, x, (low, high) = site.form, site.x, site.ends
     functions = occurrences(form.weight, x, sp.Function)
-    logs = [function for function in functions if isinstance(function, sp.log)]
-    in_exponent = join(form.exponent, x)
-    if len(logs) > 1 and not low.is_infinite and not high.is_infinite:
+    if sum(isinstance(f, sp.log) for f in functions) > 1 and not low.is_infinite and not high.is_infinite:
         yield (x - low) / (high - x)
-    for function in sorted(functions, key=size):
-        is_plain_factor = (
-            form.factors.get(function, S.Zero).is_Integer and not in_exponent.has(function) and function in form.factors
-        )
-        if isinstance(function, sp.log | sp.atan | sp.asin | sp.acos) and not (
-            is_plain_factor and form.factors[function] == 1
-        ):
-            yield function
-    arguments = [
-        f.args[-1] for f in functions if not isinstance(f, sp.exp | sp.log) and isinstance(f.args[-1], sp.Expr)
-    ]
+    arguments = [f.args[-1] for f in functions if not isinstance(f, sp.exp | sp.log) and isinstance(f.args[-1], sp.Expr)]
     for inner in in_order([*arguments, *(sp.Mul(x**degree, rest) for degree, rest in form.exponent if rest != 1)]):
         inner = inner.as_independent(x, as_Add=False)[1]
-        if (inner.is_Mul or inner.is_Pow) and inner.has(sp.Add) and not inner.has(sp.Function):
+        is_shifted_root = inner.is_Pow and not inner.exp.is_Integer and linear(inner.base, x)
+        if (inner.is_Mul or inner.is_Pow) and inner.has(sp.Add) and not inner.has(sp.Function) and not is_shifted_root:
             yield inner
 
 

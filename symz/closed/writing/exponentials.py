@@ -77,8 +77,12 @@ def _paired(terms: list[sp.Expr]) -> sp.Expr:
     return sp.Add(*parts, *rest)
 
 
-def hyperbolic_variants(product: Product) -> Iterator[Product]:
-    """The product with its pairs of exponentials written as cosh and sinh, and their ratio as tanh."""
+def variants(product: Product) -> Iterator[Product]:
+    """The product with its pairs of exponentials as cosh and sinh, their ratio as tanh, or 1F1 in Kummer's other form."""
+    for base, power in product.powers.items():
+        if isinstance(base, sp.hyper) and len(base.ap) == len(base.bq) == 1 and product.exponent != 0:
+            other = sp.hyper([flat(base.bq[0] - base.ap[0])], base.bq, -base.argument)
+            yield product.times([(base, -power), (other, power)], base.argument * power)
     pairs = [(b, p, pair) for b, p in product.powers.items() if b.is_Add and p.is_Integer and (pair := as_pair(b))]
     if pairs:
         for base, power, pair in pairs:

@@ -11,9 +11,53 @@ from itertools import permutations
 import sympy as sp
 from sympy import S
 
-from symz.closed.special import is_short
-from symz.closed.terms import factored, flat, in_order
+from symz.algebra import Context
+from symz.closed.special import AS_GAMMAS, is_short
+from symz.closed.terms import factored, flat, in_order, shortest
 from symz.closed.writing.product import Product
+
+
+def spelled_out(product: Product, context: Context) -> Product:
+    """The product with beta functions, binomials and rising factorials as gammas, wherever none of those has a pole."""
+    changes = []
+    for base, power in product.powers.items():
+        if base.func in AS_GAMMAS and not _is_gamma(base, power) and power.is_Integer:
+            parts = AS_GAMMAS[base.func](*base.args)
+            if isinstance(base, sp.RisingFactorial) and base.args[1].is_integer and context.sign(flat(1 - sum(base.args))) == 1:
+                parts = [(1 - base.args[0], 1), (1 - sum(base.args), -1)]
+                changes += [(base, -power), (S.NegativeOne ** base.args[1], power)]
+            elif all(context.sign(flat(argument)) == 1 for argument, _ in parts):
+                changes.append((base, -power))
+            else:
+                continue
+            changes += [(sp.gamma(flat(argument)), side * power) for argument, side in parts]
+    return product.times(changes) if changes else product
+
+
+def with_binomial(product: Product) -> Product:
+    """The product with n!/(k! (n - k)!) of whole numbers as a binomial coefficient."""
+    whole = {_argument(b) - 1: b for b, p in product.powers.items() if _is_gamma(b, p) and _argument(b).is_integer}
+    for top, low in permutations(in_order(whole), 2):
+        other = flat(top - low)
+        if other in whole and product.powers[whole[top]] > 0 > product.powers[whole[low]] + (other == low):
+            if product.powers[whole[other]] < 0:
+                used = [(whole[top], -1), (whole[low], 1), (whole[other], 1)]
+                return product.times([*used, (sp.binomial(top, shortest(low, other)), 1)])
+    return product
+
+
+def with_digammas_joined(expr: sp.Expr) -> sp.Expr:
+    """A sum, after the recurrence and reflection of the digamma function, if they remove a pair of its values."""
+    for first, second in permutations(in_order(f for f in expr.atoms(sp.polygamma) if f.args[0] == 0), 2):
+        z, w = first.args[1], second.args[1]
+        if is_short(gap := flat(z - w)):
+            expr = shortest(expr, flat(expr.xreplace({first: second + sp.Add(*(1 / (w + k) for k in range(gap)))})))
+        elif flat(z + w) == 1:
+            expr = shortest(expr, flat(expr.xreplace({first: second + sp.pi / sp.tan(sp.expand_mul(sp.pi * w))})))
+    for digamma in in_order(expr.atoms(sp.polygamma)):
+        if digamma.args[0] == 0 and digamma.args[1].is_integer:
+            expr = shortest(expr, flat(expr.xreplace({digamma: sp.harmonic(digamma.args[1] - 1) - S.EulerGamma})))
+    return expr
 
 
 def aligned(products: list[Product]) -> list[Product]:
