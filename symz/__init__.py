@@ -19,6 +19,7 @@ _HOMES = {
     "symz.formats.peers": "from_pgmpy from_pyagrum",
     "symz.formats.typed": "parse",
     "symz.render.handout": "handout",
+    "symz.model.directed": "Directed",
     "symz.model.model": "Model",
     "symz.model.result": "Result",
     "symz.render.code": "export to_numpy",

@@ -137,6 +137,10 @@ class _Script:
         if f.func is sp.exp:
             yield from self.same_sign(u, f - 1)
             yield self.implies([(u, NONZERO)], f - 1 - u, POS)
+            parts = [(times, sp.exp(rest)) for times, rest in (term.as_coeff_Mul() for term in sp.Add.make_args(u))]
+            if parts != [(1, f)] and all(times.is_Integer and abs(times) <= 4 for times, _ in parts):
+                above, below = ([self.term(g) for times, g in parts for _ in range(side * times)] for side in (1, -1))
+                yield f"(= (* {self.names[f]} 1.0 {' '.join(below)}) (* 1.0 1.0 {' '.join(above)}))"
         elif f.func is sp.log:
             yield from self.same_sign(u - 1, f, (u, POS))
             yield self.implies([(u, POS), (u - 1, NONZERO)], u - 1 - f, POS)
@@ -170,8 +174,6 @@ class _Script:
             if f.func is g.func and shape and shape.slope:
                 guards = [(f.args[0], POS), (g.args[0], POS)] if f.func is sp.log else []
                 yield from self.same_sign(shape.slope * (f.args[0] - g.args[0]), f - g, *guards)
-                if f.func is sp.exp and f.args[0] + g.args[0] == 0:
-                    yield f"(= (* {self.names[f]} {self.names[g]}) 1.0)"
             elif f.is_Pow and g.is_Pow and f.base == g.base and not (f.exp - g.exp).is_number:
                 yield from self.same_sign((f.exp - g.exp) * (f.base - 1), f - g, (f.base, POS))
             elif f.is_Pow and g.is_Pow and f.exp == g.exp and not f.exp.is_number:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import sympy as sp
@@ -54,12 +55,13 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
     for fault, kind in faults if signed else lazily:
         if not inner.possible(fault):
             continue
-        broken = attempt(lambda fault=fault: somewhere(fault, problem, context.assuming(stated)), share=0.3)
+        broken = attempt(partial(somewhere, fault, problem, context.assuming(stated)), share=0.3)
         if broken is not None and context.possible(stated & ~broken):
             stated &= ~broken
             inner = inner.assuming(~broken)
             continue
-        point = broken_at(fault, problem, context.assuming(stated))
+        # The demands on gamma functions are more than is needed, so a refusal rests on the weight itself.
+        point = broken_at(fault & negative(weight) if kind == "negative" else fault, problem, context.assuming(stated))
         if point is not None and (broken is not None or fault.free_symbols <= variables):
             where = f" at {text(point)}" if point else ""
             raise NotAWeight(f"The potential is {kind}{where}, so it is not a weight.", point)
@@ -160,7 +162,7 @@ def _negative_when(problem: Problem, inner: Callable[[], Context]) -> Iterator[B
         elif isinstance(base, sp.beta | sp.RisingFactorial | sp.binomial):
             yield sp.Or(*(nonpositive(part) for part, _ in positive_when(base)))
         elif not power.is_number:
-            yield negative(base)
+            yield negative(base) & (negative((-1) ** power) if power.is_integer else sp.true)
         else:
             doubtful.append(factor)
     if doubtful:

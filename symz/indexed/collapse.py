@@ -8,7 +8,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
-from symz.algebra.signs import ZERO, evident_signs
+from symz.algebra.kinks import KINKS
+from symz.algebra.signs import POS, ZERO, evident_signs
 from symz.algebra.standins import StandIns
 from symz.core.axes import region
 from symz.core.domains import OneHot, Power, Simplex, state_count
@@ -17,13 +18,14 @@ from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Step
 from symz.elimination.validity import validity
 from symz.indexed.chains import chained
-from symz.indexed.counts import by_count, one_hot
+from symz.indexed.counts import by_count, by_radius, one_hot
 from symz.indexed.matrices import gaussian
 from symz.indexed.plates import Plate, entries
 from symz.indexed.sites import dirichlet, independent
 from symz.indexed.state import State, base_set, every, said
 
-ROUTES = (independent, one_hot, dirichlet, chained, by_count, gaussian)
+ROUTES = (independent, one_hot, dirichlet, chained, by_count, gaussian, by_radius)
+_ENTIRE = (sp.exp, sp.cosh, sp.sinh, sp.tanh, sp.cos, sp.sin, sp.erf, sp.erfc, *KINKS)
 
 
 def collapse(state: State) -> State | None:
@@ -40,7 +42,7 @@ def collapse(state: State) -> State | None:
         vectors = sorted(current.vectors, key=lambda vector, now=current: _is_finite(now, vector))
         tries = (route(current, vector) for vector in vectors for route in ROUTES)
         current = next(filter(None, tries), None) or _left_standing(current, vectors[0])
-    return current and _with_spread(replace(current, weight=current.split()[1]))
+    return current and _with_spread(_without_indices(replace(current, weight=current.split()[1])))
 
 
 def _validity(state: State, plate: Plate) -> tuple[Boolean, tuple[Step, ...]]:
@@ -82,24 +84,37 @@ def _left_standing(state: State, vector: sp.IndexedBase) -> State | None:
     """Keep the sum over a finite vector as it is: finitely many finite terms have a finite total."""
     domain = state.domains[vector]
     outside, inside = state.split()[1].as_independent(vector, as_Add=False)
-    poles = any(
-        evident_signs(power.base) & ZERO and not power.exp.is_nonnegative
-        for power in inside.atoms(sp.Pow)
-        if power.base.has(vector)
-    )
-    if (
-        not (isinstance(domain, Power) and _is_finite(state, vector))
-        or poles
-        or state.asked.has(vector)
-        or inside.has(sp.log, sp.gamma, sp.tan)
-        and evident_signs(inside) & ZERO
-    ):
+    is_plain = isinstance(domain, Power) and _is_finite(state, vector) and not state.asked.has(vector)
+    if not (is_plain and _has_finite_terms(inside, vector)):
         return None
     value = VectorTotal(inside, vector, base_set(domain.base), domain.size)
-    says = "The sum over {x} has finitely many terms, each finite; no closed form was found for it."
-    return state.after(
-        [vector], outside * value, {}, said(Step("finite-sum", says, None, value, {"x": vector}, shows="finite"))
+    return state.after([vector], outside * value, {}, _finite_sum(value, vector))
+
+
+def _without_indices(state: State) -> State:
+    """A variable that picks an entry, as k does in b[k], stays as the index of a finite sum."""
+    for name, domain in state.domains.items():
+        picks = isinstance(name, sp.Symbol) and any(entry.has(name) for entry in state.weight.atoms(sp.Indexed))
+        if picks and isinstance(domain, sp.Range) and not domain.has(sp.oo, -sp.oo) and domain.step == 1:
+            outside, term = state.weight.as_independent(name, as_Add=False)
+            if _has_finite_terms(term, name) and not state.asked.has(name):
+                value = sp.Sum(term, (name, domain.start, domain.stop - 1))
+                return _without_indices(state.after([name], outside * value, {}, _finite_sum(value, name)))
+    return state
+
+
+def _has_finite_terms(term: sp.Expr, variable: sp.Basic) -> bool:
+    powers = (power for power in term.atoms(sp.Pow) if power.base.has(variable))
+    calls = (call for call in term.atoms(sp.Function) if call.has(variable))
+    has_pole = any(evident_signs(power.base) & ZERO and not power.exp.is_nonnegative for power in powers)
+    return not has_pole and all(
+        isinstance(f, _ENTIRE) or evident_signs(f.args[-1]) == POS and isinstance(f, sp.log) for f in calls
     )
+
+
+def _finite_sum(value: sp.Expr, variable: sp.Basic) -> Proof:
+    says = "The sum over {x} has finitely many terms, each finite; no closed form was found for it."
+    return said(Step("finite-sum", says, None, value, {"x": variable}, shows="finite"))
 
 
 def _with_spread(state: State) -> State:

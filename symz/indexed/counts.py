@@ -1,4 +1,4 @@
-"""Vectors whose states fall into few classes: one-hot vectors by their hot position, bits by their count."""
+"""Vectors whose states fall into few classes: by the hot position, by a count of bits, or by a radius."""
 
 from __future__ import annotations
 
@@ -47,10 +47,12 @@ def one_hot(state: State, vector: sp.IndexedBase) -> State | None:
     step = Step("one-hot", says, None, outside.xreplace(off) * whole, {"x": vector[index]})
     if pins:
         # Either one of the pinned coordinates is on, or the 1 lies among the others.
-        others = sp.Dummy("rest", integer=True, nonnegative=True)
+        others = sp.Dummy("elsewhere", integer=True, nonnegative=True)
         on = [term.xreplace(off | {vector[pin]: sp.S.One}).xreplace({hot: pin}) for pin in pins]
         whole = others * (whole - sp.Add(*(elsewhere.xreplace({hot: pin}) for pin in pins)))
         whole += sp.Add(*(vector[pin] * value for pin, value in zip(pins, on, strict=True)))
+        says = "If {x} is the 1, all other coordinates are 0, and the weight is {on}."
+        step = Step("one-hot", says, names={"x": [*off], "on": [outside * value for value in on]})
     left = {(*off, others): OneHot(len(pins) + 1)} if pins else {}
     return state.after([vector], outside * whole, left, said(step), requires=distinct(pins))
 
@@ -91,6 +93,32 @@ def by_count(state: State, vector: sp.IndexedBase) -> State | None:
     )
     left = {count: sp.Range(0, size + 1), **{vector[pin]: domain.base for pin in pins}}
     return state.after([vector], weight, left, said(step), requires=distinct(pins) & (size >= 0))
+
+
+def by_radius(state: State, vector: sp.IndexedBase) -> State | None:
+    """A weight that depends only on the sum of squares of a real vector, or on the sum of a positive one."""
+    domain = state.domains[vector]
+    if not isinstance(domain, Power) or not isinstance(domain.base, sp.Interval) or domain.base.end is not sp.oo:
+        return None
+    if domain.base.start not in (0, -sp.oo):
+        return None
+    degree, level, x = 1 if domain.base.start == 0 else 2, sp.Dummy("u", positive=True), sp.Dummy()
+
+    def reduced(term: Callable[[sp.Expr], sp.Expr], limit: Limit, is_product: bool) -> sp.Expr | None:
+        constant, varying = multiplied_out(term(x)).as_independent(x, as_Add=True)
+        scale = varying / x**degree
+        return None if is_product or scale.has(x, limit[0]) else summed(constant, limit, ()) + scale * level
+
+    weight = _contracted(state.weight, vector, domain.size, reduced)
+    if weight is None or state.pins(weight, vector) != []:
+        return None
+    shape = domain.size / degree
+    shell = sp.pi ** (shape * (degree - 1)) * level ** (shape - 1) / sp.gamma(shape)
+    says = (
+        "The weight depends only on {u}, the sum of all {x}; the shell at that level has volume {shell} per unit of it."
+    )
+    step = Step("shells", says, names={"u": level, "x": vector[_fresh("i", state)] ** degree, "shell": shell})
+    return state.after([vector], weight * shell, {level: sp.Interval(0, sp.oo)}, said(step))
 
 
 def _contracted(expr: sp.Basic, vector: sp.IndexedBase, size: sp.Expr, reduced: Reducer) -> sp.Expr | None:

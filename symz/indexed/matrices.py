@@ -37,7 +37,7 @@ def gaussian(state: State, vector: sp.IndexedBase) -> State | None:
             term = summed(term, (index, sp.S.One, domain.size), state.variables)
         value *= sp.exp(term / (2 * scale))
     definite, names = MatrixIs(matrix, "positive definite"), {"Q": matrix}
-    rotate = "Turn to the eigenvectors of {Q}: each gives a Gaussian integral, and the eigenvalues multiply to the determinant."
+    rotate = "Each eigenvector of {Q} gives a Gaussian integral, and the eigenvalues multiply to the determinant."
     flat = "Along an eigenvector of {Q} whose eigenvalue is not positive, the weight does not decay."
     steps = (
         Step("gaussian-matrix", rotate, None, value, names, definite, shows="finite"),

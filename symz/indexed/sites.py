@@ -14,7 +14,7 @@ from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination import total
 from symz.indexed.plates import Limit, Plate, entries, form_of, product_over, summed
-from symz.indexed.state import State, base_set, distinct, every
+from symz.indexed.state import State, base_set, distinct, every, said
 
 
 class Site(NamedTuple):
@@ -57,6 +57,9 @@ def independent(state: State, vector: sp.IndexedBase) -> State | None:
         says = "The weight is a product with one factor for each {x}, so its total is the product of their totals."
         first = Step("product-over-index", says, before, sp.Product(one, site.limit), {"x": [v[index] for v in group]})
         proof = over_sites(solved.proof, site.limit, first)
+        if site.pins:
+            says = "Keep the site of {x} apart; every other site gives the same factor as it does in Z."
+            proof = Proof.of_sum(proof, said(Step("pin", says, names={"x": [group[0][pin] for pin in site.pins]})))
         weight = site.rest * value * sp.Mul(*(site.at(site.body / solved.value, pin) for pin in site.pins))
         left = {v[pin]: base for pin in site.pins for v, base in bases.items()}
         return state.after(group, weight, left, proof, requires=distinct(site.pins))

@@ -13,10 +13,11 @@ from symz.core.derivation import Derivation
 from symz.core.domains import OneHot, Scalar, state_count, states
 from symz.core.errors import Divergent, TooLarge, Undecided
 from symz.core.factors import Table
-from symz.core.spec import written_out
+from symz.core.spec import Spec, written_out
 from symz.core.steps import Step
 from symz.indexed.plates import summed
 from symz.indexed.state import every
+from symz.model import fixing
 from symz.model.intake import indicator
 from symz.model.masses import Mass, Masses
 from symz.model.names import members
@@ -72,6 +73,9 @@ def marginal(masses: Masses, kept: tuple[sp.Basic, ...]) -> Result:
 
 def probability(masses: Masses, event: Boolean) -> Result:
     label = Formula.of("P(%s)", r"P\left(%s\right)", event)
+    point = {part.lhs: part.rhs for part in sp.And.make_args(event) if isinstance(part, sp.Eq) and part.rhs.is_Rational}
+    if len(point) == len(sp.And.make_args(event)) and all(_is_listed_state(masses, *pair) for pair in point.items()):
+        return _ratio(masses, label, masses.state_mass(point))
     return _ratio(masses, label, masses.mass(indicator(event)))
 
 
@@ -98,9 +102,25 @@ def expectation(masses: Masses, f: sp.Expr, label: Formula | None = None) -> Res
 
 def variance(masses: Masses, f: sp.Expr) -> Result:
     label = Formula.of("Var[%s]", r"\operatorname{Var}\left[%s\right]", f)
+    if stays_indexed(masses.spec) and any(total.has(*masses.spec.domains) for total in f.atoms(sp.Sum)):
+        return _variance_by_tilting(masses, f, label)
     square, mean = expectation(masses, f**2), expectation(masses, f)
     says = "The variance is the mean of the square less the square of the mean."
     return _combined(masses, label, square.expr - mean.expr**2, [square, mean], says)
+
+
+def _variance_by_tilting(masses: Masses, f: sp.Expr, label: Formula) -> Result:
+    """If the total of exp(t f) times the weight is finite round t = 0, its logarithm's curvature there is Var f."""
+    t = sp.Dummy("t", real=True)
+    whole = Masses(Spec((*masses.spec.factors, sp.exp(t * f)), masses.spec.domains), masses.given).partition()
+    condition, log_z = proper(whole.verdict), split_logarithm(whole.value)
+    edges = (relation for relation in condition.atoms(sp.Rel) if relation.has(t))
+    if log_z.has(sp.Piecewise, sp.Integral, sp.Abs) or not all(isinstance(edge, sp.Lt | sp.Gt) for edge in edges):
+        raise Undecided(f"No rule was found for {text(label)} with a symbolic size. Give the size with at=.")
+    part = Result(label, log_z.diff(t, 2).xreplace({t: 0}), condition.xreplace({t: 0}), whole.verdict.derivation)
+    return _combined(
+        masses, label, part.expr, [part], "The variance is the curvature of the logarithm of this total at 0."
+    )
 
 
 def entropy(masses: Masses) -> Result:
@@ -126,6 +146,15 @@ def split_logarithm(positive: sp.Expr) -> sp.Expr:
     return sp.Add(sp.log(rest), *terms)
 
 
+def _is_listed_state(masses: Masses, name: sp.Basic, value: sp.Expr) -> bool:
+    if not fixing.is_variable(masses.spec, name) or not masses.spec.domains.keys().isdisjoint(
+        getattr(name, "indices", ())
+    ):
+        return False
+    domain = masses.spec.domain_of(name)
+    return 0 < (state_count(domain) or 0) <= _MOST_LISTED and value in states(domain)
+
+
 def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...] = ()) -> Result:
     whole = masses.partition()
     exists = proper(whole.verdict)
@@ -137,7 +166,10 @@ def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...
             raise Divergent(f"{text(label)} does not exist: the total of its absolute value diverges. {why}".strip())
         raise Undecided(f"It was not decided whether {text(label)} exists.", Derivation(tuple(mass.steps)))
     expr = masses.tidied(mass.value / whole.value, condition, kept=kept)
-    last = Step("normalize", "Divide by {Z}.", sp.Mul(mass.value, 1 / whole.value, evaluate=False), expr, {"Z": _Z})
+    quotient = sp.Mul(mass.value, 1 / whole.value, evaluate=False)
+    last = Step(
+        "normalize", "Divide by {Z}.", None if set(quotient.args) == set(expr.args) else quotient, expr, {"Z": _Z}
+    )
     steps = Deferred(lambda: _distinct([*whole.verdict.derivation, *mass.steps, last]))
     over = {name: masses.spec.domain_of(name) for name in kept}
     return Result(label, expr, condition, Derivation(steps), over, whole.verdict.infinite_if | mass.infinite_if)

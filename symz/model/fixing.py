@@ -38,7 +38,7 @@ def variable(spec: Spec, key: Any) -> sp.Expr:
     if isinstance(key, sp.Basic) and key in spec.domains:
         return key
     found = known(key, names_of(spec))
-    if not _is_variable(spec, found):
+    if not is_variable(spec, found):
         raise BadInput(f"{found} is not a variable of the model: it has no domain.")
     if isinstance(found, sp.Indexed) and found.base in spec.domains:
         check_range(found, {found.base: spec.domains[found.base].size})
@@ -78,7 +78,7 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
         return spec
     values = point(at, names_of(spec))
     for symbol, value in values.items():
-        if _is_variable(spec, symbol):
+        if is_variable(spec, symbol):
             raise BadInput(f"{symbol} is a variable, not a parameter: fix it with model.given({{{symbol}: ...}}).")
         if isinstance(value, str):
             raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
@@ -104,7 +104,7 @@ def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
     """The model over the other variables, whose Z is the unnormalized mass of the evidence."""
     values = point(evidence, names_of(spec))
     for symbol in values:
-        if not _is_variable(spec, symbol):
+        if not is_variable(spec, symbol):
             raise BadInput(f"{symbol} is a parameter, not a variable: give its value with at=.")
     spec = spec.expanded
     homes = {name: key for key in spec.domains for name in members(key)}
@@ -127,7 +127,7 @@ def event_of(spec: Spec, values: Mapping[Any, Any]) -> sp.Basic:
     return sp.And(*(sp.Eq(name, _state(name, spec.domain_of(name), value, [])) for name, value in pairs))
 
 
-def _is_variable(spec: Spec, symbol: sp.Basic) -> bool:
+def is_variable(spec: Spec, symbol: sp.Basic) -> bool:
     if symbol in spec.domains or (isinstance(symbol, sp.Indexed) and symbol.base in spec.domains):
         return True
     return any(isinstance(key, tuple) and symbol in key for key in spec.domains)

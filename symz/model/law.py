@@ -63,7 +63,7 @@ _COUNTERPARTS: dict[str, tuple[Builder, Builder]] = {
     ),
     "LogNormal": (
         lambda s, x, mu, sigma: s.LogNormal(x, mu, sigma),
-        lambda s, mu, sigma: s.lognorm(sigma, scale=float(sp.exp(mu))),
+        lambda s, mu, sigma: s.lognorm(sigma, scale=float(sp.E) ** mu),
     ),
     "MultivariateNormal": (
         lambda s, x, mean, covariance: s.Normal(x, mean, covariance),
@@ -139,7 +139,6 @@ class Law:
     def to_scipy(self, at: Mapping[Any, Any] | None = None) -> Any:
         """The law as a frozen `scipy.stats` distribution, with values `at` for its symbols."""
         import numpy as np
-        import scipy.stats
 
         whole = sp.Tuple(*self.parameters.values())
         names = {symbol.name: symbol for symbol in named_in([whole])}
@@ -147,9 +146,17 @@ class Law:
         if missing := sorted(map(str, unknowns(whole))):
             raise BadInput(f"Give a value for {', '.join(missing)} with at=.")
         numbers = {key: np.array(value, dtype=float)[()] for key, value in zip(self.parameters, whole, strict=True)}
+        return self.frozen(numbers)
+
+    def frozen(self, numbers: Mapping[str, Any]) -> Any:
+        """The `scipy.stats` distribution with these numbers, or arrays of them, for its parameters."""
+        import numpy as np
+        import scipy.stats
+
+        numbers = dict(numbers)
         shift = numbers.pop("shift", 0)
         frozen = _COUNTERPARTS[self.name][1](scipy.stats, **numbers)
-        frozen = frozen.dist(*frozen.args, **frozen.kwds, loc=shift) if shift else frozen
+        frozen = frozen.dist(*frozen.args, **frozen.kwds, loc=shift) if np.any(shift) else frozen
         if self.name != "MultivariateNormal" and np.isnan(frozen.support()).any():
             raise BadInput(f"There is no law {self} at these values.")
         return frozen

@@ -22,7 +22,7 @@ from symz.core.spec import Spec, unknowns, written_out
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
 from symz.elimination.validity import validity
-from symz.model import finite_routes
+from symz.model import finite_routes, fixing
 from symz.model.masses import Mass, Masses
 from symz.model.translate import Translation, stays_indexed
 from symz.model.verdicts import Judged
@@ -70,6 +70,11 @@ class ListedMasses(Masses):
             return Masses(self.spec).masses_by_state(kept, points)
         values, steps = self._total(self.spec, kept)
         return [Mass(sp.sympify(value), steps if k == 0 else ()) for k, value in enumerate(np.ravel(values))]
+
+    def state_mass(self, point: dict[sp.Expr, sp.Expr]) -> Mass:
+        if stays_indexed(self.spec, sp.Tuple(*point)):
+            return Masses(self.spec).state_mass(point)
+        return Mass(*self._total(fixing.observed(self.spec, point)))
 
     def moment(self, f: sp.Expr) -> Mass:
         variables, groups = set(self.spec.variables), {}

@@ -114,8 +114,20 @@ class Masses:
         for point in points:
             problem = _restricted(translation.problem, dict(zip(names, point, strict=True)))
             solved = elimination.total(problem, context, finite=True) if problem else Solved(sp.S.Zero, Proof())
-            found.append(self._mass(translation, solved.value, solved.proof.steps))
+            there = Step(
+                "state",
+                "This is the total weight of the states with {point}.",
+                None,
+                solved.value,
+                {"point": dict(zip(names, point, strict=True))},
+            )
+            found.append(
+                self._mass(translation, solved.value, (*(s for s in solved.proof.steps if not s.shows), there))
+            )
         return found
+
+    def state_mass(self, point: dict[sp.Expr, sp.Expr]) -> Mass:
+        return self.masses_by_state(tuple(point), [tuple(point.values())])[0]
 
     def moment(self, f: sp.Expr) -> Mass:
         """The total of `f` times the weight, with the condition under which that of |f| is finite."""

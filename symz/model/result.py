@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -76,14 +76,14 @@ class Result(ResultDisplay):
 
         if len(values) != len(self.over):
             raise BadInput(f"Give one value, or array of values, for each of {text(list(self.over))}.")
-        expr, point = self._prepared(at or {}, tuple(self.over))
+        names = {variable: sp.Dummy() if variable.is_Indexed else variable for variable in self.over}
+        expr, point = replace(self, expr=self.expr.xreplace(names))._prepared(at or {}, tuple(names.values()))
         arrays = dict(zip(self.over, np.broadcast_arrays(*(np.asarray(v, dtype=float) for v in values)), strict=True))
         inside = np.all([_contains(substituted(_set_of(self.over[v]), point), a) for v, a in arrays.items()], axis=0)
-        names = {variable: sp.Dummy() for variable in arrays if isinstance(variable, sp.Indexed)}
-        grid = {names.get(variable, variable): array[inside] for variable, array in arrays.items()}
+        grid = {names[variable]: array[inside] for variable, array in arrays.items()}
         density = np.zeros(inside.shape)
         if inside.any():
-            density[inside] = evaluate_grid(expr.xreplace(names), grid | {s: float(v) for s, v in point.items()})
+            density[inside] = evaluate_grid(expr, {s: float(v) for s, v in point.items() if expr.has(s)} | grid)
         return density[()]
 
     def __float__(self) -> float:
@@ -102,7 +102,7 @@ class Result(ResultDisplay):
             raise Undecided(
                 f"{text(self.label)} is known only for {text(self.condition)}. Ask again with at= for this point."
             )
-        if expr.has(sp.Indexed, sp.MatrixSymbol):
+        if expr.has(sp.Indexed, sp.MatrixExpr):
             # Matrices and totals over vectors can only be worked out once their sizes are in.
             sizes = {symbol: value for symbol, value in point.items() if not isinstance(symbol, sp.Indexed)}
             expr = substituted(expr, sizes).replace(

@@ -27,6 +27,7 @@ from symz.indexed import State, collapse
 from symz.indexed.plates import summed
 from symz.model import fixing
 from symz.model.names import domain_with, members, named_in, names_of, properties
+from symz.notation import text
 
 # Past this size, a vector that stands only in sums is quicker to treat as if its size were a symbol.
 _MOST_WRITTEN_OUT = 24
@@ -187,11 +188,13 @@ class Translation:
                 and term not in self._scalars
                 and (stuck := [v for v in self._scalars if _depends(term, v)])
             ):
-                raise Undecided(f"No rule was found for the way in which {term} depends on {stuck[0]}.")
+                raise Undecided(
+                    f"No rule was found for how {text(term)} depends on {stuck[0]}. Give sizes and data with at=."
+                )
         return hidden
 
     def _settle(self, state: State, held: list[sp.Basic]) -> None:
-        domains = {key: domain for key, domain in state.domains.items()}
+        domains = state.domains
         self._scalars = {name: domain for key, domain in domains.items() for name in members(key)}
         for name, domain in {**self._scalars, **state.held}.items():
             if isinstance(name, sp.Indexed):
@@ -270,6 +273,9 @@ def stays_indexed(spec: Spec, asked: sp.Basic = sp.true) -> bool:
     if not spec.is_sized or _has_symbolic_index(spec, asked):
         return True
     formulas = sp.Tuple(*(each for each in spec.factors if isinstance(each, sp.Expr)))
+    indices = {index for entry in formulas.atoms(sp.Indexed) for index in entry.indices}
+    if any(state_count(spec.domains[index]) is None for index in indices & spec.domains.keys()):
+        return True
     totals = formulas.atoms(sp.Sum, sp.Product)
     if any(
         not (low.is_Integer and high.is_Integer)

@@ -153,3 +153,29 @@ def test_a_condition_on_each_coordinate():
 def test_a_long_vector_is_not_written_out():
     model = symz.Model(exp(LINEAR.subs(n, 10**5)), {s: symz.Binary(10**5)})
     assert model.probability(Eq(s[7], 1)).expr == symz.sigmoid(b[7])
+
+
+def test_a_radial_weight_is_one_integral():
+    z = symz.Model((1 + Sum(s[i] ** 2, (i, 1, n))) ** -a, {s: symz.Reals**n}).partition()
+    assert z.condition.subs({n: 3, a: 1.5}) == sp.false
+    shells = integrate.quad(lambda r: 4 * np.pi * r * r / (1 + r * r) ** 2.5, 0, np.inf)[0]
+    assert float(z.evaluate({n: 3, a: 2.5})) == pytest.approx(shells)
+
+
+def test_a_variable_may_pick_an_entry():
+    chance = symz.Model(exp(b[k]), {k: sp.Range(1, n + 1)}).marginal(k)
+    assert float(chance.evaluate({n: 4, b: B, k: 2})) == pytest.approx(np.exp(B[1]) / np.exp(B).sum())
+
+
+def test_variance_of_a_sum_over_the_sites():
+    found = symz.Model(exp(BONDS + FIELD), {s: symz.Spins(n)}).variance(Sum(s[i], (i, 1, n)), timeout=60)
+    table = enumerated(exp(BONDS + FIELD), symz.Spins(n), 4)
+    sums, weights = np.array([float(sum(point)) for point in table]), list(table.values())
+    assert float(found.evaluate({n: 4, **VALUES})) == pytest.approx(np.cov(sums, aweights=weights, ddof=0))
+
+
+def test_hierarchical_normal_with_n_groups():
+    site = exp(-((y[i] - s[i]) ** 2) / 2 - (s[i] - mu) ** 2 / (2 * tau**2)) / tau
+    over = {s: symz.Reals**n, mu: symz.Reals, tau: symz.PositiveReals}
+    verdict = symz.Model(tau**a * Product(site, (i, 1, n)), over).normalizability(timeout=60)
+    assert [verdict.finite_if.subs({n: 8, a: power}) for power in (-1, 0, 5.9, 6)] == [False, True, True, False]

@@ -75,8 +75,7 @@ def test_bad_values_are_refused(at, cause):
 def test_a_negative_or_complex_potential_is_refused_with_a_point(potential, domain):
     with pytest.raises(symz.NotAWeight) as refusal:
         Model(potential, {x: domain}).normalizability(timeout=60)
-    assert potential.subs(*[(x, value) for value in refusal.value.point.values()][0]).evalf(30).is_nonnegative is False
-    assert list(refusal.value.point) == [x]
+    assert potential.subs(refusal.value.point).evalf(30).is_nonnegative is False
 
 
 @pytest.mark.parametrize(

@@ -123,9 +123,8 @@ class Formulas:
             isinstance(expr, sp.Sum | sp.Product | sp.Integral | sp.Indexed | VectorTotal | sp.MatrixExpr | Every)
             or expr == index
         ):
-            raise SymzError(
-                f"Only closed forms can be exported, and {text(expr, brief=True)} is not one. Give sizes with at=, or use log_partition()."
-            )
+            advice = "Give sizes with at=, or use log_partition()."
+            raise SymzError(f"Only closed forms can be exported, and {text(expr, brief=True)} is not one. {advice}")
         return expr.func(*(self._arrays(arg, index) for arg in expr.args)) if expr.args else expr
 
 

@@ -1,4 +1,4 @@
-"""How each language spells an expression. Only the names in these tables, numbers and checked identifiers are written."""
+"""How each language spells an expression. Only these templates, numbers and checked identifiers are written."""
 
 from __future__ import annotations
 
@@ -172,7 +172,8 @@ TARGETS = {
             "log_ndtr": "std_normal_lcdf({0} | )",
             "polygamma0": "digamma({1})",
             "ive0": "exp(log_modified_bessel_first_kind(0.0, abs({1})) - abs({1}))",
-            "ive": "((({1}) < 0 ? cos(pi() * {0}) : 1.0) * exp(log_modified_bessel_first_kind({0}, abs({1})) - abs({1})))",
+            "ive": "((({1}) < 0 ? cos(pi() * {0}) : 1.0)"
+            " * exp(log_modified_bessel_first_kind({0}, abs({1})) - abs({1})))",
             "power": "pow({0}, {1})",
             "And": "({0} && {1})",
             "Or": "({0} || {1})",
