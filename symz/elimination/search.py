@@ -113,10 +113,13 @@ class Search:
                 solved = self._follow(task, move)
                 proof = solved.proof
                 covered = move.valid_if if move.final else proof.finite_if
-                if move.final or task.context.possible(covered | proof.infinite_if):
+                settles = task.context.possible(proof.finite_if | proof.infinite_if)
+                if settles or (move.final and covered is not sp.true):
                     partials += (_Partial(solved.value, move.valid_if, ()),) * bool(move.parts)
                     return self._completed(task, solved, covered, tried, partials)
                 partials += (_Partial(solved.value, move.valid_if, proof.steps),) * bool(move.parts)
+                if move.final:
+                    break
             self.effort -= option.costs if move is not None or option.slow else 0
         return self._exhausted(task, partials)
 

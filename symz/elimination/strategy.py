@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+import sympy as sp
+
 from symz.algebra.kinks import KINKS
 from symz.core.problem import Axis
-from symz.elimination import cuts, finite, gaussian, linear, radial, single
+from symz.elimination.moves import cuts, finite, gaussian, kinks, linear, pooling, radial, single
 from symz.elimination.task import Move, Task, as_choice, is_line
 from symz.existence.several.comparison import Prover
 
@@ -69,6 +71,7 @@ def _for_several(task: Task, goal: Goal, criteria: list[Option]) -> Iterator[Opt
     yield from (Option(cuts.in_case, (test,)) for test in cuts.parameter_tests(task)[:1])
     if choices:
         yield Option(finite.enumerated, (_FEW_TERMS,), 1)
+    yield from [Option(pooling.to_odds, (), 1)] * (few and not task.changes)
     if bounded := tuple(axis for axis in axes if not axis.discrete and not is_line(axis)):
         yield Option(linear.recentred, bounded)
     if block := gaussian.gaussian_variables(task):
@@ -76,6 +79,7 @@ def _for_several(task: Task, goal: Goal, criteria: list[Option]) -> Iterator[Opt
     others = [axis for axis in axes if axis.variable not in block]
     others.sort(key=lambda axis: (len(task.neighbours(axis.variable)), len(task.touching[axis.variable])))
     smooth = [axis for axis in others if _is_smooth(task, axis)]
+    yield from (Option(pooling.rotated, (axis,), 1) for axis in others if _is_angle(task, axis))
     yield from (Option(cuts.between_roots, (axis,)) for axis in others if not (axis.discrete or axis in smooth))
     if len(axes) <= 3 or all(len(task.touching[axis.variable]) > _MANY_FACTORS for axis in axes):
         yield from criteria
@@ -113,10 +117,15 @@ def _rearrangements(task: Task, axes: list[Axis], few: bool) -> Iterator[Option]
     if may_change:
         for move in (linear.sheared, linear.centred):
             yield from (Option(move, (axis,), 1) for axis in axes[:_FEW_AXES] if is_line(axis))
-    yield Option(cuts.at_kink, (), 2)
+    yield Option(kinks.at_kink, (), 2)
     if may_change and few:
-        yield Option(cuts.along_valley, (), 2)
+        yield Option(pooling.by_convolution, (), 2)
+        yield Option(kinks.along_valley, (), 2)
         yield from (Option(radial.by_scaling, (index,), 3) for index in range(_MOST_SCALINGS))
+
+
+def _is_angle(task: Task, axis: Axis) -> bool:
+    return not (axis.low.is_infinite or axis.high.is_infinite) and task.problem.weight.has(sp.sin, sp.cos)
 
 
 def _is_smooth(task: Task, axis: Axis) -> bool:

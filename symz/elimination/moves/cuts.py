@@ -1,25 +1,22 @@
-"""Splitting a total into simpler ones: by cases on the parameters, by terms, and at the kinks of the weight."""
+"""Splitting a total into simpler ones: by cases on the parameters, by terms, and at the edges of a support."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import negative, nonpositive, nonzero, positive
-from symz.algebra.kinks import KINKS, branches
-from symz.core.problem import Axis, Problem
-from symz.elimination.factors import Factor, factorize, indicator, product, size
-from symz.elimination.finite import has_poles
-from symz.elimination.fractions import lowest_terms
-from symz.elimination.quadratics import coefficients, degree
-from symz.elimination.substitution import changed, parts
-from symz.elimination.task import Move, Task, is_line, is_ray, rewriting
+from symz.algebra import negative, nonpositive, positive
+from symz.core.problem import Axis
+from symz.elimination.factors import Factor, factorize, indicator, product
+from symz.elimination.moves.finite import has_poles
+from symz.elimination.moves.fractions import lowest_terms
+from symz.elimination.moves.quadratics import coefficients, degree
+from symz.elimination.task import Move, Task, rewriting
 
-_MOST_TERMS, _MOST_KINKS = 64, 7
+_MOST_TERMS = 64
 
 
 def parameter_tests(task: Task) -> list[Boolean]:
@@ -53,22 +50,6 @@ def by_terms(task: Task) -> Move | None:
     signed = any(-1 in task.inside.signs(term) for term in terms)
     names = {"factor": factor.base}
     return rewriting(task, problems, "linearity", says, names, splits=True, signed=signed)
-
-
-def at_kink(task: Task) -> Move | None:
-    """Cut the domain along a kink, and give each side coordinates in which it is a box again."""
-    walls = sorted(dict.fromkeys(_walls(task)), key=lambda wall: (len(wall.free_symbols & task.variables), size(wall)))
-    if len(walls) > _MOST_KINKS:
-        return None
-    return next((move for wall in walls if (move := _across_line(task, wall) or _across_corner(task, wall))), None)
-
-
-def along_valley(task: Task) -> Move | None:
-    """Cut a quadrant along a difference of its variables that the weight is a function of."""
-    forms = parts(task.problem.weight, lambda e: e.is_Add and degree(e, task.variables) == 1, task.variables)
-    return next(
-        (replace(move, changes=1) for form in dict.fromkeys(forms) if (move := _across_corner(task, form))), None
-    )
 
 
 def between_roots(task: Task, axis: Axis) -> Move | None:
@@ -144,56 +125,3 @@ def summands(task: Task, factor: Factor) -> tuple[sp.Expr, ...]:
     return base.args if all(-1 not in task.inside.signs(term) for term in base.args) else ()
 
 
-def _walls(task: Task) -> Iterator[sp.Expr]:
-    """Expressions at whose zeros the weight changes its formula."""
-    for kink in sp.ordered(task.problem.weight.atoms(*KINKS)):
-        for test in sp.ordered({test for when, _ in branches(kink) for test in when.atoms(sp.Rel)}):
-            wall = test.lhs - test.rhs
-            if wall.free_symbols & task.variables and not wall.has(*KINKS) and {-1, 1} <= task.inside.signs(wall):
-                yield wall
-
-
-def _across_line(task: Task, wall: sp.Expr) -> Move | None:
-    for axis in sorted(filter(is_line, task.problem.axes), key=lambda axis: len(task.touching[axis.variable])):
-        x = axis.variable
-        if degree(wall, {x}) == 1 and (x,) in (terms := coefficients(wall, {x})):
-            root = -terms.get((), sp.S.Zero) / terms[x,]
-            [u] = task.fresh("uvw", positive=True)
-            sides = [changed(task, {x: root + side * u}, (Axis(u, sp.S.Zero, sp.oo),), sp.S.One) for side in (1, -1)]
-            says = "The weight changes its formula at {x} = {root}. On either side, let {u} be the distance from there."
-            valid = task.everywhere(nonzero(terms[x,]))
-            return _cut(task, sides, says, {"x": x, "root": root, "u": u}, valid)
-    return None
-
-
-def _across_corner(task: Task, wall: sp.Expr) -> Move | None:
-    """Cut where two terms of a linear form that vanishes at the corner of the box are equal and opposite."""
-    axes = [axis for axis in task.problem.axes if wall.has(axis.variable)]
-    if degree(wall, task.variables) != 1 or any(axis.discrete or axis.low != 0 for axis in axes):
-        return None
-    terms = coefficients(wall, task.variables)
-    signs = {axis: task.context.sign(terms.get((axis.variable,), sp.S.Zero)) for axis in axes}
-    if len(terms) != len(axes) or not {1, -1} <= set(signs.values()):
-        return None
-    first, second = (next(axis for axis in axes if signs[axis] == sign) for sign in (1, -1))
-    x, y, ratio = first.variable, second.variable, -terms[second.variable,] / terms[first.variable,]
-    [u] = task.fresh("uvw", positive=True)
-    if is_ray(first) and is_ray(second):
-        ray = (Axis(u, sp.S.Zero, sp.oo),)
-        sides = [changed(task, old, ray, sp.S.One) for old in ({x: ratio * y + u}, {y: x / ratio + u})]
-        says = "Cut along {x} = {line}. On either side, let {u} be the amount by which the larger exceeds the other."
-    elif len(axes) == 2 and first.high == ratio * second.high and not first.high.is_infinite:
-        unit = (Axis(u, sp.S.Zero, sp.S.One),)
-        sides = [changed(task, {y: u * x / ratio}, unit, x / ratio), changed(task, {x: u * ratio * y}, unit, ratio * y)]
-        says = "Cut along {x} = {line}. On either side, let {u} be the ratio of the smaller to the larger."
-    else:
-        return None
-    return _cut(task, sides, says, {"x": x, "line": ratio * y, "u": u}, sp.true)
-
-
-def _cut(task: Task, sides: list[Problem], says: str, names: dict[str, sp.Expr], valid: Boolean) -> Move:
-    settled = [replace(task, problem=side).settled().problem for side in sides]
-    alive = [side for side in settled if side.weight != 0]
-    if len(alive) == 2 and alive[0] == alive[1]:
-        alive = [replace(alive[0], weight=2 * alive[0].weight)]
-    return rewriting(task, alive, "cut", says, names, valid_if=valid, splits=True)

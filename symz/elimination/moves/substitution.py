@@ -9,7 +9,8 @@ import sympy as sp
 from symz.algebra.cells import symbols_of
 from symz.core.problem import Axis, Problem
 from symz.elimination.factors import Scope, product, size
-from symz.elimination.task import Task
+from symz.elimination.moves.quadratics import degree
+from symz.elimination.task import Task, is_line
 
 _LONGEST_EXPANDED = 120
 
@@ -47,6 +48,18 @@ def parts(expr: sp.Basic, wanted: Callable[[sp.Expr], bool], variables: Scope) -
     else:
         for argument in expr.args:
             yield from parts(argument, wanted, variables)
+
+
+def entanglement(task: Task) -> tuple[int, int]:
+    """How many links between variables the factors make: those that no Gaussian block can take, and all."""
+    lines = {axis.variable for axis in task.problem.axes if is_line(axis)}
+    links = [(max(len(f.scope) - 1, 0), f.is_exponential and degree(f.power, lines) <= 2) for f in task.factors]
+    return sum(count for count, is_gaussian in links if not is_gaussian), sum(count for count, _ in links)
+
+
+def as_differences(expr: sp.Expr) -> sp.Expr:
+    """`expr` with every comparison written as one with zero."""
+    return expr.xreplace({test: test.func(test.lhs - test.rhs, 0, evaluate=False) for test in expr.atoms(sp.Rel)})
 
 
 def _collected(expr: sp.Expr, variables: Scope) -> sp.Expr:

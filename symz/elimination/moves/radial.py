@@ -19,7 +19,7 @@ from symz.algebra.cells import symbols_of
 from symz.core.problem import Axis
 from symz.core.steps import Step
 from symz.elimination.factors import Scope, product
-from symz.elimination.substitution import changed
+from symz.elimination.moves.substitution import as_differences, changed
 from symz.elimination.task import Move, Task, is_line, is_ray, rewriting
 
 Term = tuple[sp.Expr, sp.Expr]
@@ -27,8 +27,8 @@ Term = tuple[sp.Expr, sp.Expr]
 
 def by_shells(task: Task) -> Move | None:
     """Replace variables that only stand in one sum of powers by that sum."""
-    axes = {axis.variable: axis for axis in task.problem.axes if is_line(axis) or is_ray(axis)}
-    sums = (part for part in sp.preorder_traversal(_as_differences(task.problem.weight)) if part.is_Add)
+    axes = _unbounded(task)
+    sums = (part for part in sp.preorder_traversal(as_differences(task.problem.weight)) if part.is_Add)
     for total in dict.fromkeys(sums):
         terms = {x: term for x, term in _power_terms(total, axes).items() if _monomial_power(task, axes[x]) is not None}
         if len(terms) > 1 and (move := _shell(task, terms, axes)) is not None:
@@ -51,27 +51,34 @@ def by_scaling(task: Task, index: int) -> Move | None:
         for (a, _), u in zip(others, names, strict=True)
     ]
     powers = [w / unit for _, w in others]
-    parts = []
-    for side in (1, -1) if is_line(pivot) else (1,):
-        old = {
-            a.variable: (side if is_line(a) else 1) * u.variable * r**w
-            for (a, _), u, w in zip(others, new, powers, strict=True)
-        }
-        shown = old if side == 1 else shown
-        parts.append(
-            changed(task, old | {pivot.variable: side * r}, (Axis(r, sp.S.Zero, sp.oo), *new), r ** sum(powers))
-        )
+    olds = [
+        {a.variable: side ** is_line(a) * u.variable * r**w for (a, _), u, w in zip(others, new, powers, strict=True)}
+        for side in (1, -1)
+    ]
+    axes = [Axis(r, sp.S.Zero, sp.oo), *new]
+    sides = zip(olds, (r, -r) if is_line(pivot) else (r,), strict=False)
+    parts = [changed(task, old | {pivot.variable: value}, tuple(axes), r ** sum(powers)) for old, value in sides]
     if len(parts) == 2 and parts[0] == parts[1]:
         parts = [replace(parts[0], weight=2 * parts[0].weight)]
     says = "Measure the other variables against {r}: substitute {forms}, with Jacobian {jacobian}."
     if is_line(pivot):
         says = "Take {r} = {size} as the scale, on either side of zero: substitute {forms}, with Jacobian {jacobian}."
-    fields = {"r": r, "size": sp.Abs(pivot.variable), "forms": shown, "jacobian": r ** sum(powers)}
+    fields = {"r": r, "size": sp.Abs(pivot.variable), "forms": olds[0], "jacobian": r ** sum(powers)}
     return rewriting(task, parts, "scaling", says, fields, changes=2)
 
 
-def _as_differences(weight: sp.Expr) -> sp.Expr:
-    return weight.xreplace({test: test.func(test.lhs - test.rhs, 0, evaluate=False) for test in weight.atoms(sp.Rel)})
+def _unbounded(task: Task) -> dict[sp.Symbol, Axis]:
+    """The axes that are lines or rays, or may as well be because an indicator keeps the weight within their ends."""
+    axes = [axis for axis in task.problem.axes if not axis.discrete]
+    if not task.positive:
+        wide = {a: Axis(a.variable, a.low if a.low == 0 else -sp.oo, sp.oo) for a in axes if a.low in (0, -a.high)}
+        problem = replace(task.problem, axes=tuple(wide.get(axis, axis) for axis in task.problem.axes))
+        gates = [factor for factor in task.factors if isinstance(factor.base, sp.Piecewise | sp.Heaviside)]
+        wider = replace(task, problem=problem)
+        beyond = sp.Or(*(positive(sp.Abs(axis.variable) - axis.high) for axis in wide if axis.high is not sp.oo))
+        if not wider.inside.possible(wider.support(gates) & beyond):
+            axes = list(wide.values())
+    return {axis.variable: axis for axis in axes if is_line(axis) or is_ray(axis)}
 
 
 def _power_of(expr: sp.Expr, axis: Axis) -> sp.Expr | None:
@@ -103,7 +110,7 @@ def _monomial_power(task: Task, axis: Axis) -> sp.Expr | None:
 
 def _shell(task: Task, terms: dict[sp.Symbol, Term], axes: dict[sp.Symbol, Axis]) -> Move | None:
     monomials = {base for x in terms for base in (x, sp.Abs(x))}
-    weight = _as_differences(product(f for f in task.factors if f.base not in monomials))
+    weight = as_differences(product(f for f in task.factors if f.base not in monomials))
     ratios = _in_proportion(weight, terms, axes)
     if ratios is None:
         return None
@@ -114,7 +121,7 @@ def _shell(task: Task, terms: dict[sp.Symbol, Term], axes: dict[sp.Symbol, Axis]
     first, *others = ratios
     size = sp.Add(*(ratio * terms[x][1] for x, ratio in ratios.items()))
     own = product(f for f in task.factors if f.base not in monomials and not f.scope.isdisjoint(ratios))
-    own = _as_differences(own).xreplace({terms[first][1]: s} | {terms[x][1]: sp.S.Zero for x in others})
+    own = as_differences(own).xreplace({terms[first][1]: s} | {terms[x][1]: sp.S.Zero for x in others})
     shapes = {x: (_monomial_power(task, axes[x]) + 1) / powers[x] for x in ratios}
     shape = sp.Add(*shapes.values())
     sides = [(1 + is_line(axes[x])) * sp.gamma(a) / (powers[x] * ratios[x] ** a) for x, a in shapes.items()]

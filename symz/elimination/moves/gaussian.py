@@ -24,10 +24,10 @@ from symz.algebra import Context, nonzero, positive
 from symz.core.problem import Axis, Problem
 from symz.core.steps import Step
 from symz.elimination.factors import Factor, product, size
-from symz.elimination.fractions import Fractions, lowest_terms
-from symz.elimination.quadratics import Monomial, Polynomial, coefficients, degree, monomial, written
+from symz.elimination.moves.fractions import Fractions, lowest_terms
+from symz.elimination.moves.quadratics import Monomial, Polynomial, coefficients, degree, monomial, written
 from symz.elimination.task import Move, Task, is_line, readable
-from symz.graphs.orders import Search as Orders
+from symz.graphs.orders import quick_order
 
 _MOST_DEGREE, _LONGEST_PIVOT, _MOST_SHOWN = 16, 150, 12
 
@@ -81,7 +81,7 @@ def _order(block: tuple[sp.Symbol, ...], factors: list[Factor]) -> list[sp.Symbo
     number = {x: k for k, x in enumerate(block)}
     scopes = [[number[x] for x in factor.scope if x in number] for factor in factors if factor.is_exponential]
     if len(block) > _MOST_SHOWN:
-        return [block[k] for k in Orders([2] * len(block), scopes).best.variables]
+        return [block[k] for k in quick_order([2] * len(block), scopes).variables]
     return sorted(block, key=lambda x: len({k for scope in scopes if number[x] in scope for k in scope} | {number[x]}))
 
 

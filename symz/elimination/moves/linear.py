@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import sympy as sp
@@ -10,12 +11,12 @@ import sympy as sp
 from symz.algebra import nonzero
 from symz.core.problem import Axis
 from symz.elimination.factors import Factor, product, size
-from symz.elimination.fractions import lowest_terms
-from symz.elimination.quadratics import coefficients, degree
-from symz.elimination.substitution import changed, parts, substituted
-from symz.elimination.task import Move, Task, is_line, rewriting
+from symz.elimination.moves.fractions import lowest_terms
+from symz.elimination.moves.quadratics import coefficients, degree
+from symz.elimination.moves.substitution import changed, entanglement, parts, substituted
+from symz.elimination.task import Move, Task, is_line, is_ray, rewriting
 
-_MOST_CANDIDATES, _MOST_FORMS = 4, 40
+_MOST_CANDIDATES, _MOST_FORMS, _ADRIFT = 4, 40, 6
 
 
 def recentred(task: Task, *axes: Axis) -> Move | None:
@@ -25,14 +26,15 @@ def recentred(task: Task, *axes: Axis) -> Move | None:
     for axis in axes:
         if (best := _best_frame(task, axis)) is not None:
             scale, shift = best
-            low, high = (scale * end + shift for end in (axis.low, axis.high)[:: sp.sign(scale)])
-            u = sp.Symbol(next(names).name, real=True, **({"positive": True} if low.is_nonnegative else {}))
+            new.append(_renamed(next(names).name, _moved(axis, scale, shift)))
+            u = new[-1].variable
             old[axis.variable], forms[u] = (u - shift) / scale, scale * axis.variable + shift
-            new.append(Axis(u, low, high))
             jacobian /= abs(scale)
     if not old:
         return None
     part = changed(task, old, tuple(new), jacobian)
+    if _length(part.weight, part.axes) >= _length(task.problem.weight, task.problem.axes):
+        return None
     return rewriting(task, [part], "recentre", "Substitute {forms}.", {"forms": forms}, final=True)
 
 
@@ -62,7 +64,7 @@ def to_forms(task: Task) -> Move | None:
     old = {x: value for x, value in zip(lines, solution, strict=True) if x not in new}
     determinant = lowest_terms(matrix.det())
     part = changed(task, old, tuple(Axis(u, -sp.oo, sp.oo) for u in forms), 1 / sp.Abs(determinant))
-    if _entanglement(replace(task, problem=part)) >= _entanglement(task):
+    if entanglement(replace(task, problem=part)) >= entanglement(task):
         return None
     says = "The weight is a function of linear forms, so take {forms} as new variables. The Jacobian is {jacobian}."
     names = {"forms": forms, "jacobian": 1 / sp.Abs(determinant)}
@@ -110,7 +112,7 @@ def sheared(task: Task, axis: Axis) -> Move | None:
     own = product(task.touching[x]).xreplace({found[0]: u})
     weight = substituted(own, {x: (u - shift) / slope}, task.variables | {u})
     part = task.without([x], weight / sp.Abs(slope), (Axis(u, -sp.oo, sp.oo),))
-    if _entanglement(replace(task, problem=part)) >= _entanglement(task):
+    if entanglement(replace(task, problem=part)) >= entanglement(task):
         return None
     says = "At fixed values of the other variables, substitute {u} = {form}."
     return rewriting(
@@ -148,13 +150,6 @@ def _forms(task: Task, lines: list[sp.Symbol]) -> dict[tuple[sp.Expr, ...], sp.E
     return rows
 
 
-def _entanglement(task: Task) -> tuple[int, int]:
-    """How many links between variables the factors make: those that no Gaussian block can take, and all."""
-    lines = {axis.variable for axis in task.problem.axes if is_line(axis)}
-    links = [(max(len(f.scope) - 1, 0), f.is_exponential and degree(f.power, lines) <= 2) for f in task.factors]
-    return sum(count for count, is_gaussian in links if not is_gaussian), sum(count for count, _ in links)
-
-
 def _best_frame(task: Task, axis: Axis) -> tuple[sp.Expr, sp.Expr] | None:
     """The scale and shift of the best new variable, if that is better than the old one."""
     x, weight = axis.variable, product(task.touching[axis.variable])
@@ -167,13 +162,23 @@ def _best_frame(task: Task, axis: Axis) -> tuple[sp.Expr, sp.Expr] | None:
 
     def length(frame: tuple[sp.Expr, sp.Expr]) -> int:
         scale, shift = frame
-        starts_at_zero = is_line(axis) or scale * (axis.low if scale > 0 else axis.high) + shift == 0
-        moved = (
-            weight
-            if frame == (1, 0)
-            else substituted(weight, {x: (sp.Symbol("", real=True) - shift) / scale}, task.variables)
-        )
-        return size(moved.as_coeff_Mul()[1]) + (0 if starts_at_zero else 6) + (frame != (1, 0))
+        u = _renamed(x.name, _moved(axis, scale, shift))
+        return _length(substituted(weight, {x: (u.variable - shift) / scale}, task.variables | {u.variable}), [u])
 
     best = min([(sp.S.One, sp.S.Zero), *frames], key=length) if frames else (1, 0)
     return None if best == (1, 0) else best
+
+
+def _moved(axis: Axis, scale: sp.Expr, shift: sp.Expr) -> Axis:
+    low, high = (scale * end + shift for end in (axis.low, axis.high)[:: sp.sign(scale)])
+    return Axis(axis.variable, low, high)
+
+
+def _renamed(name: str, axis: Axis) -> Axis:
+    return replace(axis, variable=sp.Symbol(name, real=True, **({"positive": True} if axis.low.is_nonnegative else {})))
+
+
+def _length(weight: sp.Expr, axes: Iterable[Axis]) -> int:
+    """The size of a weight, where a half-line that does not run from 0 upward counts against it."""
+    adrift = sum(not is_ray(a) for a in axes if not a.discrete and bool(a.low.is_infinite) != bool(a.high.is_infinite))
+    return size(weight.as_coeff_Mul()[1]) + _ADRIFT * adrift

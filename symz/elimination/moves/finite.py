@@ -16,9 +16,9 @@ from symz.algebra import Context, negative, zero
 from symz.core.problem import Axis, Choice, Problem
 from symz.core.steps import Step
 from symz.elimination.factors import Factor, product, size, support
-from symz.elimination.sums import added
+from symz.elimination.moves.sums import added
 from symz.elimination.task import Move, Task, as_choice, readable, rewriting
-from symz.graphs.orders import Search as Orders
+from symz.graphs.orders import quick_order
 
 _MOST_ENTRIES, _MOST_STATES, _MOST_PRODUCTS, _MOST_SHOWN = 40_000, 5000, 64, 9
 _FINITE = Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite")
@@ -95,7 +95,7 @@ def _orders(sizes: list[int], scopes: list[tuple[int, ...]]) -> list[list[tuple[
 
     One is the cheapest. The other first removes choices that share no factor, and then sums their product over the rest.
     """
-    cheapest = Orders(sizes, scopes).improve(price=1e5)
+    cheapest = quick_order(sizes, scopes)
     orders = [[(k,) for k in cheapest.variables]] * (cheapest.cost <= _MOST_ENTRIES)
     around = [{j for scope in scopes if k in scope for j in scope} - {k} for k in range(len(sizes))]
     apart: list[int] = []

@@ -1,0 +1,88 @@
+"""Changes of variables for weights that tie their variables together through a sum, a difference of angles or a share."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import replace
+
+import sympy as sp
+
+from symz import closed
+from symz.core.problem import Axis
+from symz.elimination.factors import product
+from symz.elimination.moves.fractions import lowest_terms
+from symz.elimination.moves.quadratics import coefficients, degree
+from symz.elimination.moves.substitution import as_differences, changed, entanglement, parts, substituted
+from symz.elimination.task import Move, Task, rewriting
+
+_ZERO, _ONE = sp.S.Zero, sp.S.One
+
+
+def by_convolution(task: Task) -> Move | None:
+    """Replace two variables that the rest of the weight only knows by their sum with that sum."""
+    rays = [axis for axis in task.problem.axes if axis.high is sp.oo and not axis.low.is_infinite]
+    for first, second in itertools.combinations(rays, 2):
+        x, y, discrete = first.variable, second.variable, first.discrete
+        if discrete != second.discrete or y not in task.neighbours(x):
+            continue
+        [s] = task.fresh("snm", **({"integer": True, "nonnegative": True} if discrete else {"positive": True}))
+        own = [factor for factor in task.factors if x in factor.scope or y in factor.scope]
+        shared = substituted(product(f for f in own if len(f.scope) > 1), {y: s - x}, task.variables | {s})
+        if shared.has(x):
+            continue
+        pooled = Axis(s, first.low + second.low, sp.oo, discrete)
+        after = replace(task, problem=task.without([x, y], shared, (pooled,)))
+        split = product(f for f in own if len(f.scope) == 1).xreplace({y: s - x})
+        solved = closed.solve(split, replace(first, high=s - second.low), after.inside, signed=task.signed)
+        if solved is None or solved.value.has(sp.Integral, sp.Sum):
+            continue
+        says = "Apart from their own factors, {x} and {y} only enter through {s} = {total}. Those factors add up to {value} at each {s}."
+        names = {"x": x, "y": y, "s": s, "total": x + y, "value": solved.value}
+        part = replace(after.problem, weight=solved.value * after.problem.weight)
+        return rewriting(task, [part], "convolution", says, names, valid_if=after.everywhere(solved.proof.finite_if))
+    return None
+
+
+def rotated(task: Task, axis: Axis) -> Move | None:
+    """Measure an angle from other variables, which changes nothing if it runs over a whole period of the weight."""
+    x, own = axis.variable, product(task.touching[axis.variable])
+    waves = [wave for wave in sp.ordered(own.atoms(sp.sin, sp.cos)) if wave.has(x)]
+    if own.xreplace({wave: sp.Dummy() for wave in waves}).has(x) or any(degree(w.args[0], {x}) != 1 for w in waves):
+        return None
+    phases = [coefficients(wave.args[0], {x}) for wave in waves]
+    period = axis.high - axis.low + int(axis.discrete)
+    if not all(((phase.get((x,), _ZERO) * period) / (2 * sp.pi)).is_integer for phase in phases):
+        return None
+    for phase in phases:
+        shift = (phase.get((), _ZERO) / phase.get((x,), _ONE)).expand().as_independent(*task.variables, as_Add=True)[1]
+        if shift != 0 and (shift.is_integer or not axis.discrete):
+            part = changed(task, {x: x - shift}, (axis,), _ONE)
+            if entanglement(replace(task, problem=part)) < entanglement(task):
+                says = "The weight is periodic in {x}, which runs over a whole period, so {angle} may be called {x}."
+                return rewriting(task, [part], "rotation", says, {"x": x, "angle": x + shift})
+    return None
+
+
+def to_odds(task: Task) -> Move | None:
+    """Undo the breaking of a stick: write a weight on the simplex in the ratios of its shares to the last."""
+    sticks = [axis for axis in task.problem.axes if not axis.discrete and (axis.low, axis.high) == (0, 1)]
+    breaks = frozenset(axis.variable for axis in sticks)
+    linking = [factor for factor in task.factors if len(factor.scope & breaks) > 1]
+    if not linking or any(factor.is_exponential for factor in linking):
+        return None
+    odds = task.fresh("uvw", len(sticks), positive=True)
+    tails = [sp.Add(1, *odds[k:]) for k in range(len(odds))]
+    old = {axis.variable: u / tail for axis, u, tail in zip(sticks, odds, tails, strict=True)}
+    own = [as_differences(factor.expr) for factor in task.factors if factor.scope & breaks]
+    polynomials = {p for f in own for p in parts(f, lambda e: degree(e, breaks) < sp.oo and not e.is_Pow, breaks)}
+    ratios = {polynomial: lowest_terms(polynomial.xreplace(old)) for polynomial in polynomials}
+    bases = {factor.as_base_exp()[0] for ratio in ratios.values() for factor in sp.Mul.make_args(ratio)}
+    if any(degree(base, set(odds)) > 1 for base in bases):
+        return None
+    jacobian = sp.Mul(*((tail - u) / tail**2 for u, tail in zip(odds, tails, strict=True)))
+    weight = jacobian * sp.Mul(*(factor.xreplace(ratios) for factor in own))
+    part = task.without(breaks, weight, tuple(Axis(u, _ZERO, sp.oo) for u in odds))
+    says = "Measure each share against the last one: substitute {forms}."
+    return rewriting(task, [part], "odds", says, {"forms": old}, changes=1)
+
+
