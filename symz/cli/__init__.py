@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import json
@@ -20,9 +21,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if argv is None:
+        # Imports make many objects and no garbage. Searching them for some, on the way in and again at exit, would
+        # take a third of a simple question's time.
+        gc.set_threshold(400_000)
+        atexit.register(gc.freeze)
     options = parsed(sys.argv[1:] if argv is None else argv)
     try:
-        return _run(options, is_own_process=argv is None)
+        return _run(options)
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
@@ -31,16 +37,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
 
 
-def _run(options: Namespace, is_own_process: bool) -> int:
-    if is_own_process:
-        # Importing SymPy makes no garbage, and looking for some takes a fifth of a simple question's time.
-        gc.disable()
+def _run(options: Namespace) -> int:
     from symz.cli import commands
     from symz.core.errors import SymzError
 
-    if is_own_process:
-        gc.freeze()
-        gc.enable()
     try:
         status = commands.run(options)
     except SymzError as refusal:

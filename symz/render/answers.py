@@ -11,7 +11,7 @@ import sympy as sp
 from symz.algebra.budget import DEFAULT_SECONDS
 from symz.core.derivation import Derivation
 from symz.core.domains import Scalar, States, state_count, states
-from symz.core.errors import TooLarge, Undecided
+from symz.core.errors import BadInput, TooLarge, Undecided
 from symz.core.estimate import Estimate
 from symz.core.factors import Quadratic, Table
 from symz.core.spec import Spec, unknowns
@@ -20,7 +20,7 @@ from symz.model import fixing
 from symz.model.model import Model
 from symz.model.names import names_of
 from symz.model.result import Result
-from symz.notation import Formula
+from symz.notation import Formula, text
 
 _MOST_EXACT = 30
 
@@ -124,6 +124,8 @@ def state_names(spec: Spec, variable: sp.Expr) -> Sequence[Any]:
 
 
 def _own(spec: Spec, target: Any) -> Any:
+    if isinstance(target, sp.Expr) and not isinstance(target, sp.Symbol | sp.Indexed | sp.IndexedBase):
+        raise BadInput(f"A marginal is of variables or an event, and {text(target)} is neither.")
     return fixing.variable(spec, target) if isinstance(target, sp.Expr) else target
 
 

@@ -62,7 +62,7 @@ class Panel:
             )
 
         is_whole = not isinstance(domain, sp.Interval | sp.Union)
-        faults = sorted({float(numbers(point, values)) for when, point in self.faults if holds(when, values)})
+        faults = sorted({_number(point, values) for when, point in self.faults if holds(when, values)})
         if is_whole and (listed := _listed(domain, values)) is not None:
             x, spans = np.arange(len(listed), dtype=float), [(-0.5, len(listed) - 0.5)]
             labels = domain.names if isinstance(domain, States) else [f"{state:g}" for state in listed]
@@ -161,12 +161,15 @@ def _ends(domain: Any, values: Values) -> Span:
         return min(low for low, _ in parts), max(high for _, high in parts)
     is_open_ended = isinstance(domain, sp.Range) and domain.free_symbols
     ends = (domain.start, domain.stop - 1) if is_open_ended else (domain.inf, domain.sup)
-    low, high = (float(end) if end.is_number else float(numbers(end, values)) for end in ends)
-    return low, high
+    return _number(ends[0], values), _number(ends[1], values)
+
+
+def _number(expr: sp.Expr, values: Values) -> float:
+    return float(expr if expr.is_number else numbers(expr, values))
 
 
 def _listed(domain: Scalar, values: Values) -> np.ndarray | None:
     if isinstance(domain, sp.FiniteSet):
-        return np.sort([float(numbers(state, values)) for state in domain])
+        return np.sort([_number(state, values) for state in domain])
     is_short = isinstance(domain, States) or (state_count(domain) or math.inf) <= 12
     return np.array(states(domain), dtype=float) if is_short else None

@@ -49,7 +49,7 @@ def _every_scale(low: float, high: float, size: int) -> np.ndarray:
 
 def _padded(low: float, high: float, domain: Span) -> Span:
     width = high - low
-    if domain[1] - domain[0] < 12 * width:
+    if domain[1] - domain[0] < 5 * width:
         return domain
     return (
         domain[0] if low - domain[0] < width else low - width / 4,

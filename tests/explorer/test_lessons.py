@@ -1,0 +1,38 @@
+from fractions import Fraction
+
+import pytest
+
+import symz
+from symz.explorer import gallery
+from symz.explorer.drawing import Position, drawing
+from symz.explorer.questions import Asked, answer
+from symz.explorer.stage import Stage
+
+VIEWS = {f"{lesson['name']}-{k}": view for lesson in gallery.lessons() for k, view in enumerate(lesson["views"])}
+DIVERGENT = {"square-1", "three-domains-2", "improper-posterior-0"}
+
+
+def shown(view):
+    sizes = {name: int(value) for name, value in view["values"].items() if value.isdigit()}
+    parts = list(answer(Asked(view["potential"], view["over"], view["assume"], sizes)))
+    [stage] = [part for part in parts if isinstance(part, Stage)]
+    values = {each["name"]: Fraction(view["values"][each["name"]]) for each in stage.sliders}
+    return drawing(stage, Position(values, {each["name"]: each["range"] for each in stage.sliders}, []))
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_each_view_is_decided_and_drawn(name):
+    drawn = shown(VIEWS[name])
+    assert drawn["tone"] == ("diverges" if name in DIVERGENT else "exists")
+    assert drawn["figures"] and all(bool(figure["faults"]) == (name in DIVERGENT) for figure in drawn["figures"])
+
+
+def test_the_cold():
+    # Z = 130, and p(you) = 121/130.
+    drawn = shown(VIEWS["cold-0"])
+    assert "130.00" in drawn["status"] and drawn["figures"][0]["readings"][1] == f"{121 / 130:.3f}"
+
+
+@pytest.mark.parametrize("path", sorted(gallery.FOLDER.glob("*.toml")), ids=lambda path: path.stem)
+def test_each_lesson_is_an_ordinary_model_file(path):
+    assert symz.read(path).parameters == ()
