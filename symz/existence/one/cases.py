@@ -68,7 +68,8 @@ class Case:
 
     def substituted(self, expr: sp.Expr) -> sp.Expr:
         """`expr` with the equalities of this case put in."""
-        return self.context.apply(expr) if (0,) in self._chosen.values() else expr
+        values = {symbol: self.context.apply(symbol) for symbol in expr.free_symbols}
+        return expr.xreplace({symbol: value for symbol, value in values.items() if value != symbol})
 
     def note(self, fact: Boolean) -> None:
         """Add something that was proved, and that the context could not see."""

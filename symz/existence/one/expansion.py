@@ -18,7 +18,7 @@ from sympy.logic.boolalg import Boolean
 from symz.existence.one.cases import Case, Open
 from symz.existence.one.scale import ONE, UNIT, ZERO, T, exponential, multiply, order
 from symz.existence.one.series import BOUNDED, NOTHING, Series, Shallow, constant, total
-from symz.existence.one.special import POLES_AT_NEGATIVE_INTEGERS, Call, Near, Remainder, as_call
+from symz.existence.one.special import RECURRENCES, Call, Near, Remainder, as_call
 from symz.existence.one.synonyms import standard
 from symz.existence.one.waves import Mostly, Oscillates, Uniformly
 
@@ -332,19 +332,17 @@ class Expansion:
         for point, form in forms.items():
             if point.is_finite and self.judge.is_zero(target - point):
                 return form(near, *call.fixed)
-        if call.key not in POLES_AT_NEGATIVE_INTEGERS:
+        if call.key not in RECURRENCES:
             return None
         if target.has(self.variable):
             if self.judge.sign(target) > 0:
                 return None
         elif self.case.is_positive(target) or not self.case.is_integer(target):
             return None
+        elif self.case.is_zero(target):
+            return RECURRENCES[call.key](u, call.at(u + 1), *call.fixed)
         elif call.key[0] is sp.gamma:
             return sp.pi / (sp.cos(sp.pi * target) * sp.sin(sp.pi * (u - target)) * sp.gamma(1 - u))
-        elif call.key[0] is sp.polygamma and self.case.is_zero(target):
-            return call.at(u + 1) - (-1) ** call.fixed[0] * sp.factorial(call.fixed[0]) * u ** (-call.fixed[0] - 1)
-        elif call.key[0] is sp.zeta and self.case.is_zero(target):
-            return call.at(u + 1) + u ** -call.fixed[0]
         raise Open
 
     def _taylor(self, call: Call) -> Series:

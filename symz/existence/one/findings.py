@@ -8,6 +8,7 @@ from typing import NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symz.algebra.signs import NEG, POS, evident_signs
 from symz.core.steps import Step
 from symz.existence.one.expansion import Approach
 from symz.existence.one.scale import Monomial, exponential
@@ -40,9 +41,8 @@ class Finding(NamedTuple):
         """A monomial of the scale, in terms of the variable."""
         x, point, side = self.approach
         if self.approach.is_tail:
-            return monomial.at(-side * x, sp.log(-side * x))
-        t = 1 / (side * (x - point) if side else sp.Abs(x - point))
-        return monomial.at(t, sp.log(t, evaluate=False))
+            return monomial.at(-side * x, 1)
+        return monomial.at(side * (x - point) if side else sp.Abs(x - point, evaluate=False), -1)
 
     @property
     def form(self) -> sp.Expr:
@@ -54,7 +54,7 @@ class Finding(NamedTuple):
         """An expression whose ratio to the weight tends to 1."""
         if self.growth is None or self.growth.scale is None:
             return None
-        return sp.Mul(self.form, *(abs(base) ** power for base, power in self.growth.scale))
+        return sp.Mul(self.form, *(_size(base) ** power for base, power in self.growth.scale if base != 1))
 
 
 _OBSERVATIONS = {
@@ -71,6 +71,11 @@ _OBSERVATIONS = {
 _STEEP = {"like": "steep", "averaged": "steep bound", "at most": "steep bound"}
 
 
+def _size(value: sp.Expr) -> sp.Expr:
+    signs = evident_signs(value)
+    return value if not signs & NEG else -value if not signs & POS else sp.Abs(value)
+
+
 def on_both_sides(below: Finding, above: Finding) -> list[Finding]:
     """One finding where the two sides of a point are alike."""
     both = [side._replace(approach=side.approach._replace(side=0)) for side in (below, above)]
@@ -84,7 +89,7 @@ def on_both_sides(below: Finding, above: Finding) -> list[Finding]:
 
 def _is_even(below: Finding, above: Finding) -> bool:
     scales = [side.growth and side.growth.scale for side in (below, above)]
-    return None not in scales and len({tuple((abs(base), p) for base, p in scale or ()) for scale in scales}) == 1
+    return None not in scales and len({tuple((_size(base), p) for base, p in scale or ()) for scale in scales}) == 1
 
 
 def steps(findings: Iterable[tuple[Finding, Boolean]], constant: sp.Expr, weight: sp.Expr) -> list[Step]:
@@ -112,7 +117,7 @@ def _step(finding: Finding, requires: Boolean, constant: sp.Expr, weight: sp.Exp
     elif growth is not None:
         names["form"] = finding.form
         if (equivalent := finding.equivalent) is not None:
-            before, after = constant * weight, abs(constant) * equivalent
+            before, after = constant * weight, _size(constant) * equivalent
     says = f"{_place(finding)} {_OBSERVATIONS[kind]}{_conclusion(finding)}."
     rule = "tail" if finding.approach.is_tail else "singularity"
     return Step(rule, says, before, after, names, requires, "~", shows)

@@ -21,6 +21,7 @@ from symz.existence.one.synonyms import standard
 
 _MOST_CLASSES = 24
 _JUMPS = (sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta, sp.Mod, *cuts.STAIRS)
+_SEQUENCES = (sp.factorial, sp.factorial2, sp.catalan, sp.fibonacci, sp.harmonic)
 _TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 
 
@@ -84,6 +85,8 @@ def _suspects(expr: sp.Expr, axis: Axis, case: Case) -> Iterator[sp.Expr]:
     if counts and (isinstance(expr, sp.binomial) or _is_never_negative(expr.args[1], axis, case)):
         parts = expr.args[:1]
     elif expr.is_Add or expr.is_Mul or isinstance(expr, (sp.exp, sp.Abs, sp.Max, sp.Min, *cuts.STAIRS)):
+        parts = expr.args
+    elif isinstance(expr, _SEQUENCES) and all(_is_never_negative(part, axis, case) for part in expr.args):
         parts = expr.args
     elif expr.is_Pow and (expr.base.is_nonzero or _is_never_negative(expr.exp, axis, case)):
         parts = expr.args

@@ -45,7 +45,7 @@ def decide(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
         empty = sp.false
     else:
         empty = (sp.Gt if axis.discrete else sp.Ge)(axis.low, axis.high)
-    constant, rest = separated(context.apply(weight), x)
+    constant, rest = separated(Case(context).substituted(weight), x)
     nothing = sp.Or(*(when for when in (empty, zero(constant)) if context.possible(when)))
     if nothing is sp.false:
         return _of_moving_part(constant, rest, axis, context)

@@ -19,7 +19,9 @@ class Root(sp.Expr):
     @staticmethod
     def of(function: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Root:
         bound = _bound_variable(x.name)
-        return Root(function.xreplace({x: bound}), bound, low, high)
+        # An infinite end is left out, so that the point is not taken for one that is not finite.
+        ends = (sp.Tuple() if end.is_infinite else sp.Tuple(end) for end in (low, high))
+        return Root(function.xreplace({x: bound}), bound, *ends)
 
     @property
     def free_symbols(self) -> set[sp.Basic]:
@@ -56,7 +58,10 @@ def _located(root: Root, bits: int) -> Any:
     function, variable, *ends = root.args
     value = sp.lambdify(variable, function, "mpmath")
     with mpmath.workprec(2 * bits + _GUARD_BITS):
-        low, high = (mpmath.mpf(end._to_mpmath(mpmath.mp.prec) if end.is_finite else float(end)) for end in ends)
+        low, high = (
+            end[0]._to_mpmath(mpmath.mp.prec) if end else side * mpmath.inf
+            for end, side in zip(ends, (-1, 1), strict=True)
+        )
         while not high - low < mpmath.ldexp(abs(low) + mpmath.ldexp(1, -bits), -bits) < mpmath.inf:
             middle = _between(low, high)
             low, high = (low, middle) if value(middle) > 0 else (middle, high)

@@ -13,8 +13,9 @@ may hold parameters; a `Judge` supplies their signs.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import zip_longest
+from operator import add
 from typing import NamedTuple, Protocol
 
 import sympy as sp
@@ -49,14 +50,13 @@ class Monomial(NamedTuple):
         """How many times the logarithm is iterated in this monomial."""
         return max([len(self.powers) - 1, *(m.log_depth for m, _ in self.exponent)])
 
-    def at(self, t: sp.Expr, log_t: sp.Expr) -> sp.Expr:
-        """This monomial as an expression, given those for t and log t."""
-        base, exponent = t.as_base_exp()
-        factors, level = [base ** (exponent * p) for p in self.powers[:1]], log_t
+    def at(self, base: sp.Expr, power: int) -> sp.Expr:
+        """This monomial as an expression, for t = base**power."""
+        factors, level = [base ** (power * p) for p in self.powers[:1]], None
         for p in self.powers[1:]:
+            level = sp.log(base**power if level is None else level, evaluate=False)
             factors.append(level**p)
-            level = sp.log(level)
-        return sp.Mul(*factors, *(sp.exp(c * m.at(t, log_t)) for m, c in self.exponent))
+        return sp.Mul(*factors, *(sp.exp(c * m.at(base, power)) for m, c in self.exponent))
 
 
 Terms = dict[Monomial, sp.Expr]
@@ -83,8 +83,12 @@ def collect(pairs: Iterable[tuple[Monomial, sp.Expr]]) -> Terms:
     groups: dict[Monomial, list[sp.Expr]] = {}
     for m, c in pairs:
         groups.setdefault(m, []).append(c)
-    sums = ((m, cs[0] if len(cs) == 1 else sp.Add(*cs)) for m, cs in groups.items())
+    sums = ((m, _sum(cs)) for m, cs in groups.items())
     return {m: c for m, c in sums if c is not ZERO}
+
+
+def _sum(values: list[sp.Expr]) -> sp.Expr:
+    return reduce(add, values) if len(values) == 1 or all(value.is_Rational for value in values) else sp.Add(*values)
 
 
 def exponential(terms: Terms) -> Monomial:

@@ -14,7 +14,7 @@ import sympy as sp
 from symz.existence.one import cuts, turns, zeros
 from symz.existence.one.cases import Open
 from symz.existence.one.line import Line
-from symz.existence.one.special import POLES_AT_NEGATIVE_INTEGERS, as_call
+from symz.existence.one.special import RECURRENCES, as_call
 
 Points = Iterator[sp.Expr]
 
@@ -107,21 +107,45 @@ def _dips(expr: sp.Expr, line: Line) -> Points:
         yield from (poles if line.case.is_negative(expr.exp) else _dips)(expr.base, line)
     elif isinstance(expr, sp.exp | sp.gamma):
         yield from poles(expr.args[0], line)
+    elif isinstance(expr, sp.Max | sp.Min) and (points := _dips_of_branches(expr, line)) is not None:
+        yield from points
     elif not _stays_off_zero(expr, line):
         yield from zeros.isolated_zeros(expr, line)
         yield from breaks(expr, line)
 
 
+def _dips_of_branches(extremum: sp.Expr, line: Line) -> list[sp.Expr] | None:
+    """A maximum is small only where one of its arguments is, which spares finding where they cross."""
+    if any(not part.has(line.x) and line.case.is_zero(part) for part in extremum.args):
+        return None
+    try:
+        return [point for part in extremum.args for point in _dips(part, line)]
+    except Open:
+        return None
+
+
 def _stays_off_zero(expr: sp.Expr, line: Line) -> bool:
-    """Whether a function with stairs in it keeps its sign, wherever between two steps each of them stands."""
-    stairs = [stair for stair in sp.ordered(expr.atoms(*cuts.STAIRS)) if stair.has(line.x)]
-    if not stairs:
+    """Whether `expr` keeps its sign, wherever between its known bounds each stair or digamma function in it stands."""
+    calls = [call for call in sp.ordered(expr.atoms(*cuts.STAIRS, sp.polygamma)) if call.has(line.x)]
+    shares = {call: sp.Dummy("share", nonnegative=True) for call in calls}
+    ramps = {call: ramp for call in calls if (ramp := _between_bounds(call, shares[call], line)) is not None}
+    if not ramps:
         return False
-    shares = {stair: sp.Dummy("share", nonnegative=True) for stair in stairs}
-    ramps = {sp.floor: lambda u, s: u - s, sp.ceiling: lambda u, s: u + s, sp.frac: lambda u, s: s}
-    ramp = expr.replace(shares.__contains__, lambda stair: ramps[stair.func](stair.args[0], shares[stair]))
+    plain = expr.xreplace(ramps)
     context = line.case.context.assuming(sp.And(line.axis.inside, *(share <= 1 for share in shares.values())))
-    return 0 not in context.signs(ramp) and line.case.evidently(lambda: not [*breaks(ramp, line)])
+    return 0 not in context.signs(plain) and line.case.evidently(lambda: not [*breaks(plain, line)])
+
+
+def _between_bounds(call: sp.Expr, share: sp.Symbol, line: Line) -> sp.Expr | None:
+    """An expression that equals `call` for some share from 0 to 1."""
+    u = call.args[-1]
+    if not isinstance(call, sp.polygamma):
+        return {sp.floor: u - share, sp.ceiling: u + share, sp.frac: share}[call.func]
+    if not (order := call.args[0]).is_Integer or order < 0 or line.signs(u) != {1}:
+        return None
+    # The sum over k of (u + k)**-(order + 1) lies between its integral plus half, and plus all, of its first term.
+    integral = sp.factorial(order - 1) * u**-order if order else -sp.log(u)
+    return (-1) ** (order + 1) * (integral + (1 + share) / 2 * sp.factorial(order) * u ** (-order - 1))
 
 
 def _of_special(expr: sp.Expr, line: Line, jumps: bool) -> Points:
@@ -132,7 +156,7 @@ def _of_special(expr: sp.Expr, line: Line, jumps: bool) -> Points:
     yield from _search(u, line, jumps)
     for pole in call.special.poles:
         yield from _dips(u - pole, line)
-    if call.key in POLES_AT_NEGATIVE_INTEGERS and line.signs(u) != {1}:
+    if call.key in RECURRENCES and line.signs(u) != {1}:
         lowest = turns.span(u, line)[0]
         for level in range(0, -turns.MOST_TURNS if lowest.is_number and lowest.is_finite else -1, -1):
             yield from _dips(u - level, line)

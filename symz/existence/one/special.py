@@ -198,13 +198,14 @@ def _zeta_at_one(at: Near) -> sp.Expr:  # 25.2
     return 1 / (at.u - 1) + at.sum(lambda k: sp.stieltjes(k) / factorial(k), 1 - at.u)
 
 
-def _zeta_at_infinity(at: Near) -> sp.Expr:
-    return sp.Add(*(k**-at.u for k in range(1, at.n + 1)), Remainder((at.n + 1) ** -at.u))
-
-
 def _hurwitz_at_infinity(at: Near, s: sp.Expr) -> sp.Expr:  # 25.11
     tail = at.sum(lambda k: sp.bernoulli(2 * k + 2) * rf(s, 2 * k + 1) / factorial(2 * k + 2), at.u**-2)
     return at.u ** (1 - s) / (s - 1) + at.u**-s / 2 + at.u ** (-s - 1) * tail
+
+
+def _hurwitz_of_large_order(at: Near, q: sp.Expr) -> sp.Expr:
+    at.case.require(q)
+    return sp.Add(*((q + k) ** -at.u for k in range(at.n)), Remainder((q + at.n) ** -at.u))
 
 
 def _polylog_at_one(at: Near, s: sp.Expr) -> sp.Expr:  # 25.12
@@ -348,7 +349,8 @@ _SPECIALS: dict[tuple[type, int, int], Special] = {
             _0: lambda at: at.u * at.sum(lambda k: 1 / ((2 * k + 1) * factorial(2 * k + 1)), -(at.u**2)),
         }
     ),
-    (sp.zeta, 1, 0): Special({oo: _zeta_at_infinity, _1: _zeta_at_one}, (_1,)),
+    (sp.zeta, 1, 0): Special({oo: lambda at: _hurwitz_of_large_order(at, _1), _1: _zeta_at_one}, (_1,)),
+    (sp.zeta, 2, 0): Special({oo: _hurwitz_of_large_order, _1: lambda at, q: 1 / (at.u - 1) + Remainder(1)}, (_1,)),
     (sp.zeta, 2, 1): Special({oo: _hurwitz_at_infinity}),
     (sp.polylog, 2, 1): Special(
         {
@@ -384,8 +386,13 @@ _SPECIALS: dict[tuple[type, int, int], Special] = {
 _ENTIRE_HYPER = Special({_0: _hyper_at_zero, oo: _entire_hyper_at_infinity, -oo: _kummer_at_minus_infinity})
 _GAUSS_HYPER = Special({_0: _hyper_at_zero, _1: _gauss_at_one, -oo: _gauss_at_minus_infinity}, (_1,))
 
-# These have a pole at each of 0, -1, -2, ... of the moving argument.
-POLES_AT_NEGATIVE_INTEGERS = {(gamma, 1, 0), (sp.polygamma, 2, 1), (sp.zeta, 2, 1), (sp.lowergamma, 2, 0)}
+# These have a pole at each of 0, -1, -2, ... of the moving argument. Each form holds at 0, given the value at u + 1.
+RECURRENCES: dict[tuple[type, int, int], Form] = {
+    (gamma, 1, 0): lambda u, following: following / u,
+    (sp.polygamma, 2, 1): lambda u, following, m: following - (-1) ** m * factorial(m) * u ** (-m - 1),
+    (sp.zeta, 2, 1): lambda u, following, s: following + u**-s,
+    (sp.lowergamma, 2, 0): lambda u, following, z: (following + z**u * exp(-z)) / u,
+}
 
 
 class Call(NamedTuple):

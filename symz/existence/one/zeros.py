@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 import sympy as sp
 
@@ -146,6 +147,8 @@ def _by_sign(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     """Terms of one sign cancel only where each vanishes."""
     terms = sp.Add.make_args(expr)
     signs = [line.signs(term) for term in terms]
+    if len(terms) > 1 and {-1, 1} <= frozenset().union(*signs) and not expr.is_rational_function(line.x):
+        signs = [_sharpened(term, known, line) for term, known in zip(terms, signs, strict=True)]
     if len(terms) > 1 and not {-1, 1} <= frozenset().union(*signs):
         if any(0 not in possible for possible in signs):
             return []
@@ -153,6 +156,17 @@ def _by_sign(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     if len(kernels(expr, line.x)) == 1 and expr.is_Add and expr.is_polynomial(line.x) and expr.free_symbols == {line.x}:
         return None  # Isolating the roots is quicker than a search for a proof that there are none.
     return None if 0 in line.signs(expr) else []
+
+
+def _sharpened(term: sp.Expr, signs: frozenset[int], line: Line) -> frozenset[int]:
+    """A term that is continuous and never zero has the sign that it starts with."""
+
+    def keeps(sign: int) -> bool:
+        return not [*zeros(term, line, 1), *singular.breaks(term, line)] and line.sign_at(term, line.start) == sign
+
+    if {-1, 1} <= signs and term.has(line.x):
+        return frozenset(sign for sign in (-1, 1) if line.case.evidently(partial(keeps, sign))) or signs
+    return signs
 
 
 def _common_zeros(terms: Points, line: Line, effort: int) -> Points:
@@ -206,6 +220,11 @@ def _by_ratio(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     if not expr.is_Add or len(expr.args) != 2:
         return None
     x, (first, second) = line.x, expr.args
+    (scale, f), (other, g) = separated(first, x), separated(second, x)
+    if line.case.is_zero(scale) or line.case.is_zero(other):
+        return zeros(second if line.case.is_zero(scale) else first, line, effort)
+    if scale == -other and f.func == g.func and f.func in _INVERSES:
+        return zeros(f.args[0] - g.args[0], line, effort)
     exponent, powers = log_form(first / second, line.case.context.assuming(line.axis.inside))
     scale = sp.Mul(*(base**p for base, p in powers.items() if not (base**p).has(x)))
     moving = {base: p for base, p in powers.items() if (base**p).has(x)}
@@ -215,8 +234,6 @@ def _by_ratio(expr: sp.Expr, line: Line, effort: int) -> Points | None:
         ratio, scale = sp.Pow(*moving.popitem()), scale * sp.exp(exponent)
     else:
         return None
-    if line.case.is_zero(separated(second, x)[0]) or line.case.is_zero(separated(first, x)[0]):
-        return zeros(first if line.case.is_zero(separated(second, x)[0]) else second, line, effort)
     found = solutions(ratio, -1 / scale, line, effort) if ratio.has(x) else None
     return None if found is None else found + isolated_zeros(second, line)
 
@@ -224,7 +241,7 @@ def _by_ratio(expr: sp.Expr, line: Line, effort: int) -> Points | None:
 def _by_conjugate(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     """A zero of a + b*sqrt(r) is one of a**2 - b**2 * r."""
     roots = [k for k in kernels(expr, line.x) if k.is_Pow and k.exp.is_Rational and k.exp.q == 2]
-    if not (roots and effort and expr.is_Add):
+    if not (roots and effort and expr.is_Add) or len(kernels(expr, line.x)) > len(roots) + 1:
         return None
     radicand, y = roots[0].base, sp.Dummy("y", real=True)
     top = expr.xreplace({k: y**k.exp.p for k in roots if k.base == radicand}).as_numer_denom()[0]
