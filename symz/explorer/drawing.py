@@ -13,6 +13,7 @@ import numpy as np
 import sympy as sp
 
 from symz.core.errors import SymzError
+from symz.explorer import savings
 from symz.explorer.stage import Stage
 from symz.notation import Formula, Prose
 from symz.render import figures, frames, markup, sections
@@ -36,12 +37,13 @@ def drawing(stage: Stage, position: Position) -> dict[str, Any]:
     scene, values = stage.scene, position.values
     tone, status = _status(stage, values)
     panels: list[Any] = scene.densities if tone == "exists" and scene.densities else scene.weights
-    lasts = position.frames if len(position.frames) == len(panels) else [[]] * len(panels)
+    lasts = [*position.frames, *[[]] * len(panels)]
     drawn = []
-    for panel, last in zip(panels, lasts, strict=True) if tone != "zero" else ():
+    for panel, last in zip(panels, lasts, strict=False) if tone != "zero" else ():
         # A frame is the spans of the axes, then of the heights.
         with suppress(SymzError):
             drawn.append(_figure(panel.figure(values, last[:-1]), last[-1:], isinstance(panel, figures.Switches)))
+    drawn += [savings.saving(stage.counts, values)] if stage.counts else []
     grids = {name: np.linspace(*span, _TRACK).round(12) for name, span in position.ranges.items()}
     tracks = {name: _codes(figures.regions(scene.verdict, {**values, name: grid})) for name, grid in grids.items()}
     return {"tone": tone, "status": status, "figures": drawn, "tracks": tracks, "map": _map(stage, position)}
@@ -92,6 +94,7 @@ def _figure(figure: Figure, last: list[Span], are_chances: bool) -> dict[str, An
     names = [(x, markup.mathml(name)) for x, name in zip(figure.x.tolist(), figure.names, strict=False)]
     return {
         "kind": figure.kind,
+        "wide": is_map,
         "density": figure.is_density,
         "label": markup.mathml(figure.label),
         "axes": [markup.mathml(axis) for axis in figure.axes],

@@ -160,4 +160,5 @@ def _graph(model: Model) -> dict[str, Any]:
         for node in graph
     ]
     edges = [(numbers[a], numbers[b]) for a, b in graph.edges]
-    return {"nodes": nodes, "edges": edges, "factors": [markup.mathml(factor, display=True) for factor in factors]}
+    shown = [markup.mathml(factor, display=True) for factor in factors]
+    return {"nodes": nodes, "edges": edges, "factors": shown, "directed": graph.is_directed()}

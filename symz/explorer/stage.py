@@ -9,6 +9,8 @@ from typing import Any
 import sympy as sp
 
 from symz.core.spec import unknowns
+from symz.explorer import savings
+from symz.model.directed import Counts, Directed
 from symz.model.model import Model
 from symz.model.names import properties
 from symz.notation import Prose
@@ -22,13 +24,17 @@ _ENTRIES = ("0.8", "0.2", "-0.5", "1", "-1")
 
 @dataclass(frozen=True)
 class Stage:
-    """`allowed` is what was assumed of the parameters, and `reasons` say in HTML why Z diverges under a condition."""
+    """`allowed` is what was assumed of the parameters, and `reasons` say in HTML why Z diverges under a condition.
+
+    `mapped` names the two parameters of the map, if there is one; `counts` are a directed model's table sizes.
+    """
 
     scene: Scene
     sliders: list[dict[str, Any]]
     allowed: sp.Basic
     mapped: list[str]
     reasons: list[tuple[sp.Basic, str]]
+    counts: list[Counts]
 
 
 def stage_of(model: Model) -> Stage:
@@ -44,7 +50,10 @@ def stage_of(model: Model) -> Stage:
     ]
     # The map shows two parameters that bear on existence, or one such and the only other.
     mapped = deciding[:2] if len(deciding) > 1 else list(parameters) if deciding and len(parameters) == 2 else []
-    return Stage(scene, [_slider(p, values[str(p)]) for p in parameters], allowed, [*map(str, mapped)], reasons)
+    sliders, counts = [_slider(parameter, values[str(parameter)]) for parameter in parameters], []
+    if isinstance(model, Directed) and model.spec.is_finite and len(model.variables) > 1:
+        sliders, counts = sliders + savings.sliders(model), savings.counts(model)
+    return Stage(scene, sliders, allowed, [*map(str, mapped)], reasons, counts)
 
 
 def _assumed(parameter: sp.Expr) -> sp.Basic:

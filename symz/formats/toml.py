@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import sympy as sp
@@ -16,8 +17,9 @@ from symz.core.errors import BadInput, SymzError, TooLarge
 from symz.core.factors import Quadratic, Table
 from symz.formats.typed import Mistake, Scope, Typed, read_targets
 from symz.formats.typed.declarations import assumed_domain
-from symz.formats.typed.parsing import ASSUMPTIONS, Draft, read_formula, texts
+from symz.formats.typed.parsing import ASSUMPTIONS, Conditional, Draft, read_formula, texts
 from symz.model import fixing
+from symz.model.display import families
 from symz.model.model import Model
 from symz.model.names import members, names_of
 from symz.notation import source
@@ -109,7 +111,9 @@ def _built(fields: dict[str, Any], text: str) -> ModelFile:
         _by_line(fields.get("assume"), ASSUMPTIONS),
         named=given,
     )
-    tables = [(k, _folded(each, ("over", "table"), text)) for k, each in enumerate(factors) if isinstance(each, dict)]
+    tables = [
+        (k, _folded(each, ("over", "table", "of"), text)) for k, each in enumerate(factors) if isinstance(each, dict)
+    ]
     for count, (position, table) in enumerate(tables):
         with _placed(text, r"table\s*=", count):
             draft.factors.insert(position, _table(table, draft.scope))
@@ -127,11 +131,14 @@ def _by_line(given: Any, role: str) -> list[Typed]:
     return [Typed(line, role) for each in texts(given, role) for line in each.text.split("\n") if line.strip()]
 
 
-def _table(fields: dict[str, Any], scope: Scope) -> Table:
-    if len(fields) < 2:
+def _table(fields: dict[str, Any], scope: Scope) -> Table | Conditional:
+    if not {"over", "table"} <= fields.keys():
         raise BadInput('a table needs both keys, as in {over = "a, b", table = [[4, 1], [1, 2]]}.')
     variables = [v for typed in texts(fields["over"], "a table's variables") for v in read_targets(typed, scope)]
-    return Table(variables, _entries(fields["table"], scope, "the table"))
+    table = Table(variables, _entries(fields["table"], scope, "the table"))
+    if "of" not in fields:
+        return table
+    return Conditional(read_formula(texts([fields["of"]], "a table's own variable")[0], scope), table)
 
 
 def _entries(value: Any, scope: Scope, role: str) -> Any:
@@ -181,10 +188,12 @@ def dumps(model: Model, values: Mapping[Any, Any] | None = None) -> str:
         is_number = not isinstance(value, sp.Basic) or (value.is_Integer and abs(value) < 2**63)
         return typed(value) if not is_number else value if isinstance(value, float) else int(value)
 
-    def written(factor: Any) -> Any:
+    def written(factor: Any, family: tuple[sp.Expr, ...]) -> Any:
         if isinstance(factor, Table):
-            return {"over": [*map(typed, factor.variables)], "table": entries(factor.array.tolist())}
-        return typed(factor.formula if isinstance(factor, Quadratic) else factor)
+            own = {"of": typed(family[0])} if family else {}
+            return own | {"over": [*map(typed, factor.variables)], "table": entries(factor.array.tolist())}
+        head = f"p({' | '.join(typed(list(part)) for part in (family[:1], family[1:]) if part)}) = " if family else ""
+        return head + typed(factor.formula if isinstance(factor, Quadratic) else factor)
 
     indices = {
         i
@@ -196,7 +205,7 @@ def dumps(model: Model, values: Mapping[Any, Any] | None = None) -> str:
     free = {symbol: assumed_domain(symbol) for name, symbol in sorted(names.items()) if name not in variables}
     fields = {
         "symz": VERSION,
-        "factors": [*map(written, spec.factors)],
+        "factors": [written(*pair) for pair in zip_longest(spec.factors, families(model), fillvalue=())],
         "over": [f"{typed(key)} in {typed(domain)}" for key, domain in spec.domains.items()],
         "assume": [f"{typed(s)} in {typed(domain)}" for s, domain in free.items() if domain and s not in indices],
         "parameters": {str(key): entries(value) for key, value in fixing.point(values or {}, names).items()},

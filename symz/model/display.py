@@ -14,6 +14,11 @@ from symz.notation.layout import shortened
 from symz.notation.names import latex_name
 
 
+def families(model: Any) -> list[tuple[sp.Expr, ...]]:
+    """For each factor of a directed model, its variable and then the parents. Other models have none."""
+    return [(child, *model.parents(child)) for child in model.variables] if hasattr(model, "parents") else []
+
+
 def potential(spec: Spec, brief: bool = True) -> Formula:
     """The product of the factors, each as it was given."""
     factors: list[Any] = shortened(spec.factors) if brief else list(spec.factors)

@@ -95,7 +95,7 @@ def marginals(question: Question, targets: Sequence[Sequence[Any]] = (), model: 
     answer = Answer(question, model.normalizability(timeout=question.timeout))
     if answer.verdict.outcome != "exists":
         return answer
-    if spec.is_finite and (question.method or _is_numeric(spec) or (len(groups) > 12 and not spec.parameters)):
+    if spec.is_finite and (question.method or _is_numeric(spec) or is_tabular(spec)):
         singles = [group[0] for group in groups if len(group) == 1 and group[0] in spec.variables]
         found = model.marginals(method=question.method) if singles else {}
         answer.tables = {v: dict(zip(state_names(spec, v), map(float, found[v]), strict=True)) for v in singles}
@@ -107,6 +107,12 @@ def marginals(question: Question, targets: Sequence[Sequence[Any]] = (), model: 
         except (Undecided, TooLarge) as refusal:
             answer.failures.append(str(refusal))
     return answer
+
+
+def is_tabular(spec: Spec) -> bool:
+    """Whether a finite model's marginals are too many, or too long, to read as formulas."""
+    counts = [state_count(spec.domain_of(variable)) or 0 for variable in spec.variables]
+    return not spec.parameters and (len(counts) > 12 or max(counts, default=0) > 24)
 
 
 def each_variable(spec: Spec) -> list[sp.Expr]:

@@ -111,6 +111,16 @@ class Switches:
         )
 
 
+@dataclass(frozen=True)
+class Still:
+    """A figure that depends on no parameter."""
+
+    picture: Figure
+
+    def figure(self, values: Values, last: Sequence[Span] = ()) -> Figure:
+        return self.picture
+
+
 def ceiling(figure: Figure) -> float:
     """How high a plot should reach: to the top of a peak, but not to the top of a pole."""
     heights = figure.y[np.isfinite(figure.y) & (figure.y > 0)]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import sympy as sp
 
 from symz.algebra import attempt
@@ -18,7 +19,10 @@ from symz.existence.one import decide
 from symz.model.model import Model
 from symz.model.translate import Translation, formula_of
 from symz.notation import Formula
-from symz.render.figures import Panel, Switches
+from symz.render.answers import state_names
+from symz.render.figures import Figure, Panel, Still, Switches
+
+Picture = Panel | Switches | Still
 
 _MOST_PANELS, _MOST_SWITCHES = 4, 24
 
@@ -29,14 +33,14 @@ class Scene:
 
     verdict: Verdict
     z: sp.Expr | None
-    densities: list[Panel | Switches]
+    densities: list[Picture]
     weights: list[Panel]
 
 
 def scene_of(model: Model) -> Scene:
     """The pictures of a model whose number of variables is known."""
     verdict, z = model.normalizability(), None
-    densities: list[Panel | Switches] = []
+    densities: list[Picture] = []
     if verdict.outcome == "exists":
         # What was found before a refusal is kept.
         with suppress(SymzError):
@@ -45,9 +49,26 @@ def scene_of(model: Model) -> Scene:
     return Scene(verdict, z, densities, [] if verdict.finite_if == sp.true and densities else weights(model))
 
 
-def density(model: Model, *variables: sp.Expr) -> Panel:
+def density(model: Model, *variables: sp.Expr) -> Panel | Still:
+    if len(variables) == 1 and model.spec.is_finite and not model.parameters:
+        return Still(_bars(model, variables[0]))
     result = model.marginal(*variables)
     return Panel(result.label, result.expr, result.over)
+
+
+def _bars(model: Model, variable: sp.Expr) -> Figure:
+    names, label = state_names(model.spec, variable), Formula.of("p(%s)", "p(%s)", variable)
+    is_named = len(names) <= 12 or isinstance(names[0], str)
+    x = np.arange(len(names), dtype=float) if is_named else np.array(names, dtype=float)
+    return Figure(
+        "bars",
+        label,
+        (variable,),
+        x,
+        model.marginals()[variable],
+        [(x[0] - 0.5, x[-1] + 0.5)],
+        names if is_named else (),
+    )
 
 
 def switches(model: Model) -> Switches | None:
@@ -63,7 +84,7 @@ def switches(model: Model) -> Switches | None:
     return Switches(Formula.of("P(. = %s)", r"P(\,\cdot = %s)", name), chances)
 
 
-def _densities(model: Model) -> Iterator[Panel | Switches]:
+def _densities(model: Model) -> Iterator[Picture]:
     if not model.variables:
         return
     if bars := switches(model):

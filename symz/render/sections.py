@@ -11,14 +11,16 @@ import sympy as sp
 
 from symz.core.estimate import Estimate
 from symz.core.verdict import Verdict
-from symz.model.display import declarations, potential
+from symz.model.display import declarations, families, potential
 from symz.model.names import properties
 from symz.model.result import Result
 from symz.notation import Chain, Formula, Prose, latex, text
+from symz.notation.layout import shortened
 from symz.render.answers import Answer, Question, is_closed
 from symz.render.report import Section
 
 _Z, _LOG_Z = sp.Symbol("Z"), Formula("ln Z", r"\ln Z")
+_MOST_CELLS = 64
 _KINDS = ("positive", "negative", "nonnegative", "nonpositive", "nonzero")
 
 
@@ -28,6 +30,12 @@ def reading(question: Question) -> Section:
     is_long = len(spec.factors) > 10 or len(spec.domains) > 30
     weight, domains = potential(spec, brief=is_long), declarations(spec)
     blocks: list[Any] = [Formula.of("%s  over  %s", r"%s, \qquad %s", weight, domains) if spec.domains else weight]
+    if (heads := families(question.model)) and not is_long:
+        lines = (
+            Formula.of("%s = %s", "%s = %s", _conditional(*head), f)
+            for head, f in zip(heads, spec.factors, strict=True)
+        )
+        blocks = [*lines, Formula.of("over  %s", "%s", domains)]
     if is_long:
         blocks.append(Prose.of("{0} factors, {1} variables", len(spec.factors), len(spec.variables)))
     by_kind: dict[str, list[sp.Expr]] = {}
@@ -40,6 +48,12 @@ def reading(question: Question) -> Section:
     blocks += [Prose.of("at {0}", dict(question.at))] * bool(question.at)
     blocks += [Prose.of("given {0}", dict(question.evidence))] * bool(question.evidence)
     return Section("Read as", blocks)
+
+
+def _conditional(child: sp.Expr, *parents: sp.Expr) -> Formula:
+    if not parents:
+        return Formula.of("p(%s)", "p(%s)", child)
+    return Formula.of("p(%s | %s)", r"p(%s \mid %s)", child, list(parents))
 
 
 def judgement(verdict: Verdict) -> list[Section]:
@@ -75,6 +89,7 @@ def findings(answer: Answer, title: str) -> list[Section]:
     digits = min(answer.question.digits or 6, 12)
     for variable, table in answer.tables.items():
         cells = [Formula.of("%s: %s", r"%s\colon %s", state, number(f"{p:.{digits}g}")) for state, p in table.items()]
+        cells = cells if len(cells) <= _MOST_CELLS else shortened(cells)
         blocks.append(Formula.of("p(%s)" + "   %s" * len(cells), "p(%s)" + r"\quad %s" * len(cells), variable, *cells))
     if answer.tables and answer.question.method:
         blocks.append(Prose.of("These are approximate, by the method {0}.", answer.question.method))

@@ -16,7 +16,7 @@ def shown(view):
     sizes = {name: int(value) for name, value in view["values"].items() if value.isdigit()}
     parts = list(answer(Asked(view["potential"], view["over"], view["assume"], sizes)))
     [stage] = [part for part in parts if isinstance(part, Stage)]
-    values = {each["name"]: Fraction(view["values"][each["name"]]) for each in stage.sliders}
+    values = {each["name"]: Fraction(view["values"].get(each["name"], each["value"])) for each in stage.sliders}
     return drawing(stage, Position(values, {each["name"]: each["range"] for each in stage.sliders}, []))
 
 
@@ -25,6 +25,12 @@ def test_each_view_is_decided_and_drawn(name):
     drawn = shown(VIEWS[name])
     assert drawn["tone"] == ("diverges" if name in DIVERGENT else "exists")
     assert drawn["figures"] and all(bool(figure["faults"]) == (name in DIVERGENT) for figure in drawn["figures"])
+
+
+def test_the_relay_race():
+    assert shown(VIEWS["relay-race-0"])["figures"][-1]["readings"] == ["19,899", "999,999"]
+    longer = VIEWS["relay-race-0"] | {"values": {"variables": "5", "states of each": "10"}}
+    assert shown(longer)["figures"][-1]["readings"] == [f"{9 + 4 * 90}", "99,999"]
 
 
 def test_the_cold():

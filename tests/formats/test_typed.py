@@ -101,6 +101,14 @@ def test_bounds_may_hold_other_variables():
     assert symz.parse("1", over="m in 1..4, k in 0..m").partition().expr == 2 + 3 + 4 + 5
 
 
+def test_conditionals_make_a_directed_model():
+    model = symz.parse("p(a) = 1/2; P(c | a, b) = [c = a b]; p(b) = (1 + b)/3", over="a, b, c in {0,1}")
+    assert model.parents("c") == (a, b) and model.probability({"c": 1}).expr == sp.Rational(1, 3)
+    for typed, cause in [("p(a) = 1/2; p(b) = [a = b]", "named here"), ("p(a) = 1/2; b", "each variable")]:
+        with pytest.raises(symz.BadInput, match=cause):
+            symz.parse(typed, over="a, b in {0,1}")
+
+
 def test_assumptions():
     assert symz.parse("exp(-a x)", over="x > 0", assume="a > 0").normalizability().finite_if == sp.true
 

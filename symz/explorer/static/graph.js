@@ -1,7 +1,7 @@
 // The model's graph. Choosing a node lights up the factors that mention it.
 import { $, element, percent } from "./dom.js";
 
-export function showGraph({ nodes, edges, factors }) {
+export function showGraph({ nodes, edges, factors, directed }) {
   $("graph").hidden = !nodes;
   if (!nodes) return;
   const extents = [0, 1].map((axis) => {
@@ -10,8 +10,11 @@ export function showGraph({ nodes, edges, factors }) {
   });
   const places = nodes.map((node) => extents.map(({ low, size }, k) => percent(size ? (node.place[k] - low) / size : 0.5)));
   const lines = edges.map(([a, b]) => {
-    return element("line", { x1: places[a][0], y1: places[a][1], x2: places[b][0], y2: places[b][1] });
+    const head = directed ? { "marker-end": "url(#arrow)" } : {};
+    return element("line", { x1: places[a][0], y1: places[a][1], x2: places[b][0], y2: places[b][1], ...head });
   });
+  const shape = { markerUnits: "userSpaceOnUse", markerWidth: 14, markerHeight: 14, refX: 36, refY: 7, orient: "auto" };
+  const arrow = element("marker", { id: "arrow", ...shape }, element("path", { d: "M0 0L14 7L0 14Z" }));
   const items = factors.map((html) => element("li", { html }));
   const buttons = nodes.map((node, k) => {
     const style = { left: places[k][0], top: places[k][1] };
@@ -30,6 +33,6 @@ export function showGraph({ nodes, edges, factors }) {
   network.style.width = `min(100% - ${isWordy ? 6.5 : 3}rem, ${extents[0].size * (isWordy ? 11 : 7)}rem)`;
   network.style.height = `${Math.min(extents[1].size * 4.5, 22)}rem`;
   network.style.setProperty("--node", `clamp(1.6rem, ${60 / (extents[0].size + 1)}vw, ${nodes.length > 9 ? 2.1 : 2.6}rem)`);
-  network.replaceChildren(element("svg", {}, ...lines), ...buttons);
+  network.replaceChildren(element("svg", {}, arrow, ...lines), ...buttons);
   $("factors").replaceChildren(...items);
 }

@@ -69,7 +69,7 @@ export function figure(data) {
     });
   }
   axes(area, data.frame, data.ticks, data.axes);
-  const kinds = ["plot", data.kind, data.density ? "density" : "weight", data.axes.length ? "" : "plain"];
+  const kinds = ["plot", data.kind, data.density ? "density" : "weight", data.axes.length ? "" : "plain", data.wide ? "wide" : ""];
   return element("figure", { class: kinds.join(" ") }, element("figcaption", { html: data.label }), area);
 }
 

@@ -127,6 +127,9 @@ class Formulas:
 
     _ellipsis = _span
 
+    def _conditional(self, node: Tree) -> None:
+        raise Mistake.at(node, "p(...) = belongs at the start of a factor.")
+
     def _sign(self, token: Token) -> int:
         if token == "±":
             raise Mistake.at(token, "± belongs in a set, as in {±1}.")

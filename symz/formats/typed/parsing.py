@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import sympy as sp
 from lark import Token, Tree
@@ -12,7 +12,7 @@ from lark import Token, Tree
 from symz.algebra.budget import attempt
 from symz.core.domains import Domain
 from symz.core.errors import BadInput, TooLarge
-from symz.core.spec import Key
+from symz.core.spec import Key, Spec, unknowns
 from symz.formats.typed import limits
 from symz.formats.typed.calls import Reader
 from symz.formats.typed.declarations import assume, boxed, declarations, declare
@@ -39,6 +39,11 @@ def _bounded(work: Callable[P, T]) -> Callable[P, T]:
         return found[0]
 
     return run
+
+
+class Conditional(NamedTuple):
+    child: sp.Expr
+    factor: Any
 
 
 class Draft:
@@ -69,11 +74,30 @@ class Draft:
         with reading(typed):
             for comma in (child for child in tree.children if isinstance(child, Token) and child == ","):
                 raise Mistake.at(comma, "decimals take a point, as in 0.5, and factors are joined by * or a semicolon.")
-            return [Reader(typed.text, self.scope).value(item) for item in items(tree)]
+            return [self._factor(Reader(typed.text, self.scope), item) for item in items(tree)]
+
+    def _factor(self, reader: Reader, node: Node) -> Any:
+        if not is_a(node, "conditional"):
+            return reader.value(node)
+        head, formula = node.children[1], reader.value(node.children[3])
+        family = [reader.value(item) for item in items(head)]
+        if not family or (family[1:] and head.children[1].children[1] != "|"):
+            raise Mistake.at(head, "a conditional is of one variable, as in p(a) = ... or p(c | a, b) = ...")
+        variables = set(Spec((), self.domains).variables)
+        for name in sorted((set(family) - variables) | (unknowns(formula) & variables - set(family)), key=str):
+            raise Mistake.at(head, f"{name} must be both a declared variable and named here.")
+        return Conditional(family[0], formula)
 
     @_bounded
     def model(self) -> Model:
-        return Model(self.factors, over=self.domains)
+        conditionals = [factor for factor in self.factors if isinstance(factor, Conditional)]
+        if not conditionals:
+            return Model(self.factors, over=self.domains)
+        if not len(dict(conditionals)) == len(self.factors) == len(Spec((), self.domains).variables):
+            raise BadInput("A directed model has one p(...) = ... for each variable, and no other factor.")
+        from symz.model.directed import Directed
+
+        return Directed(dict(conditionals), over=self.domains)
 
 
 ASSUMPTIONS = "the assumptions"
@@ -93,8 +117,8 @@ def parse(
 ) -> Model:
     """The model of a typed potential, or of a list of typed factors. The text is never executed.
 
-    `over` declares the variables, and `assume` may give parameters a sign or make them whole numbers. A mistake
-    raises `BadInput` with its place and cause.
+    `over` declares the variables, and `assume` may give parameters a sign or make them whole numbers. Factors written
+    "p(b | a) = ..." make a `Directed` model. A mistake raises `BadInput` with its place and cause.
 
     Examples
     --------

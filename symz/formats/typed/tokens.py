@@ -48,6 +48,7 @@ class Meanings(PostLex):
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         tokens = list(_respelled(stream))
+        _mark_conditionals(tokens)
         _mark_calls_and_entries(tokens, _brackets(tokens))
         _mark_bars(tokens)
         return iter(tokens)
@@ -109,6 +110,17 @@ def _brackets(tokens: list[Token]) -> dict[int, _Bracket]:
     if stack:
         raise Mistake.at(stack[-1].token, f"this {stack[-1].token} is never closed.")
     return found
+
+
+def _mark_conditionals(tokens: list[Token]) -> None:
+    """In p(child | parents) = ..., the bar only separates names."""
+    for k, token in enumerate(tokens):
+        if token in ("p", "P") and tokens[k + 1 : k + 2] == ["("] and (k == 0 or tokens[k - 1] == ";"):
+            end = next((j for j in range(k, len(tokens)) if tokens[j] == ")"), k)
+            if tokens[end + 1 : end + 2] == ["=="]:
+                token.type = "PROBABILITY"
+                for bar in (each for each in tokens[k:end] if each.type == "BAR"):
+                    bar.type = "SEPARATOR"
 
 
 def _mark_calls_and_entries(tokens: list[Token], brackets: dict[int, _Bracket]) -> None:

@@ -1,0 +1,61 @@
+"""What a directed model's graph saves over one table, as the numbers of variables and of states grow."""
+
+from __future__ import annotations
+
+import math
+from decimal import Decimal
+from typing import Any
+
+import networkx as nx
+import sympy as sp
+
+from symz.core.domains import state_count
+from symz.core.spec import Spec
+from symz.model.directed import Counts, Directed
+from symz.render import frames
+
+STATES, VARIABLES = "states of each", "variables"
+_K = sp.Symbol("k")
+_MOST_VARIABLES, _MOST_STATES = 20, 200
+
+
+def counts(model: Directed) -> list[Counts]:
+    """The counts in k for the first 1, 2, ... variables. Further ones reach as far back as the last one does."""
+    order = list(nx.lexicographical_topological_sort(model.graph(), key=model.variables.index))
+    lags = [[k - order.index(parent) for parent in model.parents(child)] for k, child in enumerate(order)]
+    lags += lags[-1:] * (_MOST_VARIABLES - len(lags))
+    names = sp.symbols(f"v:{len(lags)}")
+    # Only the graph is counted, so a factor need do no more than mention the parents.
+    factors = tuple(sp.Mul(*(names[k - lag] for lag in back)) for k, back in enumerate(lags))
+    parts = (Spec(factors[:n], dict.fromkeys(names[:n], sp.FiniteSet(0, 1))) for n in range(1, len(lags) + 1))
+    return [Directed.of(part).parameter_counts(_K) for part in parts]
+
+
+def sliders(model: Directed) -> list[dict[str, Any]]:
+    states = max(state_count(domain) or 2 for domain in model.spec.domains.values())
+    settings = {STATES: (states, [2, _MOST_STATES]), VARIABLES: (len(model.variables), [1, _MOST_VARIABLES])}
+    return [
+        {"name": name, "html": name, "value": str(value), "range": span, "step": 1}
+        for name, (value, span) in settings.items()
+    ]
+
+
+def saving(table: list[Counts], values: Any) -> dict[str, Any]:
+    """Two bars, on a scale of powers of ten."""
+    n, k = int(min(max(values[VARIABLES], 1), len(table))), sp.Integer(max(values[STATES], 2))
+    found = [int(count.xreplace({_K: k})) for count in table[n - 1]]
+    top = 1.2 * max(math.log10(found[1]), 3)
+    powers = [(power, f"10<sup>{power:g}</sup>") for power, _ in frames.ticks(0, top, whole=True)]
+    return {
+        "kind": "bars",
+        "density": True,
+        "wide": True,
+        "label": f"Free numbers for {n} variables of {k} states",
+        "axes": [],
+        "frame": [(-0.5, 1.5), (0, top)],
+        "x": [0, 1],
+        "heights": [math.log10(count) / top for count in found],
+        "readings": [f"{count:,}" if count < 10**15 else f"{Decimal(count):.3e}" for count in found],
+        "ticks": [[(0, "conditional tables"), (1, "one full table")], powers],
+        "faults": [],
+    }
