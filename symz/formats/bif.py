@@ -15,6 +15,7 @@ from symz.core.factors import Table
 from symz.core.spec import Spec, unknowns
 from symz.formats.dense import children, decimal_tables, numeric_network, product, written
 from symz.formats.tokens import MAX_ENTRIES, Tokens, shown, without
+from symz.model.directed import Directed
 from symz.tables.entries import Array
 
 # Hand-written rows such as 0.33, 0.33, 0.33 pass.
@@ -26,9 +27,9 @@ _MARKS = frozenset("{}()[],;|")
 _TOKEN = rf'{_QUOTED}|[][{{}}(),;|"]|[^][{{}}(),;|"\s]+'
 
 
-def loads(text: str) -> Spec:
+def loads(text: str) -> Directed:
     """Each table has the parents first and the child last."""
-    return _Reader(Tokens(without(_COMMENTS, text), _TOKEN)).spec()
+    return Directed.of(_Reader(Tokens(without(_COMMENTS, text), _TOKEN)).spec())
 
 
 class _Reader:
@@ -62,9 +63,8 @@ class _Reader:
         ordered = children(families, lambda f, name: families[f][-1] == name)
         for name in [family[-1] for f, family in enumerate(families) if f not in ordered]:
             raise tokens.error(f"the arrows form a cycle through or below {name}.", self.places[name])
-        tables = (
-            Table.trusted(tuple(symbols[name] for name in family), array) for family, array in self.tables.values()
-        )
+        in_order = map(self.tables.__getitem__, self.states)
+        tables = (Table.trusted(tuple(symbols[name] for name in family), array) for family, array in in_order)
         return Spec(tuple(tables), {symbols[name]: States(tuple(names)) for name, names in self.states.items()})
 
     def _variable(self) -> None:

@@ -61,14 +61,14 @@ def log_partition(
 
         if method not in routes.METHODS:
             raise BadInput(f"There is no method {method!r}. Use {', '.join(map(repr, ('exact', *routes.METHODS)))}.")
-        return routes.approximate_log_partition(network, method)
+        return routes.log_partition_by(method, network, digits)
     job = Job(network, (), memory, executor)
     closed: tuple[Step, ...] = ()
     time = min(job.search.best.cost, 10**30) * (1 if digits is None or digits <= 12 else 100)
     if time > _COSTLY_NANOSECONDS + _COSTLY_PER_VARIABLE * len(job.sizes) and method != "elimination":
         from symz.model import routes
 
-        planar = routes.planar_log_partition(network, digits or 15)
+        planar = routes.planar_log_partition(network, digits)
         if isinstance(planar, Estimate):
             return planar
         closed = (planar,)

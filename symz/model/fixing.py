@@ -116,7 +116,7 @@ def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
         if isinstance(key, tuple):
             domains |= _rest_of_group(key, domain, values, extra)
         else:
-            values[key] = _state(key, domain, values[key], extra)
+            values[key] = state_of(key, domain, values[key], extra)
     factors = (_observed_factor(each, values, spec.domains) for each in spec.factors)
     return Spec((*factors, *extra), domains)
 
@@ -124,7 +124,7 @@ def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
 def event_of(spec: Spec, values: Mapping[Any, Any]) -> sp.Basic:
     """The event that variables take the given values or named states."""
     pairs = ((variable(spec, name), value) for name, value in point(values, names_of(spec)).items())
-    return sp.And(*(sp.Eq(name, _state(name, spec.domain_of(name), value, [])) for name, value in pairs))
+    return sp.And(*(sp.Eq(name, state_of(name, spec.domain_of(name), value, [])) for name, value in pairs))
 
 
 def is_variable(spec: Spec, symbol: sp.Basic) -> bool:
@@ -150,7 +150,7 @@ def _entries(symbol: sp.Basic, value: Any, indices: tuple[int, ...] = ()) -> Ite
         yield symbol[indices] if indices else symbol, number
 
 
-def _state(symbol: sp.Expr, domain: Domain, value: Any, extra: list[sp.Expr]) -> sp.Expr:
+def state_of(symbol: sp.Expr, domain: Domain, value: Any, extra: list[sp.Expr]) -> sp.Expr:
     if isinstance(domain, States):
         if isinstance(value, str):
             alike = [name for name in domain.names if name.casefold() == value.strip().casefold()]
@@ -180,7 +180,7 @@ def _coordinate_fixed(spec: Spec, entry: sp.Basic, value: Any) -> sp.Expr:
     base = sp.FiniteSet(0, 1) if isinstance(domain, OneHot) else getattr(domain, "base", sp.S.Reals)
     if domain is None or isinstance(base, sp.Interval | sp.Union):
         raise BadInput(f"{entry} cannot be fixed here: give the vector's size and the index as numbers, within range.")
-    return indicator(sp.Eq(entry, _state(entry, base, value, [])))
+    return indicator(sp.Eq(entry, state_of(entry, base, value, [])))
 
 
 def _rest_of_group(
@@ -188,7 +188,7 @@ def _rest_of_group(
 ) -> dict[Key, Domain]:
     """The domain of a one-hot vector's or simplex's other coordinates; those that are forced join `values`."""
     each = sp.FiniteSet(0, 1) if isinstance(domain, OneHot) else sp.Interval(0, domain.total)
-    values |= {name: _state(name, each, values[name], extra) for name in group if name in values}
+    values |= {name: state_of(name, each, values[name], extra) for name in group if name in values}
     rest = tuple(name for name in group if name not in values)
     left = getattr(domain, "total", 1) - sum(values[name] for name in group if name in values)
     if isinstance(domain, Simplex) and rest:

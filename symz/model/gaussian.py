@@ -87,7 +87,9 @@ def normalizability(spec: Spec) -> Verdict:
     if found.holds is None:
         step = Step("precision-matrix", _UNCLEAR, names=names)
     else:
-        step = Step("precision-matrix", _REASONS[found.proof], names=names, shows="finite" if found.holds else "infinite")
+        step = Step(
+            "precision-matrix", _REASONS[found.proof], names=names, shows="finite" if found.holds else "infinite"
+        )
     finite, infinite, unclear = (sp.sympify(found.holds is case) for case in (True, False, None))
     return Verdict(finite, infinite, unclear, arguments=(step,), derivation=Derivation((step,)))
 
@@ -157,7 +159,9 @@ def marginal(spec: Spec, asked: sp.Basic) -> Masses:
 class _Marginal(Masses):
     """Its answers begin with the steps that led to it, and show only `digits` digits if it came from doubles."""
 
-    def __init__(self, spec: Spec, steps: tuple[Step, ...], digits: int | None, given: tuple[sp.Basic, ...] = ()) -> None:
+    def __init__(
+        self, spec: Spec, steps: tuple[Step, ...], digits: int | None, given: tuple[sp.Basic, ...] = ()
+    ) -> None:
         super().__init__(spec, given)
         self.steps, self.digits = steps, digits
 
@@ -194,7 +198,11 @@ def given(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
     rest = tuple(map(form.variable, np.flatnonzero(is_free).tolist()))
     if rest:
         inside, place = is_free[form.rows] & is_free[form.columns], np.cumsum(is_free) - 1
-        block = {"rows": place[form.rows[inside]], "columns": place[form.columns[inside]], "entries": form.entries[inside]}
+        block = {
+            "rows": place[form.rows[inside]],
+            "columns": place[form.columns[inside]],
+            "entries": form.entries[inside],
+        }
         factors.append(form.replaced(vector=rest, size=len(rest), linear=linear[is_free], **block))
     return Spec(tuple(factors), dict.fromkeys(rest, sp.S.Reals))
 
@@ -221,7 +229,7 @@ class Coordinates(Mapping[sp.Expr, Any]):
         self._listed = {name: k for k, name in enumerate(form.vector)} if isinstance(form.vector, tuple) else None
 
     def __getitem__(self, name: sp.Expr) -> Any:
-        if name == self._form.vector:
+        if isinstance(name, sp.IndexedBase) and name == self._form.vector:
             return self.array
         return self.array.T[(self._listed or _rows(self._form, {name}))[name]]
 
@@ -256,7 +264,8 @@ def _steps(spec: Spec) -> tuple[Step, ...]:
 def _rows(form: Quadratic, names: set[Any]) -> dict[sp.Expr, int]:
     """The row of each of these names that is a variable, in order."""
     if isinstance(form.vector, tuple) or form.vector in names:
-        return {name: k for k, name in enumerate(form.variables) if name in names or form.vector in names}
+        is_whole = not isinstance(form.vector, tuple)
+        return {name: k for k, name in enumerate(form.variables) if is_whole or name in names}
     entries = (name for name in names if isinstance(name, sp.Indexed) and name.base == form.vector and name.rank == 1)
     rows = sorted(int(name.indices[0]) - 1 for name in entries if name.indices[0].is_Integer)
     return {form.variable(row): row for row in rows if 0 <= row < form.size}

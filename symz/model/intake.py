@@ -57,6 +57,12 @@ def indicator(event: Boolean) -> sp.Expr:
     return sp.Piecewise((1, _comparisons(event)), (0, True))
 
 
+def count_of_draws(n: Any) -> int:
+    if not hasattr(n, "__index__") or n < 0:
+        raise BadInput(f"The number of draws must be a whole number, not {n!r}.")
+    return int(n)
+
+
 def _comparisons(event: Boolean) -> Boolean:
     if isinstance(event, sp.Symbol):
         return sp.Ne(event, 0)

@@ -11,6 +11,7 @@ from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.core.spec import Spec
 from symz.model import fixing, intake
+from symz.model.approximate import ApproximateQuestions
 from symz.model.display import ModelDisplay
 from symz.model.energies import EnergyQuestions
 from symz.model.finite import FiniteQuestions
@@ -19,7 +20,7 @@ from symz.model.structure import StructureQuestions
 from symz.model.symbolic import is_field
 
 
-class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, StructureQuestions):
+class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, StructureQuestions, ApproximateQuestions):
     """An unnormalized potential over declared domains. Immutable and picklable.
 
     Parameters
@@ -115,12 +116,11 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         """
         from symz.model import finite_routes, gaussian, numeric
 
-        if not isinstance(n, int | sp.Integer) and not hasattr(n, "__index__") or n < 0:
-            raise BadInput(f"The number of draws must be a whole number, not {n!r}.")
+        n = intake.count_of_draws(n)
         spec = self.spec if self.spec.is_finite else fixing.fixed(self.spec, at)
         if spec.is_finite:
-            return finite_routes.sample(spec, int(n), seed, at if spec is self.spec else None)
-        return gaussian.sample(spec, int(n), seed) if is_field(spec) else numeric.sample(self, int(n), seed, at)
+            return finite_routes.sample(spec, n, seed, at if spec is self.spec else None)
+        return gaussian.sample(spec, n, seed) if is_field(spec) else numeric.sample(self, n, seed, at)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A model is immutable: at() and given() return new ones.")

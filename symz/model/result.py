@@ -79,7 +79,7 @@ class Result(ResultDisplay):
         names = {variable: sp.Dummy() if variable.is_Indexed else variable for variable in self.over}
         expr, point = replace(self, expr=self.expr.xreplace(names))._prepared(at or {}, tuple(names.values()))
         arrays = dict(zip(self.over, np.broadcast_arrays(*(np.asarray(v, dtype=float) for v in values)), strict=True))
-        inside = np.all([_contains(substituted(_set_of(self.over[v]), point), a) for v, a in arrays.items()], axis=0)
+        inside = np.all([contains(substituted(_set_of(self.over[v]), point), a) for v, a in arrays.items()], axis=0)
         grid = {names[variable]: array[inside] for variable, array in arrays.items()}
         density = np.zeros(inside.shape)
         if inside.any():
@@ -122,11 +122,11 @@ def _set_of(domain: Scalar) -> sp.Set:
     return sp.Range(len(domain.names)) if isinstance(domain, States) else domain
 
 
-def _contains(domain: sp.Set, values: Any) -> Any:
+def contains(domain: sp.Set, values: Any) -> Any:
     import numpy as np
 
     if isinstance(domain, sp.Union | sp.FiniteSet):
-        parts = (_contains(part, values) if isinstance(part, sp.Set) else values == float(part) for part in domain.args)
+        parts = (contains(part, values) if isinstance(part, sp.Set) else values == float(part) for part in domain.args)
         return np.any(list(parts), axis=0)
     within = (values >= float(domain.inf)) & (values <= float(domain.sup))
     if isinstance(domain, sp.Interval):

@@ -36,7 +36,7 @@ _PFAFFIAN = (
 _TREE = Step("bethe", "The factors form a tree, so one pass of messages is elimination, and the Bethe value is exact.")
 
 
-def log_partition_by(method: str, network: Network, digits: int | None) -> Estimate:
+def log_partition_by(method: str, network: Network, digits: int | None = None) -> Estimate:
     """ln Z by one of `METHODS`."""
     if method == "planar":
         found = planar_log_partition(network, digits)
@@ -138,7 +138,9 @@ def _mean_field_label(found: mean_field.MeanField) -> str:
 
 def _lower_bound(model: Batches) -> Estimate:
     found = mean_field.best_product(model)
-    says = "For any distribution, the mean log-weight plus the entropy is at most {total}. This is the best product found."
+    says = (
+        "For any distribution, the mean log-weight plus the entropy is at most {total}. This is the best product found."
+    )
     step = Step("mean-field", says, names={"total": _LOG_Z})
     value = found.bound - _rounding(model)
     return Estimate(value, math.inf, _mean_field_label(found), "lower bound", derivation=Derivation((step,)))
@@ -148,9 +150,13 @@ def _upper_bound(model: Batches) -> Estimate:
     found = mini_bucket.upper_bound(model)
     if found.bound == -math.inf:
         raise inference.no_mass()
-    says = "Eliminate with tables of at most {entries} entries. Hölder's inequality splits a larger one, {splits} times."
+    says = (
+        "Eliminate with tables of at most {entries} entries. Hölder's inequality splits a larger one, {splits} times."
+    )
     step = Step("mini-bucket", says, names={"entries": found.entries, "splits": found.splits})
-    return Estimate(found.bound + _rounding(model), math.inf, "mini-bucket", "upper bound", derivation=Derivation((step,)))
+    return Estimate(
+        found.bound + _rounding(model), math.inf, "mini-bucket", "upper bound", derivation=Derivation((step,))
+    )
 
 
 def _rounding(model: Batches) -> float:

@@ -95,7 +95,7 @@ def rbm(weights: Any, visible_bias: Any = 0, hidden_bias: Any = 0) -> Model:
 
     Examples
     --------
-    >>> rbm([[1, -1], [0.5, 2]], hidden_bias=[0, -1]).mode()
+    >>> rbm([[1, -2], [0.5, 3]], hidden_bias=[0, -0.5]).mode()
     {v[1]: 0, v[2]: 1, h[1]: 1, h[2]: 1}
     """
     matrix = np.array(weights.tolist() if isinstance(weights, sp.MatrixBase) else weights, dtype=object)
@@ -105,7 +105,9 @@ def rbm(weights: Any, visible_bias: Any = 0, hidden_bias: Any = 0) -> Model:
     visible, hidden = spread(v, rows, "row"), spread(h, columns, "column")
     biases = spread(visible_bias, rows, "visible unit") + spread(hidden_bias, columns, "hidden unit")
     bonds = exponentials(itertools.product(visible, hidden), matrix.ravel().tolist(), [[0, 0], [0, 1]])
-    return Model(bonds + exponentials(zip(visible + hidden), biases, [0, 1]), over={v: Binary(rows), h: Binary(columns)})
+    return Model(
+        bonds + exponentials(zip(visible + hidden), biases, [0, 1]), over={v: Binary(rows), h: Binary(columns)}
+    )
 
 
 def gaussian_field(precision: Any, linear: Any = None) -> Model:

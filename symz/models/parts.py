@@ -59,7 +59,9 @@ def spread(value: Any, count: int, each: str) -> list[Any]:
     return values
 
 
-def tables(scopes: Iterable[tuple[sp.Expr, ...]], values: Sequence[Any], array: Callable[[sp.Expr], Any]) -> list[Table]:
+def tables(
+    scopes: Iterable[tuple[sp.Expr, ...]], values: Sequence[Any], array: Callable[[sp.Expr], Any]
+) -> list[Table]:
     """A table on each scope, with one `array(value)` for all that have the same value. A loop takes the diagonal."""
     arrays: dict[Any, np.ndarray] = {}
     found = []
@@ -70,7 +72,9 @@ def tables(scopes: Iterable[tuple[sp.Expr, ...]], values: Sequence[Any], array: 
             arrays[value] = array(_real(value))
             arrays[value].flags.writeable = False
         is_loop = len(scope) == 2 and scope[0] == scope[1]
-        found.append(Table.trusted(scope[:1], arrays[value].diagonal()) if is_loop else Table.trusted(scope, arrays[value]))
+        found.append(
+            Table.trusted(scope[:1], arrays[value].diagonal()) if is_loop else Table.trusted(scope, arrays[value])
+        )
     return found
 
 

@@ -19,6 +19,7 @@ from symz.tables.entries import Array
 
 _ALL_ENTRIES = 2**24
 _FEWEST_ENTRIES, _MOST_ENTRIES = 2**8, 2**20
+_WORTH_SEARCHING = 10**12
 
 Factor = tuple[list[int], Array]
 
@@ -35,7 +36,10 @@ def upper_bound(model: Batches, entries: int | None = None) -> MiniBuckets:
     count = len(model.sizes)
     entries = entries or min(_MOST_ENTRIES, max(_FEWEST_ENTRIES, _ALL_ENTRIES // max(count, 1)))
     factors = list(model.factors())
-    order = Search(model.sizes.tolist(), [scope for scope, _ in factors]).improve(price=0.1).variables
+    search = Search(model.sizes.tolist(), [scope for scope, _ in factors])
+    if search.best.cost < _WORTH_SEARCHING:
+        search.improve(price=0.1)
+    order = search.best.variables
     turn, sizes = np.argsort(order).tolist(), model.sizes[order].tolist()
     # From here on a variable is known by its turn, and every scope increases.
     buckets: list[list[Factor]] = [[([k], model.unary[: sizes[k], v])] for k, v in enumerate(order)]

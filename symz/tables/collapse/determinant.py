@@ -132,7 +132,9 @@ def elimination_order(rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray
     return factors.perm_c, float(np.sum((np.diff(factors.L.indptr) + _PROBES + 1.0) ** 2)) / 2
 
 
-def _eliminate(upper: list[dict[int, Decimal]], skew: bool, digits: int, advance: Callable[[int], Any]) -> LogDeterminant | None:
+def _eliminate(
+    upper: list[dict[int, Decimal]], skew: bool, digits: int, advance: Callable[[int], Any]
+) -> LogDeterminant | None:
     """Eliminate in place. Random extra columns y end as the numbers y·A⁻¹y', which measure the inverse."""
     size = len(upper)
     probes = range(size, size + _PROBES + 1)

@@ -66,7 +66,11 @@ class Field:
         correction = self._solve(units - self.precision.floats @ columns)[chosen]
         covariance = (columns[chosen] + columns[chosen].T) / 2
         spread = np.sqrt(covariance.diagonal())
-        return self.mean[chosen], covariance, 100 * (EPSILON + float(np.abs(correction / spread / spread[:, None]).max()))
+        return (
+            self.mean[chosen],
+            covariance,
+            100 * (EPSILON + float(np.abs(correction / spread / spread[:, None]).max())),
+        )
 
     @cached_property
     def mean(self) -> np.ndarray:

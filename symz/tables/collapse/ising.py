@@ -45,7 +45,9 @@ class Ising:
             edges, logs = batch.scopes.T, np.column_stack([both_down + both_up, first_up + second_up]) / 2
         is_coupled = logs[:, 0] != logs[:, 1]
         constant += logs[~is_coupled, 0].sum()
-        return Ising(int(is_spin.sum()), (np.cumsum(is_spin) - 1)[edges[is_coupled]], logs[is_coupled], fields, constant)
+        return Ising(
+            int(is_spin.sum()), (np.cumsum(is_spin) - 1)[edges[is_coupled]], logs[is_coupled], fields, constant
+        )
 
     @property
     def neglected(self) -> Any:

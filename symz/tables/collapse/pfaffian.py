@@ -21,7 +21,15 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from symz.tables.collapse.determinant import UNKNOWN, by_repetition, LogDeterminant, factorize, in_decimals, in_doubles, precision
+from symz.tables.collapse.determinant import (
+    UNKNOWN,
+    LogDeterminant,
+    by_repetition,
+    factorize,
+    in_decimals,
+    in_doubles,
+    precision,
+)
 
 _LARGEST_LOG = 300  # A wall's weight that doubles can still multiply by another.
 _MANY_EDGES = 1000  # With fewer, long arithmetic is quick.
@@ -38,9 +46,7 @@ def faces(edges: np.ndarray) -> np.ndarray | None:
     return np.array([number[head, around[head][tail]["ccw"]] for tail, head in halves])
 
 
-def log_sum(
-    size: int, edges: np.ndarray, following: np.ndarray, logs: np.ndarray, tolerance: Any
-) -> LogDeterminant:
+def log_sum(size: int, edges: np.ndarray, following: np.ndarray, logs: np.ndarray, tolerance: Any) -> LogDeterminant:
     """ln Σ exp(Σ logs[e, 0 if the ends of e agree else 1]) over `size` spins, with an error within `tolerance`.
 
     `logs` holds floats, or mpmath numbers when the tolerance is finer than theirs; -inf forbids a pair.

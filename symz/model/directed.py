@@ -1,0 +1,197 @@
+"""Models built from conditional distributions."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import sympy as sp
+
+from symz.core.domains import state_count
+from symz.core.errors import BadInput
+from symz.core.exact import exact
+from symz.core.factors import Table
+from symz.core.spec import Spec, unknowns
+from symz.model import fixing, intake
+from symz.model.model import Model
+from symz.notation import text
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Variables = tuple[sp.Expr, ...]
+
+
+class Counts(NamedTuple):
+    """Free numbers in the conditional tables, and in one table over all the variables."""
+
+    factored: Any
+    full: Any
+
+
+class Moralized(NamedTuple):
+    """The undirected `model`, its `graph`, the edges `added` between parents, and the independences `lost`.
+
+    Each of `lost` is (a, b, given): the arrows showed that a and b are independent given these, and the edges do not.
+    """
+
+    model: Model
+    graph: nx.Graph
+    added: list[tuple[sp.Expr, sp.Expr]]
+    lost: list[tuple[sp.Expr, sp.Expr, Variables]]
+
+
+class Directed(Model):
+    """A product of one conditional distribution for each variable, with Z = 1. It answers all that a `Model` does.
+
+    Parameters
+    ----------
+    given
+        Maps each variable to its distribution given its parents, which are the other variables that it mentions: a
+        `Table`, a list of probabilities, a formula, or a `sympy.stats` variable. A list of the last will do too.
+    over
+        The domains. A table's is 0, 1, ... and a `sympy.stats` variable's is its support, unless given here.
+
+    Examples
+    --------
+    >>> import sympy, symz
+    >>> a, b, c = sympy.symbols("a b c")
+    >>> either = symz.Table((a, b, c), [[[1, 0], [0, 1]], [[0, 1], [0, 1]]])
+    >>> model = symz.Directed({a: [0.5, 0.5], b: [0.9, 0.1], c: either})
+    >>> model.separated(a, b), model.separated(a, b, given=c)
+    (True, False)
+    """
+
+    def __init__(self, given: Mapping[Any, Any] | Iterable[Any], over: Mapping[Any, Any] | None = None) -> None:
+        import networkx as nx
+
+        from symz.model import conditionals
+
+        declared = intake.checked([], over or {}).expanded.domains
+        factors, domains, trusted = conditionals.read(given, declared)
+        spec = intake.checked(factors, domains)
+        vars(self)["spec"] = Spec(spec.expanded.factors, spec.domains)
+        if not nx.is_directed_acyclic_graph(self._arrows):
+            cycle = [text(parent) for parent, _ in nx.find_cycle(self._arrows)]
+            raise BadInput(f"The conditionals form a cycle: {' -> '.join([*cycle, cycle[0]])}.")
+        for child, family, is_trusted in zip(self.variables, self._families.values(), trusted, strict=True):
+            conditionals.check_normalized(family, child, is_trusted)
+
+    def graph(self) -> nx.DiGraph:
+        """The NetworkX graph with an arrow from each parent to its child."""
+        return self._arrows.copy()
+
+    def parents(self, variable: Any) -> Variables:
+        """The variables on which this one's distribution is conditioned."""
+        return tuple(self._arrows.pred[fixing.variable(self.spec, variable)])
+
+    def separated(self, first: Any, second: Any, given: Any = ()) -> bool:
+        """Whether `given` d-separates two sets of variables, which makes them independent."""
+        import networkx as nx
+
+        return nx.is_d_separator(self._arrows, *map(set, self._disjoint(first, second, given)))
+
+    def parameter_counts(self, states: Any = None) -> Counts:
+        """How many free numbers tables on this graph have, against the full table. `states` replaces every size.
+
+        Examples
+        --------
+        >>> import sympy, symz
+        >>> a, b, c, k = sympy.symbols("a b c k")
+        >>> copy = [[1, 0], [0, 1]]
+        >>> model = symz.Directed({a: [0.5, 0.5], b: symz.Table((a, b), copy), c: symz.Table((b, c), copy)})
+        >>> model.parameter_counts(), model.parameter_counts(k).factored
+        (Counts(factored=5, full=7), 2*k*(k - 1) + k - 1)
+        """
+        sizes = {
+            name: state_count(domain) if states is None else exact(states) for name, domain in self.spec.domains.items()
+        }
+        if None in sizes.values():
+            raise BadInput("Only tables have a number of entries: every variable needs finitely many states.")
+        rows = {child: math.prod(sizes[parent] for parent in parents) for child, parents in self._arrows.pred.items()}
+        return Counts(sum(rows[child] * (sizes[child] - 1) for child in sizes), math.prod(sizes.values()) - 1)
+
+    def moralized(self) -> Moralized:
+        """Join the parents of each variable and drop the arrows. The distribution stays; some independences hide.
+
+        Examples
+        --------
+        >>> import sympy, sympy.stats as st, symz
+        >>> a, b = sympy.symbols("a b")
+        >>> model = symz.Directed([st.Normal("a", 0, 1), st.Normal("b", 0, 1), st.Normal("c", a + b, 1)])
+        >>> model.moralized().lost
+        [(a, b, ())]
+        """
+        import networkx as nx
+
+        arrows, place = self._arrows, {name: k for k, name in enumerate(self.variables)}
+        pairs = (pair for parents in arrows.pred.values() for pair in itertools.combinations(parents, 2))
+        added = list(dict.fromkeys((a, b) for a, b in pairs if not (arrows.has_edge(a, b) or arrows.has_edge(b, a))))
+        lost = [
+            (a, b, tuple(sorted(nx.find_minimal_d_separator(arrows, a, b), key=place.__getitem__))) for a, b in added
+        ]
+        return Moralized(Model.of(self.spec), self._links.copy(), added, lost)
+
+    def at(self, values: Mapping[Any, Any]) -> Directed:
+        """The model with values for some of its parameters, at which each conditional must still be a distribution."""
+        from symz.model import conditionals
+
+        spec = fixing.fixed(self.spec, values)
+        model = Directed.of(spec)
+        for (child, family), old in zip(model._families.items(), self._families.values(), strict=True):
+            if old.parameters:
+                conditionals.check_normalized(family, child, is_trusted=True)
+        return model
+
+    def sample(self, n: int, seed: Any = None, at: Mapping[Any, Any] | None = None) -> dict[sp.Expr, Any]:
+        """`n` independent draws, each variable after its parents, however wide the graph is.
+
+        Examples
+        --------
+        >>> import sympy, symz
+        >>> a, b = sympy.symbols("a b")
+        >>> symz.Directed({a: [0, 1], b: symz.Table((a, b), [[0, 1], [1, 0]])}).sample(2, seed=0)
+        {a: array([1, 1]), b: array([0, 0])}
+        """
+        import networkx as nx
+        import numpy as np
+
+        from symz.model import conditionals
+
+        model, count = self.at(at) if at else self, intake.count_of_draws(n)
+        if model.parameters:
+            raise BadInput(f"Samples need a value for {text(list(model.parameters))}: pass at=.")
+        rng, drawn = np.random.default_rng(seed), {}
+        for child in nx.topological_sort(model._arrows):
+            drawn[child] = conditionals.draw(model._families[child], child, drawn, count, rng)
+        return {name: drawn[name] for name in self.variables}
+
+    @cached_property
+    def _families(self) -> dict[sp.Expr, Spec]:
+        """Each conditional as a model of its parents and then its child. Factor k belongs to variable k."""
+        domains, place, found = self.spec.domains, {name: k for k, name in enumerate(self.variables)}, {}
+        for child, factor in zip(self.variables, self.spec.factors, strict=True):
+            entries = factor.array.flat if isinstance(factor, Table) and factor.array.dtype == object else ()
+            if place.keys() & set().union(*map(unknowns, entries)):
+                raise BadInput(f"The entries of {child}'s table mention a variable: make it an axis, or use a formula.")
+            held = set(factor.variables) if isinstance(factor, Table) else unknowns(factor) & place.keys()
+            family = [*sorted(held - {child}, key=place.__getitem__), child]
+            found[child] = Spec((factor,), {name: domains[name] for name in family})
+        return found
+
+    @cached_property
+    def _arrows(self) -> nx.DiGraph:
+        import networkx as nx
+
+        graph = nx.empty_graph(self.variables, nx.DiGraph)
+        graph.add_edges_from(
+            (name, child) for child, family in self._families.items() for name in family.variables[:-1]
+        )
+        return graph
+
+    @cached_property
+    def _scoped(self) -> list[tuple[Any, Variables]]:
+        return [(family.factors[0], family.variables) for family in self._families.values()]
