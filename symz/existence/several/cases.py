@@ -48,6 +48,9 @@ class Signs:
             raise Fork(value) if value.free_symbols else Stuck
         return sign
 
+    def assuming(self, condition: Boolean) -> Signs:
+        return Signs(self.context.assuming(condition), self._assumed)
+
     def branches(self, expr: sp.Expr) -> list[tuple[Boolean, Signs]]:
         """Each sign that `expr` may have, as a condition, with what is known under it."""
         cases = [(sign, _RELATIONS[sign](expr)) for sign in sorted(self.context.signs(expr), reverse=True)]
@@ -66,20 +69,21 @@ def by_cases(criterion: Callable[[Signs], Proof], signs: Signs) -> Proof:
 
 
 def all_parts(parts: Iterable[Callable[[Signs], Proof]], signs: Signs) -> Proof:
-    """The proof for a sum of non-negative parts, which stops at the first that is always infinite."""
-    proofs = []
+    """The proof for a sum of non-negative parts. Each is looked at only where the earlier ones may be finite."""
+    proofs, left = [], sp.true
     for part in parts:
-        proofs.append(by_cases(part, signs))
-        if proofs[-1].infinite_if is sp.true:
-            return proofs[-1]
+        proofs.append(_stated(left, by_cases(part, signs)))
+        if (infinite_if := proofs[-1].infinite_if) is not sp.false:
+            signs, left = signs.assuming(~infinite_if), left & ~infinite_if
+            if not signs.context.possible():
+                return replace(Proof.of_sum(*proofs), finite_if=sp.false, infinite_if=sp.true)
     return Proof.of_sum(*proofs)
 
 
 def either(cases: Iterable[tuple[Boolean, Proof]]) -> Proof:
     """Join proofs about one total, each of which was made under its own condition."""
-    return Proof.of_cases(
-        *(
-            (when, replace(proof, steps=tuple(replace(step, requires=when & step.requires) for step in proof.steps)))
-            for when, proof in cases
-        )
-    )
+    return Proof.of_cases(*((when, _stated(when, proof)) for when, proof in cases))
+
+
+def _stated(when: Boolean, proof: Proof) -> Proof:
+    return replace(proof, steps=tuple(replace(step, requires=when & step.requires) for step in proof.steps))

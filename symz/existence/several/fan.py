@@ -14,7 +14,7 @@ from functools import lru_cache
 
 from symz.algebra import Context
 from symz.existence.several.cases import Signs, Stuck
-from symz.existence.several.sparse import Number, Vector, combine, dot, indices, is_rational, number
+from symz.existence.several.sparse import Number, Vector, combine, dot, indices, is_rational, number, vector
 
 Point = tuple[Number, ...]
 
@@ -74,6 +74,17 @@ def null_space(rows: Iterable[Vector], dimension: int, signs: Signs) -> list[Poi
             break
         lines = _pivot(_whole(row), lines, signs)[1]
     return lines
+
+
+def span(points: list[Point], signs: Signs) -> list[Point]:
+    """A basis of the span of `points`."""
+    size = len(points[0]) if points else 0
+    return null_space(normals(points, size, signs), size, signs)
+
+
+def normals(points: list[Point], dimension: int, signs: Signs) -> list[Vector]:
+    """A basis of the forms that vanish on all `points`."""
+    return [vector(enumerate(x)) for x in null_space((vector(enumerate(p)) for p in points), dimension, signs)]
 
 
 @lru_cache(maxsize=4096)

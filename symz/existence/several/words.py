@@ -13,6 +13,6 @@ def fresh_names(symbols: Iterable[sp.Symbol], stem: str, first: str = "") -> Ite
     return (name for name in chain(first, (f"{stem}{k}" for k in count(1))) if name not in taken)
 
 
-def distance(symbols: Iterable[sp.Symbol]) -> sp.Symbol:
-    """The parameter of a curve that runs to infinity."""
-    return sp.Symbol(next(fresh_names(symbols, "t", "tsr")), positive=True)
+def distance(symbols: Iterable[sp.Symbol], letters: str = "tsr") -> sp.Symbol:
+    """A name for a distance, as along a curve that runs to infinity."""
+    return sp.Symbol(next(fresh_names(symbols, letters[0], letters)), positive=True)

@@ -13,21 +13,39 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import product
 from typing import NamedTuple
 
 from symz.existence.several.cases import Fork, Stuck
-from symz.existence.several.newton.definite import Unsettled, definite
+from symz.existence.several.newton.definite import Unsettled, definite, unless_cut
 from symz.existence.several.newton.ring import Kind, Ray, Ring
 from symz.existence.several.newton.sizes import apart_from_exp, single, with_signed_logs
-from symz.existence.several.sparse import Number, Terms, Vector, collect, combine, dot, indices, number, scaled
+from symz.existence.several.sparse import (
+    Number,
+    Terms,
+    Vector,
+    by_power,
+    collect,
+    combine,
+    dot,
+    indices,
+    number,
+    scaled,
+    subtract,
+    times,
+)
 
 
 class Tube(NamedTuple):
-    """Along `ray`, the mass between t and 2t is at least about t^power log(t)^logs."""
+    """Along `ray`, the mass between t and 2t is at least about t^power log(t)^logs.
+
+    If `logs` is None, this holds for every smaller power only.
+    """
 
     ray: Ray
     power: Number
-    logs: Number
+    logs: Number | None
 
 
 @dataclass
@@ -58,12 +76,9 @@ def balance(ring: Ring, density: Vector, sums: Iterable[Terms]) -> Balance:
             first.cut_if_cancelling(written)
         if failure.cut:
             raise
-    try:
+    with unless_cut():
         coefficient, monomial = single(ring, terms)
         return Scales(ring, mass, collect([(combine(content, monomial), coefficient)])).balance(expanded=True)
-    except Stuck as failure:
-        if isinstance(failure, Unsettled) and failure.cut:
-            raise
     return Balance(first.tubes())
 
 
@@ -128,7 +143,16 @@ class Scales:
         size = self.ring.size(self.mass)
         rising = [monomial for monomial in self.energy if self._sign(monomial) != -1]
         flat = [ray for ray in self.rays if all(self.stays_bounded(monomial, ray) for monomial in rising)]
-        return [Tube(ray, dot(size, ray), self.logs(self.mass, ray)) for ray in flat]
+        tubes = [Tube(ray, dot(size, ray), self.logs(self.mass, ray)) for ray in flat]
+        if self.ring.holds(rising, Kind.SLOW):
+            # Just beside a ray, a bounded multiple of a logarithm may tend to 0.
+            level = [ray for ray in self.rays if self.signs(dot(self.top, ray)) == 0]
+            for ray, other in product((ray for ray in level if ray not in flat), level):
+                middle = self._middle([ray, other])
+                is_linear = all(middle[k] == number(ray[k] + other[k]) for k in ray)
+                if is_linear and all(self.stays_bounded(monomial, middle) for monomial in rising):
+                    tubes.append(Tube(ray, dot(size, ray), None))
+        return tubes
 
     def unbounded(self) -> Terms:
         return {m: c for m, c in self.energy.items() if not self.ring.is_bounded({m: c})}
@@ -141,23 +165,20 @@ class Scales:
         terms = ring.expanded(written)[1]
         if not self._is_plain(terms) or not any(self._is_linear_in(terms, k) for k in range(ring.dimension)):
             return
-        for ray in self.rays:
-            if self.signs(dot(self.top, ray)) > 0 and any(self._sign(m) != 1 for m in self._leading(self.kept, ray)):
-                sizes = {monomial: dot(monomial, ray) for monomial in terms}
-                face = [m for m in terms if all(self.signs(number(sizes[m] - s)) >= 0 for s in sizes.values())]
-                if len({self.signs(terms[monomial]) for monomial in face}) > 1:
-                    try:
-                        definite(ring, terms)
-                    except Unsettled as failure:
-                        if failure.cut:
-                            raise
-                    return
+        rising = (ray for ray in self.rays if self.signs(dot(self.top, ray)) > 0)
+        doubtful = (ray for ray in rising if any(self._sign(m) != 1 for m in self._leading(self.kept, ray)))
+        if any(len(self._sides(self._initial(terms, ray))) > 1 for ray in doubtful):
+            with unless_cut():
+                definite(ring, terms)
 
     def _of_face(self, ray: Ray, face: list[Vector], tubes: list[Tube]) -> Balance | None:
         """None if the leading terms on `ray` are definite and positive."""
         terms = self.ring.primitive({monomial: self.energy[monomial] for monomial in face})[1]
+        larger, terms = self._squared(terms, ray)
         try:
-            return None if definite(self.ring, terms) > 0 else Balance(tubes)
+            if (sign := definite(self.ring, terms)) > 0 and all(self.signs(terms.get(m, 0)) for m in larger):
+                return None
+            raise Unsettled(crosses=sign < 0)
         except Unsettled as failure:
             # A lattice fills the region where the face is negative only if it is seen from afar.
             afar = all(self.signs(ray[k]) > 0 for k in indices(terms) if k in self.ring.discrete)
@@ -165,6 +186,29 @@ class Scales:
             if failure.crosses and afar and whole and self._is_plain(terms):
                 return Balance(growth=ray)
             raise
+
+    def _squared(self, face: Terms, ray: Ray) -> tuple[Terms, Terms]:
+        """P - N, with a square root in P or N, has the sign of P^2 - N^2, and is definite if that keeps P^2's terms."""
+        ring, roots = self.ring, [index for index in indices(face) if self.ring.kind(index) is Kind.SUM]
+        if len(roots) != 1 or set(powers := by_power(face, roots[0])) != {0, Fraction(1, 2)}:
+            return {}, face
+        inner = ring.generators[roots[0]].inner
+        if not all(map(self._is_plain, (inner, *powers.values()))) or self._sides(inner) != {1}:
+            return {}, face
+        a, b = powers[Fraction(1, 2)], powers[0]
+        if len(side := self._sides(a)) > 1 or self._sides(b) != {-sum(side)}:
+            return {}, face
+        squares = times(times(a, a), self._initial(inner, ray)), times(b, b)
+        larger, smaller = squares[:: sum(side)]
+        return larger, subtract(larger, smaller)
+
+    def _initial(self, terms: Terms, ray: Ray) -> Terms:
+        """The terms of a polynomial in the coordinates that are largest along `ray`."""
+        sizes = {monomial: dot(monomial, ray) for monomial in terms}
+        return {m: c for m, c in terms.items() if all(self.signs(number(sizes[m] - s)) >= 0 for s in sizes.values())}
+
+    def _sides(self, terms: Terms) -> set[int]:
+        return set(map(self.signs, terms.values()))
 
     def sinks(self, ray: Ray) -> bool:
         """Whether the energy tends to -oo along `ray`, faster than a logarithm."""

@@ -76,6 +76,7 @@ def cover(weight: sp.Expr, axes: tuple[Axis, ...], exponential: frozenset[sp.Sym
             charts.append(_lattice_charts(axis, w, sp.floor(centre)))
         else:
             charts.append(_other_scale(axis, w) if axis.variable in exponential else _charts(axis, w, centre))
+    # Faces of a lattice come first: they are simplest, and narrow the parameters that the rest need to consider.
     for choice in product(*charts):
         image = {variable: value for variable, (value, _) in zip(variables, choice, strict=True)}
         live = tuple(w for w, (value, _) in zip(coordinates, choice, strict=True) if value.has(w))
@@ -105,11 +106,11 @@ def _other_scale(axis: Axis, w: sp.Symbol) -> list[tuple[sp.Expr, sp.Expr]]:
 
 def _lattice_charts(axis: Axis, k: sp.Symbol, centre: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
     if axis.low.is_infinite and axis.high.is_infinite:
-        values = [centre + k, centre - k, centre]
+        values = [centre, centre + k, centre - k]
     elif axis.low == 1 and axis.high.is_infinite:
         values = [k]
     elif axis.low.is_infinite or axis.high.is_infinite:
-        values = [axis.high - k, axis.high] if axis.low.is_infinite else [axis.low + k, axis.low]
+        values = [axis.high, axis.high - k] if axis.low.is_infinite else [axis.low, axis.low + k]
     elif (count := axis.high - axis.low + 1).is_Integer and count <= _MOST_STATES:
         values = [axis.low + step for step in range(count)]
     else:

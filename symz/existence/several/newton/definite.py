@@ -14,7 +14,8 @@ Products, polynomials in one monomial (Sturm) and those that pass Pólya's test 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import reduce
 
@@ -48,6 +49,16 @@ class Unsettled(Stuck):
 
     def __init__(self, cut: Callable[[], list[Cell]] | None = None, crosses: bool = False) -> None:
         self.cut, self.crosses = cut, crosses
+
+
+@contextmanager
+def unless_cut() -> Iterator[None]:
+    """Carry on after a failure, unless it proposes a cut."""
+    try:
+        yield
+    except Stuck as failure:
+        if isinstance(failure, Unsettled) and failure.cut:
+            raise
 
 
 def definite(ring: Ring, terms: Terms) -> int:

@@ -77,20 +77,23 @@ class _Search:
         steps: dict[Boolean, Step] = {}
         for tube in outcome.tubes:
             if signs.known(tube.power) != -1 and (when := _diverges(tube, signs)) not in steps:
-                says = (
-                    "As {t} → ∞, the mass near {variables} = {curve} between {t} and 2{t} is at least of the order "
-                    "of {mass}, and these masses add up to infinity."
-                )
-                names = self._curve(cell, tube.ray)
-                t = names["t"]
-                names["mass"] = t ** (sp.S(tube.power) / _scale(cell, tube.ray)) * sp.log(t) ** sp.S(tube.logs)
-                steps[when] = Step("heavy-tube", says, names=names, requires=when, shows="infinite")
+                steps[when] = self._heavy(cell, tube, when)
                 if when is sp.true:
                     return Proof(infinite_if=sp.true, steps=(steps[when],))
         steps.pop(sp.false, None)
         open_powers = [power for power in outcome.powers or () if signs.known(power) != -1]
         finite_if = sp.false if outcome.powers is None else sp.And(*(negative(sp.S(power)) for power in open_powers))
         return Proof(finite_if, sp.Or(*steps), tuple(steps.values()))
+
+    def _heavy(self, cell: Cell, tube: Tube, requires: Boolean) -> Step:
+        names = self._curve(cell, tube.ray)
+        t, says = names["t"], "As {t} → ∞, the mass near {variables} = {curve} between {t} and 2{t} "
+        if tube.logs is None:
+            says += "grows without bound."
+        else:
+            says += "is at least of the order of {mass}, and these masses add up to infinity."
+            names["mass"] = t ** (sp.S(tube.power) / _scale(cell, tube.ray)) * sp.log(t) ** sp.S(tube.logs)
+        return Step("heavy-tube", says, names=names, requires=requires, shows="infinite")
 
     def _curve(self, cell: Cell, ray: Ray) -> dict[str, sp.Expr]:
         t = distance([*self.problem.variables, *self.problem.weight.free_symbols])
@@ -102,7 +105,7 @@ class _Search:
 def _diverges(tube: Tube, signs: Signs) -> Boolean:
     if signs.known(tube.power) == 1:
         return sp.true
-    power, slack = sp.S(tube.power), nonnegative(sp.S(tube.logs) + 1)
+    power, slack = sp.S(tube.power), sp.false if tube.logs is None else nonnegative(sp.S(tube.logs) + 1)
     on_edge = sp.true if signs.known(tube.power) == 0 else zero(power)
     return nonnegative(power) if slack is sp.true and on_edge is not sp.true else positive(power) | (on_edge & slack)
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 import sympy as sp
 
 from symz.existence.several.cases import Stuck
-from symz.existence.several.newton.definite import Unsettled, definite
+from symz.existence.several.newton.definite import Unsettled, definite, unless_cut
 from symz.existence.several.newton.ring import Kind, Ring, limited
 from symz.existence.several.sparse import (
     Number,
@@ -134,14 +134,11 @@ def _signed_log(ring: Ring, logs: list[tuple[int, Number]]) -> Terms:
     if not monomial:
         return constant(unit * sp.log(coefficient))
     inverse = ratio(1, coefficient), combine((), monomial, -1)
-    try:
+    with unless_cut():
         excess, size = single(ring, {monomial: coefficient, (): -1})
         if ring.signs(excess) >= 0:
             return {ring.slow(excess, size): unit} if excess != 0 else {}
         return {ring.slow(number(-excess * inverse[0]), combine(size, inverse[1])): -unit}
-    except Stuck as failure:
-        if isinstance(failure, Unsettled) and failure.cut:
-            raise
     return {ring.slow(coefficient, monomial): unit, ring.slow(*inverse): -unit}
 
 

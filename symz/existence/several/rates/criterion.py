@@ -9,7 +9,8 @@ C must be the origin alone: for a binary regression, the data must not be separa
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import sympy as sp
 
@@ -17,13 +18,13 @@ from symz.algebra import Context, negative, nonnegative
 from symz.core.problem import Axis, Problem
 from symz.core.steps import Proof, Step
 from symz.existence.several.cases import Signs, Stuck, by_cases
-from symz.existence.several.fan import Point, null_space
+from symz.existence.several.fan import Point, normals, null_space, span
+from symz.existence.several.rates.flats import flats, moving, near_singularities
 from symz.existence.several.rates.program import Level, Program
 from symz.existence.several.rates.recession import Recession
-from symz.existence.several.sparse import Number, Vector, combine, dot, indices, is_rational, number, vector
+from symz.existence.several.sparse import Number, Vector, combine, dot, indices, is_rational, number
 from symz.existence.several.words import distance
 
-_MOST_FLATS = 2000
 _MOST_RAYS_BY_HAND = 300
 
 
@@ -65,6 +66,17 @@ class _Criterion:
         self.rays: list[tuple[Point, Number]] | None = None
 
     def proof(self) -> Proof:
+        near = near_singularities(self.weight)
+        if near.infinite_if is sp.true:
+            return near
+        try:
+            far = self._far_out()
+        except Stuck:
+            far = Proof()
+        steps = [replace(s, requires=s.requires & near.finite_if) if s.shows == "finite" else s for s in far.steps]
+        return Proof.of_sum(near, replace(far, steps=tuple(steps)))
+
+    def _far_out(self) -> Proof:
         if self.weight.falls is not None:
             for side in (1, -1):
                 direction = tuple(number(side * x) for x in self.weight.falls)
@@ -98,7 +110,7 @@ class _Criterion:
         return free > 0 and (math.comb(cuts, free - 1) * 2 > _MOST_RAYS_BY_HAND or len(self.bends) > 30)
 
     def _find_rays(self) -> None:
-        folds = [] if self.is_concave and not self.bends and not self.fan.walls else list(self.powers)
+        folds = [form for norm in self.powers for form in norm if self.weight.rate or self.fan.walls]
         rays = self.fan.rays([self.weight.rate, *(self.fan.maximum([(), form]) for form in folds)])
         self.rays = [(tuple(ray[k] for k in range(self.dimension)), dot(self.weight.rate, ray)) for ray in rays]
 
@@ -133,16 +145,15 @@ class _Criterion:
                 level.append(ray)
         if not level:
             return Level([])
-        normals = null_space(map(_sparse, level), self.dimension, self.signs)
         middle = tuple(number(sum(xs)) for xs in zip(*level, strict=True))
         is_inside = self.is_concave and any(map(self.signs, middle))
-        return Level(null_space(map(_sparse, normals), self.dimension, self.signs), middle if is_inside else level[0])
+        return Level(span(level, self.signs), middle if is_inside else level[0])
 
     def _by_power_counting(self, whole: Level) -> Proof:
         if whole.is_complete and self._is_tamed_by_bases(whole.basis):
             return self._counted(sp.true)
         conditions, escapes = {}, {}
-        for vanishing, basis in self._flats(whole.basis):
+        for vanishing, basis in flats(list(self.powers), whole.basis, self.signs):
             if self.signs.known(self._degree(basis, None)) == -1:
                 continue
             level = self._level(vanishing) if vanishing else whole
@@ -163,47 +174,30 @@ class _Criterion:
                     return escapes[degree]
         return _joined(self._counted(sp.And(*conditions) if whole.is_complete else sp.false), *escapes.values())
 
-    def _flats(self, span: list[Point]) -> Iterator[tuple[list[Vector], list[Point]]]:
-        """Each subspace of `span` on which some of the forms vanish, with forms that cut it out."""
-        normals = [_sparse(line) for line in null_space(map(_sparse, span), self.dimension, self.signs)]
-        queue: list[tuple[list[Vector], list[Point]]] = [([], span)]
-        seen = {frozenset(self._moving(span))}
-        for vanishing, basis in queue:
-            yield vanishing, basis
-            if len(queue) > _MOST_FLATS:
-                raise Stuck
-            for form in self._moving(basis) if len(basis) > 1 else ():
-                smaller = null_space([*normals, *vanishing, form], self.dimension, self.signs)
-                if (key := frozenset(self._moving(smaller))) not in seen:
-                    seen.add(key)
-                    queue.append(([*vanishing, form], smaller))
-
-    def _is_tamed_by_bases(self, span: list[Point]) -> bool:
+    def _is_tamed_by_bases(self, whole: list[Point]) -> bool:
         """Hölder's shortcut: a subspace of dimension k moves at least k forms of each basis among the forms."""
-        uppers = {form: max(sides) for form, sides in self.powers.items() if all(map(is_rational, sides))}
+        uppers = {norm: max(sides) for norm, sides in self.powers.items() if all(map(is_rational, sides))}
         if len(uppers) < len(self.powers):
             return False
-        total, lines, least = sum(power for power in uppers.values() if power > 0), span, -math.inf
-        for form in sorted((form for form in uppers if uppers[form] < 0), key=uppers.__getitem__):
-            if any(self.signs(dot(form, line)) for line in lines):
-                shares = null_space([_sparse(tuple(dot(form, line) for line in lines))], len(lines), self.signs)
-                lines = [tuple(number(dot(_sparse(s), xs)) for xs in zip(*lines, strict=True)) for s in shares]
-                least = uppers[form]
+        outside = normals(whole, self.dimension, self.signs)
+        total, lines = sum(power for power in uppers.values() if power > 0), whole
+        basis: list[Vector] = []
+        for norm in sorted((norm for norm in uppers if uppers[norm] < 0 and len(norm) == 1), key=uppers.__getitem__):
+            if moving([norm], lines, self.signs):
+                basis += norm
+                lines = null_space([*outside, *basis], self.dimension, self.signs)
             if not lines:
-                total, lines = total + least, span
+                total, lines, basis = total + uppers[norm], whole, []
                 if total < -1:
                     return True
         return False
 
-    def _moving(self, basis: list[Point]) -> list[Vector]:
-        return [form for form in self.powers if any(self.signs(dot(form, line)) for line in basis)]
-
     def _degree(self, basis: list[Point], near: Point | None) -> Number:
         """The power of the mass in a cone of this span: a lower bound `near` a direction, or an upper bound."""
         degree = len(basis)
-        for form in self._moving(basis):
-            below, above = self.powers[form]
-            if below != above and (near is None or not (side := self.signs(dot(form, near)))):
+        for norm in moving(list(self.powers), basis, self.signs):
+            below, above = self.powers[norm]
+            if below != above and (near is None or not (side := self.signs(dot(norm[0], near)))):
                 side = self.signs(number(above - below)) * (1 if near is None else -1)
             degree += above if below == above or side > 0 else below
         return number(degree)
@@ -226,7 +220,7 @@ class _Criterion:
         )
 
     def _decays(self, requires: sp.Basic) -> Proof:
-        says = "The weight is bounded on bounded sets, and decays at least exponentially in every direction"
+        says = "The weight has a finite total on bounded sets, and decays at least exponentially in every direction"
         says += ": the data are not separated." if len(self.weight.responses) > self.dimension else "."
         return Proof(requires, steps=(Step("exponential-decay", says, requires=requires, shows="finite"),))
 
@@ -240,10 +234,6 @@ class _Criterion:
 
 def _joined(*proofs: Proof) -> Proof:
     return Proof.of_cases(*((sp.true, proof) for proof in proofs))
-
-
-def _sparse(point: Point) -> Vector:
-    return vector(enumerate(point))
 
 
 def _unit(direction: Point) -> sp.Expr:

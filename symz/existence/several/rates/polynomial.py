@@ -8,7 +8,6 @@ weighted degree sum(a_i / k_i) < 1, since the inequality of the means then makes
 from __future__ import annotations
 
 from fractions import Fraction
-from functools import reduce
 from typing import NamedTuple
 
 import sympy as sp
@@ -25,13 +24,14 @@ from symz.existence.several.sparse import (
     collect,
     constant,
     indices,
+    is_rational,
     number,
     ratio,
     times,
     vector,
 )
 
-_HIGHEST_POWER = 12
+_HIGHEST_POWER, _FEW_AXES, _MOST_TERMS = 12, 3, 5000
 
 
 class Closure(NamedTuple):
@@ -56,7 +56,20 @@ def as_polynomial(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Terms | No
         if (part := as_polynomial(arg, variables)) is None:
             return None
         parts.append(part)
-    return add(*parts) if expr.is_Add else reduce(times, parts, constant(1))
+    product = constant(1)
+    for part in [add(*parts)] if expr.is_Add else parts:
+        if len(product) * len(part) > _MOST_TERMS:
+            return None
+        product = times(product, part)
+    return product
+
+
+def as_squares(polynomial: Terms, size: int, signs: Signs) -> list[Vector]:
+    """Affine forms whose squares, with positive weights, add up to a quadratic `polynomial`, if there are such."""
+    if any(_degree(monomial) > 2 for monomial in polynomial):
+        return []
+    form = {vector([*monomial, (size, 2 - _degree(monomial))]): c for monomial, c in polynomial.items()}
+    return _quadratic(form, size + 1, set(), signs).forms
 
 
 def closure(energy: Terms, axes: tuple[Axis, ...], signs: Signs) -> Closure:
@@ -66,6 +79,10 @@ def closure(energy: Terms, axes: tuple[Axis, ...], signs: Signs) -> Closure:
     bounded = {k for k, axis in enumerate(axes) if not (axis.low.is_infinite or axis.high.is_infinite)}
     curved = {m: c for m, c in curved.items() if not set(indices([m])) <= bounded}
     if all(_degree(monomial) == 2 for monomial in curved):
+        # On a cone, copositivity decides, and a few cases on the coefficients are simpler than those on the minors.
+        on_cone = any(axes[k].low.is_infinite != axes[k].high.is_infinite for k in indices(curved))
+        if on_cone and len(axes) <= _FEW_AXES and not all(map(is_rational, curved.values())):
+            raise Stuck
         return _quadratic(curved, len(axes), bounded, signs)._replace(slopes=slopes)
     return Closure(_coercive(curved, axes, bounded, signs), slopes)
 

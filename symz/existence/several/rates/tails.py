@@ -49,6 +49,11 @@ class Profile:
     jumps: bool = False
     is_link: bool = False
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the function lies between two positive constants on each bounded set."""
+        return not (self.dips or self.peaks or self.has_gaps)
+
 
 def profile(function: sp.Expr, axis: Axis, signs: Signs) -> Profile:
     found = Profile({}, jumps=function.has(sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta))

@@ -1,0 +1,146 @@
+"""Factors as functions of linear forms: of one form, of the largest among several, or of the length of several."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+import sympy as sp
+
+from symz.algebra import Context
+from symz.core.problem import Axis
+from symz.existence.several.affine import Affine, affine, affine_parts, is_constant
+from symz.existence.several.cases import Signs, Stuck
+from symz.existence.several.fan import Fan
+from symz.existence.several.rates.polynomial import as_polynomial, as_squares
+from symz.existence.several.rates.tails import Profile, Tail, profile
+from symz.existence.several.sparse import Number, Vector, combine, is_rational, number, ratio, vector
+
+_Z = sp.Dummy("z", real=True)
+_LINE = Axis(_Z, -sp.oo, sp.oo)
+
+
+class Forms:
+    """Reads factors on these axes. The maxima that it meets go into `fan`."""
+
+    def __init__(self, axes: tuple[Axis, ...], signs: Signs) -> None:
+        self.axes, self.variables, self.signs = axes, tuple(axis.variable for axis in axes), signs
+        self.fan = Fan(len(axes), signs)
+
+    def summands(self, expr: sp.Expr, scale: Number) -> Iterator[tuple[Number, sp.Expr]]:
+        """scale * expr as constants times terms, with affine parts kept whole."""
+        if affine(expr, self.variables) is not None:
+            yield scale, expr
+            return
+        for term in sp.Add.make_args(expr):
+            factors = sp.Mul.make_args(term)
+            moving = [factor for factor in factors if not is_constant(factor, self.variables)]
+            inner = number(math.prod((number(factor) for factor in factors if factor not in moving), start=scale))
+            if len(moving) == 1 and moving[0].is_Add:
+                yield from self.summands(moving[0], inner)
+            elif moving:
+                yield inner, sp.Mul(*moving)
+
+    def single(self, expr: sp.Expr) -> tuple[Vector, Profile] | None:
+        """The one linear form on which `expr` depends, and its profile in that form. None if there are more."""
+        if not (parts := affine_parts(expr, self.variables)):
+            raise Stuck
+        first, change = next(iter(parts.values())), {}
+        for part, form in parts.items():
+            scale = 1 if form is first else ratio(form.slopes[0][1], first.slopes[0][1])
+            if form is not first and (not is_rational(scale) or form.slopes != combine((), first.slopes, scale)):
+                return None
+            change[part] = sp.S(scale) * _Z + number(form.offset - scale * first.offset)
+        function, reach = expr.xreplace(change), self._range(first)
+        for axis in dict.fromkeys([_LINE, reach]):
+            is_fixed = function.free_symbols | axis.low.free_symbols | axis.high.free_symbols == {_Z}
+            found = _fixed_profile(function, axis) if is_fixed else _profile(function, axis, self.signs)
+            if found is not None and (axis == reach or not (found.peaks or found.is_negative)):
+                # A profile says nothing about single points, and a lattice consists of them.
+                if any(self.axes[k].discrete for k, _ in first.slopes) and (found.jumps or not found.is_plain):
+                    raise Stuck
+                return first.slopes, found
+        raise Stuck
+
+    def norm(self, expr: sp.Expr) -> tuple[list[Vector], int] | None:
+        """Affine forms, with the constant as one more coordinate, such that |expr| is their length to this power."""
+        inner = expr.args[0] if isinstance(expr, sp.Abs) else expr
+        if (form := affine(inner, self.variables)) is not None:
+            return [vector([*form.slopes, (len(self.axes), form.offset)])], 1
+        if (polynomial := as_polynomial(inner, self.variables)) is None:
+            return None
+        squares = as_squares(polynomial, len(self.axes), self.signs)
+        return (squares, 2) if squares else None
+
+    def slopes(self, form: Vector, tails: dict[int, Tail]) -> Vector:
+        """The exponential rate of a function of `form` that has these tails."""
+        if len(tails) < 2:
+            return next((combine((), form, side * tail.slope) for side, tail in tails.items()), ())
+        below, above = tails[-1].slope, tails[1].slope
+        if above == 0:
+            return combine((), self.fan.maximum([(), combine((), form, -1)]), below) if below != 0 else ()
+        bend = number(below + above)
+        return combine(combine((), form, -below), self.fan.maximum([(), form]) if bend != 0 else (), bend)
+
+    def log_size(self, expr: sp.Expr) -> Vector:
+        """A piecewise-linear function that differs from log(expr) by a bounded amount."""
+        if is_constant(expr, self.variables):
+            if self.signs(expr) <= 0:
+                raise Stuck
+            return ()
+        if isinstance(expr, sp.exp):
+            return self._size(expr.args[0])
+        if expr.is_Mul:
+            return _total(map(self.log_size, expr.args))
+        if expr.is_Pow and is_constant(expr.exp, self.variables):
+            return combine((), self.log_size(expr.base), number(expr.exp))
+        if (single := self.single(expr)) is not None:
+            form, found = single
+            is_exponential = all(tail.power == 0 and not tail.steep for tail in found.tails.values())
+            if not found.is_plain or found.is_negative or not is_exponential:
+                raise Stuck
+            return self.slopes(form, found.tails)
+        if not expr.is_Add:
+            raise Stuck
+        return self.fan.maximum(map(self.log_size, expr.args))
+
+    def _size(self, expr: sp.Expr) -> Vector:
+        """A piecewise-linear function that differs from `expr` by a bounded amount."""
+        if (form := affine(expr, self.variables)) is not None:
+            return form.slopes
+        if expr.is_Add or expr.is_Mul:
+            parts = list(self.summands(expr, 1))
+            if parts[0][1] == expr:
+                raise Stuck
+            return _total(combine((), self._size(term), scale) for scale, term in parts)
+        if isinstance(expr, sp.log):
+            return self.log_size(expr.args[0])
+        if not isinstance(expr, sp.Abs | sp.Max | sp.Min):
+            raise Stuck
+        side = -1 if isinstance(expr, sp.Min) else 1
+        forms = [combine((), self._size(arg), side) for arg in expr.args]
+        return combine((), self.fan.maximum(forms if len(forms) > 1 else [*forms, combine((), forms[0], -1)]), side)
+
+    def _range(self, form: Affine) -> Axis:
+        ends = [(self.axes[index].low, self.axes[index].high, slope) for index, slope in form.slopes]
+        if not all(is_rational(slope) and not (low.is_infinite and high.is_infinite) for low, high, slope in ends):
+            return _LINE
+        pairs = [(low * slope, high * slope)[:: self.signs(slope)] for low, high, slope in ends]
+        return Axis(_Z, *(sp.Add(form.offset, *side) for side in zip(*pairs, strict=True)))
+
+
+def _profile(function: sp.Expr, axis: Axis, signs: Signs) -> Profile | None:
+    try:
+        return profile(function, axis, signs)
+    except Stuck:
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _fixed_profile(function: sp.Expr, axis: Axis) -> Profile | None:
+    return _profile(function, axis, Signs(Context()))
+
+
+def _total(forms: Iterable[Vector]) -> Vector:
+    return vector(entry for form in forms for entry in form)
