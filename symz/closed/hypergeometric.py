@@ -137,6 +137,13 @@ def _elementary_2f1(site: Site, a: sp.Expr, b: sp.Expr, c: sp.Expr, z: sp.Expr) 
         return -sp.log(factored(1 - z)) / z if site.vanishes(b - 1) else ((1 - z) ** (1 - b) - 1) / ((b - 1) * z)
     if flat(b - a) == HALF and flat(c - 2 * a) in (0, 1):
         return (2 / (1 + root)) ** (c - 1) / root ** (1 + 2 * a - c).expand()
+    if flat(b - a) == HALF and c in (HALF, 3 * HALF) and not a.is_number and (sign := _steady_sign(site, z)):
+        w, n = _root(sign * z), flat(c - HALF - 2 * a)
+        if sign > 0:
+            even, odd = (((1 + w) ** n + side * (1 - w) ** n) / 2 for side in (1, -1))
+        else:
+            even, odd = (root**n * wave(n * sp.atan(w)) for wave in (sp.cos, sp.sin))
+        return even if c == HALF else (sp.atanh if sign > 0 else sp.atan)(w) / w if site.vanishes(n) else odd / (n * w)
     if (a, b, c) == (HALF, HALF, 1):
         return 2 * sp.elliptic_k(z) / sp.pi
     if (a, b, c) == (-HALF, HALF, 1):

@@ -15,6 +15,7 @@ from symz.closed.terms import coefficients, depends, exp_of, factored, flat, is_
 
 LARGEST_SLOPE = 6
 
+
 def ratio_of(rate: sp.Expr) -> sp.Expr:
     return exp_of(-rate)
 

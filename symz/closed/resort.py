@@ -18,7 +18,6 @@ from symz.closed.site import Found, Site
 from symz.closed.terms import depends, in_order, occurrences, size
 from symz.core.errors import SymzError
 from symz.core.problem import Problem
-from symz.numerics import log_total
 
 SECONDS = 1.0
 LARGEST_WEIGHT = 60
@@ -77,6 +76,8 @@ def _checked_value(site: Site, region: Boolean) -> sp.Expr | None:
 
 
 def _agrees(site: Site, value: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> bool:
+    from symz.numerics import log_total
+
     axis = replace(site.axis, low=site.axis.low.xreplace(point), high=site.axis.high.xreplace(point))
     try:
         estimate = log_total(Problem(site.weight.xreplace(point), (axis,)), 15)

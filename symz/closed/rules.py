@@ -17,6 +17,7 @@ PACKAGES = ("integrals", "series", "substitutions", "mechanisms")
 class Stage(IntEnum):
     """Rules run by stage, so that the plainest formula is met first; within a stage, by file and line."""
 
+    UNMASK = auto()
     KINKED = auto()
     PIECES = auto()
     KERNEL = auto()
@@ -61,10 +62,10 @@ def rule(
 
 
 @cache
-def rules(discrete: bool, quick: bool) -> list[Rule]:
+def rules(discrete: bool, quick: bool) -> list[tuple[Stage, Rule]]:
     for name in PACKAGES:
         package = importlib.import_module(f"symz.closed.{name}")
         for module in pkgutil.iter_modules(package.__path__):
             importlib.import_module(f"{package.__name__}.{module.name}")
     entries = sorted(_entries, key=lambda entry: (entry.stage, entry.rule.__module__))
-    return [entry.rule for entry in entries if entry.discrete == discrete and (entry.quick or not quick)]
+    return [(entry.stage, entry.rule) for entry in entries if entry.discrete == discrete and (entry.quick or not quick)]

@@ -10,29 +10,46 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
-from symz.closed.rules import rules
+from symz.closed.rules import Stage, rules
 from symz.closed.site import Fork, Found, Site
-from symz.closed.terms import in_order
+from symz.closed.terms import in_order, is_natural, size
 from symz.core.steps import Step
 
-DEEPEST = 7
-MOST_SITES = 300
+# How many totals may turn out to have no formula below one that is this many rules deep.
+PATIENCE = (36, 14, 8, 5, 3, 2, 1, 1)
+LARGEST_GROWTH = 3
 
 
 class Search:
-    """One depth-first search, of bounded size so that "no closed form found" comes quickly and reproducibly."""
+    """One depth-first search. Its size is bounded, so that "no closed form found" comes quickly and reproducibly."""
 
     def __init__(self, quick: bool) -> None:
         self.quick = quick
-        self.visits = 0
+        self.failures = 0
+        self.limits: list[int] = []
+        self.largest = 0
 
     def __call__(self, site: Site) -> Found | None:
         if site.weight == 0:
             return Found(S.Zero, steps=(Step("zero", "The weight vanishes.", site.total, S.Zero, shows="finite"),))
-        self.visits += 1
-        if len(site.trail) > DEEPEST or self.visits > MOST_SITES or site.weight.has(S.NaN, S.ComplexInfinity):
+        if not site.trail:
+            self.largest = max(self.largest, LARGEST_GROWTH * size(site.weight) + 60)
+        if site.depth >= len(PATIENCE) or any(self.failures >= limit for limit in self.limits):
             return None
-        for rule in rules(site.axis.discrete, self.quick):
+        if size(site.weight) > self.largest or site.weight.has(S.NaN, S.ComplexInfinity):
+            return None
+        self.limits.append(self.failures + PATIENCE[site.depth])
+        try:
+            found = self._first_answer(site)
+        finally:
+            self.limits.pop()
+        self.failures += found is None
+        return found
+
+    def _first_answer(self, site: Site) -> Found | None:
+        for stage, rule in rules(site.axis.discrete, self.quick):
+            if stage > Stage.PIECES and site.depth and _is_hopeless(site):
+                return None
             try:
                 found = rule(site)
             except Fork as fork:
@@ -53,6 +70,11 @@ class Search:
                 return None
             answers[case] = under(site, case)
         return by_cases([(case, answers[case]) for case in possible], site.context)
+
+
+def _is_hopeless(site: Site) -> bool:
+    """Whether the weight has more parts than any family. No substitution brings their number down."""
+    return sum(degree != 0 and not is_natural(degree) or rest != 1 for degree, rest in site.form.exponent) > 3
 
 
 def is_face(condition: Boolean) -> bool:

@@ -106,6 +106,11 @@ class Site:
     def form(self) -> Form:
         return self.read(self.weight)
 
+    @property
+    def depth(self) -> int:
+        """How many rules led here, not counting a change of coordinates that only undid the way it was typed."""
+        return len(self.trail) - self.trail.count("unmask")
+
     @cached_property
     def total(self) -> sp.Expr:
         is_raw = self.trail and not self.axis.discrete

@@ -79,7 +79,7 @@ class pcfd(_Named):
 
 
 class jtheta(_Named):
-    """Jacobi's theta function of kind 1 to 4, of argument z and nome q.
+    """Jacobi's theta function of kind 1 to 4, of argument z and nome q; a fourth argument counts derivatives in z.
 
     Examples
     --------
@@ -87,7 +87,14 @@ class jtheta(_Named):
     2.12894
     """
 
-    nargs, letter = 3, r"\vartheta"
+    nargs, letter = (3, 4), r"\vartheta"
+
+    def fdiff(self, argindex: int = 2) -> sp.Expr:
+        kind, z, q, order = (*self.args, 0)[:4]
+        if argindex not in (2, 3):
+            raise ArgumentIndexError(self, argindex)
+        # The derivative in q comes from the heat equation.
+        return jtheta(kind, z, q, order + 1) if argindex == 2 else -jtheta(kind, z, q, order + 2) / (4 * q)
 
 
 def is_short(count: sp.Expr) -> bool:

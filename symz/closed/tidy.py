@@ -11,7 +11,7 @@ from sympy import S
 
 from symz.algebra import Context
 from symz.algebra.kinks import KINKS
-from symz.closed.terms import factored, flat, fraction, in_order, shortest, size
+from symz.closed.terms import divisors, factored, flat, fraction, in_order, shortest, size
 from symz.closed.writing import exponentials, gammas
 from symz.closed.writing.product import Product
 
@@ -51,7 +51,11 @@ class _Writer:
         if isinstance(expr, sp.Piecewise):
             return self._cases(expr)
         if expr.is_Add:
-            return self._sum(sp.Add(*map(self.write, expr.args)))
+            written = self._sum(sp.Add(*map(self.write, expr.args)))
+            if size(expr) < 120 and any(base.is_Add and base.has(sp.exp) for base in divisors(expr)):
+                joined = exponentials.over_one_denominator(expr)
+                return written if joined.is_Add else shortest(written, self._product(joined))
+            return written
         if expr.is_Mul or expr.is_Pow or isinstance(expr, sp.exp):
             return self._product(expr)
         if not isinstance(expr, sp.Function | sp.Max | sp.Min):
@@ -85,7 +89,10 @@ class _Writer:
             for other, other_when in later:
                 if (other_when is sp.true or other == value) and self._covers(other, value, when):
                     index = pieces.index((other, other_when), k + 1)
-                    pieces[index] = other, other_when if other_when is sp.true else self.context.reduce(when | other_when)
+                    pieces[index] = (
+                        other,
+                        other_when if other_when is sp.true else self.context.reduce(when | other_when),
+                    )
                     del pieces[k]
                     break
                 if self.context.possible(when & other_when):
@@ -115,7 +122,11 @@ class _Writer:
         return shortest(expr, sp.Add(product.exponent, *logs))
 
     def _product(self, expr: sp.Expr) -> sp.Expr:
-        plain = expr if isinstance(expr, sp.beta | sp.RisingFactorial) else sp.Mul(*map(self._factor, sp.Mul.make_args(expr)))
+        plain = (
+            expr
+            if isinstance(expr, sp.beta | sp.RisingFactorial)
+            else sp.Mul(*map(self._factor, sp.Mul.make_args(expr)))
+        )
         if size(plain) > 10 * LARGEST_REWRITTEN or plain.is_Add or plain.has(S.Infinity, S.NaN, S.ComplexInfinity):
             return plain
         best = self._shortened(Product.of(plain, self.context))
@@ -148,7 +159,9 @@ class _Writer:
 
     def _shortened(self, product: Product) -> Product:
         [aligned] = gammas.aligned([gammas.spelled_out(product, self.context)])
-        product = product if aligned is product else min(aligned, gammas.with_binomial(aligned), product, key=self._length)
+        product = (
+            product if aligned is product else min(aligned, gammas.with_binomial(aligned), product, key=self._length)
+        )
         while options := [*gammas.variants(product), *exponentials.variants(product)]:
             best = min(options, key=self._length)
             if self._length(best) >= self._length(product):

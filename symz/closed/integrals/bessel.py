@@ -111,7 +111,11 @@ def damped_bessel_k(site: Site) -> Found | None:
     if site.ends != (0, oo) or list(form.factors.values()) != [1] or not form.exponent or not (rates := form.rates(1)):
         return None
     [bessel], [a], s = form.factors, rates, form.degree + 1
-    line = linear(bessel.argument, site.x) if isinstance(bessel, sp.besselk) and not depends(bessel.order, site.x) else None
+    line = (
+        linear(bessel.argument, site.x)
+        if isinstance(bessel, sp.besselk) and not depends(bessel.order, site.x)
+        else None
+    )
     if line is None or line[0] != 0 or site.sign(b := line[1]) <= 0:
         return None
     shapes = [flat(s + bessel.order), flat(s - bessel.order)]

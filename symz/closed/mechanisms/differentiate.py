@@ -14,6 +14,7 @@ import sympy as sp
 from sympy import S
 from sympy.logic.boolalg import Boolean
 
+from symz.closed.exponentials import exponentials
 from symz.closed.laurent import coefficient
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
@@ -77,10 +78,10 @@ def _statistics(site: Site) -> Iterator[tuple[sp.Expr, int, sp.Expr]]:
         if is_absorbed and is_natural(power) and power <= HIGHEST_ORDER and not function.args[0].has(sp.log):
             yield function, int(power), sign**power * form.without(base).weight
     kernel = replace(form, degree=S.Zero).weight
-    is_transcendental = occurrences(kernel, x, sp.Function) and (
-        form.factors or any(rest != 1 for _, rest in form.exponent)
-    )
-    if is_natural(form.degree) and 0 < form.degree <= HIGHEST_ORDER and is_transcendental and site.axis.low != 0:
+    is_transcendental = (form.factors or form.exponent.keys() - {(1, 1), (2, 1)}) and exponentials(form)
+    if site.ends == (-sp.oo, sp.oo):
+        is_transcendental = is_transcendental or kernel.has(sp.erf, sp.erfc, sp.besselk)
+    if is_natural(form.degree) and 0 < form.degree <= HIGHEST_ORDER and is_transcendental:
         yield x, int(form.degree), kernel
 
 

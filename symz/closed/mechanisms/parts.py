@@ -28,8 +28,13 @@ def by_parts(site: Site) -> Found | None:
     form, x = site.form, site.x
     if site.trail.count("parts") > 1:
         return None
-    if form.degree == 1 and site.weight.has(sp.sin, sp.cos, sp.tan, sp.cot) and not site.axis.high.is_infinite:
-        if found := _exchange(site, x, S.One, replace(form, degree=S.Zero).weight, *(-1, S.Zero) if site.axis.low == 0 else (1, site.axis.high)):
+    if (
+        form.degree == 1
+        and site.axis.low == 0
+        and (form.exponent or site.weight.has(sp.Function))
+        and "parts" not in site.trail
+    ):
+        if found := _exchange(site, x, S.One, replace(form, degree=S.Zero).weight, -1, S.Zero):
             return found
     for base, power in form.factors.items():
         functions = occurrences(base, x, *SIMPLER_DERIVATIVE)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sympy as sp
-from sympy import S
+from sympy import S, oo
 
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
@@ -12,7 +12,7 @@ from symz.closed.terms import coefficients
 LARGEST_DEGREE = 12
 
 
-@rule(Stage.GENERAL, sums=True, integrals=True)
+@rule(Stage.GENERAL)
 def sum_over_roots(site: Site) -> Found | None:
     form, x, (low, high) = site.form, site.x, site.ends
     lists = [coefficients(base, x, LARGEST_DEGREE) for base in form.powers]
@@ -25,15 +25,10 @@ def sum_over_roots(site: Site) -> Found | None:
     if bottom.degree() - top.degree() < 2 - is_bounded or not bottom.is_sqf or bottom.degree() > LARGEST_DEGREE:
         return None
     start, stop = (end if end.is_Rational else None for end in site.ends)
-    if bottom.count_roots(start, stop) or (low == -sp.oo and (high != sp.oo or not site.axis.discrete)):
+    if low == -oo or bottom.count_roots(start, stop):
         return None
     root = sp.Symbol("rho")
-    if low == -sp.oo:
-        kernel = -sp.pi * sp.cot(sp.pi * root)
-    elif site.axis.discrete:
-        kernel = (S.Zero if high == sp.oo else sp.polygamma(0, high + 1 - root)) - sp.polygamma(0, low - root)
-    else:
-        kernel = (S.Zero if high == sp.oo else sp.log(high - root)) - sp.log(low - root)
+    kernel = (S.Zero if high == oo else sp.log(high - root)) - sp.log(low - root)
     residue = (top * bottom.diff().invert(bottom)).rem(bottom).as_expr().xreplace({x: root})
     value = sp.RootSum(bottom.as_expr().xreplace({x: root}), sp.Lambda(root, residue * kernel), root)
     says = "Split into partial fractions over the complex roots of {denominator}."

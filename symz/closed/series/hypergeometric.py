@@ -29,6 +29,9 @@ def term_ratio(site: Site) -> Found | None:
     low, high = site.ends
     if high == oo:
         return _infinite(site, term)
+    if term.gammas == {(1, 1): -1} and low == 0 and term.polynomial == 1:
+        value = term.core.xreplace({site.x: 0}) * sp.exp(term.z) * sp.uppergamma(high + 1, term.z) / sp.factorial(high)
+        return site.found("poisson", "A partial sum of the exponential series is an incomplete gamma function.", value)
     for start, step in ((low, 1), (high, -1)):
         if flat(low - high) in term.series(start, step)[0] and (found := _terminating(site, term, start, step)):
             if step == 1 or any(slope < 0 for _, slope in term.gammas):

@@ -23,10 +23,18 @@ def telescoping(site: Site) -> Found | None:
             continue
         t = site.symbol()
         line, function = site.to("telescope", before.xreplace({n: t}), Axis(t, low, oo)), before.xreplace({n: t})
-        last = site.at(before, high + 1) if high != oo else limit_at(line, function, oo) if is_smooth(line, function) else None
+        last = (
+            site.at(before, high + 1)
+            if high != oo
+            else limit_at(line, function, oo)
+            if is_smooth(line, function)
+            else None
+        )
         if last is None or last.is_infinite or (first := site.at(before, low)).has(sp.nan, sp.zoo, oo, -oo):
             return None
-        if any(site.vanishes(power.exp) or site.sign(power.exp) < 0 for power in first.atoms(sp.Pow) if power.base == 0):
+        if any(
+            site.vanishes(power.exp) or site.sign(power.exp) < 0 for power in first.atoms(sp.Pow) if power.base == 0
+        ):
             return None
         says = "The sum telescopes: each term is the fall of {before} from one index to the next."
         return site.found("telescope", says, constant * (first - last), before=constant * before)

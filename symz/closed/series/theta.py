@@ -16,11 +16,23 @@ from symz.closed.terms import exp_of, factored
 def theta(site: Site) -> Found | None:
     form, (low, high) = site.form, site.ends
     rates = form.rates(2, 1)
-    if not rates or rates[0] == 0 or form.powers or high != oo:
+    if not rates or rates[0] == 0 or high != oo or not (polynomial := form.polynomial()):
+        return None
+    if form.powers and low != -oo:
         return None
     a, b = rates
     twice_centre, nome = factored(-b / a), exp_of(-a)
-    if twice_centre.is_Integer:
+    if form.powers:
+        slopes = (
+            jtheta(3, sp.I * b / 2, nome, k) if k else jtheta(3, sp.I * b / 2, nome) for k in range(len(polynomial))
+        )
+        parts = (
+            c * (-sp.I / 2) ** k * slope
+            for k, (c, slope) in enumerate(zip(polynomial, slopes, strict=True))
+            if b != 0 or k % 2 == 0
+        )
+        whole = exp_of(form.offset) * sp.Add(*parts)
+    elif twice_centre.is_Integer:
         height = exp_of(factored(form.offset + b**2 / (4 * a)))
         whole = height * jtheta(2 if twice_centre.is_odd else 3, 0, nome)
     elif low == -oo and not b.has(sp.I):

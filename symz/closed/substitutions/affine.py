@@ -11,8 +11,8 @@ from sympy import S, oo
 
 from symz.algebra import nonnegative
 from symz.closed.rules import Stage, rule
-from symz.closed.site import Found, Need, Site
-from symz.closed.terms import coefficients, depends, factored, flat, is_natural, linear, size
+from symz.closed.site import Fork, Found, Need, Site
+from symz.closed.terms import coefficients, depends, factored, flat, in_order, is_natural, linear, size
 from symz.core.problem import Axis
 
 MOST_CENTRES = 4
@@ -97,45 +97,62 @@ def _halves(site: Site) -> list[Site]:
     return [site.to("fold", site.weight.xreplace({site.x: side * t}), Axis(t, S.Zero, end)) for side, end in sides]
 
 
+@rule(Stage.UNMASK, quick=True)
+def common_argument(site: Site) -> Found | None:
+    """Name the linear function of x that the weight is really written in, if that makes it shorter."""
+    if site.trail:
+        return None
+    lines = [part for part in site.weight.atoms(sp.Add) if size(part) < 9 and (line := linear(part, site.x)) and line[1].is_Rational]
+    options = [_moved(site, line, abs(line.diff(site.x))) for line in in_order(lines)[:MOST_CENTRES]]
+    best = min(options, key=lambda option: size(option[1]) + sum(end not in (0, oo, -oo) for end in (option[2].low, option[2].high)), default=None)
+    if best is None or size(best[1]) + 1 >= size(site.weight) or not best[0].xreplace({site.x: 0}).is_Rational:
+        return None
+    if found := site.substitute("unmask", *best):
+        return found
+    raise Fork()  # The other rules would only repeat that search in worse coordinates.
+
+
 @rule(Stage.RECENTRE, quick=True)
 def shift(site: Site) -> Found | None:
     if "shift" in site.trail[-2:]:
         return None
     for line in _lines(site)[:MOST_CENTRES]:
-        intercept, slope = linear(line, site.x) or (S.Zero, S.One)
-        if site.vanishes(slope):
-            continue
-        low, high = (end if end.is_infinite else factored(end + intercept / slope) for end in site.ends)
-        scale = abs(slope) if slope.is_number and site.weight.has(line) else S.One
-        is_left = high != oo and site.knows(nonnegative(-high))
-        low, high, scale = (-high * scale, -low * scale, -scale) if is_left else (low * scale, high * scale, scale)
-        t = site.symbol(positive=True) if low != -oo and site.knows(nonnegative(low)) else site.symbol()
-        centre = factored(-intercept / slope)
-        weight = site.weight.xreplace({site.x: t / scale + centre}) / abs(scale)
-        low, high = (end if not end.is_infinite else oo * side for side, end in ((-1, low), (1, high)))
-        if found := site.substitute("shift", scale * (site.x - centre), weight, Axis(t, low, high)):
+        slope = line.diff(site.x)
+        if not site.vanishes(slope) and (found := site.substitute("shift", *_moved(site, line, S.One))):
             return found
     return None
 
 
+def _moved(site: Site, line: sp.Expr, scale: sp.Expr) -> tuple[sp.Expr, sp.Expr, Axis]:
+    """The new variable, weight and axis, with the origin at the zero of `line` and the range to its right if possible."""
+    centre = _root(line, site.x)
+    low, high = (end if end.is_infinite else factored(scale * (end - centre)) for end in site.ends)
+    if high != oo and site.knows(nonnegative(-high)):
+        low, high, scale = -high, -low, -scale
+    t = site.symbol(positive=True) if low != -oo and site.knows(nonnegative(low)) else site.symbol()
+    return scale * (site.x - centre), site.weight.xreplace({site.x: t / scale + centre}) / abs(scale), Axis(t, low, high)
+
+
 def _is_centred(site: Site) -> bool:
     """Whether the origin is as good a centre as any."""
-    votes = _votes(site)
+    votes = Counter(_root(line, site.x) for line in _centres(site))
     return not votes or votes[S.Zero] == max(votes.values())
 
 
 def _lines(site: Site) -> list[sp.Expr]:
     """Linear functions whose zero is a candidate centre, the likeliest first."""
-    by_root = {}
-    for line in [*_inner_lines(site.weight, site.x), *(site.x - end for end in site.ends if not end.is_infinite)]:
-        if (root := _root(line, site.x)) != 0:
-            by_root.setdefault(root, line)
-    votes = _votes(site)
-    return [by_root[root] for root in sorted(by_root, key=lambda root: (-votes[root], size(root)))]
+    x, lines = site.x, _centres(site)
+    votes = Counter(_root(line, x) for line in lines)
+    edges = [end for end in site.ends if not end.is_infinite and any(site.at(base, end) == 0 for base in site.form.factors)]
+    by_root = {_root(line, x): line for line in lines if votes[_root(line, x)] >= votes[S.Zero]}
+    by_root |= {end: x - end for end in edges}
+    return [by_root[root] for root in sorted(by_root, key=lambda root: (-votes[root], size(root))) if root != 0]
 
 
-def _votes(site: Site) -> Counter[sp.Expr]:
-    return Counter(_root(line, site.x) for line in _inner_lines(site.weight, site.x))
+def _centres(site: Site) -> list[sp.Expr]:
+    """The inner linear functions of every factor but a polynomial, which any shift leaves a polynomial."""
+    factors = [factor for factor in sp.Mul.make_args(site.weight) if not coefficients(factor, site.x)]
+    return [line for factor in factors for line in _inner_lines(factor, site.x)]
 
 
 def _root(line: sp.Expr, x: sp.Symbol) -> sp.Expr:

@@ -9,12 +9,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import sympy as sp
 from sympy import S, oo, pi
 
-from symz.algebra import nonnegative
+from symz.algebra import nonnegative, positive
 from symz.algebra.kinks import KINKS
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
@@ -136,32 +137,47 @@ def _charts(weight: sp.Expr) -> list[Chart]:
 
 
 def _substitute(site: Site, chart: Chart, weight: sp.Expr, angle: sp.Expr, low: sp.Expr, high: sp.Expr) -> Found | None:
-    first, last = _cell(site, chart, low, 1), _cell(site, chart, high, -1)
-    if first is None or last is None or last - first > MOST_CELLS:
+    bottom, top = _cell(site, chart, low, 1), _cell(site, chart, high, -1)
+    if bottom is None or top is None:
         return None
     u = site.symbol("uvwtyz", positive=True) if chart is SQUARE else site.symbol("uvwtyz")
+    (first, low), (last, high) = bottom, top
+    if last - first > MOST_CELLS:
+        return None
+    facts = []
     pieces: Counter[tuple[sp.Expr, Axis]] = Counter()
     for k in range(first, last + 1):
         start, middle, stop = (chart.start + (k + part) * chart.width for part in (0, S.Half, 1))
         s, c, slope = chart.parts(u, sp.sign(sp.sin(middle)), sp.sign(sp.cos(middle)))
-        ends = [chart.new(low if k == first else start), chart.new(high if k == last else stop)]
-        ends = [side * oo if end is S.ComplexInfinity else end for side, end in zip((-1, 1), ends, strict=True)]
-        rises = chart.new(middle) < chart.new(middle + chart.width / 3)
-        pieces[weight.xreplace({SIN: s, COS: c}) * slope, Axis(u, *(ends if rises else ends[::-1]))] += 1
-    sites = [site.to("circular", count * piece, axis) for (piece, axis), count in pieces.items()]
+        step = 1 if chart.new(middle) < chart.new(middle + chart.width / 3) else -1
+        whole, ends = (
+            _image(chart, *pair)[::step]
+            for pair in ((start, stop), (low if k == first else start, high if k == last else stop))
+        )
+        # The context knows little of trigonometric functions, so it is told where the ends lie.
+        marks = [mark for mark in dict.fromkeys([whole[0], *ends, whole[1]]) if not mark.is_infinite]
+        facts += [positive(b - a) for a, b in pairwise(marks)]
+        pieces[weight.xreplace({SIN: s, COS: c}) * slope, Axis(u, *ends)] += 1
+    sites = [site.assuming(*facts).to("circular", count * piece, axis) for (piece, axis), count in pieces.items()]
     says = "Substitute {u} = {new}"
     says += "." if first == last else " on each part of the range where that is monotone."
     return site.split("circular", says, sites, disjoint=True, u=u, new=chart.new(angle))
 
 
-def _cell(site: Site, chart: Chart, end: sp.Expr, side: int) -> int | None:
-    """The cell that holds the points just above (side 1) or below (side -1) an end."""
+def _image(chart: Chart, *angles: sp.Expr) -> list[sp.Expr]:
+    values = zip((-1, 1), map(chart.new, angles), strict=True)
+    return [side * oo if value is S.ComplexInfinity else value for side, value in values]
+
+
+def _cell(site: Site, chart: Chart, end: sp.Expr, side: int) -> tuple[int, sp.Expr] | None:
+    """The cell that holds the points just above (side 1) or below (side -1) an end; and the end, as a number if it is one."""
     place = factored((end - chart.start) / chart.width)
-    if place.is_number:
-        return int(sp.floor(place) if side > 0 else sp.ceiling(place) - 1)
-    reach = int(2 * pi / chart.width) + 1
-    if not site.knows(nonnegative(place + reach), nonnegative(reach - place)):
-        return None
-    order = range(reach, -reach - 1, -1) if side > 0 else range(-reach, reach + 1)
-    edge = next(k for k in order if site.holds(nonnegative(side * (end - chart.start - k * chart.width))))
-    return edge if side > 0 else edge - 1
+    if not place.is_number:
+        reach = int(2 * pi / chart.width) + 1
+        if not site.knows(nonnegative(place + reach), nonnegative(reach - place)):
+            return None
+        for k in range(-reach, reach + 1):
+            if (sign := site.sign(end - (edge := chart.start + k * chart.width))) <= 0:
+                place, end = (k - S.Half, end) if sign else (S(k), edge)
+                break
+    return int(sp.floor(place) if side > 0 else sp.ceiling(place) - 1), end

@@ -60,7 +60,7 @@ def invertible_function(site: Site) -> Found | None:
 
 
 def _with_inverse(site: Site, functions: Iterator[sp.Expr]) -> Found | None:
-    if "inverse" in site.trail[-1:] or site.trail.count("inverse") > 1:
+    if "inverse" in site.trail[-2:] or site.trail.count("inverse") > 1:
         return None
     for function in functions:
         u = site.symbol("uvwtyz")
@@ -130,7 +130,9 @@ def _algebraic_obstacles(site: Site) -> Iterator[sp.Expr]:
     functions = occurrences(form.weight, x, sp.Function)
     if sum(isinstance(f, sp.log) for f in functions) > 1 and not low.is_infinite and not high.is_infinite:
         yield (x - low) / (high - x)
-    arguments = [f.args[-1] for f in functions if not isinstance(f, sp.exp | sp.log) and isinstance(f.args[-1], sp.Expr)]
+    arguments = [
+        f.args[-1] for f in functions if not isinstance(f, sp.exp | sp.log) and isinstance(f.args[-1], sp.Expr)
+    ]
     for inner in in_order([*arguments, *(sp.Mul(x**degree, rest) for degree, rest in form.exponent if rest != 1)]):
         inner = inner.as_independent(x, as_Add=False)[1]
         is_shifted_root = inner.is_Pow and not inner.exp.is_Integer and linear(inner.base, x)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import S
 
-from symz.closed.terms import factored, flat, size
+from symz.closed.terms import factored, flat, fraction, in_order, size
 from symz.closed.writing.product import Product
 from symz.core.functions import sigmoid, softplus
 
@@ -75,6 +75,20 @@ def _paired(terms: list[sp.Expr]) -> sp.Expr:
         parts.append(joined)
         rest = [term for term in rest if term not in (a, b)]
     return sp.Add(*parts, *rest)
+
+
+def over_one_denominator(expr: sp.Expr) -> sp.Expr:
+    """A rational function of exponentials in lowest terms, counting exp(2*a) as the square of exp(a)."""
+    exponents = {f: sp.expand_mul(f.exp).as_coefficients_dict() for f in in_order(expr.atoms(sp.exp))}
+    units: dict[sp.Expr, sp.Expr] = {}
+    for parts in exponents.values():
+        for term, multiple in parts.items():
+            units[term] = sp.gcd(units.get(term, S.Zero), multiple)
+    if len(units) > 4 or any(abs(m / units[t]) > 12 for parts in exponents.values() for t, m in parts.items()):
+        return expr
+    names = {term: sp.Symbol(f"exp {k}") for k, term in enumerate(in_order(units))}
+    powers = {f: sp.Mul(*(names[t] ** (m / units[t]) for t, m in parts.items())) for f, parts in exponents.items()}
+    return fraction(expr.xreplace(powers)).xreplace({name: sp.exp(units[term] * term) for term, name in names.items()})
 
 
 def variants(product: Product) -> Iterator[Product]:

@@ -23,7 +23,11 @@ def spelled_out(product: Product, context: Context) -> Product:
     for base, power in product.powers.items():
         if base.func in AS_GAMMAS and not _is_gamma(base, power) and power.is_Integer:
             parts = AS_GAMMAS[base.func](*base.args)
-            if isinstance(base, sp.RisingFactorial) and base.args[1].is_integer and context.sign(flat(1 - sum(base.args))) == 1:
+            if (
+                isinstance(base, sp.RisingFactorial)
+                and base.args[1].is_integer
+                and context.sign(flat(1 - sum(base.args))) == 1
+            ):
                 parts = [(1 - base.args[0], 1), (1 - sum(base.args), -1)]
                 changes += [(base, -power), (S.NegativeOne ** base.args[1], power)]
             elif all(context.sign(flat(argument)) == 1 for argument, _ in parts):
