@@ -35,37 +35,46 @@ class Position:
 
 def drawing(stage: Stage, position: Position) -> dict[str, Any]:
     scene, values = stage.scene, position.values
-    tone, status = _status(stage, values)
+    tone, status, why = _status(stage, values)
     panels: list[Any] = scene.densities if tone == "exists" and scene.densities else scene.weights
     lasts = [*position.frames, *[[]] * len(panels)]
     drawn = []
     for panel, last in zip(panels, lasts, strict=False) if tone != "zero" else ():
         # A frame is the spans of the axes, then of the heights.
         with suppress(SymzError):
-            drawn.append(_figure(panel.figure(values, last[:-1]), last[-1:], isinstance(panel, figures.Switches)))
+            drawn.append(_figure(panel.figure(values, last[:-1]), last[-1:], panel, len(panels) == 1))
     drawn += [savings.saving(stage.counts, values)] if stage.counts else []
     grids = {name: np.linspace(*span, _TRACK).round(12) for name, span in position.ranges.items()}
     tracks = {name: _codes(figures.regions(scene.verdict, {**values, name: grid})) for name, grid in grids.items()}
-    return {"tone": tone, "status": status, "figures": drawn, "tracks": tracks, "map": _map(stage, position)}
+    return {
+        "tone": tone,
+        "status": status,
+        "why": why,
+        "figures": drawn,
+        "tracks": tracks,
+        "map": _map(stage, position),
+    }
 
 
-def _status(stage: Stage, values: figures.Values) -> tuple[str, str]:
-    verdict = stage.scene.verdict
-    if not (holds(stage.allowed, values) and holds(verdict.requires, values)):
-        needs = stage.allowed & verdict.requires
-        return "zero", markup.prose(Prose.of("There is no distribution here: the model needs {0}.", needs))
+def _status(stage: Stage, values: figures.Values) -> tuple[str, str, str]:
+    """The outcome at these values, a line that states it, and the reason."""
+    verdict, z = stage.scene.verdict, markup.mathml(_Z)
+    if not holds(needs := stage.allowed & verdict.requires, values):
+        return "zero", "<b>There is no distribution here.</b>", markup.prose(Prose.of("The model needs {0}.", needs))
     if holds(verdict.zero_if, values):
-        return "zero", markup.prose(Prose.of("{0} here, so there is no distribution.", sp.Eq(_Z, 0)))
+        return "zero", "<b>There is no distribution here.</b>", markup.prose(Prose.of("Here {0}.", sp.Eq(_Z, 0)))
     if holds(verdict.infinite_if, values):
-        reasons = dict.fromkeys(reason for when, reason in stage.reasons if holds(when, values))
-        return "diverges", " ".join([f"<b>{markup.mathml(_Z)} diverges here.</b>", *list(reasons)[:2]])
+        reason = next((reason for when, reason in stage.reasons if holds(when, values)), "")
+        return "diverges", f"<b>{z} diverges here.</b>", reason
     if not holds(verdict.finite_if, values):
-        return "undecided", "<b>Not decided here.</b>"
-    log_z = math.nan if stage.scene.z is None else float(numbers(stage.scene.z, values, log=True))
+        return "undecided", "<b>Not decided here.</b>", ""
+    log_z = math.nan
+    with suppress(SymzError):
+        log_z = log_z if stage.scene.z is None else float(numbers(stage.scene.z, values, log=True))
     if not abs(log_z) < 1e6:
-        return "exists", f"<b>{markup.mathml(_Z)} exists here.</b>"
-    z = sections.number(f"{Context(prec=5).exp(Decimal(log_z)):g}")
-    return "exists", f"<b>{markup.mathml(_Z)} exists here:</b> " + markup.mathml(Formula.of("%s", r"Z \approx %s", z))
+        return "exists", f"<b>{z} exists here.</b>", ""
+    value = Formula.of("%s", r"Z \approx %s", sections.number(f"{Context(prec=5).exp(Decimal(log_z)):g}"))
+    return "exists", f"<b>{z} exists here:</b> {markup.mathml(value)}", ""
 
 
 def _map(stage: Stage, position: Position) -> dict[str, Any] | None:
@@ -82,8 +91,9 @@ def _codes(regions: np.ndarray) -> str:
     return "".join(map(str, regions.tolist()))
 
 
-def _figure(figure: Figure, last: list[Span], are_chances: bool) -> dict[str, Any]:
-    top = 1.0 if are_chances else 1.1 * figures.ceiling(figure)
+def _figure(figure: Figure, last: list[Span], panel: Any, is_alone: bool) -> dict[str, Any]:
+    are_chances, most = isinstance(panel, figures.Switches), 7 if is_alone or figure.kind == "map" else 4
+    top = 1.08 if are_chances else 1.1 * figures.ceiling(figure)
     if last and figure.is_density and top / 1.05 <= last[0][1] <= 4 * top:
         top = last[0][1]
     elif figure.is_density and not are_chances and figure.kind != "map":
@@ -94,17 +104,18 @@ def _figure(figure: Figure, last: list[Span], are_chances: bool) -> dict[str, An
     names = [(x, markup.mathml(name)) for x, name in zip(figure.x.tolist(), figure.names, strict=False)]
     return {
         "kind": figure.kind,
-        "wide": is_map,
         "density": figure.is_density,
         "label": markup.mathml(figure.label),
         "axes": [markup.mathml(axis) for axis in figure.axes],
         "frame": [*figure.spans, (0, top)],
         "x": figure.x.tolist(),
         "heights": heights.round(2 if is_map else 4).tolist(),
-        "readings": [f"{y:.3f}" for y in figure.y] if names and figure.is_density else [],
+        "readings": [f"{y:.{3 if len(names) <= 6 else 2}f}" for y in figure.y]
+        if 0 < len(names) <= 12 and figure.is_density
+        else [],
         "ticks": [
-            names or frames.ticks(*figure.spans[0], is_bars),
-            frames.ticks(*(figure.spans[1] if is_map else (0, top))),
+            names or frames.ticks(*figure.spans[0], is_bars, most),
+            frames.ticks(*(figure.spans[1] if is_map else (0, top)), most=most),
         ],
         "faults": [x if math.isfinite(x) else "left" if x < 0 else "right" for x in figure.faults],
     }

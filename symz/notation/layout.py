@@ -11,6 +11,8 @@ from decimal import Decimal
 from typing import Any
 
 import sympy as sp
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from symz.notation.names import natural_key
 
@@ -71,7 +73,7 @@ def terms(total: sp.Add, write: Callable[[Any], str]) -> list[sp.Expr]:
     if is_negative(first):
         leads = not is_negative(last) and (len(found) == 2 or (last.is_Number and all(map(is_negative, found[:-1]))))
     else:
-        leads = last == 1 and not all(term.as_coeff_Mul()[1].is_symbol for term in found[:-1])
+        leads = last == 1 and len(found) == 2 and not first.as_coeff_Mul()[1].is_symbol
     return [last, *found[:-1]] if leads else found
 
 
@@ -91,7 +93,8 @@ def quotient(product: sp.Expr, write: Callable[[Any], str]) -> Quotient:
             number *= root.base
             under.below.append(root.base)
         else:
-            inner = quotient(root.base, write) if root.base.is_Pow else Quotient([root.base], [])
+            is_product = (root.base.is_Pow or root.base.is_Mul) and not is_negative(root.base)
+            inner = quotient(root.base, write) if is_product else Quotient([root.base], [])
             under.above.extend(inner.above if root.exp > 0 else inner.below)
             under.below.extend(inner.below if root.exp > 0 else inner.above)
     parts = (number.p, number.q) if number.is_Rational and not decimal(number) else (number, 1)
@@ -113,6 +116,8 @@ def quotient(product: sp.Expr, write: Callable[[Any], str]) -> Quotient:
 def _rank(factor: sp.Expr) -> int:
     base = factor.base if factor.is_Pow else factor
     if is_big_operator(base):
+        return 7
+    if isinstance(base, TrigonometricFunction | HyperbolicFunction):
         return 6
     if isinstance(base, sp.exp):
         return 5

@@ -112,4 +112,4 @@ def markdown_prose(words: str) -> str:
 
 def natural_key(name: str) -> list[tuple[int, str]]:
     """Orders x2 before x10."""
-    return [(len(part) if k % 2 else 0, part) for k, part in enumerate(re.split(r"(\d+)", name.rstrip("]")))]
+    return [(len(part) if k % 2 else 0, part) for k, part in enumerate(re.split(r"(\d+)", name.rstrip("]}")))]

@@ -12,7 +12,7 @@ from sympy.printing.latex import LatexPrinter
 from symz.notation import layout, names
 from symz.notation.writer import Writer
 
-_TALL = (r"\frac", r"\sum", r"\prod", r"\int", r"\begin", r"\binom", r"\left")
+_TALL = (r"\frac", r"\sum", r"\prod", r"\int", r"\begin", r"\binom", r"\left", r"\sqrt")
 
 
 class LatexWriter(Writer, LatexPrinter):
@@ -67,8 +67,8 @@ class LatexWriter(Writer, LatexPrinter):
             reaches_on = layout.is_big_operator(factor) and k < len(factors)
             if isinstance(factor, sp.Add | sp.Mul) or part.startswith("-") or reaches_on:
                 part = self.bracketed(part)
-            is_wordy = part.startswith(r"\mathrm") or r"\mathrm" in self._print(factors[k - 2])
-            gap = r" \cdot " if part[0].isdigit() else r"\," if is_wordy else " "
+            words = [each.startswith(r"\mathrm") for each in (self._print(factors[k - 2]), part)]
+            gap = r" \cdot " if part[0].isdigit() or all(words) else r"\," if any(words) else " "
             written += gap * bool(written) + part
         return written
 
@@ -125,6 +125,9 @@ class LatexWriter(Writer, LatexPrinter):
 
     def _print_gamma(self, call: sp.gamma, exp: None = None) -> str:
         return r"\Gamma" + self._print_tuple(call.args)
+
+    def _print_Mod(self, call: sp.Mod, exp: None = None) -> str:
+        return r"\operatorname{mod}" + self._print_tuple(call.args)
 
     def _print_Heaviside(self, call: sp.Heaviside, exp: None = None) -> str:
         return r"\operatorname{H}" + self._print_tuple(call.pargs)

@@ -162,7 +162,10 @@ def regions(verdict: Verdict, values: Values) -> np.ndarray:
     """EXISTS, DIVERGES, OPEN or NO_DISTRIBUTION at each point of a grid of parameter values."""
     found = numbers(_regions(verdict.finite_if, verdict.open_if, verdict.zero_if, verdict.requires), values)
     shape = np.broadcast_shapes(*map(np.shape, values.values()))
-    return np.broadcast_to(np.nan_to_num(found, nan=OPEN).astype(int), shape)
+    # A point that is too near a boundary for floats to place comes back as nan.
+    return np.broadcast_to(
+        np.nan_to_num(found, nan=DIVERGES if verdict.open_if == sp.false else OPEN).astype(int), shape
+    )
 
 
 def _ends(domain: Any, values: Values) -> Span:

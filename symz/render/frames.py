@@ -74,11 +74,11 @@ def steady(needed: Span, last: Span | None, domain: Span) -> Span:
     return needed
 
 
-def ticks(low: float, high: float, whole: bool = False) -> list[tuple[float, str]]:
-    """About five round numbers between `low` and `high`, with their labels."""
+def ticks(low: float, high: float, whole: bool = False, most: int = 7) -> list[tuple[float, str]]:
+    """A few round numbers between `low` and `high`, with their labels."""
     if not 0 < high - low < math.inf:
         return []
-    unit = 10.0 ** math.floor(math.log10((high - low) / 3))
-    step = max(next(unit * k for k in (1, 2, 5, 10) if (high - low) / (unit * k) <= 7), whole)
+    unit = 10.0 ** math.floor(math.log10((high - low) / most))
+    step = max(next(unit * k for k in (1, 2, 5, 10) if (high - low) / (unit * k) <= most), whole)
     marks = (k * step for k in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1))
     return [(mark, f"{mark:.10g}".replace("-", "−")) for mark in marks]

@@ -81,7 +81,7 @@ def switches(model: Model) -> Switches | None:
     upper = states(domain)[1]
     name = domain.names[1] if isinstance(domain, States) else upper
     chances = {v: model.probability(sp.Eq(v, upper)).expr for v in model.variables[:_MOST_SWITCHES]}
-    return Switches(Formula.of("P(. = %s)", r"P(\,\cdot = %s)", name), chances)
+    return Switches(Formula.of("probability of being %s", r"\text{probability of being } %s", name), chances)
 
 
 def _densities(model: Model) -> Iterator[Picture]:

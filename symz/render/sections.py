@@ -42,8 +42,10 @@ def reading(question: Question) -> Section:
     for parameter in spec.parameters:
         facts = properties(parameter)
         sign = next((kind.replace("non", "non-") for kind in _KINDS if kind in facts), "")
-        by_kind.setdefault(f"{sign} integer".strip() if "integer" in facts else sign or "real", []).append(parameter)
-    kinds = [Prose.of("{0} parameter{1} {2}", kind, "s" * (len(found) > 1), found) for kind, found in by_kind.items()]
+        kind = f"{sign} integer".strip() if "integer" in facts else sign or "real"
+        noun = "vector" if isinstance(parameter, sp.IndexedBase) else "parameter"
+        by_kind.setdefault(f"{kind} {noun}", []).append(parameter)
+    kinds = [Prose.of("{0}{1} {2}", kind, "s" * (len(found) > 1), found) for kind, found in by_kind.items()]
     blocks += [Prose.of("with {0}", kinds)] * bool(kinds)
     blocks += [Prose.of("at {0}", dict(question.at))] * bool(question.at)
     blocks += [Prose.of("given {0}", dict(question.evidence))] * bool(question.evidence)
@@ -88,7 +90,7 @@ def findings(answer: Answer, title: str) -> list[Section]:
         blocks += [_estimated(_Z, answer.log_z.exp()), _estimated(_LOG_Z, answer.log_z)]
     digits = min(answer.question.digits or 6, 12)
     for variable, table in answer.tables.items():
-        cells = [Formula.of("%s: %s", r"%s\colon %s", state, number(f"{p:.{digits}g}")) for state, p in table.items()]
+        cells = [Formula.of("%s: %s", r"%s{:}\ %s", state, number(f"{p:.{digits}g}")) for state, p in table.items()]
         cells = cells if len(cells) <= _MOST_CELLS else shortened(cells)
         blocks.append(Formula.of("p(%s)" + "   %s" * len(cells), "p(%s)" + r"\quad %s" * len(cells), variable, *cells))
     if answer.tables and answer.question.method:

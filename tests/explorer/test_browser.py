@@ -70,7 +70,8 @@ def test_dragging_past_the_boundary_shows_the_tails_and_asks_nothing(page):
     page.mouse.down()
     page.mouse.move(box["x"] + 5, box["y"] + box["height"] / 2, steps=8)
     page.mouse.up()
-    shows(page, "#status", "diverges here", "tail")
+    shows(page, "#status", "diverges here")
+    shows(page, "#why", "tail")
     expect(page.locator(".fault")).to_have_count(2)
     assert asked and all("/draw/" in url for url in asked)
 

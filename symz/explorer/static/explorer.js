@@ -5,7 +5,7 @@ import { showFailure, Sliders } from "./sliders.js";
 
 const FIELDS = ["potential", "over", "assume"];
 const TYPING_PAUSE = 250;
-const lessons = await (await fetch("lessons")).json();
+const [lessons] = await Promise.all([fetch("lessons").then((r) => r.json()), document.fonts.load('1em "Symz Math"')]);
 
 let state;
 let asking = new AbortController();
@@ -124,8 +124,14 @@ function showPart({ part, html, latex, tone }) {
   $(part).classList.remove("stale", "exists", "diverges", "zero", "undecided");
   if (tone) $(part).classList.add(tone);
   copies[part] = latex;
-  // Only a formula that has to be scrolled is a stop for the keyboard.
-  $(part).querySelectorAll(".formula").forEach((box) => (box.tabIndex = box.scrollWidth > box.clientWidth ? 0 : -1));
+  $(part).querySelectorAll(".formula").forEach(fit);
+}
+
+// A formula that cannot be broken shrinks a little. One that must still be scrolled is a stop for the keyboard.
+function fit(box) {
+  const scale = box.clientWidth / box.scrollWidth;
+  if (scale < 1) box.style.fontSize = `${Math.max(0.96 * scale * parseFloat(getComputedStyle(box).fontSize), 12)}px`;
+  box.tabIndex = box.scrollWidth > box.clientWidth ? 0 : -1;
 }
 
 function showMistake({ field, cause, pieces } = {}) {

@@ -34,7 +34,7 @@ function marks({ kind, x, heights, frame, ticks }) {
   const across = x.map((at) => share(at, frame[0]));
   const grid = ticks[1].map(([at]) => element("path", { class: "grid", d: `M0 ${1 - share(at, frame[1])}H1` }));
   if (kind === "bars") {
-    const width = Math.min(0.72 * (across.length > 1 ? across[1] - across[0] : 1), 0.2);
+    const width = Math.min((x.length > 40 ? 1.01 : 0.72) * (across.length > 1 ? across[1] - across[0] : 1), 0.2);
     const bar = (height, k) => element("rect", { class: "bar", x: across[k] - width / 2, y: 1 - height, width, height });
     return [...grid, ...heights.map(bar)];
   }

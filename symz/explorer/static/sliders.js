@@ -62,11 +62,12 @@ export class Sliders {
     }
   }
 
-  #show({ tone, status, figures, tracks, map }) {
+  #show({ tone, status, why, figures, tracks, map }) {
     if (tone === "exists") this.#frames = figures.map((each) => each.frame);
     $("stage").classList.remove("stale");
     $("status").className = tone;
     $("status").innerHTML = status;
+    $("why").innerHTML = why;
     $("figures").replaceChildren(...figures.map(figure));
     for (const slider of this.sliders) slider.handle.style.setProperty("--track", track(tracks[slider.name]));
     const seen = Object.values(tracks).join("") + (map?.rows.join("") ?? "");
@@ -90,5 +91,5 @@ export function showFailure(words) {
   $("stage").classList.remove("stale");
   $("status").className = "";
   $("status").textContent = words;
-  for (const id of ["figures", "map", "legend"]) $(id).replaceChildren();
+  for (const id of ["figures", "map", "legend", "why"]) $(id).replaceChildren();
 }
