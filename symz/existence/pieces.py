@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 import sympy as sp
@@ -44,7 +47,7 @@ def split(weight: sp.Expr, axis: Axis, context: Context) -> list[tuple[Boolean, 
     cut = _cut_integers if axis.discrete else _cut_interval
 
     def work(case: Case) -> Pieces:
-        pieces = [(formula, piece) for formula, piece in cut(weight, axis, case) if formula != 0]
+        pieces = _joined(cut(weight, axis, case))
         _explicit([end for _, piece in pieces for end in (piece.low, piece.high)])
         return pieces
 
@@ -168,42 +171,58 @@ def _cut_interval(weight: sp.Expr, axis: Axis, case: Case) -> Pieces:
 
 
 def _cut_integers(weight: sp.Expr, axis: Axis, case: Case) -> Pieces:
-    """One kink at a time: the runs of integers between its real switching points, and those points if they are whole."""
-    n, low, high = axis.variable, axis.low, axis.high
-    if low.is_finite and high.is_finite and case.is_positive(low - high):
+    """Cut the real line. Each cut goes to a neighbour whose formula is right there, or else stands alone if whole."""
+    n = axis.variable
+    real, line = _on_line(weight, Axis(n, axis.low - 1, axis.high + 1, discrete=True), case)
+    if not line.precedes(line.low + 1, line.high):
         return []
-    if low == high:
-        return [(case.context.apply(weight.xreplace({n: low})), axis)]
-    kink = cuts.innermost_kink(weight, n, cuts.KINKS)
-    if kink is None:
-        return [(weight, axis)]
-    real, line = _on_line(kink, Axis(n, low - 1, high + 1, True), case)
-    runs: Pieces = []
-    start = low
-    parts = line.cut(cuts.switching_points(real, line))
-    formulas = [cuts.branch(real, part).xreplace({line.x: n}) for part in parts]
-    for k, (part, formula) in enumerate(zip(parts, formulas, strict=True)):
-        if part is parts[-1]:
-            runs.append((formula, Axis(n, start, high, True)))
-            break
+    parts = cuts.smooth_pieces(real, line, cuts.KINKS)
+    formulas = [formula.xreplace({line.x: n}) for formula, _ in parts]
+    runs, start = [], _End(line.low, False)
+    for (_, part), formula, following in zip(parts, formulas, formulas[1:], strict=False):
         point = part.high
-        value = case.context.apply(kink.xreplace({n: point}))
-        if case.context.sign(formula.xreplace({n: point}) - value) == 0:
-            last = sp.floor(point)
-        elif case.context.sign(formulas[k + 1].xreplace({n: point}) - value) == 0:
-            last = sp.ceiling(point) - 1
-        elif case.is_integer(point):
-            runs += [(formula, Axis(n, start, point - 1, True)), (value, Axis(n, point, point, True))]
-            start = point + 1
-            continue
-        else:
-            last = sp.floor(point)
-        runs.append((formula, Axis(n, start, last, True)))
-        start = last + 1
-    pieces: Pieces = []
-    for branch, run in runs:
-        for formula, piece in _cut_integers(weight.xreplace({kink: branch}), run, case):
-            if pieces and pieces[-1][0] == formula:
-                piece = Axis(n, pieces.pop()[1].low, piece.high, True)
-            pieces.append((formula, piece))
-    return pieces
+        value = cuts.formula_at(weight, n, point, case)
+        left, right = (_agree(value, side, n, point, case) for side in (formula, following))
+        alone = not (left or right) and case.is_integer(point)
+        runs.append((formula, start, _End(point, not (alone or right and not left))))
+        runs += [(value.xreplace({n: point}), _End(point, True), _End(point, True))] * alone
+        start = _End(point, right and not left)
+    runs.append((formulas[-1], start, _End(line.high, False)))
+    return [(formula, Axis(n, low.least, high.greatest, True)) for formula, low, high in runs if _meet(low, high, case)]
+
+
+class _End(NamedTuple):
+    """An end of an interval, and the nearest integer inside if it is the lower or the upper end."""
+
+    point: sp.Expr
+    closed: bool
+
+    @property
+    def least(self) -> sp.Expr:
+        return sp.ceiling(self.point) if self.closed else sp.floor(self.point) + 1
+
+    @property
+    def greatest(self) -> sp.Expr:
+        return sp.floor(self.point) if self.closed else sp.ceiling(self.point) - 1
+
+
+def _meet(low: _End, high: _End, case: Case) -> bool:
+    """Whether an integer lies between two ends, asked without rounding a parameter where that can be avoided."""
+    if low.point.is_infinite or high.point.is_infinite or low == high:
+        return True
+    if high.point.is_integer or high.point.is_number:
+        room, closed = high.greatest - low.point, low.closed
+    else:
+        room, closed = high.point - low.least, high.closed
+    return not case.is_negative(room) if closed else case.is_positive(room)
+
+
+def _agree(first: sp.Expr, second: sp.Expr, n: sp.Symbol, point: sp.Expr, case: Case) -> bool:
+    gap = first.xreplace({n: point}) - second.xreplace({n: point})
+    return first == second or case.evidently(lambda: case.is_zero(gap))
+
+
+def _joined(pieces: Pieces) -> Pieces:
+    """Neighbours with one formula are one piece, and those of weight 0 are none."""
+    runs = [(formula, [piece for _, piece in run]) for formula, run in groupby(pieces, key=itemgetter(0))]
+    return [(formula, replace(run[0], high=run[-1].high)) for formula, run in runs if formula != 0]

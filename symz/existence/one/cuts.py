@@ -8,8 +8,8 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from symz.existence.one import singular, turns, zeros
-from symz.existence.one.cases import Open
-from symz.existence.one.expansion import SWITCHES, deepening
+from symz.existence.one.cases import Case, Open
+from symz.existence.one.expansion import SWITCHES, Approach, Expansion, deepening
 from symz.existence.one.line import Line
 from symz.existence.one.polynomials import Vanishes
 from symz.existence.one.synonyms import standard
@@ -25,13 +25,8 @@ def smooth_pieces(expr: sp.Expr, line: Line, kinds: tuple[type, ...] = (*KINKS, 
     kink = innermost_kink(expr, line.x, kinds)
     if kink is None:
         return [(expr, line)]
-    pieces: list[Piece] = []
-    for part in line.cut(switching_points(kink, line)):
-        for formula, piece in smooth_pieces(expr.xreplace({kink: branch(kink, part)}), part, kinds):
-            if pieces and pieces[-1][0] == formula:
-                piece = piece._replace(low=pieces.pop()[1].low)
-            pieces.append((formula, piece))
-    return pieces
+    parts = line.cut(switching_points(kink, line))
+    return [piece for part in parts for piece in smooth_pieces(expr.xreplace({kink: _branch(kink, part)}), part, kinds)]
 
 
 @lru_cache(maxsize=4096)
@@ -69,7 +64,7 @@ def switching_points(kink: sp.Expr, line: Line) -> list[sp.Expr]:
     return points
 
 
-def branch(kink: sp.Expr, line: Line) -> sp.Expr:
+def _branch(kink: sp.Expr, line: Line) -> sp.Expr:
     """The formula of a kink on an interval in which it does not switch."""
     failure = Open()
     for end in sorted((line.start, line.end), key=lambda end: not end.is_tail):
@@ -78,3 +73,15 @@ def branch(kink: sp.Expr, line: Line) -> sp.Expr:
         except Open as reason:
             failure = reason
     raise failure
+
+
+def formula_at(expr: sp.Expr, x: sp.Symbol, point: sp.Expr, case: Case, kinds: tuple[type, ...] = KINKS) -> sp.Expr:
+    """`expr` with each function of these kinds replaced by the branch that it takes at `point` itself."""
+    while (kink := innermost_kink(expr, x, kinds)) is not None:
+        expr = expr.xreplace({kink: _AtPoint(Approach(x, point, 0), case, 1).branch(kink)})
+    return expr
+
+
+class _AtPoint(Expansion):
+    def sign(self, expr: sp.Expr) -> int:
+        return self.case.sign(expr.xreplace({self.variable: self.approach.point}))

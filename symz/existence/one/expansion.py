@@ -123,7 +123,7 @@ class Expansion:
         if isinstance(switch, sp.KroneckerDelta):
             return ZERO if self.sign(args[0] - args[1]) else UNIT
         if isinstance(switch, sp.Abs):
-            return self.sign(args[0]) * args[0]
+            return (self.sign(args[0]) or 1) * args[0]
         if isinstance(switch, sp.ceiling):
             return -self.branch(sp.floor(-args[0], evaluate=False))
         if isinstance(switch, sp.floor | sp.frac):

@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra.signs import NEG, POS, evident_signs
 from symz.core.steps import Step
 from symz.existence.one.expansion import Approach
+from symz.existence.one.line import separated
 from symz.existence.one.scale import Monomial, exponential
 
 
@@ -92,16 +93,16 @@ def _is_even(below: Finding, above: Finding) -> bool:
     return None not in scales and len({tuple((_size(base), p) for base, p in scale or ()) for scale in scales}) == 1
 
 
-def steps(findings: Iterable[tuple[Finding, Boolean]], constant: sp.Expr, weight: sp.Expr) -> list[Step]:
+def steps(findings: Iterable[tuple[Finding, Boolean]], weight: sp.Expr) -> list[Step]:
     """One step for each distinct finding that settles something."""
     groups: dict[Finding, list[Boolean]] = {}
     for finding, condition in findings:
         if finding.finite is not None:
             groups.setdefault(finding, []).append(condition)
-    return [_step(finding, sp.Or(*conditions), constant, weight) for finding, conditions in groups.items()]
+    return [_step(finding, sp.Or(*conditions), weight) for finding, conditions in groups.items()]
 
 
-def _step(finding: Finding, requires: Boolean, constant: sp.Expr, weight: sp.Expr) -> Step:
+def _step(finding: Finding, requires: Boolean, weight: sp.Expr) -> Step:
     (x, point, _), growth, kind = finding.approach, finding.growth, finding.kind
     names: dict[str, object] = {"x": x, "point": point}
     shows = "finite" if finding.finite else "infinite"
@@ -112,12 +113,12 @@ def _step(finding: Finding, requires: Boolean, constant: sp.Expr, weight: sp.Exp
     before = after = None
     if growth is not None and (growth.steep or kind == "crests"):
         names["log"] = sp.Add(*(c * finding.written(m) for m, c in growth.terms))
-        before, after = (sp.log(constant * weight, evaluate=False), names["log"]) if kind == "like" else (None, None)
+        before, after = (sp.log(weight, evaluate=False), names["log"]) if kind == "like" else (None, None)
         kind = _STEEP.get(kind, kind)
     elif growth is not None:
         names["form"] = finding.form
         if (equivalent := finding.equivalent) is not None:
-            before, after = constant * weight, _size(constant) * equivalent
+            before, after = weight, _size(separated(weight, x)[0]) * equivalent
     says = f"{_place(finding)} {_OBSERVATIONS[kind]}{_conclusion(finding)}."
     rule = "tail" if finding.approach.is_tail else "singularity"
     return Step(rule, says, before, after, names, requires, "~", shows)

@@ -20,7 +20,6 @@ from symz.existence.one.series import Series
 from symz.existence.one.synonyms import standard
 
 _MOST_CLASSES = 24
-_JUMPS = (sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta, sp.Mod, *cuts.STAIRS)
 _SEQUENCES = (sp.factorial, sp.factorial2, sp.catalan, sp.fibonacci, sp.harmonic)
 _TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 
@@ -127,27 +126,15 @@ def _first_pole(u: sp.Expr, axis: Axis, case: Case) -> tuple[list[sp.Expr], bool
 def _is_infinite_at(weight: sp.Expr, axis: Axis, point: sp.Expr, case: Case) -> bool:
     """A term written as 0/0 or 0*log(0) is taken to be its limit."""
     n, x = axis.variable, between_integers(axis.variable)
-    jumps = [node for node in weight.atoms(*_JUMPS) if node.has(n)]
-    signs = [node for node in weight.atoms(sp.Pow) if node.exp.has(n) and not node.base.has(n)]
-    frozen = {node: _formula_at(node, n, point, case) for node in sp.ordered([*jumps, *signs])}
-    if frozen:
-        return _is_infinite_at(weight.xreplace(frozen), axis, point, case)
+    weight = cuts.formula_at(weight, n, point, case, (sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta))
+    steps = [*weight.atoms(sp.Mod, *cuts.STAIRS), *(node for node in weight.atoms(sp.Pow) if not node.base.has(n))]
+    weight = weight.xreplace({node: node.xreplace({n: point}) for node in steps})
     real = standard(case.substituted(weight).xreplace({n: x}), x)
     sides = [side for side, end in ((1, axis.high), (-1, axis.low)) if end.is_infinite or not case.is_zero(point - end)]
     verdicts = {deepening(Approach(x, point, side), case, lambda e: _blows_up(real, e)) for side in sides or [1]}
     if len(verdicts) > 1:
         raise Open
     return verdicts.pop()
-
-
-def _formula_at(node: sp.Expr, n: sp.Symbol, point: sp.Expr, case: Case) -> sp.Expr:
-    if not isinstance(node, sp.Piecewise):
-        return node.xreplace({n: point})
-    judge = Expansion(Approach(n, point, 1), case, 1)
-    for value, condition in node.args:
-        if judge.holds(condition.xreplace({n: point})):
-            return value
-    raise Open
 
 
 def _blows_up(weight: sp.Expr, expansion: Expansion) -> bool:

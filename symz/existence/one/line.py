@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -89,10 +89,11 @@ def as_linear(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
     return None
 
 
-def separated(expr: sp.Expr, x: sp.Symbol, operation: type = sp.Mul) -> tuple[sp.Expr, sp.Expr]:
+def separated(expr: sp.Expr, x: sp.Symbol, operation: Any = sp.Mul) -> tuple[sp.Expr, sp.Expr]:
     """The factors (or terms) of `expr` that are free of x, and the others."""
-    moving, fixed = sp.sift(operation.make_args(expr), lambda part: part.has(x), binary=True)  # type: ignore[attr-defined]
-    return operation(*fixed), operation(*moving)
+    moving, fixed = sp.sift(operation.make_args(expr), lambda part: part.has(x), binary=True)
+    # Evaluating the parts afresh would have SymPy ask for the signs of large sums, which can take minutes.
+    return operation(*fixed, evaluate=False), operation(*moving, evaluate=False)
 
 
 @lru_cache(maxsize=256)

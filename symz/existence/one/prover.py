@@ -45,15 +45,16 @@ def decide(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
         empty = sp.false
     else:
         empty = (sp.Gt if axis.discrete else sp.Ge)(axis.low, axis.high)
-    constant, rest = separated(Case(context).substituted(weight), x)
+    weight = Case(context).substituted(weight)
+    constant = separated(weight, x)[0]
     nothing = sp.Or(*(when for when in (empty, zero(constant)) if context.possible(when)))
     if nothing is sp.false:
-        return _of_moving_part(constant, rest, axis, context)
+        return _of_nonzero(weight, axis, context)
     something = sp.And(sp.Not(empty), nonzero(constant))
     step = Step("no-mass", "The weight is 0 or its domain is empty.", requires=nothing, shows="finite")
     cases = [(nothing, Proof(sp.true, sp.false, (step,)))]
     if context.possible(something):
-        proof = _of_moving_part(constant, rest, axis, context.assuming(something))
+        proof = _of_nonzero(weight, axis, context.assuming(something))
         cases.append((something, _only_if(something, proof)))
     return Proof.of_cases(*cases)
 
@@ -62,8 +63,9 @@ def _only_if(condition: Boolean, proof: Proof) -> Proof:
     return replace(proof, steps=tuple(replace(step, requires=sp.And(condition, step.requires)) for step in proof.steps))
 
 
-def _of_moving_part(constant: sp.Expr, rest: sp.Expr, axis: Axis, context: Context) -> Proof:
+def _of_nonzero(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
     x = axis.variable
+    constant, rest = separated(weight, x)
     if rest.is_Add:
         inside = context.assuming(axis.inside)
         if all(-1 not in inside.signs(term) for term in rest.args):
@@ -80,11 +82,11 @@ def _of_moving_part(constant: sp.Expr, rest: sp.Expr, axis: Axis, context: Conte
     plain = standard(rest, x)
     if not axis.discrete and (turned := without_phase_shift(plain, axis)) is not None:
         says = "The integral runs over whole periods, so shifting {x} leaves it as it is."
-        step = Step("periodic-shift", says, axis.total(constant * rest), axis.total(constant * turned), {"x": x})
+        step = Step("periodic-shift", says, axis.total(weight), axis.total(constant * turned), {"x": x})
         return Proof.of_sum(Proof(sp.true, steps=(step,)), decide(constant * turned, axis, context))
     searches = _searches_on_integers(rest, plain, axis) if axis.discrete else _searches_on_interval(plain, axis)
     guards = [call.args[0] for call in sp.ordered(plain.atoms(sp.gamma) - rest.atoms(sp.gamma)) if not call.has(x)]
-    works = (partial(_proof, partial(_guarded, search, guards), constant, rest, context) for search in searches)
+    works = (partial(_proof, partial(_guarded, search, guards), weight, context) for search in searches)
     proof = Proof.of_sum(*(attempt(work, share=_SHARE_OF_TIME) or Proof() for work in works))
     if not any(step.shows == "finite" for step in proof.steps) and proof.finite_if is not sp.false:
         says = "The weight is bounded and its domain is too, so the total is finite."
@@ -100,7 +102,7 @@ def _guarded(search: Search, arguments: list[sp.Expr], case: Case) -> Iterator[F
     return search(case)
 
 
-def _proof(search: Search, constant: sp.Expr, rest: sp.Expr, context: Context) -> Proof:
+def _proof(search: Search, weight: sp.Expr, context: Context) -> Proof:
     def work(case: Case) -> tuple[list[Finding], bool]:
         found = []
         try:
@@ -120,7 +122,7 @@ def _proof(search: Search, constant: sp.Expr, rest: sp.Expr, context: Context) -
             condition = case.condition
             (finite if all(finding.finite for finding in found) else infinite).append(condition)
             settled += [(finding, condition) for finding in found]
-    steps = tuple(findings.steps(settled, constant, rest))
+    steps = tuple(findings.steps(settled, weight))
     return Proof(*(sp.true if len(cases) == len(results) else sp.Or(*cases) for cases in (finite, infinite)), steps)
 
 
