@@ -12,7 +12,6 @@ import numpy as np
 from symz.core.errors import BadInput, TooLarge
 from symz.core.spec import Spec
 from symz.formats.tokens import MAX_EXPONENT
-from symz.tables.contraction import Tensor
 from symz.tables.decimals import Decimals, context
 from symz.tables.entries import Array
 from symz.tables.network import Network, Scope
@@ -34,19 +33,19 @@ def numeric_network(spec: Spec) -> Network:
 
 
 def merged_tables(spec: Spec) -> tuple[list[int], dict[Scope, Array]]:
-    """State counts, and tables such as other programs insist on: one for a set of variables, and each variable in one."""
+    """State counts, and tables as other programs need them: one for a set of variables, and each variable in one."""
     network = numeric_network(spec)
     covered = {v for scope in network.scopes for v in scope}
     lonely = [v for v in range(len(network.sizes)) if v not in covered]
     network = network.times([(v,) for v in lonely], [np.ones(network.sizes[v]) for v in lonely])
     host = next(filter(None, network.scopes), ())
-    groups: dict[frozenset[int], list[Tensor]] = {}
+    groups: dict[frozenset[int], list[tuple[Scope, Array]]] = {}
     for tensor in decimal_tables(network):
         groups.setdefault(frozenset(tensor[0] or host), []).append(tensor)
     return list(network.sizes), dict(map(product, groups.values()))
 
 
-def decimal_tables(network: Network) -> list[Tensor]:
+def decimal_tables(network: Network) -> list[tuple[Scope, Array]]:
     semiring = Decimals(_DIGITS)
     arrays = {}
     for key, table in network.distinct.items():
@@ -55,11 +54,13 @@ def decimal_tables(network: Network) -> list[Tensor]:
             raise _too_wide()
         with localcontext(context(_DIGITS)):
             arrays[key] = np.asarray(loaded.arrays[0] * loaded.shift.exp(), object)
-    return [(scope, arrays[id(table)], 0.0) for scope, table in zip(network.scopes, network.tables, strict=True)]
+    return [(scope, arrays[id(table)]) for scope, table in zip(network.scopes, network.tables, strict=True)]
 
 
-def product(tensors: list[Tensor]) -> tuple[Scope, Array]:
-    return Decimals(_DIGITS).product(tensors, {v for scope, _, _ in tensors for v in scope})
+def product(tensors: list[tuple[Scope, Array]]) -> tuple[Scope, Array]:
+    joint = tuple(dict.fromkeys(v for scope, _ in tensors for v in scope))
+    spelled = [("".join(map(chr, scope)), array, 0.0) for scope, array in tensors]
+    return joint, Decimals(_DIGITS).product(spelled, "".join(map(chr, joint)))
 
 
 def children(scopes: Sequence[Sequence[Any]], is_conditional: Callable[[int, Any], bool]) -> dict[int, Any]:

@@ -41,15 +41,18 @@ def read(path: Location, evidence: Location | Mapping[Any, Any] | None = None) -
     (6, 2)
     """
     path = _path(path)
-    found = _parsed(path, _format(path).loads)
+    found = parsed(path, _format(path).loads)
     model = Model.of(found) if isinstance(found, Spec) else found
     if evidence is None:
         return model
     if isinstance(evidence, Mapping):
         return model.given(evidence)
-    source = _path(evidence)
-    parse = _json_evidence if _suffix(source) == ".json" else _uai_evidence
-    return _parsed(source, lambda text: model.given(parse(text, model.spec)))
+    return parsed(evidence, lambda text: model.given(_evidence_reader(evidence)(text, model.spec)))
+
+
+def observations(path: Location, spec: Spec) -> dict[Any, Any]:
+    """The evidence in a JSON or UAI evidence file, not yet applied."""
+    return parsed(path, lambda text: _evidence_reader(path)(text, spec))
 
 
 def write(model: Model, path: Location, at: Mapping[Any, Any] | None = None) -> None:
@@ -94,7 +97,9 @@ def _format(path: Path) -> Any:
     return import_module(f"symz.formats.{FORMATS[_suffix(path)]}")
 
 
-def _parsed(path: Path, parse: Callable[[str], T]) -> T:
+def parsed(path: Location, parse: Callable[[str], T]) -> T:
+    """What `parse` makes of a file's text. Any refusal names the file."""
+    path = _path(path)
     try:
         return parse(_text(path))
     except SymzError as refusal:
@@ -105,7 +110,7 @@ def _parsed(path: Path, parse: Callable[[str], T]) -> T:
 def _text(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            data = (gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file).read(MAX_BYTES + 1)
+            data = (gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file).read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise TooLarge(f"the text is past the limit of {MAX_BYTES >> 20} MB.")
         return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
@@ -116,6 +121,10 @@ def _text(path: Path) -> str:
     except UnicodeDecodeError as fault:
         line = fault.object.count(b"\n", 0, fault.start) + 1
         raise BadInput(f"line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def _evidence_reader(path: Location) -> Callable[[str, Spec], dict[Any, Any]]:
+    return _json_evidence if _suffix(_path(path)) == ".json" else _uai_evidence
 
 
 def _json_evidence(text: str, spec: Spec) -> dict[str, Any]:

@@ -10,16 +10,18 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
 Graph = dict[int, set[int]]
 
 # Efforts are in rough nanoseconds.
-_SHARE = 0.3
+_SHARE = 0.4
+_EFFORT_PER_VERTEX = 35_000
 _MOST_EFFORT = 5e9
 _HOPELESS_EFFORT = 3e8
+_COSTLY = 3 * 10**8
 _HOPELESS = 10**14
 _CHEAP_CLIQUE = 256
 
@@ -48,69 +50,83 @@ class Search:
         for v, around in self._core.items():
             around.discard(v)
         self._fringe = _peel(self._core, sizes, self._keep)
-        self._effort = 0.0
-        quick = self._smallest_first()
-        if quick is None or quick.cost > 3000 * len(self._core):
-            swept = self._sweep(None)
-            quick = swept if quick is None or swept.cost < quick.cost else quick
-        self._best = quick
+        self._effort, self._attempts = 0.0, 0
+        self._rng: random.Random | None = None
+        self._best = self._smallest_first() or self._sweep(None)
+        if self._best.cost > _COSTLY:
+            self._attempt()
 
     @property
     def best(self) -> Order:
         return self._fringe.then(self._best)
 
-    def improve(self, price: float = 1.0) -> Order:
-        """Keep looking while that pays, if a unit of cost takes `price` nanoseconds."""
-        rng, attempt = None, 0
-        while self._effort < self._allowance(price) and self._best.cost * price > 20_000 * len(self._core):
-            attempt += 1
-            found = self._sweep(rng) if attempt % 4 == 0 else self._least_fill(rng)
-            if found and found.cost < self._best.cost:
-                self._best = found
-            rng = rng or random.Random(0)
-        return self.best
+    def improve(self, price: float) -> bool:
+        """Keep looking while that pays, if a unit of cost takes `price` nanoseconds. Say whether it helped."""
+        before = self._best
+        while self._core and self._effort + _EFFORT_PER_VERTEX * len(self._core) < self._allowance(price):
+            self._attempt()
+        return self._best is not before
 
     def _allowance(self, price: float) -> float:
         cost = self._best.cost
-        return (
-            _HOPELESS_EFFORT
-            if cost > _HOPELESS
-            else min(_MOST_EFFORT, _SHARE * price * cost + 20_000 * len(self._core))
-        )
+        if cost > 1000 * _HOPELESS and self._attempts > 1:
+            return 0
+        return _HOPELESS_EFFORT if cost > _HOPELESS else min(_MOST_EFFORT, _SHARE * price * cost)
+
+    def _attempt(self) -> None:
+        """A sweep, then least fill, then both with random choices."""
+        if self._attempts == 2:
+            self._rng = random.Random(0)
+        spent = self._effort
+        found = self._least_fill(self._rng) if self._attempts % 6 else self._sweep(self._rng)
+        self._attempts += 1
+        if found and found.cost < self._best.cost:
+            self._best = found
+        elif self._rng and self._best.cost < _HOPELESS:
+            # A failure makes the next attempt less likely to succeed.
+            self._effort += 2 * (self._effort - spent)
 
     def _smallest_first(self) -> Order | None:
-        """Always take the vertex whose clique has the fewest states."""
-        graph, keep, size = _copy(self._core), self._keep, self._sizes.__getitem__
-        states = {v: math.prod(map(size, around), start=size(v)) for v, around in graph.items() if v not in keep}
-        heap = [(count, v) for v, count in states.items()]
+        """Always take the vertex whose clique has the fewest states. None if that is hopeless and slow."""
+        graph = {v: around | {v} for v, around in self._core.items()}
+        states, span = counter(self._sizes), len(self._sizes)
+        # A clique that has grown is only counted again when its turn seems to have come.
+        keys = {v: states(clique) for v, clique in graph.items() if v not in self._keep}
+        heap = [key * span + v for v, key in keys.items()]
         heapify(heap)
         variables, cost, width, effort = [], 0, 0, 0
-        while states:
-            count, v = heappop(heap)
-            if states.get(v) != count:
+        while keys:
+            key, v = divmod(heappop(heap), span)
+            if keys.get(v) != key:
                 continue
-            del states[v]
-            clique = graph.pop(v)
+            clique = graph[v]
+            if (count := states(clique)) > key:
+                keys[v] = count
+                heappush(heap, count * span + v)
+                continue
+            del keys[v]
             variables.append(v)
             cost += count
-            width = max(width, len(clique))
-            effort += len(clique) * (700 + 60 * len(clique))
-            if cost > _HOPELESS and effort > _HOPELESS_EFFORT:
+            degree = len(clique) - 1
+            if degree > width:
+                width = degree
+            effort += degree * degree
+            if effort > _HOPELESS_EFFORT / 50 and cost > _HOPELESS:
                 return None
+            clique.remove(v)
             for u in clique:
                 around = graph[u]
+                before = len(around)
                 around |= clique
-                around.remove(u)
                 around.remove(v)
-                if u not in keep:
-                    states[u] = count = math.prod(map(size, around), start=size(u))
-                    heappush(heap, (count, u))
-        self._effort += effort
+                if u in keys and len(around) <= before and (count := states(around)) < keys[u]:
+                    keys[u] = count
+                    heappush(heap, count * span + u)
         return Order(variables, cost, width)
 
     def _least_fill(self, rng: random.Random | None) -> Order | None:
         """Always take the vertex that adds the fewest edges, with noise if given `rng`. None if it cannot win."""
-        graph, sizes = _copy(self._core), self._sizes
+        graph, sizes = {v: around.copy() for v, around in self._core.items()}, self._sizes
         bits = {v: math.log2(sizes[v]) for v in graph}
         weight = rng.choice((0.01, 0.3, 1.0)) if rng else 0.01
         noise = rng.choice((0.5, 2.0, 4.0)) if rng else 0.0
@@ -200,6 +216,15 @@ class Search:
         return Order(variables, cost, width)
 
 
+def counter(sizes: Sequence[int]) -> Callable[[Collection[int]], int]:
+    """The function that counts the joint states of some variables."""
+    if len(set(sizes)) == 1:
+        base = sizes[0]
+        return lambda scope: base ** len(scope)
+    size = sizes.__getitem__
+    return lambda scope: math.prod(map(size, scope))
+
+
 def quick_order(sizes: Sequence[int], scopes: Iterable[Sequence[int]]) -> Order:
     """A fair order, in time close to linear."""
     return Search(sizes, scopes).best
@@ -244,7 +269,3 @@ def _far_from(start: int, graph: Graph, keep: frozenset[int]) -> int:
         seen |= beyond
         layer = beyond
     return min(layer, key=lambda v: (len(graph[v]), v))
-
-
-def _copy(graph: Graph) -> Graph:
-    return {v: around.copy() for v, around in graph.items()}

@@ -17,6 +17,7 @@ from symz.graphs.tree import Price, Tree
 
 # No order that costs more is worth laying out as a tree.
 _ABSURD = 10**18
+_CHEAP = 10**5
 _WORKING_COPIES = 2
 
 
@@ -73,18 +74,30 @@ class Schedule:
 
 
 def schedule(
-    sizes: Sequence[int], scopes: Sequence[Sequence[int]], keep: Collection[int], order: Order, demand: Demand
+    sizes: Sequence[int], scopes: Sequence[Sequence[int]], keep: Collection[int], search: Search, demand: Demand
 ) -> Schedule | None:
-    """The way to run `order` within the demand's memory, or None if every way takes too long."""
-    if order.cost + math.prod(sizes[v] for v in keep) > _ABSURD:
+    """The way to run an elimination within the demand's memory, or None if every way takes too long."""
+    price = demand.price
+    search.improve(price.multiplication)
+    order, kept = search.best, math.prod([sizes[v] for v in keep])
+    if order.cost + kept > _ABSURD:
         return None
-    plan = Schedule(order, Tree(sizes, scopes, order.variables, demand.price), (), demand)
-    at_most = 8 * order.cost * math.prod(sizes[v] for v in keep)
-    is_evidently_small = (
-        at_most * demand.entry_bytes < demand.most_bytes and at_most * sum(demand.price) < demand.most_time
-    )
-    if is_evidently_small and demand.wanted_slices == 1:
-        return plan
+    plan = Schedule(order, Tree(sizes, scopes, order.variables, price), (), demand)
+    # How well products fuse is known only from the tree.
+    if order.cost > _CHEAP and search.improve(plan.tree.arithmetic_time() / order.cost):
+        order = search.best
+        other = Schedule(order, Tree(sizes, scopes, order.variables, price), (), demand)
+        plan = min(other, plan, key=lambda each: each.tree.arithmetic_time())
+    at_most = 8 * plan.order.cost * kept
+    is_small = at_most * demand.entry_bytes < demand.most_bytes and at_most * sum(price) < demand.most_time
+    return plan if is_small and demand.wanted_slices == 1 else _sliced(plan, sizes, scopes, keep)
+
+
+def _sliced(
+    plan: Schedule, sizes: Sequence[int], scopes: Sequence[Sequence[int]], keep: Collection[int]
+) -> Schedule | None:
+    """Fix one variable after another until a slice fits, and further for an executor while that costs little."""
+    order, demand = plan.order, plan.demand
     whole_time, variables = plan.time, order.variables
     while plan.time <= demand.most_time:
         fits = plan.memory <= demand.most_bytes
@@ -93,7 +106,9 @@ def schedule(
             return plan if fits else None
         sliced = (*plan.sliced, busiest)
         scopes = [[v for v in scope if v != busiest] for scope in scopes]
-        orders = (variables, Search(sizes, scopes, keep).improve(demand.price.entry / 20).variables)
+        search = Search(sizes, scopes, keep)
+        search.improve(demand.price.multiplication / 4)
+        orders = (variables, search.best.variables)
         options = [(Schedule(order, Tree(sizes, scopes, each, demand.price), sliced, demand), each) for each in orders]
         finer, variables = min(options, key=lambda option: option[0].time)
         if fits and finer.time > 2 * whole_time + 1e8:

@@ -2,20 +2,27 @@
 
 Each variable's bucket holds the tables that mention no earlier variable. A small bucket is one product. A large one
 is multiplied two tables at a time, smallest first, so that each product is a batch of matrix products. Reading and
-writing a large table takes longer than the arithmetic on it, so the tree is then rotated, (T·A)·B to T·(A·B),
-wherever that is cheaper: small factors are fused before they touch a large table.
+writing a large table takes longer than the arithmetic on it, so the tree is then rearranged wherever that is cheaper:
+(T·A)·B becomes T·(A·B), which fuses small factors before they touch a large table, and (A·B)·(C·D) becomes
+(A·C)·(B·D).
 """
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 from heapq import heapify, heappop, heappush
+from string import ascii_letters
 from typing import NamedTuple
+
+from symz.graphs.orders import counter
 
 # A product of several tables at once has at most this many joint states and operands.
 SMALL = 512
 _MOST_OPERANDS = 8
+
+# New operands for a step and the one or two below it, and new scopes for those below.
+Change = tuple[dict[int, list[int]], dict[int, set[int]]]
 
 
 class Price(NamedTuple):
@@ -29,42 +36,76 @@ class Price(NamedTuple):
 class Tree:
     """Tables are numbered: first the given ones, then the results of products.
 
-    Table t is the product of the tables `operands[t]`, summed over every variable that is not in `scopes[t]`.
-    `steps` lists the results in an order in which they can be computed. The total is the product of the `roots`, of
-    which the last has the variables that the order leaves, if there are any. Each variable must be in some scope.
-    The steps in `pairs` multiply two tables and are not small; `terms` counts what a step adds up for each entry.
+    Table t is the product of the tables `operands[t]`, summed over the variables `summed[t]`, which leaves
+    `scopes[t]`. `steps` lists the results in an order in which they can be computed; those in `pairs` multiply two
+    tables, are not small, and sum only over variables that both have. The total is the product of the `roots`, of which the last has the variables that the
+    order leaves, if there are any. Each variable must be in some scope.
     """
 
     def __init__(
         self, sizes: Sequence[int], scopes: Sequence[Collection[int]], order: Sequence[int], price: Price
     ) -> None:
-        self._size, self._price = sizes.__getitem__, price
+        self.sizes, self._price = sizes, price
         self.scopes: list[Collection[int]] = list(scopes)
         self.operands: dict[int, list[int]] = {}
+        self.summed: dict[int, list[int]] = {}
         self.pairs: set[int] = set()
-        self.terms: dict[int, int] = {}
-        self.roots = self._fill_buckets(order, len(sizes))
-        self.steps = self._bottom_up() if self._rotate() else list(self.operands)
+        self.roots = self._fill_buckets(order)
+        if self.pairs:
+            self._rearrange()
+            self.steps = self._bottom_up()
+        else:
+            self.steps = list(self.operands)
 
-    def states(self, scope: Collection[int]) -> int:
-        return math.prod(map(self._size, scope))
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "states"}
+
+    @cached_property
+    def states(self) -> Callable[[Collection[int]], int]:
+        """Counts the joint states of some variables."""
+        return counter(self.sizes)
+
+    @cached_property
+    def spelling(self) -> tuple[list[str], list[str]]:
+        """A letter for each variable, such that no step has two with the same; and each scope in those letters."""
+        scopes, summed = self.scopes, self.summed
+        letters, labels = [""] * len(self.sizes), [""] * len(scopes)
+        letter_of = letters.__getitem__
+        for v, letter in zip(scopes[self.roots[-1]], ascii_letters, strict=False):
+            letters[v] = letter
+        for step in reversed(self.steps):
+            labels[step] = taken = "".join(map(letter_of, scopes[step]))
+            for v in summed[step]:
+                letters[v] = letter = ascii_letters.lstrip(taken)[0]
+                taken += letter
+        for t in range(len(scopes) - len(summed)):
+            labels[t] = "".join(map(letter_of, scopes[t]))
+        return letters, labels
+
+    @cached_property
+    def additions(self) -> int:
+        """A bound on the additions that any one term of the total passes through."""
+        return sum(map(self.states, self.summed.values()))
 
     def joint(self, step: int) -> set[int]:
         """The variables of a step's operands."""
-        return set().union(*map(self.scopes.__getitem__, self.operands[step]))
+        return {*self.scopes[step], *self.summed[step]}
 
     def time(self, step: int) -> float:
         """Rough nanoseconds for one step."""
-        entries = sum(self.states(self.scopes[t]) for t in (step, *self.operands[step]))
-        return self._time(entries, self.states(self.joint(step)))
+        price, states, scopes = self._price, self.states, self.scopes
+        result = states(scopes[step])
+        entries = result + sum([states(scopes[t]) for t in self.operands[step]])
+        return price.step + price.entry * entries + price.multiplication * result * states(self.summed[step])
 
-    def _time(self, entries: int, multiplications: int) -> float:
-        return self._price.step + self._price.entry * entries + self._price.multiplication * multiplications
+    def arithmetic_time(self) -> float:
+        """Rough nanoseconds for the large steps, which are what a better order could save."""
+        return sum(map(self.time, self.pairs)) - self._price.step * len(self.pairs)
 
-    def _fill_buckets(self, order: Sequence[int], count: int) -> list[int]:
-        scopes, operands, terms, size = self.scopes, self.operands, self.terms, self._size
+    def _fill_buckets(self, order: Sequence[int]) -> list[int]:
+        scopes, operands, summed, states = self.scopes, self.operands, self.summed, self.states
         last = len(order)
-        turns = [last] * count
+        turns = [last] * len(self.sizes)
         for k, v in enumerate(order):
             turns[v] = k
         turn = turns.__getitem__
@@ -73,84 +114,113 @@ class Tree:
         for t, scope in enumerate(scopes):
             (buckets[min(map(turn, scope))] if scope else roots).append(t)
         for v, bucket in zip(order, buckets, strict=False):
-            if len(bucket) == 1 and bucket[0] in operands:
-                t = bucket[0]
-                scopes[t] = rest = set(scopes[t])
-            elif bucket:
-                rest = set().union(*map(scopes.__getitem__, bucket))
-                if len(bucket) > _MOST_OPERANDS or math.prod(map(size, rest)) > SMALL:
-                    t = self._multiply(bucket)
-                    scopes[t] = rest
-                else:
-                    t = len(scopes)
-                    operands[t] = bucket
-                    scopes.append(rest)
-            else:
+            if not bucket:
                 continue
+            t, rest = bucket[0], set().union(*map(scopes.__getitem__, bucket))
+            if len(bucket) == 1 and t in operands:
+                self._sum_within(t, v)
+            elif len(bucket) > _MOST_OPERANDS or states(rest) > SMALL:
+                t = self._multiply(bucket)
+                summed[t].append(v)
+            else:
+                t = len(scopes)
+                operands[t], summed[t] = bucket, [v]
+                scopes.append(rest)
             rest.remove(v)
-            terms[t] = terms.get(t, 1) * size(v)
+            scopes[t] = rest
             (buckets[min(map(turn, rest))] if rest else roots).append(t)
         return [*roots, self._multiply(buckets[last])] if buckets[last] else roots
 
+    def _sum_within(self, step: int, v: int) -> None:
+        """Sum over a variable that only this step's result has, in the earliest step that can."""
+        scopes, operands = self.scopes, self.operands
+        while True:
+            scopes[step] = {u for u in scopes[step] if u != v}
+            holders = [t for t in operands[step] if v in scopes[t]]
+            if len(holders) > 1 or step not in self.pairs:
+                self.summed[step].append(v)
+                return
+            [below] = holders
+            if below not in operands:
+                place, below = operands[step].index(below), self._multiply([below])
+                operands[step][place] = below
+            step = below
+
     def _multiply(self, bucket: list[int]) -> int:
         """Add steps for the product of some tables, smallest first, and return the last."""
-        heap = [(self.states(self.scopes[t]), t) for t in bucket]
+        scopes, states = self.scopes, self.states
+        heap = [(states(scopes[t]), t) for t in bucket]
         heapify(heap)
         while True:
-            states, first = heappop(heap)
-            group, joint = [first], set(self.scopes[first])
+            count, first = heappop(heap)
+            group, joint = [first], set(scopes[first])
             while heap and len(group) < _MOST_OPERANDS:
-                wider = joint.union(self.scopes[heap[0][1]])
-                wider_states = self.states(wider)
-                if len(group) > 1 and wider_states > SMALL:
+                wider = joint.union(scopes[heap[0][1]])
+                wider_count = states(wider)
+                if len(group) > 1 and wider_count > SMALL:
                     break
                 group.append(heappop(heap)[1])
-                joint, states = wider, wider_states
-            t = len(self.scopes)
-            self.operands[t] = group
-            self.scopes.append(joint)
-            if states > SMALL and len(group) == 2:
+                joint, count = wider, wider_count
+            t = len(scopes)
+            self.operands[t], self.summed[t] = group, []
+            scopes.append(joint)
+            if count > SMALL and len(group) == 2:
                 self.pairs.add(t)
             if not heap:
                 return t
-            heappush(heap, (states, t))
+            heappush(heap, (count, t))
 
-    def _rotate(self) -> bool:
-        """Rotate wherever it saves time, and say whether anything changed."""
-        waiting, changed = sorted(self.pairs, reverse=True), False
+    def _rearrange(self) -> None:
+        """Rearrange wherever it saves more time than it takes."""
+        scopes, pairs = self.scopes, self.pairs
+        waiting = sorted(pairs, reverse=True)
         while waiting:
             top = waiting.pop()
-            inner = self._rotate_at(top)
-            if inner is not None:
-                changed = True
-                waiting += (top, inner)
-        return changed
+            change = self._best_change(top) if top in pairs else None
+            if change is None:
+                continue
+            self.operands.update(change[0])
+            for t, scope in change[1].items():
+                scopes[t] = scope
+            for t, (a, b) in change[0].items():
+                joint = {*scopes[a], *scopes[b]}
+                self.summed[t] = list(joint.difference(scopes[t]))
+                (pairs.add if self.states(joint) > SMALL else pairs.discard)(t)
+                waiting.append(t)
 
-    def _rotate_at(self, top: int) -> int | None:
-        scopes, operands, states = self.scopes, self.operands, self.states
-        best, gain = None, self._price.step
-        for inner, outer in (operands[top], operands[top][::-1]):
-            if len(operands.get(inner, ())) != 2:
-                continue
-            a, b = operands[inner]
-            middle, outside = set(scopes[inner]), scopes[outer]
-            before = self._time(2 * states(middle), states({*scopes[a], *scopes[b]}) + states(middle.union(outside)))
-            if before < self._price.step + gain:
-                continue
-            for stays, moves in ((a, b), (b, a)):
-                joint = {*scopes[moves], *outside}
-                fused = joint & {*scopes[stays], *scopes[top]}
-                after = self._time(2 * states(fused), states(joint) + states(fused.union(scopes[stays])))
-                if before - after > gain:
-                    best, gain = (inner, outer, stays, moves, fused), before - after
-        if best is None:
+    def _best_change(self, top: int) -> Change | None:
+        scopes, operands, summed, states = self.scopes, self.operands, self.summed, self.states
+        step, entry, multiplication = self._price
+        inner = {}
+        for t in operands[top]:
+            if t in self.pairs:
+                inner[t] = states(scopes[t]) * (2 * entry + multiplication * states(summed[t]))
+        own = multiplication * states(scopes[top]) * states(summed[top])
+        if own + sum(inner.values()) < 2 * step:
             return None
-        inner, outer, stays, moves, scopes[best[0]] = best
-        operands[inner], operands[top] = [moves, outer], [stays, inner]
-        self.pairs.add(inner)
-        for step in (inner, top):
-            self.terms[step] = states(self.joint(step)) // states(scopes[step])
-        return inner
+        best, gain = None, step
+
+        def fused(a: int, b: int, *others: Collection[int]) -> tuple[set[int], float]:
+            joint = {*scopes[a], *scopes[b]}
+            scope = joint - joint.difference(scopes[top], *others)
+            return scope, 2 * entry * states(scope) + multiplication * states(joint)
+
+        for t, before in inner.items():
+            outer = sum(operands[top]) - t
+            for stays, moves in (operands[t], operands[t][::-1]):
+                scope, time = fused(moves, outer, scopes[stays])
+                saved = own + before - time - multiplication * states(scope.union(scopes[stays]))
+                if saved > gain:
+                    best, gain = ({top: [stays, t], t: [moves, outer]}, {t: scope}), saved
+        if len(inner) == 2:
+            s, t = inner
+            a, b = operands[s]
+            for c, d in (operands[t], operands[t][::-1]):
+                (left, first), (right, second) = fused(a, c, scopes[b], scopes[d]), fused(b, d, scopes[a], scopes[c])
+                saved = own + inner[s] + inner[t] - first - second - multiplication * states(left | right)
+                if saved > gain:
+                    best, gain = ({top: [s, t], s: [a, c], t: [b, d]}, {s: left, t: right}), saved
+        return best
 
     def _bottom_up(self) -> list[int]:
         steps, waiting = [], list(self.roots)

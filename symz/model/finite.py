@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from symz.model.base import ModelBase
+from symz.model.fixing import fixed
+from symz.model.symbolic import is_field
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -47,7 +49,7 @@ class FiniteQuestions(ModelBase):
             return finite_answers.mixed_marginals(self, at, method, seed, executor, memory)
         return finite_answers.marginals(self.spec, at, method, seed, executor, memory)
 
-    def mode(self, at: At = None, executor: Executor | None = None, memory: Any = None) -> ByVariable:
+    def mode(self, at: At = None, executor: Executor | None = None, memory: Any = None) -> Mapping[sp.Expr, Any]:
         """A most probable joint state, which `given` accepts. Named states are given by name.
 
         Examples
@@ -59,6 +61,10 @@ class FiniteQuestions(ModelBase):
         """
         from symz.model import finite_answers
 
+        if not self.spec.is_finite and is_field(spec := fixed(self.spec, at)):
+            from symz.model import gaussian
+
+            return gaussian.mode(spec)
         return finite_answers.mode(self.spec, at, executor, memory)
 
     def plan(self, at: At = None, executor: Executor | None = None, memory: Any = None) -> Plan:
@@ -72,7 +78,7 @@ class FiniteQuestions(ModelBase):
         >>> import sympy, symz
         >>> a, b, c, J = sympy.symbols("a b c J")
         >>> print(symz.Model(sympy.exp(J * (a * b + b * c + c * a)), over={(a, b, c): {-1, 1}}).plan())
-        order   a, b, c
+        order   a, c, b
         width   2 (the treewidth is at most 2)
         cost    14 operations
         memory  128 B

@@ -63,6 +63,9 @@ def log_partition(
             raise BadInput(f"There is no method {method!r}. Use {', '.join(map(repr, ('exact', *routes.METHODS)))}.")
         return routes.log_partition_by(method, network, digits)
     job = Job(network, (), memory, executor)
+    constants = (table for scope, table in zip(job.scopes, job.tables, strict=True) if not scope)
+    if any(not table if isinstance(table, np.ndarray) else table.logs == -math.inf for table in constants):
+        raise inference.no_mass()
     closed: tuple[Step, ...] = ()
     time = min(job.search.best.cost, 10**30) * (1 if digits is None or digits <= 12 else 100)
     if time > _COSTLY_NANOSECONDS + _COSTLY_PER_VARIABLE * len(job.sizes) and method != "elimination":

@@ -8,7 +8,7 @@ or gives up; `Logs` cannot overflow, and is several times slower.
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -16,12 +16,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symz.graphs.tree import SMALL, Price, Tree
-from symz.tables.contraction import Tensor, aligned, at_once, matrix_products, paired
+from symz.tables.contraction import Tensor, aligned, einsum, matrix_products
 from symz.tables.entries import Array, Entries, logs
-from symz.tables.network import Scope
 
 UNIT = 2.0**-53
 _CHUNK = 2**16
+_HALF_RANGE = 340
+_SMALL_BITS = math.log2(SMALL)
 
 
 class Loaded(NamedTuple):
@@ -45,18 +46,24 @@ class Semiring:
     price: Price
     entry_bytes: float
 
-    def contract(self, operands: Sequence[Tensor], keep: Collection[int], is_pair: bool) -> Tensor:
-        """The product of the operands, summed over all variables but those to keep."""
-        if is_pair:
-            return *paired(operands[0], operands[1], keep, self.matrix_products, self.plus.reduce), 0.0
-        kept, product = self.product(operands, keep)
-        summed = product.ndim - len(kept)
-        return kept, np.asarray(self.plus.reduce(product.reshape(-1, *product.shape[summed:])), product.dtype), 0.0
+    def contract(self, operands: Sequence[Tensor], keep: str) -> Tensor:
+        """The product of small tables, or one large one, summed over all but the axes to keep."""
+        product = self.product(operands, keep)
+        total = self.plus.reduce(product.reshape(-1, *product.shape[product.ndim - len(keep) :]))
+        return self.finished(keep, np.asarray(total, product.dtype), operands)
 
-    def product(self, operands: Sequence[Tensor], keep: Collection[int]) -> tuple[Scope, Array]:
-        """The kept variables, and the product of the operands with the axes of those variables last."""
-        kept, views = aligned(sorted(operands, key=lambda operand: operand[1].size), keep)
-        return kept, np.asarray(reduce(self.times, views), views[0].dtype)
+    def multiply(self, left: Tensor, right: Tensor, batch_last: bool) -> Tensor:
+        """The products of two batches of matrices."""
+        return self.finished("bij", self.matrix_products(left[1], right[1], batch_last), (left, right))
+
+    def finished(self, label: str, array: Array, operands: Sequence[Tensor]) -> Tensor:
+        """Where a semiring may take a factor out of a result."""
+        return label, array, 0.0
+
+    def product(self, operands: Sequence[Tensor], keep: str) -> Array:
+        """The product of the operands, with the axes to keep last."""
+        views = aligned(sorted(operands, key=lambda operand: operand[1].size), keep)
+        return np.asarray(reduce(self.times, views), views[0].dtype)
 
     def matrix_products(self, left: Array, right: Array, batch_last: bool) -> Array:
         batch, rows, terms = left.shape
@@ -88,7 +95,7 @@ class Doubles(Semiring):
     the tables measured, and centred by an exact power of two.
     """
 
-    price = Price(step=12_000, entry=0.8, multiplication=0.04)
+    price = Price(step=20_000, entry=2.0, multiplication=0.06)
     entry_bytes = 8
     _RANGE = 950
 
@@ -117,31 +124,42 @@ class Doubles(Semiring):
             shifted.largest,
         )
 
-    def contract(self, operands: Sequence[Tensor], keep: Collection[int], is_pair: bool) -> Tensor:
-        reach = 0.0
-        for operand in operands:
-            reach += operand[2]
+    def contract(self, operands: Sequence[Tensor], keep: str) -> Tensor:
+        labels, arrays, reaches = zip(*operands)  # noqa: B905
+        reach = sum(reaches)
         if reach > self._RANGE:
-            operands = list(map(self._centred, operands))
-            reach = sum(operand[2] for operand in operands)
-            if reach > self._RANGE:
-                raise OutOfRange
-        if is_pair:
-            first, second = operands
-            scope, array = paired(first, second, keep, matrix_products, np.add.reduce)
-            return scope, array, reach + (first[1].size * second[1].size // array.size).bit_length()
-        scope, array = at_once(operands, keep)
-        return scope, array, reach + (SMALL if len(operands) > 1 else operands[0][1].size).bit_length()
+            return self.contract(self._in_range(operands), keep)
+        growth = _SMALL_BITS if len(arrays) > 1 else arrays[0].size.bit_length()
+        return keep, einsum(f"{','.join(labels)}->{keep}", *arrays), reach + growth
+
+    def multiply(self, left: Tensor, right: Tensor, batch_last: bool) -> Tensor:
+        if left[2] + right[2] > self._RANGE:
+            left, right = self._in_range((left, right))
+        array, reach = matrix_products(left[1], right[1], batch_last), left[2] + right[2]
+        result = "bij", array, reach + left[1].shape[2].bit_length()
+        # Measuring a table while it is small spares measuring the large ones that it goes into.
+        return self._centred(result) if reach > 300 and array.size < 2**13 else result
+
+    def _in_range(self, operands: Sequence[Tensor]) -> list[Tensor]:
+        centred = list(operands)
+        for k in sorted(range(len(operands)), key=lambda k: operands[k][1].size / operands[k][2]):
+            centred[k] = self._centred(operands[k])
+            if sum([operand[2] for operand in centred]) <= self._RANGE / 2:
+                return centred
+        if sum([operand[2] for operand in centred]) > self._RANGE:
+            raise OutOfRange
+        return centred
 
     def _centred(self, tensor: Tensor) -> Tensor:
-        scope, array, _ = tensor
+        label, array, _ = tensor
         high, low = array.max(), array.min()
         if not low:
             low = np.where(array > 0, array, high).min()
         top, bottom = math.frexp(high)[1], math.frexp(low)[1]
         middle = (top + bottom) // 2
         self._exponent += middle
-        return scope, np.ldexp(array, -middle), (top - bottom) / 2 + 2
+        scaled = array * 2.0**-middle if abs(middle) < 1000 else np.ldexp(array, -middle)
+        return label, scaled, (top - bottom) / 2 + 2
 
     def total(self, tree: Tree, roots: Sequence[Array]) -> tuple[Array, float]:
         """The logarithm of the product of the roots, and a bound on its error."""
@@ -149,7 +167,7 @@ class Doubles(Semiring):
             *scalars, last = [np.log(root) for root in roots]
         parts = [self._exponent * math.log(2), *map(float, scalars)]
         size = sum(map(abs, parts)) + _span(last)
-        return last + math.fsum(parts), UNIT * (sum(tree.terms.values()) + len(tree.scopes) + 4 * size)
+        return last + math.fsum(parts), UNIT * (tree.additions + len(tree.scopes) + 4 * size)
 
 
 class Logs(Semiring):
@@ -182,30 +200,29 @@ class Logs(Semiring):
         error = UNIT * (5 * sum(map(abs, shifts)) + 2 * len(tables))
         return Loaded(arrays, reaches, math.fsum(shifts), error, float((np.abs(tops) + spans).max()))
 
-    def contract(self, operands: Sequence[Tensor], keep: Collection[int], is_pair: bool) -> Tensor:
-        scope, array, _ = super().contract(operands, keep, is_pair)
+    def finished(self, label: str, array: Array, operands: Sequence[Tensor]) -> Tensor:
         top = float(array.max())
         if top > -math.inf:
             array = np.asarray(array - top)
             self._shifts.append(top)
         reach = sum([operand[2] for operand in operands])
         self._spans += reach * (len(operands) + 4)
-        return scope, array, _span(array)
+        return label, array, _span(array) if array.size <= SMALL else reach + 50
 
     def matrix_products(self, left: Array, right: Array, batch_last: bool) -> Array:
-        """By BLAS after a shift of each row and column; the entries that underflow even so are done term by term."""
+        """By BLAS after a shift of each row and column; the entries that are tiny even so are done term by term."""
         if left.shape[2] == 1:
             return left + right
-        rows = _finite(left.max(axis=2, keepdims=True))
-        columns = _finite(right.max(axis=1, keepdims=True))
-        product = matrix_products(np.exp(left - rows), np.exp(right - columns), batch_last)
-        doubtful = product < 1e-250
-        with np.errstate(divide="ignore"):
-            np.log(product, out=product)
+        (rows, linear_left), (columns, linear_right) = _linear(left, 2), _linear(right, 1)
+        product = matrix_products(linear_left, linear_right, batch_last)
+        doubtful = product < 2.0**60 * left.shape[2]
+        np.log(product, out=product)
         product += rows
         product += columns
         if doubtful.any():
-            doubtful &= matrix_products(np.isfinite(left) * 1.0, np.isfinite(right) * 1.0, batch_last) > 0
+            product[doubtful] = -math.inf
+            if min(left.min(), right.min()) == -math.inf:
+                doubtful &= matrix_products(np.isfinite(left) * 1.0, np.isfinite(right) * 1.0, batch_last) > 0
             places, stride = np.nonzero(doubtful), max(1, _CHUNK // left.shape[2])
             for k in range(0, len(places[0]), stride):
                 b, n, m = (index[k : k + stride] for index in places)
@@ -226,11 +243,13 @@ class Logs(Semiring):
         *scalars, last = roots
         shift = math.fsum([*self._shifts, *map(float, scalars)])
         spans = self._spans + 4 * _span(last)
-        roundings = sum(tree.terms.values()) + len(tree.scopes)
+        roundings = tree.additions + len(tree.scopes)
         if not last.ndim:
-            depth = sum(map(math.log, tree.terms.values())) - shift + 50
+            depth = sum(map(math.log, tree.sizes)) - shift + 50
             spans = min(spans, 6 * len(tree.scopes) * depth)
-        return last + shift, UNIT * (spans + 20 * roundings + 4 * sum(map(abs, self._shifts)))
+        return last + shift, UNIT * (
+            spans + 20 * roundings + 10 * _HALF_RANGE * len(tree.pairs) + 4 * sum(map(abs, self._shifts))
+        )
 
 
 class Maxima(Logs):
@@ -244,6 +263,13 @@ class Maxima(Logs):
 def _joined(arrays: Sequence[Array]) -> tuple[Array, list[int]]:
     """All entries in one array, and where each table starts: one NumPy call then serves every table."""
     return np.concatenate(arrays, axis=None), list(accumulate([array.size for array in arrays[:-1]], initial=0))
+
+
+def _linear(logarithms: Array, axis: int) -> tuple[Array, Array]:
+    """Shifts along an axis, and the exponentials that are left. Tiny ones are raised, since underflow is slow."""
+    shifts = _finite(logarithms.max(axis=axis, keepdims=True)) - _HALF_RANGE
+    shifted = logarithms - shifts
+    return shifts, np.exp(np.maximum(shifted, -_HALF_RANGE, out=shifted), out=shifted)
 
 
 def _finite(logarithms: Array) -> Array:

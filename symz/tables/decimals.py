@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import decimal
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from decimal import Decimal, localcontext
 from typing import Any
 
@@ -15,7 +15,6 @@ from symz.graphs.tree import Price, Tree
 from symz.tables.arithmetic import Loaded, Semiring
 from symz.tables.contraction import Tensor
 from symz.tables.entries import Array, Entries, Exponential, Listed, approximate, listed
-from symz.tables.network import Scope
 
 _TOO_WIDE = "Weights that differ by a factor of over 10**(10**17) are past the limit for this question."
 
@@ -61,11 +60,15 @@ class Decimals(Semiring):
             return Decimal(value.p) / value.q
         return Decimal(str(approximate(value, self._context.prec + 2)))
 
-    def contract(self, operands: Sequence[Tensor], keep: Collection[int], is_pair: bool) -> Tensor:
+    def contract(self, operands: Sequence[Tensor], keep: str) -> Tensor:
         with localcontext(self._context):
-            return super().contract(operands, keep, is_pair)
+            return super().contract(operands, keep)
 
-    def product(self, operands: Sequence[Tensor], keep: Collection[int]) -> tuple[Scope, Array]:
+    def multiply(self, left: Tensor, right: Tensor, batch_last: bool) -> Tensor:
+        with localcontext(self._context):
+            return super().multiply(left, right, batch_last)
+
+    def product(self, operands: Sequence[Tensor], keep: str) -> Array:
         with localcontext(self._context):
             return super().product(operands, keep)
 

@@ -103,5 +103,7 @@ def _float(value: sp.Expr) -> float:
 def _log(value: sp.Expr) -> float:
     if value.is_Rational and value.p.bit_length() < 1000 and value.q.bit_length() < 1000:
         return math.log(value.p / value.q) if value.p else -math.inf
+    if isinstance(value, sp.exp):
+        return _float(value.exp)
     number = approximate(value)
     return mpmath.libmp.to_float(mpmath.libmp.mpf_log(number._mpf_, 60)) if number else -math.inf

@@ -55,7 +55,7 @@ def precise_log_total(job: Job, digits: int, rough: tuple[Array, float]) -> tupl
     if top.is_infinite():
         raise underflowed()
     with localcontext(context(precision)):
-        units += plan.slices * (sum(plan.tree.terms.values()) + len(plan.tree.scopes))
+        units += plan.slices * (plan.tree.additions + len(plan.tree.scopes))
         value = loaded.shift + top + sum((log - top).exp() for log in logs).ln()
         return value, Decimal(units).scaleb(1 - precision)
 

@@ -65,13 +65,12 @@ class Job:
 
     def plan(self, semiring: Semiring, stores_tables: bool = False) -> Schedule:
         """Raises `Hopeless` if the work is past the limit, however it is sliced."""
-        price = semiring.price
-        order = self.search.improve(price.entry + price.multiplication)
         hours = MOST_HOURS * (EXECUTOR_SPEEDUP if self.executor else 1)
         slices = _SLICES_FOR_EXECUTOR if self.executor else 1
-        demand = Demand(price, semiring.entry_bytes, stores_tables, self.memory, hours * 3.6e12, slices)
-        self.last = schedule(self.sizes, self.scopes, self.keep, order, demand)
+        demand = Demand(semiring.price, semiring.entry_bytes, stores_tables, self.memory, hours * 3.6e12, slices)
+        self.last = schedule(self.sizes, self.scopes, self.keep, self.search, demand)
         if self.last is None:
+            order = self.search.best
             raise Hopeless(
                 f"Exact inference is out of reach: the best elimination order found has width {order.width} and costs "
                 f"about {magnitude(order.cost)} operations, which within {in_bytes(self.memory)} of memory would take "
@@ -90,7 +89,7 @@ class Job:
         """The states of each slice and its answer, in order. A dict asks only some slices, each its own question."""
         chosen = question.items() if isinstance(question, dict) else ((k, question) for k in range(plan.slices))
         work = _Slices(plan.tree, self.scopes, loaded, semiring, plan.sliced, plan.demand.stores_tables)
-        if plan.slices == 1 and not self.executor and plan.order.cost < 10**5:
+        if plan.slices == 1 and not self.executor and plan.order.cost * plan.demand.price.multiplication < 10**4:
             return (work(k, each) for k, each in chosen)
         return self._watched(plan, work, chosen, len(question) if isinstance(question, dict) else plan.slices)
 
@@ -144,11 +143,11 @@ class _Slices:
         state = {}
         for v in self.sliced:
             number, state[v] = divmod(number, self.tree.states((v,)))
-        tensors = list(zip(self.scopes, self.loaded.arrays, self.loaded.reaches, strict=True))
-        for t, (scope, array, reach) in enumerate(tensors) if state else ():
-            if not state.keys().isdisjoint(scope):
-                cut = (*(state.get(v, slice(None)) for v in scope), ...)
-                tensors[t] = tuple(v for v in scope if v not in state), array[cut], reach
+        arrays = self.loaded.arrays
+        if state:
+            cuts = ([state.get(v, slice(None)) for v in scope] for scope in self.scopes)
+            arrays = [array[*cut, ...] for array, cut in zip(arrays, cuts, strict=True)]
+        tensors = list(zip(self.tree.spelling[1], arrays, self.loaded.reaches, strict=False))
         return state, question(Elimination(self.tree, tensors, self.semiring(), self.stores_tables, done))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -10,11 +9,9 @@ import numpy as np
 
 from symz.graphs.tree import Tree
 from symz.tables.arithmetic import Semiring
-from symz.tables.contraction import Tensor
+from symz.tables.contraction import Pair, Tensor, transposed
 from symz.tables.entries import Array
 
-# The axis along which a table holds one row for each context, while sampling.
-_ROW = -1
 _SAMPLING_ENTRIES = 2**20
 
 
@@ -28,117 +25,147 @@ class Elimination:
         self, tree: Tree, given: Sequence[Tensor], semiring: Semiring, store: bool, done: Callable[[int], None] | None
     ) -> None:
         self._tree, self._semiring, self._done = tree, semiring, done
-        tensors: list[Any] = [*given, *[None] * len(tree.operands)]
-        contract, scopes, operands, pairs = semiring.contract, tree.scopes, tree.operands, tree.pairs
+        self._letters, labels = tree.spelling
+        self._tensors: list[Any] = [*given, *[None] * len(tree.operands)]
+        self._pairs: dict[int, Pair] = {}
+        tensors = self._tensors
+        contract, operands, pairs, tensor = semiring.contract, tree.operands, tree.pairs, tensors.__getitem__
         for step in tree.steps:
             inputs = operands[step]
-            tensors[step] = contract([tensors[t] for t in inputs], scopes[step], step in pairs)
+            if step in pairs:
+                tensors[step] = self._pair(step, tensors[inputs[0]], tensors[inputs[1]], labels[step], store)
+            else:
+                tensors[step] = contract([*map(tensor, inputs)], labels[step])
             if not store:
                 for t in inputs:
                     tensors[t] = None
             if done:
                 done(step)
-        self._tensors = tensors
         roots = [tensors[root][1] for root in tree.roots]
-        if kept := tensors[tree.roots[-1]][0]:
-            roots[-1] = roots[-1].transpose(np.argsort(kept))
+        if label := tensors[tree.roots[-1]][0]:
+            roots[-1] = roots[-1].transpose(
+                [label.index(self._letters[v]) for v in sorted(tree.scopes[tree.roots[-1]])]
+            )
         self.total = semiring.total(tree, roots)
+
+    def _pair(self, step: int, first: Tensor, second: Tensor, keep: str, store: bool) -> Tensor:
+        pair = Pair(first, second, keep)
+        if store:
+            # The copies that are laid out as matrices take the place of the originals.
+            self._pairs[step] = pair
+            small, large = self._tree.operands[step][:: -1 if pair.is_swapped else 1]
+            self._tensors[small] = pair.table(pair.left, pair.new + pair.summed)
+            self._tensors[large] = pair.table(pair.right, pair.summed + pair.own)
+        return pair.table(self._semiring.multiply(pair.left, pair.right, pair.batch_last), pair.new + pair.own)
 
     def marginals(self) -> dict[int, Array]:
         """Weights in proportion to each variable's marginal.
 
-        Each table is sent the product of everything outside it. Nothing is divided, so zeros need no care.
+        Each table is sent the product of everything outside it, up to a constant. Nothing is divided, so zeros need
+        no care.
         """
-        tree, tensors, contract = self._tree, self._tensors, self._semiring.contract
-        outside: dict[int, list[Tensor]] = {root: [] for root in tree.roots}
+        tree, tensors, contract, letters = self._tree, self._tensors, self._semiring.contract, self._letters
+        operands, summed = tree.operands, tree.summed
+        outside = {root: tensors[root] for root in tree.roots}
         marginals = {}
         for step in reversed(tree.steps):
-            inputs, above, is_pair = tree.operands[step], outside.pop(step), step in tree.pairs
-            summed = self._summed(step)
-            if not is_pair:
-                everything = [*(tensors[t] for t in inputs), *above]
-                for v in summed:
-                    marginals[v] = contract(everything, (v,), False)[1]
-            for t in sorted(inputs, key=lambda t: tensors[t][1].size) if is_pair else inputs:
-                wanted = [v for v in summed if v in tree.scopes[t] and v not in marginals] if is_pair else ()
-                if wanted or t in tree.operands:
-                    others = [*(tensors[other] for other in inputs if other != t), *above]
-                    outside[t] = [contract(others, tree.scopes[t], is_pair and len(others) == 2)] if others else []
-                if wanted:
-                    marginals |= self._each(contract([tensors[t], *outside[t]], wanted, True))
-            for t in inputs:
-                tensors[t] = None
+            inputs, tensors[step] = operands[step], None
+            if step in self._pairs:
+                marginals.update(self._back_through_pair(step, outside))
+            else:
+                everything = [*map(tensors.__getitem__, inputs), outside.pop(step)]
+                for v in summed[step]:
+                    marginals[v] = contract(everything, letters[v])[1]
+                for k, t in enumerate(inputs):
+                    if t in operands:
+                        others = everything.copy()
+                        label, present = others.pop(k)[0], "".join([other[0] for other in others])
+                        if label.strip(present):
+                            label = "".join([letter for letter in label if letter in present])
+                        outside[t] = contract(others, label)
             if self._done:
                 self._done(step)
-        return {v: self._semiring.weights(array) for v, array in marginals.items()}
+        weights = self._semiring.weights
+        return {v: weights(array) for v, array in marginals.items()}
 
-    def _each(self, joint: Tensor) -> dict[int, Array]:
+    def _back_through_pair(self, step: int, outside: dict[int, Tensor]) -> Iterator[tuple[int, Array]]:
+        tree, pair, multiply = self._tree, self._pairs.pop(step), self._semiring.multiply
+        above = pair.like_product(outside.pop(step))
+        small, large = tree.operands[step][:: -1 if pair.is_swapped else 1]
+        if large in tree.operands:
+            outside[large] = pair.table(multiply(transposed(pair.left), above, pair.batch_last), pair.summed + pair.own)
+        if small in tree.operands or pair.summed:
+            beside = multiply(above, transposed(pair.right), pair.batch_last)
+            if small in tree.operands:
+                outside[small] = pair.table(beside, pair.new + pair.summed)
+            if pair.summed:
+                _, joint, reach = self._semiring.contract([pair.left, beside], "j")
+                variables = {self._letters[v]: v for v in tree.summed[step]}
+                for letter, array in self._each((pair.summed, joint.reshape(pair.shape(pair.summed)), reach)):
+                    yield variables[letter], array
+
+    def _each(self, joint: Tensor) -> Iterator[tuple[str, Array]]:
         """Every marginal of a joint table, by halving, which reads the table twice in all."""
-        scope, array, _ = joint
-        if len(scope) == 1:
-            return {scope[0]: array}
-        middle = len(scope) // 2
-        first, second = (self._semiring.contract([joint], half, False) for half in (scope[:middle], scope[middle:]))
-        return self._each(first) | self._each(second)
+        label, array, _ = joint
+        if len(label) == 1:
+            yield label, array
+            return
+        for half in (label[: len(label) // 2], label[len(label) // 2 :]):
+            yield from self._each(self._semiring.contract([joint], half))
 
     def mode(self) -> dict[int, int]:
         """A joint state that reaches the total, when the semiring's sum is the maximum."""
         state: dict[int, int] = {}
-        for step, summed in self._backwards():
+        for step, summed, free in self._backwards():
+            fixed = {self._letters[v]: state[v] for v in self._tree.scopes[step]}
             rows = [
-                (
-                    tuple([v for v in scope if v in summed]),
-                    array[(*[state.get(v, slice(None)) for v in scope], ...)],
-                    0.0,
-                )
-                for scope, array, _ in map(self._tensors.__getitem__, self._tree.operands[step])
+                ("".join([c for c in label if c in free]), array[*[fixed.get(c, slice(None)) for c in label], ...], 0.0)
+                for label, array, _ in map(self._tensors.__getitem__, self._tree.operands[step])
             ]
-            scope, product = self._semiring.product(rows, summed)
-            state.update(zip(scope, map(int, np.unravel_index(product.argmax(), product.shape)), strict=True))
+            product = self._semiring.product(rows, free)
+            state.update(zip(summed, map(int, np.unravel_index(product.argmax(), product.shape)), strict=True))
         return state
 
     def sample(self, count: int, rng: np.random.Generator) -> dict[int, Array]:
         """Independent draws: the variables that each step sums are drawn given those that it keeps."""
+        tree = self._tree
         drawn: dict[int, Array] = {}
-        for step, summed in self._backwards():
-            kept, result, _ = self._tensors[step]
-            contexts = np.ravel_multi_index([drawn[v] for v in kept], result.shape) if kept else np.zeros(count, int)
-            if result.size <= count:
-                rows, row_of = np.arange(result.size), contexts
+        for step, summed, free in self._backwards():
+            kept = list(tree.scopes[step])
+            kept_shape, shape = ([tree.sizes[v] for v in group] for group in (kept, summed))
+            contexts = np.ravel_multi_index([drawn[v] for v in kept], kept_shape) if kept else np.zeros(count, int)
+            if tree.states(kept) <= count:
+                rows, row_of = np.arange(tree.states(kept)), contexts
             else:
                 rows, row_of = np.unique(contexts, return_inverse=True)
-            shape = [self._tree.states((v,)) for v in summed]
-            terms = math.prod(shape)
+            terms = tree.states(summed)
             picks, stride = np.empty(count, np.intp), max(1, _SAMPLING_ENTRIES // terms)
             for start in range(0, len(rows), stride):
-                states = np.unravel_index(rows[start : start + stride], result.shape) if kept else ()
-                weights = self._conditionals(step, dict(zip(kept, states, strict=True)), summed).reshape(-1, terms)
+                states = np.unravel_index(rows[start : start + stride], kept_shape) if kept else ()
+                fixed = {self._letters[v]: each for v, each in zip(kept, states, strict=True)}
+                weights = self._semiring.weights(self._conditionals(step, fixed, free).reshape(-1, terms))
                 mine = slice(None) if stride >= len(rows) else (row_of >= start) & (row_of < start + stride)
-                picks[mine] = _draw(self._semiring.weights(weights), row_of[mine] - start, rng)
-            drawn.update(zip(summed, np.unravel_index(picks, shape), strict=True))
+                picks[mine] = _draw(weights, row_of[mine] - start, rng)
+            for v, states in zip(summed, np.unravel_index(picks, shape), strict=True):
+                drawn[v] = states.astype(np.min_scalar_type(tree.sizes[v]))
         return drawn
 
-    def _conditionals(self, step: int, contexts: dict[int, Array], summed: list[int]) -> Array:
+    def _conditionals(self, step: int, fixed: dict[str, Array], free: str) -> Array:
         """The product that a step sums, with an axis for the contexts and one for each summed variable."""
-        rows = []
-        for scope, array, reach in map(self._tensors.__getitem__, self._tree.operands[step]):
-            fixed = [axis for axis, v in enumerate(scope) if v in contexts]
-            free = [axis for axis, v in enumerate(scope) if v not in contexts]
-            picked = array.transpose(fixed + free)[(*(contexts[scope[axis]] for axis in fixed), ...)]
-            rows.append(((*([_ROW] if fixed else []), *(scope[axis] for axis in free)), picked, reach))
-        axes = [_ROW, *summed] if contexts else summed
-        scope, product, _ = self._semiring.contract(rows, axes, False)
-        return product.transpose([scope.index(v) for v in axes])
+        row, rows = "".join(fixed)[:1], []
+        for label, array, reach in map(self._tensors.__getitem__, self._tree.operands[step]):
+            given, rest = ("".join([c for c in label if (c in fixed) == side]) for side in (True, False))
+            picked = array.transpose([*map(label.index, given + rest)])[*map(fixed.__getitem__, given), ...]
+            rows.append(((row if given else "") + rest, picked, reach))
+        return self._semiring.contract(rows, row + free)[1]
 
-    def _backwards(self) -> Iterator[tuple[int, list[int]]]:
+    def _backwards(self) -> Iterator[tuple[int, list[int], str]]:
+        """Each step that sums, from the last, with its variables and their letters."""
         for step in reversed(self._tree.steps):
-            if summed := self._summed(step):
-                yield step, summed
+            if summed := self._tree.summed[step]:
+                yield step, summed, "".join([self._letters[v] for v in summed])
             if self._done:
                 self._done(step)
-
-    def _summed(self, step: int) -> list[int]:
-        return sorted(self._tree.joint(step).difference(self._tree.scopes[step]))
 
 
 def _draw(weights: Array, rows: Array, rng: np.random.Generator) -> Array:

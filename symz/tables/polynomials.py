@@ -120,10 +120,8 @@ class _Ring:
             units |= {g: _gcd(units[g], exponent) for g, exponent in least.items()}
         for table in self.tables:
             reach.update({g: int(abs(exponent) / units[g]) for g, exponent in self.least[table].items()})
-        widest = max(
-            reach[g] + length * int(self.steps[g] / units[g])
-            for g, length in zip(generators, self.lengths, strict=True)
-        )
+        reach.update({g: n * int(self.steps[g] / units[g]) for g, n in zip(generators, self.lengths, strict=True)})
+        widest = max(reach.values(), default=0)
         slot = 8 * ((widest * 4 * len(self.tables)).bit_length() // 8 + 2)
         shifts = {generator: k * slot for k, generator in enumerate(generators)}
 

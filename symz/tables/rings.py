@@ -6,7 +6,7 @@ Both pull a factor out of any table whose entries share it, so that a tree's Z s
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -60,17 +60,14 @@ class TooManyTerms(ArithmeticError):
 class _Factoring(Integers):
     matrix_products = Semiring.matrix_products
 
-    def contract(self, operands: Sequence[Tensor], keep: Collection[int], is_pair: bool) -> Tensor:
-        scope, array, _ = super().contract([self._reduced(operand) for operand in operands], keep, is_pair)
-        return self._reduced((scope, array, 0.0))
+    def contract(self, operands: Sequence[Tensor], keep: str) -> Tensor:
+        return super().contract([self.finished(label, array, ()) for label, array, _ in operands], keep)
 
-    def _reduced(self, tensor: Tensor) -> Tensor:
-        scope, array, _ = tensor
-        found = self._common_factor(array)
-        if found is None:
-            return tensor
-        self.pulled.append(found[0])
-        return scope, found[1], 0.0
+    def finished(self, label: str, array: Array, operands: Sequence[Tensor]) -> Tensor:
+        if found := self._common_factor(array):
+            factor, array = found
+            self.pulled.append(factor)
+        return label, array, 0.0
 
     def _common_factor(self, array: Array) -> tuple[Any, Array] | None:
         raise NotImplementedError

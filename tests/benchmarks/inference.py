@@ -218,11 +218,11 @@ def measured(prepare, seconds):
         try:
             while len(times) < 2 or (len(times) < 5 and sum(times) < 0.5):
                 work = prepare()
-                signal.setitimer(signal.ITIMER_PROF, seconds)
+                signal.setitimer(signal.ITIMER_REAL, seconds)
                 start = cpu_time()
                 answer = work()
                 times.append(cpu_time() - start)
-                signal.setitimer(signal.ITIMER_PROF, 0)
+                signal.setitimer(signal.ITIMER_REAL, 0)
                 sender.send((min(times), answer))
                 if times[-1] > 1:
                     break
@@ -318,7 +318,19 @@ def main(arguments=None):
     for module in ("cotengra", "cotengrust", "opt_einsum", "pyagrum", "pgmpy.inference", "pgmpy.models"):
         __import__(module)
     print("Times in CPU ms; '-' is a wrong answer, an overflow, or past the cap on time or memory.\n")
-    heads = ["Instance", "Right", "symz", "cotengra", "opt_einsum", "pyAgrum", "pgmpy", "Ratio", "All marginals: symz", "pyAgrum", "Ratio"]
+    heads = [
+        "Instance",
+        "Right",
+        "symz",
+        "cotengra",
+        "opt_einsum",
+        "pyAgrum",
+        "pgmpy",
+        "Ratio",
+        "All marginals: symz",
+        "pyAgrum",
+        "Ratio",
+    ]
     print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
     results = []
     for name, build, bayesian, known in [*(files(options.folder) if options.folder else ()), *generated()]:

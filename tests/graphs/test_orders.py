@@ -1,0 +1,58 @@
+import math
+
+import networkx as nx
+import pytest
+
+from symz.graphs.orders import Search
+from symz.graphs.tree import Price, Tree
+
+
+def replayed(graph, order, sizes):
+    graph, cost, width = graph.copy(), 0, 0
+    for v in order:
+        clique = list(graph[v])
+        cost, width = cost + math.prod(sizes[u] for u in (v, *clique)), max(width, len(clique))
+        graph.add_edges_from(nx.complete_graph(clique).edges)
+        graph.remove_node(v)
+    return cost, width
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_order_reports_its_own_cost_and_width(seed):
+    graph = nx.gnm_random_graph(50, 60 + 8 * seed, seed=seed)
+    sizes, keep = [2 + v % (1 + seed % 3) for v in graph], (3, 17) if seed % 2 else ()
+    search = Search(sizes, graph.edges, keep)
+    quick = search.best
+    search.improve(min(1e7, 1e8 / quick.cost))
+    assert search.best.cost <= quick.cost
+    for order in (quick, search.best, search._fringe.then(search._sweep(None))):
+        assert sorted([*order.variables, *keep]) == list(graph)
+        assert (order.cost, order.width) == replayed(graph, order.variables, sizes)
+
+
+@pytest.mark.parametrize(
+    ("graph", "treewidth"),
+    [
+        (nx.random_labeled_tree(80, seed=0), 1),
+        (nx.cycle_graph(30), 2),
+        (nx.complete_graph(9), 8),
+        (nx.grid_2d_graph(25, 40), 25),
+    ],
+)
+def test_known_treewidths_are_reached(graph, treewidth):
+    graph = nx.convert_node_labels_to_integers(graph)
+    assert Search([2] * len(graph), graph.edges).best.width == treewidth
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_rearranged_tree_sums_each_variable_once_above_all_its_tables(seed):
+    graph = nx.random_regular_graph(4, 60, seed=seed)
+    sizes, scopes = [2] * 60, list(graph.edges)
+    tree = Tree(sizes, scopes, Search(sizes, scopes).best.variables, Price(100, 2, 0.05))
+    below = {t: {t} for t in range(len(scopes))}
+    for step in tree.steps:
+        below[step] = set().union(*map(below.pop, tree.operands[step]))
+        assert tree.joint(step) == set().union(*(tree.scopes[t] for t in tree.operands[step]))
+        assert all(t in below[step] for v in tree.summed[step] for t, scope in enumerate(scopes) if v in scope)
+    assert sorted(v for step in tree.steps for v in tree.summed[step]) == list(range(60))
+    assert sorted(below) == sorted(tree.roots)
