@@ -130,9 +130,7 @@ def _same_formulas(one: Spec, other: Spec, condition: Any) -> bool | None:
     """True if the log of the ratio is free of the variables; False if it differs at two ordinary points."""
     top, bottom = (sp.Mul(*(formula_of(each, spec) for each in spec.factors)) for spec in (one, other))
     variables = [name for key in one.domains for name in members(key)]
-    if not (top / bottom).has(*variables) and _without_constants(top, variables) == _without_constants(
-        bottom, variables
-    ):
+    if _without_constants(top, variables) == _without_constants(bottom, variables):
         return True
     if not one.is_sized:
         return None

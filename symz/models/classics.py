@@ -126,7 +126,7 @@ def gaussian_field(precision: Any, linear: Any = None) -> Model:
 def _row(n: Any, coupling: Any, field: Any, closed: bool) -> Model:
     s, i, spins = sp.IndexedBase("s"), sp.Symbol("i", integer=True), Spins(n)
     n, is_listed = spins.size, np.ndim(coupling) or np.ndim(field)
-    if n.is_Integer and (is_listed or all(exact(value).is_number for value in (coupling, field))):
+    if n.is_Integer and (is_listed or n == 1 or all(exact(value).is_number for value in (coupling, field))):
         sites = spread(s, int(n), "spin")
         pairs = list(itertools.pairwise(sites + sites[:closed]))
         bonds = exponentials(pairs, spread(coupling, len(pairs), "bond"), _SPIN_PAIR)

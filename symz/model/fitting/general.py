@@ -35,7 +35,9 @@ Point = tuple[float, ...]
 
 def optimum(spec: Spec, columns: dict[sp.Expr, Array]) -> Optimum:
     translation = Translation(spec)
-    parts = linear_parts(written_out(translation.log_weight()), spec.parameters)
+    # A parameter that enters as a power is sought among the positive numbers.
+    log_weight = written_out(translation.log_weight()).xreplace({sp.log(abs(p)): sp.log(p) for p in spec.parameters})
+    parts = linear_parts(log_weight, spec.parameters)
     naturals = in_order(parts, spec.parameters)
     features = [parts.get(name, sp.S.Zero) for name in naturals]
     log_base, *observed = (_on_data(f, columns) for f in (parts[sp.S.One], *features))

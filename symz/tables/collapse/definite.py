@@ -23,7 +23,7 @@ from scipy.sparse.linalg import SuperLU
 from symz.tables.collapse.determinant import EPSILON, elimination_order, factorize
 
 _LARGEST_DENSE = 400
-_MOST_BITS = 3e8  # Summed over all the fractions of an exact elimination.
+_MOST_BITS = 4e7  # Summed over all the fractions of an exact elimination.
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,9 @@ class Symmetric:
 
     def _in_fractions(self) -> Definiteness | None:
         place, work = elimination_order(self.rows, self.columns)
-        if 100 * work > _MOST_BITS:
+        # Rounded entries are long fractions, and cannot be proved definite anyway.
+        most_bits = _MOST_BITS / 20 if self.rounding else _MOST_BITS
+        if 200 * work > most_bits:
             return None
         upper: list[dict[int, Fraction]] = [{} for _ in place]
         for i, j, entry in zip(place[self.rows].tolist(), place[self.columns].tolist(), self.entries, strict=True):
@@ -153,7 +155,7 @@ class Symmetric:
                 direction = np.array([int(whole * vector.get(k, 0)) for k in place.tolist()], dtype=object)
                 return Definiteness(False, "rising" if pivot else "flat", direction)
             bits += (len(row) + 1) ** 2 * (100 + pivot.numerator.bit_length() + pivot.denominator.bit_length())
-            if bits > _MOST_BITS:
+            if bits > most_bits:
                 return None
             upper[p] = {j: entry / pivot for j, entry in row.items()}
             for i, ratio in upper[p].items():
