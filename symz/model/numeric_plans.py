@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import sympy as sp
@@ -76,27 +76,30 @@ class Plan:
         return {}
 
     def log_total(self, values: Values, digits: int, seed: int, is_proved: bool = True) -> Estimate:
-        from symz.numerics import log_total
+        from symz.numerics import is_slow, log_total
 
         translation, proof = self.translation, self._verdict or undecided()
         if translation.is_collapsed:
             formula = Result("ln Z", sp.log(self.masses.partition().value, evaluate=False))
             return replace(formula.evaluate(values, digits), is_log=True, derivation=proof.derivation)
-        (parts, steps), point, found = self.reduced, self.inner(values), None
-        has_twin = parts != [translation.problem] and len(translation.problem.axes) <= max(2, self.dimension)
-        try:
-            found = attempt(
-                lambda: log_total(parts, digits, point, not is_proved, seed), share=0.6 if has_twin else 0.97
-            )
-        except (Undecided, ZeroMass):
-            if not has_twin:
-                raise
-        # A closed form may be harder to evaluate than the integral that it stands for.
-        if has_twin and (found is None or found.digits < min(digits, 15 if self.dimension < 2 else 10)):
-            with suppress(*([Undecided] if found else [])):
-                plain = attempt(lambda: log_total(translation.problem, digits, point, not is_proved, seed), share=0.95)
-                if plain is not None and (found is None or plain.error < found.error):
-                    found, steps = plain, ()
+        whole, (parts, steps), point = translation.problem, self.reduced, self.inner(values)
+        forms = [(parts, steps)]
+        if parts != [whole] and len(whole.axes) <= max(2, self.dimension):
+            # A closed form may be harder to evaluate than the integral that it stands for.
+            forms.insert(0 if any(is_slow(part.weight) for part in parts) else 1, ([whole], ()))
+        found = None
+        for form in forms:
+            try:
+                share = 0.97 if form is forms[-1] else 0.6
+                other = attempt(partial(log_total, form[0], digits, point, not is_proved, seed), share=share)
+            except (Undecided, ZeroMass):
+                if form is forms[-1] and found is None:
+                    raise
+                continue
+            if other is not None and (found is None or other.error < found.error):
+                found, steps = other, form[1]
+            if found is not None and found.digits >= min(digits, 12 if len(whole.axes) > 1 else digits):
+                break
         if found is None:
             raise Undecided("Z exists, but the time ran out before its value was found; allow a larger timeout.")
         derivation = Derivation(Deferred(lambda: (*proof.derivation, *translation.steps(steps))))

@@ -1,6 +1,7 @@
 """Numbers that are right to the digits claimed: totals of weights, and values of formulas."""
 
+from symz.numerics.special import is_slow
 from symz.numerics.totals import log_total
 from symz.numerics.values import evaluate, evaluate_grid
 
-__all__ = ["evaluate", "evaluate_grid", "log_total"]
+__all__ = ["evaluate", "evaluate_grid", "is_slow", "log_total"]

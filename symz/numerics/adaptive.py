@@ -9,12 +9,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from symz.numerics.fields import Array
-from symz.numerics.job import Job, finite, known, largest_by, log_sum_by
+from symz.numerics.job import Job, finite, in_time, known, largest_by, log_sum_by
 from symz.numerics.panels import Line, Panels
 from symz.numerics.rays import PLAIN, UNMOVED
 
@@ -57,14 +58,16 @@ def integrate(line: Line, floor: Array, is_nested: bool) -> Totals:
         goal += 8 * np.finfo(goal.dtype).eps * abs(finite(goal))
         crowd = np.bincount(owner, minlength=count)
         is_open = (totals.error > goal) & (crowd < job.most_panels)
-        if not (rounds_left and is_open.any()) or job.allowance.left <= 0:
+        if not (rounds_left and is_open.any()) or (job.allowance.left <= 0 and not job.is_inner):
             break
         # Errors that cannot be mended make it pointless to mend much smaller ones.
         share = (np.fmax(goal, finite(remainder, -np.inf) - 2) - np.log(2 * crowd))[owner]
         parents, ray, low, high, asked = _next_panels(line, panels, is_open[owner], share, is_nested)
         if not parents.any():
             break
-        fresh = line.measure(ray, low, high, asked, totals.mass[rays.owner[ray]])
+        work = partial(line.measure, ray, low, high, asked, totals.mass[rays.owner[ray]])
+        if (fresh := work() if job.is_inner else in_time(work)) is None:
+            break
         panels = Panels.joined([panels.take(~parents), fresh])
     return totals._replace(panels=panels, line=line, beyond=beyond)
 
@@ -94,23 +97,29 @@ def _probe(line: Line, floor: Array, is_nested: bool) -> tuple[Array, Array, Arr
     log, slack = np.empty_like(log_speed), np.empty_like(log_speed)
     glance = replace(job, tolerance=-4.0, most_panels=min(job.most_panels, 40))
 
-    def look(which: Array, harmless: Array) -> None:
-        for group in line.by_chart(curved[which], len(stations)):
-            rows = which[group]
-            samples = line.sample(rays.take(rows), x[rows], harmless[rows] - log_speed[rows], glance)
-            is_new = harmless[rows] < np.inf if harmless is not blind else True
-            log[rows] = np.where(is_new, field.rough(samples.log) + log_speed[rows], log[rows])
-            slack[rows] = np.where(is_new, samples.slack + log_speed[rows], slack[rows])
-
     rows, index = np.arange(len(curved)), np.arange(len(stations))
-    blind = np.full_like(log, -np.inf if is_nested else np.inf)
-    look(rows, blind)
+
+    def look(which: Array, columns: slice, harmless: Array) -> None:
+        for group in line.by_chart(curved[which], len(stations)):
+            here = which[group], columns
+            samples = line.sample(rays.take(here[0]), x[here], harmless[here[0], None] - log_speed[here], glance)
+            log[here], slack[here] = field.rough(samples.log) + log_speed[here], samples.slack + log_speed[here]
+
+    if is_nested:
+        # What is seen nearby tells the inner integrals further out how little they matter.
+        look(rows, slice(0, 1), floor[rays.owner] - 5)
+        near = largest_by(rays.owner, finite(np.fmax(log[:, 0], slack[:, 0]), -np.inf), count)
+        look(rows, slice(1, None), np.fmax(near + job.tolerance - 7, floor - 5)[rays.owner])
+    else:
+        look(rows, slice(None), np.full(len(rows), np.inf, log.dtype))
     tried = np.full(len(curved), -1)
     while True:
         is_sharp = (slack <= log) & np.isfinite(log)
         level = largest_by(rays.owner, np.max(log, axis=1, where=is_sharp, initial=-np.inf), count)
-        negligible = np.fmax(level + job.tolerance - 6, floor - 4)[rays.owner]
         upper = np.logaddexp(known(log, -np.inf), slack)
+        # With no sharp value to go by, a ray is judged by the bound at its start.
+        size = finite(level[rays.owner], finite(upper[:, 0], -np.inf))
+        negligible = np.fmax(size + job.tolerance - 6, floor[rays.owner] - 4)
         is_slight = upper <= negligible[:, None]
         last = np.max((is_sharp | is_slight) * (index + 1), axis=1) - 1
         is_cut_short = (
@@ -119,7 +128,8 @@ def _probe(line: Line, floor: Array, is_nested: bool) -> tuple[Array, Array, Arr
         if is_nested or job.is_thrifty or not is_cut_short.any():
             break
         tried = np.where(is_cut_short, np.maximum(last, tried) + 1, tried)
-        look(rows[is_cut_short], np.where(index == tried[:, None], (negligible - 1)[:, None], np.inf))
+        for station in np.unique(tried[is_cut_short]):
+            look(rows[is_cut_short & (tried == station)], slice(station, station + 1), negligible - 1)
 
     busy = np.max((is_sharp & ~is_slight) * index, axis=1)
     if job.is_thrifty:
@@ -182,9 +192,7 @@ def _next_panels(line: Line, panels: Panels, is_open: Array, share: Array, is_ne
     is_even = is_cut & ((is_unfit & ~chosen.is_kinked) | np.isnan(cuts).all(axis=1) | line.is_discrete)
     is_far_off = (chosen.misfit > np.maximum(share + 10, chosen.mass - 9)) & (not job.is_thrifty)
     even = np.where(np.array([is_even & is_far_off, is_even, is_even & is_far_off]).T, [0.25, 0.5, 0.75], np.nan)
-    # A panel that has shrunk against its anchor again and again holds a singularity, or a much finer scale.
-    is_cornered = (chosen.low == 0) & (16 * chosen.high <= line.rays.length[chosen.ray]) & is_even
-    even[is_cornered & (line.rays.kind[chosen.ray] == PLAIN)] = [1 / 64, 1 / 16, 1 / 4]
+    even = _in_proportion(line, chosen, even)
     places = np.sort(np.concatenate([np.zeros((len(cuts), 1)), cuts, even, np.ones((len(cuts), 1))], axis=1))
     places = known(places[:, : np.isfinite(places).sum(axis=1).max(initial=2)], 1)
     low, high = chosen.low[:, None], chosen.high[:, None]
@@ -194,3 +202,13 @@ def _next_panels(line: Line, panels: Panels, is_open: Array, share: Array, is_ne
     parent, low, high = _between(np.arange(len(edges)), edges)
     asked = np.where(is_cut & (chosen.asked == np.inf), np.inf, share - 1)
     return parents, chosen.ray[parent], low, high, asked[parent]
+
+
+def _in_proportion(line: Line, panels: Panels, even: Array) -> Array:
+    """The cuts `even`, but geometric ones where a plain panel spans many orders of magnitude from its anchor."""
+    rough, rays = line.job.field.rough, line.rays.take(panels.ray)
+    ratio, reach = rough(panels.low / panels.high), rough(panels.high / rays.length)
+    # One that has shrunk against the anchor again and again holds a singularity, or a much finer scale.
+    ratio = np.where((ratio == 0) & (reach <= 1 / 16), np.minimum(reach, 1 / 256), ratio)
+    is_wide = (rays.kind == PLAIN) & (ratio > 0) & (ratio < 1 / 32) & np.isfinite(even[:, 1])
+    return np.where(is_wide[:, None], ratio[:, None] ** np.array([0.75, 0.5, 0.25]), even)

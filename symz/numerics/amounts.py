@@ -87,4 +87,5 @@ class Amount:
 
     @property
     def _method(self) -> str:
-        return " and ".join(method for method in self.methods if method != CLOSED_FORM) or CLOSED_FORM
+        names = [a for a in self.methods if a != CLOSED_FORM and not any(a in b and a != b for b in self.methods)]
+        return " and ".join(names) or CLOSED_FORM

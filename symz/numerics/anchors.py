@@ -31,7 +31,7 @@ def anchors(weight: sp.Expr, axis: Axis, inner: frozenset[sp.Symbol], extra: tup
     """The anchors along `axis` that do not depend on the `inner` variables."""
     x = axis.variable
     if axis.discrete:
-        return Anchors((axis.low - sp.S.Half, axis.high + sp.S.Half, -sp.S.Half), ())
+        return Anchors((axis.low - sp.S.Half, axis.high + sp.S.Half, -sp.S.Half, *extra), ())
     bases = singular_bases(weight, x)
     own = [base for base in bases if not base.free_symbols & inner]
     roots = dict.fromkeys([*extra, *(root for base in own for root in _roots(base, x))])

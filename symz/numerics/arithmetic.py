@@ -128,7 +128,7 @@ class Plain:
         return function(self.field, *arguments)
 
 
-_EXACT = {"negative", "absolute", "maximum", "minimum", "sign", "floor", "select", "guard", "signpower"}
+_EXACT = {"negative", "absolute", "maximum", "minimum", "sign", "floor", "select", "guard", "signpower", "sqrt"}
 _UNBOUNDED = {"multiply", "power", "reciprocal", "exp", "expm1", "sinh", "logaddexp"}
 _OUTWARD = np.array([[-1], [1]])
 
@@ -213,7 +213,9 @@ class Intervals(Plain):
         return result
 
     def sqrt(self, x: Array) -> Array:
-        return self.of("sqrt")(np.where(x[1] >= 0, self.of("maximum")(x, self.literal(0)), x))
+        root = self.of("sqrt")(np.where(x[1] >= 0, self.of("maximum")(x, self.literal(0)), x))
+        is_square = (self.of("floor")(root) == root) & (root * root == x) & (x * self.field.eps < 1)
+        return np.where(is_square, root, self.widened(root))
 
     def log(self, x: Array) -> Array:
         return self.of("log")(self.absolute(x))

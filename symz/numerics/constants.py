@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import sympy as sp
 
@@ -27,7 +28,7 @@ def constant(expr: sp.Expr, point: Point, digits: int) -> Amount:
             if exact is not None and not exact.has(sp.nan, sp.zoo):
                 return constant(exact, point, digits)
         while amount.digits <= digits + 1 and (bits := 3 * bits) < MOST_BITS + 20 * digits:
-            better = attempt(lambda: _enclosed(expr, point, precise(bits)), share=0.7)  # noqa: B023
+            better = attempt(partial(_enclosed, expr, point, precise(bits)), share=0.7)
             if better is None or (not point.is_exact and amount.error / 4 < better.error < math.inf):
                 break
             amount = better

@@ -88,8 +88,9 @@ class Formula:
             better = self._enclosed([np.array([field.cast(x[where])] * 2) for x in inputs], job, field, len(where))
             size = job.field.rough(better.log)
             is_sharp = better.slack <= np.fmax(harmless[where], size + job.field.log_eps)
-            # An error that more bits do not shrink came in with the constants.
-            is_stuck = (better.slack < size - 1) & (better.slack > samples.slack[where] - 1)
+            # An error that more bits do not shrink came in with the constants, or is a tie in a condition.
+            is_stuck = np.isfinite(better.slack) & (better.slack > samples.slack[where] - 1)
+            is_stuck &= (better.slack < size - 3) | (bits > 4 * job.field.bits)
             _overwrite(samples, where, better)
             where, bits = where[~(is_sharp | is_stuck)], 3 * bits
 

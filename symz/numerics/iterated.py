@@ -90,7 +90,7 @@ class Iterated:
         """The totals as the integrand of an axis further out."""
         shape, floor = harmless.shape, harmless.ravel()
         flat = [np.broadcast_to(x, shape).ravel() for x in inputs]
-        inner = replace(job, tolerance=job.tolerance - 1, most_panels=min(job.most_panels, 300))
+        inner = replace(job, tolerance=job.tolerance - 1, most_panels=min(job.most_panels, 300), is_inner=True)
         parts = []
         for start in range(0, len(floor), _OWNERS_AT_ONCE):
             some = slice(start, start + _OWNERS_AT_ONCE)

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from symz.algebra.budget import attempt, time_left
 from symz.numerics.arithmetic import Point
 from symz.numerics.fields import DOUBLE, Array, Field
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,8 @@ class Allowance:
 class Job:
     """`tolerance` is the logarithm of the relative error aimed at; `order` is the number of nodes in a panel.
 
-    If `is_wary`, an inner total is expected to be singular at 0 and at the ends of the axes outside it.
+    If `is_wary`, an inner total is expected to be singular at 0 and at the ends of the axes outside it. An inner
+    total runs to its end: only the outermost stops when the allowance is spent, with the last round that it finished.
     """
 
     point: Point
@@ -44,6 +49,7 @@ class Job:
     allowance: Allowance = field(default_factory=lambda: Allowance(math.inf))
     most_panels: int = 20_000
     is_wary: bool = False
+    is_inner: bool = False
 
     @property
     def is_thrifty(self) -> bool:
@@ -62,6 +68,12 @@ class Samples(NamedTuple):
     slack: Array
     switches: Array
     ramps: Array
+
+
+def in_time(work: Callable[[], T]) -> T | None:
+    """None if `work` would use up the time budget; enough is kept back to hand in what was found before."""
+    seconds = 0.97 * time_left() - 0.08
+    return attempt(work, seconds) if seconds > 0 else None
 
 
 def log_sum_by(owner: Array, logs: Array, count: int) -> Array:

@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from symz.core.errors import Undecided
-from symz.numerics.special import SPECIAL, hypergeometric
-from symz.numerics.spelling import in_basic_functions
+from symz.numerics.special import SPECIAL, hypergeometric, meijer
+from symz.numerics.spelling import growth, in_basic_functions, with_growth_cancelled
 
 _ELEMENTARY = {
     sp.sin: "sin",
@@ -175,6 +175,10 @@ class _Lowering:
         if kind is sp.hyper:
             row = map(self.value, (*expr.ap, *expr.bq, expr.argument))
             return self.emit("special", *row, data=hypergeometric(len(expr.ap)))
+        if kind is sp.meijerg:
+            lists = (expr.an, expr.aother, expr.bm, expr.bother)
+            row = map(self.value, (*(number for part in lists for number in part), expr.argument))
+            return self.emit("special", *row, data=meijer(tuple(map(len, lists))))
         if kind.__name__ in SPECIAL and str(kind.__module__).startswith(("sympy.functions", "symz.")):
             return self.call(kind.__name__, *arguments)
         raise NoRule(f"There is no numerical rule for {expr if expr.is_Atom else kind.__name__}.")
@@ -188,9 +192,7 @@ class _Lowering:
         if kind is sp.exp:
             return self.value(arguments[0])
         if kind is sp.Mul:
-            gates = [self.log(factor) for factor in arguments if isinstance(factor, sp.Piecewise)]
-            rest = self.add(*(self.log(factor) for factor in arguments if not isinstance(factor, sp.Piecewise)))
-            return reduce(lambda total, gate: self.emit("gate", gate, total), gates, rest)
+            return self._log_product(expr)
         if kind is sp.Pow:
             if not expr.exp.is_integer and expr.base.is_Add:
                 self._root_base(expr.base)
@@ -223,13 +225,18 @@ class _Lowering:
         return self.emit("log", self.value(expr))
 
     def _log_special(self, expr: sp.Expr) -> int:
-        kind, last = type(expr), self.value(expr.args[-1])
-        size = self.call(f"log {kind.__name__}", *expr.args)
-        if kind in _SATURATING:
-            self.watched(self.ramps, last)
-        if kind is sp.besseli:
-            return self.add(size, self.emit("absolute", last))
-        return self.add(size, self.negative(last)) if kind is sp.besselk else size
+        if isinstance(expr, sp.besseli | sp.besselk):
+            return self.add(self.call(f"scaled {type(expr).__name__}", *expr.args), self.value(growth(expr)))
+        if isinstance(expr, sp.erfc):
+            self.watched(self.ramps, self.value(expr.args[0]))
+        return self.call(f"log {type(expr).__name__}", *expr.args)
+
+    def _log_product(self, expr: sp.Expr) -> int:
+        scaled, factors = with_growth_cancelled(expr)
+        logs = [self.times(self.value(p), self.call(f"scaled {type(f).__name__}", *f.args)) for f, p in scaled]
+        gates = [self.log(factor) for factor in factors if isinstance(factor, sp.Piecewise)]
+        rest = self.add(*logs, *(self.log(factor) for factor in factors if not isinstance(factor, sp.Piecewise)))
+        return reduce(lambda total, gate: self.emit("gate", gate, total), gates, rest)
 
     @_once
     def sign(self, expr: sp.Expr) -> int:

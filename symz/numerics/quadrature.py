@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
@@ -16,16 +16,18 @@ from symz.core.exact import substituted
 from symz.core.problem import Axis
 from symz.numerics.adaptive import Totals
 from symz.numerics.amounts import Amount
-from symz.numerics.anchors import singular_bases
+from symz.numerics.arithmetic import Point
 from symz.numerics.constants import constant
 from symz.numerics.fields import EXTENDED, Field, precise
 from symz.numerics.iterated import integrand
-from symz.numerics.job import Allowance, Job, Request
+from symz.numerics.job import Allowance, Job, Request, in_time
+from symz.numerics.nodes import name_of, outermost_totals, unnested
 from symz.numerics.program import compiled
-from symz.numerics.rays import OUTWARD
+from symz.numerics.rays import OUTWARD, UNMOVED
+from symz.numerics.roots import roots_near
 from symz.numerics.spelling import in_basic_functions
 from symz.numerics.tails import stretched
-from symz.numerics.waves import unwound, waves
+from symz.numerics.waves import Part, is_endless, unwound, waves
 
 _MACHINE_DIGITS = int(-EXTENDED.log_eps / math.log(10)) - 2
 _MOST_REMEDIES = 5
@@ -47,15 +49,15 @@ class Quadrature:
         digits = min(self.request.digits, _MACHINE_DIGITS)
         amount, totals = self.run(EXTENDED, digits)
         if not self._reaches(amount, totals, digits) and self.remedies < _MOST_REMEDIES:
-            for remedy in (self._exactly, self._with_stretched_ends, self._with_more_anchors):
-                if (cured := attempt(lambda: remedy(totals), share=0.9)) is not None:  # noqa: B023
+            for remedy in (self._exactly, self._with_more_anchors, self._with_stretched_ends, self._rescaled):
+                if (cured := in_time(partial(remedy, totals))) is not None:
                     return cured.better(amount)
         extra = 0
         while not self._reaches(amount, totals, self.request.digits) and extra < 2 * self.request.digits + 30:
             # What cancelled, or was lost in placing the nodes, is made up for by working with that many more digits.
             extra += 10 + math.ceil(min(digits - amount.digits, 20)) * (amount.digits < digits - 2)
             field = precise((self.request.digits + extra) * math.log2(10))
-            found = attempt(lambda: self.run(field, self.request.digits), share=0.9)  # noqa: B023
+            found = in_time(partial(self.run, field, self.request.digits))
             if found is None or not found[0].error < amount.error / 100:
                 return amount.better(found and found[0])
             amount, totals, digits = found[0].better(amount), found[1], self.request.digits
@@ -80,10 +82,22 @@ class Quadrature:
             self.request.signed and amount.digits < 0 and totals.error[0] < totals.mass[0] - 2.3 * (2 * digits + 1)
         )
 
-    def _sum(self, parts: list[tuple[sp.Expr, tuple[Axis, ...]]]) -> Amount:
+    def _sum(self, parts: list[Part]) -> Amount:
         """The parts' totals; each has taken the place of the first axis."""
-        follow_up = replace(self, remedies=self.remedies + 1, request=replace(self.request, is_log=False), roots=())
-        return reduce(add, (replace(follow_up, weight=w, axes=(*a, *self.axes[1:])).total() for w, a in parts))
+
+        def total(weight: sp.Expr, axes: tuple[Axis, ...]) -> Amount:
+            request, axes = replace(self.request, is_log=False), (*axes, *self.axes[1:])
+            # The mean of a wave is an integral of its own.
+            means = {node: unnested(node) for node in outermost_totals(weight) if not node.free_symbols}
+            values = {
+                name_of(node): Quadrature(*mean, replace(request, signed=True, digits=request.digits + 1)).total()
+                for node, mean in means.items()
+            }
+            request = replace(request, point=Point({**request.point.values, **values})) if means else request
+            weight = weight.xreplace({node: name_of(node) for node in means})
+            return Quadrature(weight, axes, request, remedies=self.remedies + 1).total()
+
+        return reduce(add, (total(*part) for part in parts))
 
     @property
     def _exact(self) -> Quadrature:
@@ -106,26 +120,15 @@ class Quadrature:
         exact = self._exact
         return None if exact == self else replace(exact, remedies=self.remedies + 1).total()
 
-    def _unwound(self) -> list[tuple[sp.Expr, tuple[Axis, ...]]] | None:
+    def _unwound(self) -> list[Part] | None:
         if self.remedies >= _MOST_REMEDIES or len(self.axes) > 1:
             return None
-        exact = self._exact
-        weight, axis = exact.weight, exact.axes[0]
-        if not exact._is_separate:
+        reach, job = max(map(abs, self._places().values())), Job(self.request.point, EXTENDED, 0, 0)
+        formula = integrand(self.weight, self.axes, (), self.request.signed).chart(UNMOVED)
+        if not is_endless(self.weight, self.axes[0], job.point, reach, lambda box: formula.ceiling([box], job)):
             return None
-        line = integrand(weight, (axis,), (), self.request.signed)
-
-        def dies_by(distance: float) -> bool:
-            boxes = np.array([[1, 2, -1, -2], [1.1, 2.1, -1.1, -2.1]], np.longdouble) * distance
-            bounds = line.chart(-1).ceiling([boxes], Job(self.request.point, EXTENDED, 0, 0))
-            is_outside = [axis.high < distance, axis.low > -distance]
-            return all(
-                out or far < near - 50 for out, near, far in zip(is_outside, bounds[::2], bounds[1::2], strict=True)
-            )
-
-        return unwound(
-            weight, axis, max(abs(place) for place in exact._places().values()), self.request.digits, dies_by
-        )
+        exact = self._exact
+        return unwound(exact.weight, exact.axes[0], reach, self.request.digits) if exact._is_separate else None
 
     def _places(self) -> dict[sp.Expr, float]:
         """The finite anchors of the first axis, with their rough values."""
@@ -179,38 +182,28 @@ class Quadrature:
         return self._sum([(weight, (Axis(s, sp.S.Zero, sp.oo),))])
 
     def _with_more_anchors(self, totals: Totals) -> Amount | None:
-        """Where panels shrank to nothing, there is a singular point that is not the root of a line or a parabola."""
-        axis, panels = self.axes[0], totals.panels
-        if panels is None or totals.line is None or axis.discrete or len(self.axes) > 1:
+        """Where panels shrank to nothing, there is a singular point or a needle that the anchors had missed."""
+        if totals.panels is None or totals.line is None or len(self.axes) > 1:
             return None
+        panels, rays = totals.panels, totals.line.rays
         error = np.fmax(np.fmax(panels.misfit, panels.doubt), panels.noise)
-        stuck = panels.take((panels.high - panels.low < 1e-9 * panels.high) & (error > totals.error[0] - 12))
-        rays = totals.line.rays.take(stuck.ray)
-        places = rays._replace(chart=np.full(len(stuck.ray), -1)).locate(stuck.low[:, None], EXTENDED)[0]
-        guesses = sorted({float(f"{place:.7e}") for place in places.ravel().astype(float)})[:200]
-        roots = [root for guess in guesses if (root := self._root_near(guess)) is not None and root not in self.roots]
-        if not roots:
+        stuck = panels.take((panels.high - panels.low < 1e-7 * panels.high) & (error >= totals.error[0] - 12))
+        rays = rays.take(stuck.ray)._replace(chart=np.full(len(stuck.ray), UNMOVED))
+        places = rays.locate(stuck.low[:, None], EXTENDED)[0].ravel().astype(float)
+        guesses = sorted({float(f"{place:.7e}") for place in places})[:200]
+        found = [
+            root
+            for root in roots_near(guesses, self.weight, self.axes[0], self.request.point)
+            if root not in self.roots
+        ]
+        return replace(self, roots=(*self.roots, *found), remedies=self.remedies + 1).total() if found else None
+
+    def _rescaled(self, totals: Totals) -> Amount | None:
+        """A logarithm such as -1e25 leaves no bits for the factors that matter, so it is taken out exactly."""
+        if not 1e-6 < abs(totals.mass[0]) * EXTENDED.eps < 1e300:
             return None
-        return replace(self, roots=(*self.roots, *dict.fromkeys(roots)), remedies=self.remedies + 1).total()
-
-    def _root_near(self, guess: float) -> sp.Expr | None:
-        """A singular point: exact if the prover knows it, and otherwise to more digits than any ray comes close."""
-        from symz.existence.pieces import landmarks
-
-        axis, field = self.axes[0], precise(2400)
-        for place in attempt(lambda: landmarks(self.weight, axis), share=0.3) or ():
-            if not place.has(sp.CRootOf) and math.isclose(place, guess, rel_tol=1e-6):
-                return place
-        for base in singular_bases(self.weight, axis.variable):
-            program = compiled((("value", base),), (axis.variable,))
-
-            def value(x: object, program: object = program) -> object:
-                return self.request.point.plain(program, field, [field.cast([x])])[program.outputs[0]][0]  # type: ignore
-
-            try:
-                root = field.context.findroot(value, (guess, guess * (1 + 1e-7)))
-            except (ValueError, ZeroDivisionError):
-                continue
-            if math.isclose(root, guess, rel_tol=1e-6):
-                return sp.Rational(sp.Float(root, precision=field.bits))
-        return None
+        offset = sp.Integer(int(totals.mass[0]))
+        rest = replace(self, weight=self.weight * sp.exp(-offset), request=replace(self.request, is_log=False))
+        return replace(rest, remedies=self.remedies + 1).total() * constant(
+            sp.exp(offset), Point({}), self.request.digits
+        )

@@ -81,7 +81,7 @@ def lay_out(places: Array, is_singular: Array, tail_start: float, is_discrete: b
         anchor,
         np.where(is_moved & (anchor != 0), chart[owner, start], UNMOVED),
         np.where(is_tail, end - other, other - end),
-        np.where(is_tail, OUTWARD, np.where(is_moved, INWARD, PLAIN)),
+        np.where(is_tail, OUTWARD, np.where(is_moved & (not is_discrete), INWARD, PLAIN)),
         length,
     )
     return rays.take(length > 0)

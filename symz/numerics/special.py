@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from symz.numerics.fields import DOUBLE, Array, Field, Precise, precise
 
@@ -46,6 +47,12 @@ def _log(values: Array) -> Array:
     return np.log(np.where((abs(values) > 1e-300) & (abs(values) < np.inf), abs(values), np.nan))
 
 
+def _log_bessel(scaled: Array, order: Array, x: Array, sign: int) -> Array:
+    """SciPy gives up past 1e9, where two terms of Hankel's expansion are exact to the last place (DLMF 10.40)."""
+    far = (sign * np.log(np.pi) - np.log(2) - np.log(x)) / 2 + sign * (4 * order**2 - 1) / (8 * x)
+    return np.where((x > 1e8 * (1 + abs(order))) & (x < np.inf), far, _log(scaled))
+
+
 def _log_gamma(mp: Any, x: Any) -> Any:
     return mp.inf if x <= 0 and mp.isint(x) else mp.loggamma(x).real
 
@@ -71,16 +78,22 @@ SPECIAL = {
     "log gamma": Special(_log_gamma, lambda scipy, x: scipy.gammaln(x), 4, 1),
     "sign gamma": Special(_gamma_sign, lambda _, x: np.where((x > 0) | (np.floor(x) % 2 == 0), 1.0, -1.0), 0),
     "log erfc": Special(_log_erfc, _fast_log_erfc, 8, 1),
-    # These two are scaled: ln|I(x)| - |x| and ln K(x) + x.
-    "log besseli": Special(
+    # ln erfc(x) + x², ln|I(x)| - |x| and ln K(x) + x.
+    "scaled erfc": Special(
+        lambda mp, x: _log_erfc(mp, x) + x * x if x < 10 else mp.log(mp.hyperu(0.5, 0.5, x * x) / mp.sqrt(mp.pi)),
+        lambda scipy, x: np.where(x > 0, np.log(scipy.erfcx(x)), np.log(scipy.erfc(x)) + x * x),
+        8,
+        1,
+    ),
+    "scaled besseli": Special(
         lambda mp, order, x: mp.log(abs(mp.besseli(order, x)) * mp.exp(-abs(x))),
-        lambda scipy, order, x: _log(scipy.ive(order, x)),
+        lambda scipy, order, x: _log_bessel(scipy.ive(order, x), order, abs(x), -1),
         64,
         4,
     ),
-    "log besselk": Special(
+    "scaled besselk": Special(
         lambda mp, order, x: mp.log(mp.besselk(order, x) * mp.exp(x)),
-        lambda scipy, order, x: _log(scipy.kve(order, x)),
+        lambda scipy, order, x: _log_bessel(scipy.kve(order, x), order, x, 1),
         64,
         4,
     ),
@@ -137,6 +150,32 @@ SPECIAL = {
 
 
 @cache
+def meijer(sizes: tuple[int, ...]) -> Special:
+    """Meijer's G, as a function of its four lists of parameters, of these sizes, and its argument in a row."""
+
+    def exact(mp: Any, *row: Any) -> Any:
+        numbers = iter(row)
+        lists = [[next(numbers) for _ in range(size)] for size in sizes]
+        return mp.meijerg(lists[:2], lists[2:], row[-1])
+
+    return Special(exact)
+
+
+@cache
 def hypergeometric(upper: int) -> Special:
     """pFq with p = `upper`, as a function of its parameters and its argument in a row."""
     return Special(lambda mp, *row: mp.hyper(row[:upper], row[upper:-1], row[-1]))
+
+
+@lru_cache(maxsize=256)
+def is_slow(expr: sp.Expr) -> bool:
+    """Whether a formula holds a function that mpmath may take seconds over, such as a hypergeometric series at 1.
+
+    Examples
+    --------
+    >>> from sympy import besselk, hyper
+    >>> is_slow(hyper([1, 1, 1], [2, 3], 1)), is_slow(besselk(0, 1))
+    (True, False)
+    """
+    names = {type(node).__name__ for node in expr.atoms(sp.Function)}
+    return not names.isdisjoint({"hyper", "meijerg", "lerchphi", "polylog", "hyperu", "pcfd", "jtheta", "expint"})

@@ -44,6 +44,11 @@ _SPELLINGS: dict[Any, Callable[..., Any]] = {
     sp.binomial: _binomial,
     sp.RisingFactorial: _rising,
     sp.FallingFactorial: lambda x, k: _rising(x - k + 1, k),
+    sp.fibonacci: lambda n: (sp.GoldenRatio**n - (-1) ** n * sp.GoldenRatio**-n) / sp.sqrt(5),
+    sp.lucas: lambda n: sp.GoldenRatio**n + (-1) ** n * sp.GoldenRatio**-n,
+    sp.factorial2: lambda n: (
+        2 ** (n / 2) * _gamma(n / 2 + 1) * (2 / sp.pi) ** ((1 - sp.cos(sp.pi * n, evaluate=False)) / 4)
+    ),
     sp.catalan: lambda n: _gamma(2 * n + 1) / (_gamma(n + 1) * _gamma(n + 2)),
     sp.harmonic: lambda n, m=1: (
         sp.digamma(n + 1, evaluate=False) + sp.EulerGamma if m == 1 else sp.zeta(m) - sp.zeta(m, n + 1, evaluate=False)
@@ -82,3 +87,29 @@ def in_basic_functions(expr: sp.Basic) -> sp.Basic:
     if type(expr) in _SPELLINGS:
         return _SPELLINGS[type(expr)](*arguments)
     return expr if arguments == expr.args else expr.func(*arguments)
+
+
+def growth(function: sp.Expr) -> sp.Expr:
+    """The exponent with which erfc or a modified Bessel function grows or falls, and 0 for anything else."""
+    if isinstance(function, sp.erfc):
+        return -(function.args[0] ** 2)
+    if isinstance(function, sp.besseli | sp.besselk):
+        return abs(function.args[1]) if isinstance(function, sp.besseli) else -function.args[1]
+    return sp.S.Zero
+
+
+def with_growth_cancelled(product: sp.Expr) -> tuple[list[tuple[sp.Expr, sp.Expr]], list[sp.Expr]]:
+    """In exp(x²) erfc(x) and the like: the (function, power) pairs whose growth cancels, and the other factors."""
+    exponentials = [factor for factor in product.args if isinstance(factor, sp.exp)]
+    exponent, scaled, others = sp.Add(*(factor.args[0] for factor in exponentials)), [], []
+    for factor in (factor for factor in product.args if factor not in exponentials):
+        function, power = factor.as_base_exp()
+        if exponent != 0 and growth(function) != 0:
+            joined = exponent + power * growth(function)
+            joined = min(joined, sp.expand(joined), key=sp.count_ops)
+            if sp.count_ops(joined) < sp.count_ops(exponent):
+                exponent = joined
+                scaled.append((function, power))
+                continue
+        others.append(factor)
+    return scaled, [*others, sp.exp(exponent, evaluate=False)] if scaled else list(product.args)

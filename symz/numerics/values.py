@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.algebra import attempt
 from symz.core.errors import BadInput, Undecided
 from symz.core.estimate import Estimate
 from symz.core.exact import exact
@@ -20,7 +19,7 @@ from symz.numerics.arithmetic import Point
 from symz.numerics.cubature import CUBATURE
 from symz.numerics.fields import DOUBLE, EXTENDED, Array
 from symz.numerics.iterated import integrand
-from symz.numerics.job import Allowance, Job, Request
+from symz.numerics.job import Allowance, Job, Request, in_time
 from symz.numerics.nodes import name_of
 from symz.numerics.spelling import in_basic_functions
 from symz.numerics.totals import total, without_closed_totals
@@ -52,7 +51,7 @@ def evaluate(expr: sp.Expr, point: Mapping[Any, Any] | None = None, digits: int 
             ):
                 break
             request = replace(request, digits=request.digits + 2 + math.ceil(min(digits - amount.digits, digits)))
-            amount, before = amount.better(attempt(partial(total, Problem(expr), request), share=0.8)), amount
+            amount, before = amount.better(in_time(partial(total, Problem(expr), request))), amount
             if amount.digits < 0 or amount.error > before.error / 100:
                 break
     if amount.error == math.inf:

@@ -1,28 +1,33 @@
 """Weights that oscillate or jump for ever under a slowly falling envelope, such as sin²(x)/x² or floor(x)/x³.
 
-With x = P (k + t), where P is the period, the waves depend on t in (0, 1) alone and the envelope is smooth in the
-integer k: the total is a sum over k of integrals over t, and that sum is again an ordinary series. On the integers a
-whole period gives one series for each residue. A phase such as 1/x is first made the variable.
+A smooth window W parts the axis: the weight times 1 - W is taken as it is, and under W each wave is replaced by its
+mean. That changes the total by the Fourier transform of the windowed envelope at the waves' frequencies, which for a
+window of width σ and an envelope with no pole nearby is of the order of exp(-(σ ω)²/4).
 
-Where there is no common period, as in sin²(n)/n², a smooth window W parts the axis: the weight times 1 - W is taken
-as it is, and under W each wave is replaced by its mean. That changes the total by the Fourier transform of the
-windowed envelope at the waves' frequencies, which for a window of width σ is of the order of exp(-(σ ω)²/4).
+Where the waves cannot be separated from such an envelope, put x = P k + t for the period P. The waves then depend on t
+in (0, P) alone, and the total is an ordinary series in k of integrals over t. On the integers, a whole period gives
+one series for each residue. A phase such as 1/x is first made the variable.
 """
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
 import sympy as sp
 
 from symz.core.problem import Axis
+from symz.numerics.arithmetic import Point
+from symz.numerics.fields import EXTENDED, Array
+from symz.numerics.program import compiled
 
 Part = tuple[sp.Expr, tuple[Axis, ...]]
 
-_MANY_PERIODS = 100
+_MANY_PERIODS = 400
 _MOST_RESIDUES = 360
 
 
@@ -38,10 +43,32 @@ def waves(weight: sp.Expr, x: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
     return found
 
 
-def unwound(
-    weight: sp.Expr, axis: Axis, reach: float, digits: int, dies_by: Callable[[float], bool]
-) -> list[Part] | None:
-    """Parts with the same total and no endless waves, or None. Singular points lie within `reach` of 0."""
+def is_endless(weight: sp.Expr, axis: Axis, point: Point, reach: float, ceiling: Callable[[Array], Array]) -> bool:
+    """Whether too many periods carry mass to take them one by one. Singular points lie within `reach` of 0."""
+    x, ends = axis.variable, compiled((("value", axis.low), ("value", axis.high)))
+    low, high = (point.plain(ends, EXTENDED)[k][0] for k in ends.outputs)
+    phases = compiled(tuple(("value", phase) for phase in waves(weight, x).values()), (x,))
+
+    def turns(start: float, stop: float) -> float:
+        registers = point.enclosed(phases, EXTENDED, [np.array([[start], [stop]], np.longdouble)])
+        return np.max([registers[k][1] - registers[k][0] for k in phases.outputs])
+
+    if turns(low, high) < _MANY_PERIODS * (30 if axis.discrete else 1):
+        return False
+    if not turns(max(low, -reach - 1), min(high, reach + 1)) < np.inf:
+        return True
+    # Look a quarter of that many periods out, and twice as far.
+    distances = (reach + 2.0**k for k in range(-20, 60, 2))
+    distance = next((d for d in distances if not turns(d, 2 * d) < _MANY_PERIODS / 4), None)
+    if distance is None:
+        return False
+    bounds = ceiling(np.array([[1, 2, -1, -2], [1.1, 2.1, -1.1, -2.1]], np.longdouble) * distance)
+    is_dead = (bounds[1::2] < bounds[::2] - 50) | (bounds[1::2] == -np.inf)
+    return not (is_dead | [high < distance, low > -distance]).all()
+
+
+def unwound(weight: sp.Expr, axis: Axis, reach: float, digits: int) -> list[Part] | None:
+    """Parts with the same total and no endless waves, or None. The weight holds no parameters."""
     x, phases = axis.variable, waves(weight, axis.variable)
     speeds = {node: sp.expand(phase).diff(x) for node, phase in phases.items()}
     if any(speed.has(x) for speed in speeds.values()) and (parts := _by_phase(weight, axis)):
@@ -51,14 +78,11 @@ def unwound(
         return None
     unit = sp.S.One if axis.discrete else abs(next(iter(speeds.values())))
     ratios = [speed / unit for speed in speeds.values()]
-    fastest = max(abs(float(speed)) for speed in speeds.values())
-    if float(axis.high - axis.low) * fastest < _MANY_PERIODS * (100 if axis.discrete else 1):
-        return None
-    if dies_by(reach + _MANY_PERIODS / fastest):
-        return None
-    if not all(ratio.is_Rational for ratio in ratios) or (turns := math.lcm(*(r.q for r in ratios))) > _MOST_RESIDUES:
-        return _averaged(weight, axis, speeds, reach, digits)
-    return _by_period(weight, axis, speeds, turns / unit)
+    turns = math.lcm(*(ratio.q for ratio in ratios)) if all(ratio.is_Rational for ratio in ratios) else None
+    period = turns / unit if turns and turns <= _MOST_RESIDUES else None
+    if not (axis.discrete and period) and (parts := _averaged(weight, axis, speeds, period, reach, digits)):
+        return parts
+    return _by_period(weight, axis, speeds, period) if period else None
 
 
 def _by_period(weight: sp.Expr, axis: Axis, speeds: dict[sp.Expr, sp.Expr], period: sp.Expr) -> list[Part]:
@@ -114,38 +138,67 @@ def _by_phase(weight: sp.Expr, axis: Axis) -> list[Part] | None:
 
 
 def _averaged(
-    weight: sp.Expr, axis: Axis, speeds: dict[sp.Expr, sp.Expr], reach: float, digits: int
+    weight: sp.Expr, axis: Axis, speeds: dict[sp.Expr, sp.Expr], period: sp.Expr | None, reach: float, digits: int
 ) -> list[Part] | None:
-    """For a polynomial in sines and cosines whose coefficients are powers, logarithms and slow exponentials."""
-    x, names = axis.variable, {node: sp.Dummy() for node in speeds}
-    hidden = weight.xreplace(names)
-    if not all(isinstance(node, sp.sin | sp.cos) for node in speeds) or not hidden.is_polynomial(*names.values()):
+    """For a sum of waves, each times an envelope made of powers and logarithms."""
+    x, names = axis.variable, {node: sp.Dummy(real=True) for node in speeds}
+    sides = [side for side, end in ((-1, axis.low), (1, axis.high)) if end.is_infinite]
+    # A floor is its argument minus a sawtooth.
+    teeth = {node: node.args[0] - name for node, name in names.items() if isinstance(node, sp.floor)}
+    shown = {name: node.args[0] - node if node in teeth else node for node, name in names.items()}
+    terms = _separated(weight.xreplace(names | teeth), x, set(shown))
+    if not sides or terms is None or any(node.is_Pow for node in speeds):
         return None
-    if any(not isinstance(node, sp.log) and node.has(x) for node in hidden.atoms(sp.Function)):
+    envelopes = sp.Tuple(*(envelope for _, envelope in terms))
+    if any(node.has(x) and not isinstance(node, sp.log | sp.Abs) for node in envelopes.atoms(sp.Function)):
         return None
-    mean, slowest = sp.S.Zero, math.inf
-    for exponents, envelope in sp.Poly(hidden, *names.values()).terms():
-        product = sp.Mul(*(node**n for node, n in zip(names, exponents, strict=True)))
-        for term in sp.Add.make_args(sp.expand(product.rewrite(sp.exp))):
-            turns = sp.expand(term.diff(x) / (2 * sp.pi * sp.I * term))
-            turns -= sp.floor(turns + sp.S.Half) if axis.discrete else 0
-            if turns == 0:
-                mean += envelope * sp.re(term.xreplace({x: 0}))
-            else:
-                slowest = min(slowest, 2 * math.pi * abs(float(turns)))
-    depth = math.sqrt((digits + 6) * math.log(10))
-    width = math.ceil(max(2 * depth / slowest, 1))
+    means = [_mean(wave.xreplace(shown), axis, period) for wave, _ in terms]
+    if None in means:
+        return None
+    depth = math.sqrt((digits + 4) * math.log(10))
+    width = sp.Rational(math.ceil(64 * 2 * depth / min(mean[1] for mean in means if mean)), 64)
     # The window opens far from every constant of the envelope, where no pole can be near the axis.
-    sizes = [abs(float(number)) for number in hidden.atoms(sp.Rational) if number]
-    middle = math.ceil(2 * max(reach, *sizes, *(1 / size for size in sizes), 1) + 2 * depth * width)
-    near = math.ceil(depth * width)
-    window = sp.erfc((middle - abs(x)) / width) / 2
-    parts: list[Part] = []
-    for low, high in ((middle - near, axis.high), (axis.low, near - middle)):
-        if sp.oo in (high, -low):
-            parts.append((mean * window, (replace(axis, low=sp.S(low), high=sp.S(high)),)))
-    low, high = (sp.sign(end) * (middle + near) if end.is_infinite else end for end in (axis.low, axis.high))
-    window = sp.Add(
-        *(sp.erfc((middle - side * x) / width) / 2 for side, end in ((-1, axis.low), (1, axis.high)) if end.is_infinite)
-    )
-    return [*parts, (weight * (1 - window), (replace(axis, low=low, high=high),))] if parts else None
+    sizes = [abs(float(number)) for number in envelopes.atoms(sp.Rational) if number]
+    start = math.ceil(2 * max(reach, *sizes, *(1 / size for size in sizes), 1) + 4 * width)
+    middle, stop = start + math.ceil(depth * width), start + 2 * math.ceil(depth * width)
+    smooth = sp.Add(*(mean[0] * envelope for mean, envelope in zip(means, envelopes, strict=True) if mean))
+    windows = {side: sp.erfc((middle - side * x) / width) / 2 for side in sides}
+    tails = {1: replace(axis, low=sp.S(start)), -1: replace(axis, high=sp.S(-start))}
+    low, high = (sp.sign(end) * stop if end.is_infinite else end for end in (axis.low, axis.high))
+    rest = weight * sp.Mul(*(sp.erfc((side * x - middle) / width) / 2 for side in sides))
+    return [(rest, (replace(axis, low=low, high=high),)), *((smooth * windows[s], (tails[s],)) for s in sides)]
+
+
+def _separated(expr: sp.Expr, x: sp.Symbol, names: set[sp.Symbol]) -> list[tuple[sp.Expr, sp.Expr]] | None:
+    """`expr` as a sum of products of a function of the `names` and one of x."""
+    if not expr.has(x):
+        return [(expr, sp.S.One)]
+    if not expr.has(*names):
+        return [(sp.S.One, expr)]
+    is_power = expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= 8
+    if not (is_power or expr.is_Add or expr.is_Mul):
+        return None
+    parts = [_separated(part, x, names) for part in ([expr.base] * expr.exp if is_power else expr.args)]
+    if not all(sums := [part or [] for part in parts]):
+        return None
+    if expr.is_Add:
+        return [term for part in sums for term in part]
+    return [(sp.Mul(*(w for w, _ in row)), sp.Mul(*(e for _, e in row))) for row in itertools.product(*sums)]
+
+
+def _mean(wave: sp.Expr, axis: Axis, period: sp.Expr | None) -> tuple[sp.Expr, float] | None:
+    """The mean of a wave, and its lowest angular frequency. Without a period, it must be a sum of sines."""
+    x = axis.variable
+    if period is not None:
+        return sp.Integral(wave, (x, 0, period)) / period if wave.has(x) else wave, 2 * math.pi / float(period)
+    mean, slowest = sp.S.Zero, math.inf
+    for term in sp.Add.make_args(sp.expand(wave.rewrite(sp.exp))):
+        turns = sp.expand(term.diff(x) / (2 * sp.pi * sp.I * term))
+        if not (turns.is_number and turns.is_real):
+            return None
+        turns -= sp.floor(turns + sp.S.Half) if axis.discrete else 0
+        if turns == 0:
+            mean += sp.re(term.xreplace({x: 0}))
+        else:
+            slowest = min(slowest, 2 * math.pi * abs(float(turns)))
+    return mean, slowest
