@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 
 import sympy as sp
+from mpmath.libmp import NoConvergence
 
 from symz.algebra.formula import Opaque
 
@@ -29,7 +30,7 @@ def rough(expr: sp.Expr, point: Mapping[sp.Expr, float]) -> float:
     """The value of `expr` at `point`, or nan where it is not a real double."""
     try:
         return _value(expr, point)
-    except (ArithmeticError, ValueError, TypeError):
+    except (ArithmeticError, ValueError, TypeError, NoConvergence):
         return math.nan
 
 
@@ -40,6 +41,6 @@ def _value(expr: sp.Expr, point: Mapping[sp.Expr, float]) -> float:
         return point[expr]
     if function := _FUNCTIONS.get(expr.func):
         return function(*(_value(arg, point) for arg in expr.args))
-    if expr.has(sp.Integral, sp.Sum, sp.Product, Opaque):
+    if expr.has(sp.Integral, sp.Sum, sp.Product, sp.hyper, sp.meijerg, Opaque):
         return math.nan
     return float(expr.xreplace({symbol: sp.Float(point[symbol]) for symbol in expr.free_symbols}))

@@ -10,6 +10,7 @@ from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import sympy as sp
+from mpmath.libmp import NoConvergence
 from sympy.core.evalf import PrecisionExhausted
 
 from symz.core.functions import sigmoid, softplus
@@ -184,7 +185,7 @@ def _sign_of_number(number: sp.Expr) -> int:
         return ANY
     try:
         value = number.evalf(10, strict=True)
-    except (PrecisionExhausted, ValueError, TypeError, ZeroDivisionError):
+    except (PrecisionExhausted, ValueError, TypeError, ZeroDivisionError, NoConvergence):
         return ZERO if sp.expand(sp.expand_log(number, factor=True)) == 0 else ANY
     # A function's value may be rounding noise about an exact zero, which a second precision exposes.
     if not value.is_Float or abs(number.evalf(40) - value) >= abs(value) / 10**6:

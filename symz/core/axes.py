@@ -15,7 +15,7 @@ from symz.core.problem import Axis, Choice, Problem
 from symz.core.steps import Step
 
 # A longer run of integers is a series, which the rules may sum without listing it.
-_MOST_LISTED = 24
+MOST_LISTED = 24
 
 
 class Region(NamedTuple):
@@ -85,7 +85,7 @@ def assumptions(domain: Domain) -> dict[str, bool]:
 def _is_listed(domain: Domain) -> bool:
     if isinstance(domain, sp.Range):
         count = state_count(domain)
-        return count is not None and (count <= _MOST_LISTED or abs(domain.step) != 1)
+        return count is not None and (count <= MOST_LISTED or abs(domain.step) != 1)
     return isinstance(domain, States | sp.FiniteSet) or domain is sp.S.EmptySet
 
 

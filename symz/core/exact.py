@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import mpmath
@@ -16,6 +18,8 @@ _FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.loggamma, sp.RisingFactor
 
 def exact(value: Any) -> Any:
     """`value` as a SymPy object in which each float is the decimal that was typed. Text is never evaluated."""
+    if isinstance(value, float) and math.isfinite(value):
+        return sp.Rational(*Decimal(repr(float(value))).as_integer_ratio())
     try:
         expr = sp.sympify(value, strict=True)
     except sp.SympifyError:

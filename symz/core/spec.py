@@ -76,14 +76,15 @@ class Spec:
     def parameters(self) -> tuple[sp.Expr, ...]:
         """Each symbol, entry such as b[2], or whole vector on which Z may depend, by name."""
         found: set[sp.Basic] = set()
+        entries: set[sp.Basic] = set()
         for factor in self.factors:
             if isinstance(factor, Table):
-                if factor.array.dtype == object:
-                    found.update(*map(unknowns, factor.array.flat))
+                entries.update(factor.formulas)
             elif isinstance(factor, Quadratic):
-                found.update(*map(unknowns, factor.parameters))
+                entries.update(factor.parameters)
             else:
                 found |= unknowns(written_out(factor))
+        found.update(*map(unknowns, entries))
         for domain in set(self.domains.values()):
             found.update(*map(unknowns, domain_parts(domain)))
         declared = {v for key in self.domains for v in (key if isinstance(key, tuple) else (key,))}

@@ -16,7 +16,7 @@ from symz.core.domains import Power, Scalar, state_count, states
 from symz.core.steps import Proof, Step
 from symz.indexed.plates import Plate, entries, product_over
 from symz.indexed.sites import free_index, over_sites, site_total
-from symz.indexed.state import State, said
+from symz.indexed.state import State, added
 from symz.indexed.transfer import Spectrum, spectrum
 
 _MOST_STATES = 12
@@ -123,7 +123,7 @@ def _potts_ring(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> Stat
     says = "The transfer matrix has the eigenvalue {large} once, and {small} on every vector whose entries add up to 0."
     step = Step("transfer-matrix", says, None, value, {"large": large, "small": small})
     growth = {value: large} if evident_signs(equal) == evident_signs(unequal) == POS else {}
-    return state.after([x], chain.rest * value, {}, said(step), requires=count > 0, growth=growth)
+    return state.after([x], chain.rest * value, {}, added(step), requires=count > 0, growth=growth)
 
 
 def _by_transfer_matrix(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> State | None:
@@ -155,7 +155,7 @@ def _by_transfer_matrix(state: State, chain: Chain, base: Scalar, size: sp.Expr)
         is_positive = roots and all(evident_signs(cell) == POS for cell in matrix)
         growth = {value: names.reveal(_largest(roots, state.context))} if is_positive else {}
         steps = _steps(chain, names.reveal(sp.ImmutableMatrix(matrix)), [*map(names.reveal, roots)], size, value)
-        return state.after([chain.vector], chain.rest * value, {}, said(*steps), growth=growth)
+        return state.after([chain.vector], chain.rest * value, {}, added(*steps), growth=growth)
     known = state.context.assuming(sp.And(*((pin >= 1) & (pin <= size) for pin in chain.pins)))
     pins = sorted(
         chain.pins, key=cmp_to_key(lambda a, b: known.holds(a >= b) is True or -(known.holds(a <= b) is True))
@@ -173,7 +173,7 @@ def _by_transfer_matrix(state: State, chain: Chain, base: Scalar, size: sp.Expr)
     )
     order = known.reduce(sp.And(*(nonnegative(b - a) for a, b in itertools.pairwise(pins))))
     return state.after(
-        [x], chain.rest * names.reveal(weight), {x[pin]: base for pin in pins}, said(*steps), requires=order
+        [x], chain.rest * names.reveal(weight), {x[pin]: base for pin in pins}, added(*steps), requires=order
     )
 
 

@@ -13,7 +13,7 @@ from symz.closed import tidy
 from symz.core.domains import OneHot, Power, state_count, states
 from symz.core.steps import Step
 from symz.indexed.plates import Limit, entries, product_over, summed
-from symz.indexed.state import State, distinct, said
+from symz.indexed.state import State, added, distinct, said
 
 # Given a term as a function of its coordinate's value, its limits and whether it is a product: the total.
 Reducer = Callable[[Callable[[sp.Expr], sp.Expr], Limit, bool], sp.Expr | None]
@@ -54,7 +54,7 @@ def one_hot(state: State, vector: sp.IndexedBase) -> State | None:
         says = "If {x} is the 1, all other coordinates are 0, and the weight is {on}."
         step = Step("one-hot", says, names={"x": [*off], "on": [outside * value for value in on]})
     left = {(*off, others): OneHot(len(pins) + 1)} if pins else {}
-    return state.after([vector], outside * whole, left, said(step), requires=distinct(pins))
+    return state.after([vector], outside * whole, left, added(step), requires=distinct(pins))
 
 
 def by_count(state: State, vector: sp.IndexedBase) -> State | None:

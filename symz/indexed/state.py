@@ -100,8 +100,13 @@ class State:
 
 
 def said(*steps: Step) -> Proof:
-    """The proof of a route that only adds finitely many finite terms."""
+    """The proof of a route that only rewrites the total."""
     return Proof(sp.true, sp.false, steps)
+
+
+def added(*steps: Step) -> Proof:
+    """The proof of a route that only adds up finitely many finite terms."""
+    return said(*steps, Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite"))
 
 
 def distinct(pins: list[sp.Expr]) -> Boolean:

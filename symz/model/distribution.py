@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symz.core.axes import MOST_LISTED
 from symz.core.derivation import Derivation
 from symz.core.domains import OneHot, Scalar, state_count, states
 from symz.core.errors import Divergent, TooLarge, Undecided
@@ -26,7 +27,7 @@ from symz.model.translate import Translation, formula_of, stays_indexed
 from symz.model.verdicts import Deferred, proper
 from symz.notation import Formula, text
 
-_MOST_LISTED, _MOST_PIECES = 24, 1024
+_MOST_PIECES = 1024
 _Z = sp.Symbol("Z")
 
 
@@ -36,7 +37,7 @@ def density(masses: Masses) -> Result:
     variables = tuple(name for key in spec.domains for name in members(key) if name not in masses.given)
     if not stays_indexed(spec):
         weight = written_out(weight)
-    elif not any(isinstance(key, sp.IndexedBase) for key in spec.domains):
+    elif {str(name) for name in masses.translation.state.variables} == set(map(str, variables)):
         # The data then enter through the same sums as in Z, and cancel against it.
         weight = masses.translation.outward(masses.translation.state.weight)
     return _ratio(masses, _label("p", variables, masses), Mass(weight), variables)
@@ -48,7 +49,7 @@ def marginal(masses: Masses, kept: tuple[sp.Basic, ...]) -> Result:
     groups = [key for key, domain in spec.domains.items() if isinstance(domain, OneHot)]
     is_hot = any(name in members(key) or getattr(name, "base", None) == key for key in groups for name in kept)
     has_table = any(isinstance(each, Table) for each in spec.factors)
-    is_listed = None not in counts and (is_hot or has_table or (len(kept) == 1 and (counts[0] or 0) <= _MOST_LISTED))
+    is_listed = None not in counts and (is_hot or has_table or (len(kept) == 1 and (counts[0] or 0) <= MOST_LISTED))
     if is_listed:
         if math.prod(filter(None, counts)) > _MOST_PIECES:
             raise TooLarge(f"A marginal over more than {_MOST_PIECES} states is not written out; use marginals().")
@@ -152,7 +153,7 @@ def _is_listed_state(masses: Masses, name: sp.Basic, value: sp.Expr) -> bool:
     ):
         return False
     domain = masses.spec.domain_of(name)
-    return 0 < (state_count(domain) or 0) <= _MOST_LISTED and value in states(domain)
+    return 0 < (state_count(domain) or 0) <= MOST_LISTED and value in states(domain)
 
 
 def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...] = ()) -> Result:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import sympy as sp
@@ -12,7 +13,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symz.core.domains import Domain, OneHot, Simplex, States, state_count, states
 from symz.core.errors import BadInput
 from symz.core.exact import exact, substituted
-from symz.core.factors import Factor, Quadratic, Table
+from symz.core.factors import ExponentialTable, Factor, Quadratic, Table
 from symz.core.spec import Key, Spec, written_out
 from symz.model.intake import check_range, factor, indicator
 from symz.model.names import domain_with, factor_with, in_names, members, names_of, properties
@@ -83,8 +84,11 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
         if isinstance(value, str):
             raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
     shared: dict[int, Any] = {}
+    rate_at = cache(lambda rate: substituted(rate, values))
 
     def fixed_factor(each: Factor) -> Factor:
+        if isinstance(each, ExponentialTable):
+            return ExponentialTable(each.variables, rate_at(each.rate), each.statistic)
         if isinstance(each, Table):
             if id(each.array) not in shared:
                 shared[id(each.array)] = factor_with(each, values).array

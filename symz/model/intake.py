@@ -171,7 +171,7 @@ def _check_tables(spec: Spec) -> None:
         elif not isinstance(domain, Vector):
             counts[key] = state_count(domain)
     for table in tables:
-        for name, length in zip(table.variables, table.array.shape, strict=True):
+        for name, length in zip(table.variables, table.shape, strict=True):
             if name not in counts:
                 raise BadInput(f"The table over {table.variables} uses {name}, which has no domain in `over`.")
             if counts[name] != length:

@@ -20,7 +20,8 @@ from symz.algebra import Context, attempt
 from symz.algebra.formula import multiplied_out
 from symz.algebra.kinks import KINKS
 from symz.closed import tidy
-from symz.core.axes import inside
+from symz.core.axes import MOST_LISTED, inside
+from symz.core.domains import state_count
 from symz.core.errors import BadInput, NotAWeight, Undecided
 from symz.core.factors import Table
 from symz.core.problem import Problem
@@ -34,7 +35,7 @@ from symz.model.verdicts import Deferred, Judged, judged, proper, undecided
 from symz.notation import text
 
 T = TypeVar("T")
-_MOST_SYMBOLIC_VARIABLES = 16
+_MOST_SYMBOLIC_VARIABLES, _MOST_TABULATED = 16, 1000
 
 
 class Mass(NamedTuple):
@@ -49,11 +50,17 @@ class Mass(NamedTuple):
 def masses_of(spec: Spec, given: tuple[sp.Basic, ...] = ()) -> Masses:
     if spec.is_finite and not given and not stays_indexed(spec):
         many = len(spec.variables) > _MOST_SYMBOLIC_VARIABLES
-        if many or any(isinstance(each, Table) for each in spec.factors):
+        if many or _has_long_lists(spec) or any(isinstance(each, Table) for each in spec.factors):
             from symz.model.listed import ListedMasses
 
             return ListedMasses(spec)
     return Masses(spec, given)
+
+
+def _has_long_lists(spec: Spec) -> bool:
+    """Whether numbers alone are summed over several ranges too long to list in a formula, but short enough for tables."""
+    counts = [state_count(spec.domain_of(name)) or 0 for name in spec.variables]
+    return len(counts) > 1 and MOST_LISTED < max(counts) <= _MOST_TABULATED and not spec.parameters
 
 
 class Masses:

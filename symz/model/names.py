@@ -140,16 +140,14 @@ def _breaks(domain: Domain, name: str) -> bool:
 
 
 def _formulas(factors: Iterable[Factor]) -> Iterator[sp.Basic]:
-    arrays = {}
     for each in factors:
         if isinstance(each, Table):
             yield from each.variables
-            arrays[id(each.array)] = each.array
+            yield from each.formulas
         elif isinstance(each, Quadratic):
             yield from (*members(each.vector), *each.parameters)
         else:
             yield each
-    yield from (entry for array in arrays.values() if array.dtype == object for entry in array.flat)
 
 
 def _key_with(key: Key, swaps: dict[Any, Any]) -> Key:
