@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import sympy as sp
 from sympy import S
@@ -27,11 +28,11 @@ class Form:
     exponent: Terms = field(default_factory=dict)
     factors: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def constant(self) -> sp.Expr:
         return self.scale * exp_of(self.offset)
 
-    @property
+    @cached_property
     def weight(self) -> sp.Expr:
         powers = (base**power for base, power in self.factors.items())
         return sp.Mul(self.scale, self.x**self.degree, sp.exp(self.offset + join(self.exponent, self.x)), *powers)

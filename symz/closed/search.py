@@ -47,9 +47,12 @@ class Search:
         return found
 
     def _first_answer(self, site: Site) -> Found | None:
+        checked = not site.depth
         for stage, rule in rules(site.axis.discrete, self.quick):
-            if stage > Stage.PIECES and site.depth and _is_hopeless(site):
-                return None
+            if stage > Stage.KERNEL and not checked:
+                if _is_hopeless(site):
+                    return None
+                checked = True
             try:
                 found = rule(site)
             except Fork as fork:
@@ -73,8 +76,11 @@ class Search:
 
 
 def _is_hopeless(site: Site) -> bool:
-    """Whether the weight has more parts than any family. No substitution brings their number down."""
-    return sum(degree != 0 and not is_natural(degree) or rest != 1 for degree, rest in site.form.exponent) > 3
+    """Whether the exponent has more parts than that of any family. No substitution brings their number down."""
+    exponent = site.form.exponent
+    roots = {root.base for _, rest in exponent for root in rest.atoms(sp.Pow) if not root.exp.is_Integer}
+    is_polynomial = all(rest == 1 and is_natural(degree) for degree, rest in exponent)
+    return not is_polynomial and len(exponent) + max(0, 2 * len(roots) - 1) > 3
 
 
 def is_face(condition: Boolean) -> bool:

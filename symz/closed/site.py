@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, count
 from typing import Literal, NamedTuple, Protocol
@@ -14,7 +14,8 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonzero, positive, zero
 from symz.closed.form import Form, normal_form
-from symz.closed.terms import depends, divisors, flat, shortest, terms
+from symz.closed.signs import Signs
+from symz.closed.terms import divisors, flat, shortest, terms
 from symz.core.problem import Axis
 from symz.core.steps import Proof, Step
 from symz.existence.one import decide
@@ -92,7 +93,6 @@ class Site:
     trail: tuple[str, ...] = ()
     standing: Standing = "positive"
     small: tuple[sp.Symbol, ...] = ()
-    _signs: dict[sp.Expr, int | None] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
     def x(self) -> sp.Symbol:
@@ -122,20 +122,16 @@ class Site:
         return self.sign_inside(self.x) == 1
 
     @cached_property
+    def sign_inside(self) -> Signs:
+        """The sign that an expression is known to keep on the whole range, or None."""
+        return Signs(self.axis, self.context)
+
+    @property
     def inside(self) -> Context:
-        return self.context.assuming(self.axis.inside)
+        return self.sign_inside.inside
 
     def read(self, expr: sp.Expr) -> Form:
         return normal_form(expr, self.x, self.sign_inside)
-
-    def sign_inside(self, expr: sp.Expr) -> int | None:
-        """The sign that `expr` is known to keep on the whole range."""
-        if expr not in self._signs:
-            if expr == self.x and self.axis.low.is_Number and self.axis.high.is_Number and not self.axis.discrete:
-                self._signs[expr] = 1 if self.axis.low >= 0 else -1 if self.axis.high <= 0 else None
-            else:
-                self._signs[expr] = (self.inside if depends(expr, self.x) else self.context).sign(expr)
-        return self._signs[expr]
 
     def sign(self, expr: sp.Expr) -> int:
         """The sign of a constant. If it is not known, the search forks and the rule runs again in each case."""

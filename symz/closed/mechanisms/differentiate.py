@@ -18,7 +18,7 @@ from symz.closed.exponentials import exponentials
 from symz.closed.laurent import coefficient
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import depends, factored, flat, is_natural, join, linear, occurrences
+from symz.closed.terms import depends, factored, flat, is_natural, linear, occurrences
 from symz.closed.waves import Wave, waves
 
 HIGHEST_ORDER = 6
@@ -71,17 +71,20 @@ def fourier(site: Site) -> Found | None:
 def _statistics(site: Site) -> Iterator[tuple[sp.Expr, int, sp.Expr]]:
     """Ways to write the weight as statistic**order * kernel, with a statistic that the kernel's family may absorb."""
     form, x = site.form, site.x
-    exponent = join(form.exponent, x)
     for base, power in form.factors.items():
         sign, function = base.as_coeff_Mul()
-        is_absorbed = isinstance(function, sp.log) or (isinstance(function, sp.Function) and exponent.has(function))
+        is_absorbed = isinstance(function, sp.log) or (isinstance(function, sp.Function) and any(rest.has(function) for _, rest in form.exponent))
         if is_absorbed and is_natural(power) and power <= HIGHEST_ORDER and not function.args[0].has(sp.log):
             yield function, int(power), sign**power * form.without(base).weight
+    if not (is_natural(form.degree) and 0 < form.degree <= HIGHEST_ORDER):
+        return
     kernel = replace(form, degree=S.Zero).weight
     is_transcendental = (form.factors or form.exponent.keys() - {(1, 1), (2, 1)}) and exponentials(form)
     if site.ends == (-sp.oo, sp.oo):
         is_transcendental = is_transcendental or kernel.has(sp.erf, sp.erfc, sp.besselk)
-    if is_natural(form.degree) and 0 < form.degree <= HIGHEST_ORDER and is_transcendental:
+    elif form.exponent.keys() - {(1, 1)}:
+        return
+    if is_transcendental:
         yield x, int(form.degree), kernel
 
 

@@ -15,12 +15,21 @@ from symz.closed.limits import is_smooth, limit_at
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
 from symz.closed.terms import depends, occurrences
+from symz.closed.tidy import tidy
 from symz.core.problem import Axis
 
 SIMPLER_DERIVATIVE = (
     *(sp.erf, sp.erfc, sp.erfi, sp.uppergamma, sp.lowergamma, sp.expint),
     *(sp.log, sp.atan, sp.asin, sp.acos, sp.asinh, sp.acosh, sp.atanh),
 )
+
+
+@rule(Stage.DIFFERENTIATE)
+def by_parts_first(site: Site) -> Found | None:
+    """An exponential times an error function goes by parts before anything is multiplied out; so does a mean."""
+    form = site.form
+    is_mean = form.degree == 1 and any(rest != 1 for _, rest in form.exponent)
+    return by_parts(site) if is_mean or (site.weight.has(sp.erf, sp.erfc) and form.rates(1)) else None
 
 
 @rule(Stage.PARTS)
@@ -62,7 +71,7 @@ def _exchange(site: Site, factor: sp.Expr, slope: sp.Expr, rest: sp.Expr, side: 
     exists = site.inside.reduce(inner.finite_if)
     if depends(exists, x) or not site.context.possible(exists) or not site.holds(exists):
         return None
-    mass = site.context.apply(inner.value)
+    mass = site.context.apply(tidy(inner.value, site.inside))
     for piece in mass.atoms(sp.Piecewise):
         mass = mass.xreplace({piece: next(value for value, when in piece.args if site.holds(when))})
     if (
@@ -71,7 +80,10 @@ def _exchange(site: Site, factor: sp.Expr, slope: sp.Expr, rest: sp.Expr, side: 
     ):
         return None
     # Fubini's theorem needs the double integral to converge absolutely, which it does if w keeps one sign.
-    if site.standing != "convergent" and not site.sign_inside(replace(site.read(rest), scale=S.One).weight):
+    is_steady = site.standing == "positive" and site.sign_inside(factor)
+    if site.standing != "convergent" and not (
+        is_steady or site.sign_inside(replace(site.read(rest), scale=S.One).weight)
+    ):
         return None
     sites = [site.to("parts", limit * rest, standing="signed")] * (limit != 0)
     sites.append(site.to("parts", -side * slope * mass, standing="signed"))

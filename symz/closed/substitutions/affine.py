@@ -102,9 +102,17 @@ def common_argument(site: Site) -> Found | None:
     """Name the linear function of x that the weight is really written in, if that makes it shorter."""
     if site.trail:
         return None
-    lines = [part for part in site.weight.atoms(sp.Add) if size(part) < 9 and (line := linear(part, site.x)) and line[1].is_Rational]
+    lines = [
+        part
+        for part in site.weight.atoms(sp.Add)
+        if size(part) < 9 and (line := linear(part, site.x)) and line[1].is_Rational
+    ]
     options = [_moved(site, line, abs(line.diff(site.x))) for line in in_order(lines)[:MOST_CENTRES]]
-    best = min(options, key=lambda option: size(option[1]) + sum(end not in (0, oo, -oo) for end in (option[2].low, option[2].high)), default=None)
+    best = min(
+        options,
+        key=lambda option: size(option[1]) + sum(end not in (0, oo, -oo) for end in (option[2].low, option[2].high)),
+        default=None,
+    )
     if best is None or size(best[1]) + 1 >= size(site.weight) or not best[0].xreplace({site.x: 0}).is_Rational:
         return None
     if found := site.substitute("unmask", *best):
@@ -130,7 +138,11 @@ def _moved(site: Site, line: sp.Expr, scale: sp.Expr) -> tuple[sp.Expr, sp.Expr,
     if high != oo and site.knows(nonnegative(-high)):
         low, high, scale = -high, -low, -scale
     t = site.symbol(positive=True) if low != -oo and site.knows(nonnegative(low)) else site.symbol()
-    return scale * (site.x - centre), site.weight.xreplace({site.x: t / scale + centre}) / abs(scale), Axis(t, low, high)
+    return (
+        scale * (site.x - centre),
+        site.weight.xreplace({site.x: t / scale + centre}) / abs(scale),
+        Axis(t, low, high),
+    )
 
 
 def _is_centred(site: Site) -> bool:
@@ -143,7 +155,9 @@ def _lines(site: Site) -> list[sp.Expr]:
     """Linear functions whose zero is a candidate centre, the likeliest first."""
     x, lines = site.x, _centres(site)
     votes = Counter(_root(line, x) for line in lines)
-    edges = [end for end in site.ends if not end.is_infinite and any(site.at(base, end) == 0 for base in site.form.factors)]
+    edges = [
+        end for end in site.ends if not end.is_infinite and any(site.at(base, end) == 0 for base in site.form.factors)
+    ]
     by_root = {_root(line, x): line for line in lines if votes[_root(line, x)] >= votes[S.Zero]}
     by_root |= {end: x - end for end in edges}
     return [by_root[root] for root in sorted(by_root, key=lambda root: (-votes[root], size(root))) if root != 0]

@@ -27,7 +27,10 @@ INVERSES = {sp.log: sp.exp, sp.exp: sp.log, sp.atan: sp.tan, sp.asin: sp.sin, sp
 def exact_differential(site: Site) -> Found | None:
     """A hazard times its survival function."""
     form = site.form
-    is_likely = len(form.exponent) > 1 and any(base.is_Add and power == 1 for base, power in form.factors.items())
+    has_tower = any(rest != 1 for _, rest in form.exponent)
+    is_likely = (
+        len(form.exponent) + has_tower > 1 and list(form.factors.values()) == [1] and (has_tower or form.degree == 0)
+    )
     return _with_derivative(site, [join(form.exponent, site.x)]) if is_likely else None
 
 

@@ -1,0 +1,71 @@
+"""The sign that an expression keeps on a range. The common shapes are settled by their ends, without a solver."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import sympy as sp
+from sympy import S
+
+from symz.algebra import Context
+from symz.closed.terms import by_degree, depends, flat, size, terms
+from symz.core.problem import Axis
+
+LARGEST_FOR_SOLVER = 24
+
+
+class Signs:
+    def __init__(self, axis: Axis, context: Context) -> None:
+        self.axis, self.context = axis, context
+        self.known: dict[sp.Expr, int | None] = {}
+
+    @cached_property
+    def inside(self) -> Context:
+        return self.context.assuming(self.axis.inside)
+
+    def __call__(self, expr: sp.Expr) -> int | None:
+        if expr not in self.known:
+            self.known[expr] = self._sign(expr) if depends(expr, self.axis.variable) else self.context.sign(expr)
+        return self.known[expr]
+
+    def _sign(self, expr: sp.Expr) -> int | None:
+        x = self.axis.variable
+        if isinstance(expr, sp.exp | sp.cosh):
+            return 1
+        if expr.is_Mul:
+            sign = 1
+            for factor in expr.args:
+                if (own := self(factor)) is None:
+                    return None
+                sign *= own
+            return sign
+        if expr.is_Pow:
+            sign = self(expr.base)
+            return 1 if sign == 1 else sign ** int(expr.exp % 2) if sign and expr.exp.is_Integer else None
+        if isinstance(expr, sp.log):
+            return self(expr.args[0] - 1)
+        if expr == x or expr.is_Add:
+            powers = by_degree(terms(expr, x, expr != x and self(x) == 1))
+            degrees = [degree for degree in powers or () if degree != 0]
+            if (
+                powers
+                and len(degrees) == 1
+                and (degrees == [1] or (self(x) == 1 and self.context.sign(degrees[0]) == 1))
+            ):
+                return self._monotone(powers.get(S.Zero, S.Zero), powers[degrees[0]], degrees[0])
+        if expr.is_Add and len(signs := {self(term) for term in expr.args}) == 1 and None not in signs:
+            return signs.pop()
+        return self.inside.sign(expr) if size(expr) <= LARGEST_FOR_SOLVER else None
+
+    def _monotone(self, level: sp.Expr, slope: sp.Expr, degree: sp.Expr) -> int | None:
+        """level + slope*x**degree lies between its values at the ends."""
+        signs, edges = self.context.signs, []
+        for side, end in ((-1, self.axis.low), (1, self.axis.high)):
+            edges.append(signs(side * slope if end.is_infinite else flat(level + slope * end**degree)))
+        near = [edge for edge, end in zip(edges, (self.axis.low, self.axis.high), strict=True) if not end.is_infinite]
+        for sign in (1, -1):
+            if all(-sign not in edge for edge in edges):
+                is_clear = [0 not in edge for edge in near] or [0 not in signs(level)]
+                if all(is_clear) or (not self.axis.discrete and (any(is_clear) or 0 not in signs(slope))):
+                    return sign if near or self.context.sign(level) == sign else None
+        return None
