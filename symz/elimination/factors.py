@@ -50,6 +50,13 @@ def product(factors: Iterable[Factor]) -> sp.Expr:
     return sp.Mul(*(base ** sp.Add(*terms) for base, terms in powers.items()))
 
 
+def apart(term: sp.Expr, variables: Iterable[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:
+    """A product as its factors without `variables`, and those with."""
+    factors = sp.Mul.make_args(term)
+    free = [factor for factor in factors if symbols_of(factor).isdisjoint(variables)]
+    return sp.Mul(*free), sp.Mul(*(factor for factor in factors if factor not in free))
+
+
 def indicator(condition: Boolean, value: sp.Expr = sp.S.One) -> sp.Expr:
     return sp.Piecewise((value, condition), (0, True))
 

@@ -22,6 +22,7 @@ from symz.algebra import Context, negative, nonnegative, nonzero, positive, zero
 from symz.algebra.kinks import KINKS
 from symz.algebra.signs import SHAPES
 from symz.core.problem import Axis, Problem
+from symz.elimination.factors import apart
 
 _MOST_STATES, _MOST_DEGREE = 32, 12
 _JUMPS = (*KINKS, sp.floor, sp.ceiling, sp.Mod, sp.frac)
@@ -165,7 +166,7 @@ class _Projection:
         """The coefficient of each function of the variable in `expr`."""
         found: dict[sp.Expr, sp.Expr] = {}
         for term in sp.Add.make_args(expr):
-            scale, part = term.as_independent(self.axis.variable, as_Add=False)
+            scale, part = apart(term, [self.axis.variable])
             found[part] = found.get(part, 0) + scale
         return found
 

@@ -11,11 +11,12 @@ from symz import closed
 from symz.algebra import Context, attempt
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
+from symz.elimination.factors import size
 from symz.elimination.search import Search, restricted
 from symz.elimination.strategy import Goal
 from symz.elimination.task import Task, readable
 
-_NUMERIC_EFFORT = 16
+_NUMERIC_EFFORT, _LONGEST_TIDIED = 16, 1500
 
 
 def prove(problem: Problem, context: Context) -> Proof:
@@ -93,6 +94,8 @@ def reduce(problem: Problem, context: Context) -> tuple[list[Problem], tuple[Ste
 
 
 def _tidied(value: sp.Expr, context: Context) -> sp.Expr:
+    if size(value) > _LONGEST_TIDIED:
+        return value
     tests = {when for cases in value.atoms(sp.Piecewise) for _, when in cases.args if not when.is_Relational}
     return closed.tidy(value.xreplace({when: context.reduce(when) for when in tests}), context)
 

@@ -55,7 +55,9 @@ class Search:
 
     def run(self, task: Task) -> Solved:
         if len(task.problem.axes) == 1 and not task.problem.choices:
-            return self._pursue(task.settled() if task.context.condition.has(sp.Eq) else task, frozenset(), (), 0.95)
+            return self._pursue(
+                task.settled() if task.context.condition.has(sp.Eq) else task, frozenset(), (), only=True
+            )
         symbols = task.problem.weight.free_symbols | task.context.condition.free_symbols | task.variables
         return self._explore(replace(task, taken=frozenset(symbol.name for symbol in symbols)))
 
@@ -99,8 +101,9 @@ class Search:
         return multiplied(task, parts, results)
 
     def _pursue(
-        self, task: Task, tried: frozenset[Option], partials: tuple[_Partial, ...], patience: float = 0.6
+        self, task: Task, tried: frozenset[Option], partials: tuple[_Partial, ...], only: bool = False
     ) -> Solved:
+        """Try the moves in turn. On the `only` variable of the whole search, each may take all the time there is."""
         for option in strategy(task, self.goal, self.last_resort, self._prover):
             seconds = self._stop - time.monotonic()
             if seconds <= 0:
@@ -108,7 +111,10 @@ class Search:
             if option in tried or option.costs > self.effort:
                 continue
             tried |= {option}
-            move = attempt(lambda option=option: option.make(task, *option.arguments), seconds=patience * seconds)
+            move = attempt(
+                lambda option=option: option.make(task, *option.arguments),
+                seconds=seconds * (0.95 if only else option.patience),
+            )
             if move is not None:
                 solved = self._follow(task, move)
                 proof = solved.proof

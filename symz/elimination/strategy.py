@@ -21,6 +21,7 @@ from symz.existence.several.comparison import Prover
 _SHORT_AXIS, _LONG_AXIS = 12, 64
 _FEW_TERMS, _MANY_TERMS, _ALL_TERMS = 8, 128, 5000
 _FEW_AXES, _MANY_FACTORS, _MOST_CHANGES, _MOST_SCALINGS = 6, 30, 2, 2
+_ALMOST_ALL = 0.9
 
 
 class Goal(Enum):
@@ -30,17 +31,21 @@ class Goal(Enum):
 
 
 class Option(NamedTuple):
-    """A move that may apply. It `costs` effort if it applies and leads nowhere; a `slow` one does so in any case."""
+    """A move that may apply. It `costs` effort if it applies and leads nowhere; a `slow` one does so in any case.
+
+    It may take the share `patience` of the time that is left.
+    """
 
     make: Callable[..., Move | None]
     arguments: tuple[Any, ...] = ()
     costs: int = 0
     slow: bool = False
+    patience: float = 0.6
 
 
 def strategy(task: Task, goal: Goal, last_resort: bool, prover: Callable[[Task], Prover]) -> Iterator[Option]:
     if not task.problem.axes:
-        yield Option(finite.bounded if goal is Goal.VERDICT else finite.summed)
+        yield Option(finite.bounded if goal is Goal.VERDICT else finite.summed, patience=_ALMOST_ALL)
         yield from [Option(cuts.by_terms)] * (goal is not Goal.VERDICT)
         yield Option(finite.enumerated, (_ALL_TERMS,))
     elif len(task.variables) == 1:
@@ -52,7 +57,7 @@ def strategy(task: Task, goal: Goal, last_resort: bool, prover: Callable[[Task],
 
 def _for_one_axis(axis: Axis, goal: Goal, last_resort: bool) -> Iterator[Option]:
     if goal is Goal.VERDICT:
-        yield Option(single.by_tails, (axis,))
+        yield Option(single.by_tails, (axis,), patience=_ALMOST_ALL)
     yield Option(single.by_kernel, (axis,))
     if goal is Goal.FORMULA:
         yield Option(single.by_table, (axis,), 3, slow=True)
@@ -75,7 +80,7 @@ def _for_several(task: Task, goal: Goal, criteria: list[Option]) -> Iterator[Opt
     if bounded := tuple(axis for axis in axes if not axis.discrete and not is_line(axis)):
         yield Option(linear.recentred, bounded)
     if block := gaussian.gaussian_variables(task):
-        yield Option(gaussian.by_squares, block, 1)
+        yield Option(gaussian.by_squares, block, 1, patience=_ALMOST_ALL)
     others = [axis for axis in axes if axis.variable not in block]
     others.sort(key=lambda axis: (len(task.neighbours(axis.variable)), len(task.touching[axis.variable])))
     smooth = [axis for axis in others if _is_smooth(task, axis)]

@@ -123,5 +123,3 @@ def summands(task: Task, factor: Factor) -> tuple[sp.Expr, ...]:
     if not task.problem.axes:
         return () if any(has_poles(other, task.inside) for other in task.factors) else base.args
     return base.args if all(-1 not in task.inside.signs(term) for term in base.args) else ()
-
-

@@ -164,7 +164,7 @@ def _sum_out(group: tuple[int, ...], tables: list[_Table], choices: Sequence[Cho
     entries = {}
     for key in _keys(scope, choices):
         states = (dict(zip(scope + group, key + own, strict=True)) for own in _keys(group, choices))
-        entries[key] = added([sp.Mul(*(table.at(state) for table in tables)) for state in states])
+        entries[key] = added([sp.Mul(*(table.at(state) for table in tables)) for state in states], last=not scope)
     for j in scope:
         place = scope.index(j)
         shorter = {key[:place] + key[place + 1 :]: value for key, value in entries.items()}

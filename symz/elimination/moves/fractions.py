@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-_MOST_DENOMINATORS, _MOST_PARTS, _MOST_FACTORED_TERMS = 4, 14, 60
+_MOST_DENOMINATORS, _MOST_PARTS, _MOST_FACTORED = 4, 24, 100
 
 
 class Fractions:
@@ -92,7 +92,7 @@ def _factored(polynomial: Any) -> tuple[int, list[tuple[Any, int]]]:
     scale, rest = polynomial.quo_term((least, 1)).primitive()
     scale, rest = (-scale, -rest) if rest.LC < 0 else (scale, rest)
     monomial = [(part, power) for part, power in zip(ring.gens, least, strict=True) if power]
-    if len(rest) > _MOST_FACTORED_TERMS or _plainly_prime(rest):
+    if len(rest) * sum(map(bool, rest.degrees())) > _MOST_FACTORED or _plainly_prime(rest):
         return scale, [*monomial, (rest, 1)]
     unit, factors = rest.factor_list()
     return scale * unit, monomial + factors

@@ -21,15 +21,18 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonzero, positive
+from symz.algebra.cells import symbols_of
+from symz.algebra.relations import primitive
+from symz.algebra.signs import EACH, evident_signs
 from symz.core.problem import Axis, Problem
 from symz.core.steps import Step
-from symz.elimination.factors import Factor, product, size
+from symz.elimination.factors import Factor, apart, product, size
 from symz.elimination.moves.fractions import Fractions, lowest_terms
 from symz.elimination.moves.quadratics import Monomial, Polynomial, coefficients, degree, monomial, written
 from symz.elimination.task import Move, Task, is_line, readable
 from symz.graphs.orders import quick_order
 
-_MOST_DEGREE, _LONGEST_PIVOT, _MOST_SHOWN = 16, 150, 12
+_MOST_DEGREE, _LONGEST_PIVOT, _MOST_SHOWN, _FIRST_SHOWN = 16, 150, 12, 3
 
 
 def gaussian_variables(task: Task) -> tuple[sp.Symbol, ...]:
@@ -52,15 +55,19 @@ def by_squares(task: Task, *block: sp.Symbol) -> Move:
     definite = _Definiteness(task, all(_is_minus_square(term, set(block), task.inside) for term in exponent))
     alive = task.support([factor for factor in task.factors if not factor.is_exponential])
     steps, infinite = [], []
-    for x in _order(block, own):
+    order = _order(block, own)
+    for x in order:
         pivot = squares.pivot(x)
         before, clause = definite.condition, definite.add(pivot)
-        if (fails := task.somewhere(before & ~clause & alive)) is not sp.false:
+        if clause is not sp.true and (fails := task.somewhere(before & ~clause & alive)) is not sp.false:
             infinite.append(fails)
-            steps.append(_escape(squares.direction(x), pivot, fails))
+            steps.append(_escape(squares, x, pivot, fails))
         if definite.condition is sp.false:
             return Move((), tuple(steps), sp.false, sp.Or(*infinite))
-        steps.append(replace(squares.eliminate(x), requires=definite.condition))
+        if step := squares.eliminate(x):
+            steps.append(replace(step, requires=definite.condition))
+    if len(block) > _MOST_SHOWN:
+        steps.append(Step("complete-square", "Complete the square in {x} likewise.", names={"x": order[_FIRST_SHOWN:]}))
     valid = task.everywhere(definite.condition)
     if len(infinite) > 1 and definite.condition.free_symbols & task.variables:
         infinite.append(task.somewhere(~definite.condition & alive))
@@ -87,7 +94,7 @@ def _order(block: tuple[sp.Symbol, ...], factors: list[Factor]) -> list[sp.Symbo
 
 def _is_minus_square(term: sp.Expr, block: set[sp.Symbol], inside: Context) -> bool:
     """Whether the part of `term` that is quadratic in the block is plainly never positive."""
-    scale, square = term.as_independent(*(term.free_symbols & block), as_Add=False)
+    scale, square = apart(term, block)
     return degree(term, block) < 2 or (square.is_Pow and 1 not in inside.signs(scale))
 
 
@@ -115,7 +122,8 @@ class _Squares:
         terms = [self._terms[k] for k in self._holding[x] if k in self._terms]
         return lowest_terms(sp.Add(*(-2 * term[x, x] for term in terms if (x, x) in term)))
 
-    def eliminate(self, x: sp.Symbol) -> Step:
+    def eliminate(self, x: sp.Symbol) -> Step | None:
+        """Integrate `x` out. Only the first few such steps are written down."""
         pivot, cofactor = self.pivot(x), self.cofactor
         terms = [self._terms.pop(k) for k in self._holding[x] if k in self._terms]
         field = Fractions([pivot, *(scale for term in terms for scale in term.values())])
@@ -129,9 +137,11 @@ class _Squares:
         self._terms[k := next(self._numbers)] = rest = _lowered(sums, field)
         self._index(k)
         self._rows.append(row := _Row(x, pivot, _lowered(slopes, field)))
-        mean = written(row.slopes) / pivot
         if cofactor.has(x):
-            self.cofactor = _averaged(cofactor, x, mean, 1 / pivot)
+            self.cofactor = _averaged(cofactor, x, written(row.slopes) / pivot, 1 / pivot)
+        if len(self._rows) > (_MOST_SHOWN if len(self._holding) <= _MOST_SHOWN else _FIRST_SHOWN):
+            return None
+        mean = written(row.slopes) / pivot
         says = "In {x} the exponent is a parabola. Completing the square leaves a Gaussian of precision {pivot} about {mean}."
         step = Step("complete-square", says, names={"x": x, "pivot": pivot, "mean": mean})
         if sum(size(scale) for term in terms for scale in term.values()) > _LONGEST_PIVOT:
@@ -188,11 +198,15 @@ class _Definiteness:
         """Take in the next pivot. Given `condition`, it is positive exactly when the clause that is returned holds."""
         scale, rest = pivot.as_coeff_Mul() if not pivot.is_Add else pivot.primitive()
         self._scale *= scale
+        alone = sp.sign(scale) if rest.is_Add else 0
         for factor in sp.Mul.make_args(rest) if rest != 1 else ():
             base, power = factor.args if factor.is_Pow and factor.exp.is_Integer else (factor, 1)
+            content, base = base.primitive() if base.is_Add else (sp.S.One, base)
+            base, turned = primitive(base) if base.is_Add else (base, False)
+            self._scale *= (-content if turned else content) ** power
             self._minor[base] += int(power)
             if base not in self._signs:
-                self._signs[base] = self._sign(base, base == rest and sp.sign(scale))
+                self._signs[base] = self._sign(base, alone * (-1) ** turned)
         sign, unknown = self._split()
         odd = [base for base, power in unknown.items() if power % 2]
         clause = sp.And(positive(sign * sp.Mul(*odd)), *(nonzero(b) for b, p in unknown.items() if p > 0 and not p % 2))
@@ -219,17 +233,18 @@ class _Definiteness:
         return int(sp.sign(self._scale) * sp.prod(known)), unknown
 
     def _sign(self, base: sp.Expr, if_pivot_is_positive: int) -> int | None:
-        task = self.task
-        smooth = {axis.variable for axis in task.problem.axes if not axis.discrete}
-        if self.semidefinite and if_pivot_is_positive and size(base) > _LONGEST_PIVOT and base.free_symbols <= smooth:
+        if (
+            self.semidefinite
+            and if_pivot_is_positive
+            and size(base) > _LONGEST_PIVOT
+            and evident_signs(base) not in EACH
+        ):
             # Such a pivot is never negative, and a rational function that is not zero at one point is not zero a.e.
-            point = {
-                axis.variable: _interior(axis, k) for k, axis in enumerate(task.problem.axes) if base.has(axis.variable)
-            }
-            value = base.xreplace(point)
-            if value.is_Rational and value != 0 and base.is_rational_function():
+            axes = [axis for axis in self.task.problem.axes if axis.variable in symbols_of(base) and not axis.discrete]
+            value = base.xreplace({axis.variable: _interior(axis, k) for k, axis in enumerate(axes)})
+            if value.is_Rational and value != 0 and base.is_rational_function() and len(axes) == len(symbols_of(base)):
                 return int(if_pivot_is_positive)
-        return task.inside.sign(base)
+        return self.task.inside.sign(base)
 
 
 def _interior(axis: Axis, k: int) -> sp.Expr:
@@ -239,7 +254,11 @@ def _interior(axis: Axis, k: int) -> sp.Expr:
     return axis.high - step * (1 if axis.low.is_infinite else axis.high - axis.low)
 
 
-def _escape(direction: dict[sp.Symbol, sp.Expr], pivot: sp.Expr, requires: Boolean) -> Step:
+def _escape(squares: _Squares, x: sp.Symbol, pivot: sp.Expr, requires: Boolean) -> Step:
+    if size(pivot) > _LONGEST_PIVOT:
+        says = "The pivot at {x} is not positive, so there is a direction in which the weight does not decay."
+        return Step("not-definite", says, names={"x": x}, requires=requires, shows="infinite")
+    direction = squares.direction(x)
     ordered = monomial(*direction)
     if len(direction) == 1:
         says = "The coefficient of {square} in the exponent is {curvature}, which is not negative, so the weight does not decay in both directions of {x}."

@@ -90,7 +90,9 @@ def _across_corner(task: Task, wall: sp.Expr) -> Move | None:
     return None
 
 
-def _diagonal(task: Task, pair: list[Axis], ratio: sp.Expr, corner: dict[sp.Symbol, tuple[sp.Expr, int]]) -> Move | None:
+def _diagonal(
+    task: Task, pair: list[Axis], ratio: sp.Expr, corner: dict[sp.Symbol, tuple[sp.Expr, int]]
+) -> Move | None:
     """Cut where the first variable is `ratio` times as far from the corner as the second."""
     (x, y), (first, second) = (axis.variable for axis in pair), map(_length, pair)
     far = {v: corner[v][1] * (v - corner[v][0]) for v in (x, y)}

@@ -84,5 +84,3 @@ def to_odds(task: Task) -> Move | None:
     part = task.without(breaks, weight, tuple(Axis(u, _ZERO, sp.oo) for u in odds))
     says = "Measure each share against the last one: substitute {forms}."
     return rewriting(task, [part], "odds", says, {"forms": old}, changes=1)
-
-

@@ -18,7 +18,7 @@ from symz.algebra import positive
 from symz.algebra.cells import symbols_of
 from symz.core.problem import Axis
 from symz.core.steps import Step
-from symz.elimination.factors import Scope, product
+from symz.elimination.factors import Scope, apart, product
 from symz.elimination.moves.substitution import as_differences, changed
 from symz.elimination.task import Move, Task, is_line, is_ray, rewriting
 
@@ -93,7 +93,7 @@ def _power_terms(total: sp.Expr, axes: dict[sp.Symbol, Axis]) -> dict[sp.Symbol,
     """The coefficient and the power for each variable that stands in `total` only as c |x|^p."""
     found = {}
     for x, axis in axes.items():
-        own = [term.as_independent(x, as_Add=False) for term in total.args if x in symbols_of(term)]
+        own = [apart(term, [x]) for term in total.args if x in symbols_of(term)]
         if own and len({part for _, part in own}) == 1 and _power_of(own[0][1], axis) is not None:
             found[x] = sp.Add(*(scale for scale, _ in own)), own[0][1]
     return {x: term for x, term in found.items() if symbols_of(term[0]).isdisjoint(found)}
