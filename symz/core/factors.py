@@ -65,8 +65,45 @@ class Table:
         table.variables, table.array = variables, array
         return table
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.array.shape
+
+    @property
+    def formulas(self) -> Iterable[sp.Expr]:
+        """Whatever in the entries may hold a symbol."""
+        return self.array.flat if self.array.dtype.hasobject else ()
+
     def __repr__(self) -> str:
-        return f"Table({self.variables}, shape={self.array.shape})"
+        return f"Table({self.variables}, shape={self.shape})"
+
+
+class ExponentialTable(Table):
+    """The table exp(rate * statistic), for an array of integers. Its entries are slow to make, so they wait."""
+
+    __slots__ = ("rate", "statistic")
+
+    def __init__(self, variables: tuple[sp.Expr, ...], rate: sp.Expr, statistic: Any) -> None:
+        self.variables, self.rate, self.statistic = variables, rate, statistic
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "array":
+            raise AttributeError(name)
+        self.array = self.statistic.astype(object)
+        self.array.flat = [sp.exp(self.rate * value) for value in self.array.flat]
+        self.array.flags.writeable = False
+        return self.array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ExponentialTable, (self.variables, self.rate, self.statistic)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.statistic.shape
+
+    @property
+    def formulas(self) -> Iterable[sp.Expr]:
+        return () if self.rate.is_Rational else (self.rate,)
 
 
 class Quadratic:

@@ -174,7 +174,7 @@ class Directed(Model):
         """Each conditional as a model of its parents and then its child. Factor k belongs to variable k."""
         domains, place, found = self.spec.domains, {name: k for k, name in enumerate(self.variables)}, {}
         for child, factor in zip(self.variables, self.spec.factors, strict=True):
-            entries = factor.array.flat if isinstance(factor, Table) and factor.array.dtype == object else ()
+            entries = factor.formulas if isinstance(factor, Table) else ()
             if place.keys() & set().union(*map(unknowns, entries)):
                 raise BadInput(f"The entries of {child}'s table mention a variable: make it an axis, or use a formula.")
             held = set(factor.variables) if isinstance(factor, Table) else unknowns(factor) & place.keys()

@@ -13,9 +13,9 @@ import sympy as sp
 from symz.core.domains import Binary, Reals, Spins
 from symz.core.errors import BadInput
 from symz.core.exact import exact
-from symz.core.factors import Quadratic, Table
+from symz.core.factors import Quadratic
 from symz.model.model import Model
-from symz.models.parts import exponentials, on_edges, on_nodes, spread, tables, variables_of
+from symz.models.parts import exponentials, on_edges, on_nodes, real, shared, spread, variables_of
 
 _SPIN, _SPIN_PAIR = (-1, 1), ((1, -1), (-1, 1))
 
@@ -61,9 +61,11 @@ def hard_core(graph: nx.Graph, fugacity: Any = 1) -> Model:
     1234
     """
     s = variables_of(graph, fugacity)
-    edges = [(s[u], s[v]) for u, v in graph.edges()]
-    apart = tables(edges, [0] * len(edges), lambda _: np.array([[1, 1], [1, 0]]))
-    sites = tables(zip(s.values()), on_nodes(graph, fugacity, 1), lambda z: Table(sp.Symbol("s"), [1, z]).array)
+    apart = shared(((s[u], s[v]) for u, v in graph.edges()), [[1, 1], [1, 0]])
+    alike: dict[sp.Expr, list[tuple[sp.Expr]]] = {}
+    for variable, weight in zip(s.values(), on_nodes(graph, fugacity, 1), strict=True):
+        alike.setdefault(real(weight), []).append((variable,))
+    sites = [table for weight, scopes in alike.items() for table in shared(scopes, [1, weight])]
     return Model(apart + sites, over={tuple(s.values()): {0, 1}})
 
 

@@ -1,9 +1,9 @@
-"""What the ready-made models are built from: a variable for each node, and tables that share their arrays."""
+"""What the ready-made models are built from: a variable for each node, a value for each edge, and tables."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import networkx as nx
@@ -12,7 +12,9 @@ import sympy as sp
 
 from symz.core.errors import BadInput
 from symz.core.exact import exact
-from symz.core.factors import Table
+from symz.core.factors import ExponentialTable, Table
+
+Scope = tuple[sp.Expr, ...]
 
 
 def variables_of(graph: nx.Graph, *parameters: Any) -> dict[Any, sp.Symbol]:
@@ -52,42 +54,37 @@ def spread(value: Any, count: int, each: str) -> list[Any]:
     if isinstance(value, sp.IndexedBase):
         return [value[k] for k in range(1, count + 1)]
     if not isinstance(value, Iterable | sp.MatrixBase) or not getattr(value, "ndim", 1):
-        return [value.item() if isinstance(value, np.ndarray) else value] * count
+        return [real(value)] * count
     values = value.ravel().tolist() if isinstance(value, np.ndarray) else list(value)
     if len(values) != count:
         raise BadInput(f"Expected one value for each {each}, which makes {count}, but got {len(values)}.")
     return values
 
 
-def tables(
-    scopes: Iterable[tuple[sp.Expr, ...]], values: Sequence[Any], array: Callable[[sp.Expr], Any]
-) -> list[Table]:
-    """A table on each scope, with one `array(value)` for all that have the same value. A loop takes the diagonal."""
-    arrays: dict[Any, np.ndarray] = {}
-    found = []
-    for scope, value in zip(scopes, values, strict=True):
-        if not np.isscalar(value) and not isinstance(value, sp.Expr):
-            raise BadInput(f"Expected a number or a SymPy expression, not {value!r}.")
-        if value not in arrays:
-            arrays[value] = array(_real(value))
-            arrays[value].flags.writeable = False
-        is_loop = len(scope) == 2 and scope[0] == scope[1]
-        found.append(
-            Table.trusted(scope[:1], arrays[value].diagonal()) if is_loop else Table.trusted(scope, arrays[value])
-        )
-    return found
+def exponentials(scopes: Iterable[Scope], rates: Sequence[Any], statistic: Any) -> list[Table]:
+    """The exact table exp(rate * statistic) on each scope, unless its rate is 0."""
+    statistic = np.array(statistic, dtype=int)
+    pairs = zip(scopes, map(real, rates), strict=True)
+    return [ExponentialTable(*_on(scope, rate, statistic)) for scope, rate in pairs if rate is not sp.S.Zero]
 
 
-def exponentials(scopes: Iterable[tuple[sp.Expr, ...]], rates: Sequence[Any], statistic: Any) -> list[Table]:
-    """The exact tables exp(rate * statistic), for a statistic of -1, 0 and 1. A rate of 0 makes no table."""
-    codes = np.asarray(statistic, dtype=int)
+def shared(scopes: Iterable[Scope], table: Any) -> list[Table]:
+    """One table on each scope."""
+    array = Table(sp.symbols(f"s:{np.ndim(table)}"), table).array
+    return [Table.trusted(*_on(scope, array)) for scope in scopes]
 
-    def array(rate: sp.Expr) -> np.ndarray:
-        weights = (sp.exp(side, evaluate=not rate.is_Rational) for side in (rate, -rate))
-        return np.array([sp.S.One, *weights], dtype=object)[codes]
 
-    kept = [(scope, rate) for scope, rate in zip(scopes, rates, strict=True) if np.ndim(rate) or rate != 0]
-    return tables((scope for scope, _ in kept), [rate for _, rate in kept], array)
+def real(value: Any) -> sp.Expr:
+    number = value if isinstance(value, sp.Rational) else exact(value)
+    if not isinstance(number, sp.Expr) or not (number.is_Rational or not number.is_number or number.is_real):
+        raise BadInput(f"Expected a finite real number or a formula, not {value!r}.")
+    return number
+
+
+def _on(scope: Scope, *parts: Any) -> tuple[Any, ...]:
+    """The scope and the parts of a table, whose array is last. A loop takes the array's diagonal."""
+    is_loop = len(scope) == 2 and scope[0] is scope[1]
+    return (scope[:1], *parts[:-1], parts[-1].diagonal()) if is_loop else (scope, *parts)
 
 
 def _name(node: Any) -> str:
@@ -98,10 +95,3 @@ def _present(values: list[Any], places: Iterable[Any], what: str) -> list[Any]:
     for place in (place for place, value in zip(places, values, strict=True) if value is None):
         raise BadInput(f"There is no {what} for {place!r}.")
     return values
-
-
-def _real(value: Any) -> sp.Expr:
-    number = exact(value)
-    if not isinstance(number, sp.Expr) or (number.is_number and not (number.is_Rational or number.is_real)):
-        raise BadInput(f"Expected a finite real number or a formula, not {value!r}.")
-    return number

@@ -11,7 +11,7 @@ import sympy as sp
 
 from symz.core.domains import OneHot, state_count, states
 from symz.core.errors import BadInput, TooLarge, ZeroMass
-from symz.core.factors import Table
+from symz.core.factors import ExponentialTable, Table
 from symz.core.spec import Spec
 from symz.tables.circuit import MAX_ENTRIES, Circuit, Node
 from symz.tables.entries import Array, Entries, Exponential, Listed
@@ -55,10 +55,12 @@ class _Builder:
         self.has_signs = False
         self._shapes: dict[Hashable, tuple[Circuit, Node]] = {}
         self._arrays: dict[int, tuple[Array, Entries]] = {}
+        self._statistics: dict[int, tuple[Array, Listed]] = {}
         self._tables: dict[Hashable, Entries] = {}
 
     def add_table(self, table: Table) -> None:
-        scope, array = tuple(map(self.index.__getitem__, table.variables)), table.array
+        scope = tuple(map(self.index.__getitem__, table.variables))
+        array = table.statistic if isinstance(table, ExponentialTable) else table.array
         if self.bits and not self.bits.keys().isdisjoint(table.variables):
             joint = tuple(dict.fromkeys(scope))
             grid = dict(zip(joint, np.ix_(*(range(self.sizes[k]) for k in joint)), strict=True))
@@ -66,7 +68,18 @@ class _Builder:
             array = array[tuple((grid[k] == self.bits[v]) * 1 if v in self.bits else grid[k] for v, k in axes)]
             scope = joint
         self.scopes.append(scope)
-        self.tables.append(self._exact_entries(array) if array.dtype.hasobject else array)
+        if isinstance(table, ExponentialTable):
+            self.tables.append(self._exponential(table.rate, array))
+        else:
+            self.tables.append(self._exact_entries(array) if array.dtype.hasobject else array)
+
+    def _exponential(self, rate: sp.Expr, statistic: Array) -> Entries:
+        if id(statistic) not in self._statistics:
+            self._statistics[id(statistic)] = statistic, Listed.of(statistic)
+        key = (rate,), self._statistics[id(statistic)][1]
+        if key not in self._tables:
+            self._tables[key] = Exponential(rate, key[1]) if rate.is_Rational else self._table(*key)
+        return self._tables[key]
 
     def _exact_entries(self, array: Array) -> Entries:
         if id(array) not in self._arrays:
