@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -59,14 +60,12 @@ def marginal(masses: Masses, kept: tuple[sp.Basic, ...]) -> Result:
         steps = Deferred(lambda: _distinct(step for part in parts for step in part.derivation))
         over = {name: spec.domain_of(name) for name in kept}
         expr = sp.Piecewise(*pieces[::-1], (0, True), evaluate=False)
-        return Result(label, expr, parts[0].condition, Derivation(steps), over, parts[0].fails_if)
+        return replace(parts[0], expr=expr, derivation=Derivation(steps), over=over)
     if set(kept) == {name for key in spec.domains for name in members(key)} - set(masses.given) and not any(
         isinstance(key, tuple) for key in spec.domains
     ):
         whole = density(masses)
-        return Result(
-            label, whole.expr, whole.condition, whole.derivation, {n: whole.over[n] for n in kept}, whole.fails_if
-        )
+        return replace(whole, label=label, over={name: whole.over[name] for name in kept})
     if is_hot:
         raise Undecided("Keep one-hot coordinates apart from continuous variables: condition on one, or ask for each.")
     return _ratio(masses, label, masses.mass(kept=kept), kept)
@@ -114,9 +113,10 @@ def _variance_by_tilting(masses: Masses, f: sp.Expr, label: Formula) -> Result:
     """If the total of exp(t f) times the weight is finite round t = 0, its logarithm's curvature there is Var f."""
     t = sp.Dummy("t", real=True)
     whole = Masses(Spec((*masses.spec.factors, sp.exp(t * f)), masses.spec.domains), masses.given).partition()
-    condition, log_z = proper(whole.verdict), split_logarithm(whole.value)
+    condition = proper(whole.verdict)
+    log_z = masses.logarithm(whole.value, condition)
     edges = (relation for relation in condition.atoms(sp.Rel) if relation.has(t))
-    if log_z.has(sp.Piecewise, sp.Integral, sp.Abs) or not all(isinstance(edge, sp.Lt | sp.Gt) for edge in edges):
+    if whole.value.has(sp.Piecewise, sp.Integral, sp.Abs) or not all(isinstance(edge, sp.Lt | sp.Gt) for edge in edges):
         raise Undecided(f"No rule was found for {text(label)} with a symbolic size. Give the size with at=.")
     part = Result(label, log_z.diff(t, 2).xreplace({t: 0}), condition.xreplace({t: 0}), whole.verdict.derivation)
     return _combined(
@@ -126,25 +126,12 @@ def _variance_by_tilting(masses: Masses, f: sp.Expr, label: Formula) -> Result:
 
 def entropy(masses: Masses) -> Result:
     whole = masses.partition()
-    proper(whole.verdict)
+    log_z = masses.logarithm(whole.value, proper(whole.verdict))
     label = Formula.of("H", "H")
     log_weight = Translation(masses.spec, held=masses.given).log_weight()
     mean = expectation(masses, log_weight, Formula.of("the entropy", r"\text{the entropy}"))
     says = "The entropy is the logarithm of Z less the mean logarithm of the weight."
-    return _combined(masses, label, split_logarithm(whole.value) - mean.expr, [mean], says)
-
-
-def split_logarithm(positive: sp.Expr) -> sp.Expr:
-    """The logarithm of a total, in which a product over an index of non-negative terms becomes a sum."""
-    terms, rest = [], sp.S.One
-    for factor in sp.Mul.make_args(positive):
-        if isinstance(factor, sp.exp):
-            terms.append(factor.exp)
-        elif isinstance(factor, sp.Product):
-            terms.append(sp.Sum(sp.log(factor.function), *factor.limits))
-        else:
-            rest *= factor
-    return sp.Add(sp.log(rest), *terms)
+    return _combined(masses, label, log_z - mean.expr, [mean], says)
 
 
 def _is_listed_state(masses: Masses, name: sp.Basic, value: sp.Expr) -> bool:
@@ -173,7 +160,9 @@ def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...
     )
     steps = Deferred(lambda: _distinct([*whole.verdict.derivation, *mass.steps, last]))
     over = {name: masses.spec.domain_of(name) for name in kept}
-    return Result(label, expr, condition, Derivation(steps), over, whole.verdict.infinite_if | mass.infinite_if)
+    return Result(
+        label, expr, condition, Derivation(steps), over, whole.verdict.infinite_if | mass.infinite_if, masses.support
+    )
 
 
 def _combined(masses: Masses, label: Formula, value: sp.Expr, parts: Sequence[Result], says: str) -> Result:

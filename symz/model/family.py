@@ -144,7 +144,7 @@ def thermodynamics(masses: Masses, parameter: sp.Symbol, beta: sp.Expr) -> Therm
 def logarithm_of(masses: Masses, label: str) -> Result:
     whole = masses.partition()
     condition = proper(whole.verdict)
-    value = masses.tidied(distribution.split_logarithm(whole.value), condition)
+    value = masses.tidied(masses.logarithm(whole.value, condition), condition)
     return Result(label, value, condition, whole.verdict.derivation, fails_if=whole.verdict.infinite_if)
 
 

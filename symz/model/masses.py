@@ -16,7 +16,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz import elimination
-from symz.algebra import Context, attempt
+from symz.algebra import Context, attempt, log_form
 from symz.algebra.formula import multiplied_out
 from symz.algebra.kinks import KINKS
 from symz.closed import tidy
@@ -58,7 +58,7 @@ def masses_of(spec: Spec, given: tuple[sp.Basic, ...] = ()) -> Masses:
 
 
 def _has_long_lists(spec: Spec) -> bool:
-    """Whether numbers alone are summed over several ranges too long to list in a formula, but short enough for tables."""
+    """Whether numbers are summed over several ranges that are too long for a formula, but fit in tables."""
     counts = [state_count(spec.domain_of(name)) or 0 for name in spec.variables]
     return len(counts) > 1 and MOST_LISTED < max(counts) <= _MOST_TABULATED and not spec.parameters
 
@@ -136,6 +136,11 @@ class Masses:
     def state_mass(self, point: dict[sp.Expr, sp.Expr]) -> Mass:
         return self.masses_by_state(tuple(point), [tuple(point.values())])[0]
 
+    @property
+    def support(self) -> Boolean:
+        """That the given variables lie in their domains."""
+        return self.translation.outward(self.translation.support)
+
     def moment(self, f: sp.Expr) -> Mass:
         """The total of `f` times the weight, with the condition under which that of |f| is finite."""
         translation, context = self._prepared(f, ())
@@ -194,6 +199,25 @@ class Masses:
         shorter = attempt(lambda: tidy(plain, context, normalized), share=0.6)
         expr = expr if shorter is None else translation.outward(shorter)
         return _terms_tidied(expr, normalized) if translation.is_collapsed else expr
+
+    def logarithm(self, total: sp.Expr, condition: Boolean) -> sp.Expr:
+        """The logarithm of a positive total, as a sum of terms."""
+        translation, terms = self.translation, []
+        context = translation.known.assuming(translation.plain(condition))
+        unsigned = sp.S.One
+        for factor in sp.Mul.make_args(total):
+            plain = translation.plain(factor)
+            if isinstance(factor, sp.Product):
+                terms.append(sp.Sum(sp.log(factor.function), *factor.limits))
+                continue
+            exponent, powers = log_form(plain, context)
+            signs = {base: context.sign(base) for base in powers}
+            if context.sign(plain) == 1 and all(signs.values()):
+                logs = (power * sp.log(signs[base] * base) for base, power in powers.items())
+                terms.append(translation.outward(sp.Add(exponent, *logs)))
+            else:
+                unsigned *= factor
+        return sp.Add(sp.log(unsigned), *terms)
 
     def reduced(self, condition: Boolean) -> Boolean:
         translation = self.translation

@@ -31,7 +31,8 @@ class Result(ResultDisplay):
     """A formula `expr`, the `condition` under which it holds, and its `derivation`.
 
     For a density, `over` maps its variables to their domains; `expr` holds within them and the density is 0
-    outside. Where `fails_if` holds, the quantity is proved not to exist.
+    outside. Where `fails_if` holds, the quantity is proved not to exist. For a conditional, `given` says that
+    the given variables lie in their domains.
 
     Examples
     --------
@@ -50,13 +51,14 @@ class Result(ResultDisplay):
     derivation: Derivation = Derivation()
     over: Mapping[sp.Expr, Domain] = field(default_factory=dict)
     fails_if: Boolean = sp.false
+    given: Boolean = sp.true
 
     @cached_property
     def law(self) -> Law | None:  # type: ignore[override]
         """The known distribution that a density of one variable is, if any."""
         from symz.model.laws import recognised
 
-        return recognised(self.expr, self.over, self.condition) if self.over else None
+        return recognised(self.expr, self.over, self.condition & self.given) if self.over else None
 
     def evaluate(self, at: Mapping[Any, Any] | None = None, digits: int = 15) -> Estimate:
         """The value at one point, by numerical integration where there is no closed form."""
@@ -95,6 +97,8 @@ class Result(ResultDisplay):
         everything = sp.Tuple(self.expr, self.condition, *self.over, *domains)
         names = {symbol.name: symbol for symbol in named_in([everything])}
         point = fixing.point_among(at, names)
+        if fixing.with_values(self.given, point) is sp.false:
+            raise BadInput(f"The given variables must lie in their domains: {text(self.given)}.")
         condition, expr = fixing.with_values(self.condition, point), self.expr
         if condition is sp.false:
             if fixing.with_values(self.fails_if, point) is sp.true:
