@@ -20,6 +20,8 @@ from symz.existence.one.roots import Root
 R = TypeVar("R")
 
 _MOST_RUNS = 600
+# How SymPy declines, for instance to compare a number that is not real.
+_REFUSALS = (TypeError, ValueError, NotImplementedError, sp.PolynomialError)
 _RELATIONS = {(-1,): negative, (0,): zero, (1,): positive, (-1, 0): nonpositive, (0, 1): nonnegative, (-1, 1): nonzero}
 
 
@@ -71,9 +73,11 @@ class Case:
         values = {symbol: self.context.apply(symbol) for symbol in expr.free_symbols}
         return expr.xreplace({symbol: value for symbol, value in values.items() if value != symbol})
 
-    def note(self, fact: Boolean) -> None:
-        """Add something that was proved, and that the context could not see."""
-        self.context = self.context.assuming(fact)
+    def note(self, value: sp.Expr, sign: int) -> None:
+        """Record a sign that is part of what defines a `Root`."""
+        self.context = self.context.assuming(_RELATIONS[(sign,)](value)) if value.free_symbols else self.context
+        key, turned = primitive(sp.expand(value))
+        self._memory[Root, key] = -sign if turned else sign
 
     def evidently(self, claim: Callable[[], bool]) -> bool:
         """Whether `claim` holds in the whole of this case, which is not split to find out."""
@@ -107,6 +111,10 @@ class Case:
         value = self.substituted(value)
         if value.has(sp.I, sp.nan, sp.zoo):
             raise Open
+        if value.has(Root):
+            key, turned = primitive(sp.expand(value))
+            if (noted := self._memory.get((Root, key))) is not None:
+                return frozenset([-noted if turned else noted])
         if value.has(sp.acos) and (plainer := _without_arccosine(value)) is not None:
             return frozenset([self.sign(plainer)])
         if value.has(sp.CRootOf):
@@ -138,7 +146,7 @@ def explore(work: Callable[[Case], R], context: Context) -> list[tuple[Case, R |
     for runs, case in enumerate(pending):
         try:
             results.append((case, work(case) if runs < _MOST_RUNS else None))
-        except Open:
+        except (Open, *_REFUSALS):
             results.append((case, None))
         except _Fork as fork:
             pending += [case._branch(fork.value, signs) for signs in fork.branches]

@@ -29,7 +29,10 @@ from symz.existence.one.findings import Finding, Growth
 from symz.existence.one.line import Line, as_linear
 from symz.existence.one.scale import ONE, UNIT, ZERO, Lead, T, dominant, iterated_log, multiply, order
 from symz.existence.one.series import NOTHING, Series, Shallow, total
+from symz.existence.one.special import as_call
 from symz.existence.one.waves import Mostly, Oscillates, Periodic, periodic
+
+Powers = tuple[tuple[sp.Expr, sp.Expr], ...]
 
 LOG_T = iterated_log(1)
 
@@ -41,7 +44,7 @@ class Reading(NamedTuple):
     that is `peaked` has been averaged over a period. If the reading is not `exact`, the weight is only at most this.
     """
 
-    constants: tuple[tuple[sp.Expr, sp.Expr], ...]
+    constants: Powers
     log: Series = NOTHING
     cycles: tuple[sp.Expr, ...] = ()
     crests: tuple[sp.Expr, ...] = ()
@@ -69,9 +72,20 @@ def examine(weight: sp.Expr, approach: Approach, case: Case, discrete: bool = Fa
         return _judged(read(formula, expansion), expansion, discrete)
 
     try:
-        return deepening(approach, case, work)
+        return deepening(
+            approach._replace(centre=_centre(weight, approach.variable)) if approach.is_tail else approach, case, work
+        )
     except Open:
         return Finding(None, approach)
+
+
+@lru_cache(maxsize=256)
+def _centre(weight: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """exp((x - c)**p) has endlessly many large terms in its exponent, unless the tail is measured from c."""
+    powers = [p for call in weight.atoms(sp.exp) for p in call.args[0].atoms(sp.Pow) if not p.exp.is_number]
+    bases = (p.base.args[0] if isinstance(p.base, sp.Abs) else p.base for p in sp.ordered(powers))
+    forms = (form for base in bases if (form := as_linear(base, x)) and form[0].is_nonzero)
+    return next((-offset / slope for slope, offset in forms), ZERO)
 
 
 def examine_between(weight: sp.Expr, line: Line) -> Iterator[Finding]:
@@ -82,7 +96,7 @@ def examine_between(weight: sp.Expr, line: Line) -> Iterator[Finding]:
 
 
 @lru_cache(maxsize=256)
-def factors(weight: sp.Expr, x: sp.Symbol) -> tuple[tuple[sp.Expr, sp.Expr], ...]:
+def factors(weight: sp.Expr, x: sp.Symbol) -> Powers:
     """Bases and constant powers whose absolute values multiply to that of `weight`; indicators come first."""
     powers: dict[sp.Expr, sp.Expr] = {}
 
@@ -106,7 +120,7 @@ def factors(weight: sp.Expr, x: sp.Symbol) -> tuple[tuple[sp.Expr, sp.Expr], ...
 
 def read(weight: sp.Expr, expansion: Expansion) -> Reading:
     parts = []
-    for base, power in factors(weight, expansion.variable):
+    for base, power in _reflected(factors(weight, expansion.variable), expansion):
         parts.append(_read_factor(base, power, expansion))
         if isinstance(base, SWITCHES) and parts[-1].extreme is ZERO:
             return parts[-1]
@@ -114,6 +128,17 @@ def read(weight: sp.Expr, expansion: Expansion) -> Reading:
     if any(peaked) and sum(not part.is_calm for part in parts) > 1:
         raise Open
     return Reading(sum(constants, ()), total(logs), sum(cycles, ()), sum(crests, ()), any(peaked), all(exact))
+
+
+def _reflected(powers: Powers, expansion: Expansion) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """Far to the left the gamma function has a periodic factor, which has to be seen as one."""
+    x, case = expansion.variable, expansion.case
+    for base, power in powers:
+        falls = isinstance(base, sp.gamma) and not x.is_integer and (linear := as_linear(base.args[0], x))
+        if falls and expansion.approach.is_tail and case.is_positive(expansion.approach.side * linear[0]):
+            yield from ((b, p * power) for b, p in factors(expansion.form(as_call(base, x)), x))
+        else:
+            yield base, power
 
 
 def _read_factor(base: sp.Expr, power: sp.Expr, expansion: Expansion) -> Reading:

@@ -31,11 +31,12 @@ _SMALL = ONE.over(T)
 
 
 class Approach(NamedTuple):
-    """The variable tends to `point` from above (`side` 1) or from below (`side` -1)."""
+    """The variable tends to `point` from above (`side` 1) or from below (`side` -1). A tail is measured from `centre`."""
 
     variable: sp.Symbol
     point: sp.Expr
     side: int
+    centre: sp.Expr = ZERO
 
     @property
     def is_tail(self) -> bool:
@@ -44,7 +45,7 @@ class Approach(NamedTuple):
     @property
     def position(self) -> Series:
         if self.is_tail:
-            return Series({T: sp.Integer(-self.side)})
+            return total([Series({T: sp.Integer(-self.side)}), constant(self.centre)])
         return total([constant(self.point), Series({_SMALL: sp.Integer(self.side)})])
 
 
@@ -165,7 +166,7 @@ class Expansion:
         if isinstance(expr, sp.sin | sp.cos) and self._is_unbounded(expr.args[0]):
             return constant(expr)
         call = as_call(expr, self.variable)
-        form = self._form(call)
+        form = self.form(call)
         return self._taylor(call) if form is None else self.series(form)
 
     def _scaled(self, expr: sp.Expr) -> Scaled:
@@ -189,7 +190,7 @@ class Expansion:
         if isinstance(expr, SWITCHES):
             return self.scaled(self.branch(expr))
         if isinstance(expr, sp.Function) and not isinstance(expr, _ELEMENTARY):
-            form = self._form(as_call(expr, self.variable))
+            form = self.form(as_call(expr, self.variable))
             if form is not None:
                 return self.scaled(form)
         try:
@@ -319,7 +320,7 @@ class Expansion:
         except Oscillates:
             return True
 
-    def _form(self, call: Call) -> sp.Expr | None:
+    def form(self, call: Call) -> sp.Expr | None:
         """What the function is like where its argument is heading; None if it is analytic there."""
         forms, u = call.special.forms, call.argument
         target, near = self.limit(u), Near(u, self.depth, self.case)
@@ -342,7 +343,7 @@ class Expansion:
         elif self.case.is_zero(target):
             return RECURRENCES[call.key](u, call.at(u + 1), *call.fixed)
         elif call.key[0] is sp.gamma:
-            return sp.pi / (sp.cos(sp.pi * target) * sp.sin(sp.pi * (u - target)) * sp.gamma(1 - u))
+            return (-1) ** target * sp.pi / (sp.sin(sp.pi * (u - target)) * sp.gamma(1 - u))
         raise Open
 
     def _taylor(self, call: Call) -> Series:

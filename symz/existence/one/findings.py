@@ -40,9 +40,9 @@ class Finding(NamedTuple):
 
     def written(self, monomial: Monomial) -> sp.Expr:
         """A monomial of the scale, in terms of the variable."""
-        x, point, side = self.approach
+        x, point, side, centre = self.approach
         if self.approach.is_tail:
-            return monomial.at(-side * x, 1)
+            return monomial.at(-side * (x - centre), 1)
         return monomial.at(side * (x - point) if side else sp.Abs(x - point, evaluate=False), -1)
 
     @property
@@ -103,7 +103,7 @@ def steps(findings: Iterable[tuple[Finding, Boolean]], weight: sp.Expr) -> list[
 
 
 def _step(finding: Finding, requires: Boolean, weight: sp.Expr) -> Step:
-    (x, point, _), growth, kind = finding.approach, finding.growth, finding.kind
+    (x, point, *_), growth, kind = finding.approach, finding.growth, finding.kind
     names: dict[str, object] = {"x": x, "point": point}
     shows = "finite" if finding.finite else "infinite"
     if kind == "term":

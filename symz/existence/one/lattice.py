@@ -70,7 +70,7 @@ def in_class(proof: Proof, n: sp.Symbol, index: sp.Expr) -> Proof:
 def infinite_terms(weight: sp.Expr, factor: sp.Expr, axis: Axis, case: Case) -> Iterator[Finding]:
     """Look at each term in which this factor of the weight may be infinite."""
     n = axis.variable
-    for point in dict.fromkeys(_suspects(factor, axis, case)):
+    for point in _suspects(factor, axis, case):
         if case.is_integer(point) and all(_is_infinite_at(part, axis, point, case) for part in (factor, weight)):
             yield Finding(False, Approach(n, point, 0), "term")
 

@@ -116,12 +116,7 @@ def _bessel_wave(wave: type) -> Form:  # 10.17
 
 
 def _by_parity(form: Form) -> Form:
-    def reflected(at: Near, v: sp.Expr) -> sp.Expr:
-        if not v.is_integer:
-            raise Open
-        return (-1) ** v * form(at.mirrored, v)
-
-    return reflected
+    return lambda at, v: (-1) ** v * form(at.mirrored, v)
 
 
 def _bessel_at_zero(sign: int) -> Form:  # 10.2, 10.25
@@ -276,6 +271,32 @@ def _lambert_at_infinity(at: Near) -> sp.Expr:  # 4.13
     return size - log(size) + log(size) / size + Remainder((log(size) / size) ** 2)
 
 
+def _beta_at_zero(at: Near, a: sp.Expr, b: sp.Expr) -> sp.Expr:  # 8.17
+    return at.u**a * at.sum(lambda k: rf(1 - b, k) / (factorial(k) * (a + k)), at.u)
+
+
+def _incomplete_beta(at_one: bool) -> Form:
+    def form(at: Near, a: sp.Expr, b: sp.Expr, start: sp.Expr) -> sp.Expr:
+        if start != 0:
+            raise Open
+        at.case.require(a, b)
+        return sp.beta(a, b) - _beta_at_zero(at._replace(u=1 - at.u), b, a) if at_one else _beta_at_zero(at, a, b)
+
+    return form
+
+
+def _polynomial(lead: Callable[[sp.Expr], sp.Expr]) -> Special:
+    """A family of polynomials, by the leading coefficient of each degree."""
+
+    def form(at: Near, degree: sp.Expr, *others: sp.Expr) -> sp.Expr:
+        if not degree.is_integer:
+            raise Open
+        at.case.require(degree + 1)
+        return lead(degree) * at.u**degree * (1 + Remainder(1 / at.u))
+
+    return Special({oo: form, -oo: form})
+
+
 def _large_order(lead: Callable[[sp.Expr, sp.Expr], sp.Expr]) -> Special:
     """A function of its order or shape, whose fixed argument is positive."""
 
@@ -349,6 +370,10 @@ _SPECIALS: dict[tuple[type, int, int], Special] = {
             _0: lambda at: at.u * at.sum(lambda k: 1 / ((2 * k + 1) * factorial(2 * k + 1)), -(at.u**2)),
         }
     ),
+    (sp.betainc, 4, 3): Special({_0: _incomplete_beta(False), _1: _incomplete_beta(True)}, (_0, _1)),
+    (sp.hermite, 2, 1): _polynomial(lambda n: 2**n),
+    (sp.laguerre, 2, 1): _polynomial(lambda n: (-1) ** n / factorial(n)),
+    (sp.assoc_laguerre, 3, 2): _polynomial(lambda n: (-1) ** n / factorial(n)),
     (sp.zeta, 1, 0): Special({oo: lambda at: _hurwitz_of_large_order(at, _1), _1: _zeta_at_one}, (_1,)),
     (sp.zeta, 2, 0): Special({oo: _hurwitz_of_large_order, _1: lambda at, q: 1 / (at.u - 1) + Remainder(1)}, (_1,)),
     (sp.zeta, 2, 1): Special({oo: _hurwitz_at_infinity}),

@@ -46,6 +46,7 @@ _SYNONYMS: dict[type, Callable[..., sp.Expr]] = {
     sp.factorial2: _double_factorial,
     sp.loggamma: lambda u: log(gamma(u)),
     sp.beta: lambda a, b: gamma(a) * gamma(b) / gamma(a + b),
+    sp.betainc_regularized: lambda a, b, low, high: sp.betainc(a, b, low, high) / sp.beta(a, b),
     sp.binomial: lambda n, k: gamma(n + 1) / (gamma(k + 1) * gamma(n - k + 1)),
     sp.RisingFactorial: lambda a, k: gamma(a + k) / gamma(a),
     sp.FallingFactorial: lambda a, k: gamma(a + 1) / gamma(a - k + 1),

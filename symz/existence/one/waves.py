@@ -143,11 +143,14 @@ def periodic(value: sp.Expr, variable: sp.Symbol) -> Periodic | None:
     turns = [rate * period / _PERIODS[wave.func] for wave, rate in zip(waves, rates, strict=True)]
     if not all(turn.is_Rational for turn in turns):
         return None
+    start = parts[0][0]
     named = zip(waves, rates, parts, strict=True)
-    profile = value.xreplace({wave: wave.func(rate * angle + offset) for wave, rate, (offset, _) in named})
+    profile = value.xreplace(
+        {wave: wave.func(rate * angle + sp.expand(offset - rate * start)) for wave, rate, (offset, _) in named}
+    )
     if profile.has(variable):
         return None
-    return Periodic(profile, angle, phase, period * sp.ilcm(1, *(turn.q for turn in turns)))
+    return Periodic(profile, angle, phase + start, period * sp.ilcm(1, *(turn.q for turn in turns)))
 
 
 def _without_stairs(value: sp.Expr, variable: sp.Symbol) -> sp.Expr:

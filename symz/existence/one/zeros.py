@@ -13,7 +13,7 @@ from functools import partial
 
 import sympy as sp
 
-from symz.algebra import log_form, positive, zero
+from symz.algebra import log_form
 from symz.algebra.signs import SHAPES
 from symz.existence.one import cuts, singular, turns
 from symz.existence.one.cases import Open
@@ -282,7 +282,10 @@ def _crossing(expr: sp.Expr, line: Line, strict: bool) -> sp.Expr:
             if expr.xreplace({line.x: guess}) == 0 and line.within([guess]):
                 return guess
     root = Root.of(expr, line.x, line.low, line.high)
-    facts = [zero(expr.xreplace({line.x: root})), *[positive(expr.diff(line.x).xreplace({line.x: root}))] * strict]
-    facts += [positive(high - low) for low, high in ((line.low, root), (root, line.high)) if (high - low).is_finite]
-    line.case.note(sp.And(*facts))
+    gaps = [
+        high - low for low, high in ((line.low, root), (root, line.high)) if not (low.is_infinite or high.is_infinite)
+    ]
+    for gap in gaps + [expr.diff(line.x).xreplace({line.x: root})] * strict:
+        line.case.note(gap, 1)
+    line.case.note(expr.xreplace({line.x: root}), 0)
     return root
