@@ -125,7 +125,8 @@ def _check_indices(spec: Spec) -> None:
             )
     sizes = {key: domain.size for key, domain in spec.domains.items() if isinstance(key, sp.IndexedBase)}
     for each in spec.factors if sizes else ():
-        if not isinstance(each, Quadratic):
+        # Where the sizes are known, a table's variables are looked up among the coordinates instead.
+        if not (isinstance(each, Quadratic) or (isinstance(each, Table) and spec.is_sized)):
             for expr in each.variables if isinstance(each, Table) else [each]:
                 check_range(expr, sizes)
 
