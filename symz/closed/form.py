@@ -129,6 +129,10 @@ class _Reader:
         if any(_is_fraction(rest) for _, rest in parts):
             top, bottom = join(parts, x).as_numer_denom()
             return self.absorb(top / bottom, power) if depends(bottom, x) else self._keep(expr, power)
+        if len(parts) == 2 and not is_natural(power) and all(d == 0 and isinstance(rest, sp.exp) for d, rest in parts):
+            (_, first), _ = parts
+            self.exponents.append(first.exp * power)
+            return self.absorb(join(terms(expr / first, x, self.positive), x), power)
         lowest = _lowest([degree for degree, _ in parts]) if self.positive or power.is_integer else S.Zero
         content = _content(list(parts.values()))
         base = join({(degree - lowest, rest): value / content for (degree, rest), value in parts.items()}, x)

@@ -148,13 +148,13 @@ def _elementary_2f1(site: Site, a: sp.Expr, b: sp.Expr, c: sp.Expr, z: sp.Expr) 
         return 2 * sp.elliptic_k(z) / sp.pi
     if (a, b, c) == (-HALF, HALF, 1):
         return 2 * sp.elliptic_e(z) / sp.pi
-    if (flat(a + b), c) in ((0, HALF), (1, HALF), (1, 3 * HALF)) and (sign := _steady_sign(site, z)):
+    if (flat(a + b), c) in ((0, HALF), (1, HALF), (1, 3 * HALF), (2, 3 * HALF)) and (sign := _steady_sign(site, z)):
         w = _root(sign * z)
         even, odd, angle = (sp.cos, sp.sin, sp.asin(w)) if sign > 0 else (sp.cosh, sp.sinh, sp.asinh(w))
         n = flat(b - a)
         if c == HALF:
             return even(n * angle) / root ** flat(a + b)
-        return angle / w if site.vanishes(n) else odd(n * angle) / (n * w)
+        return (angle if site.vanishes(n) else odd(n * angle) / n) / (w * root ** flat(a + b - 1))
     return None
 
 

@@ -147,7 +147,7 @@ class _Writer:
         if factor.is_Pow:
             base, power = self.write(factor.base), shortest(factored(factor.exp), flat(factor.exp))
             if not power.is_integer and not base.is_Add and base.has(sp.Add):
-                top, bottom = (shortest(part, sp.expand_mul(part)) for part in sp.fraction(base))
+                top, bottom = (shortest(sp.expand_mul(part), part) for part in sp.fraction(base))
                 if self.context.sign(bottom) == -1:
                     top, bottom = -top, -bottom
                 return bottom**-power if top == 1 else (top / bottom) ** power

@@ -104,6 +104,13 @@ def _sum_as_series(base: sp.Expr, power: sp.Expr, x: sp.Symbol) -> tuple[Series,
 
 @rule(Stage.TERMWISE)
 def termwise(site: Site) -> Found | None:
+    """A series on its circle of convergence is slow to evaluate, so it waits until the other rules have failed."""
+    found = termwise_at_any_cost(site)
+    return None if found and any(series.argument == 1 for series in found.value.atoms(sp.hyper)) else found
+
+
+@rule(Stage.GENERAL)
+def termwise_at_any_cost(site: Site) -> Found | None:
     form, x = site.form, site.x
     if site.axis.low != 0 or len(form.factors) + len(form.exponent) > 2:
         return None

@@ -73,7 +73,9 @@ def _statistics(site: Site) -> Iterator[tuple[sp.Expr, int, sp.Expr]]:
     form, x = site.form, site.x
     for base, power in form.factors.items():
         sign, function = base.as_coeff_Mul()
-        is_absorbed = isinstance(function, sp.log) or (isinstance(function, sp.Function) and any(rest.has(function) for _, rest in form.exponent))
+        is_absorbed = isinstance(function, sp.log) or (
+            isinstance(function, sp.Function) and any(rest.has(function) for _, rest in form.exponent)
+        )
         if is_absorbed and is_natural(power) and power <= HIGHEST_ORDER and not function.args[0].has(sp.log):
             yield function, int(power), sign**power * form.without(base).weight
     if not (is_natural(form.degree) and 0 < form.degree <= HIGHEST_ORDER):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import sympy as sp
-from sympy import oo
+from sympy import S, oo
 
 from symz.closed.exponentials import exponentials
 from symz.closed.fractions import partial_fractions, value_at
@@ -37,10 +39,10 @@ def hyperbolic_numerator(site: Site) -> Found | None:
 def fractions_apart(site: Site) -> Found | None:
     """A rational factor with several poles, beside a factor of another kind."""
     form, x = site.form, site.x
-    rational = {base: power for base, power in form.factors.items() if power.is_Integer and coefficients(base, x)}
+    rational = {base: power for base, power in form.powers.items() if power.is_Integer and coefficients(base, x)}
     if "fractions" in site.trail or sum(len(coefficients(b, x) or []) - 1 for b, p in rational.items() if p < 0) < 2:
         return None
-    rest = form.without(*rational)
+    rest = replace(form.without(*rational), degree=S.Zero if x in rational else form.degree)
     if not (rest.exponent or rest.factors or not rest.degree.is_Integer) or not (
         expansion := partial_fractions(site, rational)
     ):

@@ -101,6 +101,9 @@ FUNCTIONS: dict[tuple[type, int], Callable[..., Transform]] = {
     (sp.airyai, 1): lambda: Transform(
         S(3) ** (-S(7) / 6) / (2 * sp.pi), [(0, S(1) / 3), (S(1) / 3, S(1) / 3)], [], [0], [], S(3) ** (S(2) / 3)
     ),
+    (sp.airyai, 2): lambda: Transform(
+        2 / (ROOT_PI * 12 ** (S(5) / 6)), [(0, 1)], [(S(5) / 6, S(1) / 3)], [0], [], 12 ** (-S(1) / 3)
+    ),
 }
 PARITY = {sp.cos: 1, sp.sin: -1, sp.erf: -1, sp.atan: -1, sp.asinh: -1}
 

@@ -132,7 +132,7 @@ def _charts(weight: sp.Expr) -> list[Chart]:
 
     charts = [chart for chart, symbol in ((COSINE, SIN), (SINE, COS)) if is_even(symbol)]
     if len(charts) == 2:
-        return [SQUARE, *charts]
+        return [SQUARE, *charts, TANGENT]
     return [*charts, TANGENT] if is_even(SIN, COS) else [*charts, HALF_TANGENT]
 
 

@@ -120,10 +120,12 @@ def _candidates(site: Site) -> list[sp.Expr]:
 
 
 def _obstacles(site: Site) -> Iterator[sp.Expr]:
-    """Logarithms and inverse trigonometric functions, except as a plain factor, which is better taken by parts."""
+    """Logarithms and inverse trigonometric functions. A plain factor is better taken by parts, unless the rest is a fraction."""
     form = site.form
     for function in sorted(occurrences(form.weight, site.x, sp.log, sp.atan, sp.asin, sp.acos), key=size):
-        if form.factors.get(function) != 1 or form.without(function).weight.has(function):
+        rest = form.without(function)
+        is_over_poles = isinstance(function, sp.log) and rest.factors and all(p.is_Integer and p < 0 for p in rest.factors.values())
+        if form.factors.get(function) != 1 or rest.weight.has(function) or (is_over_poles and not rest.exponent):
             yield function
 
 

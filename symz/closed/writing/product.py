@@ -91,9 +91,9 @@ def _with_conjugates_joined(powers: dict[sp.Expr, sp.Expr], context: Context) ->
     for a, b in combinations(candidates[:6], 2):
         if a.func is b.func and a in powers and powers[a] == powers.get(b):
             product = a * b if a.is_Add else a.args[0] * b.args[0]
-            joined = shortest(product, sp.expand_mul(product))
+            joined = shortest(sp.expand_mul(product), product)
             is_valid = not a.is_Add or powers[a].is_integer or -1 not in context.signs(a)
-            if is_valid and (not a.is_Add or size(joined) < size(product)):
+            if is_valid and (not a.is_Add or joined.is_Add):
                 joined = joined if a.is_Add else sp.Abs(joined)
                 powers[joined] = powers.get(joined, S.Zero) + powers.pop(a)
                 del powers[b]
@@ -104,7 +104,8 @@ def _bracket(members: list[tuple[sp.Expr, int]], power: sp.Expr) -> sp.Expr:
     apart = sp.Mul(*(base ** (sign * power) for base, sign in members))
     if len(members) == 1:
         return apart
-    together = sp.Mul(*(base**sign for base, sign in members)) ** power
+    side = max(sign for _, sign in members)
+    together = sp.Mul(*(base ** (sign * side) for base, sign in members)) ** (side * power)
     is_textbook_root = (
         power == S.Half and len(members) == 2 and (sp.pi, 1) in members and members[0][1] != members[1][1]
     )
