@@ -13,7 +13,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, positive, zero
-from symz.core.steps import Proof
+from symz.core.steps import Proof, Step
 from symz.existence.several.sparse import Number
 
 _RELATIONS = {1: positive, 0: zero, -1: negative}
@@ -83,6 +83,15 @@ def all_parts(parts: Iterable[Callable[[Signs], Proof]], signs: Signs) -> Proof:
 def either(cases: Iterable[tuple[Boolean, Proof]]) -> Proof:
     """Join proofs about one total, each of which was made under its own condition."""
     return Proof.of_cases(*((when, _stated(when, proof)) for when, proof in cases))
+
+
+def after(step: Step, proof: Proof) -> Proof:
+    """`proof`, with `step` said before whichever of its arguments applies."""
+    said = [
+        replace(step, requires=proof.finite_if, shows="finite"),
+        replace(step, requires=proof.infinite_if, shows="infinite"),
+    ]
+    return replace(proof, steps=(*(each for each in said if each.requires is not sp.false), *proof.steps))
 
 
 def _stated(when: Boolean, proof: Proof) -> Proof:

@@ -11,6 +11,7 @@ from symz.algebra import Context
 from symz.core.problem import Axis, Problem
 from symz.core.steps import Proof, Step
 from symz.existence.several.affine import affine, affine_parts
+from symz.existence.several.cases import after
 from symz.existence.several.comparison import Prover
 from symz.existence.several.sparse import is_rational
 from symz.existence.several.words import fresh_names
@@ -39,7 +40,7 @@ def by_linear_change(problem: Problem, context: Context, prove: Prover) -> Proof
         return Proof()
     says = "In the coordinates {meaning}, the weight is a constant times {weight}."
     names_ = {"meaning": {u: e for u, e in meaning.items() if u in changed.variables}, "weight": changed.weight}
-    return _after(Step("linear-change", says, names=names_), prove(changed, context))
+    return after(Step("linear-change", says, names=names_), prove(changed, context))
 
 
 def by_half_angles(problem: Problem, context: Context, prove: Prover) -> Proof:
@@ -66,7 +67,7 @@ def by_half_angles(problem: Problem, context: Context, prove: Prover) -> Proof:
     waves = {wave: _rational(wave, angles) for wave in problem.weight.atoms(*_TRIGONOMETRIC)}
     changed = Problem(problem.weight.xreplace(waves | angles) * jacobian, tuple(axes))
     says = "In the coordinates {meaning}, sines and cosines are rational functions."
-    return _after(Step("half-angles", says, names={"meaning": meaning}), prove(changed, context))
+    return after(Step("half-angles", says, names={"meaning": meaning}), prove(changed, context))
 
 
 def on_other_scales(problem: Problem) -> frozenset[sp.Symbol]:
@@ -110,10 +111,3 @@ def _solvable(problem: Problem) -> list[tuple[sp.Expr, Axis]]:
         for index, slope in form.slopes
         if len(form.slopes) > 1 and index in lines and is_rational(slope)
     ]
-
-
-def _after(step: Step, proof: Proof) -> Proof:
-    """`proof`, with `step` said before whichever of its arguments applies."""
-    claims = (("finite", proof.finite_if), ("infinite", proof.infinite_if))
-    steps = [replace(step, requires=when, shows=shows) for shows, when in claims if when is not sp.false]  # type: ignore[arg-type]
-    return replace(proof, steps=(*steps, *proof.steps))

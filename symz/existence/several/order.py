@@ -14,10 +14,12 @@ from symz.core.steps import Proof
 from symz.existence.several.cases import Signs, by_cases, either
 from symz.existence.several.comparison import Prover, by_dropping_factors, by_terms
 from symz.existence.several.coordinates import by_half_angles, by_linear_change, on_other_scales
+from symz.existence.several.entropy import by_deviance
+from symz.existence.several.mixing import by_mixing
 from symz.existence.several.newton import by_newton_polytope
 from symz.existence.several.rates import by_exponential_rates
 
-_SHARE = 0.6
+_SHARE, _FEW_AXES = 0.6, 2
 
 
 def decide(problem: Problem, context: Context, prove: Prover | None = None) -> Proof:
@@ -50,13 +52,17 @@ def decide(problem: Problem, context: Context, prove: Prover | None = None) -> P
 
 
 def _criteria(problem: Problem, prove: Prover) -> Iterator[Callable[[Context], Proof]]:
+    mixing = partial(_forking, partial(by_mixing, prove=prove), problem)
     yield partial(_forking, by_exponential_rates, problem)
+    yield from [mixing] * (len(problem.axes) > _FEW_AXES)
     yield partial(by_linear_change, problem, prove=prove)
     yield partial(by_terms, problem, prove=prove)
     if rescaled := on_other_scales(problem):
         yield partial(_forking, partial(by_newton_polytope, rescaled=rescaled), problem)
     yield partial(_forking, by_newton_polytope, problem)
+    yield partial(_forking, by_deviance, problem)
     yield partial(by_half_angles, problem, prove=prove)
+    yield from [mixing] * (len(problem.axes) <= _FEW_AXES)
     yield partial(by_dropping_factors, problem, prove=prove)
 
 

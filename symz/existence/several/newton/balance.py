@@ -107,8 +107,8 @@ class Scales:
         self.ring, self.signs, self.mass, self.energy = ring, ring.signs, mass, energy
         self.sizes = {monomial: ring.size(monomial) for monomial in energy}
         # A positive term that falls faster than any power is of no help to an upper bound on the weight.
-        self.kept = [m for m in energy if not (self._sign(m) == 1 and self.has(m, Kind.FAST, -1))]
-        self.boosted = [m for m in self.kept if self._sign(m) == 1 and self.has(m, Kind.SLOW, 1)]
+        self.kept = [m for m in energy if not (self.sign(m) == 1 and self.has(m, Kind.FAST, -1))]
+        self.boosted = [m for m in self.kept if self.sign(m) == 1 and self.has(m, Kind.SLOW, 1)]
         self.top = ring.fan.maximum([(), *(self.sizes[m] for m in self.kept)])
         self.boost = ring.fan.maximum([(), *(self.sizes[m] for m in self.boosted)])
         self.rays = ring.rays([mass, *energy], self.top, self.boost)
@@ -119,16 +119,16 @@ class Scales:
             return Balance(tubes)
         if (ray := next(filter(self.sinks, self.rays), None)) is not None:
             return Balance(growth=ray)
-        rest = [m for m in self.kept if self._sign(m) == 1 or not self._is_below_logs(m)]
+        rest = [m for m in self.kept if self.sign(m) == 1 or not self._is_below_logs(m)]
         faces = [(ray, self._leading(rest, ray)) for ray in self.rays if self.signs(dot(self.top, ray)) > 0]
         for monomial in sorted(rest, key=lambda m: -sum(m in face for _, face in faces)):
-            if self._sign(monomial) != 1 and (rays := [ray for ray, face in faces if monomial in face]):
+            if self.sign(monomial) != 1 and (rays := [ray for ray, face in faces if monomial in face]):
                 if self.signs.known(self.energy[monomial]) is None:
                     raise Fork(self.energy[monomial])
                 if self.sinks(middle := self._middle(rays)):
                     return Balance(growth=middle)
         for ray, face in faces:
-            if any(self._sign(monomial) != 1 for monomial in face):
+            if any(self.sign(monomial) != 1 for monomial in face):
                 if not expanded:
                     raise _Tie
                 if (outcome := self._of_face(ray, face, tubes)) is not None:
@@ -136,17 +136,17 @@ class Scales:
         if not all(map(self._is_tame, rest)):
             return Balance(tubes)
         size = self.ring.size(self.mass)
-        return Balance(tubes, powers=[dot(size, ray) for ray in self.rays if not self._confines(ray)])
+        return Balance(tubes, powers=[dot(size, ray) for ray in self.rays if not self.confines(ray)])
 
     def tubes(self) -> list[Tube]:
         """The rays on which the energy is bounded above."""
         size = self.ring.size(self.mass)
-        rising = [monomial for monomial in self.energy if self._sign(monomial) != -1]
+        rising = [monomial for monomial in self.energy if self.sign(monomial) != -1]
         flat = [ray for ray in self.rays if all(self.stays_bounded(monomial, ray) for monomial in rising)]
         tubes = [Tube(ray, dot(size, ray), self.logs(self.mass, ray)) for ray in flat]
         if self.ring.holds(rising, Kind.SLOW):
             # Just beside a ray, a bounded multiple of a logarithm may tend to 0.
-            level = [ray for ray in self.rays if self.signs(dot(self.top, ray)) == 0]
+            level = [ray for ray in self.rays if all(self.signs(dot(self.sizes[m], ray)) <= 0 for m in rising)]
             for ray, other in product((ray for ray in level if ray not in flat), level):
                 middle = self._middle([ray, other])
                 is_linear = all(middle[k] == number(ray[k] + other[k]) for k in ray)
@@ -166,7 +166,7 @@ class Scales:
         if not self._is_plain(terms) or not any(self._is_linear_in(terms, k) for k in range(ring.dimension)):
             return
         rising = (ray for ray in self.rays if self.signs(dot(self.top, ray)) > 0)
-        doubtful = (ray for ray in rising if any(self._sign(m) != 1 for m in self._leading(self.kept, ray)))
+        doubtful = (ray for ray in rising if any(self.sign(m) != 1 for m in self._leading(self.kept, ray)))
         if any(len(self._sides(self._initial(terms, ray))) > 1 for ray in doubtful):
             with unless_cut():
                 definite(ring, terms)
@@ -212,14 +212,14 @@ class Scales:
 
     def sinks(self, ray: Ray) -> bool:
         """Whether the energy tends to -oo along `ray`, faster than a logarithm."""
-        rivals = [m for m in self.energy if self._sign(m) != -1]
+        rivals = [m for m in self.energy if self.sign(m) != -1]
         if any(self.has(monomial, Kind.FAST, 1, ray) for monomial in rivals):
             return False
-        falling = [m for m in self.energy if self._sign(m) == -1 and not self.has(m, Kind.FAST, -1, ray)]
+        falling = [m for m in self.energy if self.sign(m) == -1 and not self.has(m, Kind.FAST, -1, ray)]
         levels = [(0, 1), *(self.level(monomial, ray) for monomial in rivals)] if falling else []
         return any(all(self.exceeds(self.level(m, ray), level) for level in levels) for m in falling)
 
-    def _confines(self, ray: Ray) -> bool:
+    def confines(self, ray: Ray) -> bool:
         """Whether the energy outgrows every logarithm on `ray` and near it."""
         if self.signs(dot(self.top, ray)) > 0:
             return True
@@ -247,7 +247,7 @@ class Scales:
         """Whether the size of a term may stand for it in a lower bound on the energy."""
         if self.has(monomial, Kind.SLOW, -1):
             return False
-        if self._sign(monomial) == 1:
+        if self.sign(monomial) == 1:
             return True
         return not self.has(monomial, Kind.FAST, 1) and not any(
             self.has(monomial, Kind.SLOW, 1, ray) and self._leading([monomial], ray) for ray in self.rays
@@ -285,7 +285,7 @@ class Scales:
                 total += power * best[1]
         return number(total)
 
-    def _sign(self, monomial: Vector) -> int | None:
+    def sign(self, monomial: Vector) -> int | None:
         waves = self.ring.part(monomial, Kind.WAVE)
         return None if waves else self.signs.known(self.energy[monomial])
 

@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean, BooleanAtom
 from symz.algebra.kinks import KINKS, branches
 from symz.existence.several.cases import Stuck
 from symz.existence.several.newton import special
+from symz.existence.several.newton.definite import unless_cut
 from symz.existence.several.newton.ring import Kind, Ring, limited
 from symz.existence.several.newton.sizes import ZERO, Term, envelope, exponential, logarithm, single
 from symz.existence.several.sparse import (
@@ -88,10 +89,10 @@ class Reader:
         if expr.is_Mul:
             product = constant(1)
             for factor in _indicators_first(expr):
-                product = product and limited(times(product, self.value(factor)))
+                product = product and limited(times(product, self._as_factor(factor)))
             return product
         if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= _HIGHEST_EXPANDED:
-            return reduce(lambda a, b: limited(times(a, b)), [self.value(expr.base)] * int(expr.exp))
+            return reduce(lambda a, b: limited(times(a, b)), [self._as_factor(expr.base)] * int(expr.exp))
         if isinstance(expr, sp.log):
             return logarithm(self.ring, self.term(expr.args[0]))
         if isinstance(expr, sp.Abs):
@@ -106,6 +107,19 @@ class Reader:
             coefficient, monomial = self._gamma(expr.args[0]) if isinstance(expr, sp.gamma) else self._special(expr)
             monomial = combine(monomial, self.ring.opaque(Kind.UNIT, expr))
         return collect([(monomial, coefficient)])
+
+    def _as_factor(self, expr: sp.Expr) -> Terms:
+        """A difference of exponentials is kept whole, since multiplying it out would hide how small it can be."""
+        terms = self.value(expr)
+        if (
+            len(terms) == 2
+            and self.ring.holds(terms, Kind.EXP)
+            and set(map(self.ring.signs.known, terms.values())) == {-1, 1}
+        ):
+            with unless_cut():
+                coefficient, monomial = self.term(expr)
+                return collect([(monomial, coefficient)])
+        return terms
 
     def _term(self, expr: sp.Expr) -> Term:
         if not self._is_constant(expr):

@@ -15,6 +15,12 @@ Sign = Callable[[sp.Expr], int]
 _HALF = sp.S.Half
 
 
+class Deviance(sp.Function):
+    """z log(z/m) - z + m, for positive z and m."""
+
+    is_real = True
+
+
 @lru_cache(maxsize=4096)
 def restated(expr: sp.Expr) -> sp.Expr | None:
     """An equal formula in fewer kinds of function, or None."""
@@ -110,7 +116,13 @@ def _trigamma(sign: Sign, order: sp.Expr, z: sp.Expr) -> sp.Expr:
     return (-1) ** (order + 1) * (1 + z) / z ** (order + 1)
 
 
+def _deviance(sign: Sign, z: sp.Expr, mean: sp.Expr) -> sp.Expr:
+    _require_positive(sign, z, mean)
+    return (z - mean) * sp.log(z / mean) if sign(z - mean) > 0 else (mean - z) ** 2 / mean
+
+
 _RULES: dict[type, Callable[..., sp.Expr]] = {
+    Deviance: _deviance,
     sp.erf: _saturating,
     sp.atan: _saturating,
     sp.erfc: _erfc,

@@ -64,14 +64,28 @@ class Forms:
         raise Stuck
 
     def norm(self, expr: sp.Expr) -> tuple[list[Vector], int] | None:
-        """Affine forms, with the constant as one more coordinate, such that |expr| is their length to this power."""
-        inner = expr.args[0] if isinstance(expr, sp.Abs) else expr
-        if (form := affine(inner, self.variables)) is not None:
+        """Affine forms, with the constant as one more coordinate, such that |expr| is like their length to this power."""
+        if (form := affine(expr, self.variables)) is not None:
             return [vector([*form.slopes, (len(self.axes), form.offset)])], 1
-        if (polynomial := as_polynomial(inner, self.variables)) is None:
+        if (polynomial := as_polynomial(expr, self.variables)) is not None:
+            squares = as_squares(polynomial, len(self.axes), self.signs)
+            return (squares, 2) if squares else None
+        if not any(isinstance(factor, sp.Abs) for term in sp.Add.make_args(expr) for factor in sp.Mul.make_args(term)):
             return None
-        squares = as_squares(polynomial, len(self.axes), self.signs)
-        return (squares, 2) if squares else None
+        offset, rest = expr.as_independent(*self.variables, as_Add=True)
+        rows = [((len(self.axes), 1),)] if offset != 0 else []
+        for scale, term in self.summands(rest, 1):
+            if not isinstance(term, sp.Abs) or affine(term.args[0], self.variables) is None:
+                return None
+            if any(self.signs.known(number(c)) != 1 for c in (scale, offset or 1)):
+                return None
+            rows += (self.norm(term.args[0]) or ([], 1))[0]
+        return rows, 1
+
+    def is_length(self, expr: sp.Expr) -> bool:
+        """Whether `expr` is like the length of affine forms that are not all 0, or like its square."""
+        norm = None if affine(expr, self.variables) else self.norm(expr)
+        return norm is not None and any(self.signs(entry) for row in norm[0] for _, entry in row)
 
     def slopes(self, form: Vector, tails: dict[int, Tail]) -> Vector:
         """The exponential rate of a function of `form` that has these tails."""

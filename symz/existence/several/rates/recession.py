@@ -66,7 +66,7 @@ class Recession:
                 self._take_exponent(term, scale)
         elif not self._is_one_plus_square(base) and (norm := self._forms.norm(base)) is not None:
             self._take_norm(norm[0], number(norm[1] * power))
-            self.is_positive &= norm[1] == 2 or isinstance(base, sp.Abs)
+            self.is_positive &= affine(base, self.variables) is None
         else:
             self._take_function(base, power)
 

@@ -1,0 +1,113 @@
+"""Integrating out a scale, up to a constant factor, whatever its prior.
+
+If a measure on s > 0 behaves like s^b ds/s near 0 and like s^a ds/s near oo, its Laplace transform at Q is infinite
+for b <= 0. Otherwise it is comparable with Q^-b for large Q, and for small Q with Q^-a if a > 0 and with 1 if a < 0
+(Karamata). So random effects with the energy Q(x) s, such as Q/(2 tau^2), leave a power of Q and of 1 + Q.
+"""
+
+from __future__ import annotations
+
+import sympy as sp
+
+from symz.algebra import log_form
+from symz.algebra.signs import POS, evident_signs
+from symz.core.problem import Axis, Problem
+from symz.core.steps import Proof, Step
+from symz.existence.several.cases import Signs, Stuck, after
+from symz.existence.several.comparison import Prover
+from symz.existence.several.newton.balance import Scales, mass_and_energy
+from symz.existence.several.newton.cells import cover
+from symz.existence.several.newton.reader import Reader
+from symz.existence.several.newton.ring import Ring
+from symz.existence.several.rates.forms import Forms
+from symz.existence.several.sparse import Number, dot, ratio
+
+_SLIGHT, _STEEP = sp.Rational(1, 100), sp.Integer(100)
+
+
+def by_mixing(problem: Problem, signs: Signs, prove: Prover) -> Proof:
+    for axis in problem.axes:
+        if not axis.discrete and axis.low.is_infinite != axis.high.is_infinite and len(problem.axes) > 1:
+            try:
+                mixture = _Mixture(problem, axis, signs)
+            except Stuck:
+                continue
+            return mixture.proof(prove)
+    raise Stuck
+
+
+class _Mixture:
+    """The weight as rest * prior * exp(-energy * w^degree), where w is the distance of the scale from its end."""
+
+    def __init__(self, problem: Problem, axis: Axis, signs: Signs) -> None:
+        self.axis, self.signs = axis, signs
+        self.others = tuple(other for other in problem.axes if other != axis)
+        self.inside = signs.context.assuming(sp.And(*(other.inside for other in problem.axes)))
+        scale, variables = axis.variable, [other.variable for other in self.others]
+        exponent, powers = log_form(signs.context.apply(problem.weight), self.inside)
+        reader = Reader(Ring(next(cover(scale, (axis,))), signs))
+        factors, energies, degrees = [base**power for base, power in powers.items()], [], set()
+        for share, term in Forms(problem.axes, signs).summands(exponent, 1):
+            cofactor, shape = (share * term).as_independent(scale, as_Add=False)
+            if shape == 1 or not term.has(*variables):
+                factors.append(sp.exp(share * term))
+            elif shape.has(*variables) or [index for index, _ in reader.term(shape)[1]] != [0]:
+                raise Stuck
+            else:
+                energies.append(-cofactor * reader.term(shape)[0])
+                degrees.add(reader.term(shape)[1][0][1])
+        prior = sp.Mul(*(factor for factor in factors if factor.has(scale)))
+        self.rest, self.energy = sp.Mul(*(factor for factor in factors if not factor.has(scale))), sp.Add(*energies)
+        if len(degrees) != 1 or prior.has(*variables) or not self._is_positive(self.energy):
+            raise Stuck
+        coefficient, density = reader.term(prior)
+        if coefficient == 0 or not signs(degree := degrees.pop()):
+            raise Stuck
+        scales = Scales(reader.ring, *mass_and_energy(reader.ring, density))
+        self.far_end = axis.low if axis.low.is_infinite == (signs(degree) < 0) else axis.high
+        self.near, self.far = (self._exponent(scales, side * signs(degree), degree) for side in (1, -1))
+
+    def proof(self, prove: Prover) -> Proof:
+        q, scale = self.energy, self.axis.variable
+        if self.far is not None and self.signs(self.far) <= 0:
+            says = "Whatever the other variables are, the integral over {scale} diverges as {scale} → {end}."
+            names = {"scale": scale, "end": self.far_end}
+            step = Step("heavy-scale", says, names=names, shows="infinite")
+            return Proof(infinite_if=sp.true, steps=(step,)) if self._is_positive(self.rest) else Proof()
+        side = -1 if self.near is None else self.signs(self.near)
+        least = sp.S(self.near if side > 0 else 0)
+        most = least if side else _SLIGHT
+        upper = q**-most * (1 + q) ** (most - (_STEEP if self.far is None else self.far))
+        lower = q**-least * (sp.exp(-2 * q) if self.far is None else (1 + q) ** (least - self.far))
+        above = self._bounded(upper, "of the order of" if upper == lower else "at most a constant times", prove)
+        if upper == lower:
+            return above
+        below = Proof() if above.finite_if is sp.true else self._bounded(lower, "at least a constant times", prove)
+        steps = [
+            s for proof, shows in ((above, "finite"), (below, "infinite")) for s in proof.steps if s.shows == shows
+        ]
+        return Proof(above.finite_if, below.infinite_if, tuple(steps))
+
+    def _bounded(self, size: sp.Expr, relation: str, prove: Prover) -> Proof:
+        names = {"scale": self.axis.variable, "relation": relation, "size": size}
+        step = Step("scale-mixture", "Integrating over {scale} leaves a factor that is {relation} {size}.", names=names)
+        return after(step, prove(Problem(self.rest * size, self.others), self.signs.context))
+
+    def _exponent(self, scales: Scales, side: int, degree: Number) -> Number | None:
+        """The power of s = w^degree in the prior mass at one end of w, or None if it falls faster than any power."""
+        ray = dict(enumerate(scales.ring.fan.at([side])))
+        rising = [monomial for monomial in scales.energy if not scales.stays_bounded(monomial, ray)]
+        if not rising and scales.logs(scales.mass, ray) == 0:
+            return ratio(dot(scales.ring.size(scales.mass), ray) + side, side * degree)
+        if rising and all(scales.sign(m) == 1 for m in rising) and scales.confines(ray):
+            return None
+        raise Stuck
+
+    def _is_positive(self, expr: sp.Expr) -> bool:
+        """Whether `expr` is positive almost everywhere."""
+        if evident_signs(expr) == POS:
+            return True
+        if expr.is_Mul or expr.is_Pow:
+            return all(map(self._is_positive, expr.args if expr.is_Mul else [expr.base]))
+        is_continuous = not any(axis.discrete for axis in self.others)
+        return (is_continuous and Forms(self.others, self.signs).is_length(expr)) or self.inside.sign(expr) == 1
