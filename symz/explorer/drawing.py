@@ -5,22 +5,23 @@ from __future__ import annotations
 import math
 from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from symz.algebra import attempt
 from symz.core.errors import SymzError
 from symz.explorer import savings
 from symz.explorer.stage import Stage
 from symz.notation import Formula, Prose
 from symz.render import figures, frames, markup, sections
-from symz.render.figures import Figure, holds, numbers
+from symz.render.figures import Figure, holds
 from symz.render.frames import Span
 
 _TRACK, _MAP = 241, 241
+_DIGITS, _SECONDS = 5, 3
 _Z = sp.Symbol("Z")
 
 
@@ -68,13 +69,18 @@ def _status(stage: Stage, values: figures.Values) -> tuple[str, str, str]:
         return "diverges", f"<b>{z} diverges here.</b>", reason
     if not holds(verdict.finite_if, values):
         return "undecided", "<b>Not decided here.</b>", ""
-    log_z = math.nan
-    with suppress(SymzError):
-        log_z = log_z if stage.scene.z is None else float(numbers(stage.scene.z, values, log=True))
-    if not abs(log_z) < 1e6:
-        return "exists", f"<b>{z} exists here.</b>", ""
-    value = Formula.of("%s", r"Z \approx %s", sections.number(f"{Context(prec=5).exp(Decimal(log_z)):g}"))
-    return "exists", f"<b>{z} exists here:</b> {markup.mathml(value)}", ""
+    return "exists", f"<b>{z} exists here.</b>", ""
+
+
+def total(stage: Stage, position: Position) -> dict[str, Any]:
+    """Z at a position where it exists. Without a closed form, the page asks for it once the sliders rest."""
+    z, found = stage.scene.z, None
+    if z is not None and _status(stage, position.values)[0] == "exists":
+        with suppress(SymzError):
+            found = attempt(lambda: figures.estimate(z, position.values, _DIGITS), _SECONDS)
+    if found is None or not found.digits:
+        return {"html": ""}
+    return {"html": markup.mathml(Formula.of("%s", r"Z \approx %s", sections.number(found.shown.removesuffix(".0"))))}
 
 
 def _map(stage: Stage, position: Position) -> dict[str, Any] | None:

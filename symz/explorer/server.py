@@ -14,6 +14,7 @@ import webbrowser
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from symz.core.errors import BadInput
 from symz.explorer import gallery
-from symz.explorer.drawing import Position, drawing
+from symz.explorer.drawing import Position, drawing, total
 from symz.explorer.questions import MOST_SIZE, Asked
 from symz.explorer.stage import Stage
 from symz.explorer.workers import WorkerLost, Workers
@@ -93,11 +94,11 @@ class Explorer:
             del self.stages[next(iter(self.stages))]
         return {"part": "stage", "key": key, "sliders": stage.sliders}
 
-    async def draw(self, request: Request) -> Response:
+    async def at_position(self, work: Callable[[Stage, Position], Any], request: Request) -> Response:
         if (stage := self.stages.get(request.path_params["key"])) is None:
             raise HTTPException(410, "Ask the question again.")
         position = await _read(request, lambda body: _position(body, stage))
-        return JSONResponse(await run_in_threadpool(drawing, stage, position))
+        return JSONResponse(await run_in_threadpool(work, stage, position))
 
 
 async def _read(request: Request, shaped: Callable[[Any], Any]) -> Any:
@@ -148,7 +149,8 @@ def application(port: int, when_ready: Callable[[], object] = lambda: None) -> S
 
     routes = [
         Route("/ask", explorer.ask, methods=["POST"]),
-        Route("/draw/{key}", explorer.draw, methods=["POST"]),
+        Route("/draw/{key}", partial(explorer.at_position, drawing), methods=["POST"]),
+        Route("/total/{key}", partial(explorer.at_position, total), methods=["POST"]),
         Route("/lessons", lambda _: JSONResponse(gallery.lessons())),
         Route("/page.css", lambda _: FileResponse(markup.STYLE)),
         Route("/maths.ttf", lambda _: FileResponse(markup.maths_font())),

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 import numpy as np
 import sympy as sp
 
 from symz.core.domains import Scalar, States, state_count, states
+from symz.core.estimate import Estimate
 from symz.core.verdict import Verdict
-from symz.numerics import evaluate_grid
+from symz.numerics import evaluate, evaluate_grid
+from symz.numerics.arithmetic import Point
+from symz.numerics.fields import DOUBLE
+from symz.numerics.program import compiled
 from symz.render import frames
 from symz.render.frames import Span
 
@@ -21,6 +25,7 @@ Values = Mapping[str, Any]
 
 EXISTS, DIVERGES, OPEN, NO_DISTRIBUTION = range(4)
 _MOST_BARS = 120
+_EVERYWHERE = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -43,58 +48,62 @@ class Figure:
 
 @dataclass(frozen=True)
 class Panel:
-    """A density, or a bare weight, of one or two variables. Each fault is a condition and the point that it blames."""
+    """A density, or a bare weight, of one or two variables.
+
+    `expr` is divided by `total`, which is kept apart since it may be an integral. Each fault is a condition and the
+    point that it blames.
+    """
 
     label: Any
     expr: sp.Expr
     over: Mapping[sp.Expr, Scalar]
     is_density: bool = True
-    faults: Sequence[tuple[sp.Basic, sp.Expr]] = field(default=())
+    faults: Sequence[tuple[sp.Basic, sp.Expr]] = ()
+    total: sp.Expr = sp.S.One
 
     def figure(self, values: Values, last: Sequence[Span] = ()) -> Figure:
         """`last` are the spans of the figure before, which are kept if they still serve."""
-        names, (domain, *second) = [str(variable) for variable in self.over], self.over.values()
-
-        def log_height(*grids: np.ndarray) -> np.ndarray:
-            return np.broadcast_to(
-                numbers(self.expr, {**values, **dict(zip(names, grids, strict=True))}, log=True),
-                np.broadcast_shapes(*(grid.shape for grid in grids)),
-            )
-
-        is_whole = not isinstance(domain, sp.Interval | sp.Union)
         faults = sorted({_number(point, values) for when, point in self.faults if holds(when, values)})
-        if is_whole and (listed := _listed(domain, values)) is not None:
-            x, spans = np.arange(len(listed), dtype=float), [(-0.5, len(listed) - 0.5)]
-            labels = domain.names if isinstance(domain, States) else [f"{state:g}" for state in listed]
-            return self._figure("bars", x, log_height(listed), spans, labels, faults)
-        ends = [_ends(each, values) for each in (domain, *second)]
-        if self.is_density:
-            needed = frames.massive(log_height, ends, is_whole)
-            spans = [frames.steady(*each) for each in zip(needed, [*last, None, None], ends, strict=False)]
+        domains = list(self.over.values())
+        is_whole = not isinstance(domains[0], sp.Interval | sp.Union)
+        names: Sequence[Any] = ()
+        if is_whole and (listed := _listed(domains[0], values)) is not None:
+            x, spans, logs = np.arange(len(listed)), [(-0.5, len(listed) - 0.5)], self._logs(values, listed)
+            names = domains[0].names if isinstance(domains[0], States) else [f"{state:g}" for state in listed]
         else:
+            ends = [_ends(domain, values) for domain in domains]
             spans = [frames.plain(each, faults) for each in ends]
-        if is_whole:
-            low, high = math.ceil(spans[0][0]), math.floor(spans[0][1] + 6 * (not self.is_density))
-            step = abs(int(domain.step)) if isinstance(domain, sp.Range) else 1
-            low, high = low + (int(ends[0][0]) - low) % step if step > 1 else low, min(high, ends[0][1])
-            x = np.arange(low, high + 1, step * (1 + (high - low) // step // _MOST_BARS), dtype=float)
-            return self._figure("bars", x, log_height(x), [(low - 0.5, high + 0.5)], (), faults)
-        size = 90 if second else 120 if self.expr.has(sp.Integral) else 400
-        grids = [low + (high - low) * (np.arange(size) + 0.5) / size for low, high in spans]
-        logs = log_height(*np.ix_(*grids))
-        for grid, each in zip(np.ix_(*grids), self.over.values(), strict=True):
-            if isinstance(each, sp.Union):
-                parts = (_ends(part, values) for part in each.args)
-                logs = np.where(np.any([(a <= grid) & (grid <= b) for a, b in parts], axis=0), logs, -np.inf)
-        return self._figure("map" if second else "curve", grids[0], logs.T, spans, (), faults)
-
-    def _figure(self, kind: Any, x: Any, logs: Any, spans: list[Span], names: Any, faults: list[float]) -> Figure:
-        finite = logs[np.isfinite(logs)]
-        if not self.is_density and finite.size and abs(finite.max()) > 200:
-            # A weight's scale means nothing, and this one is past floats.
-            logs = logs - finite.max()
+            if self.is_density:
+                needed = frames.massive(partial(self._logs, values, is_rough=True), ends, is_whole)
+                spans = [frames.steady(*each) for each in zip(needed, [*last, None, None], ends, strict=False)]
+            if is_whole:
+                grids = [_counted(spans[0], ends[0][0], abs(int(getattr(domains[0], "step", 1))))]
+                spans = [(math.ceil(spans[0][0]) - 0.5, math.floor(spans[0][1]) + 0.5)]
+            else:
+                size = 80 if domains[1:] or self.expr.has(sp.Integral) else 400
+                grids = [low + (high - low) * (np.arange(size) + 0.5) / size for low, high in spans]
+            x, logs = grids[0], self._logs(values, *np.ix_(*grids)).T
+        kind: Any = "bars" if is_whole else "map" if domains[1:] else "curve"
+        peak = logs[np.isfinite(logs)].max(initial=-np.inf)
+        # The scale of a bare weight means nothing, so one that is past floats is brought back.
+        scale = peak if (kind == "map" or not self.is_density) and 200 < abs(peak) < np.inf else 0
         with np.errstate(over="ignore"):
-            return Figure(kind, self.label, tuple(self.over), x, np.exp(logs), spans, names, faults, self.is_density)
+            y = np.exp(logs - scale - numbers(self.total, values, log=True))
+        return Figure(kind, self.label, tuple(self.over), x, y, spans, names, faults, self.is_density)
+
+    def _logs(self, values: Values, *grids: np.ndarray, is_rough: bool = False) -> np.ndarray:
+        point = {**values, **dict(zip(map(str, self.over), grids, strict=True))}
+        logs = rough_logs(self.expr, point) if is_rough else numbers(self.expr, point, log=True)
+        for grid, domain in zip(grids, self.over.values(), strict=True):
+            parts = [_ends(part, values) for part in domain.args] if isinstance(domain, sp.Union) else [_EVERYWHERE]
+            logs = np.where(np.any([(low <= grid) & (grid <= high) for low, high in parts], axis=0), logs, -np.inf)
+        return logs
+
+
+def _counted(span: Span, start: float, step: int) -> np.ndarray:
+    """The members of start, start + step, ... within `span`; of very many, every so many."""
+    low = math.ceil(span[0]) + ((int(start) - math.ceil(span[0])) % step if math.isfinite(start) else 0)
+    return np.arange(low, span[1] + 0.5, step * (1 + (span[1] - low) // step // _MOST_BARS), dtype=float)
 
 
 @dataclass(frozen=True)
@@ -140,6 +149,25 @@ def numbers(expr: sp.Expr, values: Values, log: bool = False) -> np.ndarray:
     """`expr` at numbers or arrays, which are given by name. It is compiled once."""
     expr, symbols = _by_name(expr)
     return evaluate_grid(expr, {symbol: np.asarray(values[name], float) for name, symbol in symbols.items()}, log=log)
+
+
+def rough_logs(expr: sp.Expr, values: Values) -> np.ndarray:
+    """ln|expr| in plain doubles: enough to find where the mass is, on a grid too wide to evaluate with care."""
+    plain, symbols = _by_name(expr)
+    if plain.has(sp.Integral, sp.Sum, sp.Product):
+        return numbers(expr, values, log=True)
+    names = sorted(symbols)
+    program = compiled((("log", plain),), tuple(symbols[name] for name in names))
+    inputs = np.broadcast_arrays(*(np.asarray(values[name], float) for name in names))
+    with np.errstate(all="ignore"):
+        logs = Point({}).plain(program, DOUBLE, [each.ravel() for each in inputs])[program.outputs[0]]
+    return logs.reshape(inputs[0].shape if inputs and logs.size == inputs[0].size else ())
+
+
+def estimate(expr: sp.Expr, values: Values, digits: int) -> Estimate:
+    """`expr` at exact values, with the digits that were reached."""
+    expr, symbols = _by_name(expr)
+    return evaluate(expr, {symbol: sp.Rational(values[name]) for name, symbol in symbols.items()}, digits)
 
 
 def holds(condition: sp.Basic, values: Values) -> bool:

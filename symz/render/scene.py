@@ -19,7 +19,7 @@ from symz.existence.one import decide
 from symz.model.model import Model
 from symz.model.translate import Translation, formula_of
 from symz.notation import Formula
-from symz.render.answers import state_names
+from symz.render.answers import is_closed, state_names
 from symz.render.figures import Figure, Panel, Still, Switches
 
 Picture = Panel | Switches | Still
@@ -53,6 +53,10 @@ def density(model: Model, *variables: sp.Expr) -> Panel | Still:
     if len(variables) == 1 and model.spec.is_finite and not model.parameters:
         return Still(_bars(model, variables[0]))
     result = model.marginal(*variables)
+    if variables == model.variables and len(model.spec.expanded.domains) == len(variables):
+        # A heat map has no scale, so it need not wait for a double integral.
+        total = model.partition().expr if len(variables) == 1 else sp.S.One
+        return Panel(result.label, _weight(model.spec.expanded), result.over, total=total)
     return Panel(result.label, result.expr, result.over)
 
 
@@ -93,7 +97,10 @@ def _densities(model: Model) -> Iterator[Picture]:
     if is_plane(model.spec):
         yield density(model, *model.variables)
     for variable in model.variables[:_MOST_PANELS]:
-        yield density(model, variable)
+        panel = density(model, variable)
+        # Beside a heat map, a marginal that takes an integral for each point is not worth a slow slider.
+        if not (is_plane(model.spec) and isinstance(panel, Panel) and not is_closed(panel.expr)):
+            yield panel
 
 
 def is_plane(spec: Spec) -> bool:
@@ -109,8 +116,7 @@ def weights(model: Model) -> list[Panel]:
     spec = model.spec.expanded
     if not all(isinstance(domain, Scalar) for domain in spec.domains.values()) or spec.is_finite:
         return []
-    weight = written_out(sp.Mul(*(formula_of(factor, spec) for factor in spec.factors)))
-    found = []
+    weight, found = _weight(spec), []
     if is_plane(spec):
         found.append(Panel(Formula.of("weight", r"\text{weight}"), weight, dict(spec.domains), is_density=False))
     for variable in [v for v in spec.variables if state_count(spec.domains[v]) is None][:_MOST_PANELS]:
@@ -120,6 +126,10 @@ def weights(model: Model) -> list[Panel]:
         faults = attempt(partial(_faults, line), 2) or []
         found.append(Panel(Formula.of(*words), line.factors[0], line.domains, False, faults))
     return found
+
+
+def _weight(spec: Spec) -> sp.Expr:
+    return written_out(sp.Mul(*(formula_of(factor, spec) for factor in spec.factors)))
 
 
 def _inner_point(domain: Scalar) -> sp.Expr:

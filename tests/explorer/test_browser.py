@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 
+import mpmath
 import pytest
 
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
@@ -53,10 +54,10 @@ def test_type_pick_a_domain_and_reload(page):
     shows(page, "#verdict", "diverges")
     page.get_by_role("button", name="[0, 1]", exact=True).click()
     page.get_by_role("spinbutton", name="c").fill("6")
-    shows(page, "#status", "2.0000")
+    shows(page, "#status", "≈2")
     expect(page).to_have_url(re.compile("at.c=6"))
     page.reload()
-    shows(page, "#status", "2.0000")
+    shows(page, "#status", "≈2")
     expect(page.get_by_label("Over", exact=True)).to_have_value("x in [0, 1]")
 
 
@@ -73,7 +74,7 @@ def test_dragging_past_the_boundary_shows_the_tails_and_asks_nothing(page):
     shows(page, "#status", "diverges here")
     shows(page, "#why", "tail")
     expect(page.locator(".fault")).to_have_count(2)
-    assert asked and all("/draw/" in url for url in asked)
+    assert any("/draw/" in url for url in asked) and not any(url.endswith("/ask") for url in asked)
 
 
 def test_one_potential_three_domains_by_keyboard(page):
@@ -95,6 +96,12 @@ def test_the_map_moves_both_sliders(page):
     page.locator("#map canvas").click()
     shows(page, "#status", "exists here")
     assert float(page.get_by_role("spinbutton", name="m").input_value()) == pytest.approx(4, abs=0.15)
+
+
+def test_a_value_without_a_closed_form_follows(page):
+    page.goto("#potential=exp(-a x^4 - x - atan(x^3))&over=x in R")
+    z = mpmath.quad(lambda x: mpmath.exp(-(x**4) - x - mpmath.atan(x**3)), [-4, 0, 4])
+    shows(page, "#status", mpmath.nstr(z, 5))
 
 
 def test_a_node_lights_its_factors(page):
@@ -121,7 +128,7 @@ def test_a_mistake_is_shown_in_place_and_markup_stays_text(page):
 
 def test_copies(page, tmp_path, monkeypatch, capsys):
     page.goto("#potential=exp(-r x)&over=x>0&at.r=2")
-    shows(page, "#status", "0.50000")
+    shows(page, "#status", "≈0.5")
     page.get_by_role("button", name="Copy LaTeX").click()
     assert r"Z = \frac{1}{r}" in page.evaluate("navigator.clipboard.readText()")
     page.get_by_role("button", name="Copy Python").click()

@@ -3,6 +3,7 @@ import { $, element } from "./dom.js";
 import { figure, regionMap, track } from "./plots.js";
 
 const REGIONS = ["Z exists", "Z diverges", "not decided", "no distribution"];
+const REST = 200;
 const isDecimal = (text) => /^-?(\d{1,15}(\.\d{0,20})?|\.\d{1,20})(e[+-]?\d{1,2})?$/i.test(text ?? "");
 
 export class Sliders {
@@ -48,9 +49,7 @@ export class Sliders {
     try {
       while (this.#isBehind) {
         this.#isBehind = false;
-        const by = (field) => Object.fromEntries(this.sliders.map((slider) => [slider.name, slider[field]]));
-        const body = JSON.stringify({ values: by("value"), ranges: by("range"), frames: this.#frames });
-        const response = await fetch(`draw/${this.key}`, { method: "POST", body, signal: this.signal });
+        const response = await this.#post("draw");
         if (response.status === 410) return this.events.expired();
         if (!response.ok) return showFailure("This cannot be drawn at these values.");
         this.#show(await response.json());
@@ -62,11 +61,25 @@ export class Sliders {
     }
   }
 
-  #show({ tone, status, why, figures, tracks, map }) {
+  #post(path) {
+    const by = (field) => Object.fromEntries(this.sliders.map((slider) => [slider.name, slider[field]]));
+    const body = JSON.stringify({ values: by("value"), ranges: by("range"), frames: this.#frames });
+    return fetch(`${path}/${this.key}`, { method: "POST", body, signal: this.signal });
+  }
+
+  // A value that takes numerical integration is fetched once the sliders rest. If they move on, its place is gone.
+  #showTotal(total) {
+    const place = $("status").appendChild(element("span", { html: total?.html ?? "" }));
+    const fill = async () => (place.innerHTML = (await (await this.#post("total")).json()).html);
+    if (!total) setTimeout(() => place.isConnected && !this.#isDrawing && fill().catch(() => {}), REST);
+  }
+
+  #show({ total, tone, status, why, figures, tracks, map }) {
     if (tone === "exists") this.#frames = figures.map((each) => each.frame);
     $("stage").classList.remove("stale");
     $("status").className = tone;
     $("status").innerHTML = status;
+    this.#showTotal(total);
     $("why").innerHTML = why;
     $("figures").replaceChildren(...figures.map(figure));
     for (const slider of this.sliders) slider.handle.style.setProperty("--track", track(tracks[slider.name]));
