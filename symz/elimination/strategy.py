@@ -14,6 +14,7 @@ import sympy as sp
 
 from symz.algebra.kinks import KINKS
 from symz.core.problem import Axis
+from symz.elimination.factors import size
 from symz.elimination.moves import cuts, finite, gaussian, kinks, linear, pooling, radial, single
 from symz.elimination.task import Move, Task, as_choice, is_line
 from symz.existence.several.comparison import Prover
@@ -21,7 +22,7 @@ from symz.existence.several.comparison import Prover
 _SHORT_AXIS, _LONG_AXIS = 12, 64
 _FEW_TERMS, _MANY_TERMS, _ALL_TERMS = 8, 128, 5000
 _FEW_AXES, _MANY_FACTORS, _MOST_CHANGES, _MOST_SCALINGS = 6, 30, 2, 2
-_ALMOST_ALL = 0.9
+_LARGE_BLOCK, _HUGE_BLOCK, _LONGEST_LOOKED_UP, _ALMOST_ALL = 4, 14, 250, 0.9
 
 
 class Goal(Enum):
@@ -49,21 +50,26 @@ def strategy(task: Task, goal: Goal, last_resort: bool, prover: Callable[[Task],
         yield from [Option(cuts.by_terms)] * (goal is not Goal.VERDICT)
         yield Option(finite.enumerated, (_ALL_TERMS,))
     elif len(task.variables) == 1:
-        yield from _for_one_axis(task.problem.axes[0], goal, last_resort)
+        yield from _for_one_axis(task, goal, last_resort)
     else:
         criteria = Option(single.by_criteria, (prover if task.changes < _MOST_CHANGES else None,))
         yield from _for_several(task, goal, [criteria] * (goal is Goal.VERDICT and not task.problem.choices))
 
 
-def _for_one_axis(axis: Axis, goal: Goal, last_resort: bool) -> Iterator[Option]:
+def _for_one_axis(task: Task, goal: Goal, last_resort: bool) -> Iterator[Option]:
+    [axis] = task.problem.axes
+    # What a hierarchical model with unequal groups leaves is in no table, and takes long to look up.
+    hopeless = size(task.problem.weight) > _LONGEST_LOOKED_UP and sum(f.base.is_Add for f in task.factors) > _FEW_AXES
+    looks_up = goal is Goal.FORMULA and not hopeless
     if goal is Goal.VERDICT:
         yield Option(single.by_tails, (axis,), patience=_ALMOST_ALL)
-    yield Option(single.by_kernel, (axis,))
-    if goal is Goal.FORMULA:
+    if not hopeless:
+        yield Option(single.by_kernel, (axis,))
+    if looks_up:
         yield Option(single.by_table, (axis,), 3, slow=True)
     if as_choice(axis, _LONG_AXIS):
         yield Option(finite.as_choices, (axis,))
-    if goal is Goal.FORMULA and last_resort:
+    if looks_up and last_resort:
         yield Option(single.by_table, (axis, True), 30, slow=True)
 
 
@@ -80,7 +86,11 @@ def _for_several(task: Task, goal: Goal, criteria: list[Option]) -> Iterator[Opt
     if bounded := tuple(axis for axis in axes if not axis.discrete and not is_line(axis)):
         yield Option(linear.recentred, bounded)
     if block := gaussian.gaussian_variables(task):
+        yield from [Option(gaussian.with_bare_scales, block)] * (len(block) >= _HUGE_BLOCK)
         yield Option(gaussian.by_squares, block, 1, patience=_ALMOST_ALL)
+    if len(block) >= _LARGE_BLOCK:
+        yield from criteria
+        return
     others = [axis for axis in axes if axis.variable not in block]
     others.sort(key=lambda axis: (len(task.neighbours(axis.variable)), len(task.touching[axis.variable])))
     smooth = [axis for axis in others if _is_smooth(task, axis)]

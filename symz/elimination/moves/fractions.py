@@ -20,10 +20,10 @@ class Fractions:
 
     def __init__(self, exprs: Iterable[sp.Expr]) -> None:
         parts: dict[sp.Expr, None] = {}
-        denominators: set[sp.Expr] = set()
+        denominators: set[frozenset[sp.Expr]] = set()
         for expr in exprs:
             _collect(expr, parts, denominators)
-        self._parts = list(parts)
+        self._parts = tuple(parts)
         self.exact = 0 < len(parts) <= _MOST_PARTS and len(denominators) <= _MOST_DENOMINATORS
         if self.exact:
             self._field = _field(len(parts))
@@ -46,7 +46,7 @@ class Fractions:
         (top_scale, top), (bottom_scale, bottom) = _factored(element.numer), _factored(element.denom)
         powers = [*top, *((factor, -power) for factor, power in bottom)]
         scale = sp.Rational(int(top_scale), int(bottom_scale))
-        return sp.Mul(scale, *(factor.as_expr(*self._parts) ** power for factor, power in powers))
+        return sp.Mul(scale, *(_written(factor, self._parts) ** power for factor, power in powers))
 
     def _lifted(self, expr: sp.Expr) -> Any:
         if expr.is_Rational:
@@ -67,16 +67,24 @@ def lowest_terms(expr: sp.Expr) -> sp.Expr:
     return field.lower(field.lift(expr))
 
 
-def _collect(expr: sp.Expr, parts: dict[sp.Expr, None], denominators: set[sp.Expr]) -> None:
-    if expr.is_Add or expr.is_Mul:
-        for argument in expr.args:
-            _collect(argument, parts, denominators)
-    elif expr.is_Pow and expr.exp.is_Integer:
-        if expr.exp < 0 and expr.base.is_Add:
-            denominators.add(expr.base)
-        _collect(expr.base, parts, denominators)
-    elif not expr.is_Rational:
-        parts[expr] = None
+def _collect(expr: sp.Expr, parts: dict[sp.Expr, None], denominators: set[frozenset[sp.Expr]]) -> None:
+    if expr.is_Add:
+        for term in expr.args:
+            _collect(term, parts, denominators)
+        return
+    pairs = [f.args if f.is_Pow and f.exp.is_Integer else (f, 1) for f in sp.Mul.make_args(expr) if not f.is_Rational]
+    if below := frozenset(base for base, power in pairs if power < 0 and base.is_Add):
+        denominators.add(below)
+    for base, _ in pairs:
+        if base.is_Add:
+            _collect(base, parts, denominators)
+        else:
+            parts[base] = None
+
+
+@lru_cache(maxsize=1 << 12)
+def _written(polynomial: Any, parts: tuple[sp.Expr, ...]) -> sp.Expr:
+    return polynomial.as_expr(*parts)
 
 
 @cache

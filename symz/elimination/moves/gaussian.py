@@ -30,7 +30,6 @@ from symz.elimination.factors import Factor, apart, product, size
 from symz.elimination.moves.fractions import Fractions, lowest_terms
 from symz.elimination.moves.quadratics import Monomial, Polynomial, coefficients, degree, monomial, written
 from symz.elimination.task import Move, Task, is_line, readable
-from symz.graphs.orders import quick_order
 
 _MOST_DEGREE, _LONGEST_PIVOT, _MOST_SHOWN, _FIRST_SHOWN = 16, 150, 12, 3
 
@@ -44,6 +43,22 @@ def gaussian_variables(task: Task) -> tuple[sp.Symbol, ...]:
         if all(_fits(factor, wider) for factor in task.touching[x]):
             block = wider
     return tuple(x for x in lines if x in block)
+
+
+def with_bare_scales(task: Task, *block: sp.Symbol) -> Move | None:
+    """Drop the assumptions of the other variables, which their axes imply anyway.
+
+    A large block leaves long sums of fractions in them. If SymPy knows that such a sum is real, its constructors try
+    to find its sign by a common denominator, which takes minutes for a hundred terms.
+    """
+    others = [axis.variable for axis in task.problem.axes if axis.variable not in block and not axis.discrete]
+    bare = {x: sp.Symbol(x.name) for x in others if x.is_real}
+    axes = tuple(replace(axis, variable=axis.variable.xreplace(bare)) for axis in task.problem.axes)
+    return (
+        Move((Problem(task.problem.weight.xreplace(bare), axes, task.problem.choices),), (), final=True)
+        if bare
+        else None
+    )
 
 
 def by_squares(task: Task, *block: sp.Symbol) -> Move:
@@ -84,12 +99,17 @@ def _fits(factor: Factor, block: set[sp.Symbol]) -> bool:
 
 
 def _order(block: tuple[sp.Symbol, ...], factors: list[Factor]) -> list[sp.Symbol]:
-    """Leaves first, and otherwise an order that keeps the precision matrix sparse."""
-    number = {x: k for k, x in enumerate(block)}
-    scopes = [[number[x] for x in factor.scope if x in number] for factor in factors if factor.is_exponential]
-    if len(block) > _MOST_SHOWN:
-        return [block[k] for k in quick_order([2] * len(block), scopes).variables]
-    return sorted(block, key=lambda x: len({k for scope in scopes if number[x] in scope for k in scope} | {number[x]}))
+    """Always the variable with the fewest neighbours, which keeps the precision matrix sparse, and hubs last."""
+    around: dict[sp.Symbol, set[sp.Symbol]] = {x: set() for x in block}
+    for scope in (factor.scope & around.keys() for factor in factors if factor.is_exponential):
+        for x in scope:
+            around[x] |= scope - {x}
+    at_first, order = {x: len(others) for x, others in around.items()}, []
+    while around:
+        order.append(x := min(around, key=lambda x: (len(around[x]), at_first[x])))
+        for other in (others := around.pop(x)):
+            around[other] = (around[other] | others) - {x, other}
+    return order
 
 
 def _is_minus_square(term: sp.Expr, block: set[sp.Symbol], inside: Context) -> bool:
