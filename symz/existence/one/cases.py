@@ -41,6 +41,7 @@ class Case:
         self.context = context
         self._chosen: dict[sp.Expr, tuple[int, ...]] = {}
         self._memory: dict[Hashable, Any] = {}
+        self._started: set[Hashable] = set()
 
     @property
     def condition(self) -> Boolean:
@@ -87,12 +88,20 @@ class Case:
             return False
 
     def remember(self, key: Hashable, work: Callable[[], R]) -> R:
+        """The result of `work`, found once. Work that turns out to need its own result is left open."""
         if key not in self._memory:
-            self._memory[key] = work()
+            if key in self._started:
+                raise Open
+            self._started.add(key)
+            try:
+                self._memory[key] = work()
+            finally:
+                self._started.remove(key)
         return self._memory[key]
 
     def _group(self, value: sp.Expr, groups: tuple[tuple[int, ...], ...]) -> tuple[int, ...]:
         """The group of signs in which that of `value` lies."""
+        value = value if value.is_Rational else self.substituted(value)
         signs = self._signs(value)
         live = [group for group in groups if signs.intersection(group)]
         if len(live) == 1:
@@ -108,7 +117,6 @@ class Case:
         if key in self._chosen:
             chosen = frozenset(-sign if turned else sign for sign in self._chosen[key])
             return chosen if len(chosen) == 1 else chosen & self.context.signs(value) or chosen
-        value = self.substituted(value)
         if value.has(sp.I, sp.nan, sp.zoo):
             raise Open
         if value.has(Root):

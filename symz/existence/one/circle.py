@@ -5,8 +5,8 @@ from __future__ import annotations
 import sympy as sp
 
 from symz.core.problem import Axis
-from symz.existence.one.ends import factors
 from symz.existence.one.line import as_linear, separated
+from symz.existence.one.reading import factors
 from symz.existence.one.singular import is_bounded
 from symz.existence.one.waves import periodic
 
@@ -24,9 +24,10 @@ def without_phase_shift(weight: sp.Expr, axis: Axis) -> sp.Expr | None:
     weight = weight.xreplace(dict([next(filter(None, joined), (x, x))]))
     rough = sp.Tuple(*(base for base, power in factors(weight, x) if not is_bounded(base**power, x, locally=True)))
     phases = [as_linear(wave.args[0], x) for wave in sp.ordered(rough.atoms(sp.sin, sp.cos)) if wave.has(x)]
-    if not phases or not all(phase and phase[0].is_number and phase[1].free_symbols for phase in phases):
+    moving = [phase for phase in phases if phase and phase[0].is_number and phase[1].free_symbols]
+    if not moving or len(moving) < len(phases):
         return None
-    slope, offset = phases[0] or ()
+    slope, offset = moving[0]
     waves = weight.atoms(sp.sin, sp.cos)
     turned = weight.xreplace({w: w.func(sp.expand(w.args[0].xreplace({x: x - offset / slope}))) for w in waves})
     return None if turned.has(lag) else turned

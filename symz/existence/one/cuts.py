@@ -54,7 +54,7 @@ def switches(kink: sp.Expr) -> list[sp.Expr]:
 
 def switching_points(kink: sp.Expr, line: Line) -> list[sp.Expr]:
     """Where the branch may change."""
-    points = []
+    points: list[sp.Expr] = []
     for switch in (standard(switch, line.x) for switch in switches(kink)):
         try:
             points += singular.breaks(switch, line)

@@ -17,51 +17,32 @@ the substitution that makes u the variable.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, partial
 
 import sympy as sp
 
 from symz.existence.one import peaks, singular
 from symz.existence.one.cases import Case, Open
-from symz.existence.one.expansion import DEPTHS, SWITCHES, Approach, Expansion, deepening
+from symz.existence.one.expansion import SWITCHES, Approach, Expansion, deepening
 from symz.existence.one.findings import Finding, Growth
 from symz.existence.one.line import Line, as_linear
-from symz.existence.one.scale import ONE, UNIT, ZERO, Lead, T, dominant, iterated_log, multiply, order
-from symz.existence.one.series import NOTHING, Series, Shallow, total
-from symz.existence.one.special import as_call
+from symz.existence.one.reading import Reading, factors, read
+from symz.existence.one.scale import (
+    ONE,
+    UNIT,
+    ZERO,
+    Judge,
+    Lead,
+    Monomial,
+    T,
+    collect,
+    iterated_log,
+    order,
+)
+from symz.existence.one.series import Series, Shallow, total
 from symz.existence.one.waves import Mostly, Oscillates, Periodic, periodic
 
-Powers = tuple[tuple[sp.Expr, sp.Expr], ...]
-
 LOG_T = iterated_log(1)
-
-
-class Reading(NamedTuple):
-    """A weight as the product of `constants` to their powers, exp(`log`) and some waves.
-
-    `cycles` are periodic factors, and `crests` the leading coefficients of other factors that oscillate. A weight
-    that is `peaked` has been averaged over a period. If the reading is not `exact`, the weight is only at most this.
-    """
-
-    constants: Powers
-    log: Series = NOTHING
-    cycles: tuple[sp.Expr, ...] = ()
-    crests: tuple[sp.Expr, ...] = ()
-    peaked: bool = False
-    exact: bool = True
-
-    @property
-    def is_calm(self) -> bool:
-        return self.exact and not (self.cycles or self.crests or self.peaked)
-
-    @property
-    def extreme(self) -> sp.Expr | None:
-        """0 or `zoo`, if that is what the weight is."""
-        extremes = {value for value, _ in self.constants} & {ZERO, sp.zoo}
-        if len(extremes) > 1 or (sp.zoo in extremes and not self.is_calm):
-            raise Open
-        return extremes.pop() if extremes else None
 
 
 def examine(weight: sp.Expr, approach: Approach, case: Case, discrete: bool = False) -> Finding:
@@ -71,10 +52,10 @@ def examine(weight: sp.Expr, approach: Approach, case: Case, discrete: bool = Fa
         formula = weight if expansion.depth == 1 else case.substituted(weight)
         return _judged(read(formula, expansion), expansion, discrete)
 
+    if approach.is_tail:
+        approach = approach._replace(centre=_centre(weight, approach.variable))
     try:
-        return deepening(
-            approach._replace(centre=_centre(weight, approach.variable)) if approach.is_tail else approach, case, work
-        )
+        return deepening(approach, case, work)
     except Open:
         return Finding(None, approach)
 
@@ -93,92 +74,6 @@ def examine_between(weight: sp.Expr, line: Line) -> Iterator[Finding]:
     yield from (examine(weight, end, line.case) for end in (line.start, line.end))
     for point in singular.poles(weight, line):
         yield from (examine(weight, Approach(line.x, point, side), line.case) for side in (-1, 1))
-
-
-@lru_cache(maxsize=256)
-def factors(weight: sp.Expr, x: sp.Symbol) -> Powers:
-    """Bases and constant powers whose absolute values multiply to that of `weight`; indicators come first."""
-    powers: dict[sp.Expr, sp.Expr] = {}
-
-    def gather(expr: sp.Expr, power: sp.Expr) -> None:
-        if expr.is_Mul or isinstance(expr, sp.Abs):
-            for part in expr.args:
-                gather(part, power)
-        elif (
-            expr.is_Pow and expr.base.has(x) and not expr.exp.has(x) and (expr.exp.is_Rational or not _may_be_nil(expr))
-        ):
-            gather(expr.base, multiply(power, expr.exp))
-        else:
-            powers[expr] = powers.get(expr, ZERO) + power
-
-    def _may_be_nil(power: sp.Expr) -> bool:
-        return power.base.is_Mul and not all(part.is_nonzero or part.has(x) for part in power.base.args)
-
-    gather(weight, UNIT)
-    return tuple(sorted(powers.items(), key=lambda pair: not isinstance(pair[0], SWITCHES)))
-
-
-def read(weight: sp.Expr, expansion: Expansion) -> Reading:
-    parts = []
-    for base, power in _reflected(factors(weight, expansion.variable), expansion):
-        parts.append(_read_factor(base, power, expansion))
-        if isinstance(base, SWITCHES) and parts[-1].extreme is ZERO:
-            return parts[-1]
-    constants, logs, cycles, crests, peaked, exact = zip(*parts, strict=True)
-    if any(peaked) and sum(not part.is_calm for part in parts) > 1:
-        raise Open
-    return Reading(sum(constants, ()), total(logs), sum(cycles, ()), sum(crests, ()), any(peaked), all(exact))
-
-
-def _reflected(powers: Powers, expansion: Expansion) -> Iterator[tuple[sp.Expr, sp.Expr]]:
-    """Far to the left the gamma function has a periodic factor, which has to be seen as one."""
-    x, case = expansion.variable, expansion.case
-    for base, power in powers:
-        falls = isinstance(base, sp.gamma) and not x.is_integer and (linear := as_linear(base.args[0], x))
-        if falls and expansion.approach.is_tail and case.is_positive(expansion.approach.side * linear[0]):
-            yield from ((b, p * power) for b, p in factors(expansion.form(as_call(base, x)), x))
-        else:
-            yield base, power
-
-
-def _read_factor(base: sp.Expr, power: sp.Expr, expansion: Expansion) -> Reading:
-    try:
-        factor, log = expansion.scaled(base)
-    except Open as reason:
-        if isinstance(reason, Shallow) and expansion.depth < DEPTHS[-1]:
-            raise
-        if not (sign := expansion.case.sign(power)):
-            return Reading(())
-        if isinstance(reason, Oscillates) and periodic(base, expansion.variable):
-            return Reading((), cycles=(sp.Abs(base) ** power,))
-        if sign < 0:
-            return Reading((), peaks.averaged_power(base, power, expansion), peaked=True)
-        bound = _envelope(base, expansion)
-        return bound._replace(log=bound.log.scale(power))
-    if factor in (ZERO, sp.zoo):
-        return Reading(((factor ** expansion.case.sign(power), UNIT),))
-    return Reading(((factor, power),), log.scale(power))
-
-
-def _envelope(base: sp.Expr, expansion: Expansion) -> Reading:
-    """An upper bound on a factor, with the coefficient by which the factor nearly attains it if that is known."""
-    try:
-        series = expansion.series(base)
-    except Open:
-        if not singular.is_bounded(base, expansion.variable, locally=not expansion.approach.is_tail):
-            raise
-        return Reading((), exact=False)
-    judge = Mostly(expansion.variable, expansion.case)
-    try:
-        lead = series.lead(judge)
-    except Shallow:
-        if expansion.depth < DEPTHS[-1]:
-            raise
-        size = dominant(dict.fromkeys(series.sizes, UNIT), judge)
-        return Reading((), Series(size.monomial.logarithm() if size else {}), exact=False)
-    if lead is None:
-        return Reading(((ZERO, UNIT),))
-    return Reading((), Series(lead.monomial.logarithm()), crests=(lead.coefficient,))
 
 
 def _judged(reading: Reading, expansion: Expansion, discrete: bool) -> Finding:
@@ -205,8 +100,12 @@ def _judged(reading: Reading, expansion: Expansion, discrete: bool) -> Finding:
         proved = finite or (reading.exact and _is_typical([*reading.cycles, *reading.crests], expansion, discrete))
     if not proved:
         raise Open
-    log = [Series({lead.monomial: lead.coefficient}), Series(lead.rest, excess.errors), Series(critical).scale(-UNIT)]
-    return Finding(finite, approach, kind, _growth(reading, lead, total(log), expansion))
+    if all(m.is_free_of_parameters for m in reading.log.terms):
+        log = reading.log
+    else:  # Terms may have cancelled because their exponents met.
+        kept = collect([lead[:2], *lead.rest.items()])
+        log = total([Series(kept, excess.errors), Series(critical).scale(-UNIT)])
+    return Finding(finite, approach, kind, _growth(reading, lead, log, expansion))
 
 
 def _lead(excess: Series, expansion: Expansion) -> Lead:
@@ -223,32 +122,38 @@ def _growth(reading: Reading, lead: Lead, log: Series, expansion: Expansion) -> 
     """The part of log(weight) that a person needs to see."""
     case, judge = expansion.case, expansion.judge
     if order(lead.monomial, LOG_T, judge) > 0:
-        return Growth(((lead.monomial, lead.coefficient),), steep=True)
+        return Growth(((lead.monomial, case.substituted(lead.coefficient)),), steep=True)
     sharp = case.evidently(lambda: log.has_small_error(judge))
     if not sharp and expansion.depth == 1 and reading.is_calm:
         raise Shallow
-    terms = [(m, c) for m, c in log.terms.items() if not case.evidently(lambda m=m: order(m, ONE, judge) < 0)]  # type: ignore[misc]
-    offset = sp.Add(*(c for m, c in terms if m == ONE))
-    large = tuple((m, c) for m, c in terms if m != ONE and not case.evidently(lambda c=c: judge.is_zero(c)))  # type: ignore[misc]
-    scale = sp.Tuple(*reading.constants, (sp.E, offset))
-    plain = sharp and reading.is_calm and not scale.has(expansion.variable)
-    return Growth(large, scale=scale if plain else None)
+
+    def shows(m: Monomial, c: sp.Expr) -> bool:
+        # A power keeps its general exponent on a boundary, so that one sentence serves both.
+        return m.is_iterated_log or not case.evidently(lambda: order(m, ONE, judge) <= 0 or judge.is_zero(c))
+
+    level = [c for m, c in log.terms.items() if case.evidently(partial(_is_constant, m, judge))]
+    scale = (*reading.constants, (sp.E, sp.Add(*level)))
+    plain = sharp and reading.is_calm and not any(part.has(expansion.variable) for pair in scale for part in pair)
+    return Growth(tuple(term for term in log.terms.items() if shows(*term)), scale=scale if plain else None)
+
+
+def _is_constant(m: Monomial, judge: Judge) -> bool:
+    return order(m, ONE, judge) == 0
 
 
 def _has_finite_periods(reading: Reading, expansion: Expansion, discrete: bool) -> bool:
     """Whether the periodic factors have a finite integral over a period; False only if that proves divergence."""
     x, case = expansion.variable, expansion.case
-    cycles = [periodic(cycle, x) for cycle in reading.cycles]
-    if all(cycle and case.evidently(lambda cycle=cycle: _is_bounded(cycle, case)) for cycle in cycles):  # type: ignore[misc]
+
+    def are_bounded() -> bool:
+        return all((cycle := periodic(factor, x)) and _is_bounded(cycle, case) for factor in reading.cycles)
+
+    if case.evidently(are_bounded):
         return True
-    joint = periodic(sp.Mul(*reading.cycles), x)
-    if joint is None or discrete:
-        if all(cycle and _is_bounded(cycle, case) for cycle in cycles):
-            return True
-        raise Open
-    if is_integrable(joint, case):
+    joint = None if discrete else periodic(sp.Mul(*reading.cycles), x)
+    if is_integrable(joint, case) if joint else are_bounded():
         return True
-    if reading.crests or not reading.exact:
+    if joint is None or reading.crests or not reading.exact:
         raise Open
     return False
 

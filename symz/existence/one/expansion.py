@@ -16,9 +16,10 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symz.existence.one.cases import Case, Open
-from symz.existence.one.scale import ONE, UNIT, ZERO, T, exponential, multiply, order
+from symz.existence.one.forms import Near, Remainder
+from symz.existence.one.scale import ONE, UNIT, ZERO, T, exponential, logarithm, multiply, order
 from symz.existence.one.series import BOUNDED, NOTHING, Series, Shallow, constant, total
-from symz.existence.one.special import RECURRENCES, Call, Near, Remainder, as_call
+from symz.existence.one.special import RECURRENCES, Call, as_call
 from symz.existence.one.synonyms import standard
 from symz.existence.one.waves import Mostly, Oscillates, Uniformly
 
@@ -31,7 +32,7 @@ _SMALL = ONE.over(T)
 
 
 class Approach(NamedTuple):
-    """The variable tends to `point` from above (`side` 1) or from below (`side` -1). A tail is measured from `centre`."""
+    """The variable tends to `point` from above (`side` 1) or below (-1). A tail is measured from `centre`."""
 
     variable: sp.Symbol
     point: sp.Expr
@@ -322,7 +323,7 @@ class Expansion:
 
     def form(self, call: Call) -> sp.Expr | None:
         """What the function is like where its argument is heading; None if it is analytic there."""
-        forms, u = call.special.forms, call.argument
+        forms, u = call.special.near, call.argument
         target, near = self.limit(u), Near(u, self.depth, self.case)
         if target in (sp.oo, -sp.oo):
             if call.key[0] is sp.gamma and target == -sp.oo:
@@ -374,19 +375,6 @@ def deepening(approach: Approach, case: Case, work: Callable[[Expansion], R]) ->
 def switches_first(factors: tuple[sp.Expr, ...]) -> list[sp.Expr]:
     """An indicator that is zero makes the product zero, whatever the other factors are there."""
     return sorted(factors, key=lambda factor: not isinstance(factor, SWITCHES))
-
-
-@lru_cache(maxsize=4096)
-def logarithm(value: sp.Expr) -> sp.Expr:
-    """log(value) in a spelling in which equal constants cancel: log(12) is 2*log(2) + log(3)."""
-    if value.is_Rational and value > 0:
-        return sp.Add(*(k * sp.log(p) for p, k in sp.factorrat(value, limit=1000).items()))
-    if value.is_Mul:
-        positives = [factor for factor in value.args if factor.is_positive]
-        if positives:
-            return sp.Add(*map(logarithm, positives), sp.log(value / sp.Mul(*positives)))
-    base, power = value.as_base_exp()
-    return multiply(power, logarithm(base)) if power != 1 and base.is_positive else sp.log(value)
 
 
 @lru_cache(maxsize=1024)

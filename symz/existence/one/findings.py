@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra.signs import NEG, POS, evident_signs
-from symz.core.steps import Step
+from symz.core.steps import Proof, Step
 from symz.existence.one.expansion import Approach
 from symz.existence.one.line import separated
 from symz.existence.one.scale import Monomial, exponential
@@ -23,7 +24,7 @@ class Growth(NamedTuple):
 
     terms: tuple[tuple[Monomial, sp.Expr], ...]
     steep: bool = False
-    scale: sp.Tuple | None = None
+    scale: tuple[tuple[sp.Expr, sp.Expr], ...] | None = None
 
 
 class Finding(NamedTuple):
@@ -38,17 +39,18 @@ class Finding(NamedTuple):
     growth: Growth | None = None
     one_sided: bool = False
 
-    def written(self, monomial: Monomial) -> sp.Expr:
-        """A monomial of the scale, in terms of the variable."""
+    def written(self, monomial: Monomial, sized: bool = False) -> sp.Expr:
+        """A monomial of the scale, in terms of the variable; in the left tail with |x| for -x, if `sized`."""
         x, point, side, centre = self.approach
         if self.approach.is_tail:
-            return monomial.at(-side * (x - centre), 1)
+            odd = side > 0 and not all(p.is_even for p in monomial.powers) and sized
+            return monomial.at(sp.Abs(x - centre, evaluate=False) if odd else -side * (x - centre), 1)
         return monomial.at(side * (x - point) if side else sp.Abs(x - point, evaluate=False), -1)
 
     @property
     def form(self) -> sp.Expr:
         """The weight, but for a bounded factor."""
-        return self.written(exponential(dict(self.growth.terms if self.growth else ())))
+        return self.written(exponential(dict(self.growth.terms if self.growth else ())), sized=True)
 
     @property
     def equivalent(self) -> sp.Expr | None:
@@ -65,6 +67,7 @@ _OBSERVATIONS = {
     "crests": "the logarithm of the weight behaves like {log}, and its crests carry the mass",
     "steep": "the logarithm of the weight behaves like {log}",
     "steep bound": "the logarithm of the weight is at most about {log}",
+    "bounded": "the weight stays bounded",
     "vanishes": "the weight is 0",
     "unbounded": "the weight is infinite on a whole interval",
     "recurring": "the weight has a pole of infinite mass in every period",
@@ -105,7 +108,7 @@ def steps(findings: Iterable[tuple[Finding, Boolean]], weight: sp.Expr) -> list[
 def _step(finding: Finding, requires: Boolean, weight: sp.Expr) -> Step:
     (x, point, *_), growth, kind = finding.approach, finding.growth, finding.kind
     names: dict[str, object] = {"x": x, "point": point}
-    shows = "finite" if finding.finite else "infinite"
+    shows: Literal["finite", "infinite"] = "finite" if finding.finite else "infinite"
     if kind == "term":
         return Step(
             "infinite-term", "The term at {x} = {point} is infinite.", names=names, requires=requires, shows=shows
@@ -115,9 +118,11 @@ def _step(finding: Finding, requires: Boolean, weight: sp.Expr) -> Step:
         names["log"] = sp.Add(*(c * finding.written(m) for m, c in growth.terms))
         before, after = (sp.log(weight, evaluate=False), names["log"]) if kind == "like" else (None, None)
         kind = _STEEP.get(kind, kind)
+    elif growth is not None and not growth.terms and not finding.approach.is_tail and kind != "averaged":
+        kind = "bounded"
     elif growth is not None:
         names["form"] = finding.form
-        if (equivalent := finding.equivalent) is not None:
+        if (equivalent := finding.equivalent) not in (None, weight):
             before, after = weight, _size(separated(weight, x)[0]) * equivalent
     says = f"{_place(finding)} {_OBSERVATIONS[kind]}{_conclusion(finding)}."
     rule = "tail" if finding.approach.is_tail else "singularity"
@@ -134,10 +139,10 @@ def _conclusion(finding: Finding) -> str:
     growth, tail = finding.growth, finding.approach.is_tail
     mass = "finite" if finding.finite else "infinite"
     so = f"so this tail has {mass} mass" if tail else f"so the mass there is {mass}"
-    if growth is None or finding.kind == "crests":
+    if growth is None or finding.kind == "crests" or not (growth.terms or tail):
         return f", {so}"
     if growth.steep:
-        return f": the weight {'falls' if finding.finite else 'grows'} faster than any power, {so}"
+        return f", which means {'decay' if finding.finite else 'growth'} faster than any power, {so}"
     if not tail:
         return ", which is integrable there" if finding.finite else f", which is not integrable, {so}"
     if finding.finite:
@@ -146,3 +151,13 @@ def _conclusion(finding: Finding) -> str:
     if not growth.terms or power.is_positive:
         return f", which {'grows' if growth.terms else 'does not fall'}, {so}"
     return f", which does not fall fast enough, {so}"
+
+
+def concerning(proof: Proof, subject: str, **names: object) -> Proof:
+    """A proof about a part of the weight, with sentences that say which part."""
+
+    def reworded(step: Step) -> Step:
+        says = step.says.replace("the weight", subject, 1).replace("The weight", subject[0].upper() + subject[1:], 1)
+        return replace(step, says=says, names={**names, **step.names})
+
+    return replace(proof, steps=tuple(map(reworded, proof.steps)))

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import sympy as sp
 
 from symz.core.problem import Axis
-from symz.core.steps import Proof, Step
 from symz.existence.one import cuts, singular
 from symz.existence.one.cases import Case, Open
 from symz.existence.one.ends import read
@@ -62,11 +60,6 @@ def _in_class(node: sp.Expr, n: sp.Symbol, remainder: int, multiple: sp.Expr) ->
     return first + node.args[0].diff(n) * multiple if isinstance(node, sp.floor | sp.ceiling) else first
 
 
-def in_class(proof: Proof, n: sp.Symbol, index: sp.Expr) -> Proof:
-    step = Step("residue-class", "Take the terms with {n} = {index}.", names={"n": n, "index": index})
-    return replace(proof, steps=(step, *proof.steps))
-
-
 def infinite_terms(weight: sp.Expr, factor: sp.Expr, axis: Axis, case: Case) -> Iterator[Finding]:
     """Look at each term in which this factor of the weight may be infinite."""
     n = axis.variable
@@ -80,33 +73,35 @@ def _suspects(expr: sp.Expr, axis: Axis, case: Case) -> Iterator[sp.Expr]:
     n = axis.variable
     if expr == n or not expr.has(n):
         return
-    counts = isinstance(expr, sp.binomial | sp.RisingFactorial | sp.FallingFactorial) and expr.args[1].is_integer
-    if counts and (isinstance(expr, sp.binomial) or _is_never_negative(expr.args[1], axis, case)):
-        parts = expr.args[:1]
-    elif expr.is_Add or expr.is_Mul or isinstance(expr, (sp.exp, sp.Abs, sp.Max, sp.Min, *cuts.STAIRS)):
-        parts = expr.args
-    elif isinstance(expr, _SEQUENCES) and all(_is_never_negative(part, axis, case) for part in expr.args):
-        parts = expr.args
-    elif expr.is_Pow and (expr.base.is_nonzero or _is_never_negative(expr.exp, axis, case)):
-        parts = expr.args
+    if (parts := _finite_with(expr, axis, case)) is not None:
+        for part in parts:
+            yield from _suspects(part, axis, case)
     elif isinstance(expr, sp.gamma | sp.factorial) and (first := _first_pole(standard(expr, n).args[0], axis, case)):
         yield from first[0]
         if first[0] and first[1]:
             raise Open
-        return
     else:
         x = between_integers(n)
         real = standard(expr.xreplace({n: x}), x)
         line = Line(x, axis.low, axis.high, case)
         yield from (end.point for end in (line.start, line.end) if not end.is_tail)
         yield from singular.poles(real, line) if line.precedes(axis.low, axis.high) else ()
-        return
-    for part in parts:
-        yield from _suspects(part, axis, case)
 
 
-def _is_never_negative(expr: sp.Expr, axis: Axis, case: Case) -> bool:
-    return -1 not in case.context.assuming(axis.inside).signs(expr)
+def _finite_with(expr: sp.Expr, axis: Axis, case: Case) -> tuple[sp.Expr, ...] | None:
+    """Parts of `expr` such that it is finite at each integer at which they are."""
+
+    def never(sign: int, *parts: sp.Expr) -> bool:
+        return all(sign not in case.context.assuming(axis.inside).signs(part) for part in parts)
+
+    if isinstance(expr, sp.binomial | sp.RisingFactorial | sp.FallingFactorial):
+        is_product = expr.args[1].is_integer and (isinstance(expr, sp.binomial) or never(-1, expr.args[1]))
+        return expr.args if is_product else None
+    if expr.is_Pow:
+        return expr.args if never(-1, expr.exp) or never(0, expr.base) else None
+    if isinstance(expr, _SEQUENCES):
+        return expr.args if never(-1, *expr.args) else None
+    return expr.args if isinstance(expr, (sp.Add, sp.Mul, sp.exp, sp.Abs, sp.Max, sp.Min, *cuts.STAIRS)) else None
 
 
 def _first_pole(u: sp.Expr, axis: Axis, case: Case) -> tuple[list[sp.Expr], bool] | None:

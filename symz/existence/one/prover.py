@@ -18,15 +18,17 @@ from symz.core.steps import Proof, Step
 from symz.existence.one import findings, lattice, singular, zeros
 from symz.existence.one.cases import Case, Open, explore
 from symz.existence.one.circle import without_phase_shift
-from symz.existence.one.ends import examine, factors, is_integrable
+from symz.existence.one.ends import examine, is_integrable
 from symz.existence.one.expansion import Approach
 from symz.existence.one.findings import Finding
 from symz.existence.one.line import Line, separated
+from symz.existence.one.reading import factors
 from symz.existence.one.synonyms import standard
 from symz.existence.one.waves import periodic
 
 Search = Callable[[Case], Iterator[Finding]]
 
+_BOUNDED = "The weight is bounded and so is its domain, so the total is finite."
 _SHARE_OF_TIME = 0.7  # A search that overruns leaves time for the others, which may still prove divergence.
 
 
@@ -66,33 +68,37 @@ def _only_if(condition: Boolean, proof: Proof) -> Proof:
 def _of_nonzero(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
     x = axis.variable
     constant, rest = separated(weight, x)
-    if rest.is_Add:
-        inside = context.assuming(axis.inside)
-        if all(-1 not in inside.signs(term) for term in rest.args):
-            step = Step(
-                "sum-of-terms", "No term of the weight is negative, so its total is finite exactly when each one's is."
-            )
-            return Proof.of_sum(
-                Proof(sp.true, steps=(step,)), *(decide(constant * term, axis, context) for term in rest.args)
-            )
-    if axis.discrete and (classes := lattice.residue_classes(rest, axis)):
-        return Proof.of_sum(
-            *(lattice.in_class(decide(constant * part, run, context), x, n) for part, run, n in classes)
+    if rest.is_Add and all(-1 not in context.assuming(axis.inside).signs(term) for term in rest.args):
+        terms = (constant * term for term in rest.args)
+        proofs = (findings.concerning(decide(term, axis, context), "the term {term}", term=term) for term in terms)
+        return _after(
+            Step("sum-of-terms", "No term is negative, so the total is finite exactly when each term's is."), *proofs
         )
+    if axis.discrete and (classes := lattice.residue_classes(rest, axis)):
+        proofs = (
+            findings.concerning(decide(constant * part, run, context), "the weight at {n} = {index}", n=x, index=index)
+            for part, run, index in classes
+        )
+        says = "Split the series by the remainder of {n} modulo {modulus}."
+        return _after(Step("residue-classes", says, names={"n": x, "modulus": len(classes)}), *proofs)
     plain = standard(rest, x)
     if not axis.discrete and (turned := without_phase_shift(plain, axis)) is not None:
         says = "The integral runs over whole periods, so shifting {x} leaves it as it is."
         step = Step("periodic-shift", says, axis.total(weight), axis.total(constant * turned), {"x": x})
-        return Proof.of_sum(Proof(sp.true, steps=(step,)), decide(constant * turned, axis, context))
+        return _after(step, decide(constant * turned, axis, context))
     searches = _searches_on_integers(rest, plain, axis) if axis.discrete else _searches_on_interval(plain, axis)
     guards = [call.args[0] for call in sp.ordered(plain.atoms(sp.gamma) - rest.atoms(sp.gamma)) if not call.has(x)]
     works = (partial(_proof, partial(_guarded, search, guards), weight, context) for search in searches)
     proof = Proof.of_sum(*(attempt(work, share=_SHARE_OF_TIME) or Proof() for work in works))
-    if not any(step.shows == "finite" for step in proof.steps) and proof.finite_if is not sp.false:
-        says = "The weight is bounded and its domain is too, so the total is finite."
-        says = "There are finitely many terms, and each is finite." if axis.discrete else says
-        proof = replace(proof, steps=(*proof.steps, Step("bounded", says, requires=proof.finite_if, shows="finite")))
-    return proof
+    if proof.finite_if is sp.false or any(step.shows == "finite" for step in proof.steps):
+        return proof
+    says = "There are finitely many terms, and each is finite." if axis.discrete else _BOUNDED
+    return replace(proof, steps=(*proof.steps, Step("bounded", says, requires=proof.finite_if, shows="finite")))
+
+
+def _after(step: Step, *parts: Proof) -> Proof:
+    """A total that `step` has turned into the sum of these parts."""
+    return Proof.of_sum(Proof(sp.true, steps=(step,)), *parts)
 
 
 def _guarded(search: Search, arguments: list[sp.Expr], case: Case) -> Iterator[Finding]:
@@ -114,16 +120,15 @@ def _proof(search: Search, weight: sp.Expr, context: Context) -> Proof:
             return found, False
         return found, all(finding.finite for finding in found)
 
-    finite, infinite, settled = [], [], []
     results = explore(work, context)
-    for case, result in results:
-        found, complete = result or ([], False)
-        if complete:
-            condition = case.condition
-            (finite if all(finding.finite for finding in found) else infinite).append(condition)
-            settled += [(finding, condition) for finding in found]
-    steps = tuple(findings.steps(settled, weight))
-    return Proof(*(sp.true if len(cases) == len(results) else sp.Or(*cases) for cases in (finite, infinite)), steps)
+    settled = [(result[0], case.condition) for case, result in results if result and result[1]]
+
+    def where(finite: bool) -> Boolean:
+        conditions = [when for found, when in settled if all(finding.finite for finding in found) == finite]
+        return sp.true if len(conditions) == len(results) else sp.Or(*conditions)
+
+    steps = findings.steps(((finding, when) for found, when in settled for finding in found), weight)
+    return Proof(where(True), where(False), tuple(steps))
 
 
 def _searches_on_interval(weight: sp.Expr, axis: Axis) -> list[Search]:

@@ -59,7 +59,7 @@ def _located(root: Root, bits: int) -> Any:
     value = sp.lambdify(variable, function, "mpmath")
     with mpmath.workprec(2 * bits + _GUARD_BITS):
         low, high = (
-            end[0]._to_mpmath(mpmath.mp.prec) if end else side * mpmath.inf
+            end[0]._to_mpmath(mpmath.mp.prec, allow_ints=False) if end else side * mpmath.inf
             for end, side in zip(ends, (-1, 1), strict=True)
         )
         while not high - low < mpmath.ldexp(abs(low) + mpmath.ldexp(1, -bits), -bits) < mpmath.inf:

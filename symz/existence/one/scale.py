@@ -46,6 +46,15 @@ class Monomial(NamedTuple):
         return dict(self.exponent) | {iterated_log(k + 1): p for k, p in enumerate(self.powers) if p is not ZERO}
 
     @property
+    def is_iterated_log(self) -> bool:
+        return len(self.powers) > 1 and self == iterated_log(len(self.powers) - 1)
+
+    @property
+    def is_free_of_parameters(self) -> bool:
+        inner = all(c.is_Rational and m.is_free_of_parameters for m, c in self.exponent)
+        return inner and all(p.is_Rational for p in self.powers)
+
+    @property
     def log_depth(self) -> int:
         """How many times the logarithm is iterated in this monomial."""
         return max([len(self.powers) - 1, *(m.log_depth for m, _ in self.exponent)])
@@ -79,6 +88,19 @@ def multiply(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return a * b
 
 
+@lru_cache(maxsize=4096)
+def logarithm(value: sp.Expr) -> sp.Expr:
+    """log(value) in a spelling in which equal constants cancel: log(12) is 2*log(2) + log(3)."""
+    if value.is_Rational and value > 0:
+        return sp.Add(*(k * sp.log(p) for p, k in sp.factorrat(value, limit=1000).items()))
+    if value.is_Mul:
+        positives = [factor for factor in value.args if factor.is_positive]
+        if positives:
+            return sp.Add(*map(logarithm, positives), sp.log(value / sp.Mul(*positives)))
+    base, power = value.as_base_exp()
+    return multiply(power, logarithm(base)) if power != 1 and base.is_positive else sp.log(value)
+
+
 def collect(pairs: Iterable[tuple[Monomial, sp.Expr]]) -> Terms:
     groups: dict[Monomial, list[sp.Expr]] = {}
     for m, c in pairs:
@@ -97,7 +119,7 @@ def exponential(terms: Terms) -> Monomial:
     for m, c in terms.items():
         if c is ZERO:
             continue
-        if len(m.powers) > 1 and m == iterated_log(len(m.powers) - 1):
+        if m.is_iterated_log:
             powers[len(m.powers) - 2] = c
         else:
             exponent.append((m, c))
@@ -183,6 +205,6 @@ def dominant(terms: Terms, judge: Judge, signed: bool = False, floor: Iterable[M
             return None
         coefficient = sp.Add(*(rest.pop(m) for m in tied))
         if judge.sign(coefficient) if signed else not judge.is_zero(coefficient):
-            plainest = min(tied, key=lambda m: sum(not p.is_Rational for p in m.powers))
+            plainest = min(tied, key=lambda m: not m.is_free_of_parameters)
             return Lead(plainest, coefficient, rest)
     return None

@@ -90,7 +90,7 @@ class Series(NamedTuple):
         return all(order(m, ONE, judge) < 0 for m in self.errors)
 
     def substituted_in(self, coefficients: Sequence[sp.Expr], length: int, exact: bool = False) -> Series:
-        """A convergent power series that begins with `coefficients` (or ends with them, if `exact`), at this small one."""
+        """A convergent power series at this small argument. If `exact`, it has no further coefficients."""
         parts, power = [], constant(UNIT)
         for k, coefficient in enumerate(coefficients):
             power = power.times(self, length) if k else power

@@ -47,7 +47,7 @@ def _search(expr: sp.Expr, line: Line, jumps: bool) -> Points:
     if expr == x or not expr.has(x) or (isinstance(expr, _BOUNDED) and not jumps):
         return
     if expr.is_Pow:
-        yield from poles_of_power(*expr.args, line, jumps)
+        yield from poles_of_power(expr.base, expr.exp, line, jumps)
     elif isinstance(expr, sp.log):
         yield from _search(expr.args[0], line, jumps)
         yield from _dips(expr.args[0], line)

@@ -87,7 +87,7 @@ def _named(
     ranges = {}
     nodes = sp.preorder_traversal(value)
     for node in nodes:
-        if isinstance(node, kinds) and node.has(variable) and (low := _least(node)) is not None:
+        if node.has(variable) and isinstance(node, kinds) and (low := _least(node)) is not None:
             ranges[names.setdefault(node, sp.Dummy(real=True))] = (node, low)
             nodes.skip()
     return value.xreplace(names), ranges

@@ -106,7 +106,7 @@ def _inverted(function: sp.Expr, value: sp.Expr, line: Line) -> tuple[sp.Expr, P
     """The argument of `function`, and the values of it at which the function equals `value`."""
     case, inner = line.case, function.args[-1]
     if function.is_Pow:
-        return _inverted_power(*function.args, value, line)
+        return _inverted_power(function.base, function.exp, value, line)
     if isinstance(function, sp.Abs):
         return inner, [] if case.is_negative(value) else [-value, value]
     if isinstance(function, sp.cosh):
@@ -147,8 +147,8 @@ def _by_sign(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     """Terms of one sign cancel only where each vanishes."""
     terms = sp.Add.make_args(expr)
     signs = [line.signs(term) for term in terms]
-    if len(terms) > 1 and {-1, 1} <= frozenset().union(*signs) and not expr.is_rational_function(line.x):
-        signs = [_sharpened(term, known, line) for term, known in zip(terms, signs, strict=True)]
+    if effort and len(terms) > 1 and {-1, 1} <= frozenset().union(*signs) and not expr.is_rational_function(line.x):
+        signs = [_sharpened(term, known, line, effort - 1) for term, known in zip(terms, signs, strict=True)]
     if len(terms) > 1 and not {-1, 1} <= frozenset().union(*signs):
         if any(0 not in possible for possible in signs):
             return []
@@ -158,11 +158,14 @@ def _by_sign(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     return None if 0 in line.signs(expr) else []
 
 
-def _sharpened(term: sp.Expr, signs: frozenset[int], line: Line) -> frozenset[int]:
+def _sharpened(term: sp.Expr, signs: frozenset[int], line: Line, effort: int) -> frozenset[int]:
     """A term that is continuous and never zero has the sign that it starts with."""
 
     def keeps(sign: int) -> bool:
-        return not [*zeros(term, line, 1), *singular.breaks(term, line)] and line.sign_at(term, line.start) == sign
+        return (
+            not [*zeros(term, line, min(effort, 1)), *singular.breaks(term, line)]
+            and line.sign_at(term, line.start) == sign
+        )
 
     if {-1, 1} <= signs and term.has(line.x):
         return frozenset(sign for sign in (-1, 1) if line.case.evidently(partial(keeps, sign))) or signs

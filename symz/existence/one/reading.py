@@ -1,0 +1,133 @@
+"""A weight near one end, read factor by factor: a series for its logarithm, and the waves that are set aside."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import sympy as sp
+
+from symz.existence.one import peaks, singular
+from symz.existence.one.cases import Open
+from symz.existence.one.expansion import DEPTHS, SWITCHES, Expansion
+from symz.existence.one.line import as_linear
+from symz.existence.one.scale import UNIT, ZERO, dominant, multiply
+from symz.existence.one.series import NOTHING, Series, Shallow, total
+from symz.existence.one.special import as_call
+from symz.existence.one.waves import Mostly, Oscillates, periodic
+
+Powers = tuple[tuple[sp.Expr, sp.Expr], ...]
+
+
+class Reading(NamedTuple):
+    """A weight as the product of `constants` to their powers, exp(`log`) and some waves.
+
+    `cycles` are periodic factors, and `crests` the leading coefficients of other factors that oscillate. A weight
+    that is `peaked` has been averaged over a period. If the reading is not `exact`, the weight is only at most this.
+    """
+
+    constants: Powers
+    log: Series = NOTHING
+    cycles: tuple[sp.Expr, ...] = ()
+    crests: tuple[sp.Expr, ...] = ()
+    peaked: bool = False
+    exact: bool = True
+
+    @property
+    def is_calm(self) -> bool:
+        return self.exact and not (self.cycles or self.crests or self.peaked)
+
+    @property
+    def extreme(self) -> sp.Expr | None:
+        """0 or `zoo`, if that is what the weight is."""
+        extremes = {value for value, _ in self.constants} & {ZERO, sp.zoo}
+        if len(extremes) > 1 or (sp.zoo in extremes and not self.is_calm):
+            raise Open
+        return extremes.pop() if extremes else None
+
+
+@lru_cache(maxsize=256)
+def factors(weight: sp.Expr, x: sp.Symbol) -> Powers:
+    """Bases and constant powers whose absolute values multiply to that of `weight`; indicators come first."""
+    powers: dict[sp.Expr, sp.Expr] = {}
+
+    def gather(expr: sp.Expr, power: sp.Expr) -> None:
+        if expr.is_Mul or isinstance(expr, sp.Abs):
+            for part in expr.args:
+                gather(part, power)
+        elif expr.is_Pow and not expr.exp.has(x) and expr.base.has(x) and _distributes(expr, x):
+            gather(expr.base, multiply(power, expr.exp))
+        else:
+            powers[expr] = powers.get(expr, ZERO) + power
+
+    gather(weight, UNIT)
+    return tuple(sorted(powers.items(), key=lambda pair: not isinstance(pair[0], SWITCHES)))
+
+
+def _distributes(power: sp.Expr, x: sp.Symbol) -> bool:
+    """(c*f)**p is kept whole where c may be 0, since the sign of p then says whether it is 0, 1 or infinite."""
+    return power.exp.is_Rational or all(part.is_nonzero or part.has(x) for part in sp.Mul.make_args(power.base))
+
+
+def read(weight: sp.Expr, expansion: Expansion) -> Reading:
+    parts = []
+    for base, power in _reflected(factors(weight, expansion.variable), expansion):
+        parts.append(_read_factor(base, power, expansion))
+        if isinstance(base, SWITCHES) and parts[-1].extreme is ZERO:
+            return parts[-1]
+    constants, logs, cycles, crests, peaked, exact = zip(*parts, strict=True)
+    if any(peaked) and sum(not part.is_calm for part in parts) > 1:
+        raise Open
+    return Reading(sum(constants, ()), total(logs), sum(cycles, ()), sum(crests, ()), any(peaked), all(exact))
+
+
+def _reflected(powers: Powers, expansion: Expansion) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """Far to the left the gamma function has a periodic factor, which has to be seen as one."""
+    x, case = expansion.variable, expansion.case
+    for base, power in powers:
+        linear = as_linear(base.args[0], x) if isinstance(base, sp.gamma) and not x.is_integer else None
+        if linear and expansion.approach.is_tail and case.is_positive(expansion.approach.side * linear[0]):
+            yield from ((b, p * power) for b, p in factors(expansion.form(as_call(base, x)), x))
+        else:
+            yield base, power
+
+
+def _read_factor(base: sp.Expr, power: sp.Expr, expansion: Expansion) -> Reading:
+    try:
+        factor, log = expansion.scaled(base)
+    except Open as reason:
+        if isinstance(reason, Shallow) and expansion.depth < DEPTHS[-1]:
+            raise
+        if not (sign := expansion.case.sign(power)):
+            return Reading(())
+        if isinstance(reason, Oscillates) and periodic(base, expansion.variable):
+            return Reading((), cycles=(sp.Abs(base) ** power,))
+        if sign < 0:
+            return Reading((), peaks.averaged_power(base, power, expansion), peaked=True)
+        bound = _envelope(base, expansion)
+        return bound._replace(log=bound.log.scale(power))
+    if factor in (ZERO, sp.zoo):
+        return Reading(((factor ** expansion.case.sign(power), UNIT),))
+    return Reading(((factor, power),), log.scale(power))
+
+
+def _envelope(base: sp.Expr, expansion: Expansion) -> Reading:
+    """An upper bound on a factor, with the coefficient by which the factor nearly attains it if that is known."""
+    try:
+        series = expansion.series(base)
+    except Open:
+        if not singular.is_bounded(base, expansion.variable, locally=not expansion.approach.is_tail):
+            raise
+        return Reading((), exact=False)
+    judge = Mostly(expansion.variable, expansion.case)
+    try:
+        lead = series.lead(judge)
+    except Shallow:
+        if expansion.depth < DEPTHS[-1]:
+            raise
+        size = dominant(dict.fromkeys(series.sizes, UNIT), judge)
+        return Reading((), Series(size.monomial.logarithm() if size else {}), exact=False)
+    if lead is None:
+        return Reading(((ZERO, UNIT),))
+    return Reading((), Series(lead.monomial.logarithm()), crests=(lead.coefficient,))
