@@ -14,7 +14,20 @@ from functools import cached_property
 import sympy as sp
 from sympy import S
 
-from symz.closed.terms import CONSTANT, Terms, by_degree, coefficients, depends, exp_of, flat, is_natural, join, terms
+from symz.closed.terms import (
+    CONSTANT,
+    Term,
+    Terms,
+    by_degree,
+    coefficients,
+    collect,
+    depends,
+    exp_of,
+    flat,
+    is_natural,
+    join,
+    terms,
+)
 
 
 @dataclass(frozen=True)
@@ -80,12 +93,14 @@ class _Reader:
     def absorb(self, expr: sp.Expr, power: sp.Expr) -> None:
         """Multiply by expr**power."""
         if not depends(expr, self.x):
-            self.constants.append(expr**power)
+            self._scale(expr, power)
+        elif expr == self.x and self.positive:
+            self._keep(expr, power)
         elif isinstance(expr, sp.exp):
             self.exponents.append(expr.exp * power)
         elif expr.is_Pow and depends(expr.exp, self.x):
             self.exponents.append(expr.exp * power * sp.log(expr.base))
-        elif expr.is_Pow and (power.is_integer or not expr.exp.is_integer):
+        elif expr.is_Pow and (power.is_Integer or power.is_integer or not expr.exp.is_integer):
             self.absorb(expr.base, expr.exp * power)
         elif isinstance(expr, sp.Abs) and (sign := self.sign(expr.args[0])):
             self.absorb(sign * expr.args[0], power)
@@ -115,14 +130,14 @@ class _Reader:
                     self._keep(sign * base, inner * power)
             else:
                 unknown.append(factor)
-        if unknown and not power.is_integer and self.sign(constant) != 1:
+        if unknown and constant != 1 and not power.is_integer and self.sign(constant) != 1:
             unknown, constant = [constant, *unknown], S.One
-        self.constants.append(constant**power)
+        self._scale(constant, power)
         if unknown:
             self._keep(sp.Mul(*unknown), power)
 
     def _absorb_sum(self, expr: sp.Expr, power: sp.Expr) -> None:
-        x, parts = self.x, self._terms(expr)
+        x, parts = self.x, self._alive(terms(expr, self.x, self.positive))
         if len(parts) < 2:
             single = join(parts, x)
             return self._keep(expr, power) if single.is_Add else self.absorb(single, power)
@@ -138,27 +153,31 @@ class _Reader:
         base = join({(degree - lowest, rest): value / content for (degree, rest), value in parts.items()}, x)
         if power.is_integer and self.sign(base) == -1:
             base, content = -base, -content
-        self.constants.append(content**power)
+        self._scale(content, power)
         self._keep(x, lowest * power)
         return self._keep(base, power)
+
+    def _scale(self, constant: sp.Expr, power: sp.Expr) -> None:
+        if constant is not S.One:
+            self.constants.append(constant if power is S.One else constant**power)
 
     def _keep(self, base: sp.Expr, power: sp.Expr) -> None:
         self.powers.setdefault(base, []).append(power)
 
-    def _terms(self, expr: sp.Expr) -> Terms:
-        parts = terms(expr, self.x, self.positive)
+    def _alive(self, parts: Terms) -> Terms:
+        """The terms whose coefficient is not known to vanish."""
         return {term: value for term, value in parts.items() if value.is_Number or self.sign(value) != 0}
 
     def exponent(self) -> Terms:
         """The terms of the exponent, after each multiple of a logarithm has become a power."""
-        kept = []
+        kept: list[tuple[Term, sp.Expr]] = []
         while self.exponents:
             for (degree, rest), value in terms(self.exponents.pop(), self.x, self.positive).items():
                 if degree == 0 and isinstance(rest, sp.log):
                     self.absorb(rest.args[0], value)
                 else:
-                    kept.append(sp.Mul(value, self.x**degree, rest))
-        return self._terms(sp.Add(*kept))
+                    kept.append(((degree, rest), value))
+        return self._alive(collect(kept))
 
 
 def _is_fraction(expr: sp.Expr) -> bool:

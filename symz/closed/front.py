@@ -11,10 +11,13 @@ from symz.algebra import Context
 from symz.closed.resort import by_sympy
 from symz.closed.search import Search, piecewise, restricted, under
 from symz.closed.site import Found, Site
+from symz.closed.special import AS_GAMMAS
+from symz.closed.terms import occurrences
 from symz.core.problem import Axis
 from symz.core.steps import Proof, Solved
 
 MOST_REGIONS = 8
+KERNEL_FUNCTIONS = (sp.exp, sp.log, sp.Abs, *AS_GAMMAS)
 
 
 def match(weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
@@ -30,6 +33,8 @@ def match(weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
     >>> solved.value, solved.proof.finite_if
     (gamma(a)/b**a, (a > 0) & (b > 0))
     """
+    if not all(isinstance(f, KERNEL_FUNCTIONS) for f in occurrences(weight, axis.variable, sp.Function)):
+        return None
     found = Site(weight, axis, context, Search(quick=True)).solve()
     return found and _solved(found)
 

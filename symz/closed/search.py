@@ -80,7 +80,7 @@ def _is_hopeless(site: Site) -> bool:
     exponent = site.form.exponent
     roots = {root.base for _, rest in exponent for root in rest.atoms(sp.Pow) if not root.exp.is_Integer}
     is_polynomial = all(rest == 1 and is_natural(degree) for degree, rest in exponent)
-    return not is_polynomial and len(exponent) + max(0, 2 * len(roots) - 1) > 3
+    return not is_polynomial and sum(not rest.has(sp.log) for _, rest in exponent) + max(0, 2 * len(roots) - 1) > 3
 
 
 def is_face(condition: Boolean) -> bool:

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import Context
-from symz.closed.terms import by_degree, depends, flat, size, terms
+from symz.closed.terms import by_degree, depends, flat, linear, size, terms
 from symz.core.problem import Axis
 
 LARGEST_FOR_SOLVER = 24
@@ -44,6 +44,8 @@ class Signs:
             return 1 if sign == 1 else sign ** int(expr.exp % 2) if sign and expr.exp.is_Integer else None
         if isinstance(expr, sp.log):
             return self(expr.args[0] - 1)
+        if isinstance(expr, sp.sin | sp.cos) and (settled := self._wave(expr)) != 0:
+            return settled
         if expr == x or expr.is_Add:
             powers = by_degree(terms(expr, x, expr != x and self(x) == 1))
             degrees = [degree for degree in powers or () if degree != 0]
@@ -55,7 +57,23 @@ class Signs:
                 return self._monotone(powers.get(S.Zero, S.Zero), powers[degrees[0]], degrees[0])
         if expr.is_Add and len(signs := {self(term) for term in expr.args}) == 1 and None not in signs:
             return signs.pop()
+        if expr.is_Add and expr.has(sp.sin, sp.cos) and expr.free_symbols == {x}:
+            return None
         return self.inside.sign(expr) if size(expr) <= LARGEST_FOR_SOLVER else None
+
+    def _wave(self, wave: sp.Expr) -> int | None:
+        """The sign of a sine or cosine over a numeric range of angles; 0 if the range is not numeric."""
+        x, low, high = self.axis.variable, self.axis.low, self.axis.high
+        if not linear(wave.args[0], x) or self.axis.discrete:
+            return 0
+        if low.is_infinite or high.is_infinite:
+            return None
+        lead = S.Half if isinstance(wave, sp.cos) else S.Zero
+        turns = [flat(sp.expand_mul(wave.args[0].xreplace({x: end}) / sp.pi) + lead) for end in (low, high)]
+        if not all(turn.is_number for turn in turns):
+            return 0
+        arch = int(sp.floor(min(turns)))
+        return (-1) ** (arch % 2) if max(turns) <= arch + 1 else None
 
     def _monotone(self, level: sp.Expr, slope: sp.Expr, degree: sp.Expr) -> int | None:
         """level + slope*x**degree lies between its values at the ends."""

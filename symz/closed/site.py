@@ -198,7 +198,13 @@ class Site:
         alive = self._alive() if needs else sp.true
         names = {"x": self.x, **names}
         failures = [
-            Step(rule, why, names=names, requires=sp.And(sp.Not(condition), alive), shows="infinite")
+            Step(
+                rule,
+                why,
+                names=names,
+                requires=~condition if alive is sp.true else ~condition & alive,
+                shows="infinite",
+            )
             for condition, why in needs
             if why
         ]

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import lru_cache, reduce
-from operator import add, mul
+from functools import cache, lru_cache
 
 import sympy as sp
 from sympy import S
-from sympy.polys.fields import FracElement
+from sympy.polys.rings import PolyElement, PolyRing
 
 # A term x**degree * rest, where `rest` holds every other dependence on x.
 Term = tuple[sp.Expr, sp.Expr]
@@ -47,7 +46,8 @@ def shortest(*candidates: sp.Expr) -> sp.Expr:
 
 def in_order(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
     """Distinct expressions in an order that does not depend on the hash seed."""
-    return sorted(set(expressions), key=sp.default_sort_key)
+    distinct = set(expressions)
+    return sorted(distinct, key=sp.default_sort_key) if len(distinct) > 1 else list(distinct)
 
 
 @lru_cache(maxsize=4096)
@@ -63,32 +63,59 @@ def factored(expr: sp.Expr) -> sp.Expr:
     """`expr` over one denominator and in factors, if that is no longer. Functions and roots are left as they are."""
     if size(expr) <= 3 or size(expr) > LARGEST_FACTORED or not expr.has(sp.Add):
         return expr
+    if expr.is_Add and all(term.is_Atom or term.as_coeff_Mul()[1].is_Atom for term in expr.args):
+        return expr
     return shortest(fraction(expr), expr)
 
 
+@lru_cache(maxsize=4096)
 def fraction(expr: sp.Expr) -> sp.Expr:
     """`expr` as a ratio of polynomials in lowest terms and in factors, whatever its length."""
-    leaves = in_order(_leaves(expr))
-    if not leaves or expr.has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity):
+    if not expr.has(sp.Add) or expr.has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity):
         return expr
-    field, *generators = sp.field([sp.Symbol(f"g{k}") for k in range(len(leaves))], sp.ZZ)
-    values = dict(zip(leaves, generators, strict=True))
+    leaves = in_order(_leaves(expr))
+    ring = _ring(len(leaves))
+    values = dict(zip(leaves, ring.gens, strict=True))
 
-    def read(part: sp.Expr) -> FracElement:
+    def read(part: sp.Expr) -> tuple[PolyElement, PolyElement]:
         if part in values:
-            return values[part]
+            return values[part], ring.one
         if part.is_Rational:
-            return field(part.p) / part.q
+            return ring(part.p), ring(part.q)
         if part.is_Pow:
-            return read(part.base) ** int(part.exp)
-        return reduce(add if part.is_Add else mul, map(read, part.args))
+            top, bottom = read(part.base)[:: 1 if part.exp > 0 else -1]
+            return top ** abs(int(part.exp)), bottom ** abs(int(part.exp))
+        top, bottom = read(part.args[0])
+        for above, below in map(read, part.args[1:]):
+            if part.is_Mul:
+                top, bottom = top * above, bottom * below
+            elif below == bottom:
+                top += above
+            else:
+                _, mine, theirs = bottom.cofactors(below)
+                top, bottom = top * theirs + above * mine, bottom * theirs
+        return top, bottom
 
-    ratio, factors = read(expr), []
-    for polynomial, side in ((ratio.numer, 1), (ratio.denom, -1)):
-        is_worth = 1 < len(polynomial) <= 40 and len(leaves) <= 8
-        content, parts = polynomial.factor_list() if is_worth else (1, [(polynomial, 1)])
+    top, bottom = read(expr)
+    if not bottom:
+        return expr
+    factors = []
+    for polynomial, side in zip(top.cancel(bottom), (1, -1), strict=True):
+        content, parts = _factors(polynomial)
         factors += [S(int(content)) ** side, *(part.as_expr(*leaves) ** (side * power) for part, power in parts)]
     return sp.Mul(*factors)
+
+
+@cache
+def _ring(generators: int) -> PolyRing:
+    return PolyRing([f"g{k}" for k in range(generators)], sp.ZZ)
+
+
+def _factors(polynomial: PolyElement) -> tuple[int, list[tuple[PolyElement, int]]]:
+    if 1 < len(polynomial) <= 40 and polynomial.ring.ngens <= 8 and max(map(sum, polynomial.monoms())) > 1:
+        return polynomial.factor_list()
+    content = polynomial.content() * (-1 if polynomial.LC < 0 else 1) or 1
+    return content, [(polynomial.quo_ground(content), 1)]
 
 
 def _leaves(expr: sp.Expr) -> set[sp.Expr]:
@@ -101,14 +128,21 @@ def _leaves(expr: sp.Expr) -> set[sp.Expr]:
 
 def exp_of(exponent: sp.Expr) -> sp.Expr:
     """exp(exponent), with each multiple of a logarithm turned back into a power."""
+    if not exponent.has(sp.log):
+        return sp.exp(exponent)
     powers, rest = [], []
-    for term in sp.Add.make_args(sp.expand_mul(exponent, deep=False) if exponent.has(sp.log) else exponent):
+    for term in sp.Add.make_args(sp.expand_mul(exponent, deep=False)):
         logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
         if len(logs) == 1 and not (term / logs[0]).has(sp.log):
             powers.append(logs[0].args[0] ** (term / logs[0]))
         else:
             rest.append(term)
     return sp.Mul(*powers, sp.exp(sp.Add(*rest)))
+
+
+def raised(base: sp.Expr, power: sp.Expr) -> sp.Expr:
+    """base**power. SymPy is slow to see that a power of 1 is 1."""
+    return base if base is S.One else base**power
 
 
 def is_natural(expr: sp.Expr) -> bool:
@@ -132,7 +166,7 @@ def terms(expr: sp.Expr, x: sp.Symbol, positive: bool = False) -> Terms:
     if expr == x:
         return {(S.One, S.One): S.One}
     if expr.is_Add:
-        return _collect(item for part in expr.args for item in terms(part, x, positive).items())
+        return collect(item for part in expr.args for item in terms(part, x, positive).items())
     if expr.is_Mul:
         return _product(expr, [terms(factor, x, positive) for factor in expr.args])
     if expr.is_Pow and not depends(expr.exp, x):
@@ -150,7 +184,7 @@ def _power(expr: sp.Pow, x: sp.Symbol, positive: bool) -> Terms:
         [((degree, rest), coefficient)] = base.items()
         if power.is_Integer or (positive and (rest == 1 or isinstance(rest, sp.exp))):
             rest = sp.exp(rest.exp * power) if isinstance(rest, sp.exp) else rest**power
-            return {(flat(degree * power), rest): coefficient**power}
+            return {(flat(degree * power), rest): raised(coefficient, power)}
     elif is_natural(power) and power <= LARGEST_EXPANDED_POWER:
         return _product(expr, [base] * int(power))
     return {(S.Zero, expr): S.One}
@@ -161,7 +195,7 @@ def _product(whole: sp.Expr, factors: list[Terms]) -> Terms:
     for factor in factors[1:]:
         if len(result) * len(factor) > MOST_TERMS:
             return {(S.Zero, whole): S.One}
-        result = _collect(
+        result = collect(
             ((degree + other_degree, _times(rest, other_rest)), coefficient * other)
             for (degree, rest), coefficient in result.items()
             for (other_degree, other_rest), other in factor.items()
@@ -175,7 +209,7 @@ def _times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return a * b
 
 
-def _collect(items: Iterable[tuple[Term, sp.Expr]]) -> Terms:
+def collect(items: Iterable[tuple[Term, sp.Expr]]) -> Terms:
     groups: dict[Term, list[sp.Expr]] = {}
     for term, coefficient in items:
         groups.setdefault(term, []).append(coefficient)
@@ -230,6 +264,12 @@ def common_unit(values: Iterable[sp.Expr]) -> sp.Expr | None:
 def divisors(expr: sp.Basic) -> list[sp.Expr]:
     """The expressions with a symbol in them by which `expr` divides."""
     return in_order(p.base for p in expr.atoms(sp.Pow) if p.exp.is_Number and p.exp < 0 and not p.base.is_number)
+
+
+def by_dependence(product: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+    """The factors that are free of x, and the others."""
+    factors = sp.Mul.make_args(product)
+    return sp.Mul(*(f for f in factors if not depends(f, x))), sp.Mul(*(f for f in factors if depends(f, x)))
 
 
 def occurrences(expr: sp.Expr, x: sp.Symbol, *kinds: type) -> list[sp.Expr]:

@@ -8,7 +8,7 @@ from sympy import S
 from symz.algebra import negative, positive
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.terms import exp_of, linear
+from symz.closed.terms import exp_of, linear, raised
 
 EVALUATE = "An antiderivative is {antiderivative}; evaluate it at the ends."
 
@@ -45,7 +45,7 @@ def linear_power(site: Site) -> Found | None:
         antiderivative, value = sp.log(base) / slope, sp.log(edges[1] / edges[0]) / slope
     else:
         ends = [(side, site.at(base, end)) for side, end in zip((-1, 1), site.ends, strict=True) if not end.is_infinite]
-        value = sp.Add(*(side * edge**shape for side, edge in ends if edge != 0)) / (slope * shape)
+        value = sp.Add(*(side * raised(edge, shape) for side, edge in ends if edge != 0)) / (slope * shape)
     antiderivative *= form.constant
     return site.found("power", EVALUATE, form.constant * value, needs, antiderivative=antiderivative, base=base)
 

@@ -17,7 +17,7 @@ from symz.closed.hypergeometric import hypergeometric
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.special import beta, tricomi
-from symz.closed.terms import exp_of, factored, flat, is_natural, linear
+from symz.closed.terms import exp_of, factored, flat, is_natural, linear, raised
 
 PILES_UP = "Too much mass piles up at {x} = {low}."
 
@@ -68,18 +68,18 @@ def _map(site: Site, most: int) -> Mapped | None:
         assert line
         slope = line[1]
         if power.is_integer and high != oo and site.holds(positive(start * end)):
-            constant *= start**power
+            constant *= raised(start, power)
             others.append((factored(slope / start), power))
             continue
         signs = {site.sign(start), site.sign(end)}
         if signs == {0} or {-1, 1} <= signs or (-1 in signs and not power.is_integer):
             return None
         if site.sign(start) == 0:
-            constant, a = constant * slope**power, a + power
+            constant, a = constant * raised(slope, power), a + power
         elif site.sign(end) == 0 and high != oo:
-            constant, b = constant * (-slope) ** power, b + power
+            constant, b = constant * raised(-slope, power), b + power
         else:
-            constant *= start**power
+            constant *= raised(start, power)
             others += [(factored(slope / start), power)] * (site.sign(end) != 0)
     return Mapped(constant, flat(a), flat(b), others)
 
@@ -89,13 +89,13 @@ def _euler(site: Site, mapped: Mapped, rate: sp.Expr) -> Found | None:
     if high != oo:
         width, far = flat(high - low), "Too much mass piles up at {x} = {high}."
         new = (site.x - low) / width
-        constant *= width ** flat(a + b - 1) * exp_of(-rate * low)
+        constant *= raised(width, flat(a + b - 1)) * exp_of(-rate * low)
         rest = [(-k * width, power) for k, power in others]
     elif others:
         (scale, _), *rest = sorted(others, key=lambda other: other[0] != 1)
         b, far = factored(-a - sum(power for _, power in others)), "The tail falls no faster than 1/{x}."
         new = factored(scale * (site.x - low) / (1 + scale * (site.x - low)))
-        constant /= scale**a
+        constant /= raised(scale, a)
         rest = [(1 - k / scale, power) for k, power in rest]
     else:
         return None
@@ -132,7 +132,7 @@ def _tricomi(site: Site, mapped: Mapped, rate: sp.Expr) -> Found | None:
     if site.sign(rate) < 0:
         return site.diverges("tricomi", "The weight grows exponentially.")
     [(scale, power)] = others
-    value = constant / scale**a * tricomi(a, flat(a + power + 1), factored(rate / scale))
+    value = constant / raised(scale, a) * tricomi(a, flat(a + power + 1), factored(rate / scale))
     return site.found(
         "tricomi", "This is the integral that defines Tricomi's confluent function U.", value, needs, low=low
     )

@@ -10,7 +10,7 @@ from symz.closed.hypergeometric import hypergeometric
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.special import upper_gamma
-from symz.closed.terms import by_degree, factored, is_natural
+from symz.closed.terms import by_degree, factored, is_natural, raised
 
 PILES_UP = "Too much mass piles up at {x} = {low}."
 NO_DECAY = "The exponential factor does not decay, and no power is integrable at both ends."
@@ -29,7 +29,7 @@ def gamma(site: Site) -> Found | None:
     return site.found(
         "gamma",
         "Substituting {t} = {new} leaves Euler's integral for {gamma}.",
-        form.constant * sp.gamma(shape) / (site.abs(degree) * rate**shape),
+        form.constant * sp.gamma(shape) / (site.abs(degree) * raised(rate, shape)),
         [
             Need(integrable, PILES_UP if sign == 1 else "The power of {x} is not integrable where nothing damps it."),
             Need(positive(rate), NO_DECAY),

@@ -29,7 +29,7 @@ def gaussian(site: Site) -> Found | None:
         return site.diverges("gaussian", "The exponent grows like {x} squared.")
     centre, peak = factored(-b / (2 * a)), factored(form.offset + b**2 / (4 * a))
     boundary, multiple = _reduce(polynomial, a, b, x)
-    antiderivative = boundary * sp.exp(form.offset + join(form.exponent, x))
+    antiderivative = boundary * sp.exp(form.offset + join(form.exponent, x)) if boundary != 0 else boundary
     ends = [
         side * site.at(antiderivative, end) for side, end in zip((-1, 1), site.ends, strict=True) if not end.is_infinite
     ]

@@ -14,7 +14,13 @@ from symz.closed.terms import coefficients, exp_of, factored
 def voigt(site: Site) -> Found | None:
     form = site.form
     rates = form.rates(2, 1)
-    if site.ends != (-oo, oo) or not rates or rates[0] == 0 or list(form.factors.values()) != [-1] or form.degree not in (0, 1):
+    if (
+        site.ends != (-oo, oo)
+        or not rates
+        or rates[0] == 0
+        or list(form.factors.values()) != [-1]
+        or form.degree not in (0, 1)
+    ):
         return None
     [base], (a, b) = form.factors, rates
     quadratic = coefficients(base, site.x, 2) or []

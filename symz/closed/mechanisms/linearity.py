@@ -11,7 +11,7 @@ from symz.closed.exponentials import exponentials
 from symz.closed.fractions import partial_fractions, value_at
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import coefficients, is_natural, terms
+from symz.closed.terms import by_dependence, coefficients, is_natural, terms
 from symz.closed.waves import Wave, waves
 
 MOST_PARTS = 40
@@ -21,7 +21,9 @@ SAYS = "Multiply out, and take each term by itself."
 @rule(Stage.PIECES, sums=True, integrals=True, quick=True)
 def mixture(site: Site) -> Found | None:
     """A sum of terms that keep one sign: it is finite exactly when each is."""
-    constant, rest = site.weight.as_independent(site.x, as_Add=False)
+    if not any(factor.is_Add for factor in sp.Mul.make_args(site.weight)):
+        return None
+    constant, rest = by_dependence(site.weight, site.x)
     if not rest.is_Add or site.form.polynomial() or not all(_is_nonnegative(site, term) for term in rest.args):
         return None
     parts = [site.to("terms", constant * term) for term in rest.args]

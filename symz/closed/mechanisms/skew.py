@@ -34,7 +34,9 @@ def skewed(site: Site) -> Found | None:
         factor = base.xreplace({x: sp.exp(t) if low == 0 else t}) ** power
         level = fraction(over_one_denominator(factor + factor.xreplace({t: -t})))
         # Each of the two is at most their sum only if neither is negative.
-        is_positive = site.sign_inside(base) == 1 or (site.standing == "positive" and site.sign_inside(rest.weight) == 1)
+        is_positive = site.sign_inside(base) == 1 or (
+            site.standing == "positive" and site.sign_inside(rest.weight) == 1
+        )
         if depends(level, t) or not is_positive:
             continue
         says = "Under {x} -> {image} the rest of the weight does not change, and {factor} averages to {mean}."

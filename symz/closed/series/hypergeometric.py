@@ -14,7 +14,7 @@ from symz.closed.site import Found, Need, Site
 from symz.closed.terms import coefficients, divisors, factored, flat
 from symz.core.problem import Axis
 
-SAYS = "Each term is {ratio} times the one before, so this is the hypergeometric series {series}."
+SAYS = "The next term is {ratio} times the current one, so this is a hypergeometric series {series}."
 
 
 @rule(Stage.TERMWISE, sums=True, quick=True)
@@ -79,13 +79,11 @@ def _sum(
         return None
     value = first * weighted(known, polynomial, upper, lower, argument if z is None else z)
     k = step * (n - start)
-    ratio = factored(argument * sp.Mul(*(a + k for a in upper)) / sp.Mul(*(b + k for b in [*lower, 1])))
+    ratio = sp.Mul(argument, *(a + k for a in upper), *(1 / (b + k) for b in [*lower, 1]))
     says = SAYS if step == 1 else "Read from the last term down. " + SAYS
     if len(polynomial) > 1:
         says = "Leave aside the polynomial factor, which only shifts the parameters. " + says
-    return site.found(
-        "term-ratio", says, value, needs, ratio=ratio, series=sp.hyper(upper, lower, argument, evaluate=False)
-    )
+    return site.found("term-ratio", says, value, needs, ratio=ratio, series=f"{len(upper)}F{len(lower)}")
 
 
 def _infinite(site: Site, term: Term) -> Found | None:

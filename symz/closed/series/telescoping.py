@@ -8,13 +8,14 @@ from sympy import oo
 from symz.closed.limits import is_smooth, limit_at
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
+from symz.closed.terms import by_dependence
 from symz.core.problem import Axis
 
 
 @rule(Stage.ELEMENTARY, sums=True)
 def telescoping(site: Site) -> Found | None:
     n, (low, high) = site.x, site.ends
-    constant, term = site.weight.as_independent(n, as_Add=False)
+    constant, term = by_dependence(site.weight, n)
     # Only for terms of one sign does a finite limit prove absolute convergence.
     if not term.is_Add or len(term.args) != 2 or low == -oo or (site.standing == "signed" and high == oo):
         return None

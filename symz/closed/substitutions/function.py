@@ -124,7 +124,9 @@ def _obstacles(site: Site) -> Iterator[sp.Expr]:
     form = site.form
     for function in sorted(occurrences(form.weight, site.x, sp.log, sp.atan, sp.asin, sp.acos), key=size):
         rest = form.without(function)
-        is_over_poles = isinstance(function, sp.log) and rest.factors and all(p.is_Integer and p < 0 for p in rest.factors.values())
+        is_over_poles = (
+            isinstance(function, sp.log) and rest.factors and all(p.is_Integer and p < 0 for p in rest.factors.values())
+        )
         if form.factors.get(function) != 1 or rest.weight.has(function) or (is_over_poles and not rest.exponent):
             yield function
 

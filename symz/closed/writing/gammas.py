@@ -129,4 +129,7 @@ def _moved(product: Product, moves: dict[sp.Expr, sp.Expr]) -> Product:
 
 def _pieces(expr: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
     content, rest = expr.primitive() if expr.is_Add else (S.One, expr)
-    return [(content, S.One), *((f, S.One) if f.is_Rational else f.as_base_exp() for f in sp.Mul.make_args(factored(rest)))]
+    return [
+        (content, S.One),
+        *((f, S.One) if f.is_Rational else f.as_base_exp() for f in sp.Mul.make_args(factored(rest))),
+    ]
