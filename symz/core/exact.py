@@ -35,6 +35,11 @@ def _decimal(number: sp.Float) -> sp.Rational:
     return sp.Rational(repr(float(number)) if is_double else str(number))
 
 
+def last_place(number: sp.Float) -> sp.Rational:
+    """The most that one unit in the last printed digit of a float can be, relative to its size."""
+    return sp.Rational(10, 10 ** mpmath.libmp.prec_to_dps(number._prec))
+
+
 def substituted(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
     """`expr` with `values` put in all at once. Refuses an exact number too long to hold, as 2**(10**9) is."""
     if expr in values:

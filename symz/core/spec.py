@@ -34,9 +34,14 @@ class Spec:
         return all(domain.size.is_Integer for key, domain in self.domains.items() if isinstance(key, sp.IndexedBase))
 
     @cached_property
+    def distinct_domains(self) -> set[Domain]:
+        # By identity first: SymPy builds an interval each time that it hashes Reals.
+        return set({id(domain): domain for domain in self.domains.values()}.values())
+
+    @cached_property
     def is_finite(self) -> bool:
         """Whether there is a known number of variables, each with a known number of states."""
-        distinct = {domain.base if isinstance(domain, Power) else domain for domain in self.domains.values()}
+        distinct = {domain.base if isinstance(domain, Power) else domain for domain in self.distinct_domains}
         return self.is_sized and all(
             isinstance(domain, OneHot) or (isinstance(domain, Scalar) and state_count(domain) is not None)
             for domain in distinct
@@ -85,7 +90,7 @@ class Spec:
             else:
                 found |= unknowns(written_out(factor))
         found.update(*map(unknowns, entries))
-        for domain in set(self.domains.values()):
+        for domain in self.distinct_domains:
             found.update(*map(unknowns, domain_parts(domain)))
         declared = {v for key in self.domains for v in (key if isinstance(key, tuple) else (key,))}
         free = (s for s in found - declared if not (isinstance(s, sp.Indexed) and s.base in declared))

@@ -172,7 +172,7 @@ def _check_rows(family: Spec, child: sp.Expr) -> None:
     rows = _rows(family)
     totals = np.asarray(rows.sum(axis=-1), dtype=rows.dtype if rows.dtype == object else float)
     if rows.dtype == object:
-        verdicts = {total: is_one(total.rewrite(sp.exp), 1e-12 * total.is_number) for total in set(totals.flat)}
+        verdicts = {total: is_one(total.rewrite(sp.exp)) for total in set(totals.flat)}
         wrong = np.array([not verdicts[total] for total in totals.flat]).reshape(totals.shape)
     else:
         wrong = np.abs(totals - 1) > _ROUNDED_ROWS
@@ -206,10 +206,10 @@ def _is_always_one(total: sp.Expr, context: Context, child: sp.Expr, translation
     for k, point in enumerate(itertools.islice(context.examples(also=tuple(total.free_symbols)), 6)):
         for choice in choices:
             point |= dict(zip(choice.variables, choice.states[k % len(choice.states)], strict=True))
-        value = evaluate(total, {name: point[name] for name in total.free_symbols}, 15)
-        if abs(value.value - 1) > 1e-9 + 10 * value.error:
+        value = evaluate(total, {name: point[name] for name in total.free_symbols}, 30)
+        if abs(value.value - 1) > 1e-28 + 10 * value.error:
             where = {translation.outward(name): point[name] for name in sorted(total.free_symbols, key=str)}
-            raise _unnormalized(child, value.shown, where)
+            raise _unnormalized(child, sp.Float(value.value, 12), where)
     if total.is_number:
         return True
     cases = itertools.product(*(choice.states for choice in choices))

@@ -10,13 +10,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
 
+from symz.core.derivation import Derivation
 from symz.core.domains import state_count
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.core.factors import Table
 from symz.core.spec import Spec, unknowns
+from symz.core.steps import Step
+from symz.core.verdict import Verdict
 from symz.model import fixing, intake
+from symz.model.masses import Masses, masses_of
 from symz.model.model import Model
+from symz.model.verdicts import Judged
 from symz.notation import text
 
 if TYPE_CHECKING:
@@ -168,6 +173,21 @@ class Directed(Model):
         for child in nx.topological_sort(model._arrows):
             drawn[child] = conditionals.draw(model._families[child], child, drawn, count, rng)
         return {name: drawn[name] for name in self.variables}
+
+    @cached_property
+    def _masses(self) -> Masses:
+        """Z is 1, unless a parameter has yet to be in range or rows of floats only nearly add up."""
+        import networkx as nx
+
+        masses, tables = masses_of(self.spec), [each for each in self.spec.factors if isinstance(each, Table)]
+        if not self.parameters and not any(table.array.dtype.kind == "f" for table in tables):
+            says = (
+                "No factor that is left is conditioned on {child}, so its own conditional adds up to 1 and drops out."
+            )
+            leaves_first = reversed(list(nx.topological_sort(self._arrows)))
+            steps = tuple(Step("conditional", says, names={"child": child}, shows="finite") for child in leaves_first)
+            masses.settle(Judged(Verdict(sp.true, sp.false, arguments=steps, derivation=Derivation(steps)), sp.S.One))
+        return masses
 
     @cached_property
     def _families(self) -> dict[sp.Expr, Spec]:

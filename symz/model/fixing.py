@@ -84,7 +84,7 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
         if isinstance(value, str):
             raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
     shared: dict[int, Any] = {}
-    rate_at = cache(lambda rate: substituted(rate, values))
+    rate_at = cache(lambda rate: factor(substituted(rate, values)))
 
     def fixed_factor(each: Factor) -> Factor:
         if isinstance(each, ExponentialTable):
@@ -95,7 +95,7 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
             return Table.trusted(each.variables, shared[id(each.array)])
         return factor_with(each, values) if isinstance(each, Quadratic) else factor(with_values(each, values))
 
-    domains = {domain: domain_with(domain, values) for domain in set(spec.domains.values())}
+    domains = {domain: domain_with(domain, values) for domain in spec.distinct_domains}
     result = Spec(tuple(map(fixed_factor, spec.factors)), {key: domains[old] for key, old in spec.domains.items()})
     sizes = {key: domain.size for key, domain in result.domains.items() if isinstance(key, sp.IndexedBase)}
     for each in result.factors if sizes else ():

@@ -38,6 +38,7 @@ from symz.tables.collapse.field import Field
 T = TypeVar("T")
 
 _LARGEST_EXACT, _LONGEST_EXACT_ENTRY, _MOST_SHOWN = 30, 8, 8
+_FLOAT_DIGITS = 13
 _Q, _V, _H, _N = sp.symbols("Q v h n")
 _NAMES = {"Q": _Q, "v": _V, "h": _H, "zero": sp.S.Zero}
 _REASONS = {
@@ -71,12 +72,12 @@ def is_field(spec: Spec) -> bool:
     if len(forms) != 1 or not isinstance(form := forms[0], Quadratic):
         return False
     if isinstance(form.vector, tuple):
-        domains = spec.expanded.domains
-        is_whole = len(domains) == form.size and set(domains.values()) == {sp.S.Reals}
+        listed = spec.expanded if any(isinstance(domain, Power) for domain in spec.distinct_domains) else spec
+        is_whole = len(listed.domains) == form.size and listed.distinct_domains == {sp.S.Reals}
     else:
         is_whole = spec.domains == {form.vector: Power(sp.S.Reals, form.size)}
-    listed = {entry for part in (form.entries, form.linear) if part.dtype == object for entry in part}
-    return is_whole and all(map(_fits_a_double, listed))
+    entries = {entry for part in (form.entries, form.linear) if part.dtype == object for entry in part}
+    return is_whole and all(map(_fits_a_double, entries))
 
 
 def normalizability(spec: Spec) -> Verdict:
@@ -140,20 +141,24 @@ def marginal(spec: Spec, asked: sp.Basic) -> Masses:
         return Masses(spec)  # A conditional may be proper where the joint is not.
     steps, form = (*_steps(spec)[:-1], _REDUCED), _form(spec)
     rows = _rows(form, unknowns(written_out(asked))) or {form.variable(0): 0}
-    chosen, digits = list(rows.values()), None
+    chosen = list(rows.values())
     if len(chosen) > _LARGEST_EXACT:
         raise TooLarge(f"A formula is written for at most {_LARGEST_EXACT} coordinates of a Gaussian field.")
-    if _is_short(form):
-        whole, linear = _exact_parts(form)
-        inverse = whole.inv()
-        mean, covariance = (inverse * linear)[chosen, :], inverse[chosen, chosen]
+    if form.size <= _LARGEST_EXACT:
+        whole, push = _exact_parts(form)
+        rest = sorted(set(range(form.size)) - set(chosen))
+        through = whole[chosen, rest] * whole[rest, rest].inv()
+        precision, linear = (
+            whole[chosen, chosen] - through * whole[rest, chosen],
+            push[chosen, :] - through * push[rest, :],
+        )
+        digits = None if _is_short(form) else _FLOAT_DIGITS
     else:
-        *moments, error = _field(form).moments(chosen)
-        mean, covariance = (exact(sp.ImmutableMatrix(part.tolist())) for part in moments)
-        digits = max(1, min(12, int(-math.log10(error))))
-    precision = covariance.inv()
-    small = Quadratic(tuple(rows), precision, precision * mean)
-    return _Marginal(Spec((small.formula,), dict.fromkeys(rows, sp.S.Reals)), steps, digits)
+        precision, linear, error = _field(form).marginal(chosen)
+        digits = max(1, min(_FLOAT_DIGITS, int(-math.log10(10 * error))))
+    small = Quadratic(tuple(rows), precision, linear)
+    domains = spec.domains if len(rows) == form.size else dict.fromkeys(rows, sp.S.Reals)
+    return _Marginal(Spec((small.formula,), domains), steps, digits)
 
 
 class _Marginal(Masses):
@@ -172,7 +177,7 @@ class _Marginal(Masses):
         found: Any = super().timed(work, timeout)
         if self.digits is None:
             return replace(found, derivation=Derivation((*self.steps, *found.derivation)))
-        return replace(found, expr=_in_floats(found.expr, self.digits), derivation=Derivation(self.steps))
+        return replace(found, expr=_in_floats(_monic(found.expr), self.digits), derivation=Derivation(self.steps))
 
 
 def given(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
@@ -288,14 +293,26 @@ def _exact_parts(form: Quadratic) -> tuple[sp.Matrix, sp.Matrix]:
     return precision, sp.Matrix([exact(entry) for entry in form.linear.tolist()])
 
 
+def _monic(expr: sp.Expr) -> sp.Expr:
+    """`expr` with the long whole numbers that exact algebra leaves in a power of a sum divided out."""
+
+    def divided(power: sp.Pow) -> sp.Expr:
+        lead = abs(power.base.as_ordered_terms()[0].as_coeff_Mul()[0])
+        return lead**power.exp * (power.base / lead) ** power.exp
+
+    return expr.replace(lambda part: part.is_Pow and part.base.is_Add and part.exp.is_Integer, divided)
+
+
 def _in_floats(expr: sp.Expr, digits: int) -> sp.Expr:
     """`expr` with each constant as a float, but for small whole numbers such as exponents."""
+    if expr.is_symbol:
+        return expr
     if expr.is_number:
         return expr if expr.is_Integer and abs(expr) < 100 else expr.evalf(digits)
     if expr.is_Add or expr.is_Mul:
         constant, rest = expr.as_independent(*expr.free_symbols)
         return expr.func(_in_floats(constant, digits), *(_in_floats(arg, digits) for arg in expr.make_args(rest)))
-    return expr.func(*(_in_floats(arg, digits) for arg in expr.args)) if expr.args else expr
+    return expr.func(*(_in_floats(arg, digits) for arg in expr.args))
 
 
 def _in_words(form: Quadratic, direction: np.ndarray) -> Any:

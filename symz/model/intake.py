@@ -118,7 +118,7 @@ def _declared(key: Any, domain: Any) -> Iterator[tuple[Key, Domain]]:
 
 def _check_indices(spec: Spec) -> None:
     variables = {name for key in spec.domains for name in (key if isinstance(key, tuple) else (key,))}
-    for domain in set(spec.domains.values()):
+    for domain in spec.distinct_domains:
         for clash in (s for part in domain_parts(domain) for s in part.free_symbols & variables):
             raise BadInput(
                 f"A domain may not depend on the variable {clash}: multiply the potential by the condition instead."

@@ -79,6 +79,10 @@ class Masses:
         """The totals of the same model with these variables as parameters."""
         return masses_of(self.spec, given)
 
+    def settle(self, found: Judged) -> None:
+        """Take Z and its verdict as known."""
+        self._partition, self._verdict = found, found.verdict
+
     def timed(self, work: Callable[[], T], timeout: float | None) -> T:
         """Run `work` under the time budget."""
         if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):

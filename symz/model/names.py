@@ -63,7 +63,7 @@ def named_in(parts: Iterable[sp.Basic]) -> Iterator[sp.Basic]:
 def names_of(spec: Spec) -> dict[str, sp.Basic]:
     """Every symbol of a model by its name."""
     parts = [*_formulas(spec.factors), *(name for key in spec.domains for name in members(key))]
-    parts += [part for domain in set(spec.domains.values()) for part in domain_parts(domain)]
+    parts += [part for domain in spec.distinct_domains for part in domain_parts(domain)]
     return {symbol.name: symbol for symbol in named_in(parts) if not isinstance(symbol, sp.Dummy)}
 
 

@@ -15,6 +15,7 @@ from symz.core.axes import region
 from symz.core.domains import states
 from symz.core.errors import BadInput
 from symz.core.estimate import Estimate
+from symz.core.exact import exact, last_place
 from symz.model import fixing
 from symz.model.result import Result
 from symz.notation import text
@@ -61,7 +62,10 @@ def law_of(model: Any, variable: Any, at: Mapping[Any, Any], digits: int, assume
 def _of_marginal(marginal: Result, digits: int) -> Law:
     ((variable, domain),) = marginal.over.items()
     expr, _ = marginal._prepared({}, (variable,))
-    x = sp.Dummy("x", real=True)
+    for number in expr.atoms(sp.Float):
+        # Floats are known only to their last digit, which a tail magnifies.
+        digits = max(1, min(digits, round(-math.log10(last_place(number))) - 2))
+    x, expr = sp.Dummy("x", real=True), exact(expr)
     problem = region({x: domain}).weighted(expr.xreplace({variable: x}))
     if problem.axes:
         return Univariate(problem.weight, problem.axes[0], {}, digits)

@@ -14,7 +14,7 @@ from symz.core.derivation import Derivation
 from symz.core.domains import Domain, Scalar, States
 from symz.core.errors import BadInput, Divergent, Undecided
 from symz.core.estimate import Estimate
-from symz.core.exact import substituted
+from symz.core.exact import exact, last_place, substituted
 from symz.core.quantified import VectorTotal
 from symz.core.spec import unknowns, written_out
 from symz.model import fixing
@@ -68,7 +68,13 @@ class Result(ResultDisplay):
         inside = (_set_of(d).contains(point[v]) for v, d in self.over.items() if v in point and isinstance(d, Scalar))
         if any(substituted(truth, point) is sp.false for truth in inside):
             return Estimate(0.0, 0.0, "outside the domain", "bound", digits)
-        return evaluate(expr, {symbol: value for symbol, value in point.items() if symbol in expr.free_symbols}, digits)
+        point = {symbol: value for symbol, value in point.items() if symbol in expr.free_symbols}
+        found = evaluate(expr, point, digits)
+        # A float in a result is known only to its last digit.
+        for number in sorted(expr.atoms(sp.Float)):
+            nudged = evaluate(expr.xreplace({number: exact(number) * (1 + last_place(number))}), point, digits)
+            found = replace(found, error=found.error + abs(nudged.value - found.value), kind="estimate")
+        return found
 
     def __call__(self, *values: Any, at: Mapping[Any, Any] | None = None) -> Any:
         """A density at numbers or arrays of them, one argument for each variable."""

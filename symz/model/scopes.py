@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -10,6 +11,7 @@ import sympy as sp
 from symz.core.errors import BadInput, TooLarge
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.spec import Spec, unknowns
+from symz.model.intake import indicator
 from symz.tables.splitting import split
 
 if TYPE_CHECKING:
@@ -29,12 +31,23 @@ def smallest_factors(spec: Spec) -> list[tuple[Factor, tuple[sp.Expr, ...]]]:
             found.append((factor, factor.variables))
             continue
         parts: dict[tuple[sp.Expr, ...], list[sp.Expr]] = {}
-        for rate, body in split(factor, place):
+        for rate, body in (pair for part in _multiplicands(factor) for pair in split(part, place)):
             part = sp.Mul(*body) if rate is None else sp.exp(sp.Mul(*rate, *body))
             held = {name for each in unknowns(part) for name in coordinates(spec, each) if name in place}
             parts.setdefault(tuple(sorted(held, key=place.__getitem__)), []).append(part)
         found += [(sp.Mul(*alike), scope) for scope, alike in parts.items()]
     return found
+
+
+def _multiplicands(formula: sp.Expr) -> Iterator[sp.Expr]:
+    """A product's factors, also those within an absolute value or the indicator of several conditions."""
+    for part in sp.Mul.make_args(formula):
+        if isinstance(part, sp.Abs):
+            yield from map(sp.Abs, sp.Mul.make_args(part.args[0]))
+        elif isinstance(part, sp.Piecewise) and part.args[0].expr == 1 and part.args[1:] == ((0, True),):
+            yield from map(indicator, sp.And.make_args(part.args[0].cond))
+        else:
+            yield part
 
 
 def coordinates(spec: Spec, name: sp.Expr) -> tuple[sp.Expr, ...]:

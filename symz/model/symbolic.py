@@ -84,7 +84,7 @@ class SymbolicQuestions(ModelBase):
         3*x**2
         """
         if is_field(spec := fixing.fixed(self.spec, at)):
-            return self.marginal(*spec.domains, at=at, timeout=timeout)
+            return self.marginal(*spec.variables, at=at, timeout=timeout)
         return self._asked(distribution.density, at, timeout)
 
     def marginal(self, *variables: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:

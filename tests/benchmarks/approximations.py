@@ -87,10 +87,10 @@ def at_scale():
     laplacian = sparse.kronsum(line, line)
     ising = partial(symz.models.ising, grid)
     cases = {
-        "100×100 Ising, coupling 0.4": (partial(ising, 0.4), None),
-        "100×100 Ising, standard normal couplings": (partial(ising, rng.normal(size=len(grid.edges))), None),
+        "100×100 Ising, coupling 0.4": (partial(ising, 0.4), "exact"),
+        "100×100 Ising, standard normal couplings": (partial(ising, rng.normal(size=len(grid.edges))), "exact"),
         **{f"100×100 Ising, field 0.1, {method}": (partial(ising, 0.4, 0.1), method) for method in METHODS},
-        "500×500 Gaussian field": (partial(symz.models.gaussian_field, laplacian), None),
+        "500×500 Gaussian field": (partial(symz.models.gaussian_field, laplacian), "exact"),
     }
     for name, (build, method) in cases.items():
         found, seconds = timed(lambda build=build, method=method: build().log_partition(method=method), runs=2)

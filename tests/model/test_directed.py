@@ -32,13 +32,13 @@ def test_a_relay_race():
     assert race.parameter_counts() == (19_899, 999_999)
     assert sp.expand(race.parameter_counts(k).factored) == 2 * k**2 - k - 1
     assert abs(race.log_partition().value) < 1e-12
-    assert race.separated(t0, t2, given=t1) and not race.independent(t0, t1)
+    assert race.separated(t0, t2, given=t1) and not race.separated(t0, t1)
 
 
 def test_an_independent_leg_keeps_the_arrow():
     leg = sp.Piecewise((sp.S.Half, Eq(y - x, 1) | Eq(y - x, 2)), (0, True))
     race = Directed({x: [sp.S.Half] * 2, y: leg}, over={y: range(4)})
-    assert race.parents(y) == (x,) and race.partition().expr == 1
+    assert race.parents(y) == (x,) and race.partition().expr == 1 and not race.independent(x, y)
 
 
 def test_moralizing_a_collider_loses_an_independence():

@@ -62,6 +62,24 @@ def test_marginals_conditionals_and_entropy():
     assert float(seen.expectation(x[5])) == pytest.approx(shifted, 1e-9)
 
 
+def test_answers_from_doubles_claim_no_more_digits_than_they_have():
+    model = gaussian_field([[2.123456789, -1], [-1, 2]], [1, 0])
+    spread = sp.sqrt(2 / (2 * sp.Rational("2.123456789") - 1))
+    below = ((1 - sp.erf(spread / sp.sqrt(2))) / 2).evalf(40)
+    for found in (model.probability(x[1] < 0).evaluate(digits=30), model.cdf(0, x[1], digits=30, timeout=60)):
+        assert 8 <= found.digits < 15 and abs(sp.Float(found.shown, 40) - below) < 10.0**-found.digits
+    assert model.density()(0, 0) == pytest.approx(1 / float(model.partition()))
+
+
+def test_rounding_noise_is_not_shown_as_a_term():
+    line = sparse.diags_array([-1, 2.1, -1], offsets=[-1, 0, 1], shape=(201, 201))
+    model = gaussian_field(line, np.linspace(-100, 100, 201))
+    assert model.expectation(x[101]).expr == 0 and model.marginal(x[150]).expr.has(x[150])
+    assert not model.conditional(x[3], given=(x[2], x[1])).expr.has(x[1])
+    centred = gaussian_field(line).expectation(x[1] * x[201])
+    assert float(centred) == pytest.approx(1 / np.linalg.det(line.toarray()), rel=1e-9, abs=0)
+
+
 def test_samples_have_the_mean_and_the_covariance():
     q, h = random_field(2, 12)
     scale = np.geomspace(1e-3, 1e3, 12)

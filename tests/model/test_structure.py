@@ -52,6 +52,11 @@ def test_structure_of_continuous_mixed_and_joint_domains():
     assert sp.Mul(*model.factors()).equals(model.spec.factors[0])
 
 
+def test_conjunctions_and_absolute_values_split():
+    assert Model((a | b) & (b | c), over={(a, b, c): BIT}).cliques() == [(a, b), (b, c)]
+    assert Model(abs(x * y), over={(x, y): symz.UnitInterval}).separated(x, y)
+
+
 def test_the_graph_is_the_callers_own():
     model = Model(exp(a * b), over={(a, b): BIT})
     model.graph().clear()

@@ -47,7 +47,7 @@ class Fit:
 def fitted(spec: Spec, data: Any) -> Fit:
     if not spec.parameters:
         raise BadInput("The model has no parameter left to fit.")
-    if any(part.free_symbols for domain in set(spec.domains.values()) for part in domain_parts(domain)):
+    if any(part.free_symbols for domain in spec.distinct_domains for part in domain_parts(domain)):
         raise BadInput("A fit needs domains and sizes without parameters: give those with at=.")
     columns = columns_of(spec, data)
     found = (finite if spec.is_finite else general).optimum(spec, columns)

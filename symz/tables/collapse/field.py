@@ -57,20 +57,28 @@ class Field:
             error += (1 + square) * (error + more)
         return (q.size * mpmath.log(2 * mpmath.pi) - log_det + square) / 2, error
 
-    def moments(self, chosen: list[int]) -> tuple[np.ndarray, np.ndarray, float]:
-        """The mean and the covariance of some coordinates, and their relative error."""
-        self._check_room(len(chosen))
-        units = np.zeros((self.precision.size, len(chosen)))
-        units[chosen, range(len(chosen))] = 1
-        columns = self._solve(units)
-        correction = self._solve(units - self.precision.floats @ columns)[chosen]
-        covariance = (columns[chosen] + columns[chosen].T) / 2
-        spread = np.sqrt(covariance.diagonal())
-        return (
-            self.mean[chosen],
-            covariance,
-            100 * (EPSILON + float(np.abs(correction / spread / spread[:, None]).max())),
-        )
+    def marginal(self, chosen: list[int]) -> tuple[np.ndarray, np.ndarray, float]:
+        """The precision matrix and the linear term of some coordinates, and their relative error."""
+        self._check_room(len(chosen) + 1)
+        right = np.zeros((self.precision.size, len(chosen) + 1))
+        right[chosen, range(len(chosen))], right[:, -1] = 1, self.linear
+        solved = self._solve(right)
+        # Solving is exact for a right side that is off by the rounding of each row, in this direction or at random.
+        rounding = 4 * EPSILON * (abs(self.precision.floats) @ np.abs(solved))
+        signs = np.random.default_rng(0).standard_normal(rounding.shape)
+        noise = sum(np.abs(self._solve(rounding * side)[chosen]) for side in (np.sign(solved), signs))
+        moments = _above(solved[chosen], noise)
+        covariance, mean = (moments[:, :-1] + moments[:, :-1].T) / 2, moments[:, -1]
+        inverse = np.linalg.inv(covariance)
+        inverse = (inverse + inverse.T) / 2
+        size, spread = np.abs(inverse), noise[:, :-1] + noise[:, :-1].T
+        doubts = size @ spread @ size, size @ (noise[:, -1] + spread @ np.abs(inverse @ mean))
+        precision, linear = _above(inverse, doubts[0]), _above(inverse @ mean, doubts[1])
+        pairs = zip((precision, linear), doubts, strict=True)
+        error = max((doubt[part != 0] / np.abs(part[part != 0])).max(initial=EPSILON) for part, doubt in pairs)
+        if not precision.diagonal().all():
+            raise TooLarge("These coordinates are too closely correlated for their joint law to be found in doubles.")
+        return precision, linear, float(error)
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -100,6 +108,11 @@ class Field:
     def _check_room(self, vectors: int) -> None:
         if vectors * self.precision.size > _MOST_NUMBERS:
             raise TooLarge(f"That takes {vectors * self.precision.size:,} numbers; the limit is {_MOST_NUMBERS:,}.")
+
+
+def _above(values: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The values, with 0 for those that are only rounding."""
+    return np.where(np.abs(values) > 10 * noise, values, 0)
 
 
 def _log_determinant(rows: np.ndarray, columns: np.ndarray, entries: list[Any], places: int) -> tuple[Any, Any]:
