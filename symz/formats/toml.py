@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -14,6 +14,7 @@ from typing import Any
 import sympy as sp
 
 from symz.core.errors import BadInput, SymzError, TooLarge
+from symz.core.exact import exact
 from symz.core.factors import Quadratic, Table
 from symz.formats.typed import Mistake, Scope, Typed, read_targets
 from symz.formats.typed.declarations import assumed_domain
@@ -122,7 +123,7 @@ def _built(fields: dict[str, Any], text: str) -> ModelFile:
     for name, value in given.items():
         with _placed(text, re.escape(name) + r"[\"']?\s*="):
             key = name if name in scope.known else read_targets(Typed(name, "a parameter's name"), scope)[0]
-            values[key] = _entries(value, scope, f"the value of {name}")
+            values[key] = _entries(value, scope, f"the value of {name}", exact)
             fixing.point({key: values[key]}, names_of(model.spec))
     return ModelFile(model, values, fields)
 
@@ -141,14 +142,14 @@ def _table(fields: dict[str, Any], scope: Scope) -> Table | Conditional:
     return Conditional(read_formula(texts([fields["of"]], "a table's own variable")[0], scope), table)
 
 
-def _entries(value: Any, scope: Scope, role: str) -> Any:
+def _entries(value: Any, scope: Scope, role: str, number: Callable[[Any], Any] = lambda value: value) -> Any:
     if isinstance(value, list):
-        return [_entries(entry, scope, role) for entry in value]
+        return [_entries(entry, scope, role, number) for entry in value]
     if isinstance(value, str):
         return read_formula(Typed(value, role), scope)
     if not isinstance(value, int | float) or (isinstance(value, float) and not math.isfinite(value)):
         raise BadInput(f"{role} holds {value!r:.40}, which is neither a finite number nor a formula.")
-    return value
+    return number(int(value) if isinstance(value, bool) else value)
 
 
 def dumps(model: Model, values: Mapping[Any, Any] | None = None) -> str:

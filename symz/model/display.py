@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 
 from symz.core.derivation import Derivation
+from symz.core.domains import States
 from symz.core.spec import Spec
 from symz.notation import Chain, Formula, Prose, latex, text
 from symz.notation.layout import shortened
@@ -19,9 +20,22 @@ def families(model: Any) -> list[tuple[sp.Expr, ...]]:
     return [(child, *model.parents(child)) for child in model.variables] if hasattr(model, "parents") else []
 
 
+def with_state_names(expr: Any, spec: Spec) -> Any:
+    """`expr` for reading, with "sky = rain" where a formula has "sky = 1"."""
+    swaps = {}
+    for test in expr.atoms(sp.Eq, sp.Ne) if isinstance(expr, sp.Basic) else ():
+        variable, state = test.args[:: -1 if test.lhs.is_number else 1]
+        domain = getattr(spec.domains.get(variable.base), "base", None) if variable.is_Indexed else None
+        domain = spec.domains.get(variable, domain)
+        if isinstance(domain, States) and state in range(len(domain.names)):
+            swaps[test] = test.func(variable, sp.Dummy(domain.names[state]), evaluate=False)
+    return expr.xreplace(swaps) if swaps else expr
+
+
 def potential(spec: Spec, brief: bool = True) -> Formula:
     """The product of the factors, each as it was given."""
     factors: list[Any] = shortened(spec.factors) if brief else list(spec.factors)
+    factors = [with_state_names(factor, spec) for factor in factors]
     if len(factors) < 2:
         return Formula.of("%s", "%s", factors[0] if factors else 1, brief=brief)
     loose = [isinstance(factor, sp.Add | sp.Sum | sp.Product) for factor in factors]

@@ -156,7 +156,7 @@ class PlainWriter(Writer, StrPrinter):
         return self.braced([name if is_plain(name) else names.quoted(name) for name in states.names])
 
     def _print_Power(self, domain: Any) -> str:
-        base = self.operand(domain.base, not isinstance(domain.base, sp.Range | type(sp.S.Naturals)))
+        base = self.operand(domain.base, ".." not in self._print(domain.base))
         return f"{base}^{self._tight(domain.size)}"
 
 

@@ -135,10 +135,10 @@ class Writer(Printer):
 
     def _print_Range(self, span: sp.Range) -> str:
         start, stop, step = span.args
-        if step == 1:
+        if step == 1 and stop - start != 2:
             return self.whole_numbers(start + 1 * bool(start.is_infinite), stop - 1)
-        if span.is_finite_set and not span.free_symbols and span.size <= layout.LONGEST:
-            return self.braced(sorted(span))
+        if (stop - start).is_Integer and (stop - start) / step <= layout.LONGEST:
+            return self.braced([start + k for k in range(0, stop - start, step)])
         return self.WORD % "Range" + self._print_tuple(span.args)
 
     def _print_Naturals(self, _: sp.Set) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -17,12 +19,13 @@ from symz.core.factors import Quadratic, Table
 from symz.core.spec import Spec, unknowns
 from symz.core.verdict import Verdict
 from symz.model import fixing
+from symz.model.display import with_state_names
 from symz.model.model import Model
 from symz.model.names import names_of
 from symz.model.result import Result
 from symz.notation import Formula, text
 
-_MOST_EXACT = 30
+_MOST_EXACT, _MOST_LISTED = 30, 16
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,7 @@ def marginals(question: Question, targets: Sequence[Sequence[Any]] = (), model: 
 def is_tabular(spec: Spec) -> bool:
     """Whether a finite model's marginals are too many, or too long, to read as formulas."""
     counts = [state_count(spec.domain_of(variable)) or 0 for variable in spec.variables]
-    return not spec.parameters and (len(counts) > 12 or max(counts, default=0) > 24)
+    return not spec.parameters and (len(counts) > 12 or max(counts, default=0) > _MOST_LISTED)
 
 
 def each_variable(spec: Spec) -> list[sp.Expr]:
@@ -136,20 +139,20 @@ def _own(spec: Spec, target: Any) -> Any:
 
 
 def _results(model: Model, group: list[Any], timeout: float | None) -> list[Result]:
+    """A density, or for a few states the probability of each; of two states, only the upper."""
     if not all(isinstance(target, sp.Expr) for target in group):
-        events = [sp.Ne(target, 0) if isinstance(target, sp.Expr) else target for target in group]
-        return [model.probability(sp.And(*events), timeout=timeout)]
-    domain = model.spec.domain_of(group[0])
-    if len(group) == 1 and isinstance(domain, Scalar) and not isinstance(domain, States) and state_count(domain) == 2:
-        return [model.probability(sp.Eq(group[0], states(domain)[1]), timeout=timeout)]
-    if len(group) == 1 and isinstance(domain, States):
-        return [_of_state(model, group[0], k, name, timeout) for k, name in enumerate(domain.names)]
-    return [model.marginal(*group, timeout=timeout)]
-
-
-def _of_state(model: Model, variable: sp.Expr, position: int, name: str, timeout: float | None) -> Result:
-    result = model.probability(sp.Eq(variable, position), timeout=timeout)
-    return replace(result, label=Formula.of("P(%s = %s)", "P(%s = %s)", variable, name))
+        events = [sp.And(*(sp.Ne(target, 0) if isinstance(target, sp.Expr) else target for target in group))]
+    else:
+        domains = [model.spec.domain_of(variable) for variable in group]
+        counts = [isinstance(domain, Scalar) and state_count(domain) or math.inf for domain in domains]
+        if math.prod(counts) > _MOST_LISTED:
+            return [model.marginal(*group, timeout=timeout)]
+        events = [sp.And(*map(sp.Eq, group, point)) for point in itertools.product(*map(states, domains))]
+        events = events[1:] if counts == [2] and not isinstance(domains[0], States) else events
+    labels = (Formula.of("P(%s)", "P(%s)", with_state_names(event, model.spec)) for event in events)
+    return [
+        replace(model.probability(e, timeout=timeout), label=label) for e, label in zip(events, labels, strict=True)
+    ]
 
 
 def _value(result: Result, question: Question) -> Estimate | None:

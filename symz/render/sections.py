@@ -11,7 +11,7 @@ import sympy as sp
 
 from symz.core.estimate import Estimate
 from symz.core.verdict import Verdict
-from symz.model.display import declarations, families, potential
+from symz.model.display import declarations, families, potential, with_state_names
 from symz.model.names import properties
 from symz.model.result import Result
 from symz.notation import Chain, Formula, Prose, latex, text
@@ -31,11 +31,12 @@ def reading(question: Question) -> Section:
     weight, domains = potential(spec, brief=is_long), declarations(spec)
     blocks: list[Any] = [Formula.of("%s  over  %s", r"%s, \qquad %s", weight, domains) if spec.domains else weight]
     if (heads := families(question.model)) and not is_long:
-        lines = (
-            Formula.of("%s = %s", "%s = %s", _conditional(*head), f)
-            for head, f in zip(heads, spec.factors, strict=True)
-        )
-        blocks = [*lines, Formula.of("over  %s", "%s", domains)]
+        named = dict(zip((_conditional(*head) for head in heads), spec.factors, strict=True))
+        product = Formula.of(" * ".join(["%s"] * len(named)), r"\,".join(["%s"] * len(named)), *named)
+        lines = [
+            Chain((head, with_state_names(f, spec)), ("==",)) for head, f in named.items() if isinstance(f, sp.Expr)
+        ]
+        blocks = [*[product] * (len(lines) < len(named)), *lines, Formula.of("over  %s", "%s", domains)]
     if is_long:
         blocks.append(Prose.of("{0} factors, {1} variables", len(spec.factors), len(spec.variables)))
     by_kind: dict[str, list[sp.Expr]] = {}
@@ -105,7 +106,9 @@ def _estimated(label: Any, estimate: Estimate) -> Formula:
 
 def report(answer: Answer, title: str, steps: bool) -> list[Section]:
     derivation = [Section("Steps", [answer.derivation])] if steps and len(answer.derivation) else []
-    return [reading(answer.question), *judgement(answer.verdict), *findings(answer, title), *derivation]
+    # Why Z always exists is not what one who asks for a marginal wants to read first.
+    verdict = judgement(answer.verdict)[: 1 if title != "Value" and answer.verdict.finite_if == sp.true else None]
+    return [reading(answer.question), *verdict, *findings(answer, title), *derivation]
 
 
 def data(answer: Answer, steps: bool) -> dict[str, Any]:
