@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Literal
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -92,6 +93,12 @@ def after(step: Step, proof: Proof) -> Proof:
         replace(step, requires=proof.infinite_if, shows="infinite"),
     ]
     return replace(proof, steps=(*(each for each in said if each.requires is not sp.false), *proof.steps))
+
+
+def only(shows: Literal["finite", "infinite"], proof: Proof) -> Proof:
+    """What a proof about an upper or a lower bound shows of the total itself."""
+    steps = tuple(step for step in proof.steps if step.shows == shows)
+    return Proof(proof.finite_if, steps=steps) if shows == "finite" else Proof(sp.false, proof.infinite_if, steps)
 
 
 def _stated(when: Boolean, proof: Proof) -> Proof:

@@ -12,6 +12,7 @@ from symz.algebra import Context, log_form
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Step
 from symz.existence.several.bounds import is_bounded
+from symz.existence.several.cases import after, only
 
 Prover = Callable[[Problem, Context], Proof]
 
@@ -56,8 +57,7 @@ def by_dropping_factors(problem: Problem, context: Context, prove: Prover) -> Pr
         proof = prove(replace(problem, weight=larger), context)
         if proof.finite_if is not sp.false:
             says = "Its other factors are bounded, so the weight is at most a constant times {bound}."
-            step = Step("bounded-factors", says, names={"bound": larger}, requires=proof.finite_if, shows="finite")
-            return Proof(proof.finite_if, steps=(step, *(s for s in proof.steps if s.shows == "finite")))
+            return after(Step("bounded-factors", says, names={"bound": larger}), only("finite", proof))
     return Proof()
 
 

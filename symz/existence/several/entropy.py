@@ -17,7 +17,7 @@ import sympy as sp
 from symz.algebra import log_form
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import Signs, Stuck, after
+from symz.existence.several.cases import Signs, Stuck, after, only
 from symz.existence.several.fan import null_space
 from symz.existence.several.newton import by_newton_polytope
 from symz.existence.several.newton.special import Deviance
@@ -25,7 +25,8 @@ from symz.existence.several.rates.polynomial import as_polynomial
 from symz.existence.several.sparse import Terms, is_rational, number, ratio, vector
 
 
-def by_deviance(problem: Problem, signs: Signs) -> Proof:
+def by_deviance(problem: Problem, signs: Signs, sharp: bool) -> Proof:
+    """Unless `sharp`, use only that deviances are non-negative, which is quicker and mostly enough."""
     if not problem.weight.has(sp.gamma, sp.factorial, sp.beta, sp.binomial):
         raise Stuck
     inside = signs.context.assuming(sp.And(*(axis.inside for axis in problem.axes)))
@@ -52,12 +53,13 @@ def by_deviance(problem: Problem, signs: Signs) -> Proof:
         means = {z: mean * base ** (shares.get(z, 0) / below[z]) for z, mean in means.items()}
         rest.append(base ** sp.expand(power - sp.Add(*(share * z for z, share in shares.items()))))
     rest += [z ** (-p * z) for z, p in above.items()]
-    rest += [(z**z * sp.exp(means[z] - z - Deviance(z, means[z]))) ** p for z, p in below.items()]
+    rest += [(z**z * sp.exp(means[z] - z - int(sharp) * Deviance(z, means[z]))) ** p for z, p in below.items()]
     if all(mean == 1 for mean in means.values()):
         raise Stuck
     says = "By Stirling's formula, the gamma functions and the powers combine into deviances of {shapes} from {means}."
     step = Step("deviance", says, names={"shapes": list(below), "means": list(means.values())})
-    return after(step, by_newton_polytope(replace(problem, weight=sp.Mul(*rest)), signs))
+    proof = by_newton_polytope(replace(problem, weight=sp.Mul(*rest)), signs)
+    return after(step, proof if sharp else only("finite", proof))
 
 
 def _as_gammas(function: sp.Expr) -> sp.Expr:

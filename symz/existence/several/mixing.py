@@ -13,7 +13,7 @@ from symz.algebra import log_form
 from symz.algebra.signs import POS, evident_signs
 from symz.core.problem import Axis, Problem
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import Signs, Stuck, after
+from symz.existence.several.cases import Signs, Stuck, after, either, only
 from symz.existence.several.comparison import Prover
 from symz.existence.several.newton.balance import Scales, mass_and_energy
 from symz.existence.several.newton.cells import cover
@@ -83,10 +83,7 @@ class _Mixture:
         if upper == lower:
             return above
         below = Proof() if above.finite_if is sp.true else self._bounded(lower, "at least a constant times", prove)
-        steps = [
-            s for proof, shows in ((above, "finite"), (below, "infinite")) for s in proof.steps if s.shows == shows
-        ]
-        return Proof(above.finite_if, below.infinite_if, tuple(steps))
+        return either([(sp.true, only("finite", above)), (sp.true, only("infinite", below))])
 
     def _bounded(self, size: sp.Expr, relation: str, prove: Prover) -> Proof:
         names = {"scale": self.axis.variable, "relation": relation, "size": size}

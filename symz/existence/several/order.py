@@ -60,7 +60,7 @@ def _criteria(problem: Problem, prove: Prover) -> Iterator[Callable[[Context], P
     if rescaled := on_other_scales(problem):
         yield partial(_forking, partial(by_newton_polytope, rescaled=rescaled), problem)
     yield partial(_forking, by_newton_polytope, problem)
-    yield partial(_forking, by_deviance, problem)
+    yield from (partial(_forking, partial(by_deviance, sharp=sharp), problem) for sharp in (False, True))
     yield partial(by_half_angles, problem, prove=prove)
     yield from [mixing] * (len(problem.axes) <= _FEW_AXES)
     yield partial(by_dropping_factors, problem, prove=prove)

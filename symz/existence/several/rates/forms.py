@@ -64,7 +64,7 @@ class Forms:
         raise Stuck
 
     def norm(self, expr: sp.Expr) -> tuple[list[Vector], int] | None:
-        """Affine forms, with the constant as one more coordinate, such that |expr| is like their length to this power."""
+        """Affine forms, with 1 as one more coordinate, such that |expr| is like their length to this power."""
         if (form := affine(expr, self.variables)) is not None:
             return [vector([*form.slopes, (len(self.axes), form.offset)])], 1
         if (polynomial := as_polynomial(expr, self.variables)) is not None:
