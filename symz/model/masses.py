@@ -140,10 +140,10 @@ class Masses:
     def state_mass(self, point: dict[sp.Expr, sp.Expr]) -> Mass:
         return self.masses_by_state(tuple(point), [tuple(point.values())])[0]
 
-    @property
-    def support(self) -> Boolean:
-        """That the given variables lie in their domains."""
-        return self.translation.outward(self.translation.support)
+    def support(self, variables: tuple[sp.Basic, ...]) -> Boolean:
+        """That the scalars among `variables` lie in their domains."""
+        scalars = (name for name in variables if not isinstance(name, sp.IndexedBase))
+        return sp.And(*(inside(name, self.spec.domain_of(name)) for name in scalars))
 
     def moment(self, f: sp.Expr) -> Mass:
         """The total of `f` times the weight, with the condition under which that of |f| is finite."""
@@ -193,13 +193,7 @@ class Masses:
         if 1 < len(expr.atoms(sp.Piecewise)) <= 4 and not expr.has(sp.Integral, sp.Sum, sp.Product):
             expr = sp.piecewise_fold(expr)
         plain, context = translation.plain(expr), translation.known.assuming(translation.plain(condition))
-        context = context.assuming(
-            translation.plain(
-                sp.And(
-                    *(inside(name, self.spec.domain_of(name)) for name in kept if not isinstance(name, sp.IndexedBase))
-                )
-            )
-        )
+        context = context.assuming(translation.plain(self.support(kept)))
         shorter = attempt(lambda: tidy(plain, context, normalized), share=0.6)
         expr = expr if shorter is None else translation.outward(shorter)
         return _terms_tidied(expr, normalized) if translation.is_collapsed else expr
