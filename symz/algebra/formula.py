@@ -95,7 +95,8 @@ def compare(expr: sp.Expr, mask: int) -> Formula:
         cases = ((formula(when), compare(expr.xreplace({kink: value}), mask)) for when, value in branches(kink))
         return join(False, (join(True, case) for case in cases))
     if (plain := _unwrapped(expr)) is not None:
-        return compare(plain, mask)
+        logs = [f for term in sp.Add.make_args(expr) if isinstance(f := term.as_coeff_Mul()[1], sp.log)]
+        return join(True, [compare(plain, mask), *(compare(f.args[0], NONNEG) for f in logs if logs[1:])])
     return _sum(expr, mask) if expr.is_Add and _expanded_size(expr) <= _MOST_TERMS else Atom(expr, mask)
 
 
@@ -207,8 +208,7 @@ def _unwrapped(expr: sp.Expr) -> sp.Expr | None:
     if parts and all(isinstance(f, sp.log) and scale.is_Integer and abs(scale) <= 4 for scale, f in parts):
         above = sp.Mul(*(f.args[0] ** scale for scale, f in parts if scale > 0))
         below = sp.Mul(*(f.args[0] ** -scale for scale, f in parts if scale < 0))
-        if len(parts) == 1 or all(evident_signs(f.args[0]) == POS for _, f in parts):
-            return above - below * sp.exp(-constant)
+        return above - below * sp.exp(-constant)
     if len(parts) == 2 and constant == 0 and all(isinstance(f, sp.exp) for _, f in parts):
         (low, small), (high, large) = sorted(parts, key=lambda part: part[0])
         return large.args[0] - small.args[0] + sp.log(-high / low) if low < 0 < high else None

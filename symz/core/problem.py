@@ -7,7 +7,6 @@ variable of the problem is a parameter.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import groupby
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -34,7 +33,13 @@ class Axis:
 
     def total(self, weight: sp.Expr) -> sp.Expr:
         """The unevaluated integral or sum of `weight` along this axis."""
-        return (sp.Sum if self.discrete else sp.Integral)(weight, (self.variable, self.low, self.high))
+        kind, limits = sp.Sum if self.discrete else sp.Integral, (sp.Tuple(self.variable, self.low, self.high),)
+        if isinstance(weight, kind):
+            weight, limits = weight.function, (*weight.limits, *limits)
+        # SymPy's own constructor takes fifty times as long, and every step holds one of these.
+        total = sp.Expr.__new__(kind, sp.sympify(weight), *limits)
+        total.is_commutative = True
+        return total
 
 
 @dataclass(frozen=True)
@@ -66,8 +71,8 @@ class Problem:
         weight = self.weight
         for choice in self.choices:
             weight = StateSum(weight, sp.Tuple(*choice.variables), sp.Tuple(*choice.states))
-        for discrete, run in groupby(self.axes, lambda axis: axis.discrete):
-            weight = (sp.Sum if discrete else sp.Integral)(weight, *((a.variable, a.low, a.high) for a in run))
+        for axis in self.axes:
+            weight = axis.total(weight)
         return weight
 
 

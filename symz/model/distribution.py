@@ -160,9 +160,8 @@ def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...
     )
     steps = Deferred(lambda: _distinct([*whole.verdict.derivation, *mass.steps, last]))
     over = {name: masses.spec.domain_of(name) for name in kept}
-    return Result(
-        label, expr, condition, Derivation(steps), over, whole.verdict.infinite_if | mass.infinite_if, masses.support
-    )
+    fails_if = whole.verdict.infinite_if | mass.infinite_if
+    return Result(label, expr, condition, Derivation(steps), over, fails_if, masses.support(masses.given))
 
 
 def _combined(masses: Masses, label: Formula, value: sp.Expr, parts: Sequence[Result], says: str) -> Result:

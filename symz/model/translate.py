@@ -17,7 +17,7 @@ from symz.algebra.standins import OPAQUE, StandIns
 from symz.core.axes import Region, assumptions, inside, region
 from symz.core.domains import Domain, OneHot, Power, Simplex, state_count, states
 from symz.core.errors import BadInput, NotAWeight, TooLarge, Undecided
-from symz.core.exact import exact
+from symz.core.exact import exact, renamed
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.functions import sigmoid, softplus
 from symz.core.problem import Problem
@@ -84,7 +84,7 @@ class Translation:
 
     def outward(self, expr: sp.Basic) -> Any:
         """An answer in the user's symbols."""
-        expr = self._names.reveal(expr).xreplace(self._outer)
+        expr = renamed(self._names.reveal(expr), self._outer, settle=False)
         return written_out(expr) if self.is_collapsed and self.spec.is_sized and not self._is_long else expr
 
     def point(self, at: Mapping[Any, Any]) -> dict[sp.Symbol, sp.Expr]:
@@ -162,7 +162,7 @@ class Translation:
         for name in named_in([expr]):
             if name not in self._inner and isinstance(name, sp.Symbol | sp.IndexedBase):
                 self._inner[name] = type(name)(name.name, real=True, **properties(name))
-        expr = expr.xreplace(self._inner)
+        expr = renamed(expr, self._inner, settle=True)
         return expr.rewrite([sigmoid, softplus], sp.exp) if expr.has(sigmoid, softplus) else expr
 
     def _key(self, key: Key) -> Key:
