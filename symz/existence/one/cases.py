@@ -8,6 +8,7 @@ every branch, so it is remembered.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from copy import copy
 from typing import Any, TypeVar
 
 import sympy as sp
@@ -38,14 +39,23 @@ class Case:
     """A context, narrowed by the signs that were chosen at each fork."""
 
     def __init__(self, context: Context) -> None:
-        self.context = context
+        self._wider = context
+        self._news: list[Boolean] = []
+        self._on_face = context.condition.has(sp.Eq)
         self._chosen: dict[sp.Expr, tuple[int, ...]] = {}
         self._memory: dict[Hashable, Any] = {}
         self._started: set[Hashable] = set()
 
     @property
+    def context(self) -> Context:
+        """Narrowed only when it is needed: most branches end without asking it anything."""
+        while self._news:
+            self._wider = self._wider.assuming(self._news.pop())
+        return self._wider
+
+    @property
     def condition(self) -> Boolean:
-        return sp.And(*(_RELATIONS[signs](value) for value, signs in self._chosen.items()))
+        return joined(sp.And, [_RELATIONS[signs](value) for value, signs in self._chosen.items()])
 
     def sign(self, value: sp.Expr) -> int:
         return self._group(value, ((1,), (-1,), (0,)))[0]
@@ -71,12 +81,14 @@ class Case:
 
     def substituted(self, expr: sp.Expr) -> sp.Expr:
         """`expr` with the equalities of this case put in."""
+        if not self._on_face:
+            return expr
         values = {symbol: self.context.apply(symbol) for symbol in expr.free_symbols}
         return expr.xreplace({symbol: value for symbol, value in values.items() if value != symbol})
 
     def note(self, value: sp.Expr, sign: int) -> None:
         """Record a sign that is part of what defines a `Root`."""
-        self.context = self.context.assuming(_RELATIONS[(sign,)](value)) if value.free_symbols else self.context
+        self._news += [_RELATIONS[(sign,)](value)] if value.free_symbols else []
         key, turned = primitive(sp.expand(value))
         self._memory[Root, key] = -sign if turned else sign
 
@@ -101,7 +113,8 @@ class Case:
 
     def _group(self, value: sp.Expr, groups: tuple[tuple[int, ...], ...]) -> tuple[int, ...]:
         """The group of signs in which that of `value` lies."""
-        value = value if value.is_Rational else self.substituted(value)
+        if not value.is_Rational and primitive(value)[0] not in self._chosen:
+            value = self.substituted(value)
         signs = self._signs(value)
         live = [group for group in groups if signs.intersection(group)]
         if len(live) == 1:
@@ -142,10 +155,17 @@ class Case:
 
     def _branch(self, value: sp.Expr, signs: tuple[int, ...]) -> Case:
         key, turned = primitive(value)
-        branch = Case(self.context.assuming(_RELATIONS[signs](value)))
+        branch = copy(self)
+        branch._news = [*self._news, _RELATIONS[signs](value)]
+        branch._on_face = self._on_face or signs == (0,)
         branch._chosen = self._chosen | {key: tuple(sorted(-sign if turned else sign for sign in signs))}
         branch._memory = dict(self._memory)
         return branch
+
+
+def joined(connective: Any, conditions: list[Boolean]) -> Boolean:
+    """Spares SymPy's normalization, which is slow, where there is nothing to join."""
+    return connective(*conditions) if len(conditions) > 1 else conditions[0] if conditions else connective.identity
 
 
 def explore(work: Callable[[Case], R], context: Context) -> list[tuple[Case, R | None]]:

@@ -50,7 +50,8 @@ def examine(weight: sp.Expr, approach: Approach, case: Case, discrete: bool = Fa
 
     def work(expansion: Expansion) -> Finding:
         formula = weight if expansion.depth == 1 else case.substituted(weight)
-        return _judged(read(formula, expansion), expansion, discrete)
+        reading = case.remember((read, formula, expansion.approach, expansion.depth), lambda: read(formula, expansion))
+        return _judged(reading, expansion, discrete)
 
     if approach.is_tail:
         approach = approach._replace(centre=_centre(weight, approach.variable))

@@ -41,7 +41,7 @@ class Approach(NamedTuple):
 
     @property
     def is_tail(self) -> bool:
-        return self.point in (sp.oo, -sp.oo)
+        return is_infinite(self.point)
 
     @property
     def position(self) -> Series:
@@ -317,7 +317,7 @@ class Expansion:
 
     def _is_unbounded(self, phase: sp.Expr) -> bool:
         try:
-            return self.limit(phase) in (sp.oo, -sp.oo)
+            return is_infinite(self.limit(phase))
         except Oscillates:
             return True
 
@@ -325,7 +325,7 @@ class Expansion:
         """What the function is like where its argument is heading; None if it is analytic there."""
         forms, u = call.special.near, call.argument
         target, near = self.limit(u), Near(u, self.depth, self.case)
-        if target in (sp.oo, -sp.oo):
+        if is_infinite(target):
             if call.key[0] is sp.gamma and target == -sp.oo:
                 return sp.pi / (sp.sin(sp.expand_mul(sp.pi * u)) * sp.gamma(1 - u))
             if target not in forms:
@@ -360,6 +360,10 @@ class Expansion:
 
 _ELEMENTARY = (sp.log, sp.sin, sp.cos, sp.floor, sp.ceiling, sp.frac, Remainder)
 _PLACE = sp.Dummy("u", real=True)
+
+
+def is_infinite(point: sp.Expr) -> bool:
+    return point is sp.S.Infinity or point is sp.S.NegativeInfinity
 
 
 def deepening(approach: Approach, case: Case, work: Callable[[Expansion], R]) -> R:

@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra.signs import NEG, POS, evident_signs
 from symz.core.steps import Proof, Step
+from symz.existence.one.cases import joined
 from symz.existence.one.expansion import Approach
 from symz.existence.one.line import separated
 from symz.existence.one.scale import Monomial, exponential
@@ -102,7 +103,7 @@ def steps(findings: Iterable[tuple[Finding, Boolean]], weight: sp.Expr) -> list[
     for finding, condition in findings:
         if finding.finite is not None:
             groups.setdefault(finding, []).append(condition)
-    return [_step(finding, sp.Or(*conditions), weight) for finding, conditions in groups.items()]
+    return [_step(finding, joined(sp.Or, conditions), weight) for finding, conditions in groups.items()]
 
 
 def _step(finding: Finding, requires: Boolean, weight: sp.Expr) -> Step:
@@ -148,7 +149,7 @@ def _conclusion(finding: Finding) -> str:
     if finding.finite:
         return f", which falls fast enough, {so}"
     power = next(iter(exponential(dict(growth.terms)).powers), sp.S.Zero)
-    if not growth.terms or power.is_positive:
+    if not growth.terms or evident_signs(power) == POS:
         return f", which {'grows' if growth.terms else 'does not fall'}, {so}"
     return f", which does not fall fast enough, {so}"
 

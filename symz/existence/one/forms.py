@@ -78,7 +78,10 @@ def erfcinv_near_zero(y: sp.Expr) -> sp.Expr:  # 7.17
 def stirling(at: Near) -> sp.Expr:  # 5.11
     u = at.u
     terms = [sp.bernoulli(2 * k) / (2 * k * (2 * k - 1)) * u ** (1 - 2 * k) for k in range(1, at.n // 2 + 1)]
-    return sqrt(2 * pi) * exp(sp.Add((u - HALF) * log(u), -u, *terms, Remainder(u ** (-1 - 2 * len(terms)))))
+    # Left to itself, SymPy would search the exponent for logarithms to undo, which takes most of a verdict's time.
+    leading = sp.Mul(u - HALF, log(u, evaluate=False), evaluate=False)
+    exponent = sp.Add(leading, -u, *terms, Remainder(u ** (-1 - 2 * len(terms))), evaluate=False)
+    return sp.Mul(sqrt(2 * pi), exp(exponent, evaluate=False), evaluate=False)
 
 
 def polygamma_at_infinity(at: Near, m: sp.Expr) -> sp.Expr:  # 5.11, 5.15

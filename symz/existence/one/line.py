@@ -10,7 +10,7 @@ import sympy as sp
 
 from symz.core.problem import Axis
 from symz.existence.one.cases import Case
-from symz.existence.one.expansion import Approach, deepening
+from symz.existence.one.expansion import Approach, deepening, is_infinite
 from symz.existence.one.scale import multiply
 
 
@@ -33,7 +33,7 @@ class Line(NamedTuple):
         return Approach(self.x, self.high, -1)
 
     def precedes(self, a: sp.Expr, b: sp.Expr) -> bool:
-        if a.is_infinite or b.is_infinite:
+        if is_infinite(a) or is_infinite(b):
             return a != b and (a == -sp.oo or b == sp.oo)
         return self.case.is_positive(b - a)
 

@@ -16,7 +16,7 @@ from symz.algebra import Context, attempt, nonzero, zero
 from symz.core.problem import Axis
 from symz.core.steps import Proof, Step
 from symz.existence.one import findings, lattice, singular, zeros
-from symz.existence.one.cases import Case, Open, explore
+from symz.existence.one.cases import Case, Open, explore, joined
 from symz.existence.one.circle import without_phase_shift
 from symz.existence.one.ends import examine, is_integrable
 from symz.existence.one.expansion import Approach
@@ -87,7 +87,8 @@ def _of_nonzero(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
         step = Step("periodic-shift", says, axis.total(weight), axis.total(constant * turned), {"x": x})
         return _after(step, decide(constant * turned, axis, context))
     searches = _searches_on_integers(rest, plain, axis) if axis.discrete else _searches_on_interval(plain, axis)
-    guards = [call.args[0] for call in sp.ordered(plain.atoms(sp.gamma) - rest.atoms(sp.gamma)) if not call.has(x)]
+    added = () if plain == rest else sp.ordered(plain.atoms(sp.gamma) - rest.atoms(sp.gamma))
+    guards = [call.args[0] for call in added if not call.has(x)]
     works = (partial(_proof, partial(_guarded, search, guards), weight, context) for search in searches)
     proof = Proof.of_sum(*(attempt(work, share=_SHARE_OF_TIME) or Proof() for work in works))
     if proof.finite_if is sp.false or any(step.shows == "finite" for step in proof.steps):
@@ -125,7 +126,7 @@ def _proof(search: Search, weight: sp.Expr, context: Context) -> Proof:
 
     def where(finite: bool) -> Boolean:
         conditions = [when for found, when in settled if all(finding.finite for finding in found) == finite]
-        return sp.true if len(conditions) == len(results) else sp.Or(*conditions)
+        return sp.true if len(conditions) == len(results) else joined(sp.Or, conditions)
 
     steps = findings.steps(((finding, when) for found, when in settled for finding in found), weight)
     return Proof(where(True), where(False), tuple(steps))
@@ -134,8 +135,10 @@ def _proof(search: Search, weight: sp.Expr, context: Context) -> Proof:
 def _searches_on_interval(weight: sp.Expr, axis: Axis) -> list[Search]:
     x = axis.variable
     ends = [Approach(x, axis.low, 1), Approach(x, axis.high, -1)]
+    ends = [end for end in ends if end.is_tail or not singular.is_bounded(weight, x, locally=True)]
+    rough = [(base, power) for base, power in factors(weight, x) if not singular.is_bounded_power(base, power, x)]
     searches: list[Search] = [partial(_at_end, weight, end, False) for end in ends]
-    return searches + [partial(_at_poles, weight, base, power, axis) for base, power in factors(weight, x)]
+    return searches + [partial(_at_poles, weight, base, power, axis) for base, power in rough]
 
 
 def _searches_on_integers(weight: sp.Expr, plain: sp.Expr, axis: Axis) -> list[Search]:
@@ -145,8 +148,7 @@ def _searches_on_integers(weight: sp.Expr, plain: sp.Expr, axis: Axis) -> list[S
 
 
 def _at_end(weight: sp.Expr, end: Approach, discrete: bool, case: Case) -> Iterator[Finding]:
-    if end.is_tail or not singular.is_bounded(weight, end.variable, locally=True):
-        yield examine(weight, end, case, discrete)
+    yield examine(weight, end, case, discrete)
 
 
 def _at_poles(weight: sp.Expr, base: sp.Expr, power: sp.Expr, axis: Axis, case: Case) -> Iterator[Finding]:

@@ -67,7 +67,7 @@ def factors(weight: sp.Expr, x: sp.Symbol) -> Powers:
 
 def _distributes(power: sp.Expr, x: sp.Symbol) -> bool:
     """(c*f)**p is kept whole where c may be 0, since the sign of p then says whether it is 0, 1 or infinite."""
-    return power.exp.is_Rational or all(part.is_nonzero or part.has(x) for part in sp.Mul.make_args(power.base))
+    return power.exp.is_Rational or all(part.has(x) or part.is_nonzero for part in sp.Mul.make_args(power.base))
 
 
 def read(weight: sp.Expr, expansion: Expansion) -> Reading:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from symz.algebra.signs import POS, evident_signs
 from symz.existence.one import cuts, turns, zeros
 from symz.existence.one.cases import Open
 from symz.existence.one.line import Line
@@ -80,10 +81,15 @@ def is_bounded(expr: sp.Expr, x: sp.Symbol, locally: bool) -> bool:
     """Whether the shape of `expr` shows that it is bounded: on the whole line, or `locally` on each finite interval."""
     if not expr.has(x) or isinstance(expr, _BOUNDED) or expr == x:
         return locally or expr != x
-    if expr.is_Pow and (expr.base.is_positive and not expr.base.has(x) or expr.exp.is_positive and not expr.exp.has(x)):
-        return all(is_bounded(part, x, locally) for part in expr.args)
+    if expr.is_Pow:
+        return is_bounded_power(expr.base, expr.exp, x, locally)
     entire = (*_AS_BOUNDED_AS_ARGUMENTS, sp.sinh, sp.cosh, sp.asinh)
     return isinstance(expr, entire) and all(is_bounded(part, x, locally) for part in expr.args)
+
+
+def is_bounded_power(base: sp.Expr, power: sp.Expr, x: sp.Symbol, locally: bool = True) -> bool:
+    fixed = base if power.has(x) else power
+    return not fixed.has(x) and evident_signs(fixed) == POS and all(is_bounded(e, x, locally) for e in (base, power))
 
 
 def _of_branches(expr: sp.Piecewise, line: Line, jumps: bool) -> Points:
