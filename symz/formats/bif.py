@@ -214,7 +214,7 @@ def dumps(spec: Spec) -> str:
     for factor in spec.factors:
         own = factor.variables if isinstance(factor, Table) else sorted(unknowns(factor), key=number.__getitem__)
         scope, array = product(decimal_tables(numeric_network(Spec((factor,), {v: spec.domains[v] for v in own}))))
-        tables.append(([own[k] for k in scope], array))
+        tables.append(([own[k] for k in scope[::-1]], array.T))
 
     def is_conditional(f: int, variable: Any) -> bool:
         scope, array = tables[f]

@@ -33,16 +33,20 @@ def numeric_network(spec: Spec) -> Network:
 
 
 def merged_tables(spec: Spec) -> tuple[list[int], dict[Scope, Array]]:
-    """State counts, and tables as other programs need them: one for a set of variables, and each variable in one."""
+    """State counts, and tables as other programs need them.
+
+    pyAgrum takes one table for a set of variables, and lets the lowest-numbered variable run fastest whatever the
+    file says, so scopes descend. pgmpy knows only the variables on some edge, so the others get an edge of ones.
+    """
     network = numeric_network(spec)
-    covered = {v for scope in network.scopes for v in scope}
-    lonely = [v for v in range(len(network.sizes)) if v not in covered]
-    network = network.times([(v,) for v in lonely], [np.ones(network.sizes[v]) for v in lonely])
+    sizes, linked = list(network.sizes), {v for scope in network.scopes if len(scope) > 1 for v in scope}
+    links = [tuple({v, (v + 1) % len(sizes)}) for v in range(len(sizes)) if v not in linked]
+    network = network.times(links, [np.ones([sizes[v] for v in link]) for link in links])
     host = next(filter(None, network.scopes), ())
     groups: dict[frozenset[int], list[tuple[Scope, Array]]] = {}
-    for tensor in decimal_tables(network):
-        groups.setdefault(frozenset(tensor[0] or host), []).append(tensor)
-    return list(network.sizes), dict(map(product, groups.values()))
+    for scope, array in decimal_tables(network):
+        groups.setdefault(frozenset(scope or host), []).append((scope, array))
+    return sizes, dict(map(product, groups.values()))
 
 
 def decimal_tables(network: Network) -> list[tuple[Scope, Array]]:
@@ -58,7 +62,7 @@ def decimal_tables(network: Network) -> list[tuple[Scope, Array]]:
 
 
 def product(tensors: list[tuple[Scope, Array]]) -> tuple[Scope, Array]:
-    joint = tuple(dict.fromkeys(v for scope, _ in tensors for v in scope))
+    joint = tuple(sorted({v for scope, _ in tensors for v in scope}, reverse=True))
     spelled = [("".join(map(chr, scope)), array, 0.0) for scope, array in tensors]
     return joint, Decimals(_DIGITS).product(spelled, "".join(map(chr, joint)))
 

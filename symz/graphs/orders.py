@@ -8,22 +8,28 @@ as looking is cheap beside running the best order so far. Effort is counted, not
 
 from __future__ import annotations
 
+import cmath
+import itertools
 import math
 import random
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from heapq import heapify, heappop, heappush
+from operator import attrgetter
 from typing import NamedTuple
 
-Graph = dict[int, set[int]]
+from symz.graphs.sweeps import Graph, drawing, grown, guided
 
 # Efforts are in rough nanoseconds.
-_SHARE = 0.4
+_SHARE = 0.55
 _EFFORT_PER_VERTEX = 35_000
-_MOST_EFFORT = 5e9
+_WORTH_DRAWING = 3e8
+_MOST_EFFORT = 3e9
 _HOPELESS_EFFORT = 3e8
 _COSTLY = 3 * 10**8
 _HOPELESS = 10**14
 _CHEAP_CLIQUE = 256
+
+_cost = attrgetter("cost")
 
 
 class Order(NamedTuple):
@@ -32,6 +38,10 @@ class Order(NamedTuple):
     variables: list[int]
     cost: int
     width: int
+
+    def time(self, price: float) -> float:
+        """The cost at a price. A cost can be too large for a float."""
+        return min(self.cost, 10**200) * price
 
     def then(self, rest: Order) -> Order:
         return Order(self.variables + rest.variables, self.cost + rest.cost, max(self.width, rest.width))
@@ -50,9 +60,9 @@ class Search:
         for v, around in self._core.items():
             around.discard(v)
         self._fringe = _peel(self._core, sizes, self._keep)
-        self._effort, self._attempts = 0.0, 0
-        self._rng: random.Random | None = None
-        self._best = self._smallest_first() or self._sweep(None)
+        self._effort, self._price, self._attempts = 0.0, 0.0, 0
+        self._best = self._smallest_first() or self._along(self._core)
+        self._candidates = self._in_turn()
         if self._best.cost > _COSTLY:
             self._attempt()
 
@@ -62,29 +72,53 @@ class Search:
 
     def improve(self, price: float) -> bool:
         """Keep looking while that pays, if a unit of cost takes `price` nanoseconds. Say whether it helped."""
-        before = self._best
-        while self._core and self._effort + _EFFORT_PER_VERTEX * len(self._core) < self._allowance(price):
+        before, self._price = self._best, price
+        while self._core and self._effort + _EFFORT_PER_VERTEX * len(self._core) < self._allowance():
             self._attempt()
         return self._best is not before
 
-    def _allowance(self, price: float) -> float:
-        cost = self._best.cost
-        if cost > 1000 * _HOPELESS and self._attempts > 1:
-            return 0
-        return _HOPELESS_EFFORT if cost > _HOPELESS else min(_MOST_EFFORT, _SHARE * price * cost)
+    def _allowance(self) -> float:
+        if self._best.cost <= _HOPELESS:
+            return min(_MOST_EFFORT, _SHARE * self._price * self._best.cost)
+        return _HOPELESS_EFFORT if self._best.cost < _HOPELESS**2 or self._attempts < 2 else 0
 
     def _attempt(self) -> None:
-        """A sweep, then least fill, then both with random choices."""
-        if self._attempts == 2:
-            self._rng = random.Random(0)
-        spent = self._effort
-        found = self._least_fill(self._rng) if self._attempts % 6 else self._sweep(self._rng)
+        spent, found = self._effort, next(self._candidates)
         self._attempts += 1
         if found and found.cost < self._best.cost:
             self._best = found
-        elif self._rng and self._best.cost < _HOPELESS:
+        elif self._attempts > 2:
             # A failure makes the next attempt less likely to succeed.
-            self._effort += 2 * (self._effort - spent)
+            self._effort += 3 * (self._effort - spent)
+
+    def _in_turn(self) -> Iterator[Order | None]:
+        """Sweeps (users declare a lattice row by row), least fill, and then both with random choices."""
+        graph = self._core
+        swept = min(self._along(grown(graph, graph)), self._along(guided(graph, graph)), key=_cost)
+        yield swept
+        yield self._least_fill(None)
+        rng, may_be_lattice = random.Random(0), swept.width <= 2 * self._best.width
+        for attempt in itertools.count(1):
+            if may_be_lattice and self._best.time(self._price) > _WORTH_DRAWING:
+                may_be_lattice = False
+                yield self._straight_sweep(drawing(graph))
+            elif attempt % 6:
+                yield self._least_fill(rng)
+            else:
+                yield self._along(grown(graph, rng.sample(list(graph), len(graph))))
+
+    def _straight_sweep(self, places: dict[int, complex]) -> Order:
+        """The best direction across a drawing, by ever finer steps."""
+
+        def towards(angle: float) -> Order:
+            turn = cmath.rect(1, angle)
+            return self._along(guided(self._core, sorted(places, key=lambda v: (places[v] * turn).real)))
+
+        tried = {k * math.pi / 8: towards(k * math.pi / 8) for k in range(8)}
+        for step in (math.pi / 2**k for k in range(4, 8)):
+            angle = min(tried, key=lambda angle: tried[angle].cost)
+            tried |= {near: towards(near) for near in (angle - step, angle + step)}
+        return min(tried.values(), key=_cost)
 
     def _smallest_first(self) -> Order | None:
         """Always take the vertex whose clique has the fewest states. None if that is hopeless and slow."""
@@ -175,44 +209,20 @@ class Search:
             self._effort += 2000 + 1000 * len(changed) + added * (1000 + 100 * len(clique))
         return Order(variables, cost, width)
 
-    def _sweep(self, rng: random.Random | None) -> Order:
-        """Grow one region from a far end, always by the vertex that widens its border least. Suits lattices."""
-        graph, sizes, keep = self._core, self._sizes, self._keep
-        outside = {v: len(around) for v, around in graph.items()}
-        starts = [v for v in graph if v not in keep]
-        if rng:
-            rng.shuffle(starts)
-        reached: dict[int, int] = {}
-        variables, cost, width = [], 0, 0
-        for start in starts:
-            if start in reached:
-                continue
-            border: set[int] = set()
-            heap: list[tuple[int, int, int]] = []
-            entering, states = [_far_from(start, graph, keep)], 1
-            while True:
-                for u in entering:
-                    reached.setdefault(u, len(reached))
-                    border.add(u)
-                    states *= sizes[u]
-                    for w in graph[u]:
-                        outside[w] -= 1
-                        if w in border and w not in keep:
-                            heappush(heap, (outside[w], reached[w], w))
-                    if u not in keep:
-                        heappush(heap, (outside[u], reached[u], u))
-                while heap and heap[0][2] not in border:
-                    heappop(heap)
-                if not heap:
-                    break
-                v = heappop(heap)[2]
-                entering = [u for u in graph[v] if u not in reached or (u in keep and u not in border)]
-                border.remove(v)
-                variables.append(v)
-                cost += states * math.prod([sizes[u] for u in entering])
-                width = max(width, len(border) + len(entering))
-                states //= sizes[v]
-        self._effort += sum(3000 + 500 * len(around) for around in graph.values())
+    def _along(self, sequence: Iterable[int]) -> Order:
+        """A given order. Each clique lies within the border of what has gone, and is counted as all of it."""
+        graph, sizes = self._core, self._sizes
+        variables = [v for v in sequence if v not in self._keep]
+        reached: set[int] = set()
+        states, cost, width = 1, 0, 0
+        for gone, v in enumerate(variables, 1):
+            for u in (graph[v] | {v}) - reached:
+                reached.add(u)
+                states *= sizes[u]
+            cost += states
+            width = max(width, len(reached) - gone)
+            states //= sizes[v]
+        self._effort += 5000 * len(graph)
         return Order(variables, cost, width)
 
 
@@ -260,12 +270,3 @@ def _peel(graph: Graph, sizes: Sequence[int], keep: frozenset[int]) -> Order:
             if len(around) < 3:
                 (links if len(around) == 2 else leaves).append(u)
     return Order(variables, cost, width)
-
-
-def _far_from(start: int, graph: Graph, keep: frozenset[int]) -> int:
-    """A vertex of least degree among those farthest from `start`."""
-    seen, layer = {start, *keep}, {start}
-    while beyond := set().union(*map(graph.__getitem__, layer)) - seen:
-        seen |= beyond
-        layer = beyond
-    return min(layer, key=lambda v: (len(graph[v]), v))

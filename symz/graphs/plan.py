@@ -18,6 +18,8 @@ from symz.graphs.tree import Price, Tree
 # No order that costs more is worth laying out as a tree.
 _ABSURD = 10**18
 _CHEAP = 10**5
+# A slice's own order is looked for as if the slice took at most this long.
+_SLICE_TIME = 2e8
 _WORKING_COPIES = 2
 
 
@@ -107,7 +109,7 @@ def _sliced(
         sliced = (*plan.sliced, busiest)
         scopes = [[v for v in scope if v != busiest] for scope in scopes]
         search = Search(sizes, scopes, keep)
-        search.improve(demand.price.multiplication / 4)
+        search.improve(min(demand.price.multiplication, _SLICE_TIME / search.best.time(1)))
         orders = (variables, search.best.variables)
         options = [(Schedule(order, Tree(sizes, scopes, each, demand.price), sliced, demand), each) for each in orders]
         finer, variables = min(options, key=lambda option: option[0].time)

@@ -38,8 +38,8 @@ class Tree:
 
     Table t is the product of the tables `operands[t]`, summed over the variables `summed[t]`, which leaves
     `scopes[t]`. `steps` lists the results in an order in which they can be computed; those in `pairs` multiply two
-    tables, are not small, and sum only over variables that both have. The total is the product of the `roots`, of which the last has the variables that the
-    order leaves, if there are any. Each variable must be in some scope.
+    tables, are not small, and sum only over variables that both have. The total is the product of the `roots`, of
+    which the last has the variables that the order leaves, if there are any.
     """
 
     def __init__(

@@ -105,9 +105,10 @@ def mode(spec: Spec, at: At, executor: Executor | None, memory: Any) -> ByVariab
 
 @dataclass(frozen=True, repr=False)
 class Plan:
-    """An elimination `order`, its `width`, its `cost` in operations, and the bytes of `memory` for each of its `slices`.
+    """An elimination `order`, its `width`, its `cost` in operations, and the bytes of `memory` for one slice.
 
-    If the plan is out of reach, `refusal` says why and `slices` is 0.
+    There are `slices` of them, over the `sliced` variables. If the plan is out of reach,
+    `refusal` says why and `slices` is 0.
     """
 
     order: tuple[Any, ...]

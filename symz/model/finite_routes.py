@@ -67,7 +67,7 @@ def log_partition(
     if any(not table if isinstance(table, np.ndarray) else table.logs == -math.inf for table in constants):
         raise inference.no_mass()
     closed: tuple[Step, ...] = ()
-    time = min(job.search.best.cost, 10**30) * (1 if digits is None or digits <= 12 else 100)
+    time = job.search.best.time(1 if digits is None or digits <= 12 else 100)
     if time > _COSTLY_NANOSECONDS + _COSTLY_PER_VARIABLE * len(job.sizes) and method != "elimination":
         from symz.model import routes
 

@@ -175,7 +175,7 @@ class Logs(Semiring):
 
     plus: Any = np.logaddexp
     times = np.add
-    price = Price(step=40_000, entry=6, multiplication=0.1)
+    price = Price(step=60_000, entry=10, multiplication=2)
     entry_bytes = 20
 
     def __init__(self) -> None:

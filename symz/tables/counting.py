@@ -36,9 +36,9 @@ STEP = Step("model-counting", "The weights are 0 or 1 and the graph is wide, so 
 
 def count_if_quicker(job: Job, price: float) -> int | None:
     """Z, if the network is a wide formula and Ganak finishes before an elimination at `price` ns an operation would."""
-    if job.search.best.cost * price < _WIDE or job.executor or not find_spec("pyganak"):
+    if job.search.best.time(price) < _WIDE or job.executor or not find_spec("pyganak"):
         return None
-    return _count(job, min(10, 0.5 + job.search.best.cost * price / 2e9))
+    return _count(job, min(10, 0.5 + job.search.best.time(price) / 2e9))
 
 
 def count_or_refuse(job: Job, refusal: Hopeless) -> int:

@@ -15,7 +15,12 @@ from symz.graphs.tree import Price, Tree
 from symz.tables import counting
 from symz.tables.arithmetic import Loaded, Semiring
 from symz.tables.entries import Array, Listed
+from symz.tables.inference import log_weights
 from symz.tables.job import Hopeless, Job, total_of
+from symz.tables.residues import PRIME_BITS, Residues, total_by_residues
+
+# With fewer operations than this for each table, Python's own integers cost less than one more prime.
+_WORTH_RESIDUES = 300
 
 _STEP = Step("exact-arithmetic", "Every weight is rational, so the sums and products are exact.")
 
@@ -54,19 +59,29 @@ def rational_total(job: Job, tables: Sequence[Listed]) -> tuple[Array, tuple[Ste
         numerators = [value.p * (denominator // value.q) for value in table.values]
         cleared[table] = table.spread(numerators, object), denominator, math.log2(max(1, *map(abs, numerators)))
     arrays, denominators, bits = zip(*map(cleared.__getitem__, tables), strict=True)
-    semiring = partial(Integers, (sum(bits) + sum(map(math.log2, job.sizes))) / 2)
-    count = None if job.keep else counting.count_if_quicker(job, semiring().price.multiplication)
+    denominator = math.prod(denominators)
+    count = None if job.keep else counting.count_if_quicker(job, Residues.price.entry)
     if count is None:
         try:
-            factors, totals = factored_total(job, semiring, arrays)
+            totals = _integer_total(job, arrays, sum(bits), denominator)
+            return elementwise(lambda total: sp.Rational(total, denominator), totals), (*job.steps(), _STEP)
         except Hopeless as refusal:
             if job.keep:
                 raise
             count = counting.count_or_refuse(job, refusal)
-        else:
-            scale = sp.Rational(math.prod(factors), math.prod(denominators))
-            return elementwise(lambda total: scale * total, totals), (*job.steps(), _STEP)
     return np.array(sp.Integer(count), object), (counting.STEP,)
+
+
+def _integer_total(job: Job, arrays: Sequence[Array], entry_bits: float, denominator: int) -> Array:
+    """By residues if the tables are large and the total is short; floats say how long it is."""
+    bits = entry_bits + sum(map(math.log2, job.sizes))
+    if job.search.best.cost > _WORTH_RESIDUES * len(arrays):
+        bits = 2 + max(0, log_weights(job)[0].max() / math.log(2) + math.log2(denominator))
+        if job.search.best.cost > _WORTH_RESIDUES * len(arrays) * bits / PRIME_BITS:
+            return total_by_residues(job, arrays, bits)
+    factors, totals = factored_total(job, partial(Integers, bits / 2), arrays)
+    scale = math.prod(factors)
+    return elementwise(lambda total: scale * total, totals)
 
 
 def elementwise(function: Callable[[Any], Any], array: Array) -> Array:

@@ -110,11 +110,12 @@ def symz_total(instance):
     return work
 
 
-def cotengra_total(instance, optimize, strip_exponent):
+def cotengra_total(instance, repeats, strip_exponent):
     import cotengra
 
     def work():
-        tree = cotengra.array_contract_tree(list(instance.tables), (), shapes=shapes, optimize=optimize)
+        search = cotengra.RandomGreedyOptimizer(repeats, seed=0, parallel=False) if repeats else "greedy"
+        tree = cotengra.array_contract_tree(list(instance.tables), (), shapes=shapes, optimize=search)
         found = tree.contract(arrays, strip_exponent=strip_exponent)
         mantissa, exponent = found if strip_exponent else (found, 0)
         return np.log(mantissa) + exponent * math.log(10) + instance.shift
@@ -204,8 +205,9 @@ def pgmpy_total(instance):
 
 
 def cpu_time():
+    # The clock of the whole process is coarse while a CPU timer is set.
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+    return time.thread_time() + children.ru_utime + children.ru_stime
 
 
 def measured(prepare, seconds):
@@ -218,11 +220,11 @@ def measured(prepare, seconds):
         try:
             while len(times) < 2 or (len(times) < 5 and sum(times) < 0.5):
                 work = prepare()
-                signal.setitimer(signal.ITIMER_REAL, seconds)
+                signal.setitimer(signal.ITIMER_PROF, seconds)
                 start = cpu_time()
                 answer = work()
                 times.append(cpu_time() - start)
-                signal.setitimer(signal.ITIMER_REAL, 0)
+                signal.setitimer(signal.ITIMER_PROF, 0)
                 sender.send((min(times), answer))
                 if times[-1] > 1:
                     break
@@ -243,7 +245,7 @@ def measured(prepare, seconds):
 
 
 def fastest(settings, expected, seconds):
-    """The best time among the settings that give the expected answer. A later one gets no longer than it needs to win."""
+    """The best time among the settings that give the expected answer. Each gets no longer than it needs to win."""
     best = math.inf
     for prepare in settings:
         found = measured(prepare, min(seconds, 2 * best + 0.2))
@@ -259,7 +261,7 @@ def compared(instance, known, seconds):
     if known.get("count"):
         checks.append(instance.fresh().partition().expr == int(known["count"]))
     natives = (True, False) if instance.bayesian else (False,)
-    searches = [(optimize, strip) for optimize in ("greedy", "random-greedy") for strip in (False, True)]
+    searches = [(4, False), (0, False), (32, False), (4, True), (32, True)]
     peers = [
         [partial(cotengra_total, instance, *search) for search in searches],
         [partial(opt_einsum_total, instance)],
@@ -341,9 +343,8 @@ def main(arguments=None):
     print()
     for k, task in enumerate(("ln Z beside the fastest peer", "All marginals beside pyAgrum")):
         if ratios := [row[k] for row in results if row[k]]:
-            print(
-                f"{task}: {statistics.geometric_mean(ratios):.1f}x on {len(ratios)} instances, least {min(ratios):.1f}x."
-            )
+            mean = statistics.geometric_mean(ratios)
+            print(f"{task}: {mean:.1f}x on {len(ratios)} instances, least {min(ratios):.1f}x.")
     if options.only == [""]:
         scaling()
 

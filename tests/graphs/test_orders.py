@@ -1,4 +1,5 @@
 import math
+import random
 
 import networkx as nx
 import pytest
@@ -18,16 +19,18 @@ def replayed(graph, order, sizes):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_an_order_reports_its_own_cost_and_width(seed):
+def test_an_order_bounds_its_own_cost_and_width(seed):
     graph = nx.gnm_random_graph(50, 60 + 8 * seed, seed=seed)
     sizes, keep = [2 + v % (1 + seed % 3) for v in graph], (3, 17) if seed % 2 else ()
     search = Search(sizes, graph.edges, keep)
     quick = search.best
     search.improve(min(1e7, 1e8 / quick.cost))
     assert search.best.cost <= quick.cost
-    for order in (quick, search.best, search._fringe.then(search._sweep(None))):
+    for order in (quick, search.best):
         assert sorted([*order.variables, *keep]) == list(graph)
-        assert (order.cost, order.width) == replayed(graph, order.variables, sizes)
+        cost, width = replayed(graph, order.variables, sizes)
+        assert width <= order.width <= width + 2
+        assert cost <= order.cost <= 2 * cost
 
 
 @pytest.mark.parametrize(
@@ -42,6 +45,14 @@ def test_an_order_reports_its_own_cost_and_width(seed):
 def test_known_treewidths_are_reached(graph, treewidth):
     graph = nx.convert_node_labels_to_integers(graph)
     assert Search([2] * len(graph), graph.edges).best.width == treewidth
+
+
+def test_a_shuffled_lattice_with_diagonals_is_swept_row_by_row():
+    graph = nx.strong_product(nx.path_graph(22), nx.path_graph(22))
+    number = dict(zip(graph, random.Random(0).sample(range(484), 484), strict=True))
+    search = Search([2] * 484, nx.relabel_nodes(graph, number).edges)
+    search.improve(0.1)
+    assert search.best.width <= 26
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -1,6 +1,7 @@
 import itertools
 import math
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import networkx as nx
@@ -34,6 +35,20 @@ def test_integer_tables_give_exact_totals(seed):
     assert exact_total(model.spec)[0] == weights.sum()
     kept, _ = exact_total(model.spec, (variables[6], variables[1]))
     assert (kept == weights.sum(tuple(k for k in range(11) if k not in (1, 6))).T).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_residues_give_the_same_totals(seed, monkeypatch):
+    monkeypatch.setattr("symz.tables.integers._WORTH_RESIDUES", 0)
+    model, variables, weights = random_model(seed + 1, 13, integers=True, zeros=0.02)
+    assert exact_total(model.spec)[0] == weights.sum()
+    with ThreadPoolExecutor(1) as pool:
+        kept, _ = exact_total(model.spec, variables[:2], executor=pool)
+    assert (kept == weights.sum(tuple(range(2, 13)))).all()
+    wide = symz.Table(variables[0], np.arange(2000) * 10**15), symz.Table(variables[0], np.arange(2000) * 10**9 + seed)
+    assert exact_total(symz.Model(wide, {variables[0]: range(2000)}).spec)[0] == sum(
+        k * 10**15 * (k * 10**9 + seed) for k in range(2000)
+    )
 
 
 def test_published_lattice_counts():
@@ -129,13 +144,13 @@ def test_too_many_terms_are_refused(monkeypatch):
 
 def test_a_wide_formula_goes_to_ganak(monkeypatch):
     pytest.importorskip("pyganak")
-    # At most one of 70 bits is on, and 3 more bits are free.
-    model = on_edges(nx.disjoint_union(nx.complete_graph(70), nx.empty_graph(3)), [[1, 1], [1, 0]])
-    assert model.partition().expr == 71 * 8
+    # At most one of 50 bits is on, and 3 more bits are free.
+    model = on_edges(nx.disjoint_union(nx.complete_graph(50), nx.empty_graph(3)), [[1, 1], [1, 0]])
+    assert model.partition().expr == 51 * 8
     estimate = model.log_partition(digits=30)
-    assert (estimate.method, estimate.digits, float(estimate)) == ("model counting", 30, pytest.approx(math.log(568)))
+    assert (estimate.method, estimate.digits, float(estimate)) == ("model counting", 30, pytest.approx(math.log(408)))
     with pytest.raises(symz.ZeroMass):
-        on_edges(nx.complete_graph(70), [[0, 1], [1, 0]]).log_partition()
+        on_edges(nx.complete_graph(50), [[0, 1], [1, 0]]).log_partition()
     monkeypatch.setattr(counting, "find_spec", lambda name: None)
     with pytest.raises(symz.TooLarge, match=r"symz\[count\]"):
         model.log_partition()
