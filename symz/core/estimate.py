@@ -99,15 +99,15 @@ class Estimate:
         if not error:
             return self.digits_asked
         # A standard error is often exceeded; three of them seldom are.
-        margin = _log10(error) + (math.log10(3) if self.kind == "standard error" else 0)
-        size = max(_log10(value), -0.5) if from_point else _log10(value)
+        margin = log10(error) + (math.log10(3) if self.kind == "standard error" else 0)
+        size = max(log10(value), -0.5) if from_point else log10(value)
         if not math.isfinite(size - margin):
             return 0
-        return max(0, min(self.digits_asked, math.floor(size) + 1 - math.ceil(margin - 1e-9)))
+        return max(0, min(self.digits_asked, math.floor(size + 1e-12) + 1 - math.ceil(margin - 1e-9)))
 
     def _cut(self, value: Any, error: Any) -> str:
         digits = self._reached(value, error) if self.kind in _ERROR_NAMES else min(self.digits_asked, 8)
-        if not value or (not digits and _log10(value) <= _log10(error)):
+        if not value or (not digits and log10(value) <= log10(error)):
             return "0"
         return libmp.to_str(_raw(value), max(digits, 1), strip_zeros=not error, min_fixed=-5).rstrip(".")
 
@@ -115,8 +115,8 @@ class Estimate:
         error = max((error for _, error in self._entries()), default=0)
         if not 0 < error < math.inf:
             return str(float(error)).removesuffix(".0")
-        power = math.floor(_log10(error))
-        leading = math.ceil(10 ** (_log10(error) - power) - 1e-9)
+        power = math.floor(log10(error))
+        leading = math.ceil(10 ** (log10(error) - power) - 1e-9)
         return f"{leading}e{power}" if leading < 10 else f"1e{power + 1}"
 
     def _remark(self) -> str:
@@ -149,8 +149,9 @@ def _raw(number: Any) -> Any:
     return number._mpf_ if hasattr(number, "_mpf_") else libmp.from_float(float(number))
 
 
-def _log10(number: Any) -> float:
-    raw = _raw(number)
-    if not raw[1]:
+def log10(number: Any) -> float:
+    """The decimal logarithm of the size of a float or an mpmath number, however large its exponent."""
+    raw = _, mantissa, exponent, _ = _raw(number)
+    if not mantissa:
         return -math.inf if raw == libmp.fzero else math.inf
-    return libmp.to_float(libmp.mpf_div(libmp.mpf_log(libmp.mpf_abs(raw), 80), libmp.mpf_ln10(80), 53, "n"))
+    return math.log10(int(mantissa)) + max(-1e300, min(exponent, 1e300)) * math.log10(2)

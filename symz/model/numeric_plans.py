@@ -123,12 +123,22 @@ class Plans:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self._own: dict[frozenset[Any], Plan] = {}
+        self._answers: dict[Any, Estimate] = {}
 
     @cached_property
     def names(self) -> dict[str, sp.Basic]:
         return names_of(self.spec)
 
     def log_partition(self, values: Values, digits: int, seed: int, assume_finite: bool) -> Estimate:
+        key = (frozenset(values.items()), digits, seed, assume_finite)
+        if (found := self._answers.get(key)) is None:
+            found = self._computed(values, digits, seed, assume_finite)
+            # An answer that fell short may get further with more time.
+            if found.digits == digits and len(self._answers) < _REMEMBERED:
+                self._answers[key] = found
+        return found
+
+    def _computed(self, values: Values, digits: int, seed: int, assume_finite: bool) -> Estimate:
         ready = self.ready(values, assume_finite)
         try:
             return ready.plan.log_total(ready.values, digits, seed, ready.is_proved)
@@ -194,6 +204,11 @@ class Plans:
 def _holds(condition: Any, values: Values) -> Any:
     if condition.is_Atom:
         return condition
+    if isinstance(condition, sp.And | sp.Or):
+        return condition.func(*(_holds(part, values) for part in condition.args))
+    if condition.is_Relational and (gap := substituted(condition.lhs - condition.rhs, values)).is_Rational:
+        # SymPy's own comparison of a new fraction takes as long as the integral.
+        return condition.func(sp.Integer((gap.p > 0) - (gap.p < 0)), 0)
     return fixing.with_values(condition, values) if condition.has(sp.Indexed) else substituted(condition, values)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from symz.core.estimate import ErrorKind, Estimate, rounded
+from symz.core.estimate import ErrorKind, Estimate, log10, rounded
 from symz.numerics.fields import Array, Field, precise
 
 _WEAKEST_FIRST: tuple[ErrorKind, ...] = ("standard error", "estimate", "bound")
@@ -55,15 +55,13 @@ class Amount:
         """How many digits of the value are right."""
         if not (self.value and self.error):
             return -math.inf if self.error else math.inf
-        return float(self.value.context.log10(abs(self.value) / self.error))
+        return log10(self.value) - log10(self.error) if abs(log10(self.value)) < 1e9 else log10(self.value / self.error)
 
     @property
     def log_digits(self) -> float:
         """How many digits of the logarithm are right, counted from the point if it is small."""
-        if not 1 < self.digits < math.inf:
-            return self.digits
-        mp = self.value.context
-        return self.digits + float(mp.log10(max(1, abs(mp.ln(abs(self.value))))))
+        digits = self.digits
+        return digits + math.log10(max(1, abs(log10(self.value)) * math.log(10))) if digits > 1 else digits
 
     def better(self, other: Amount | None) -> Amount:
         """The sharper of two values of one thing. If they contradict each other, the error covers both."""

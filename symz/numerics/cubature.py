@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from functools import lru_cache, partial
+from contextlib import suppress
+from functools import lru_cache, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -34,48 +35,62 @@ class Effort(NamedTuple):
     work: float
 
 
-# For two axes and for three.
-_SCOUTING = (Effort(4, 16, 3e5), Effort(2, 8, 1.5e6))
-_WORKING = (Effort(13.5, 24, 4e6), Effort(7, 16, 2e7))
+# To scout, to work, and to work in longer numbers.
+_PLANE = (Effort(4, 16, 3e5), Effort(13.5, 24, 4e6), Effort(10, 16, 1e6))
+_SOLID = (Effort(2, 8, 1.5e6), Effort(7, 16, 2e7))
 
 
 def cubature(problem: Problem, request: Request) -> Amount:
-    """A cheap run shows which order of the axes works; that one is then taken as far as the work allowed goes."""
-    is_solid = len(problem.axes) > 2
-    scouting, working = _SCOUTING[is_solid], _WORKING[is_solid]
-    smooth = None
-    if is_solid:
-        from symz.numerics.grids import on_grid
+    """The best value that the methods for this many axes give. Each goes on only while the others fall short."""
+    size = len(problem.axes)
+    if size < MOST_NESTED:
+        best, plans = _scouted(problem, request, _PLANE[0], 6)
+        goal = _PLANE[1]._replace(digits=min(request.digits + 0.5, _PLANE[1].digits))
+        other = plans[1] if plans[1:] else plans[0]._replace(is_wary=not plans[0].is_wary)
+        # Longer numbers, and mpmath behind them, mend a weight in which much cancels.
+        tries = [(plans[0], goal, DOUBLE), (other, goal, DOUBLE), (plans[0], _PLANE[2], EXTENDED)]
+        for each, enough in zip(tries, (goal.digits - 0.5, 10, 9), strict=True):
+            if best.digits < min(enough, request.digits):
+                best = best.better((found := in_time(partial(_run, problem, request, *each))) and found[0])
+        return best
 
-        smooth = in_time(partial(on_grid, problem, request))
-    scouted = []
-    for plan in _plans(problem.axes):
-        if (found := in_time(partial(_run, problem, request, plan, scouting, DOUBLE))) is None:
-            break
-        scouted.append((min(found[0].digits, scouting.digits), -found[1], plan, found[0]))
-        if (
-            found[0].digits >= scouting.digits
-            and (found[1] < scouting.work / 2 or is_solid)
-            or (smooth and smooth.digits > 5)
-        ):
-            break
-    if not scouted:
-        if smooth:
-            return smooth
-        raise Undecided(f"The time ran out in an integral over {len(problem.axes)} variables; allow a larger timeout.")
-    scouted.sort(key=lambda row: row[:2], reverse=True)
-    best = scouted[0][-1]
-    # The grid stands only if the adaptive run, which looks for hidden mass, agrees with it.
-    if smooth and abs(smooth.value - best.value) <= smooth.error + 3 * best.error:
-        best = best.better(smooth)
-    working = working._replace(digits=min(request.digits + 0.5, working.digits))
-    tries = [(plan, working, DOUBLE) for _, _, plan, _ in scouted[: 1 if is_solid else 2]]
-    # Longer numbers, and mpmath behind them, mend a weight in which much cancels.
-    tries += [(scouted[0][2], Effort(min(working.digits, 10), 16, working.work / 4), EXTENDED)] * (not is_solid)
-    for each in tries:
-        if best.digits < min(working.digits - 0.5, 10 if each is not tries[0] else 99):
-            best = best.better((found := in_time(partial(_run, problem, request, *each))) and found[0])
+    from symz.numerics.grids import on_grid
+    from symz.numerics.monte_carlo import monte_carlo
+
+    smooth = in_time(partial(on_grid, problem, request)) if size <= MOST_NESTED + 1 else None
+    if size > MOST_NESTED:
+        return _confirmed(smooth, monte_carlo(problem, request))
+    best, plans = _scouted(problem, request, _SOLID[0], 1 if smooth and smooth.digits > 5 else 2)
+    best = _confirmed(smooth, best)
+    if best.digits < 3 and not problem.choices:
+        with suppress(Undecided):
+            best = best.better(in_time(partial(monte_carlo, problem, request)))
+    if best.digits < min(request.digits, _SOLID[1].digits):
+        best = best.better(
+            (found := in_time(partial(_run, problem, request, plans[0], _SOLID[1], DOUBLE))) and found[0]
+        )
     return best
+
+
+def _confirmed(smooth: Amount | None, rough: Amount) -> Amount:
+    """A grid's value stands only if a method that looks for hidden mass does not contradict it."""
+    return (
+        rough.better(smooth) if smooth and abs(smooth.value - rough.value) <= smooth.error + 5 * rough.error else rough
+    )
+
+
+def _scouted(problem: Problem, request: Request, effort: Effort, most: int) -> tuple[Amount, list[Plan]]:
+    """Cheap runs show which order of the axes works. The best value, and the plans that were tried, best first."""
+    plans, runs = _plans(problem.axes)[:most], {}
+    for plan in plans:
+        if (found := in_time(partial(_run, problem, request, plan, effort, DOUBLE))) is None:
+            break
+        runs[plan] = found
+        if found[0].digits >= effort.digits and (found[1] < effort.work / 2 or found[0].digits > 2 * effort.digits):
+            break
+    ranked = sorted(runs, key=lambda plan: (-min(runs[plan][0].digits, effort.digits), runs[plan][1]))
+    unknown = Amount.scaled([0], [0], [np.inf], DOUBLE, CUBATURE, "estimate")
+    return reduce(Amount.better, (runs[plan][0] for plan in ranked), unknown), ranked or plans
 
 
 def _run(problem: Problem, request: Request, plan: Plan, effort: Effort, field: Field) -> tuple[Amount, float]:

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from symz.numerics.fields import EXTENDED, MOST_BITS, Array, Field, Machine, precise
-from symz.numerics.job import Job, Samples, known
+from symz.numerics.job import Job, Samples, known, quick_log
 from symz.numerics.program import compiled
 
 _MPMATH_COST = 30  # One value in mpmath counts as this many in floats.
@@ -60,7 +60,8 @@ class Formula:
         if field is not EXTENDED:
             boxes = [box + abs(box) * np.array([[-EXTENDED.eps], [EXTENDED.eps]]) for box in boxes]
         samples = self._enclosed(boxes, job, EXTENDED, len(harmless))
-        rough = np.flatnonzero(samples.slack > harmless)
+        if not (rough := np.flatnonzero(samples.slack > harmless)).size:
+            return samples
         is_mild = (samples.slack[rough] < field.rough(samples.log[rough]) - 7) & job.point.is_exact
         if (mild := rough[is_mild]).size:
             self._rescale(samples, mild, inputs, job, harmless)
@@ -97,7 +98,8 @@ class Formula:
     def _enclosed(self, boxes: list[Array], job: Job, field: Field, size: int) -> Samples:
         (low, high), sign, switches, ramps = self._read(job.point.enclosed(self.program, field, boxes), 2, size)
         middle, width, top = (low + high) / 2, field.rough(high - low), field.rough(high)
-        slack = np.where(top == -np.inf, top, top + np.log(-np.expm1(-width)) - np.where(width < 1, 0.6, 0))
+        half = np.where(width < 1, width / 2, 1)
+        slack = np.where(top == -np.inf, top, top + quick_log(half))
         is_informative = (width < 1) | (width < 1e-3 * abs(top)) | (top == -np.inf)
         log = job.field.cast(np.where(is_informative, middle, field.cast(np.nan)))
         if sign is not None:
@@ -126,6 +128,8 @@ class Formula:
 def _if_sharp(intervals: Array) -> Array:
     """The middle of each interval, or nan if rounding has left little of it."""
     low, high = intervals[:, 0], intervals[:, 1]
+    if not len(intervals):
+        return low
     return np.where(high - low <= abs(high + low) / 4, (low + high) / 2, np.nan)
 
 

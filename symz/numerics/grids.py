@@ -9,6 +9,7 @@ grids agree, and given up if it shows any peak that it does not resolve.
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from symz.core.problem import Problem
 from symz.numerics.amounts import Amount
 from symz.numerics.fields import DOUBLE, Array
 from symz.numerics.job import Request, in_time, known
-from symz.numerics.modes import Mapped, modes
+from symz.numerics.modes import Mapped, modes, spanning, square_root
 
 _WORK = 4e8  # Points times the cost of one.
 _DEPTH = 30  # The grid ends where the density has fallen by exp(-_DEPTH).
@@ -56,21 +57,19 @@ def on_grid(problem: Problem, request: Request) -> Amount | None:
     if density.program.switches or problem.choices or any(axis.discrete for axis in problem.axes):
         return None
     generator = np.random.default_rng(request.seed)
-    peaks = modes(density, generator)
-    grid = _fitted(density, *peaks[0]) if peaks else None
+    peaks, _ = modes(density, generator)
+    grid = _fitted(density, *spanning(peaks)) if peaks else None
     if grid is None:
         return None
-    for place, _ in peaks:
+    for place, *_ in peaks:
         t = 2 * np.arcsinh(np.linalg.solve(grid.root, place - grid.mean) / 2)
         if (t < grid.low).any() or (t > grid.high).any():
             return None
     most = min(_WORK / (density.cost - 15 * density.size), 8e6) ** (1 / density.size)
     best, before = None, None
     for count in (most * 0.75 ** np.arange(4, -1, -1)).astype(int):
-        if (found := in_time(lambda: _summed(density, grid, count, generator))) is None:  # noqa: B023
-            if before is None:
-                continue
-            break
+        if (found := in_time(partial(_summed, density, grid, count, generator))) is None:
+            continue
         best = before and Amount(found.value, found.error + abs(found.value - before.value), found.methods, found.kind)
         if best and best.digits > min(request.digits, 11):
             break
@@ -89,8 +88,8 @@ def _fitted(density: Mapped, mean: Array, root: Array) -> Grid | None:
         if turn < 3:
             weights = special.softmax(log.ravel())
             mean = weights @ z
-            sizes, directions = np.linalg.eigh(((z - mean).T * weights) @ (z - mean) + grid.root @ grid.root.T / 50)
-            grid = grid._replace(mean=mean, root=directions * np.sqrt(sizes))
+            root = square_root(((z - mean).T * weights) @ (z - mean) + grid.root @ grid.root.T / 50)
+            grid = grid._replace(mean=mean, root=root)
             continue
         is_alive = np.array(
             [np.moveaxis(log, k, 0).reshape(len(t[k]), -1).max(axis=1) > log.max() - _DEPTH for k in range(size)]
@@ -112,11 +111,12 @@ def _summed(density: Mapped, grid: Grid, count: int, generator: np.random.Genera
     is_peak = (log == ndimage.maximum_filter(log, 3)) & np.isfinite(log)
     for place in np.argwhere(is_peak)[np.argsort(-log[is_peak])[:200]]:
         around = log[tuple(slice(max(k - 1, 0), k + 2) for k in place)]
-        rise = max(
-            around.max() - np.moveaxis(around, k, 0).reshape(around.shape[k], -1).max(axis=1).min()
-            for k in range(log.ndim)
-        )
-        if rise > 8 and around.max() + log.ndim * rise / 4 > top - _DEPTH / 2:
+        # A parabola rises above its highest node by at most an eighth of the fall to the lower neighbour.
+        falls = [
+            around.max() - np.moveaxis(around, k, 0).reshape(size, -1).max(axis=1).min()
+            for k, size in enumerate(around.shape)
+        ]
+        if max(falls) > 8 and around.max() + sum(falls) / 8 > top - _DEPTH / 3:
             return None
     terms = np.exp(log - top)
     rim = sum(np.moveaxis(terms, k, 0)[[0, -1]].sum() for k in range(log.ndim))

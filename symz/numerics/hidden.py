@@ -22,17 +22,18 @@ _NEAREST_CUT = 1e-12
 
 
 class Hidden(NamedTuple):
-    """For each panel: ln of the mean that may be missed, where in (0, 1) to cut it (nan: nowhere), and if at a kink."""
+    """For each panel: ln of the mean that may be missed, where in (0, 1) to cut it (nan: nowhere), and why."""
 
     doubt: Array
     cuts: Array
     is_kinked: Array
+    has_dip: Array
 
 
 def inspect(log: Array, samples: Samples, places: Array, depth: float, ceiling: Callable[..., Array]) -> Hidden:
     """`log` is the integrand at `places`. `ceiling(panels, first, last)` bounds it between two of them."""
     count, size = log.shape
-    found = Hidden(np.full(count, -np.inf, log.dtype), np.full_like(log, np.nan), np.zeros(count, bool))
+    found = Hidden(np.full(count, -np.inf, log.dtype), np.full_like(log, np.nan), *np.zeros((2, count), bool))
 
     def zoom(panel: Array, first: Array, last: Array, height: Array) -> None:
         np.fmax.at(found.doubt, panel, height + np.log(places[last] - places[first]))
@@ -57,6 +58,7 @@ def inspect(log: Array, samples: Samples, places: Array, depth: float, ceiling: 
         panel, node = np.nonzero(_dips(watched, is_ramp, depth))
         if panel.size:
             zoom(panel, node, node + 2, ceiling(panel, node, node + 2))
+            found.has_dip[panel] = True
         _charge_crossings(found, log, watched, is_ramp, places, depth, ceiling)
     found.cuts[(found.cuts <= 0) | (found.cuts >= 1)] = np.nan
     return found

@@ -20,7 +20,7 @@ from symz.numerics.job import Job, Samples, known
 from symz.numerics.nodes import outermost_totals, unnested
 from symz.numerics.panels import Integrand, Line
 from symz.numerics.program import compiled
-from symz.numerics.rays import UNMOVED, lay_out
+from symz.numerics.rays import UNMOVED, Rays, lay_out
 
 _OWNERS_AT_ONCE = 2048
 
@@ -39,6 +39,10 @@ class Iterated:
         self._places = compiled(tuple(("value", place) for place in self.anchors.places), symbols)
         self._bases = compiled(tuple(("value", base) for base in self.anchors.bases), (*symbols, axes[0].variable))
         self._charts: dict[int, Integrand] = {}
+        self._is_nested = len(axes) > 1 or weight.has(sp.Integral, sp.Sum)
+        parameters = sp.Tuple(*self.anchors.places, *self.anchors.bases).free_symbols - {axes[0].variable}
+        self._is_fixed = not (symbols or parameters)
+        self._layouts: dict[Any, tuple[Rays, Array, Array]] = {}
 
     def chart(self, anchor: int) -> Integrand:
         """The integrand of the first axis, as a function of the distance from an anchor."""
@@ -55,7 +59,20 @@ class Iterated:
 
     def totals(self, inputs: Sequence[Array], job: Job, floor: Array, watches: tuple[int, int] = (0, 0)) -> Totals:
         """One total for each entry of the flat arrays `inputs`."""
-        field, count, is_discrete = job.field, len(floor), self.axes[0].discrete
+        field, count = job.field, len(floor)
+        key = (field, job.tolerance, job.is_wary)
+        rays, is_backward, undefined = layout = self._layouts.get(key) or self._laid_out(inputs, job, count)
+        if self._is_fixed:
+            self._layouts[key] = layout
+        if not len(rays.owner):
+            return Totals(field.cast(np.zeros(count)), np.zeros(count), np.full(count, -np.inf), undefined)
+        totals = integrate(Line(rays, self.chart, inputs, self.axes[0].discrete, self._is_nested, job, watches), floor)
+        value = np.where(is_backward, -totals.value, totals.value)
+        return totals._replace(value=value, error=np.maximum(totals.error, undefined))
+
+    def _laid_out(self, inputs: Sequence[Array], job: Job, count: int) -> tuple[Rays, Array, Array]:
+        """The rays; for each owner, whether its limits are reversed; and an infinite error where it has none."""
+        field, is_discrete = job.field, self.axes[0].discrete
         registers = job.point.plain(self._places, field, inputs)
         places = np.empty((count, len(self._places.outputs)), field.dtype)
         for column, output in enumerate(self._places.outputs):
@@ -65,17 +82,11 @@ class Iterated:
         # From here on a series differs from its integral by less than the tolerance.
         tail_start = np.longdouble(2) ** math.ceil(9 - job.tolerance / math.log(4)) if is_discrete else 1
         rays = lay_out(places, self._is_singular(places, inputs, job), tail_start, is_discrete, field)
-        undefined = np.where((places[:, :2] == places[:, :2]).all(axis=1), -np.inf, np.inf)
-        if not len(rays.owner):
-            return Totals(field.cast(np.zeros(count)), np.zeros(count), np.full(count, -np.inf), undefined)
-        is_nested = len(self.axes) > 1 or self.weight.has(sp.Integral, sp.Sum)
-        totals = integrate(Line(rays, self.chart, inputs, is_discrete, job, watches), floor, is_nested)
-        value = np.where(is_backward, -totals.value, totals.value)
-        return totals._replace(value=value, error=np.maximum(totals.error, undefined))
+        return rays, is_backward, np.where((places[:, :2] == places[:, :2]).all(axis=1), -np.inf, np.inf)
 
     def _is_singular(self, places: Array, inputs: Sequence[Array], job: Job) -> Array:
         is_singular = np.ones(places.shape, bool)
-        is_singular[:, :3] = job.is_wary and len(self.axes) > 1 and not self.axes[0].discrete
+        is_singular[:, :3] = job.is_wary and not self.axes[0].discrete
         if self._bases.outputs:
             field = job.field if isinstance(job.field, Machine) else EXTENDED
             ends = field.cast(places[:, :3]).ravel()
@@ -165,7 +176,10 @@ class WithTotals:
 
 
 def _nearest(totals: Totals, watched: int) -> Array:
-    """How near each watched quantity came to zero along each owner's axis, with its sign; nan if it got there."""
+    """How near each watched quantity came to zero along each owner's axis, with its sign.
+
+    If it only just got there, how far it went: the axis further out then sees where that began. Otherwise nan.
+    """
     panels, count = totals.panels, len(totals.value)
     if panels is None or totals.line is None:
         return np.full((watched, count), np.nan)
@@ -173,4 +187,5 @@ def _nearest(totals: Totals, watched: int) -> Array:
     least, most = np.full((2, count, watched), np.nan, panels.least.dtype)
     np.fmin.at(least, owner, panels.least)
     np.fmax.at(most, owner, panels.most)
-    return np.where(least > 0, least, np.where(most < 0, most, np.nan)).T
+    nearer, farther = (np.where(is_least, least, most) for is_least in (least > -most, least <= -most))
+    return np.where((least > 0) | (most < 0) | (abs(nearer) < np.minimum(abs(farther) / 16, 1e9)), nearer, np.nan).T

@@ -38,7 +38,7 @@ class Allowance:
 class Job:
     """`tolerance` is the logarithm of the relative error aimed at; `order` is the number of nodes in a panel.
 
-    If `is_wary`, an inner total is expected to be singular at 0 and at the ends of the axes outside it. An inner
+    If `is_wary`, each axis is taken to be singular at 0 and at its ends, as inner totals often make it. An inner
     total runs to its end: only the outermost stops when the allowance is spent, with the last round that it finished.
     """
 
@@ -89,6 +89,12 @@ def largest_by(owner: Array, values: Array, count: int) -> Array:
     top = np.full(count, -np.inf, values.dtype)
     np.fmax.at(top, owner, values)
     return top
+
+
+def quick_log(sizes: Array) -> Array:
+    """Logarithms to the accuracy of doubles, which are many times faster than longer floats."""
+    mantissa, exponent = np.frexp(sizes)
+    return np.log(mantissa.astype(float)) + exponent * math.log(2)
 
 
 def finite(values: Array, otherwise: Array = 0) -> Array:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +12,18 @@ from scipy import optimize
 
 from symz.core.problem import Problem
 from symz.numerics.fields import DOUBLE, Array
-from symz.numerics.job import Request, known
+from symz.numerics.job import Request, finite, known
 from symz.numerics.program import compiled
 
-_MOST_MODES = 8
+_MOST_MODES = 12
 
 
 class Mode(NamedTuple):
-    """`root` is a square root of the covariance of the Gaussian that fits there."""
+    """`root` is a square root of the covariance of the Gaussian that fits there, and `mass` ln of its mass."""
 
     place: Array
     root: Array
+    mass: float
 
 
 class Mapped:
@@ -71,29 +74,62 @@ def _onto(low: sp.Expr, high: sp.Expr, z: sp.Symbol, is_wide: bool) -> tuple[sp.
     return low + (high - low) / (1 + sp.exp(-z)), (high - low) / ((1 + sp.exp(z)) * (1 + sp.exp(-z)))
 
 
-def modes(density: Mapped, generator: np.random.Generator) -> list[Mode]:
-    """The heaviest modes that are reached from many starts, at several scales."""
+def modes(density: Mapped, generator: np.random.Generator) -> tuple[list[Mode], bool]:
+    """The modes that matter, heaviest first, and whether that seems to be all: each was reached from several starts."""
     n = density.size
+    found: list[Mode] = []
     starts = []
     for scale in (0.5, 2, 8, 100):
         z = scale * (generator.standard_normal((1024, n)) + generator.standard_normal((1024, 1)))
-        order = np.argsort(-(heights := density.log(z)))
-        starts += [z[k] for k in order[[0, 2, 10, 100]] if heights[k] > -np.inf]
+        starts += _spaced(density, z, [0, 10, 100, 500])
+    visits: Counter[int] = Counter()
+    while starts:
+        for start in starts:
+            place, height = _climbed(density, start)
+            distances = [np.linalg.norm(np.linalg.solve(other.root, place - other.place)) for other in found]
+            if min(distances, default=2) > 1:
+                root = _spread(density, place)
+                found.append(Mode(place, root, height + np.linalg.slogdet(root)[1]))
+                distances.append(0)
+            visits[int(np.argmin(distances))] += 1
+        heaviest = max(mode.mass for mode in found)
+        kept = [k for k, mode in enumerate(found) if mode.mass > heaviest - 20]
+        is_all = all(visits[k] > 1 for k in kept) and (len(kept) == 1 or visits.total() >= 8 * len(kept))
+        if is_all or len(kept) > _MOST_MODES or visits.total() >= 8 * _MOST_MODES:
+            return sorted((found[k] for k in kept), key=lambda mode: -mode.mass), is_all
+        middle, root = spanning([found[k] for k in kept])
+        starts = _spaced(density, middle + 1.5 * generator.standard_normal((32, n)) @ root.T, range(24))
+    return found, False
 
+
+def spanning(modes: list[Mode]) -> tuple[Array, Array]:
+    """The mean of a Gaussian that covers all the modes, and a square root of its covariance."""
+    places = np.array([mode.place for mode in modes])
+    covariance = np.cov(places.T, bias=True) + np.mean([mode.root @ mode.root.T for mode in modes], axis=0)
+    return places.mean(axis=0), square_root(covariance + np.diag(places.var(axis=0)) / 4)
+
+
+def square_root(covariance: Array) -> Array:
+    """Its columns are the principal axes, the longest first."""
+    sizes, directions = np.linalg.eigh(covariance)
+    return directions[:, ::-1] * np.sqrt(np.maximum(sizes[::-1], sizes[-1] * 1e-30))
+
+
+def _spaced(density: Mapped, z: Array, ranks: Iterable[int]) -> list[Array]:
+    """The points of these ranks by height, if they have any weight."""
+    heights = density.log(z)
+    return [z[k] for k in np.argsort(-heights)[list(ranks)] if heights[k] > -np.inf]
+
+
+def _climbed(density: Mapped, start: Array) -> tuple[Array, float]:
     def descent(z: Array) -> tuple[float, Array]:
         steps = 1e-6 * (1 + abs(z))
         heights = density.log(np.concatenate([z[None], z + np.diag(steps), z - np.diag(steps)]))
-        slope = (heights[1 : n + 1] - heights[n + 1 :]) / (2 * steps)
-        return min(-heights[0], 1e300), -np.where(np.isfinite(slope), slope, 0)
+        slope = (heights[1 : len(z) + 1] - heights[len(z) + 1 :]) / (2 * steps)
+        return min(-heights[0], 1e300), -finite(slope)
 
-    found: list[tuple[float, Mode]] = []
-    for start in starts:
-        peak = optimize.minimize(descent, start, jac=True, method="L-BFGS-B", options={"maxiter": 150})
-        if not any(np.linalg.norm(np.linalg.solve(other.root, peak.x - other.place)) < 1 for _, other in found):
-            root = _spread(density, peak.x)
-            found.append((np.linalg.slogdet(root)[1] - peak.fun, Mode(peak.x, root)))
-    found.sort(key=lambda pair: -pair[0])
-    return [mode for mass, mode in found[:_MOST_MODES] if mass > found[0][0] - 30]
+    peak = optimize.minimize(descent, start, jac=True, method="L-BFGS-B", options={"maxiter": 150})
+    return peak.x, -peak.fun
 
 
 def _spread(density: Mapped, z: Array) -> Array:

@@ -20,7 +20,7 @@ from symz.core.problem import Problem
 from symz.numerics.amounts import Amount
 from symz.numerics.fields import DOUBLE, Array
 from symz.numerics.job import Request, known
-from symz.numerics.modes import Mapped, modes
+from symz.numerics.modes import Mapped, Mode, modes, spanning, square_root
 
 MOST_AXES = 32
 _REPEATS = 16
@@ -57,14 +57,17 @@ def monte_carlo(problem: Problem, request: Request) -> Amount:
     fits = []
     for is_wide in (False, True)[: 1 + any(a.low.is_infinite and a.high.is_infinite for a in problem.axes)]:
         density = Mapped(problem, request, is_wide)
-        if mixture := [Component(1, *mode, _LIGHT) for mode in modes(density, generator)]:
-            fits.append((*_fitted(density, mixture, generator), density))
-            if fits[-1][0] > 0.3:
+        peaks, is_all = modes(density, generator)
+        if peaks:
+            # Components at some of many modes would hide the rest, so then one component must span them all.
+            seeds = [peak[:2] for peak in peaks] if is_all else [spanning(peaks)]
+            fits.append((*_fitted(density, [Component(1, *seed, _LIGHT) for seed in seeds], generator), density, peaks))
+            if fits[-1][0] > 0.3 or len(peaks) > 4:
                 break
     if not fits:
         raise Undecided(f"No point with any weight was found in {len(problem.axes)} dimensions.")
-    _, mixture, density = max(fits, key=lambda fit: fit[0])
-    return _estimate(density, mixture, generator)
+    _, mixture, density, peaks = max(fits, key=lambda fit: fit[0])
+    return _estimate(density, mixture, peaks, generator)
 
 
 def _weighted(
@@ -106,35 +109,36 @@ def _fitted(density: Mapped, mixture: list[Component], generator: np.random.Gene
                 scatter = ((z - mean).T * own) @ (z - mean) / share * (1 - 1.5 / _LIGHT)
                 trust = count / (count + 2 * density.size)
                 blend = trust * scatter + (1 - trust) * component.root @ component.root.T
-                sizes, directions = np.linalg.eigh(blend)
-                root = directions[:, ::-1] * np.sqrt(np.maximum(sizes[::-1], sizes[-1] * 1e-30))
-                refitted.append(Component(max(share, 1 / 64), mean, root, _LIGHT))
+                refitted.append(Component(max(share, 1 / 64), mean, square_root(blend), _LIGHT))
         mixture = refitted or mixture
     return best
 
 
-def _estimate(density: Mapped, mixture: list[Component], generator: np.random.Generator) -> Amount:
+def _estimate(density: Mapped, mixture: list[Component], peaks: list[Mode], generator: np.random.Generator) -> Amount:
     cost = density.cost + 6 * len(mixture) * density.size
     power = int(np.clip(math.log2(_WORK / _REPEATS / cost), 10, 16))
-    values, peaks, lost = [], [], []
+    values, tops, lost = [], [], []
     scale, began = None, time_left()
     for done in range(1, _REPEATS + 1):
         z, log, sign, _ = _weighted(density, mixture, power, generator)
         scale = special.logsumexp(known(log, -np.inf)) if scale is None else scale
         weights = known(np.exp(log - scale), 0)
         values.append(known(weights * sign, 0).sum())
-        peaks.append(np.sort(weights)[-64:])
+        tops.append(np.sort(weights)[-64:])
         some = generator.choice(len(z), 64, p=weights / weights.sum()) if weights.any() else [0]
         lost.append(density.rounding(z[some]).mean() * weights.sum() + np.isnan(log).mean())
         # Short of time, the remaining repeats are left out rather than the whole answer.
         if done >= _REPEATS // 2 and time_left() < 2 * (began - time_left()) / done:
             break
-    largest = np.sort(np.concatenate(peaks))[-64:] / len(values)
+    largest = np.sort(np.concatenate(tops))[-64:] / len(values)
     # Hill's estimate of the tail of the weights: past 1/2 they have no variance.
     tail = np.log(largest[1:] / largest[0]).mean()
-    if not largest[-1] < 0.01 or (tail > 0.7 and largest[-1] > 1e-3):
+    # A mode at which one point would outweigh a whole repeat has not been visited, however well the repeats agree.
+    places = np.array([peak.place for peak in peaks if peak.mass > scale - density.size - 12] or [peaks[0].place])
+    excess = density.log(places) - np.logaddexp.reduce([part.log_density(places) for part in mixture]) - scale
+    if not excess.max() < math.log(len(z) / 8) or not largest[-1] < 0.01 or (tail > 0.7 and largest[-1] > 1e-3):
         raise Undecided(
-            f"In {density.size} dimensions a few points carried the whole total, so its error cannot be trusted. "
+            f"In {density.size} dimensions the mass lies in too many or too odd places for sampling to be trusted. "
             "Other coordinates, in which the weight is closer to a Gaussian, may help."
         )
     error = np.std(values, ddof=1) / math.sqrt(len(values)) + largest[-1] * (tail > 0.3) + np.mean(lost)

@@ -47,6 +47,7 @@ class Panels(NamedTuple):
     noise: Array
     cuts: Array
     is_kinked: Array
+    has_dip: Array
     least: Array
     most: Array
 
@@ -62,13 +63,15 @@ class Panels(NamedTuple):
 class Line:
     """One axis of many integrals: its rays, the integrand in each chart, and each owner's outer inputs.
 
-    `watches` counts the switches and ramps whose ranges are kept for an axis further out.
+    If it `is_nested`, the integrand holds totals of its own. `watches` counts the switches and ramps whose
+    ranges are kept for an axis further out.
     """
 
     rays: Rays
     charts: Any
     inputs: Sequence[Array]
     is_discrete: bool
+    is_nested: bool
     job: Job
     watches: tuple[int, int]
 
@@ -123,9 +126,9 @@ class Line:
             boxes = [np.array([values[rays.owner[panel]]] * 2) for values in self.inputs]
             bound = self.charts(int(rays.chart[0])).ceiling([*boxes, np.array([x[panel, first], x[panel, final]])], job)
             bound = bound + np.maximum(rough_stretch[panel, first], rough_stretch[panel, final])
-            return np.where(bound < np.inf, bound, np.fmax(level[panel], scale[panel]) + 10)
+            return np.where(bound < np.inf, bound, finite(np.fmax(level[panel], scale[panel]), np.inf) + 10)
 
-        doubt, cuts, is_kinked = inspect(log, samples, gauss.rough_places, 5 - job.tolerance, ceiling)
+        doubt, *signs = inspect(log, samples, gauss.rough_places, 5 - job.tolerance, ceiling)
         if self.is_discrete:
             # Far out, the integral stands for the sum; they differ by the first Euler-Maclaurin term.
             gap = np.where(rays.kind == OUTWARD, mass + 2 * (3 - rough_stretch[:, 1]), -np.inf)
@@ -140,14 +143,14 @@ class Line:
         rounding = rounding.sum(axis=1) / 2 + np.where(is_listed, 0, jitter * variation / 2)
         slack = np.where(rough_weights > 0, samples.slack[:, 2:-2] + rough_stretch[:, 2:-2], -np.inf)
         worst = finite(slack.max(axis=1))
-        slack = worst + np.log((np.exp(slack - worst[:, None]) * rough_weights).sum(axis=1))
+        slack = worst + np.log((np.exp((slack - worst[:, None]).astype(float)) * rough_weights).sum(axis=1))
         noise = known(np.logaddexp(slack, scale + np.log(rounding) + field.log_eps), np.inf)
 
         least = most = np.full((len(ray), sum(self.watches)), np.nan, log.dtype)
         if any(self.watches) and self.watches == (len(samples.switches), len(samples.ramps)):
             watched = np.concatenate([samples.switches, samples.ramps])[:, :, 2:-2]
             least, most = np.fmin.reduce(watched, axis=2).T, np.fmax.reduce(watched, axis=2).T
-        return Panels(ray, low, high, asked, value, scale, mass, misfit, doubt, noise, cuts, is_kinked, least, most)
+        return Panels(ray, low, high, asked, value, scale, mass, misfit, doubt, noise, *signs, least, most)
 
     def _for_sums(self, rays: Rays, low: Array, width: Array, u: Array) -> tuple[Array, Array]:
         """Weights that sum over the integers. Where those are few, they become the nodes: `u` is changed in place."""

@@ -38,9 +38,10 @@ class Rays(NamedTuple):
         distance, log_speed = u.copy(), field.cast(np.zeros(u.shape))
         if (curved := self.kind != PLAIN).any():
             of = field.function
-            exponent = of("sinh")(u[curved]) * self.kind[curved, None]
+            rising = of("exp")(u[curved])
+            exponent = (rising - 1 / rising) / 2 * self.kind[curved, None]
             distance[curved] = self.length[curved, None] * of("exp")(exponent)
-            log_speed[curved] = of("log")(distance[curved] * of("sqrt")(1 + exponent * exponent))
+            log_speed[curved] = of("log")(distance[curved] * (rising + 1 / rising) / 2)
         origin = np.where(self.chart == UNMOVED, self.anchor, field.cast(0))
         return origin[:, None] + distance * self.direction[:, None], log_speed
 

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, reduce
 from operator import add, mul
 from typing import Any
 
@@ -20,7 +20,7 @@ from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
 from symz.numerics.constants import constant
 from symz.numerics.cubature import MOST_NESTED, cubature
-from symz.numerics.job import Request, in_time
+from symz.numerics.job import Request
 from symz.numerics.nodes import name_of, outermost_totals, unnested, without_dead_cases
 from symz.numerics.quadrature import Quadrature
 from symz.numerics.spelling import in_basic_functions
@@ -106,14 +106,7 @@ def _connected(problem: Problem, request: Request) -> Amount:
     # Each component of a mixture may have its mass in another place.
     if len(terms := _components(problem.weight, problem.variables)) > 1:
         return reduce(add, (total(replace(problem, weight=term), request) for term in terms))
-    if len(problem.axes) <= MOST_NESTED:
-        return cubature(problem, request)
-    from symz.numerics.grids import on_grid
-    from symz.numerics.monte_carlo import monte_carlo
-
-    sampled = monte_carlo(problem, request)
-    smooth = in_time(partial(on_grid, problem, request)) if len(problem.axes) == MOST_NESTED + 1 else None
-    return sampled.better(smooth) if smooth and abs(smooth.value - sampled.value) < 5 * sampled.error else sampled
+    return cubature(problem, request)
 
 
 @lru_cache(maxsize=256)

@@ -1,0 +1,98 @@
+"""How far the mass reaches along each ray to a singular point or to infinity, and how far the formula can follow it.
+
+A formula in which large parts cancel turns to noise far out. If its mass has died away by then, the ray ends there;
+if not, the next probe is taken in more bits. What lies beyond the end of a ray is counted as error.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from symz.numerics.fields import Array
+from symz.numerics.job import finite, known, largest_by
+from symz.numerics.panels import Line
+from symz.numerics.rays import PLAIN, UNMOVED
+
+# Values of u: the distance from the anchor is multiplied or divided by exp(sinh u).
+_STATIONS = np.array([0, 0.75, 1.5, 2.25, 3, 3.75, 4.5, 5.25, 6, 7, 8])
+_FEW_STATIONS = np.array([0, 1.375, 2.25, 3.25, 4.25, 5.25, 6.25])
+_FEW_WATCHED = 4
+_FIRST = 0.03125  # Off a ray's round start, where a removable singularity may sit.
+
+
+class Reach(NamedTuple):
+    """ln of each owner's rough size and of the mass beyond each ray; and the first panel edges of the curved rays."""
+
+    level: Array
+    beyond: Array
+    edges: Array
+
+
+def probe(line: Line, floor: Array) -> Reach:
+    job, field, count = line.job, line.job.field, len(floor)
+    stations = _FEW_STATIONS if job.is_thrifty else _STATIONS
+    curved = np.flatnonzero(line.rays.kind != PLAIN)
+    level, beyond = np.full_like(floor, -np.inf), np.full(len(line.rays.kind), -np.inf, floor.dtype)
+    harmless = np.full(len(curved), np.inf, floor.dtype)
+    if line.is_nested:
+        # What is seen near the anchors tells the inner integrals elsewhere how little they matter.
+        first = np.minimum(field.rough(line.rays.length), 1)[:, None] * (0.5 if line.is_discrete else 1 - 8 * _FIRST)
+        log, slack = _look(line, np.arange(len(first)), first, floor[line.rays.owner] - 5)
+        level = largest_by(line.rays.owner, finite(np.fmax(log, slack)[:, 0], -np.inf), count)
+        harmless = np.fmax(level + job.tolerance - 7, floor - 5)[line.rays.owner[curved]]
+    if not curved.size:
+        return Reach(level, beyond, np.empty((0, len(stations))))
+
+    rays, rows, index = line.rays.take(curved), np.arange(len(curved)), np.arange(len(stations))
+    places = np.tile(np.maximum(stations, _FIRST), (len(curved), 1))
+    log, slack = _look(line, curved, places, harmless)
+    tried = np.full(len(curved), -1)
+    while True:
+        is_sharp, upper = (slack <= log) & np.isfinite(log), np.logaddexp(known(log, -np.inf), slack)
+        level = np.fmax(level, largest_by(rays.owner, np.max(log, axis=1, where=is_sharp, initial=-np.inf), count))
+        # With no sharp value to go by, a ray is judged by the bound at its start.
+        size = finite(level[rays.owner], finite(upper[:, 0], -np.inf))
+        negligible = np.fmax(size + job.tolerance - 6, floor[rays.owner] - 4)
+        is_slight = upper <= negligible[:, None]
+        last = np.max((is_sharp | is_slight) * (index + 1), axis=1) - 1
+        is_cut_short = (
+            (~is_slight[rows, last] | (last < 1)) & (np.maximum(last, tried) < index[-1]) & (tried <= last + 1)
+        )
+        if line.is_nested or job.is_thrifty or not is_cut_short.any():
+            break
+        again = rows[is_cut_short]
+        tried[again] = np.maximum(last, tried)[again] + 1
+        found = _look(line, curved[again], places[again, tried[again], None], negligible[again] - 1)
+        log[again, tried[again]], slack[again, tried[again]] = (part[:, 0] for part in found)
+
+    busy = np.max((is_sharp & ~is_slight) * index, axis=1)
+    if job.is_thrifty:
+        nearer = np.minimum(last, np.maximum(busy + 2, _FEW_WATCHED))
+        last = np.where(is_slight[rows, nearer], nearer, last)
+    # The decay across the last step is assumed to go on. A weight that still rises there may do anything.
+    end, rate = upper[rows, last], upper[rows, last - 1] - upper[rows, last]
+    is_rising = (rate < 0) & is_sharp[rows, last] & (last == index[-1]) & (not job.is_thrifty)
+    rest = np.where(rate > 0, end + np.maximum(0, 2 - np.log(rate)), np.inf)
+    rest = np.where(last < 1, np.inf, np.where(is_slight[rows, last] & ~is_rising, end, rest))
+    # Where a moved ray meets its neighbour, the anchor's own rounding leaves a gap or an overlap.
+    seam = np.log(field.rough(abs(rays.anchor) / rays.length)) + field.log_eps + known(log[:, 0], -np.inf)
+    beyond[curved] = np.logaddexp(rest, np.where(rays.chart == UNMOVED, -np.inf, seam))
+    # Past the mass, a few wide panels keep watch for a far peak.
+    is_edge = (index <= busy[:, None] + 1) | (index == last[:, None]) | ((index % 3 == 0) & (not job.is_thrifty))
+    return Reach(level, beyond, np.where(is_edge & (index <= np.maximum(last, 1)[:, None]), stations, np.nan))
+
+
+def _look(line: Line, ray: Array, u: Array, harmless: Array) -> tuple[Array, Array]:
+    """ln of the integrand per unit of u, and of its error, to a digit or two."""
+    field, glance = line.job.field, replace(line.job, tolerance=-4.0, most_panels=min(line.job.most_panels, 40))
+    log, slack = np.empty((2, *u.shape), harmless.dtype)
+    for group in line.by_chart(ray, u.shape[1]):
+        rays = line.rays.take(ray[group])
+        x, log_speed = rays.locate(field.cast(u[group]), field)
+        log_speed = field.rough(log_speed)
+        samples = line.sample(rays, x, harmless[group, None] - log_speed, glance)
+        log[group], slack[group] = field.rough(samples.log) + log_speed, samples.slack + log_speed
+    return log, slack
