@@ -17,6 +17,7 @@ from symz.explorer import savings
 from symz.explorer.stage import Stage
 from symz.notation import Formula, Prose
 from symz.render import figures, frames, markup, sections
+from symz.render.answers import is_closed
 from symz.render.figures import Figure, holds
 from symz.render.frames import Span
 
@@ -47,7 +48,9 @@ def drawing(stage: Stage, position: Position) -> dict[str, Any]:
     drawn += [savings.saving(stage.counts, values)] if stage.counts else []
     grids = {name: np.linspace(*span, _TRACK).round(12) for name, span in position.ranges.items()}
     tracks = {name: _codes(figures.regions(scene.verdict, {**values, name: grid})) for name, grid in grids.items()}
+    is_quick = tone != "exists" or scene.z is None or is_closed(scene.z)
     return {
+        "total": total(stage, position) if is_quick else None,
         "tone": tone,
         "status": status,
         "why": why,
@@ -107,6 +110,7 @@ def _figure(figure: Figure, last: list[Span], panel: Any, is_alone: bool) -> dic
         top = min(1.4 * top, 1.0) if figure.kind == "bars" else 1.4 * top
     is_map, is_bars = figure.kind == "map", figure.kind == "bars"
     heights = np.nan_to_num(figure.y / (figures.ceiling(figure) if is_map else top)).clip(0, 1 if is_map else 2)
+    upward: Span = figure.spans[1] if is_map else (0, top)
     names = [(x, markup.mathml(name)) for x, name in zip(figure.x.tolist(), figure.names, strict=False)]
     return {
         "kind": figure.kind,
@@ -121,7 +125,7 @@ def _figure(figure: Figure, last: list[Span], panel: Any, is_alone: bool) -> dic
         else [],
         "ticks": [
             names or frames.ticks(*figure.spans[0], is_bars, most),
-            frames.ticks(*(figure.spans[1] if is_map else (0, top)), most=most),
+            frames.ticks(*upward, most=most),
         ],
         "faults": [x if math.isfinite(x) else "left" if x < 0 else "right" for x in figure.faults],
     }

@@ -22,7 +22,7 @@ def _lesson(path: Path) -> dict[str, Any]:
 
 
 def _view(fields: dict[str, Any]) -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in fields.get("parameters", {}).items():
         values |= {f"{name}[{k}]": v for k, v in enumerate(value, 1)} if isinstance(value, list) else {name: value}
     return {

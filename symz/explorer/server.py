@@ -114,7 +114,9 @@ async def _read(request: Request, shaped: Callable[[Any], Any]) -> Any:
 
 def _asked(body: Any) -> Asked:
     sizes = {name: min(max(int(size), 1), MOST_SIZE) for name, size in body.get("sizes", {}).items()}
-    return Asked(*(body.get(name, "").encode().decode() for name in ("potential", "over", "assume")), sizes)
+    # Encoding refuses anything but text, and half a surrogate pair too.
+    potential, over, assume = (body.get(name, "").encode().decode() for name in ("potential", "over", "assume"))
+    return Asked(potential, over, assume, sizes)
 
 
 def _position(body: Any, stage: Stage) -> Position:

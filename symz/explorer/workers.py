@@ -60,7 +60,7 @@ class Workers:
                     raise part
                 yield part
         finally:
-            asyncio.get_running_loop().call_later(_GRACE_SECONDS, lambda: chore.done() or _kill(worker))
+            asyncio.get_running_loop().call_later(_GRACE_SECONDS, lambda: None if chore.done() else _kill(worker))
 
     async def _attend(self, worker: Any, question: Any, parts: asyncio.Queue[Any]) -> None:
         try:

@@ -82,9 +82,10 @@ def check(question: Question, model: Model | None = None) -> Answer:
         except (Undecided, TooLarge) as refusal:
             answer.failures += [str(refusal)] * bool(model.parameters)
     if not model.parameters and (z is None or not is_closed(z.expr)):
-        options = {"digits": question.digits, "method": question.method}
         try:
-            answer.log_z = model.log_partition(**{name: value for name, value in options.items() if value})
+            answer.log_z = model.log_partition(
+                digits=question.digits, method=question.method or "exact", timeout=question.timeout
+            )
         except (Undecided, TooLarge) as refusal:
             answer.failures.append(str(refusal))
     return answer

@@ -14,17 +14,20 @@ import sympy as sp
 from symz.core.domains import Scalar, States, state_count, states
 from symz.core.estimate import Estimate
 from symz.core.verdict import Verdict
+from symz.model.model import Model
+from symz.notation import Formula
 from symz.numerics import evaluate, evaluate_grid
 from symz.numerics.arithmetic import Point
 from symz.numerics.fields import DOUBLE
 from symz.numerics.program import compiled
 from symz.render import frames
+from symz.render.answers import state_names
 from symz.render.frames import Span
 
 Values = Mapping[str, Any]
 
 EXISTS, DIVERGES, OPEN, NO_DISTRIBUTION = range(4)
-_MOST_BARS = 120
+_MOST_BARS, _MOST_SWITCHES, _MOST_NAMED = 120, 24, 12
 _EVERYWHERE = (-math.inf, math.inf)
 
 
@@ -108,26 +111,35 @@ def _counted(span: Span, start: float, step: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Switches:
-    """For each of several two-state variables, the probability of its upper state."""
+    """For each two-state variable of a finite model, the probability of its upper state."""
 
-    label: Any
-    chances: Mapping[sp.Expr, sp.Expr]
+    model: Model
 
     def figure(self, values: Values, last: Sequence[Span] = ()) -> Figure:
-        y = np.array([numbers(chance, values) for chance in self.chances.values()], dtype=float)
-        return Figure(
-            "bars", self.label, (), np.arange(len(y), dtype=float), y, [(-0.5, len(y) - 0.5)], [*self.chances]
-        )
+        found, variables = _marginals(self.model, values), self.model.variables[:_MOST_SWITCHES]
+        upper = state_names(self.model.spec, variables[0])[1]
+        label = Formula.of("probability of being %s", r"\text{probability of being } %s", upper)
+        x, y = np.arange(len(variables)), np.array([found[variable][1] for variable in variables])
+        return Figure("bars", label, (), x, y, [(-0.5, len(x) - 0.5)], variables)
 
 
 @dataclass(frozen=True)
-class Still:
-    """A figure that depends on no parameter."""
+class Chances:
+    """The marginal of one variable of a finite model."""
 
-    picture: Figure
+    model: Model
+    variable: sp.Expr
 
     def figure(self, values: Values, last: Sequence[Span] = ()) -> Figure:
-        return self.picture
+        names, y = state_names(self.model.spec, self.variable), _marginals(self.model, values)[self.variable]
+        is_named = len(names) <= _MOST_NAMED or isinstance(names[0], str)
+        x = np.arange(len(names)) if is_named else np.array(names, dtype=float)
+        label, span = Formula.of("p(%s)", "p(%s)", self.variable), (float(x[0] - 0.5), float(x[-1] + 0.5))
+        return Figure("bars", label, (self.variable,), x, y, [span], names if is_named else ())
+
+
+def _marginals(model: Model, values: Values) -> Any:
+    return model.marginals(at={parameter: values[str(parameter)] for parameter in model.parameters})
 
 
 def ceiling(figure: Figure) -> float:
@@ -212,5 +224,5 @@ def _number(expr: sp.Expr, values: Values) -> float:
 def _listed(domain: Scalar, values: Values) -> np.ndarray | None:
     if isinstance(domain, sp.FiniteSet):
         return np.sort([_number(state, values) for state in domain])
-    is_short = isinstance(domain, States) or (state_count(domain) or math.inf) <= 12
+    is_short = isinstance(domain, States) or (state_count(domain) or math.inf) <= _MOST_NAMED
     return np.array(states(domain), dtype=float) if is_short else None

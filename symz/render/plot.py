@@ -49,8 +49,8 @@ def density(model: Model, *variables: Any, at: At = None, ax: Axes | None = None
         if not fitting:
             raise BadInput(f"There is no density to draw. {verdict.claims}")
         return _draw(fitting[0].figure({}), _axes(ax))
-    if not chosen and (bars := scene.switches(model)):
-        return _draw(bars.figure({}), _axes(ax))
+    if not chosen and scene.are_switches(model.spec):
+        return _draw(figures.Switches(model).figure({}), _axes(ax))
     if len(chosen) == 2 and not scene.are_continuous(map(model.spec.domain_of, chosen)):
         raise BadInput("Two variables are drawn together only if both are continuous.")
     usual = model.variables if scene.is_plane(model.spec) else model.variables[:1]
@@ -77,7 +77,8 @@ def region(model: Model, ranges: Ranges, at: At = None, ax: Axes | None = None) 
     colours = ListedColormap(list(_REGIONS.values()))
     ax.imshow(np.atleast_2d(found.T), colours, vmin=-0.5, vmax=3.5, origin="lower", extent=extent, aspect="auto")
     ax.legend(handles=[Patch(color=c, label=name) for k, (name, c) in enumerate(_REGIONS.items()) if k in found])
-    ax.set(xlabel=_maths(across), **({"ylabel": _maths(up[0])} if up else {"yticks": []}))
+    ax.set(xlabel=_maths(across), ylabel=_maths(up[0]) if up else "")
+    ax.yaxis.set_visible(bool(up))
     return ax
 
 

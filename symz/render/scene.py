@@ -7,11 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import sympy as sp
 
 from symz.algebra import attempt
-from symz.core.domains import Scalar, States, state_count, states
+from symz.core.domains import Scalar, States, state_count
 from symz.core.errors import SymzError
 from symz.core.spec import Spec, written_out
 from symz.core.verdict import Verdict
@@ -19,12 +18,12 @@ from symz.existence.one import decide
 from symz.model.model import Model
 from symz.model.translate import Translation, formula_of
 from symz.notation import Formula
-from symz.render.answers import is_closed, state_names
-from symz.render.figures import Figure, Panel, Still, Switches
+from symz.render.answers import is_closed
+from symz.render.figures import Chances, Panel, Switches
 
-Picture = Panel | Switches | Still
+Picture = Panel | Switches | Chances
 
-_MOST_PANELS, _MOST_SWITCHES = 4, 24
+_MOST_PANELS = 4
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,9 @@ def scene_of(model: Model) -> Scene:
     return Scene(verdict, z, densities, [] if verdict.finite_if == sp.true and densities else weights(model))
 
 
-def density(model: Model, *variables: sp.Expr) -> Panel | Still:
-    if len(variables) == 1 and model.spec.is_finite and not model.parameters:
-        return Still(_bars(model, variables[0]))
+def density(model: Model, *variables: sp.Expr) -> Panel | Chances:
+    if len(variables) == 1 and model.spec.is_finite:
+        return Chances(model, variables[0])
     result = model.marginal(*variables)
     if variables == model.variables and len(model.spec.expanded.domains) == len(variables):
         # A heat map has no scale, so it need not wait for a double integral.
@@ -60,39 +59,17 @@ def density(model: Model, *variables: sp.Expr) -> Panel | Still:
     return Panel(result.label, result.expr, result.over)
 
 
-def _bars(model: Model, variable: sp.Expr) -> Figure:
-    names, label = state_names(model.spec, variable), Formula.of("p(%s)", "p(%s)", variable)
-    is_named = len(names) <= 12 or isinstance(names[0], str)
-    x = np.arange(len(names), dtype=float) if is_named else np.array(names, dtype=float)
-    return Figure(
-        "bars",
-        label,
-        (variable,),
-        x,
-        model.marginals()[variable],
-        [(x[0] - 0.5, x[-1] + 0.5)],
-        names if is_named else (),
-    )
-
-
-def switches(model: Model) -> Switches | None:
-    """One bar for each variable, if all have the same two states."""
-    domains = {model.spec.domain_of(variable) for variable in model.variables}
-    if len(domains) > 1 or len(model.variables) < 2 or not isinstance(domain := domains.pop(), Scalar):
-        return None
-    if state_count(domain) != 2:
-        return None
-    upper = states(domain)[1]
-    name = domain.names[1] if isinstance(domain, States) else upper
-    chances = {v: model.probability(sp.Eq(v, upper)).expr for v in model.variables[:_MOST_SWITCHES]}
-    return Switches(Formula.of("probability of being %s", r"\text{probability of being } %s", name), chances)
+def are_switches(spec: Spec) -> bool:
+    """Whether there are several variables, all with the same two states."""
+    domains = {spec.domain_of(variable) for variable in spec.variables}
+    return spec.is_finite and len(spec.variables) > 1 and len(domains) == 1 and state_count(domains.pop()) == 2
 
 
 def _densities(model: Model) -> Iterator[Picture]:
     if not model.variables:
         return
-    if bars := switches(model):
-        yield bars
+    if are_switches(model.spec):
+        yield Switches(model)
         return
     if is_plane(model.spec):
         yield density(model, *model.variables)

@@ -71,7 +71,7 @@ def models():
         sp.E * twin * sp.pi * e**s * pi * sp.gamma(gamma), over={e: symz.UnitInterval, pi: sp.Range(1, 9, 2)}
     )
     yield symz.Model(symz.Table((odd, e), [[0.1, 1e-300], [3, 2.5]]), over={odd: symz.States(["<5", "a b"]), e: {0, 1}})
-    yield symz.Directed({e: [0.25, 0.75], pi: (1 + e * pi) / (2 + e)}, over={pi: {0, 1}})
+    yield symz.Directed({e: [0.25, 0.75], pi: (1 + e * pi) / (2 + e)}, over={(e, pi): {0, 1}})
     yield symz.Model(symz.Table(e, [10**30, s / 3]), over={e: symz.States(["e", "oo"])})
 
 

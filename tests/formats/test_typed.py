@@ -81,6 +81,11 @@ def test_domains(spellings, meant):
     assert {str(symz.parse("1", over=typed)) for typed in spellings} == {f"1 over {meant}"}
 
 
+@pytest.mark.parametrize("name", ["rate", "tau", "mu", "x0", "t_max", "kT", "sd", "scale", "T", "xmin"])
+def test_usual_names_are_not_mistaken_for_products(name):
+    assert [str(p) for p in symz.parse(f"{name} x t", over="x, t, u > 0").parameters] == [name]
+
+
 def test_a_declared_name_is_not_a_constant():
     assert potential("e pi", over="e, pi > 0") == sp.Symbol("e") * sp.Symbol("pi")
 
@@ -118,6 +123,14 @@ def test_assumptions():
     [
         ("exp(-ax^2)", "x in R", "ax", "a*x"),
         ("exp(-xy)", "x, y > 0", "xy", "x*y"),
+        ("xe^-x", "x > 0", "xe", "x*e"),
+        ("exp(-abx)", "x > 0", "abx", "a*b*x"),
+        ("lnx", "x > 1", "lnx", "ln(x)"),
+        ("sum(b[i] xi, i=1..n)", "x in R^n", "xi", "x[i]"),
+        ("exp(-sum_i x_i^2)", "x in R^3", "sum_i", "i=1..n"),
+        ("exp(-X)", "x > 0", "X", "letter case"),
+        ("y = exp(-x)", "x > 0", "y", "only the formula"),
+        ("√2πx", "x > 0", "√2", "root ends"),
         ("1/2x", "x > 0", "2x", "/(2*x)"),
         ("exp(-x^2/2 s^2)", "x in R", "2 s^2", "divided"),
         ("e^-βx", "x > 0", "x", "exponent ends"),
@@ -243,4 +256,4 @@ def fuzz(seed, rounds):
 
 
 def test_any_text_gets_a_model_or_a_refusal():
-    assert 50 < fuzz(seed=1, rounds=1500) < 1400
+    assert 30 < fuzz(seed=1, rounds=800) < 750

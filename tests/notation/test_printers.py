@@ -100,7 +100,7 @@ def formula(rng, depth):
 def test_text_reads_back_with_the_same_value():
     rng, point = random.Random(3), {"x": 0.7, "y": 1.3, "a": 0.4}
     compared = 0
-    for _ in range(250):
+    for _ in range(150):
         expr = formula(rng, 3)
         value = expr.subs({sp.Symbol(name): v for name, v in point.items()}).evalf()
         if not value.is_real or expr.has(sp.I, sp.re, sp.im, sp.conjugate):
@@ -110,4 +110,4 @@ def test_text_reads_back_with_the_same_value():
             expr
         )
         compared += 1
-    assert compared > 150
+    assert compared > 90

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import sympy as sp
-from lark import Token, Tree
+from lark import Token
 
 from symz.formats.typed import limits
 from symz.formats.typed.mistakes import Mistake, Node
@@ -21,7 +21,7 @@ class Reader(Sets):
 
     terms = 1
 
-    def _call(self, node: Tree) -> Any:
+    def _call(self, node: Node) -> Any:
         name, *raised, _ = node.children
         arguments = items(node)
         if name in SETS:
@@ -53,22 +53,22 @@ class Reader(Sets):
                 self.guarded(argument, limits.within, limits.magnitude(value), bound, "this argument")
         return limits.defined(function.build(*values))
 
-    def _max_of(self, node: Tree, arguments: list[Node]) -> sp.Expr:
+    def _max_of(self, node: Node, arguments: list[Node]) -> sp.Expr:
         limits.within(len(arguments), limits.ORDER, "the number of arguments")
         return (sp.Max if node.children[0] == "max" else sp.Min)(*map(self.value, arguments))
 
     _min_of = _max_of
 
-    def _indicator_of(self, node: Tree, arguments: list[Node]) -> sp.Expr:
+    def _indicator_of(self, node: Node, arguments: list[Node]) -> sp.Expr:
         return sp.Piecewise((1, sp.And(*map(self.condition, arguments))), (0, True))
 
-    def _piecewise_of(self, node: Tree, arguments: list[Node]) -> sp.Expr:
+    def _piecewise_of(self, node: Node, arguments: list[Node]) -> sp.Expr:
         if not all(brackets(case) and len(items(case)) == 2 for case in arguments):
             raise Mistake.at(node, "cases are written piecewise((x, x > 0), (0, otherwise)).")
         cases = [(self.value(value), self.condition(when)) for value, when in map(items, arguments)]
         return sp.Piecewise(*cases, (0, True))
 
-    def _hyper_of(self, node: Tree, arguments: list[Node]) -> sp.Expr:
+    def _hyper_of(self, node: Node, arguments: list[Node]) -> sp.Expr:
         if len(arguments) != 3:
             raise Mistake.at(node, "write hyper((a, b), (c,), z).")
         above, below = ([*map(self.value, items(part) if brackets(part) else [part])] for part in arguments[:2])
@@ -76,7 +76,7 @@ class Reader(Sets):
         limits.within(max(map(limits.magnitude, [*above, *below, argument])), limits.ORDER, "an argument")
         return sp.hyper(above, below, argument)
 
-    def _total(self, node: Tree, name: str, arguments: list[Node]) -> sp.Expr:
+    def _total(self, node: Node, name: str, arguments: list[Node]) -> sp.Expr:
         term, *ranges = arguments
         if not ranges:
             raise Mistake.at(node, f"a range is missing: write {name}(..., i=1..n).")
@@ -91,7 +91,7 @@ class Reader(Sets):
             parts.reverse()
         return self._nested(name, term, parts)
 
-    def _range(self, node: Any) -> tuple[Token, list[Node]]:
+    def _range(self, node: Node) -> tuple[Token, list[Node]]:
         """The index, and either two ends or one set."""
         if is_list(node) and len(items(node)) == 3 and is_a(items(node)[0], "NAME", "QUOTED"):
             return items(node)[0], items(node)[1:]

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 import sympy as sp
-from lark import Token, Tree
+from lark import Token
 from sympy.logic.boolalg import Boolean
 
 from symz.core.errors import SymzError, TooLarge
@@ -100,12 +100,12 @@ class Formulas:
             return self._coordinate(token.update(value=entry[0]), parts)
         if token in scope.vectors:
             raise Mistake.at(token, f"{token} is a vector: write {token}[1], or {token}[i] inside sum(..., i=1..n).")
-        scope.check_name(token)
+        scope.check_name(token, set(self.indices))
         return sp.Symbol(str(token), **scope.known.get(token, {}))
 
     _quoted = _name
 
-    def _entry(self, node: Tree) -> sp.Expr:
+    def _entry(self, node: Node) -> sp.Expr:
         return self._coordinate(node.children[0], items(node))
 
     def _coordinate(self, name: Token, indices: list[Any]) -> sp.Expr:
@@ -117,7 +117,7 @@ class Formulas:
                 raise Mistake.at(index, "coordinates are numbered from 1.")
         return self.scope.vector(name)[tuple(found)]
 
-    def _group(self, node: Tree) -> Any:
+    def _group(self, node: Node) -> Any:
         if is_list(node):
             raise Mistake.at(node, "one value is needed here, not a list. Decimals take a point, as in 0.5.")
         return self.read(items(node)[0])
@@ -127,7 +127,7 @@ class Formulas:
 
     _ellipsis = _span
 
-    def _conditional(self, node: Tree) -> None:
+    def _conditional(self, node: Node) -> None:
         raise Mistake.at(node, "p(...) = belongs at the start of a factor.")
 
     def _sign(self, token: Token) -> int:
@@ -135,15 +135,15 @@ class Formulas:
             raise Mistake.at(token, "± belongs in a set, as in {±1}.")
         return -1 if token == "-" else 1
 
-    def _sum(self, node: Tree) -> sp.Expr:
+    def _sum(self, node: Node) -> sp.Expr:
         first, *rest = node.children
         signed = (self._sign(sign) * self.value(term) for sign, term in zip(rest[::2], rest[1::2], strict=True))
         return limits.add([self.value(first), *signed])
 
-    def _signed(self, node: Tree) -> sp.Expr:
+    def _signed(self, node: Node) -> sp.Expr:
         return self._sign(node.children[0]) * self.value(node.children[1])
 
-    def _product(self, node: Tree) -> sp.Expr:
+    def _product(self, node: Node) -> sp.Expr:
         parts = node.children
         factors = self._factors(parts[0])
         for before, sign, part in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
@@ -164,7 +164,7 @@ class Formulas:
             self._check_neighbours(left, right)
         return [self.value(part) for part in node.children]
 
-    def _run(self, node: Tree) -> sp.Expr:
+    def _run(self, node: Node) -> sp.Expr:
         return limits.multiply(self._factors(node))
 
     def _check_division(self, above: Node, below: Node) -> None:
@@ -186,6 +186,8 @@ class Formulas:
         if is_a(left, "NAME") and opens_bracket(right) and left not in self.indices:
             has_sum = not is_list(leading) and is_a(items(leading)[0], "sum", "comparison")
             self.scope.check_factor(left, has_sum)
+        if is_a(left, "root") and isinstance(left.children[1], Token) and _touch(left, right):
+            raise Mistake.at(left, "it is unclear where the root ends. Write √(...) with brackets.")
         if is_a(left, "power") and self._is_exponential(left):
             exponent = _unsigned(left.children[2])
             is_constant = isinstance(exponent, Token) and exponent not in {*self.scope.variables, *self.indices}
@@ -193,36 +195,36 @@ class Formulas:
                 whole = f"{self.spelling(left.children[0])}^({self.spelling(left.children[2])}*{self.spelling(right)})"
                 raise Mistake.at(right, f"it is unclear where the exponent ends. Write {whole}, or put in a * sign.")
 
-    def _is_exponential(self, power: Tree) -> bool:
+    def _is_exponential(self, power: Node) -> bool:
         base, sign, exponent = power.children
         is_superscript = extent(sign) == extent(exponent)
         return not is_superscript and isinstance(base, Token) and (is_a(base, "NUMBER") or self.value(base) is sp.E)
 
-    def _power(self, node: Tree) -> sp.Expr:
+    def _power(self, node: Node) -> sp.Expr:
         return limits.power(self.value(node.children[0]), self.value(node.children[2]))
 
-    def _factorial(self, node: Tree) -> sp.Expr:
+    def _factorial(self, node: Node) -> sp.Expr:
         if is_a(node.children[0], "factorial"):
             raise Mistake.at(node, "write factorial2(k) for the double factorial, or (k!)! for two factorials.")
         argument = self.value(node.children[0])
         limits.within(limits.magnitude(argument), limits.FACTORIAL, "this argument")
         return limits.defined(sp.factorial(argument))
 
-    def _absolute(self, node: Tree) -> sp.Expr:
+    def _absolute(self, node: Node) -> sp.Expr:
         return sp.Abs(self.value(node.children[1]))
 
-    def _root(self, node: Tree) -> sp.Expr:
+    def _root(self, node: Node) -> sp.Expr:
         return limits.power(self.value(node.children[1]), sp.S.Half)
 
-    def _conjunction(self, node: Tree) -> Boolean:
+    def _conjunction(self, node: Node) -> Boolean:
         return _CONNECTIVES[node.data](*map(self.condition, node.children))
 
     _disjunction = _conjunction
 
-    def _denial(self, node: Tree) -> Boolean:
+    def _denial(self, node: Node) -> Boolean:
         return sp.Not(self.condition(node.children[1]))
 
-    def _comparison(self, node: Tree) -> Boolean:
+    def _comparison(self, node: Node) -> Boolean:
         parts = node.children
         return sp.And(*(self._relation(*parts[k : k + 3]) for k in range(0, len(parts) - 1, 2)))
 

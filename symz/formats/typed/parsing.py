@@ -56,8 +56,10 @@ class Draft:
         self.scope = scope = Scope(known={name: {} for name in named})
         self.domains: dict[Key, Domain] = {}
         trees = {typed: tree_of(typed) for typed in (*factors, *over, *assumed)}
-        for typed in (*factors, *over):
+        for typed in factors:
             scope.survey(trees[typed])
+        for entry in (entry for typed in over for entry in trees[typed].find_data("entry")):
+            scope.survey(entry)
         for typed in over:
             with reading(typed):
                 scope.variables.update(str(name) for each in declarations(trees[typed]) for name in each.names)
@@ -77,6 +79,9 @@ class Draft:
             return [self._factor(Reader(typed.text, self.scope), item) for item in items(tree)]
 
     def _factor(self, reader: Reader, node: Node) -> Any:
+        is_equation = is_a(node, "comparison") and node.children[1] == "=="
+        if is_equation and is_a(name := node.children[0], "NAME") and name not in self.scope.variables:
+            raise Mistake.at(name, "type only the formula itself. An indicator goes in brackets, as in [a = x].")
         if not is_a(node, "conditional"):
             return reader.value(node)
         head, formula = node.children[1], reader.value(node.children[3])

@@ -80,18 +80,21 @@ class Scope:
         is_entry = stem in self.vectors or not indices.isdisjoint(parts)
         return (stem, parts) if is_entry and parts and all(part.isalnum() for part in parts) else None
 
-    def check_name(self, name: Token) -> None:
+    def check_name(self, name: Token, indices: set[str]) -> None:
         """Refuse a new parameter that is more likely a slip."""
         if name.type == "QUOTED" or self.is_named(name):
             return
         if is_only_a_function(name):
             raise Mistake.at(name, f"{name} is a function: write {name}(...) with brackets.")
-        for twin in {name.replace("_", ""), re.sub(r"(?<=[A-Za-z])(?=\d+$)", "_", name)} - {name}:
+        if name.startswith(("sum_", "prod_")):
+            raise Mistake.at(name, "write sum(..., i=1..n) or prod(..., i=1..n).")
+        if (swapped := name.swapcase()) in self.variables and not (swapped in self.plain or swapped in self.vectors):
+            raise Mistake.at(name, f"the declared variable is {swapped}, and letter case matters.")
+        for twin in sorted({name.replace("_", ""), re.sub(r"(?<=[A-Za-z])(?=\d+$)", "_", name)} - {name}):
             if twin in self.variables or twin in self.plain:
                 raise Mistake.at(name, f"both {name} and {twin} are used. Spell one name in one way.")
-        if factors := self._run_together(name):
-            product = "*".join(factors)
-            raise Mistake.at(name, f'{name} could be one name or a product. Write {product}, or "{name}" in quotes.')
+        if other := self._run_together(name, indices):
+            raise Mistake.at(name, f'{name} could be one name or several. Write {other}, or "{name}" in quotes.')
 
     def check_factor(self, name: Node, has_sum: bool) -> None:
         """Refuse name(...) unless it is surely a product."""
@@ -107,19 +110,26 @@ class Scope:
         hint = f"Did you mean {near}?" if near else f"For a product, write {name}*(...)."
         raise Mistake.at(name, f"{name} is not a function that symz knows. {hint}")
 
-    def _run_together(self, name: str) -> list[str]:
-        """The factors of ax, xy or betax: at most one letter, then variables."""
-        if name in GREEK or name in _WORDS or len(name) > 12:
-            return []
-        factors: list[str] = []
-        while cut := next((k for k in range(len(name)) if name[k:] in self.variables and name[k].isalpha()), None):
-            name, factors = name[:cut], [name[cut:], *factors]
-            if name in GREEK or len(name) == 1 or name in self.variables:
-                return [name, *factors]
-        return []
+    def _run_together(self, name: str, indices: set[str]) -> str | None:
+        """What ax, xe, abx, sinx, or bi under a sum over i may have been meant as."""
+        if name[-1] in indices and len(name) == 2 and (name not in GREEK or name[0] in self.vectors):
+            return f"{name[0]}[{name[1]}]"
+        if name in GREEK or name in _WORDS or len(name) > 20:
+            return None
+        for k in range(2, len(name)):
+            if name[k:] in self.variables and is_only_a_function(name[:k]):
+                return f"{name[:k]}({name[k:]})"
+        parts: list[str] = []
+        while name:
+            own = (k for k in range(len(name), 1, -1) if name[:k] in self.variables or name[:k] in GREEK)
+            parts.append(name[: next(own, 1)])
+            name = name[len(parts[-1]) :]
+        others = [part for part in parts if part not in self.variables]
+        is_product = len(others) < 2 or (len(others) == 2 and parts[-1] in self.variables and others == parts[:2])
+        return "*".join(parts) if is_product and len(parts) > 1 and all(part.isalpha() for part in others) else None
 
 
-def opens_bracket(node: Token | Tree) -> bool:
+def opens_bracket(node: Node) -> bool:
     """Whether `node` starts with a round bracket."""
     while is_a(node, "power", "factorial"):
         node = node.children[0]

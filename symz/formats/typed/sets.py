@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import sympy as sp
-from lark import Token, Tree
+from lark import Token
 from sympy.logic.boolalg import Boolean
 
 from symz.core.domains import Binary, Domain, OneHot, Power, Simplex, Spins, States, Vector, scalar_domain
@@ -23,7 +23,7 @@ _NAMED = {
     **dict.fromkeys(["n+", "z+", "n1", "n_1", "naturals"], sp.S.Naturals),
     "unitinterval": sp.Interval(0, 1),
 }
-_SIZED = {"onehot": OneHot, "simplex": Simplex, "binary": Binary, "spins": Spins}
+_SIZED: dict[str, Any] = {"onehot": OneHot, "simplex": Simplex, "binary": Binary, "spins": Spins}
 _EXAMPLES = "R, (0, oo), [0, 1], Z, 0..n, {0, 1}, {0, 1}^n, onehot(n) or simplex(n)"
 
 
@@ -46,7 +46,7 @@ class Sets(Formulas):
             raise Mistake.at(group, "a set of numbers is needed here.")
         return contains(found, value)
 
-    def _domain(self, node: Any) -> Domain:
+    def _domain(self, node: Node) -> Domain:
         if isinstance(node, Token):
             if node.lower() in _NAMED:
                 return _NAMED[node.lower()]
@@ -77,7 +77,7 @@ class Sets(Formulas):
         limits.within(limits.magnitude(size), limits.COORDINATES, "the number of coordinates")
         return size
 
-    def _called_set(self, node: Tree) -> Domain:
+    def _called_set(self, node: Node) -> Domain:
         name, arguments = node.children[0], items(node)
         if name in _SIZED and 1 <= len(arguments) <= 1 + (name == "simplex"):
             return _SIZED[name](self._size(arguments[0]), *map(self.value, arguments[1:]))
@@ -91,7 +91,7 @@ class Sets(Formulas):
             return self.interval(node, self.value(arguments[0]), self.value(arguments[1]), False, False)
         raise Mistake.at(node, f"this is not a domain. Some that are: {_EXAMPLES}.")
 
-    def _listed(self, node: Tree) -> Domain:
+    def _listed(self, node: Node) -> Domain:
         listed = items(node)
         if len(listed) == 1 and is_a(listed[0], "span"):
             return self.domain(listed[0])
@@ -107,7 +107,7 @@ class Sets(Formulas):
             values += [self.value(item.children[1]), -self.value(item.children[1])] if both else [self.value(item)]
         return scalar_domain(sp.FiniteSet(*values))
 
-    def _continued(self, node: Tree, listed: list[Node]) -> sp.Set:
+    def _continued(self, node: Node, listed: list[Node]) -> sp.Set:
         """{1, ..., n} and {0, 1, 2, ...}"""
         gap = next(k for k, item in enumerate(listed) if is_a(item, "ELLIPSIS"))
         first = [self.whole(item) for item in listed[:gap]]

@@ -83,7 +83,7 @@ _ALIASES = {
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
 }
 # Names that are parameters too, and are functions only of two arguments.
-_OF_TWO = {"beta": "beta", "B": "beta", "C": "binomial", "delta": "kroneckerdelta"}
+_OF_TWO = {"beta": "beta", "B": "beta", "C": "binomial", "delta": "kroneckerdelta", "Sigma": "sum", "Pi": "prod"}
 
 
 def function_called(name: str, has_comma: bool = False, has_relation: bool = False) -> str | None:
