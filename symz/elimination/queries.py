@@ -12,9 +12,10 @@ from symz.algebra import Context, attempt
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination.factors import size
-from symz.elimination.search import Search, restricted
+from symz.elimination.search import Search
 from symz.elimination.strategy import Goal
 from symz.elimination.task import Task, readable
+from symz.elimination.wording import equations, once_each, restricted
 
 _NUMERIC_EFFORT, _LONGEST_TIDIED = 16, 1500
 
@@ -31,7 +32,8 @@ def prove(problem: Problem, context: Context) -> Proof:
     >>> Context().reduce(proof.finite_if), Context().reduce(proof.infinite_if)
     (r > 0, r <= 0)
     """
-    return Search(Goal.VERDICT).run(Task(problem, context)).proof
+    proof = Search(Goal.VERDICT).run(Task(problem, context)).proof
+    return replace(proof, steps=once_each(proof.steps))
 
 
 def total(
@@ -62,15 +64,16 @@ def total(
             proof.finite_if | more.finite_if, proof.infinite_if | more.infinite_if, proof.steps + more.steps + steps
         )
     if not context.possible(~proof.infinite_if):
-        return Solved(sp.oo, proof)
+        return Solved(sp.oo, replace(proof, steps=once_each(proof.steps)))
     if len(problem.variables) > 1 or problem.choices or search.left:
         tidied = attempt(partial(_tidied, value, context.assuming(~proof.infinite_if)), share=0.6)
         value = value if tidied is None else tidied
         value = value.xreplace({symbol: search.left[symbol].total for symbol in value.free_symbols & set(search.left)})
+    steps = once_each(proof.steps)
     if len(problem.variables) > 1 and readable(problem, Problem(value)) and value != problem.total:
-        step = Step("result", "Together, these steps give the total.", problem.total, value, requires=proof.finite_if)
-        proof = replace(proof, steps=(*proof.steps, step))
-    return Solved(value, proof)
+        last = Step("result", "Together, these steps give the total.", problem.total, value, requires=proof.finite_if)
+        steps += (last,) * all((step.before, step.after) != (last.before, value) for step in steps)
+    return Solved(value, replace(proof, steps=steps))
 
 
 def reduce(problem: Problem, context: Context) -> tuple[list[Problem], tuple[Step, ...]]:
@@ -90,7 +93,7 @@ def reduce(problem: Problem, context: Context) -> tuple[list[Problem], tuple[Ste
     parts = _multiplied_out(solved.value, search.left)
     if parts is None:
         return [problem], ()
-    return parts, tuple(replace(step, shows=None) for step in solved.proof.steps if step.shows != "infinite")
+    return parts, once_each(equations(solved.proof.steps))
 
 
 def _tidied(value: sp.Expr, context: Context) -> sp.Expr:

@@ -22,6 +22,7 @@ from symz.core.steps import Proof, Solved, Step
 from symz.elimination.components import components, multiplied
 from symz.elimination.strategy import Goal, Option, strategy
 from symz.elimination.task import Move, Task
+from symz.elimination.wording import equations, restricted, with_setting
 from symz.existence.several.comparison import Prover
 
 _EFFORT, _MOST_FACES = 60, 8
@@ -144,7 +145,8 @@ class Search:
             if results[-1].proof.infinite_if is sp.true:
                 break
         proof = restricted(move.valid_if, Proof.of_sum(*(result.proof for result in results)))
-        proof = Proof(proof.finite_if, move.infinite_if | proof.infinite_if, move.steps + proof.steps)
+        steps = move.steps + tuple(with_setting(step, task, move) for step in proof.steps)
+        proof = Proof(proof.finite_if, move.infinite_if | proof.infinite_if, steps)
         return Solved(sp.Add(*(result.value for result in results)), proof)
 
     def _completed(
@@ -171,7 +173,7 @@ class Search:
         usable = [partial for partial in partials if task.context.possible(partial.valid_if)]
         best = min([_Partial(placeholder, sp.true, ()), *usable], key=lambda partial: self._difficulty(partial.value))
         pieces = [(best.value, best.valid_if), *[(placeholder, sp.true)] * (not task.context.holds(best.valid_if))]
-        steps = tuple(replace(step, shows=None) for step in best.steps if step.shows != "infinite")
+        steps = equations(best.steps)
         reached = self.goal is Goal.NUMBER and len(task.variables) == 1
         return Solved(_piecewise(pieces), Proof(sp.S(reached), sp.false, steps))
 
@@ -195,14 +197,6 @@ def _regions(task: Task, region: Boolean) -> list[Boolean]:
     faces = [case for case in sp.ordered(cases) if case.has(sp.Eq)][:_MOST_FACES]
     rest = sp.Or(*(case for case in cases if case not in faces))
     return faces + [rest] * (rest is not sp.false)
-
-
-def restricted(condition: Boolean, proof: Proof) -> Proof:
-    """A proof that was made under `condition`, with that condition stated."""
-    if condition is sp.true:
-        return proof
-    steps = tuple(replace(step, requires=condition & step.requires) for step in proof.steps)
-    return Proof(condition & proof.finite_if, condition & proof.infinite_if, steps)
 
 
 def _piecewise(pieces: list[tuple[sp.Expr, Boolean]]) -> sp.Expr:

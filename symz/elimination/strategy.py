@@ -6,6 +6,7 @@ changes of variables that may lead to one. Special functions come last, because 
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ import sympy as sp
 from symz.algebra.kinks import KINKS
 from symz.core.problem import Axis
 from symz.elimination.factors import size
-from symz.elimination.moves import cuts, finite, gaussian, kinks, linear, pooling, radial, single
+from symz.elimination.moves import angles, cuts, finite, gaussian, kinks, linear, pooling, radial, single
 from symz.elimination.task import Move, Task, as_choice, is_line
 from symz.existence.several.comparison import Prover
 
@@ -94,7 +95,9 @@ def _for_several(task: Task, goal: Goal, criteria: list[Option]) -> Iterator[Opt
     others = [axis for axis in axes if axis.variable not in block]
     others.sort(key=lambda axis: (len(task.neighbours(axis.variable)), len(task.touching[axis.variable])))
     smooth = [axis for axis in others if _is_smooth(task, axis)]
-    yield from (Option(pooling.rotated, (axis,), 1) for axis in others if _is_angle(task, axis))
+    turns = [axis for axis in others if _is_angle(task, axis)]
+    yield from (Option(angles.on_sphere, pair, 1) for pair in itertools.permutations(turns, 2) if pair[0].high == sp.pi)
+    yield from (Option(angles.on_circle, (axis,), 1) for axis in turns)
     yield from (Option(cuts.between_roots, (axis,)) for axis in others if not (axis.discrete or axis in smooth))
     if len(axes) <= 3 or all(len(task.touching[axis.variable]) > _MANY_FACTORS for axis in axes):
         yield from criteria

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, nonnegative
 from symz.core.problem import Axis, Choice, Problem
 from symz.core.steps import Solved, Step
-from symz.elimination.factors import Factor, Scope, factorize, product, size, support
+from symz.elimination.factors import Factor, Scope, factorize, gathered, product, size, support
 from symz.elimination.quantifiers import possibly, surely
 
 _LONGEST_EQUATION = 600
@@ -80,7 +80,7 @@ class Task:
         gone = frozenset(variables)
         axes = tuple(axis for axis in self.problem.axes if axis.variable not in gone)
         choices = tuple(choice for choice in self.problem.choices if gone.isdisjoint(choice.variables))
-        return Problem(value * product(self.apart_from(gone)), (*added, *axes), choices)
+        return Problem(gathered(value, product(self.apart_from(gone))), (*added, *axes), choices)
 
     def support(self, factors: Iterable[Factor]) -> Boolean:
         """Where none of `factors` vanishes, up to a null set."""
@@ -123,8 +123,9 @@ class Task:
 class Move:
     """Where `valid_if` holds the total is the sum of the totals of `parts`; where `infinite_if` holds it is infinite.
 
-    A `final` move loses nothing, so no other is tried where it is valid. A move that `splits` the weight into terms
-    may give parts that vanish somewhere, or that are `signed`. `changes` is what it adds to the task's count.
+    A `final` move loses nothing, so no other is tried where it is valid. The parts of a move that `splits` the total
+    may vanish somewhere, and those of a `signed` one may be negative. `changes` is what the move adds to the task's
+    count, and `meaning` relates new variables to old ones.
     """
 
     parts: tuple[Problem, ...]
@@ -135,6 +136,7 @@ class Move:
     splits: bool = False
     changes: int = 0
     signed: bool = False
+    meaning: Mapping[sp.Symbol, sp.Expr] | None = None
 
 
 def rewriting(task: Task, parts: Iterable[Problem], rule: str, says: str, names: dict[str, Any], **how: Any) -> Move:

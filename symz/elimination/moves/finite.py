@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, negative, zero
 from symz.core.problem import Axis, Choice, Problem
 from symz.core.steps import Step
-from symz.elimination.factors import Factor, product, size, support
+from symz.elimination.factors import Factor, gathered, product, size, support
 from symz.elimination.moves.sums import added
 from symz.elimination.task import Move, Task, as_choice, readable, rewriting
 from symz.graphs.orders import quick_order
@@ -172,7 +172,7 @@ def _sum_out(group: tuple[int, ...], tables: list[_Table], choices: Sequence[Cho
             scope, entries = scope[:place] + scope[place + 1 :], shorter
     if not scope or any(table.formula is None for table in tables):
         return _Table(scope, entries)
-    joint = sp.Mul(*(table.formula for table in tables))
+    joint = gathered(*(table.formula for table in tables))
     formula = sp.Add(*(_at(joint, point) for point in _points([choices[k] for k in group])))
     return _Table(scope, entries, formula if readable(Problem(formula)) else None)
 
@@ -197,7 +197,7 @@ def _summing(group: tuple[int, ...], tables: list[_Table], message: _Table, choi
     return Step(
         "sum-out",
         says,
-        Problem(sp.Mul(*written[:-1]), (), tuple(choices[k] for k in group)).total,
+        Problem(gathered(*written[:-1]), (), tuple(choices[k] for k in group)).total,
         written[-1],
         names,
         requires,

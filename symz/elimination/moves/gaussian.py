@@ -167,7 +167,9 @@ class _Squares:
         if sum(size(scale) for term in terms for scale in term.values()) > _LONGEST_PIVOT:
             return step
         before = sp.Integral(cofactor * sp.exp(sp.Add(*map(written, terms))), (x, -sp.oo, sp.oo))
-        return replace(step, before=before, after=self.cofactor * sp.sqrt(2 * sp.pi / pivot) * sp.exp(written(rest)))
+        return replace(
+            step, before=before, after=self.cofactor * sp.sqrt(2 * sp.pi) / sp.sqrt(pivot) * sp.exp(written(rest))
+        )
 
     def direction(self, x: sp.Symbol) -> dict[sp.Symbol, sp.Expr]:
         """The direction in which `x` grows by 1 and the variables already eliminated follow their means."""

@@ -59,7 +59,9 @@ def _across_line(task: Task, wall: sp.Expr) -> Move | None:
             [u] = task.fresh("uvw", positive=True)
             sides = [changed(task, {x: root + side * u}, (Axis(u, _ZERO, sp.oo),), _ONE) for side in (1, -1)]
             says = "The weight changes its formula at {x} = {root}. On either side, let {u} be the distance from there."
-            return _cut(task, sides, says, {"x": x, "root": root, "u": u}, task.everywhere(nonzero(terms[x,])))
+            mirror = {a.variable: -a.variable for a in sides[0].axes if is_line(a)}
+            move = _cut(task, sides, says, {"x": x, "root": root, "u": u}, mirror, task.everywhere(nonzero(terms[x,])))
+            return replace(move, meaning={u: sp.Abs(x - root)})
     return None
 
 
@@ -74,7 +76,7 @@ def _across_edge(task: Task, wall: sp.Expr) -> Move | None:
                 halves = [replace(axis, high=root), replace(axis, low=root)]
                 boxes = [tuple(half if other == axis else other for other in task.problem.axes) for half in halves]
                 sides = [replace(task.problem, axes=box) for box in boxes]
-                return _cut(task, sides, "Cut the range of {x} at {root}.", {"x": axis.variable, "root": root})
+                return _cut(task, sides, "Cut the range of {x} at {root}.", {"x": axis.variable, "root": root}, {})
     return None
 
 
@@ -100,14 +102,17 @@ def _diagonal(
     [u] = task.fresh("uvw", positive=True)
     if first.is_infinite and second.is_infinite:
         says = "Cut along {x} = {line}. On either side, let {u} be the amount by which the larger exceeds the other."
+        meaning = sp.Max(far[x] - level[x], far[y] - level[y], evaluate=False)
         new, sides = Axis(u, _ZERO, sp.oo), [(v, level[v] + u, _ONE) for v in (x, y)]
     elif not (first.is_infinite or second.is_infinite) and first == ratio * second:
         says = "Cut along {x} = {line}. On either side, let {u} be the ratio of the smaller to the larger."
+        meaning = sp.Min(far[x] / level[x], far[y] / level[y], evaluate=False)
         new, sides = Axis(u, _ZERO, _ONE), [(v, level[v] * u, level[v]) for v in (x, y)]
     else:
         return None
     problems = [changed(task, {v: corner[v][0] + corner[v][1] * away}, (new,), scale) for v, away, scale in sides]
-    return _cut(task, problems, says, {"x": far[x], "line": level[x], "u": u})
+    mirror = {y: x} if replace(pair[1], variable=x) == pair[0] else {}
+    return replace(_cut(task, problems, says, {"x": far[x], "line": level[x], "u": u}, mirror), meaning={u: meaning})
 
 
 def _plane(task: Task, wall: sp.Expr) -> tuple[list[Axis], dict[Axis, sp.Expr]]:
@@ -130,9 +135,21 @@ def _length(axis: Axis) -> sp.Expr:
     return sp.oo if axis.low.is_infinite or axis.high.is_infinite else axis.high - axis.low
 
 
-def _cut(task: Task, sides: list[Problem], says: str, names: dict[str, sp.Expr], valid: Boolean = sp.true) -> Move:
-    settled = [replace(task, problem=side).settled().problem for side in sides]
-    alive = [side for side in settled if side.weight != 0]
-    if len(alive) == 2 and alive[0] == alive[1]:
-        alive = [replace(alive[0], weight=2 * alive[0].weight)]
+def _cut(
+    task: Task,
+    sides: list[Problem],
+    says: str,
+    names: dict[str, sp.Expr],
+    mirror: dict[sp.Symbol, sp.Expr],
+    valid: Boolean = sp.true,
+) -> Move:
+    """The move to both `sides`. `mirror` is a map of the first one's box onto the second's that keeps volume."""
+    first, second = (replace(task, problem=side).settled().problem for side in sides)
+    alive = [side for side in (first, second) if side.weight != 0]
+    if alive and (mirror or first.axes == second.axes) and _same(first.weight.xreplace(mirror), second.weight):
+        alive, says = [replace(first, weight=2 * first.weight)], says + " The two sides are mirror images."
     return rewriting(task, alive, "cut", says, names, valid_if=valid, splits=True)
+
+
+def _same(first: sp.Expr, second: sp.Expr) -> bool:
+    return first == second or sp.signsimp(first) == sp.signsimp(second)

@@ -35,7 +35,7 @@ def recentred(task: Task, *axes: Axis) -> Move | None:
     part = changed(task, old, tuple(new), jacobian)
     if _length(part.weight, part.axes) >= _length(task.problem.weight, task.problem.axes):
         return None
-    return rewriting(task, [part], "recentre", "Substitute {forms}.", {"forms": forms}, final=True)
+    return rewriting(task, [part], "recentre", "Substitute {forms}.", {"forms": forms}, final=True, meaning=forms)
 
 
 def to_forms(task: Task) -> Move | None:
@@ -69,7 +69,14 @@ def to_forms(task: Task) -> Move | None:
     says = "The weight is a function of linear forms, so take {forms} as new variables. The Jacobian is {jacobian}."
     names = {"forms": forms, "jacobian": 1 / sp.Abs(determinant)}
     return rewriting(
-        task, [part], "linear-forms", says, names, valid_if=task.everywhere(nonzero(determinant)), changes=1
+        task,
+        [part],
+        "linear-forms",
+        says,
+        names,
+        valid_if=task.everywhere(nonzero(determinant)),
+        changes=1,
+        meaning=forms,
     )
 
 
@@ -116,7 +123,14 @@ def sheared(task: Task, axis: Axis) -> Move | None:
         return None
     says = "At fixed values of the other variables, substitute {u} = {form}."
     return rewriting(
-        task, [part], "shear", says, {"u": u, "form": found[0]}, valid_if=task.everywhere(nonzero(slope)), changes=1
+        task,
+        [part],
+        "shear",
+        says,
+        {"u": u, "form": found[0]},
+        valid_if=task.everywhere(nonzero(slope)),
+        changes=1,
+        meaning={u: found[0]},
     )
 
 

@@ -1,4 +1,4 @@
-"""Changes of variables for weights that tie their variables together through a sum, a difference of angles or a share."""
+"""Changes of variables for weights that tie their variables together through a sum, or as shares of one."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from symz import closed
 from symz.core.problem import Axis
 from symz.elimination.factors import product
 from symz.elimination.moves.fractions import lowest_terms
-from symz.elimination.moves.quadratics import coefficients, degree
-from symz.elimination.moves.substitution import as_differences, changed, entanglement, parts, substituted
+from symz.elimination.moves.quadratics import degree
+from symz.elimination.moves.substitution import as_differences, parts, substituted
 from symz.elimination.task import Move, Task, rewriting
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
@@ -39,27 +39,15 @@ def by_convolution(task: Task) -> Move | None:
         says = "Apart from their own factors, {x} and {y} only enter through {s} = {total}. Those factors add up to {value} at each {s}."
         names = {"x": x, "y": y, "s": s, "total": x + y, "value": solved.value}
         part = replace(after.problem, weight=solved.value * after.problem.weight)
-        return rewriting(task, [part], "convolution", says, names, valid_if=after.everywhere(solved.proof.finite_if))
-    return None
-
-
-def rotated(task: Task, axis: Axis) -> Move | None:
-    """Measure an angle from other variables, which changes nothing if it runs over a whole period of the weight."""
-    x, own = axis.variable, product(task.touching[axis.variable])
-    waves = [wave for wave in sp.ordered(own.atoms(sp.sin, sp.cos)) if wave.has(x)]
-    if own.xreplace({wave: sp.Dummy() for wave in waves}).has(x) or any(degree(w.args[0], {x}) != 1 for w in waves):
-        return None
-    phases = [coefficients(wave.args[0], {x}) for wave in waves]
-    period = axis.high - axis.low + int(axis.discrete)
-    if not all(((phase.get((x,), _ZERO) * period) / (2 * sp.pi)).is_integer for phase in phases):
-        return None
-    for phase in phases:
-        shift = (phase.get((), _ZERO) / phase.get((x,), _ONE)).expand().as_independent(*task.variables, as_Add=True)[1]
-        if shift != 0 and (shift.is_integer or not axis.discrete):
-            part = changed(task, {x: x - shift}, (axis,), _ONE)
-            if entanglement(replace(task, problem=part)) < entanglement(task):
-                says = "The weight is periodic in {x}, which runs over a whole period, so {angle} may be called {x}."
-                return rewriting(task, [part], "rotation", says, {"x": x, "angle": x + shift})
+        return rewriting(
+            task,
+            [part],
+            "convolution",
+            says,
+            names,
+            valid_if=after.everywhere(solved.proof.finite_if),
+            meaning={s: x + y},
+        )
     return None
 
 
@@ -83,4 +71,4 @@ def to_odds(task: Task) -> Move | None:
     weight = jacobian * sp.Mul(*(factor.xreplace(ratios) for factor in own))
     part = task.without(breaks, weight, tuple(Axis(u, _ZERO, sp.oo) for u in odds))
     says = "Measure each share against the last one: substitute {forms}."
-    return rewriting(task, [part], "odds", says, {"forms": old}, changes=1)
+    return rewriting(task, [part], "odds", says, {"forms": old}, changes=1, meaning=old)

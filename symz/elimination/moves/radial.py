@@ -64,7 +64,15 @@ def by_scaling(task: Task, index: int) -> Move | None:
     if is_line(pivot):
         says = "Take {r} = {size} as the scale, on either side of zero: substitute {forms}, with Jacobian {jacobian}."
     fields = {"r": r, "size": sp.Abs(pivot.variable), "forms": olds[0], "jacobian": r ** sum(powers)}
-    return rewriting(task, parts, "scaling", says, fields, changes=2)
+    return rewriting(
+        task,
+        parts,
+        "scaling",
+        says,
+        fields,
+        changes=2,
+        meaning=olds[0] | ({r: sp.Abs(pivot.variable)} if is_line(pivot) else {}),
+    )
 
 
 def _unbounded(task: Task) -> dict[sp.Symbol, Axis]:
@@ -137,6 +145,7 @@ def _shell(task: Task, terms: dict[sp.Symbol, Term], axes: dict[sp.Symbol, Axis]
         says,
         {"x": list(ratios), "s": s, "size": size, "shell": shell},
         valid_if=proper & shaped,
+        meaning={s: size},
     )
     infinite = shaped & ~proper & task.somewhere(task.support(task.factors))
     says = "One of {x} has a power of -1 or less, so too much mass piles up where it is near 0."

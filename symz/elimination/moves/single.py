@@ -20,6 +20,7 @@ from symz.core.problem import Axis, Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination.factors import Factor, indicator, product
 from symz.elimination.task import Move, Task
+from symz.elimination.wording import equations
 from symz.existence import one, several
 from symz.existence.several.comparison import Prover
 
@@ -163,7 +164,7 @@ def _off_null_sets(task: Task, value: sp.Expr) -> sp.Expr:
 
 
 def _convergence(task: Task, axis: Axis, proof: Proof, holds: Boolean) -> list[Step]:
-    steps = [replace(step, shows=None) for step in proof.steps if step.shows != "infinite"]
+    steps = equations(proof.steps)
     others = [v for v in task.problem.variables if v in task.neighbours(axis.variable)]
     says = "The {kind} over {x} is finite at almost every {others}, and leaves a factor in place of {x}."
     names = {"kind": "sum" if axis.discrete else "integral", "x": axis.variable, "others": others}
@@ -179,9 +180,9 @@ def _divergence(task: Task, axis: Axis, proof: Proof, rest: list[Factor]) -> tup
     steps = []
     for step in proof.steps:
         if step.shows == "infinite" and (requires := task.somewhere(step.requires & alive)) is not sp.false:
-            if step.requires.free_symbols & task.variables:
-                says = "On the set of positive measure where {region}, the total over {inner} diverges. " + step.says
-                names = {**step.names, "region": task.inside.reduce(step.requires), "inner": axis.variable}
-                step = replace(step, says=says, names=names, before=None, after=None)
+            if (region := task.inside.reduce(step.requires)).free_symbols & task.variables:
+                says = "Where {region}, which is a set of positive measure, the total over {inner} diverges. "
+                names = {**step.names, "region": region, "inner": axis.variable}
+                step = replace(step, says=says + step.says, names=names, before=None, after=None)
             steps.append(replace(step, requires=requires))
     return task.somewhere(proof.infinite_if & alive), steps

@@ -1,0 +1,77 @@
+"""Rotations: the uniform measure on a circle or a sphere does not care where angles are measured from."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symz.core.problem import Axis
+from symz.elimination.factors import product
+from symz.elimination.moves.fractions import lowest_terms
+from symz.elimination.moves.quadratics import coefficients, degree
+from symz.elimination.moves.substitution import changed, entanglement, parts
+from symz.elimination.task import Move, Task, rewriting
+
+_ZERO, _ONE = sp.S.Zero, sp.S.One
+
+
+def on_circle(task: Task, axis: Axis) -> Move | None:
+    """Measure an angle from other variables, if it runs over whole periods of the weight."""
+    x = axis.variable
+    for slope, offset in _phases(task, axis):
+        shift = (offset / slope).expand().as_independent(*task.variables, as_Add=True)[1]
+        if shift != 0 and (shift.is_integer or not axis.discrete):
+            part = changed(task, {x: x - shift}, (axis,), _ONE)
+            if entanglement(replace(task, problem=part)) < entanglement(task):
+                says = "The weight is periodic in {x}, which runs over a whole period, so {angle} may be called {x}."
+                return rewriting(task, [part], "circle", says, {"x": x, "angle": x + shift})
+    return None
+
+
+def on_sphere(task: Task, polar: Axis, azimuth: Axis) -> Move | None:
+    """Turn the pole of a sphere to the one direction that the weight depends on."""
+    theta, phi = polar.variable, azimuth.variable
+    slopes = {abs(slope) for slope, _ in _phases(task, azimuth)}
+    if (polar.low, polar.high) != (0, sp.pi) or polar.discrete or azimuth.discrete or len(slopes) != 1:
+        return None
+    point = x, y, z = tuple(sp.Dummy(real=True) for _ in range(3))
+    angle, sine = sp.Dummy(real=True), sp.sin(theta)
+    own = product(factor for factor in task.factors if factor.scope & {theta, phi}) / sine
+    own = own.xreplace({phi: angle / slopes.pop()})
+    own = own.xreplace({w: sp.expand_trig(w.expand()) for w in own.atoms(sp.sin, sp.cos) if w.has(angle)})
+    own = own.xreplace({sp.cos(angle): x / sine, sp.sin(angle): y / sine, sp.cos(theta): z})
+    forms = set(parts(own, lambda e: degree(e, set(point)) == 1, frozenset(point)))
+    if len(forms) != 1:
+        return None
+    [form] = forms
+    terms = coefficients(sp.expand_mul(form), set(point))
+    square = sp.expand(sum(terms.get((v,), _ZERO) ** 2 for v in point))
+    square = lowest_terms(sp.expand(square.xreplace({w**2: 1 - sp.cos(*w.args) ** 2 for w in square.atoms(sp.sin)})))
+    [u] = task.fresh("uvw")
+    # The height u runs over an interval that is symmetric about 0, so either root will do.
+    roots = sp.Mul(*(base ** (power / 2) for base, power in _squares(square)))
+    weight = own.xreplace({form: roots * u + terms.get((), _ZERO)})
+    if weight.has(theta, angle) or any(scale.has(theta, angle) for scale in terms.values()):
+        return None
+    part = task.without([theta, phi], (azimuth.high - azimuth.low) * weight, (Axis(u, -_ONE, _ONE),))
+    says = "On the sphere of {angles} the weight depends on one direction only. Take that as the pole, with height {u}."
+    return rewriting(task, [part], "sphere", says, {"angles": (theta, phi), "u": u})
+
+
+def _squares(square: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
+    """Bases and powers whose halves make a root of `square`: its even powers, and all else together."""
+    even = [factor for factor in sp.Mul.make_args(square) if factor.is_Pow and factor.exp.is_even]
+    return [*(factor.args for factor in even), (square / sp.Mul(*even), _ONE)]
+
+
+def _phases(task: Task, axis: Axis) -> list[tuple[sp.Expr, sp.Expr]]:
+    """The slope and offset of each wave in the variable; none unless it only stands in waves that close on its axis."""
+    x, own = axis.variable, product(task.touching[axis.variable])
+    waves = [wave for wave in sp.ordered(own.atoms(sp.sin, sp.cos)) if wave.has(x)]
+    if own.xreplace({wave: sp.Dummy() for wave in waves}).has(x) or any(degree(w.args[0], {x}) != 1 for w in waves):
+        return []
+    lines = [coefficients(wave.args[0], {x}) for wave in waves]
+    phases = [(line.get((x,), _ZERO), line.get((), _ZERO)) for line in lines]
+    turns = [slope * (axis.high - axis.low + int(axis.discrete)) / (2 * sp.pi) for slope, _ in phases]
+    return phases if all(turn.is_integer and turn.is_nonzero for turn in map(sp.expand, turns)) else []
