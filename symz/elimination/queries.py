@@ -65,10 +65,9 @@ def total(
         )
     if not context.possible(~proof.infinite_if):
         return Solved(sp.oo, replace(proof, steps=once_each(proof.steps)))
-    if len(problem.variables) > 1 or problem.choices or search.left:
-        tidied = attempt(partial(_tidied, value, context.assuming(~proof.infinite_if)), share=0.6)
-        value = value if tidied is None else tidied
-        value = value.xreplace({symbol: search.left[symbol].total for symbol in value.free_symbols & set(search.left)})
+    tidied = attempt(partial(_tidied, value, context.assuming(~proof.infinite_if)), share=0.6)
+    value = value if tidied is None else tidied
+    value = value.xreplace({symbol: search.left[symbol].total for symbol in value.free_symbols & set(search.left)})
     steps = once_each(proof.steps)
     if len(problem.variables) > 1 and readable(problem, Problem(value)) and value != problem.total:
         last = Step("result", "Together, these steps give the total.", problem.total, value, requires=proof.finite_if)

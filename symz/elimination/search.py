@@ -94,22 +94,25 @@ class Search:
         parts = components(task)
         if parts == [task]:
             return self._pursue(task, frozenset(), ())
-        results = []
+        results, effort, least = [], self.effort, self.effort
         for part in parts:
+            self.effort = effort
             results.append(self._pursue(part, frozenset(), ()) if part.variables else self._explore(part))
+            least = min(least, self.effort)
             if task.positive and results[-1].proof.infinite_if is sp.true:
                 break
+        self.effort = least
         return multiplied(task, parts, results)
 
     def _pursue(
         self, task: Task, tried: frozenset[Option], partials: tuple[_Partial, ...], only: bool = False
     ) -> Solved:
         """Try the moves in turn. On the `only` variable of the whole search, each may take all the time there is."""
-        for option in strategy(task, self.goal, self.last_resort, self._prover):
+        for option in strategy(task, self.goal, self.last_resort and self.effort > 0, self._prover):
             seconds = self._stop - time.monotonic()
             if seconds <= 0:
                 break
-            if option in tried or option.costs > self.effort:
+            if option in tried or (option.costs > max(self.effort, 0) and len(task.variables) > 1):
                 continue
             tried |= {option}
             move = attempt(

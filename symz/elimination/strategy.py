@@ -64,10 +64,10 @@ def _for_one_axis(task: Task, goal: Goal, last_resort: bool) -> Iterator[Option]
     looks_up = goal is Goal.FORMULA and not hopeless
     if goal is Goal.VERDICT:
         yield Option(single.by_tails, (axis,), patience=_ALMOST_ALL)
-    if not hopeless:
-        yield Option(single.by_kernel, (axis,))
     if looks_up:
         yield Option(single.by_table, (axis,), 3, slow=True)
+    elif not hopeless:
+        yield Option(single.by_kernel, (axis,))
     if as_choice(axis, _LONG_AXIS):
         yield Option(finite.as_choices, (axis,))
     if looks_up and last_resort:
@@ -98,7 +98,8 @@ def _for_several(task: Task, goal: Goal, criteria: list[Option]) -> Iterator[Opt
     turns = [axis for axis in others if _is_angle(task, axis)]
     yield from (Option(angles.on_sphere, pair, 1) for pair in itertools.permutations(turns, 2) if pair[0].high == sp.pi)
     yield from (Option(angles.on_circle, (axis,), 1) for axis in turns)
-    yield from (Option(cuts.between_roots, (axis,)) for axis in others if not (axis.discrete or axis in smooth))
+    for move in (cuts.beyond_root, cuts.between_roots):
+        yield from (Option(move, (axis,), 2) for axis in others if not (axis.discrete or axis in smooth))
     if len(axes) <= 3 or all(len(task.touching[axis.variable]) > _MANY_FACTORS for axis in axes):
         yield from criteria
     yield from _kernels(single.by_plain_kernel, smooth, few)

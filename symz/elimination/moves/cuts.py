@@ -14,6 +14,7 @@ from symz.elimination.factors import Factor, factorize, indicator, product
 from symz.elimination.moves.finite import has_poles
 from symz.elimination.moves.fractions import lowest_terms
 from symz.elimination.moves.quadratics import coefficients, degree
+from symz.elimination.moves.substitution import substituted
 from symz.elimination.task import Move, Task, rewriting
 
 _MOST_TERMS = 64
@@ -52,6 +53,27 @@ def by_terms(task: Task) -> Move | None:
     return rewriting(task, problems, "linearity", says, names, splits=True, signed=signed)
 
 
+def beyond_root(task: Task, axis: Axis) -> Move | None:
+    """Measure a variable on a half-line from the point inside it where an indicator switches on."""
+    x = axis.variable
+    for factor in task.touching[x] if axis.high is sp.oo and not axis.low.is_infinite else ():
+        gate = _gate(factor)
+        terms = coefficients(gate[0], {x}) if gate and degree(gate[0], {x}) == 1 else {}
+        if gate is None or (x,) not in terms or task.inside.sign(terms[x,]) != 1:
+            continue
+        root = lowest_terms(-terms.get((), sp.S.Zero) / terms[x,])
+        if -1 not in task.inside.signs(root - axis.low):
+            [u] = task.fresh("uvw", positive=True)
+            own = gate[1] * product(f for f in task.touching[x] if f != factor)
+            weight = substituted(own, {x: root + u}, task.variables | {u})
+            part = task.without([x], weight, (Axis(u, sp.S.Zero, sp.oo),))
+            says = "The weight vanishes unless {x} exceeds {root}. Let {u} be the excess."
+            return rewriting(
+                task, [part], "excess", says, {"x": x, "root": root, "u": u}, splits=True, meaning={u: x - root}
+            )
+    return None
+
+
 def between_roots(task: Task, axis: Axis) -> Move | None:
     """Stretch to (-1, 1) the interval between the roots of a quadratic, if an indicator confines the variable to it."""
     x, inside = axis.variable, task.inside
@@ -81,15 +103,8 @@ def between_roots(task: Task, axis: Axis) -> Move | None:
             new = Axis(u, sp.S.Zero if halved else sp.S.NegativeOne, sp.S.One)
             part = task.without([x], _confined(own, peak, u, task), (new,))
             says = "The weight lives between the roots of {wall} in {x}. Substituting {x} = {form} fixes the limits."
-            return rewriting(
-                task,
-                [part],
-                "roots",
-                says,
-                {"wall": wall, "x": x, "form": centre + radius * u},
-                splits=True,
-                final=True,
-            )
+            names = {"wall": wall, "x": x, "form": centre + radius * u}
+            return rewriting(task, [part], "roots", says, names, splits=True, meaning={x: names["form"]})
     return None
 
 

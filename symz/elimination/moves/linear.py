@@ -104,6 +104,7 @@ def centred(task: Task, axis: Axis) -> Move | None:
         {"u": u, "form": x - centre},
         valid_if=valid,
         changes=1,
+        meaning={u: x - centre},
     )
 
 
