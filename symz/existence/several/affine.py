@@ -61,7 +61,7 @@ def _affine(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Affine:
 @lru_cache(maxsize=1 << 15)
 def _degree(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> int:
     """0 for a constant, 1 for an affine function, and more for anything else."""
-    if not expr.args:
+    if expr.is_Atom or not expr.args:
         return int(expr.is_Symbol and expr in variables)
     degrees = [_degree(arg, variables) for arg in expr.args]
     return max(degrees) if expr.is_Add else sum(degrees) if expr.is_Mul else 2 * any(degrees)
