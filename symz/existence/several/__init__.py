@@ -1,4 +1,11 @@
-"""Direct criteria for a total over two or more axes."""
+"""Direct criteria for a total over two or more axes.
+
+order         which criterion is tried when
+rates/        exponential decay along straight lines, and power counting on subspaces
+newton/       Newton polytopes, on cells that are cut until nothing cancels
+mixing, entropy, coordinates, comparison      reductions to simpler weights
+cases, fan, sparse, affine                    signs of parameters, and exact linear algebra
+"""
 
 from symz.existence.several.order import decide
 from symz.existence.several.rates import decide_product

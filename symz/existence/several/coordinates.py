@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 
 import sympy as sp
@@ -13,7 +12,7 @@ from symz.core.steps import Proof, Step
 from symz.existence.several.affine import affine, affine_parts
 from symz.existence.several.cases import after
 from symz.existence.several.comparison import Prover
-from symz.existence.several.sparse import is_rational
+from symz.existence.several.sparse import Vector, combine, is_rational, ratio
 from symz.existence.several.words import fresh_names
 
 _TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
@@ -21,7 +20,8 @@ _TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 
 def by_linear_change(problem: Problem, context: Context, prove: Prover) -> Proof:
     """Take the weight's own linear forms as coordinates, as far as that leaves fewer forms in several variables."""
-    changed, meaning = problem, {}
+    changed = problem
+    meaning: dict[sp.Symbol, sp.Expr] = {}
     names = fresh_names([*problem.variables, *problem.weight.free_symbols], "u")
     for _ in problem.axes:
         forms = _shared_forms(changed)
@@ -39,8 +39,8 @@ def by_linear_change(problem: Problem, context: Context, prove: Prover) -> Proof
     if not meaning:
         return Proof()
     says = "In the coordinates {meaning}, the weight is a constant times {weight}."
-    names_ = {"meaning": {u: e for u, e in meaning.items() if u in changed.variables}, "weight": changed.weight}
-    return after(Step("linear-change", says, names=names_), prove(changed, context))
+    said = {"meaning": {u: e for u, e in meaning.items() if u in changed.variables}, "weight": changed.weight}
+    return after(Step("linear-change", says, names=said), prove(changed, context))
 
 
 def by_half_angles(problem: Problem, context: Context, prove: Prover) -> Proof:
@@ -89,17 +89,17 @@ def _rational(wave: sp.Expr, angles: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
     expanded = sp.expand_trig(
         wave.func(argument.xreplace({half: t / 2 for half, t in turns.items()})).rewrite("sincos")
     )
-    values = {}
+    values: dict[sp.Expr, sp.Expr] = {}
     for half, t in turns.items():
         u = half.args[0]
         values |= {sp.sin(t): 2 * u / (1 + u**2), sp.cos(t): (1 - u**2) / (1 + u**2), t: 2 * half}
     return expanded.xreplace(values)
 
 
-def _shared_forms(problem: Problem) -> Counter[tuple[tuple[int, object], ...]]:
-    """How often each direction occurs among the linear forms in several variables."""
+def _shared_forms(problem: Problem) -> set[Vector]:
+    """The directions of the linear forms in several variables."""
     forms = [form.slopes for form in affine_parts(problem.weight, problem.variables).values() if len(form.slopes) > 1]
-    return Counter(tuple((index, sp.S(slope) / slopes[0][1]) for index, slope in slopes) for slopes in forms)
+    return {combine((), slopes, ratio(1, slopes[0][1])) for slopes in forms}
 
 
 def _solvable(problem: Problem) -> list[tuple[sp.Expr, Axis]]:

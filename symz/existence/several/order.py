@@ -10,7 +10,7 @@ import sympy as sp
 
 from symz.algebra import Context, attempt, nonzero, zero
 from symz.core.problem import Problem
-from symz.core.steps import Proof
+from symz.core.steps import Proof, Step
 from symz.existence.several.cases import Signs, by_cases, either
 from symz.existence.several.comparison import Prover, by_dropping_factors, by_terms
 from symz.existence.several.coordinates import by_half_angles, by_linear_change, on_other_scales
@@ -48,7 +48,8 @@ def decide(problem: Problem, context: Context, prove: Prover | None = None) -> P
     proof = either(cases)
     if 0 not in context.signs(constant):
         return proof
-    return either([(nonzero(constant), proof), (zero(constant), Proof(sp.true))])
+    vanishing = Proof(sp.true, steps=(Step("zero", "The weight vanishes.", shows="finite"),))
+    return either([(nonzero(constant), proof), (zero(constant), vanishing)])
 
 
 def _criteria(problem: Problem, prove: Prover) -> Iterator[Callable[[Context], Proof]]:

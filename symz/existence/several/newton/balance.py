@@ -11,7 +11,7 @@ rays. With no energy, this says that a point lies inside a Newton polytope.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import product
@@ -260,7 +260,7 @@ class Scales:
         top = dot(self.top, ray)
         return [m for m in monomials if self.signs(number(dot(self.sizes[m], ray) - top)) == 0]
 
-    def _middle(self, rays: list[Ray]) -> Ray:
+    def _middle(self, rays: Sequence[Ray]) -> Ray:
         return dict(
             enumerate(self.ring.fan.at([number(sum(ray[k] for ray in rays)) for k in range(self.ring.dimension)]))
         )

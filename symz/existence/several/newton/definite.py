@@ -17,7 +17,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 
 import sympy as sp
 
@@ -41,13 +41,15 @@ from symz.existence.several.sparse import (
     vector,
 )
 
+Cut = Callable[[], list[Cell]]
+
 _HIGHEST_CIRCUIT, _MOST_FACTORED_TERMS, _POLYA_ROUNDS = 8, 80, 3
 
 
 class Unsettled(Stuck):
     """A polynomial is not definite. `cut` gives simpler cells; `crosses` says that it takes both signs."""
 
-    def __init__(self, cut: Callable[[], list[Cell]] | None = None, crosses: bool = False) -> None:
+    def __init__(self, cut: Cut | None = None, crosses: bool = False) -> None:
         self.cut, self.crosses = cut, crosses
 
 
@@ -103,7 +105,7 @@ def _linear(ring: Ring, terms: Terms) -> None:
     for v, w in pairs:
         if not v.is_integer and not w.is_integer:
             slope = sp.S(ratio(-slopes[w], slopes[v]))
-            raise Unsettled(lambda v=v, w=w, slope=slope: cell.cut_between(v, w, slope), True)  # type: ignore[misc]
+            raise Unsettled(partial(cell.cut_between, v, w, slope), True)
     if all(v.is_integer for v in slopes):
         pair = pairs[0] if pairs else [next(iter(slopes))]
         raise Unsettled(lambda: cell.cut_lattice(*pair), True)
@@ -116,7 +118,7 @@ def _roots_of_coordinates(ring: Ring, terms: Terms) -> None:
     for index, powers in _choices(ring, terms):
         if _is_free(ring, terms, index) and (order := math.lcm(*(power.denominator for power in powers))) > 1:
             w = ring.cell.coordinates[index]
-            raise Unsettled(lambda w=w, order=order: ring.cell.without_roots(w, order))  # type: ignore[misc]
+            raise Unsettled(partial(ring.cell.without_roots, w, order))
 
 
 def _two_powers(ring: Ring, terms: Terms) -> int | None:
@@ -127,7 +129,7 @@ def _two_powers(ring: Ring, terms: Terms) -> int | None:
         if not _is_free(ring, terms, index):
             raise Unsettled(crosses=True)
         root = _root(ring.expr(scaled(low, -sign)) / ring.expr(scaled(high, sign)), degree)
-        raise Unsettled(lambda w=ring.cell.coordinates[index], root=root: ring.cell.cut_at(w, root), True)  # type: ignore[misc]
+        raise Unsettled(_cut_at(ring, index, root), True)
     return None
 
 
@@ -162,14 +164,12 @@ def _three_powers(ring: Ring, terms: Terms) -> int | None:
             raise obstacle
         if _is_free(ring, terms, index) and len(high) == 1:
             root = _root(ring.expr(scaled(middle, -place)) / ring.expr(high), outer - inner)
-            raise Unsettled(lambda w=ring.cell.coordinates[index], r=root: ring.cell.cut_at(w, r), crosses)  # type: ignore[misc]
+            raise Unsettled(_cut_at(ring, index, root), crosses)
         raise Unsettled(crosses=crosses)
     return None
 
 
-def _quadratic_root(
-    ring: Ring, terms: Terms, index: int, powers: dict[Number, Terms]
-) -> Callable[[], list[Cell]] | None:
+def _quadratic_root(ring: Ring, terms: Terms, index: int, powers: dict[Number, Terms]) -> Cut | None:
     """The cut along the positive root of a quadratic in one monomial, if its coefficients are plain."""
     (_, low), (inner, middle), (outer, high) = powers.items()
     if outer != 2 * inner or not _is_free(ring, terms, index) or any(len(part) > 1 for part in powers.values()):
@@ -180,7 +180,7 @@ def _quadratic_root(
     ((m, b),), ((n, a),), (c,) = middle.items(), high.items(), low.values()
     scale = ratio(-b + sign * sp.sqrt(sp.factor(sp.S(b * b - 4 * a * c))), 2 * a)
     root = _root(ring.expr({combine(m, n, -1): scale}), inner)
-    return lambda: ring.cell.cut_at(ring.cell.coordinates[index], root)
+    return _cut_at(ring, index, root)
 
 
 def _one_monomial(ring: Ring, terms: Terms) -> int | None:
@@ -275,6 +275,10 @@ def _is_free(ring: Ring, terms: Terms, index: int) -> bool:
         return not ring.expr({others: 1}).has(ring.cell.coordinates[index])
     except Stuck:
         return False
+
+
+def _cut_at(ring: Ring, index: int, root: sp.Expr) -> Cut:
+    return partial(ring.cell.cut_at, ring.cell.coordinates[index], root)
 
 
 def _root(expr: sp.Expr, degree: Number) -> sp.Expr:

@@ -14,7 +14,7 @@ from symz.existence.several.cases import Stuck
 from symz.existence.several.newton import special
 from symz.existence.several.newton.definite import unless_cut
 from symz.existence.several.newton.ring import Kind, Ring, limited
-from symz.existence.several.newton.sizes import ZERO, Term, envelope, exponential, logarithm, single
+from symz.existence.several.newton.sizes import ONE, ZERO, Term, envelope, exponential, logarithm, single
 from symz.existence.several.sparse import (
     Number,
     Terms,
@@ -223,7 +223,7 @@ def _indicators_first(product: sp.Expr) -> list[sp.Expr]:
 
 
 def _product(factors: Iterable[Term]) -> Term:
-    coefficient, monomial = 1, ()
+    coefficient, monomial = ONE
     for scale, factor in factors:
         if scale == 0:
             return ZERO

@@ -34,7 +34,7 @@ def by_newton_polytope(problem: Problem, signs: Signs, rescaled: frozenset[sp.Sy
         "Along each direction that the Newton polytopes of these sums single out, the mass between t and 2t then "
         "falls like a power of t or faster, so the total is finite."
     )
-    step = Step("newton-polytope", says, names={"cells": search.cells}, requires=proof.finite_if, shows="finite")
+    step = Step("newton-polytope", says, names={"cells": len(search.cells)}, requires=proof.finite_if, shows="finite")
     return Proof(proof.finite_if, proof.infinite_if, (*proof.steps, step))
 
 
@@ -42,12 +42,7 @@ class _Search:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.visits = 0
-        self._weighed: set[int] = set()
-        self._cells: list[Cell] = []
-
-    @property
-    def cells(self) -> int:
-        return len({tuple(cell.image.values()) for cell in self._cells})
+        self.cells: set[tuple[sp.Expr, ...]] = set()
 
     def weigh(self, cell: Cell, signs: Signs) -> Proof:
         self.visits += 1
@@ -66,7 +61,7 @@ class _Search:
             if failure.cut is None:
                 raise
             return all_parts((partial(self.weigh, piece) for piece in failure.cut()), signs)
-        self._cells.append(cell)
+        self.cells.add(tuple(cell.image.values()))
         return self._proof(cell, outcome, signs)
 
     def _proof(self, cell: Cell, outcome: Balance, signs: Signs) -> Proof:

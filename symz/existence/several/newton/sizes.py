@@ -31,6 +31,7 @@ from symz.existence.several.sparse import (
 
 Term = tuple[Number, Vector]
 ZERO: Term = (0, ())
+ONE: Term = (1, ())
 
 
 def single(ring: Ring, terms: Terms) -> Term:
@@ -71,7 +72,7 @@ def envelope(ring: Ring, terms: Terms) -> Term:
 
 def exponential(ring: Ring, terms: Terms) -> Term:
     """exp of `terms`, in which a constant times a logarithm has become a power."""
-    coefficient, product = 1, ()
+    coefficient, product = ONE
     for monomial, scale in terms.items():
         if not monomial:
             coefficient = number(coefficient * sp.exp(scale))
@@ -126,7 +127,7 @@ def with_signed_logs(ring: Ring, terms: Terms) -> Terms:
 def _signed_log(ring: Ring, logs: list[tuple[int, Number]]) -> Terms:
     powers = [power for _, power in logs]
     unit = number(sp.gcd_list([sp.S(power) for power in powers])) if len(logs) > 1 else powers[0]
-    coefficient, monomial = 1, ()
+    coefficient, monomial = ONE
     for index, power in logs:
         ((base, size),) = ring.generators[index].inner.items()
         whole = ratio(power, unit)

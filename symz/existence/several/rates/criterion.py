@@ -152,15 +152,15 @@ class _Criterion:
     def _by_power_counting(self, whole: Level) -> Proof:
         if whole.is_complete and self._is_tamed_by_bases(whole.basis):
             return self._counted(sp.true)
-        conditions, escapes = {}, {}
+        conditions, escapes = [], {}
         for vanishing, basis in flats(list(self.powers), whole.basis, self.signs):
             if self.signs.known(self._degree(basis, None)) == -1:
                 continue
             level = self._level(vanishing) if vanishing else whole
-            conditions[sp.true if level.is_complete else sp.false] = None
+            conditions.append(sp.S(level.is_complete))
             if level.direction is None:
                 continue
-            conditions[negative(sp.S(self._degree(level.basis, None)))] = None
+            conditions.append(negative(sp.S(self._degree(level.basis, None))))
             basis = level.basis if self.is_concave else [level.direction]
             degree = sp.S(self._degree(basis, level.direction))
             if self.signs.known(degree) != -1 and degree not in escapes:

@@ -52,7 +52,8 @@ def near_singularities(weight: Recession) -> Proof:
     ends = [(k, side, end) for k in used for side, end in ((-1, weight.axes[k].low), (1, weight.axes[k].high))]
     bounds = [vector([(k, side), (last, -side * end)]) for k, side, end in ends if not end.is_infinite]
     norms = list(dict.fromkeys([*(norm for norm, _ in weight.singular), *((bound,) for bound in bounds)]))
-    margins, steps = {}, []
+    margins: list[sp.Expr] = []
+    steps = []
     for forms, basis in flats(norms, null_space([], last + 1, signs), signs):
         alive = moving(norms, basis, signs)
         powers = [power for norm, power in weight.singular if norm not in alive]
@@ -66,7 +67,7 @@ def near_singularities(weight: Recession) -> Proof:
             continue
         if on_lattice:
             raise Stuck
-        margins[margin] = None
+        margins.append(margin)
         if weight.is_sharp and not weight.dips:
             steps.append(_pole(weight, basis, margin))
     return Proof(sp.And(*map(positive, margins)), sp.Or(*(step.requires for step in steps)), tuple(steps))

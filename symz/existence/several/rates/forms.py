@@ -73,7 +73,7 @@ class Forms:
         if not any(isinstance(factor, sp.Abs) for term in sp.Add.make_args(expr) for factor in sp.Mul.make_args(term)):
             return None
         offset, rest = expr.as_independent(*self.variables, as_Add=True)
-        rows = [((len(self.axes), 1),)] if offset != 0 else []
+        rows: list[Vector] = [((len(self.axes), 1),)] if offset != 0 else []
         for scale, term in self.summands(rest, 1):
             if not isinstance(term, sp.Abs) or affine(term.args[0], self.variables) is None:
                 return None
