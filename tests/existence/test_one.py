@@ -76,6 +76,8 @@ KINKS = [
     (exp(-Max(a * x, (a - 1) * x)), LINE, (a > 0) & (a < 1)),
     (Piecewise((x**a, x < 1), (x**-b, True)), POSITIVE, (a > -1) & (b > 1)),
     (sp.Heaviside(x - c) / x**2, POSITIVE, c > 0),
+    (exp(-abs(x) - abs(x - 1)) / abs(x - c) ** a, LINE, a < 1),
+    (Min(1, r * exp(-x)) / (x - c) ** 2, LINE, Eq(r, 0)),
     (floor(x) ** -a, BEYOND_1, a > 1),
 ]
 WAVES = [
@@ -99,6 +101,7 @@ SERIES = [
     (sin(pi * n) ** 2 + sin(n) ** 2 / n**a, integers(1), a > 1),
     (p ** floor(n / 2), integers(0), p < 1),
     (1 / (n - 3) ** 2, integers(0), False),
+    (1 / factorial(n), integers(-oo), True),
     (1 / (n + a) ** 2, integers(0), (a > 0) | Ne(a, floor(a))),
     (gamma(n + a) ** 2 / factorial(n) ** 3, integers(0), (a > 0) | Ne(a, floor(a))),
     (Piecewise((1, Eq(n, 0)), (1 / n**2, True)), integers(-oo), True),

@@ -49,6 +49,11 @@ class Finding(NamedTuple):
         return monomial.at(side * (x - point) if side else sp.Abs(x - point, evaluate=False), -1)
 
     @property
+    def roughly(self) -> Finding:
+        """What remains true if the weight is multiplied by something that keeps away from 0 and infinity."""
+        return self._replace(growth=self.growth and self.growth._replace(scale=None))
+
+    @property
     def form(self) -> sp.Expr:
         """The weight, but for a bounded factor."""
         return self.written(exponential(dict(self.growth.terms if self.growth else ())), sized=True)
@@ -84,12 +89,9 @@ def _size(value: sp.Expr) -> sp.Expr:
 def on_both_sides(below: Finding, above: Finding) -> list[Finding]:
     """One finding where the two sides of a point are alike."""
     both = [side._replace(approach=side.approach._replace(side=0)) for side in (below, above)]
-    if both[0] == both[1]:
-        return both[:1]
-    growths = [side.growth and side.growth._replace(scale=None) for side in both]
-    if both[0]._replace(growth=growths[0]) != both[1]._replace(growth=growths[1]):
+    if both[0].roughly != both[1].roughly:
         return [below._replace(one_sided=True), above._replace(one_sided=True)]
-    return [both[1]._replace(growth=above.growth if _is_even(below, above) else growths[1])]
+    return [both[1] if _is_even(below, above) else both[1].roughly]
 
 
 def _is_even(below: Finding, above: Finding) -> bool:

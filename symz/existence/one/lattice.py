@@ -97,8 +97,10 @@ def _finite_with(expr: sp.Expr, axis: Axis, case: Case) -> tuple[sp.Expr, ...] |
     if isinstance(expr, sp.binomial | sp.RisingFactorial | sp.FallingFactorial):
         is_product = expr.args[1].is_integer and (isinstance(expr, sp.binomial) or never(-1, expr.args[1]))
         return expr.args if is_product else None
+    if expr.is_Pow and isinstance(expr.base, sp.gamma | sp.factorial) and never(1, expr.exp):
+        return (*expr.base.args, expr.exp)
     if expr.is_Pow:
-        return expr.args if never(-1, expr.exp) or never(0, expr.base) else None
+        return expr.args if never(-1, expr.exp) or expr.base.is_nonzero or never(0, expr.base) else None
     if isinstance(expr, _SEQUENCES):
         return expr.args if never(-1, *expr.args) else None
     return expr.args if isinstance(expr, (sp.Add, sp.Mul, sp.exp, sp.Abs, sp.Max, sp.Min, *cuts.STAIRS)) else None

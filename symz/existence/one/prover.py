@@ -18,6 +18,7 @@ from symz.core.steps import Proof, Step
 from symz.existence.one import findings, lattice, singular, zeros
 from symz.existence.one.cases import Case, Open, explore, joined
 from symz.existence.one.circle import without_phase_shift
+from symz.existence.one.cuts import innermost_kink
 from symz.existence.one.ends import examine, is_integrable
 from symz.existence.one.expansion import Approach
 from symz.existence.one.findings import Finding
@@ -157,8 +158,20 @@ def _at_poles(weight: sp.Expr, base: sp.Expr, power: sp.Expr, axis: Axis, case: 
     for point in _poles_of_factor(weight, base, power, line):
         if point not in seen:
             seen.add(point)
-            below, above = (examine(weight, Approach(line.x, point, side), case) for side in (-1, 1))
-            yield from findings.on_both_sides(below, above)
+            part = _without_idle_kinks(weight, line) if point.free_symbols else weight
+            below, above = (examine(part, Approach(line.x, point, side), case) for side in (-1, 1))
+            yield from (found if part is weight else found.roughly for found in findings.on_both_sides(below, above))
+
+
+def _without_idle_kinks(weight: sp.Expr, line: Line) -> sp.Expr:
+    """Beside a factor that keeps away from 0 and infinity, it does not matter between which kinks a pole lies."""
+    kinked = (factor for factor in sp.Mul.make_args(weight) if innermost_kink(factor, line.x))
+    idle = [factor for factor in kinked if singular.is_moderate(factor, line)]
+    return (
+        sp.Mul(*(factor for factor in sp.Mul.make_args(weight) if factor not in idle), evaluate=False)
+        if idle
+        else weight
+    )
 
 
 def _poles_of_factor(weight: sp.Expr, base: sp.Expr, power: sp.Expr, line: Line) -> Iterator[sp.Expr]:

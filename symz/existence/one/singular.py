@@ -70,11 +70,18 @@ def poles_of_power(base: sp.Expr, power: sp.Expr, line: Line, jumps: bool = Fals
             raise Open
         yield from _search(power, line, jumps)
         yield from _search(base, line, jumps)
-        yield from _dips(base, line)
+        yield from _dips(base, line) if base.has(x) else ()
     elif power.is_number or not case.evidently(lambda: not [*_search(base, line, jumps), *_dips(base, line)]):
         falls = case.is_negative(power)
         yield from _dips(base, line) if falls else ()
         yield from _search(base, line, jumps) if jumps or not falls else ()
+
+
+def is_moderate(expr: sp.Expr, line: Line) -> bool:
+    """Whether `expr` and its reciprocal are evidently bounded near each point."""
+    base, power = expr.as_base_exp()
+    inner = expr if power.has(line.x) else base
+    return line.case.evidently(lambda: not [*poles(inner, line), *_dips(inner, line)])
 
 
 def is_bounded(expr: sp.Expr, x: sp.Symbol, locally: bool) -> bool:
@@ -105,8 +112,9 @@ def _dips(expr: sp.Expr, line: Line) -> Points:
     """Includes every point near which 1/expr is unbounded."""
     x = line.x
     if not expr.has(x):
-        return
-    if expr.is_Mul or isinstance(expr, sp.Abs):
+        if line.case.is_zero(expr):
+            raise Open
+    elif expr.is_Mul or isinstance(expr, sp.Abs):
         for factor in expr.args:
             yield from _dips(factor, line)
     elif expr.is_Pow and not expr.exp.has(x):
@@ -122,8 +130,6 @@ def _dips(expr: sp.Expr, line: Line) -> Points:
 
 def _dips_of_branches(extremum: sp.Expr, line: Line) -> list[sp.Expr] | None:
     """A maximum is small only where one of its arguments is, which spares finding where they cross."""
-    if any(not part.has(line.x) and line.case.is_zero(part) for part in extremum.args):
-        return None
     try:
         return [point for part in extremum.args for point in _dips(part, line)]
     except Open:
