@@ -38,14 +38,14 @@ class Passage:
 
 def passages(steps: Sequence[Step]) -> list[Passage]:
     """Steps that differ only in their variables' numbers fold into one; past a page, so do all steps of one rule."""
-    groups = _folded(steps := _both_tails(steps), _shape) if len(steps) <= 20 * _PAGE else None
+    groups = _folded(steps := both_tails(steps), _shape) if len(steps) <= 20 * _PAGE else None
     if groups is None or len(groups) > _PAGE:
         groups = _folded(steps, lambda step: (step.rule, step.says))
     found = (Passage(said(first), _equation(first), _remark(first, rest)) for first, *rest in groups)
     return list(dict.fromkeys(found))
 
 
-def _both_tails(steps: Sequence[Step]) -> list[Step]:
+def both_tails(steps: Sequence[Step]) -> list[Step]:
     """The steps, with any two that say the same of -oo and of oo as one."""
 
     def with_ends(step: Step, end: sp.Expr, other: object) -> Step:

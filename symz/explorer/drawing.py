@@ -83,7 +83,8 @@ def total(stage: Stage, position: Position) -> dict[str, Any]:
             found = attempt(lambda: figures.estimate(z, position.values, _DIGITS), _SECONDS)
     if found is None or not found.digits:
         return {"html": ""}
-    return {"html": markup.mathml(Formula.of("%s", r"Z \approx %s", sections.number(found.shown.removesuffix(".0"))))}
+    template = "Z = %s" if z is not None and z.is_Integer and z < 10**_DIGITS else r"Z \approx %s"
+    return {"html": markup.mathml(Formula.of("%s", template, sections.number(found.shown.removesuffix(".0"))))}
 
 
 def _map(stage: Stage, position: Position) -> dict[str, Any] | None:

@@ -35,7 +35,7 @@ def sliders(model: Directed) -> list[dict[str, Any]]:
     states = max(state_count(domain) or 2 for domain in model.spec.domains.values())
     settings = {STATES: (states, [2, _MOST_STATES]), VARIABLES: (len(model.variables), [1, _MOST_VARIABLES])}
     return [
-        {"name": name, "html": name, "value": str(value), "range": span, "step": 1}
+        {"name": name, "html": name, "value": str(value), "range": span, "step": 1, "aside": True}
         for name, (value, span) in settings.items()
     ]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy as sp
 
+from symz.core.derivation import both_tails
 from symz.core.spec import unknowns
 from symz.explorer import savings
 from symz.model.directed import Counts, Directed
@@ -45,7 +46,7 @@ def stage_of(model: Model) -> Stage:
     values = _starting_values(parameters, deciding, verdict.finite_if & ~verdict.zero_if)
     reasons = [
         (step.requires, markup.prose(Prose.filled(step.says, step.names)))
-        for step in verdict.arguments
+        for step in both_tails(verdict.arguments)
         if step.shows == "infinite" and unknowns(step.requires) <= set(parameters)
     ]
     # The map shows two parameters that bear on existence, or one such and the only other.

@@ -29,6 +29,7 @@ class Quotient:
 @dataclass(frozen=True)
 class Root:
     inside: Quotient
+    sign: str = ""
 
 
 @dataclass(frozen=True)
@@ -87,22 +88,23 @@ def quotient(product: sp.Expr, write: Callable[[Any], str]) -> Quotient:
     if sum(not root.base.is_nonnegative for root in roots) > 1:
         # sqrt(a)*sqrt(b) is not sqrt(a*b) where both are negative.
         roots = [root for root in roots if root.base.is_number and root.base.is_positive]
-    under = Quotient([], [])
+    under, sign = Quotient([], []), ""
     for root in roots:
         if root.base.is_Integer and number.is_Rational and number.q % root.base == 0 and root.exp > 0:
             number *= root.base
             under.below.append(root.base)
         else:
-            is_product = (root.base.is_Pow or root.base.is_Mul) and not is_negative(root.base)
+            is_product = root.base.is_Pow or root.base.is_Mul
+            sign = "-" if is_product and is_negative(root.base) else sign
             inner = quotient(root.base, write) if is_product else Quotient([root.base], [])
             under.above.extend(inner.above if root.exp > 0 else inner.below)
             under.below.extend(inner.below if root.exp > 0 else inner.above)
     parts = (number.p, number.q) if number.is_Rational and not decimal(number) else (number, 1)
     above, below = ([sp.S(part)] if part != 1 else [] for part in parts)
     if under.above:
-        above.append(Root(under))
+        above.append(Root(under, sign))
     elif under.below:
-        below.append(Root(Quotient(under.below, [])))
+        below.append(Root(Quotient(under.below, []), sign))
     for factor in factors:
         if factor in roots:
             continue
@@ -111,6 +113,14 @@ def quotient(product: sp.Expr, write: Callable[[Any], str]) -> Quotient:
         else:
             above.append(factor)
     return Quotient(above, below)
+
+
+def argument(expr: Any) -> Any:
+    """A function's argument, with terms that share their denominator over one bar: gamma((1 - a)/2)."""
+    denominators = {getattr(term.as_coeff_Mul()[0], "q", 1) for term in expr.args} if isinstance(expr, sp.Add) else {1}
+    if len(denominators) > 1 or (shared := denominators.pop()) == 1 or shared > 9:
+        return expr
+    return Quotient([shared * expr], [sp.Integer(shared)])
 
 
 def _rank(factor: sp.Expr) -> int:

@@ -64,7 +64,7 @@ class PlainWriter(Writer, StrPrinter):
         return self.operand(factor, not (loose or written.startswith(("-", "1/"))))
 
     def _print_Root(self, root: layout.Root) -> str:
-        return f"sqrt({self._print(root.inside)})"
+        return f"sqrt({self.signed(root.sign, root.inside)})"
 
     def _print_Pow(self, power: sp.Pow, rational: bool = False) -> str:
         base, exponent = power.args
@@ -82,7 +82,8 @@ class PlainWriter(Writer, StrPrinter):
     def _print_Function(self, call: sp.Basic) -> str:
         name = type(call).__name__
         name = name.capitalize() if name in self.taken and len(call.args) == 1 else _RENAMED.get(name, name)
-        return f"{names.plain_name(name)}({self.listed(call.args)})"
+        arguments = [*map(layout.argument, call.args)] if isinstance(call, sp.gamma) else call.args
+        return f"{names.plain_name(name)}({self.listed(arguments)})"
 
     def _print_MinMaxBase(self, call: sp.Basic) -> str:
         return self._print_Function(call)

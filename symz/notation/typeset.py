@@ -73,7 +73,7 @@ class LatexWriter(Writer, LatexPrinter):
         return written
 
     def _print_Root(self, root: layout.Root) -> str:
-        return rf"\sqrt{{{self._print(root.inside)}}}"
+        return rf"\sqrt{{{self.signed(root.sign, root.inside)}}}"
 
     def _print_Pow(self, power: sp.Pow) -> str:
         base, exponent = power.args
@@ -124,7 +124,7 @@ class LatexWriter(Writer, LatexPrinter):
         return r"\log" + self._print_tuple(call.args)
 
     def _print_gamma(self, call: sp.gamma, exp: None = None) -> str:
-        return r"\Gamma" + self._print_tuple(call.args)
+        return r"\Gamma" + self._print_tuple([layout.argument(call.args[0])])
 
     def _print_Mod(self, call: sp.Mod, exp: None = None) -> str:
         return r"\operatorname{mod}" + self._print_tuple(call.args)

@@ -54,9 +54,11 @@ class Writer(Printer):
         return written
 
     def _print_Mul(self, expr: sp.Expr) -> str:
-        parts = layout.quotient(expr, self._print)
-        alone = len(parts.above) == 1 and not parts.below and isinstance(parts.above[0], sp.Add)
-        return "-" * layout.is_negative(expr) + self.operand(parts, not alone)
+        return self.signed("-" * layout.is_negative(expr), layout.quotient(expr, self._print))
+
+    def signed(self, sign: str, parts: layout.Quotient) -> str:
+        is_sum = len(parts.above) == 1 and not parts.below and isinstance(parts.above[0], sp.Add)
+        return sign + self.operand(parts, not (sign and is_sum))
 
     def _print_Integer(self, expr: sp.Integer) -> str:
         return layout.digits(int(expr))

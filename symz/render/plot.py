@@ -139,9 +139,7 @@ def _draw(figure: figures.Figure, ax: Axes) -> Axes:
         ax.plot(figure.x, figure.y, color=colour)
         ax.fill_between(figure.x, figure.y, color=colour, alpha=0.15)
     else:
-        ax.bar(
-            figure.x, figure.y, 0.8 * np.diff(figure.x).min(initial=1 if len(figure.x) < 2 else math.inf), color=colour
-        )
+        ax.bar(figure.x, figure.y, 0.8 * min(np.diff(figure.x), default=1), color=colour)
     if figure.names:
         ax.set_xticks(figure.x, [_maths(name) for name in figure.names])
     low, high = figure.spans[0]

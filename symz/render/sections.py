@@ -67,6 +67,13 @@ def judgement(verdict: Verdict) -> list[Section]:
 def equation(result: Result, value: Estimate | None = None, within: Any = sp.true) -> Formula:
     """A result with its value, the domain of a density, and its condition where that says more than `within`."""
     shown = Formula.of("%s", "%s", result.equation, brief=False)
+    if isinstance(result.expr, sp.Piecewise):
+        label = f"{text(result.equation.sides[0])} = "
+        cases = (
+            f"{text(part)}   {'otherwise' if when == sp.true else f'if {text(when)}'}"
+            for part, when in result.expr.args
+        )
+        shown = Formula(label + ("\n" + " " * len(label)).join(cases), shown.latex)
     if value is not None:
         shown = Formula.of("%s = %s", r"%s \approx %s", shown, number(value.shown))
     ranges = [Chain(pair, ("in",)) for pair in result.over.items() if not isinstance(result.expr, sp.Piecewise)]

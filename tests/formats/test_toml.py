@@ -1,3 +1,6 @@
+import random
+import re
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -59,6 +62,21 @@ def test_files_as_people_save_them(saved, tmp_path):
 def test_damage_gets_its_line_and_cause(old, new, message):
     with pytest.raises(symz.BadInput, match=message):
         toml.loads(FILE.replace(old, new))
+
+
+def test_any_damage_gets_a_model_or_a_refusal():
+    rng, refused = random.Random(2), 0
+    words = re.findall(r'"[^"]*"|\w+|\s+|.', FILE)
+    odd = ["[]", "{}", "true", "-1", "1e400", '""', "[[1]]", '["x"]', "of", '"w[1]"', "2020-01-01", '"p(x) = 1"']
+    for _ in range(300):
+        damaged = list(words)
+        for _ in range(rng.randint(1, 2)):
+            damaged[rng.randrange(len(words))] = rng.choice(rng.choice([words, odd]))
+        try:
+            str(toml.loads("".join(damaged)))
+        except symz.SymzError:
+            refused += 1
+    assert 100 < refused < 290
 
 
 def models():

@@ -125,6 +125,7 @@ def test_assumptions():
         ("exp(-xy)", "x, y > 0", "xy", "x*y"),
         ("xe^-x", "x > 0", "xe", "x*e"),
         ("exp(-abx)", "x > 0", "abx", "a*b*x"),
+        ("x sqrt(-4)", "x > 1", "sqrt(-4)", "not a real number"),
         ("lnx", "x > 1", "lnx", "ln(x)"),
         ("sum(b[i] xi, i=1..n)", "x in R^n", "xi", "x[i]"),
         ("exp(-sum_i x_i^2)", "x in R^3", "sum_i", "i=1..n"),

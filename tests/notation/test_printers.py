@@ -32,6 +32,8 @@ HOSTILE = ["<script>alert(1)</script>", r"\input{secret}", "$x$ & 100% #1", "a_b
         (sp.Rational(137, 100) * x - sp.Rational(1, 3), "1.37*x - 1/3"),
         (sp.E * sp.Symbol("e"), "exp(1)*e"),
         (sp.gamma(sp.Symbol("gamma")), "Gamma(gamma)"),
+        (sp.gamma((1 - a) / 2), "gamma((1 - a)/2)"),
+        (sp.sqrt(-b / a) / sp.sqrt(2), "sqrt(-b/(2*a))"),
         (symz.Binary(n), "{0, 1}^n"),
         (sp.Range(0, n + 1), "0..n"),
         ({x: 1, w: [2, 3]}, "x = 1, w = (2, 3)"),

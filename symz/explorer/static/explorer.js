@@ -65,6 +65,7 @@ function showLesson() {
   mark("views", state.view);
   $("lessons").querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   $("lesson").hidden = !view;
+  $("about").classList.remove("stale");
   $("about").textContent = view?.about ?? "";
 }
 
@@ -83,7 +84,8 @@ function edit(name, text, pause) {
   const view = lessonOf(state)?.views.findIndex((each) => same(each.potential, state.potential) && same(each.over, state.over));
   state.view = view ?? -1;
   if (name !== "potential" || view >= 0) showLesson();
-  else [...$("lessons").children, ...$("views").children].forEach((button) => (button.ariaPressed = false));
+  // Hiding the words would move the field that is being typed in.
+  else $("about").classList.add("stale");
   clearTimeout(typing);
   typing = setTimeout(ask, pause);
 }
@@ -199,7 +201,7 @@ const PARTS = {
 
 function python() {
   const number = (text) => String(Number(text));
-  const given = [...(copies.sizes ?? []), ...(sliders?.sliders ?? [])];
+  const given = [...(copies.sizes ?? []), ...(sliders?.sliders ?? []).filter((slider) => !slider.aside)];
   const at = given.map(({ name, value }) => `${JSON.stringify(name)}: ${number(value)}`).join(", ");
   return (copies.python ?? "").replace(/^at = \{\}$/m, () => `at = {${at}}`);
 }

@@ -48,7 +48,7 @@ function blame(area, drawing, fault, span) {
   const at = isTail ? Number(fault === "right") : share(fault, span);
   const reach = isTail ? 0.2 : 0.04;
   drawing.append(element("rect", { class: "fault", x: at - reach, y: 0, width: 2 * reach, height: 1 }));
-  const words = { left: "← ∞", right: "∞ →" }[fault] ?? "infinite mass";
+  const words = { left: "← ∞ mass", right: "∞ mass →" }[fault] ?? "infinite mass";
   const offset = isTail ? 0 : reach;
   const style = at > 0.5 ? { right: percent(1 - at + offset) } : { left: percent(at + offset) };
   area.append(element("span", { class: "blame", style, title: "The mass here is infinite" }, words));

@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy as sp
 from lark import Token
+from mpmath.libmp import NoConvergence
 from sympy.logic.boolalg import Boolean
 
 from symz.core.errors import SymzError, TooLarge
@@ -41,9 +42,9 @@ class Formulas:
             raise
         except SymzError as refusal:
             raise (Excess if isinstance(refusal, TooLarge) else Mistake).at(node, str(refusal)) from None
-        except (TypeError, ValueError, ArithmeticError, NotImplementedError):
+        except (TypeError, ValueError, ArithmeticError, NotImplementedError, NoConvergence):
             # SymPy's way to refuse, for instance, max(sqrt(-1), 0) or mod(x, 0).
-            raise Mistake.at(node, "this has no real value.") from None
+            raise Mistake.at(node, "no real value can be found for this.") from None
 
     def read(self, node: Node) -> Any:
         kind = node.type.lower() if isinstance(node, Token) else node.data

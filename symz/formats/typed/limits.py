@@ -98,4 +98,6 @@ def defined(value: sp.Expr) -> sp.Expr:
         or isinstance(value, sp.AccumBounds)
     ):
         raise BadInput("this has no value: it divides by zero, or meets a pole or infinity.")
+    if sp.I in sp.Mul.make_args(value):
+        raise BadInput("this is not a real number.")
     return value

@@ -37,7 +37,9 @@ FUNCTIONS = {
     **{name.lower(): Function(getattr(sp, name), (ARGUMENT,)) for name in _GROWING.split()},
     **{name: Function(getattr(sp, name), (ORDER, FACTORIAL)) for name in _ORDERED.split()},
     **{name: Function(getattr(sp, name), (FACTORIAL,)) for name in ("gamma", "loggamma", "factorial", "factorial2")},
-    **{name: Function(getattr(sp, name), (FACTORIAL,)) for name in ("digamma", "harmonic", "erfi", "airyai", "airybi")},
+    **{
+        name: Function(getattr(sp, name), (10 * ORDER,)) for name in ("digamma", "harmonic", "erfi", "airyai", "airybi")
+    },
     **{name: Function(getattr(sp, name), (FACTORIAL, FACTORIAL)) for name in ("beta", "binomial")},
     **{name: Function(getattr(sp, name), (FACTORIAL, ORDER)) for name in ("rf", "ff")},
     "exp": Function(exp, (_ANY,)),
