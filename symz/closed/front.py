@@ -8,11 +8,11 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
+from symz.closed.reading.terms import occurrences
 from symz.closed.resort import by_sympy
 from symz.closed.search import Search, piecewise, restricted, under
 from symz.closed.site import Found, Site
-from symz.closed.special import AS_GAMMAS
-from symz.closed.terms import occurrences
+from symz.closed.values.special import AS_GAMMAS
 from symz.core.problem import Axis
 from symz.core.steps import Proof, Solved
 
@@ -36,7 +36,7 @@ def match(weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
     if not all(isinstance(f, KERNEL_FUNCTIONS) for f in occurrences(weight, axis.variable, sp.Function)):
         return None
     found = Site(weight, axis, context, Search(quick=True)).solve()
-    return found and _solved(found)
+    return _solved(found) if found else None
 
 
 def solve(

@@ -14,8 +14,8 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import attempt, negative, positive, zero
+from symz.closed.reading.terms import depends, in_order, occurrences, size
 from symz.closed.site import Found, Site
-from symz.closed.terms import depends, in_order, occurrences, size
 from symz.core.errors import SymzError
 from symz.core.problem import Problem
 

@@ -10,9 +10,10 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
+from symz.closed.faces import formula_on, is_face
+from symz.closed.reading.terms import in_order, is_natural, size
 from symz.closed.rules import Stage, rules
 from symz.closed.site import Fork, Found, Site
-from symz.closed.terms import in_order, is_natural, size
 from symz.core.steps import Step
 
 # How many totals may turn out to have no formula below one that is this many rules deep.
@@ -83,13 +84,6 @@ def _is_hopeless(site: Site) -> bool:
     return not is_polynomial and sum(not rest.has(sp.log) for _, rest in exponent) + max(0, 2 * len(roots) - 1) > 3
 
 
-def is_face(condition: Boolean) -> bool:
-    """Whether `condition` ties the parameters by an equation."""
-    if isinstance(condition, sp.And | sp.Or):
-        return (any if isinstance(condition, sp.And) else all)(map(is_face, condition.args))
-    return isinstance(condition, sp.Eq)
-
-
 def under(site: Site, case: Boolean) -> Found | None:
     """Solve `site` again, knowing that `case` holds."""
     context = site.context.assuming(case)
@@ -152,12 +146,8 @@ def _covering(value: sp.Expr, case: Boolean, other: sp.Expr, other_case: Boolean
     if value == other:
         return value
     if is_face(other_case):
-        on_face = None if value.has(sp.Piecewise) else context.assuming(other_case).apply(value)
-        return value if on_face == other else None
-    if (
-        isinstance(case, sp.StrictGreaterThan | sp.StrictLessThan)
-        and other_case == case.func(case.rhs, case.lhs).reversed
-    ):
+        return value if formula_on(context.assuming(other_case), value) == other else None
+    if isinstance(case, sp.Gt | sp.Lt) and other_case == case.func(case.rhs, case.lhs).reversed:
         gap = case.gts - case.lts
         for symbol in in_order(gap.free_symbols):
             if gap in (symbol, -symbol) and value.xreplace({symbol: -symbol}) == other:

@@ -13,9 +13,9 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonzero, positive, zero
-from symz.closed.form import Form, normal_form
-from symz.closed.signs import Signs
-from symz.closed.terms import divisors, flat, shortest, terms
+from symz.closed.reading.form import Form, normal_form
+from symz.closed.reading.signs import Signs
+from symz.closed.reading.terms import divisors, flat, shortest, terms
 from symz.core.problem import Axis
 from symz.core.steps import Proof, Step
 from symz.existence.one import decide
@@ -165,8 +165,9 @@ class Site:
         return all(self.context.holds(condition) for condition in conditions)
 
     def plain(self, condition: Boolean) -> Boolean:
-        """`condition` without divisions, so that it can be tested at every point."""
-        return self.context.reduce(condition) if divisors(condition) and not self.small else condition
+        """`condition` without divisions and poles if that is possible, so that it can be tested at every point."""
+        is_partial = divisors(condition) or condition.has(sp.tan)
+        return self.context.reduce(condition) if is_partial and not self.small else condition
 
     def assuming(self, *conditions: Boolean) -> Site:
         return replace(self, context=self.context.assuming(sp.And(*conditions)))

@@ -11,7 +11,8 @@ from sympy import S
 
 from symz.algebra import Context
 from symz.algebra.kinks import KINKS
-from symz.closed.terms import divisors, factored, flat, fraction, in_order, shortest, size
+from symz.closed.faces import formula_on, is_face
+from symz.closed.reading.terms import divisors, factored, flat, fraction, in_order, shortest, size
 from symz.closed.writing import exponentials, gammas
 from symz.closed.writing.product import Product
 
@@ -101,11 +102,11 @@ class _Writer:
 
     def _covers(self, general: sp.Expr, value: sp.Expr, when: sp.Basic) -> bool:
         """Whether the last formula of a Piecewise gives `value` too where `when` holds."""
-        if general == value or not isinstance(when, sp.Eq) or general.has(sp.Piecewise) or hasattr(general, "limits"):
+        if general == value or not is_face(when):
             return general == value
         face = self.context.assuming(when)
-        on_face = face.apply(general)
-        return not on_face.has(S.NaN, S.ComplexInfinity) and _Writer(face, self.normalized).write(on_face) == value
+        on_face = formula_on(face, general)
+        return on_face is not None and _Writer(face, self.normalized).write(on_face) == value
 
     def _logarithm(self, expr: sp.log) -> sp.Expr:
         argument = expr.args[0]
@@ -132,10 +133,10 @@ class _Writer:
         best = self._shortened(Product.of(plain, self.context))
         # Sums may share a factor that only shows once each is in factors.
         opened = {base: fraction(base) for base in best.powers if base.is_Add and size(base) < 60}
-        if len(best.powers) > 1 or not all(power.is_Integer for power in best.powers.values()):
-            if any(not value.is_Add for value in opened.values()):
-                whole = sp.Mul(sp.exp(best.exponent), *(opened.get(b, b) ** p for b, p in best.powers.items()))
-                best = min(best, self._shortened(Product.of(whole, self.context)), key=self._length)
+        is_compound = len(best.powers) > 1 or not all(power.is_Integer for power in best.powers.values())
+        if is_compound and any(not value.is_Add for value in opened.values()):
+            whole = sp.Mul(sp.exp(best.exponent), *(opened.get(b, b) ** p for b, p in best.powers.items()))
+            best = min(best, self._shortened(Product.of(whole, self.context)), key=self._length)
         if self.normalized and (named := exponentials.with_sigmoids(best)) is not best:
             return named.written(self.context)
         written = best.written(self.context)

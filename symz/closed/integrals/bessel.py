@@ -6,11 +6,11 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import negative, positive
-from symz.closed.hypergeometric import hypergeometric
+from symz.closed.reading.terms import coefficients, depends, exp_of, factored, flat, is_natural, linear
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.special import bessel_k, pcfd
-from symz.closed.terms import coefficients, depends, exp_of, factored, flat, is_natural, linear
+from symz.closed.values.hypergeometric import hypergeometric
+from symz.closed.values.special import bessel_k, pcfd
 
 GROWS = "The exponential factor grows without bound."
 
@@ -62,7 +62,7 @@ def _root(site: Site, square: sp.Expr) -> sp.Expr:
 
 @rule(Stage.SPECIAL)
 def parabolic_cylinder(site: Site) -> Found | None:
-    """x**(s - 1) exp(-a*x**2 - b*x) on the half-line (DLMF 12.5.1). At s = 1/2 it is the quartic oscillator (12.7.10)."""
+    """x**(s - 1) exp(-a*x**2 - b*x) on the half-line (DLMF 12.5.1); at s = 1/2, the quartic oscillator."""
     form = site.form
     rates, shape = form.rates(2, 1), form.degree + 1
     if form.factors or not rates or 0 in rates or site.ends != (0, oo):

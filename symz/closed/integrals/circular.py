@@ -8,11 +8,11 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import negative, positive
+from symz.closed.reading.terms import exp_of, factored, flat, is_natural, join, linear
+from symz.closed.reading.waves import STEADY, Wave, waves
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.special import is_short
-from symz.closed.terms import exp_of, factored, flat, is_natural, join, linear
-from symz.closed.waves import STEADY, Wave, waves
+from symz.closed.values.special import is_short
 
 
 @rule(Stage.ELEMENTARY)
@@ -50,11 +50,11 @@ def _antiderivative(site: Site, polynomial: list[sp.Expr], rate: sp.Expr, wave: 
 
 @rule(Stage.SPECIAL)
 def power_and_wave(site: Site) -> Found | None:
-    """A power times one wave, away from the origin: an exponential integral of imaginary argument (DLMF 8.19.3, 6.2)."""
+    """A power times one wave, away from 0: an exponential integral of imaginary argument (DLMF 8.19.3, 6.2)."""
     form, x, (low, high) = site.form, site.x, site.ends
     if form.exponent or list(form.factors.values()) != [1] or is_natural(form.degree) or not site.radial or low == 0:
         return None
-    if not (spectrum := waves(*form.factors, x)) or len(spectrum) != 1 or site.vanishes(low):
+    if not (spectrum := waves(next(iter(form.factors)), x)) or len(spectrum) != 1 or site.vanishes(low):
         return None
     [((k, phase), size)], s = spectrum.items(), form.degree + 1
     if site.vanishes(k):

@@ -6,9 +6,9 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import negative, positive
+from symz.closed.reading.terms import exp_of, linear, raised
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.terms import exp_of, linear, raised
 
 EVALUATE = "An antiderivative is {antiderivative}; evaluate it at the ends."
 

@@ -13,17 +13,17 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive
-from symz.closed.hypergeometric import hypergeometric
+from symz.closed.reading.terms import exp_of, factored, flat, is_natural, linear, raised
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.special import beta, tricomi
-from symz.closed.terms import exp_of, factored, flat, is_natural, linear, raised
+from symz.closed.values.hypergeometric import hypergeometric
+from symz.closed.values.special import beta, tricomi
 
 PILES_UP = "Too much mass piles up at {x} = {low}."
 
 
 class Mapped(NamedTuple):
-    """The weight, in s = x - low: constant * s**(a - 1) * (width - s)**(b - 1) * prod((1 + k*s)**p for k, p in others)."""
+    """With s = x - low: constant * s**(a - 1) * (width - s)**(b - 1) * prod((1 + k*s)**p for k, p in others)."""
 
     constant: sp.Expr
     a: sp.Expr

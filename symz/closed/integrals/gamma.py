@@ -6,11 +6,11 @@ import sympy as sp
 from sympy import oo
 
 from symz.algebra import positive
-from symz.closed.hypergeometric import hypergeometric
+from symz.closed.reading.terms import by_degree, factored, is_natural, raised
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.special import upper_gamma
-from symz.closed.terms import by_degree, factored, is_natural, raised
+from symz.closed.values.hypergeometric import hypergeometric
+from symz.closed.values.special import upper_gamma
 
 PILES_UP = "Too much mass piles up at {x} = {low}."
 NO_DECAY = "The exponential factor does not decay, and no power is integrable at both ends."

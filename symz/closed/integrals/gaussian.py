@@ -12,9 +12,9 @@ import sympy as sp
 from sympy import oo
 
 from symz.algebra import negative, positive
+from symz.closed.reading.terms import exp_of, factored, join
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.terms import exp_of, factored, join
 
 
 @rule(Stage.KERNEL, quick=True)

@@ -8,9 +8,9 @@ from sympy import oo
 from symz.algebra import positive
 from symz.closed.mellin import meijer
 from symz.closed.mellin.transforms import Transform, recognise, window
+from symz.closed.reading.terms import join
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.terms import join
 
 NEAR, FAR = "Too much mass piles up at {x} = 0.", "The tail falls no faster than 1/{x}."
 
@@ -46,7 +46,7 @@ def _transformed(site: Site, any_meijer: bool) -> Found | None:
     known = site.assuming(*(need.condition for need in needs))
     needs += [Need(strip) for strip in strips if not known.knows(strip)]
     known = known.assuming(*strips)
-    if not known.context.possible() or (product := meijer.convolution(known, *transforms, s)) is None:
+    if not known.context.possible() or (product := meijer.convolution(known, transforms[0], transforms[1], s)) is None:
         return None
     factor, barnes = product
     value = meijer.general(barnes) if any_meijer else meijer.named(known, barnes)

@@ -9,9 +9,9 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
+from symz.closed.reading.terms import exp_of, factored, is_natural, linear, occurrences, terms
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import exp_of, factored, is_natural, linear, occurrences, terms
 
 
 @rule(Stage.SPECIAL)
@@ -39,7 +39,7 @@ def probit(site: Site) -> Found | None:
     else:
         return None
     value = form.scale * exp_of(factored(form.offset + b**2 / (4 * a))) * sp.sqrt(sp.pi / a) * mean
-    says = "An error function is the chance that a Gaussian variable lies below its argument, and a difference of Gaussian variables is Gaussian."
+    says = "The error function is a Gaussian probability, and a difference of Gaussian variables is Gaussian."
     return site.found("probit", says, value)
 
 

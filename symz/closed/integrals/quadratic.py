@@ -6,11 +6,11 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import negative, positive
-from symz.closed.hypergeometric import hypergeometric
+from symz.closed.reading.terms import coefficients, factored, flat, is_natural
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.special import beta
-from symz.closed.terms import coefficients, factored, flat, is_natural
+from symz.closed.values.hypergeometric import hypergeometric
+from symz.closed.values.special import beta
 
 SLOW_TAIL = "The tail falls no faster than 1/{x}."
 
@@ -51,7 +51,7 @@ def student(site: Site) -> Found | None:
 
 @rule(Stage.SPECIAL)
 def trinomial(site: Site) -> Found | None:
-    """The integral of x**(s - 1)*(1 + 2*k*x + x**2)**-p is B(s, 2*p - s) 2F1(s, 2*p - s; p + 1/2; (1 - k)/2), if k > -1."""
+    """For k > -1, x**(s - 1)/(1 + 2*k*x + x**2)**p gives B(s, 2*p - s) 2F1(s, 2*p - s; p + 1/2; (1 - k)/2)."""
     if site.ends != (0, oo) or (parts := _quadratic(site)) is None:
         return None
     base, (a, b, c), power = parts

@@ -10,12 +10,12 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive
-from symz.closed.exponentials import exponentials
+from symz.closed.reading.exponentials import exponentials
+from symz.closed.reading.terms import by_degree, coefficients, factored, is_natural, terms
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.special import is_short
-from symz.closed.terms import by_degree, coefficients, factored, is_natural, terms
-from symz.closed.zeta import lerch
+from symz.closed.values.special import is_short
+from symz.closed.values.zeta import lerch
 from symz.core.problem import Axis
 
 SAYS = "Expand in powers of {small} and integrate term by term; the gamma integrals add up to a Lerch series."

@@ -1,6 +1,6 @@
 """A gamma or beta kernel times a hypergeometric function: expand that in powers and integrate each term.
 
-The kernel's moments are ratios of gamma functions, so the result is again a hypergeometric series (DLMF 16.5.2, 16.5.3).
+The kernel's moments are ratios of gamma functions, so the result is again a hypergeometric series (DLMF 16.5).
 """
 
 from __future__ import annotations
@@ -13,12 +13,12 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive
-from symz.closed.form import Form
-from symz.closed.hypergeometric import hypergeometric
+from symz.closed.reading.form import Form
+from symz.closed.reading.terms import CONSTANT, by_degree, depends, factored, flat, is_natural, join, monomial, terms
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.special import beta
-from symz.closed.terms import CONSTANT, by_degree, depends, factored, flat, is_natural, join, monomial, terms
+from symz.closed.values.hypergeometric import hypergeometric
+from symz.closed.values.special import beta
 
 HALF = S.Half
 LARGEST_STRIDE = 3

@@ -7,11 +7,11 @@ from dataclasses import replace
 import sympy as sp
 from sympy import S, oo
 
-from symz.closed.laurent import coefficient
+from symz.closed.reading.terms import by_degree, depends, factored, flat, is_natural, linear, occurrences, terms
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.terms import by_degree, depends, factored, flat, is_natural, linear, occurrences, terms
-from symz.closed.zeta import lerch
+from symz.closed.values.laurent import coefficient
+from symz.closed.values.zeta import lerch
 from symz.core.problem import Axis
 
 STEPS = (sp.floor, sp.ceiling, sp.frac)
@@ -92,7 +92,7 @@ def _cell_by_cell(site: Site, weight: sp.Expr, t: sp.Symbol, n: sp.Symbol, start
 
 
 def _powers_and_floors(site: Site, weight: sp.Expr, t: sp.Symbol, n: sp.Symbol, start: sp.Expr) -> Found | None:
-    """Powers of t times a polynomial in n. Summing by parts leaves zeta functions, which continue to where it converges."""
+    """Powers of t times a polynomial in n: summing by parts leaves zeta functions, continued to where it converges."""
     plain = sp.Symbol(t.name, positive=True)
     parts = terms(weight.xreplace({t: plain}), plain, True)
     powers = by_degree(parts)

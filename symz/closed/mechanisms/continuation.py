@@ -1,9 +1,9 @@
 """A sum whose terms diverge at one end although the whole does not, as in Frullani's integral.
 
-Let R vanish at that end, or grow if the end is infinite. With the factor R**e, every term converges for e far enough to
-one side, and its total continues meromorphically in e. Where the whole converges at e = 0, its total is continuous there
-and equals the sum of the continuations, whose poles cancel. A bare power on the half-line counts as 0: cut at 1, its two
-halves continue to opposite values.
+Let R vanish at that end, or grow if the end is infinite. With the factor R**e, every term converges for e far enough
+to one side, and its total continues meromorphically in e. Where the whole converges at e = 0, its total is continuous
+there and equals the sum of the continuations, whose poles cancel. A bare power on the half-line counts as 0: cut at 1,
+its two halves continue to opposite values.
 """
 
 from __future__ import annotations
@@ -12,15 +12,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import sympy as sp
-from sympy import S, oo
+from sympy import oo
 from sympy.logic.boolalg import Boolean
 
-from symz.closed.laurent import coefficient
 from symz.closed.mechanisms.linearity import summands
+from symz.closed.reading.terms import depends, linear
+from symz.closed.reading.waves import waves
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import depends, linear
-from symz.closed.waves import waves
+from symz.closed.values.laurent import coefficient
 from symz.core.steps import Step
 
 MOST_PARTS = 16
@@ -28,7 +28,7 @@ MOST_PARTS = 16
 
 @rule(Stage.CONTINUE, sums=True, integrals=True)
 def continuation(site: Site) -> Found | None:
-    if site.small or not 1 < len(parts := summands(site)):
+    if site.small or not len(parts := summands(site)) > 1:
         return None
     parts = [term for part in parts for term in summands(site.to("continue", part))]
     if len(parts) > MOST_PARTS:

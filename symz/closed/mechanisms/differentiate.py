@@ -14,12 +14,12 @@ import sympy as sp
 from sympy import S
 from sympy.logic.boolalg import Boolean
 
-from symz.closed.exponentials import exponentials
-from symz.closed.laurent import coefficient
+from symz.closed.reading.exponentials import exponentials
+from symz.closed.reading.terms import depends, factored, flat, is_natural, linear, occurrences
+from symz.closed.reading.waves import Wave, waves
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import depends, factored, flat, is_natural, linear, occurrences
-from symz.closed.waves import Wave, waves
+from symz.closed.values.laurent import coefficient
 
 HIGHEST_ORDER = 6
 ENTIRE_OR_MEROMORPHIC = (sp.exp, sp.gamma, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.erf, sp.erfc, sp.erfi, sp.polygamma)
@@ -63,7 +63,7 @@ def fourier(site: Site) -> Found | None:
         or (value := _real_part(site.assuming(finite_if), found.value, epsilon, wave)) is None
     ):
         return None
-    says = "Find the total with the factor {tilt} in place of the wave, put {epsilon} = {frequency}, and take the real part."
+    says = "Use {tilt} in place of the wave, then put {epsilon} = {frequency} and take the real part."
     names = {"tilt": sp.exp(epsilon * x), "epsilon": epsilon, "frequency": sp.I * wave.frequency}
     return _conclude(site, "fourier", says, amplitude * value, found, finite_if, **names)
 

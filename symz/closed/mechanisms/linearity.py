@@ -7,12 +7,12 @@ from dataclasses import replace
 import sympy as sp
 from sympy import S, oo
 
-from symz.closed.exponentials import exponentials
-from symz.closed.fractions import partial_fractions, value_at
+from symz.closed.reading.exponentials import exponentials
+from symz.closed.reading.fractions import partial_fractions, value_at
+from symz.closed.reading.terms import by_dependence, coefficients, is_natural, terms
+from symz.closed.reading.waves import Wave, waves
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import by_dependence, coefficients, is_natural, terms
-from symz.closed.waves import Wave, waves
 
 MOST_PARTS = 40
 SAYS = "Multiply out, and take each term by itself."

@@ -11,10 +11,10 @@ from dataclasses import replace
 import sympy as sp
 from sympy import S
 
-from symz.closed.limits import is_smooth, limit_at
+from symz.closed.reading.limits import is_smooth, limit_at
+from symz.closed.reading.terms import depends, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import depends, occurrences
 from symz.closed.tidy import tidy
 from symz.core.problem import Axis
 
@@ -42,9 +42,8 @@ def by_parts(site: Site) -> Found | None:
         and site.axis.low == 0
         and (form.exponent or site.weight.has(sp.Function))
         and "parts" not in site.trail
-    ):
-        if found := _exchange(site, x, S.One, replace(form, degree=S.Zero).weight, -1, S.Zero):
-            return found
+    ) and (found := _exchange(site, x, S.One, replace(form, degree=S.Zero).weight, -1, S.Zero)):
+        return found
     for base, power in form.factors.items():
         functions = occurrences(base, x, *SIMPLER_DERIVATIVE)
         if len(functions) != 1 or not (power == 1 or (power == 2 and not form.exponent)) or not is_smooth(site, base):

@@ -8,10 +8,10 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra.kinks import KINKS
+from symz.closed.reading.terms import occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.search import by_cases, on_case
 from symz.closed.site import Found, Site
-from symz.closed.terms import occurrences
 from symz.core.problem import Axis
 from symz.existence.pieces import split
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
+from symz.closed.reading.terms import coefficients
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import coefficients
 
 LARGEST_DEGREE = 12
 

@@ -12,17 +12,20 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import positive
-from symz.closed.hypergeometric import hypergeometric
 from symz.closed.mellin.transforms import Transform
+from symz.closed.reading.terms import common_unit, factored, flat
 from symz.closed.site import Site
-from symz.closed.special import bessel_k, tricomi
-from symz.closed.terms import common_unit, factored, flat
+from symz.closed.values.hypergeometric import hypergeometric
+from symz.closed.values.special import bessel_k, tricomi
 
 MOST_GAMMAS = 6
 
 
 class Barnes(NamedTuple):
-    """The line integral over 2*pi*i of z**-t gamma(left + t) gamma(right - t)/(gamma(over_left + t) gamma(over_right - t))."""
+    """A line integral, over 2*pi*i, of z**-t G(left + t) G(right - t)/(G(over_left + t) G(over_right - t)).
+
+    G is the product of the gamma functions of a list.
+    """
 
     left: list[sp.Expr]
     right: list[sp.Expr]
@@ -59,7 +62,7 @@ def convolution(site: Site, first: Transform, second: Transform, s: sp.Expr) -> 
             if index in below:
                 above.remove(index)
                 below.remove(index)
-    return (factor, Barnes(*lists, factored(z))) if sum(map(len, lists)) <= MOST_GAMMAS else None
+    return (factor, Barnes._make([*lists, factored(z)])) if sum(map(len, lists)) <= MOST_GAMMAS else None
 
 
 def named(site: Site, barnes: Barnes) -> sp.Expr | None:

@@ -1,4 +1,4 @@
-"""The Mellin transform, M(s) = integral of y**(s - 1) f(y) over y > 0, of each function whose transform is a ratio of gammas.
+"""The Mellin transforms, M(s) = integral of y**(s - 1) f(y) over y > 0, that are ratios of gamma functions.
 
 Sources: DLMF 1.14(iv), 5.9, 7.14, 8.14, 9.10, 10.22, 10.43, 13.10, 15.14.
 """
@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import sympy as sp
 from sympy import S
 
+from symz.closed.reading.terms import CONSTANT, by_degree, depends, factored, flat, is_natural, monomial, terms
 from symz.closed.site import Site
-from symz.closed.terms import CONSTANT, by_degree, depends, factored, flat, is_natural, monomial, terms
 
 HALF, ROOT_PI = S.Half, sp.sqrt(sp.pi)
 Gamma = tuple[sp.Expr, sp.Expr]
@@ -147,9 +147,10 @@ def _sum(base: sp.Expr, power: sp.Expr, x: sp.Symbol) -> Pending | None:
         return _pending(replace(SINE_SQUARED, factor=2 * level * SINE_SQUARED.factor), rest.args[0] / 2, x, 1)
     if isinstance(rest, sp.exp):
         return _pending(replace(FUNCTIONS[sp.lowergamma, 1](S.One), factor=level), -rest.exp, x)
-    twin = {sp.erf: sp.erfc, sp.erfc: sp.erf}.get(rest.func)
-    plain = twin and FUNCTIONS[twin, 1]()
-    return plain and _pending(replace(plain, factor=level * plain.factor), rest.args[0], x)
+    if (twin := {sp.erf: sp.erfc, sp.erfc: sp.erf}.get(rest.func)) is None:
+        return None
+    plain = FUNCTIONS[twin, 1]()
+    return _pending(replace(plain, factor=level * plain.factor), rest.args[0], x)
 
 
 def _pending(transform: Transform, argument: sp.Expr, x: sp.Symbol, parity: int | None = None) -> Pending | None:
@@ -170,7 +171,7 @@ def _pending(transform: Transform, argument: sp.Expr, x: sp.Symbol, parity: int 
 
 
 def window(site: Site) -> tuple[Transform, sp.Expr | None, sp.Expr] | None:
-    """For a range that stops at one point: the transform of the factor that vanishes there, that factor and its power."""
+    """For a range that stops at one point: the transform of the factor that vanishes there, its base and power."""
     (low, high), x = site.ends, site.x
     if (low == 0) == (high == sp.oo):
         return None

@@ -6,10 +6,10 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative, positive
-from symz.closed.ratio import ratio_of
+from symz.closed.reading.ratio import ratio_of
+from symz.closed.reading.terms import depends, exp_of, factored, flat, linear
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.terms import depends, exp_of, factored, flat, linear
 
 
 @rule(Stage.KINKED, sums=True)
@@ -31,7 +31,7 @@ def skellam(site: Site) -> Found | None:
 
 @rule(Stage.SPECIAL, sums=True)
 def trees(site: Site) -> Found | None:
-    """The sum of (n + a)**(n - 1) z**n/n! is exp(a*T)/a, and with the power n it is exp(a*T)/(1 - T), where T = -W(-z)."""
+    """With T = -W(-z), the sum of (n + a)**(n - 1) z**n/n! is exp(a*T)/a; with the power n, exp(a*T)/(1 - T)."""
     form, n, (low, high) = site.form, site.x, site.ends
     towers = [(rest, value) for (degree, rest), value in form.exponent.items() if degree == 1 and rest != 1]
     if high != oo or not low.is_Integer or len(towers) != 1 or any(degree != 1 for degree, _ in form.exponent):

@@ -6,12 +6,12 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative, positive, zero
-from symz.closed.fractions import value_at
-from symz.closed.hypergeometric import weighted
-from symz.closed.ratio import Term, inside_circle, read_term
+from symz.closed.reading.fractions import value_at
+from symz.closed.reading.ratio import Term, inside_circle, read_term
+from symz.closed.reading.terms import coefficients, divisors, factored, flat
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.terms import coefficients, divisors, factored, flat
+from symz.closed.values.hypergeometric import weighted
 from symz.core.problem import Axis
 
 SAYS = "The next term is {ratio} times the current one, so this is a hypergeometric series {series}."
@@ -32,11 +32,11 @@ def term_ratio(site: Site) -> Found | None:
     if term.gammas == {(1, 1): -1} and low == 0 and term.polynomial == 1:
         value = term.core.xreplace({site.x: 0}) * sp.exp(term.z) * sp.uppergamma(high + 1, term.z) / sp.factorial(high)
         return site.found("poisson", "A partial sum of the exponential series is an incomplete gamma function.", value)
-    for start, step in ((low, 1), (high, -1)):
+    has_falling = any(slope < 0 for _, slope in term.gammas)
+    for start, step in ((low, 1), (high, -1))[: 1 + has_falling]:
         if flat(low - high) in term.series(start, step)[0] and (found := _terminating(site, term, start, step)):
-            if step == 1 or any(slope < 0 for _, slope in term.gammas):
-                return found
-    if any(slope < 0 for _, slope in term.gammas) or "tails" in site.trail:
+            return found
+    if has_falling or "tails" in site.trail:
         return None
     tails = [(site.weight, low), (-site.weight, high + 1)]
     sites = [site.to("tails", weight, Axis(site.x, start, oo, True), "signed") for weight, start in tails]
@@ -112,7 +112,7 @@ def _infinite(site: Site, term: Term) -> Found | None:
 def _terminating(site: Site, term: Term, start: sp.Expr, step: int) -> Found | None:
     low, high = site.ends
     upper, lower, z = term.series(start, step)
-    # A gamma function above the line that falls gives a negative lower parameter, which only Vandermonde's sum can bear.
+    # A falling gamma function above the line gives a negative lower parameter, which only Vandermonde's sum can bear.
     has_falling = any(slope * step < 0 and power > 0 for (_, slope), power in term.gammas.items())
     if has_falling and (len(upper), len(lower), z) != (2, 1, 1):
         return None

@@ -6,12 +6,12 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive, zero
-from symz.closed.fractions import Fraction, partial_fractions, value_at
-from symz.closed.ratio import inside_circle, ratio_of
+from symz.closed.reading.fractions import Fraction, partial_fractions, value_at
+from symz.closed.reading.ratio import inside_circle, ratio_of
+from symz.closed.reading.terms import coefficients, exp_of, factored, flat, is_natural, linear
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.terms import coefficients, exp_of, factored, flat, is_natural, linear
-from symz.closed.zeta import digamma, lerch
+from symz.closed.values.zeta import digamma, lerch
 
 NO_DECAY = "The terms do not fall fast enough to be summed."
 
@@ -52,7 +52,7 @@ def _tail_factor(polynomial: list[sp.Expr], z: sp.Expr, n: sp.Symbol) -> sp.Expr
 
 @rule(Stage.ELEMENTARY, sums=True, quick=True)
 def lerch_series(site: Site) -> Found | None:
-    form, n, (low, high) = site.form, site.x, site.ends
+    form, n, low = site.form, site.x, site.axis.low
     singular = [base for base, power in form.powers.items() if not is_natural(power)]
     rates = form.rates(1)
     if not rates or len(singular) != 1 or low == -oo or not (line := linear(singular[0], n)):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
+from symz.closed.reading.terms import divisors, flat, linear, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Fork, Found, Need, Site
-from symz.closed.terms import divisors, flat, linear, occurrences
 from symz.core.problem import Axis
 
 SHORT, LONGEST = 8, 2000
@@ -21,14 +21,17 @@ def power_of_zero(site: Site) -> Found | None:
         return None
     for end in site.ends:
         if (
-            powers[0] in sp.Mul.make_args(site.weight)
-            and linear(powers[0].exp, site.x)
-            and site.sign_inside(powers[0].exp + S.Half) == 1
+            (
+                powers[0] in sp.Mul.make_args(site.weight)
+                and linear(powers[0].exp, site.x)
+                and site.sign_inside(powers[0].exp + S.Half) == 1
+            )
+            and not end.is_infinite
+            and site.at(powers[0].exp, end) == 0
         ):
-            if not end.is_infinite and site.at(powers[0].exp, end) == 0:
-                return site.found(
-                    "terms", "Only the term with {x} = {end} is not zero.", site.at(site.weight, end), end=end
-                )
+            return site.found(
+                "terms", "Only the term with {x} = {end} is not zero.", site.at(site.weight, end), end=end
+            )
     if site.sign_inside(powers[0].exp) == 1:
         return site.rewrite("terms", "A positive power of zero is zero.", site.weight.xreplace({powers[0]: S.Zero}))
     raise Fork()

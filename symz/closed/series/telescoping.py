@@ -5,10 +5,10 @@ from __future__ import annotations
 import sympy as sp
 from sympy import oo
 
-from symz.closed.limits import is_smooth, limit_at
+from symz.closed.reading.limits import is_smooth, limit_at
+from symz.closed.reading.terms import by_dependence
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import by_dependence
 from symz.core.problem import Axis
 
 

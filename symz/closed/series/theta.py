@@ -6,10 +6,10 @@ import sympy as sp
 from sympy import oo
 
 from symz.algebra import positive
+from symz.closed.reading.terms import exp_of, factored
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
-from symz.closed.special import is_short, jtheta
-from symz.closed.terms import exp_of, factored
+from symz.closed.values.special import is_short, jtheta
 
 
 @rule(Stage.SPECIAL, sums=True)

@@ -10,9 +10,9 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative
+from symz.closed.reading.terms import coefficients, depends, factored, flat, in_order, is_natural, linear, size
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Fork, Found, Need, Site
-from symz.closed.terms import coefficients, depends, factored, flat, in_order, is_natural, linear, size
 from symz.core.problem import Axis
 
 MOST_CENTRES = 4
@@ -61,10 +61,7 @@ def _odd(site: Site, half: Site) -> Found | None:
     """An odd function has total 0 where it converges absolutely, which a bounded factor cannot spoil."""
     bounded = [base for base, power in half.form.factors.items() if isinstance(base, BOUNDED) and is_natural(power)]
     majorant = half.to("odd", replace(half.form.without(*bounded), scale=S.One).weight)
-    if site.standing == "convergent":
-        finite_if = sp.true
-    else:
-        finite_if = (majorant.solve() or majorant.convergence()).finite_if
+    finite_if = sp.true if site.standing == "convergent" else (majorant.solve() or majorant.convergence()).finite_if
     return site.found("odd", "The integrand is odd in {x}, so the two halves cancel.", S.Zero, [Need(finite_if)])
 
 
@@ -132,7 +129,7 @@ def shift(site: Site) -> Found | None:
 
 
 def _moved(site: Site, line: sp.Expr, scale: sp.Expr) -> tuple[sp.Expr, sp.Expr, Axis]:
-    """The new variable, weight and axis, with the origin at the zero of `line` and the range to its right if possible."""
+    """The new variable, weight and axis, with the origin at the zero of `line` and the range turned to its right."""
     centre = _root(line, site.x)
     low, high = (end if end.is_infinite else factored(scale * (end - centre)) for end in site.ends)
     if high != oo and site.knows(nonnegative(-high)):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
+from symz.closed.reading.terms import coefficients, depends, fraction, linear, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import by_degree, coefficients, depends, fraction, join, linear, occurrences, terms
 from symz.core.problem import Axis
 
 

@@ -17,9 +17,9 @@ from sympy import S, oo, pi
 
 from symz.algebra import nonnegative, positive
 from symz.algebra.kinks import KINKS
+from symz.closed.reading.terms import common_unit, depends, factored, flat, linear, occurrences, size
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import common_unit, depends, factored, flat, linear, occurrences, size
 from symz.core.problem import Axis
 
 MOST_CELLS = 400
@@ -170,7 +170,7 @@ def _image(chart: Chart, *angles: sp.Expr) -> list[sp.Expr]:
 
 
 def _cell(site: Site, chart: Chart, end: sp.Expr, side: int) -> tuple[int, sp.Expr] | None:
-    """The cell that holds the points just above (side 1) or below (side -1) an end; and the end, as a number if it is one."""
+    """The cell of the points just above (side 1) or below (side -1) an end, and the end as far as it is known."""
     place = factored((end - chart.start) / chart.width)
     if not place.is_number:
         reach = int(2 * pi / chart.width) + 1

@@ -5,10 +5,10 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
-from symz.closed.exponentials import exponentials
+from symz.closed.reading.exponentials import exponentials
+from symz.closed.reading.terms import exp_of, factored, flat, linear, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import exp_of, factored, flat, linear, occurrences
 from symz.core.problem import Axis
 
 

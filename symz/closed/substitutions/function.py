@@ -13,10 +13,20 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative
-from symz.closed.limits import is_smooth, limit_at
+from symz.closed.reading.limits import is_smooth, limit_at
+from symz.closed.reading.terms import (
+    coefficients,
+    depends,
+    factored,
+    fraction,
+    in_order,
+    join,
+    linear,
+    occurrences,
+    size,
+)
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.closed.terms import coefficients, depends, factored, fraction, in_order, join, linear, occurrences, size
 from symz.core.problem import Axis
 
 MOST_CANDIDATES = 8
@@ -47,23 +57,25 @@ def _with_derivative(site: Site, functions: list[sp.Expr]) -> Found | None:
             continue
         quotient = site.read(site.form.weight / slope)
         weight = _replaced(quotient.weight, function, u, site.x)
-        if not depends(weight, site.x) and (found := _substitute(site, function, weight, u, quotient.weight)):
+        if not depends(weight, site.x) and (
+            found := _substitute(site, "function", function, weight, u, quotient.weight)
+        ):
             return found
     return None
 
 
 @rule(Stage.FUNCTION)
 def algebraic_argument(site: Site) -> Found | None:
-    return _with_inverse(site, _algebraic_obstacles(site))
+    return _with_inverse(site, "algebraic", _algebraic_obstacles(site))
 
 
 @rule(Stage.INVERT)
 def invertible_function(site: Site) -> Found | None:
-    return _with_inverse(site, _obstacles(site))
+    return _with_inverse(site, "inverse", _obstacles(site))
 
 
-def _with_inverse(site: Site, functions: Iterator[sp.Expr]) -> Found | None:
-    if "inverse" in site.trail[-2:] or site.trail.count("inverse") > 1:
+def _with_inverse(site: Site, name: str, functions: Iterator[sp.Expr]) -> Found | None:
+    if name in site.trail[-2:] or site.trail.count(name) > 1:
         return None
     for function in functions:
         u = site.symbol("uvwtyz")
@@ -72,13 +84,13 @@ def _with_inverse(site: Site, functions: Iterator[sp.Expr]) -> Found | None:
         weight = _replaced(site.form.weight, function, u, site.x)
         weight = _without_pythagoras(weight, function, u, site.x).xreplace({site.x: inverse})
         slope = sp.cos(u) ** -2 / function.args[0].diff(site.x) if isinstance(function, sp.atan) else inverse.diff(u)
-        if found := _substitute(site, function, weight * factored(slope), u):
+        if found := _substitute(site, name, function, weight * factored(slope), u):
             return found
     return None
 
 
 def _substitute(
-    site: Site, function: sp.Expr, weight: sp.Expr, u: sp.Symbol, quotient: sp.Expr | None = None
+    site: Site, name: str, function: sp.Expr, weight: sp.Expr, u: sp.Symbol, quotient: sp.Expr | None = None
 ) -> Found | None:
     """Go on with `weight` in u, which is the old weight over F'."""
     if not is_smooth(site, function):
@@ -99,8 +111,8 @@ def _substitute(
         function, weight, low, high = -function, weight.xreplace({u: -u}), -high, -low
     if low != -oo and site.knows(nonnegative(low)):
         u, weight = (twin := sp.Symbol(u.name, positive=True)), weight.xreplace({u: twin})
-    axis, rule = Axis(u, low, high), "inverse" if quotient is None else "function"
-    return site.substitute(rule, function, _with_open_logs(site.to(rule, direction * weight, axis)), axis)
+    axis = Axis(u, low, high)
+    return site.substitute(name, function, _with_open_logs(site.to(name, direction * weight, axis)), axis)
 
 
 def _candidates(site: Site) -> list[sp.Expr]:
@@ -120,7 +132,7 @@ def _candidates(site: Site) -> list[sp.Expr]:
 
 
 def _obstacles(site: Site) -> Iterator[sp.Expr]:
-    """Logarithms and inverse trigonometric functions. A plain factor is better taken by parts, unless the rest is a fraction."""
+    """Logarithms and inverse trigonometric functions. A plain factor goes by parts, unless the rest is a fraction."""
     form = site.form
     for function in sorted(occurrences(form.weight, site.x, sp.log, sp.atan, sp.asin, sp.acos), key=size):
         rest = form.without(function)
@@ -155,7 +167,7 @@ def _inverse(site: Site, function: sp.Expr, value: sp.Expr) -> sp.Expr | None:
     top, bottom = (coefficients(part, x, 1) for part in function.as_numer_denom())
     if top and bottom:
         (a, b), (c, d) = [*top, 0][:2], [*bottom, 0][:2]
-        return (a - c * value) / (d * value - b) if d != 0 else (c * value - a) / b
+        return fraction((a - c * value) / (d * value - b)) if d != 0 else (c * value - a) / b
     if function.is_Add or function.is_Mul:
         constant, rest = function.as_independent(x)
         return (

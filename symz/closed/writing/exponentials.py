@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import S
 
-from symz.closed.terms import factored, flat, fraction, in_order, size
+from symz.closed.reading.terms import factored, flat, fraction, in_order, size
 from symz.closed.writing.product import Product
 from symz.core.functions import sigmoid, softplus
 
@@ -57,7 +57,8 @@ def with_hyperbolic_pairs(expr: sp.Expr) -> sp.Expr:
 
 def _paired(terms: list[sp.Expr]) -> sp.Expr:
     """Terms that differ only in sign and exponent, with as many as is worthwhile joined in pairs."""
-    parts, waiting = [], {}
+    parts = []
+    waiting: dict[sp.Expr, sp.Expr] = {}
     for term in terms:
         exponent = sp.expand_mul(separated(term)[1])
         if -exponent in waiting and (pair := as_pair(term + waiting[-exponent])):
@@ -92,7 +93,7 @@ def over_one_denominator(expr: sp.Expr) -> sp.Expr:
 
 
 def variants(product: Product) -> Iterator[Product]:
-    """The product with its pairs of exponentials as cosh and sinh, their ratio as tanh, or 1F1 in Kummer's other form."""
+    """The product with pairs of exponentials as cosh and sinh, their ratio as tanh, or 1F1 in Kummer's other form."""
     for base, power in product.powers.items():
         if isinstance(base, sp.hyper) and len(base.ap) == len(base.bq) == 1 and product.exponent != 0:
             other = sp.hyper([flat(base.bq[0] - base.ap[0])], base.bq, -base.argument)

@@ -12,8 +12,8 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import Context
-from symz.closed.special import AS_GAMMAS, is_short
-from symz.closed.terms import factored, flat, in_order, shortest
+from symz.closed.reading.terms import factored, flat, in_order, shortest
+from symz.closed.values.special import AS_GAMMAS, is_short
 from symz.closed.writing.product import Product
 
 
@@ -43,10 +43,10 @@ def with_binomial(product: Product) -> Product:
     whole = {_argument(b) - 1: b for b, p in product.powers.items() if _is_gamma(b, p) and _argument(b).is_integer}
     for top, low in permutations(in_order(whole), 2):
         other = flat(top - low)
-        if other in whole and product.powers[whole[top]] > 0 > product.powers[whole[low]] + (other == low):
-            if product.powers[whole[other]] < 0:
-                used = [(whole[top], -1), (whole[low], 1), (whole[other], 1)]
-                return product.times([*used, (sp.binomial(top, shortest(low, other)), 1)])
+        used = [(whole[top], -1), (whole[low], 1), (whole.get(other, S.One), 1)]
+        rest = product.times(used)
+        if other in whole and _gamma_count(rest) == _gamma_count(product) - 3:
+            return rest.times([(sp.binomial(top, shortest(low, other)), 1)])
     return product
 
 
@@ -73,7 +73,7 @@ def aligned(products: list[Product]) -> list[Product]:
     for base, power in entries:
         number, rest = _argument(base).as_coeff_Add()
         classes.setdefault((rest, number % 1), []).append((number, power))
-    moves = {}
+    moves: dict[sp.Expr, sp.Expr] = {}
     for (rest, _), members in classes.items():
         above = [number for number, power in members if power > 0]
         is_above = sum(power for _, power in members) > 0
@@ -90,7 +90,11 @@ def variants(product: Product) -> Iterator[Product]:
         power = gammas[z]
         for start, step in ((z, 1), (z - 1, -1)):
             if z.is_Rational or all(base in product.powers or base.is_Rational for base, _ in _pieces(start)):
-                is_safe = step == 1 or z.is_Rational or product.powers.get(_pieces(start)[-1][0], S.Zero) * power < 0
+                is_safe = (
+                    step == 1
+                    or z.is_Rational
+                    or (product.powers.get(_pieces(start)[-1][0], S.Zero) * power).is_negative
+                )
                 if is_safe and start != 0:
                     yield _moved(product, {z: z + step})
     for z, w in permutations(in_order(gammas), 2):
@@ -107,6 +111,10 @@ def variants(product: Product) -> Iterator[Product]:
         elif not is_same_side and (gap := flat(z - 2 * w)) in (0, -1):
             other = sp.gamma(w + S.Half + gap)
             yield product.times([*used, (S(2), (z - 1) * count), (sp.pi, -count / 2), (other, count)])
+
+
+def _gamma_count(product: Product) -> int:
+    return sum(abs(int(power)) for base, power in product.powers.items() if _is_gamma(base, power))
 
 
 def _is_gamma(base: sp.Expr, power: sp.Expr) -> bool:

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import Context, log_form
-from symz.closed.terms import factored, flat, shortest, size
+from symz.closed.reading.terms import factored, flat, shortest, size
 
 LARGEST_SPLIT_NUMBER = 10**6
 
@@ -48,9 +48,8 @@ class Product:
                     changes += [(base, -power), (-base, power), (S.NegativeOne, power % 2)]
             elif base.is_Add and (content := base.primitive()[0]) != 1 and self._is_better_without(base, content):
                 changes += [(base, -power), (base.primitive()[1], power), (content, power)]
-            elif base.is_Rational and has_symbolic_power and max(abs(base.p), base.q) < LARGEST_SPLIT_NUMBER:
-                if base > 0 or (base < 0 and power.is_Integer):
-                    changes += [(base, -power), *((S(p), k * power) for p, k in sp.factorrat(base).items())]
+            elif base.is_Rational and has_symbolic_power and _splits(base, power):
+                changes += [(base, -power), *((S(p), k * power) for p, k in sp.factorrat(base).items())]
         return self.times(changes) if changes else self
 
     def _is_better_without(self, base: sp.Expr, content: sp.Rational) -> bool:
@@ -82,6 +81,10 @@ class Product:
         for power, members in groups.items():
             factors.append(_bracket(members, power))
         return sp.Mul(*factors)
+
+
+def _splits(number: sp.Rational, power: sp.Expr) -> bool:
+    return max(abs(number.p), number.q) < LARGEST_SPLIT_NUMBER and (number.p > 0 or (number.p < 0 and power.is_Integer))
 
 
 def _with_conjugates_joined(powers: dict[sp.Expr, sp.Expr], context: Context) -> dict[sp.Expr, sp.Expr]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S
 
+from symz.closed.reading.terms import depends, factored, flat, is_natural
 from symz.closed.site import Site
-from symz.closed.terms import depends, factored, flat, is_natural
 
 DEEPEST_POLE = 6
 _UNKNOWN = sp.Dummy()  # Stands for the terms of an expansion that are not written out.

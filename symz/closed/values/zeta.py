@@ -5,9 +5,9 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S
 
+from symz.closed.reading.terms import flat
 from symz.closed.site import Site
-from symz.closed.special import is_short
-from symz.closed.terms import flat
+from symz.closed.values.special import is_short
 
 
 def lerch(site: Site, z: sp.Expr, s: sp.Expr, a: sp.Expr) -> sp.Expr:

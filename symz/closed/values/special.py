@@ -5,18 +5,19 @@ The new functions carry mpmath's names and arguments, which is all that `evalf` 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import sympy as sp
 from sympy import S
 from sympy.core.function import ArgumentIndexError
 
-from symz.closed.terms import flat, is_natural
+from symz.closed.reading.terms import flat, is_natural
 
 LONGEST_EXPANSION = 12
 
 # Each function as (argument of a gamma function, power).
-AS_GAMMAS = {
+AS_GAMMAS: dict[type, Callable[..., list[tuple[sp.Expr, int]]]] = {
     sp.gamma: lambda a: [(a, 1)],
     sp.factorial: lambda a: [(a + 1, 1)],
     sp.binomial: lambda a, b: [(a + 1, 1), (b + 1, -1), (a - b + 1, -1)],

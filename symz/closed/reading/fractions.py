@@ -7,8 +7,8 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import S
 
+from symz.closed.reading.terms import coefficients, divisors, fraction
 from symz.closed.site import Site
-from symz.closed.terms import coefficients, divisors, fraction
 
 LARGEST_DEGREE = 16
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
+from symz.closed.reading.terms import by_degree, depends, flat, terms
 from symz.closed.site import Site
-from symz.closed.terms import by_degree, depends, flat, terms
 
 _AT_INFINITY = {sp.expint: S.Zero, sp.uppergamma: S.Zero, sp.besselk: S.Zero}
 _SMOOTH = (sp.exp, sp.erf, sp.erfc, sp.erfi, sp.atan, sp.asinh, sp.sinh, sp.cosh, sp.tanh, sp.sech, sp.sin, sp.cos)

@@ -7,17 +7,17 @@ depends on the sign of z is used only if the sign cannot change, since pFq itsel
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import sympy as sp
 from sympy import S
 
 from symz.algebra import attempt, positive
+from symz.closed.reading.terms import coefficients, factored, flat, size
 from symz.closed.site import Site
-from symz.closed.special import beta, is_short
-from symz.closed.terms import coefficients, factored, flat, fraction, is_natural, size
-from symz.closed.zeta import lerch
+from symz.closed.values.special import beta, is_short
+from symz.closed.values.zeta import lerch
 
 Indices = Sequence[sp.Expr]
 HALF = S.Half
@@ -223,7 +223,7 @@ def _expanded(upper: Indices, lower: Indices, sign: int) -> sp.Expr | None:
     return formula
 
 
-_BY_ORDER = {
+_BY_ORDER: dict[tuple[int, int], Callable[..., sp.Expr | None]] = {
     (0, 0): lambda site, z: sp.exp(z),
     (1, 0): lambda site, a, z: factored(1 - z) ** -a,
     (0, 1): _0f1,

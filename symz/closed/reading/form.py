@@ -14,7 +14,7 @@ from functools import cached_property
 import sympy as sp
 from sympy import S
 
-from symz.closed.terms import (
+from symz.closed.reading.terms import (
     CONSTANT,
     Term,
     Terms,

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import Context
-from symz.closed.terms import by_degree, depends, flat, linear, size, terms
+from symz.closed.reading.terms import by_degree, depends, flat, linear, size, terms
 from symz.core.problem import Axis
 
 LARGEST_FOR_SOLVER = 24
@@ -40,8 +40,8 @@ class Signs:
                 sign *= own
             return sign
         if expr.is_Pow:
-            sign = self(expr.base)
-            return 1 if sign == 1 else sign ** int(expr.exp % 2) if sign and expr.exp.is_Integer else None
+            own = self(expr.base)
+            return 1 if own == 1 else own ** int(expr.exp % 2) if own and expr.exp.is_Integer else None
         if isinstance(expr, sp.log):
             return self(expr.args[0] - 1)
         if isinstance(expr, sp.sin | sp.cos) and (settled := self._wave(expr)) != 0:

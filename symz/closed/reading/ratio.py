@@ -9,9 +9,9 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import negative, positive
+from symz.closed.reading.terms import coefficients, depends, exp_of, factored, flat, is_natural, linear
 from symz.closed.site import Site
-from symz.closed.special import AS_GAMMAS
-from symz.closed.terms import coefficients, depends, exp_of, factored, flat, is_natural, linear
+from symz.closed.values.special import AS_GAMMAS
 
 LARGEST_SLOPE = 6
 
@@ -30,7 +30,7 @@ def inside_circle(site: Site, z: sp.Expr) -> Boolean:
 
 @dataclass(frozen=True)
 class Term:
-    """core(n) * polynomial(n), where core is z**n times the product of gamma(intercept + slope*n)**power, up to a constant.
+    """core(n) * polynomial(n), where core is a multiple of z**n times each gamma(intercept + slope*n)**power.
 
     `may_stop` says that a pole of some gamma function is no pole of the term: the series may end there instead.
     """
@@ -47,7 +47,8 @@ class Term:
 
     def series(self, start: sp.Expr, step: int = 1) -> tuple[list[sp.Expr], list[sp.Expr], sp.Expr]:
         """The upper and lower parameters and the argument of the series of core(start + step*k)/core(start)."""
-        upper, lower, z = [S.One], [], self.z**step
+        upper, z = [S.One], self.z**step
+        lower: list[sp.Expr] = []
         for argument, slope, power in self.arguments(start):
             slope *= step
             # gamma(a + m*k) is a product of m rising factorials; for m < 0 they go below, by reflection.

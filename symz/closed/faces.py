@@ -1,0 +1,27 @@
+"""Faces: the parts of a parameter space on which an equation holds."""
+
+from __future__ import annotations
+
+import sympy as sp
+from sympy import S
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context
+from symz.closed.reading.terms import divisors
+
+
+def is_face(condition: Boolean) -> bool:
+    if isinstance(condition, sp.And | sp.Or):
+        return (any if isinstance(condition, sp.And) else all)(map(is_face, condition.args))
+    return isinstance(condition, sp.Eq)
+
+
+def formula_on(face: Context, formula: sp.Expr) -> sp.Expr | None:
+    """`formula` with the equations of `face` put in. None if that meets a singularity or hides one."""
+    if formula.has(sp.Piecewise, sp.Integral, sp.Sum):
+        return None
+    value = face.apply(formula)
+    if value == 0 or value.has(S.NaN, S.ComplexInfinity):
+        return None
+    hidden = [divisor for divisor in map(face.apply, divisors(formula)) if not value.has(divisor)]
+    return None if any(0 in face.signs(divisor) for divisor in hidden) else value

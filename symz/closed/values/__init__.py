@@ -1,0 +1,1 @@
+"""Name the value that a rule has found: special functions, their reductions and their expansions."""
