@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from decimal import Decimal
-from functools import cache
+from functools import cache, cmp_to_key
 from typing import Any
 
 import mpmath
@@ -15,6 +15,7 @@ from symz.core.errors import BadInput, TooLarge
 
 _MOST_BITS, _LARGEST_FACTORIAL = 10**7, 2 * 10**5
 _UNEVALUATED = (sp.Rel, sp.log, sp.gamma, sp.erf, sp.erfc, sp.cosh, sp.sinh, sp.sin, sp.cos, sp.Abs, sp.Piecewise)
+_ORDER = cmp_to_key(sp.Basic.compare)
 _FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.loggamma, sp.RisingFactorial)
 
 
@@ -63,7 +64,7 @@ def substituted(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
 
 
 def renamed(expr: sp.Basic, twins: Mapping[Any, Any], settle: bool) -> Any:
-    """`expr` with symbols swapped for others of the same name, which leaves the order of all terms as it is.
+    """`expr` with symbols swapped for others that differ only in their assumptions.
 
     Evaluating every node again, as `xreplace` does, is a large part of a simple question's time. So only
     with `settle` are those nodes evaluated that new assumptions can change, such as |x| and sqrt(x**2).
@@ -78,11 +79,12 @@ def renamed(expr: sp.Basic, twins: Mapping[Any, Any], settle: bool) -> Any:
             return node, False
         if not any(changes):
             if node.is_Add or node.is_Mul:
-                return node.func._from_args(args, True), False
+                start = int(args[0].is_Number)
+                return node.func._from_args((*args[:start], *sorted(args[start:], key=_ORDER)), True), False
             is_plain = isinstance(node, sp.exp) and not node.has(sp.log) or node.is_Pow and node.exp.is_Integer
             if is_plain or (not settle and (node.is_Pow or isinstance(node, _UNEVALUATED))):
                 return node.func(*args, evaluate=False), False
         rebuilt = node.func(*args)
-        return rebuilt, rebuilt.func is not node.func or rebuilt.args != args
+        return rebuilt, rebuilt.func is not node.func or set(rebuilt.args) != set(args)
 
     return walk(expr)[0] if twins else expr
