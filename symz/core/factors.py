@@ -52,7 +52,8 @@ class Table:
         if not valid.all():
             index = tuple(map(int, np.unravel_index(valid.argmin(), entries.shape)))
             raise NotAWeight(
-                f"The table over {self.variables} holds {entries[index]} at {index}: weights are finite and not negative.",
+                f"The table over {self.variables} holds {entries[index]} at {index}: "
+                "weights are finite and not negative.",
                 dict(zip(self.variables, index, strict=True)),
             )
         entries.flags.writeable = False

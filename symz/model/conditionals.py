@@ -42,14 +42,15 @@ _MOST_CASES = 1000
 def read(given: Any, declared: Mapping[Any, Any]) -> tuple[list[Any], dict[Any, Any], list[bool]]:
     """Each variable's factor and domain, and whether it is a named distribution, which needs no proof."""
     if not isinstance(given, Mapping):
-        listed_ = list(given) if isinstance(given, Iterable) else [given]
-        if not all(isinstance(each, RandomSymbol) for each in listed_):
+        variables = list(given) if isinstance(given, Iterable) else [given]
+        if not all(isinstance(each, RandomSymbol) for each in variables):
             raise BadInput("Give a mapping from each variable to its conditional, or a list of sympy.stats variables.")
-        given = dict(zip(listed_, listed_, strict=True))
+        given = dict(zip(variables, variables, strict=True))
     domains_by_name = {str(key): domain for key, domain in declared.items()}
     factors, domains, trusted = [], {}, []
     for key, value in given.items():
-        child, support = key.symbol if isinstance(key, RandomSymbol) else key, None
+        child = key.symbol if isinstance(key, RandomSymbol) else key
+        support: Any = None
         if not isinstance(child, sp.Symbol | sp.Indexed):
             raise BadInput(f"{key!r} cannot be a variable: use a SymPy symbol.")
         law = _distribution(value)

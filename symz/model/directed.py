@@ -86,7 +86,16 @@ class Directed(Model):
             conditionals.check_normalized(family, child, is_trusted)
 
     def graph(self) -> nx.DiGraph:
-        """The NetworkX graph with an arrow from each parent to its child."""
+        """The NetworkX graph with an arrow from each parent to its child.
+
+        Examples
+        --------
+        >>> import sympy.stats as st, symz
+        >>> x = st.Normal("x", 0, 1)
+        >>> model = symz.Directed([x, st.Normal("y", x, 1)])
+        >>> list(model.graph().edges), model.parents("y")
+        ([(x, y)], (x,))
+        """
         return self._arrows.copy()
 
     def parents(self, variable: Any) -> Variables:
@@ -111,7 +120,7 @@ class Directed(Model):
         >>> model.parameter_counts(), model.parameter_counts(k).factored
         (Counts(factored=5, full=7), 2*k*(k - 1) + k - 1)
         """
-        sizes = {
+        sizes: dict[sp.Expr, Any] = {
             name: state_count(domain) if states is None else exact(states) for name, domain in self.spec.domains.items()
         }
         if None in sizes.values():
@@ -169,7 +178,8 @@ class Directed(Model):
         model, count = self.at(at) if at else self, intake.count_of_draws(n)
         if model.parameters:
             raise BadInput(f"Samples need a value for {text(list(model.parameters))}: pass at=.")
-        rng, drawn = np.random.default_rng(seed), {}
+        rng = np.random.default_rng(seed)
+        drawn: dict[sp.Expr, Any] = {}
         for child in nx.topological_sort(model._arrows):
             drawn[child] = conditionals.draw(model._families[child], child, drawn, count, rng)
         return {name: drawn[name] for name in self.variables}

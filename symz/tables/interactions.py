@@ -51,7 +51,7 @@ def multiplied(sizes: Sequence[int], scope: Scope, tables: Iterable[Exact]) -> A
 def padded(interaction: Array) -> Array:
     """An interaction as a table: 1 wherever a variable is at its reference state."""
     table = np.full([size + 1 for size in interaction.shape], sp.S.One)
-    table[(*(slice(1, None) for _ in interaction.shape), ...)] = interaction
+    table[(slice(1, None),) * interaction.ndim] = interaction[()]
     return table
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 import mpmath
 import numpy as np
@@ -45,8 +45,8 @@ def optimum(spec: Spec, columns: dict[sp.Expr, Array]) -> Optimum:
     _check_possible(spec, columns, np.isfinite(statistics).all(axis=1) & np.isfinite(log_base))
     mean = statistics.mean(axis=0)
     surface = _Surface(Model.of(spec), naturals, statistics)
-    theta = surface.start(translation)
-    flat, free = echelon(surface.flat_among(flat_directions(statistics), theta))
+    theta, hessian = surface.start(translation)
+    flat, free = echelon(surface.flat_among(flat_directions(statistics), hessian))
     # The convention: slide along each flat direction until its leading parameter is 0.
     theta -= theta[np.setdiff1d(np.arange(len(theta)), free)] @ flat
     theta, step = surface.climbed(theta, free)
@@ -68,22 +68,21 @@ class _Surface:
         self.unit = 1 / np.where(spread > 1e-9 * size, spread, np.where(size > 0, size, 1))
         self.loss, self.derivatives = cache(self._loss), cache(self._derivatives)
 
-    def start(self, translation: Translation) -> Array:
-        """A point well inside the region."""
+    def start(self, translation: Translation) -> tuple[Array, Array]:
+        """A point well inside the region, and the Hessian there."""
         inner = [translation.plain(name) for name in self.model.parameters]
         positive = (p > 0 for p, name in zip(inner, self.naturals, strict=True) if isinstance(name, sp.log))
         examples = translation.known.examples(sp.And(translation.plain(self.region), *positive), also=tuple(inner))
         for example in itertools.islice(examples, 40):
             values = {name: example[p] for name, p in zip(self.model.parameters, inner, strict=True)}
             theta = np.array([name.xreplace(values) for name in self.naturals], dtype=float)
-            if self.derivatives(tuple(theta)):
-                return theta
+            if found := self.derivatives(tuple(theta)):
+                return theta, found[1]
         raise Undecided(f"No point was found inside the region where Z exists, {text(self.region)}.")
 
-    def flat_among(self, directions: Array, theta: Array) -> Array:
+    def flat_among(self, directions: Array, hessian: Array) -> Array:
         """Of the directions in which the data do not vary, those in which the model's statistics do not either."""
         directions = np.linalg.qr((directions / self.unit).T)[0].T
-        hessian = self.derivatives(tuple(theta))[1]
         curvature, basis = np.linalg.eigh(directions @ hessian @ directions.T)
         return (
             basis.T[curvature <= (1e-13 if self.is_closed else 1e-6) * np.abs(hessian).max()] @ directions * self.unit
@@ -202,7 +201,7 @@ def _failure(
     for direction in candidates():
         terms = zip(naturals, features, mean.tolist(), strict=True)
         height = sp.Add(*(direction.get(name, 0) * (f - sp.Rational(f"{centre:.14g}")) for name, f, centre in terms))
-        if attempt(lambda height=height: context.holds(translation.plain(height) <= 0), DEFAULT_SECONDS):  # type: ignore[misc]
+        if attempt(partial(context.holds, translation.plain(height) <= 0), DEFAULT_SECONDS):
             return no_maximum(direction)
     where = {name: sp.Float(value, 6) for name, value in zip(naturals, theta.tolist(), strict=True)}
     return Undecided(

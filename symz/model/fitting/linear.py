@@ -52,7 +52,8 @@ def in_order(naturals: Iterable[sp.Expr], parameters: Sequence[sp.Expr]) -> list
 
 def echelon(directions: Array) -> tuple[Array, Array]:
     """The same span with a leading 1 in each row, as early as can be; and the columns that lead no row."""
-    rows, leaders = directions / np.abs(directions).max(axis=1, keepdims=True, initial=0), []
+    rows = directions / np.abs(directions).max(axis=1, keepdims=True, initial=0)
+    leaders: list[int] = []
     for column in range(rows.shape[1]):
         k = len(leaders)
         if k < len(rows) and np.abs(rows[k:, column]).max() > 1e-7:

@@ -36,8 +36,9 @@ def draws(model: Batches, sweeps: int | None, rng: np.random.Generator) -> Array
         length *= 2
         if sweeps or length > _MOST_SWEEPS or length * sampler.work > _MOST_WORK:
             raise Undecided(
-                f"The Gibbs chains have not mixed after {length // 2:,} sweeps: {share:.0%} of some variable's variance "
-                "lies between chains. More sweeps may help, unless hard constraints or strong couplings keep them apart."
+                f"The Gibbs chains have not mixed after {length // 2:,} sweeps: {share:.0%} of some variable's "
+                "variance lies between chains. More sweeps may help, unless hard constraints or strong couplings "
+                "keep them apart."
             )
     return found
 

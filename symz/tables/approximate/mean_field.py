@@ -2,8 +2,8 @@
 
 For any distribution q, ln Z ≥ E_q[ln weight] + H(q), since the gap is a Kullback-Leibler divergence. Over products
 q = Π q_v the best q_v, given the others, is proportional to exp E[ln weight | v]; each such update raises the bound.
-With zeros the bound is finite only if the support of q avoids them all. They start as a penalty that grows, and if
-that ends in conflict the ascent starts again from a single state that a satisfiability solver finds.
+With zeros the bound is finite only if the support of q avoids them all. They start as a penalty that grows. That
+may end in conflict, so one more ascent starts from a single state that a satisfiability solver finds.
 """
 
 from __future__ import annotations
@@ -16,11 +16,11 @@ from scipy.special import entr
 
 from symz.tables.approximate.bethe import propagate, softmax
 from symz.tables.approximate.colours import colours
-from symz.tables.approximate.support import possible_state
+from symz.tables.approximate.support import MOST_GUIDED, possible_state
 from symz.tables.batches import Batch, Batches
 from symz.tables.entries import Array
 
-_MOST_SWEEPS = 300
+_FEWEST_SWEEPS, _MOST_SWEEPS, _MOST_UPDATES = 20, 300, 20_000
 _TOLERANCE = 1e-9
 _PENALTIES = np.geomspace(1, 300, 20)
 
@@ -40,10 +40,11 @@ def best_product(model: Batches) -> MeanField:
     noise = np.random.default_rng(0).uniform(0.9, 1.1, model.unary.shape)
     beliefs = propagate(model, most_rounds=50).marginals * noise
     starts = [softmax(model.unary), softmax(model.unary + tilt), beliefs / beliefs.sum(axis=0)]
-    best = max(map(ascent.annealed, starts), key=lambda found: found.bound)
-    if best.bound == -math.inf and (state := possible_state(model)) is not None:
-        return ascent.climbed((np.arange(len(model.unary))[:, None] == state).astype(float))
-    return best
+    found = list(map(ascent.annealed, starts))
+    may_gain = len(model.sizes) <= MOST_GUIDED or all(each.bound == -math.inf for each in found)
+    if model.has_zeros and may_gain and (state := possible_state(model, beliefs)) is not None:
+        found.append(ascent.climbed((np.arange(len(model.unary))[:, None] == state).astype(float)))
+    return max(found, key=lambda each: each.bound)
 
 
 class _Ascent:
@@ -57,7 +58,8 @@ class _Ascent:
         return self.climbed(q)
 
     def climbed(self, q: Array) -> MeanField:
-        for _ in range(_MOST_SWEEPS):
+        sweeps = _MOST_UPDATES // (1 + sum(map(len, self.split)))
+        for _ in range(min(_MOST_SWEEPS, max(_FEWEST_SWEEPS, sweeps))):
             if self._sweep(q) < _TOLERANCE:
                 break
         return MeanField(self._bound(q), q)

@@ -38,7 +38,7 @@ def upper_bound(model: Batches, entries: int | None = None) -> MiniBuckets:
     factors = list(model.factors())
     search = Search(model.sizes.tolist(), [scope for scope, _ in factors])
     if search.best.cost < _WORTH_SEARCHING:
-        search.improve(price=0.1)
+        search.improve(price=5)
     order = search.best.variables
     turn, sizes = np.argsort(order).tolist(), model.sizes[order].tolist()
     # From here on a variable is known by its turn, and every scope increases.

@@ -12,6 +12,7 @@ from symz.tables.entries import Array
 from symz.tables.inference import no_mass
 
 _MOST_ROUNDS = 200
+MOST_GUIDED = 2000  # With more variables, the search is for any state at all.
 _MOST_ZEROS = 10**6
 _SEARCH_EFFORT = 3 * 10**7  # In the solver's own steps, so that runs repeat exactly.
 
@@ -35,8 +36,8 @@ def pruned(model: Batches) -> Batches:
     return replace(model, unary=np.where(alive, model.unary, -math.inf))
 
 
-def possible_state(model: Batches) -> Array | None:
-    """A joint state of positive weight, found by a satisfiability solver; None if the search gives up."""
+def possible_state(model: Batches, beliefs: Array) -> Array | None:
+    """A state of positive weight near the likeliest in `beliefs`, by a satisfiability solver. None if it gives up."""
     import z3
 
     if sum((batch.logs == -math.inf).sum() for batch in model.batches) > _MOST_ZEROS:
@@ -54,11 +55,17 @@ def possible_state(model: Batches) -> Array | None:
     solver = z3.SolverFor("QF_FD", ctx=context)
     solver.set("rlimit", _SEARCH_EFFORT)
     solver.from_string("\n".join(lines))
-    outcome = solver.check()
-    if outcome == z3.unsat:
-        raise no_mass()
+    wishes = {names[v][k]: beliefs[k, v] for v, k in enumerate(np.where(alive, beliefs, -1).argmax(axis=0).tolist())}
+    literals = {name: z3.Bool(name, context) for name in wishes} if len(wishes) <= MOST_GUIDED else {}
+    while (outcome := solver.check(*literals.values())) == z3.unsat:
+        conflict = [literal.decl().name() for literal in solver.unsat_core()]
+        if not conflict:
+            raise no_mass()
+        del literals[min(conflict, key=wishes.__getitem__)]
+        if solver.statistics().get_key_value("rlimit count") > _SEARCH_EFFORT:
+            literals.clear()
     if outcome != z3.sat:
         return None
     solution = solver.model()
     chosen = {name.name() for name in solution if z3.is_true(solution[name])}
-    return np.array([next(k for k, name in states.items() if name in chosen) for states in names])
+    return np.array([max(states, key=lambda k: (states[k] in chosen, beliefs[k, v])) for v, states in enumerate(names)])

@@ -112,9 +112,11 @@ class Symmetric:
             vector = np.linalg.eigh(self.scaled.toarray())[1][:, 0]
         elif factors := factorize(self.scaled + 1e-12 * sparse.eye_array(self.size), symmetric=True):
             bad = np.flatnonzero(factors.U.diagonal() <= 0)
-            # With a negative pivot, Lᵀv = e gives v·Qv = that pivot.
-            vector = factors.solve(factors.L[:, bad[:1]].toarray()[factors.perm_r, 0]) if len(bad) else None
-            vector = _inverse_iteration(factors) if vector is None else vector
+            if len(bad):
+                # Then Lᵀv is a multiple of that pivot's unit vector, so v·Qv has the pivot's sign.
+                vector = factors.solve(factors.L[:, bad[:1]].toarray()[factors.perm_r, 0])
+            else:
+                vector = _inverse_iteration(factors)
         vector = vector * self.scale
         top = np.abs(vector).round(12 - int(np.log10(np.abs(vector).max()))).argmax()
         part = csgraph.connected_components(self.floats, directed=False)[1]

@@ -24,7 +24,7 @@ from symz.core.progress import progress
 
 EPSILON = float(np.finfo(float).eps)
 _FIRST_ORDER = 1e-3  # Above this, an error estimate that is linear in E means nothing.
-_MOST_WORK = 6e8  # Multiplications of numbers of up to 60 digits.
+_MOST_WORK = 4e8  # Multiplications of numbers of up to 60 digits.
 _PROBES = 3
 
 
@@ -135,8 +135,11 @@ def elimination_order(rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray
 def _eliminate(
     upper: list[dict[int, Decimal]], skew: bool, digits: int, advance: Callable[[int], Any]
 ) -> LogDeterminant | None:
-    """Eliminate in place. Random extra columns y end as the numbers y·A⁻¹y', which measure the inverse."""
-    size = len(upper)
+    """Eliminate in place. Random extra columns y end as the numbers y·A⁻¹y', which measure the inverse.
+
+    None as soon as the arithmetic proves too short.
+    """
+    size, length = len(upper), decimal.getcontext().prec
     probes = range(size, size + _PROBES + 1)
     noise = np.random.default_rng(0).integers(-1732, 1733, (size, len(probes))).tolist()
     for row, draws in zip(upper, noise, strict=True):
@@ -146,19 +149,20 @@ def _eliminate(
     for p in range(0, size, 2 if skew else 1):
         advance(1)
         q = p + skew
-        pivot = upper[p].pop(q, 0)
+        pivot = upper[p].pop(q, Decimal(0))
         if not pivot:
             return None
         product *= pivot
         first, second = sorted((j, entry / pivot) for j, entry in upper[p].items()), sorted(upper[q].items())
         upper[p] = upper[q] = {}
-        ratio, entry = (max(abs(value) for _, value in row) for row in (first, second))
-        largest = max(largest, abs(pivot), entry * max(ratio, 1), ratio * abs(pivot))
+        ratio, top = (max(Decimal(1), *(abs(value) for _, value in row)) for row in (first, second))
+        largest = max(largest, ratio * top, ratio * abs(pivot))
+        if largest.adjusted() > length - digits:
+            return None
         _subtract(upper, first, second, skew)
         if skew:
             _subtract(upper, [(j, -entry) for j, entry in second], first, skew)
     inverse_norm = max(abs(entry) for row in upper[size:] for entry in row.values())
-    length = decimal.getcontext().prec
     error = (largest * size * (inverse_norm + 1)).scaleb(3 - length)
     with precision(digits + 24):
         return LogDeterminant((1 + skew) * abs(product).ln(), error + Decimal(1).scaleb(-digits - 2), length)

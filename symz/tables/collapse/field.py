@@ -66,7 +66,7 @@ class Field:
         # Solving is exact for a right side that is off by the rounding of each row, in this direction or at random.
         rounding = 4 * EPSILON * (abs(self.precision.floats) @ np.abs(solved))
         signs = np.random.default_rng(0).standard_normal(rounding.shape)
-        noise = sum(np.abs(self._solve(rounding * side)[chosen]) for side in (np.sign(solved), signs))
+        noise = np.abs([self._solve(rounding * side)[chosen] for side in (np.sign(solved), signs)]).sum(axis=0)
         moments = _above(solved[chosen], noise)
         covariance, mean = (moments[:, :-1] + moments[:, :-1].T) / 2, moments[:, -1]
         inverse = np.linalg.inv(covariance)

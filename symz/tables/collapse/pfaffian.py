@@ -76,8 +76,9 @@ def log_sum(size: int, edges: np.ndarray, following: np.ndarray, logs: np.ndarra
             weight = {wall: Decimal(str(wall)).exp() for wall in set(walls.tolist())}
             sizes = [weight[wall] for wall in walls.tolist()] + [Decimal(1)] * (len(signs) - len(walls))
             decimals = [sign * size for sign, size in zip(signs.tolist(), sizes, strict=True)]
-        frustration = max(0, float(walls.max()))
-        found = in_decimals(rows, columns, lambda: decimals, places, skew=True, lost=int(2 * frustration))
+        # Only a first guess: the digits that cancel grow with the frustration, and slowly with the size.
+        lost = 1.2 * max(0, float(walls.max())) * len(edges) ** 0.25
+        found = in_decimals(rows, columns, lambda: decimals, places, skew=True, lost=int(lost))
     components = size - len(tree)
     value = total([*logs[:, 0], number(str(found.value)) / 2, (components - face_count) * log(2)])
     return LogDeterminant(value, number(str(found.error)) / 2, found.digits)
