@@ -9,8 +9,10 @@ its value is the most reduced form that was met, with a placeholder for each tot
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -25,7 +27,9 @@ from symz.elimination.task import Move, Task
 from symz.elimination.wording import equations, restricted, with_setting
 from symz.existence.several.comparison import Prover
 
-_EFFORT, _MOST_FACES = 60, 8
+_EFFORT, _MOST_FACES, _ALMOST_ALL = 60, 8, 0.95
+_REFUSALS = (ArithmeticError, NotImplementedError, RecursionError, TypeError, ValueError)
+T = TypeVar("T")
 _UNDEFINED = (sp.nan, sp.zoo)
 
 
@@ -115,10 +119,8 @@ class Search:
             if option in tried or (option.costs > max(self.effort, 0) and len(task.variables) > 1):
                 continue
             tried |= {option}
-            move = attempt(
-                lambda option=option: option.make(task, *option.arguments),
-                seconds=seconds * (0.95 if only else option.patience),
-            )
+            seconds *= _ALMOST_ALL if only else option.patience
+            move = cautiously(partial(option.make, task, *option.arguments), seconds)
             if move is not None:
                 solved = self._follow(task, move)
                 proof = solved.proof
@@ -173,8 +175,8 @@ class Search:
     def _exhausted(self, task: Task, partials: tuple[_Partial, ...]) -> Solved:
         placeholder = sp.Dummy(real=True)
         self.left[placeholder] = task.problem
-        usable = [partial for partial in partials if task.context.possible(partial.valid_if)]
-        best = min([_Partial(placeholder, sp.true, ()), *usable], key=lambda partial: self._difficulty(partial.value))
+        usable = [form for form in partials if task.context.possible(form.valid_if)]
+        best = min([_Partial(placeholder, sp.true, ()), *usable], key=lambda form: self._difficulty(form.value))
         pieces = [(best.value, best.valid_if), *[(placeholder, sp.true)] * (not task.context.holds(best.valid_if))]
         steps = equations(best.steps)
         reached = self.goal is Goal.NUMBER and len(task.variables) == 1
@@ -183,6 +185,14 @@ class Search:
     def _difficulty(self, value: sp.Expr) -> tuple[int, int]:
         sizes = [len(self.left[symbol].variables) for symbol in value.free_symbols if symbol in self.left]
         return max(sizes, default=0), len(sizes)
+
+
+def cautiously(work: Callable[[], T], seconds: float) -> T | None:
+    """The result of work that can be done without. None if it overruns, or if SymPy refuses an expression in it."""
+    try:
+        return attempt(work, seconds=seconds)
+    except _REFUSALS:
+        return None
 
 
 def _with(task: Task, positive: bool) -> Task:
