@@ -56,8 +56,11 @@ class Plan:
         finite = translation.plain(self._verdict.finite_if & ~self._verdict.zero_if) if self._verdict else sp.false
         context = translation.context if finite is sp.false else translation.context.assuming(finite)
         share = 0.5 if len(translation.problem.variables) > 1 else 0.1
-        found = attempt(lambda: elimination.reduce(translation.problem, context), share=share)
-        return found or ([translation.problem], ())
+        # SymPy fails in many ways on odd formulas, and the whole problem can always be integrated as it stands.
+        with suppress(ArithmeticError, ValueError, TypeError):
+            if found := attempt(lambda: elimination.reduce(translation.problem, context), share=share):
+                return found
+        return [translation.problem], ()
 
     @property
     def dimension(self) -> int:
@@ -151,7 +154,12 @@ class Plans:
     def ready(self, values: Values, assume_finite: bool = False) -> Ready:
         """A plan for this point. Refuses unless there is a distribution."""
         is_new = bool(values) and frozenset(values.items()) not in self._own
-        if is_new and (self._own or not self.spec.is_sized) and (plan := self._general) is not None:
+        if (
+            is_new
+            and (self._own or not self.spec.is_sized)
+            and self._is_complete(values)
+            and (plan := self._general) is not None
+        ):
             verdict = plan.verdict(0.3)
             with suppress(BadInput, TooLarge):
                 if _holds(verdict.finite_if, values) is sp.true and _holds(verdict.zero_if, values) is sp.false:
@@ -163,6 +171,14 @@ class Plans:
                 elif assume_finite and _holds(verdict.open_if, values) is sp.true and self._own:
                     return Ready(plan, values, is_proved=False)
         return self._at_point(values, assume_finite)
+
+    def _is_complete(self, values: Values) -> bool:
+        """Whether these are numbers for all the parameters and nothing else. If not, `_at_point` says what is amiss."""
+        names, parameters = {getattr(name, "base", name) for name in values}, self.spec.parameters
+        is_whole = {getattr(name, "base", name) for name in parameters} == names and all(
+            name in values or isinstance(name, sp.IndexedBase) for name in parameters
+        )
+        return is_whole and all(getattr(value, "is_number", False) for value in values.values())
 
     @cached_property
     def _general(self) -> Plan | None:

@@ -3,42 +3,59 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import sympy as sp
+from mpmath.libmp import NoConvergence
 
 from symz.algebra import attempt
+from symz.core.errors import SymzError
 from symz.core.exact import substituted
 from symz.numerics.amounts import CLOSED_FORM, Amount
 from symz.numerics.arithmetic import Point
 from symz.numerics.fields import MOST_BITS, Precise, precise
 from symz.numerics.program import NoRule, compiled
+from symz.numerics.spelling import in_basic_functions
 
 
 def constant(expr: sp.Expr, point: Point, digits: int) -> Amount:
     """The error is infinite if `expr` has no finite real value that could be found."""
-    bits = (digits + 8) * math.log2(10)
     try:
-        amount = _enclosed(expr, point, precise(bits))
-        if amount.digits > digits + 1:
-            return amount
-        if point.is_exact and expr.free_symbols:
-            # With the numbers written in, SymPy cancels what is exactly 0 and decides ties in conditions.
-            exact = attempt(lambda: substituted(expr, point.values), seconds=1, share=0.3)
-            if exact is not None and not exact.has(sp.nan, sp.zoo):
-                return constant(exact, point, digits)
-        while amount.digits <= digits + 1 and (bits := 3 * bits) < MOST_BITS + 20 * digits:
-            better = attempt(partial(_enclosed, expr, point, precise(bits)), share=0.7)
-            if better is None or (not point.is_exact and amount.error / 4 < better.error < math.inf):
-                break
-            amount = better
-            if amount.error == math.inf and bits > 1000 and (rough := _through_complex_numbers(expr, point, digits)):
-                return rough
+        return _sharpened(expr, point, digits)
     except NoRule:
         if (rough := _through_complex_numbers(expr, point, digits)) is None:
             raise
         return rough
+
+
+def _sharpened(expr: sp.Expr, point: Point, digits: int) -> Amount:
+    bits, most = (digits + 8) * math.log2(10), MOST_BITS + 20 * digits
+    amount = _enclosed(expr, point, precise(bits))
+    if amount.digits <= digits + 1 and point.is_exact and expr.free_symbols:
+        # With the numbers written in, SymPy cancels what is exactly 0 and decides ties in conditions.
+        exact = attempt(lambda: written_in(expr, point.exact), seconds=1, share=0.3)
+        if exact is not None and not exact.has(sp.I):
+            expr = exact
+    while amount.digits <= digits + 1 and bits < most:
+        bits = min(3 * bits, most)
+        better = attempt(partial(_enclosed, expr, point, precise(bits)), share=0.7)
+        if better is None or (not point.is_exact and amount.error / 4 < better.error < math.inf):
+            break
+        amount = better
+        if amount.error == math.inf and bits > 500 and (rough := _through_complex_numbers(expr, point, digits)):
+            return rough
     return amount
+
+
+def written_in(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> Any:
+    """`expr` with exact values for its parameters, or as it is where SymPy cannot hold the result."""
+    try:
+        exact = substituted(expr, values)
+    except (SymzError, ValueError):
+        return expr
+    return expr if exact.has(sp.nan, sp.zoo) else in_basic_functions(exact)
 
 
 def _enclosed(expr: sp.Expr, point: Point, field: Precise) -> Amount:
@@ -57,7 +74,7 @@ def _through_complex_numbers(expr: sp.Expr, point: Point, digits: int) -> Amount
         return None
 
     def twice() -> Amount | None:
-        exact, mp = substituted(expr, point.values), precise(8 * digits + 100).context
+        exact, mp = written_in(expr, point.exact), precise(8 * digits + 100).context
         parts = [exact.evalf(places, maxn=20 * places).as_real_imag() for places in (digits + 10, 2 * digits + 20)]
         if not all(part.is_Number and part.is_finite for pair in parts for part in pair):
             return None
@@ -69,4 +86,7 @@ def _through_complex_numbers(expr: sp.Expr, point: Point, digits: int) -> Amount
             Amount(value, error, (CLOSED_FORM,), "estimate") if error < abs(value) * 10.0 ** -min(digits, 15) else None
         )
 
-    return attempt(twice, share=0.5)
+    try:
+        return attempt(twice, share=0.5)
+    except (ArithmeticError, ValueError, NoConvergence):
+        return None

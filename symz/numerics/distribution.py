@@ -46,7 +46,7 @@ class Univariate:
         if p in (0, 1):
             end = self.high if p == 1 else self.low
             value = mp.convert(float(end)) if end.is_infinite else constant(end, self.point, self.digits).value
-            return Amount(value, mp.zero, ("end of the domain",)).estimate(self.digits)
+            return Amount(value, mp.zero, ()).estimate(self.digits)
         # The smaller tail keeps its relative accuracy.
         is_upper = bool(p > sp.S.Half)
         target = constant(1 - p if is_upper else p, self.point, self.digits + 3).value
@@ -64,7 +64,7 @@ class Univariate:
                 middle = mp.floor((low + high) / 2)
                 gap, error = excess(middle)
                 low, high = (low, middle) if gap + error >= 0 else (middle, high)
-            return Amount(high, mp.zero, ("bisection",), "estimate").estimate(self.digits)
+            return Amount(high, mp.zero, self._total().methods, "estimate").estimate(self.digits)
         x = self._root(excess, low, high)
         step = max(
             abs(x) * mp.mpf(10) ** -(self.digits + 1),
@@ -75,7 +75,7 @@ class Univariate:
             if below + first < 0 <= above - second:
                 break
             step *= 4 if above - below > (first + second) / 100 else 1000
-        return Amount(x, step, ("root finding", *self._total().methods), "estimate").estimate(self.digits)
+        return Amount(x, step, self._total().methods, "estimate").estimate(self.digits)
 
     def sample(self, count: int, generator: np.random.Generator) -> Array:
         with np.errstate(all="ignore"):
@@ -122,7 +122,7 @@ class Univariate:
         axis = self.axis
         value = sp.floor(value) if axis.discrete else value
         if (is_above := bool(value >= self.high)) or (value < self.low if axis.discrete else value <= self.low):
-            return Amount(self.mp.convert(int(is_above != is_upper)), self.mp.zero, ("outside the domain",))
+            return Amount(self.mp.convert(int(is_above != is_upper)), self.mp.zero, ())
         part = replace(axis, low=_CUT + int(axis.discrete)) if is_upper else replace(axis, high=_CUT)
         whole = self._total()
         inverse = Amount(1 / whole.value, whole.error / (whole.value * (whole.value - whole.error)), kind=whole.kind)

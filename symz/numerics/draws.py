@@ -29,7 +29,7 @@ _BATCH = 1 << 16
 
 
 def draws(weight: sp.Expr, axis: Axis, point: Point, count: int, generator: np.random.Generator) -> Array:
-    job = Job(point, EXTENDED, math.log(1e-10), _CELLS, Allowance(3e5))
+    job = Job(point, EXTENDED, math.log(1e-10), _CELLS, Allowance(3e4))
     totals = integrand(in_basic_functions(weight), (axis,), (), False).totals(
         (), job, np.full(1, -np.inf, np.longdouble)
     )
@@ -44,7 +44,7 @@ def draws(weight: sp.Expr, axis: Axis, point: Point, count: int, generator: np.r
     while left > 0:
         cell = generator.choice(len(ray), min(_BATCH, int(1.1 * left * areas.sum()) + 16), p=areas / areas.sum())
         u = low[cell] + width[cell] * generator.random(len(cell))
-        x, log = _density(line, ray[cell], u[:, None], level[cell, None] - 20)
+        x, log = _density(line, ray[cell], u[:, None], level[cell, None] - 14)
         if (log[:, 0] > level[cell]).any():
             raise Undecided("The density varies too fast to draw from it.")
         found.append(x[np.log(generator.random(len(cell))) < log[:, 0] - level[cell], 0].astype(float))
@@ -57,7 +57,7 @@ def _cells(line: Line, panels: Panels, mass: float) -> tuple[Array, Array, Array
     """Each cell's ray, start, width and level."""
     error = np.fmax(panels.misfit, panels.doubt)
     is_lost = (panels.high - panels.low < 1e-15 * panels.high) & (panels.mass < mass + _LOST)
-    is_kept = (np.fmax(error, panels.mass) > mass - 45) & ~is_lost
+    is_kept = (np.fmax(error, panels.mass) > mass - 30) & ~is_lost
     panels, error = panels.take(is_kept), error[is_kept]
     edges = panels.low[:, None] + (panels.high - panels.low)[:, None] * np.linspace(0, 1, _CELLS + 1)
     if line.is_discrete:
@@ -65,7 +65,7 @@ def _cells(line: Line, panels: Panels, mass: float) -> tuple[Array, Array, Array
     panel, column = np.nonzero(edges[:, 1:] > edges[:, :-1])
     ray, low, width = panels.ray[panel], edges[panel, column], np.diff(edges)[panel, column]
     u = low[:, None] + width[:, None] * np.array([1e-9, 0.25, 0.5, 0.75, 1 - 1e-9])
-    level = _density(line, ray, u, np.broadcast_to((mass - 45 - np.log(width))[:, None], u.shape))[1].max(axis=1) + 0.2
+    level = _density(line, ray, u, np.broadcast_to((mass - 30 - np.log(width))[:, None], u.shape))[1].max(axis=1) + 0.2
     rough = np.flatnonzero((error > panels.mass - 7)[panel])
     for group in line.by_chart(ray[rough], 2):
         rays = line.rays.take(ray[rough[group]])

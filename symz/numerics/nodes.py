@@ -22,7 +22,7 @@ def without_dead_cases(expr: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp
     """`expr` without the cases that the values rule out: the integrals in those may diverge."""
 
     def pruned(*cases: Any) -> sp.Expr:
-        truths = (substituted(condition, values) for _, condition in cases)
+        truths = (c if c.has(sp.Integral, sp.Sum) else substituted(c, values) for _, c in cases)
         return sp.Piecewise(*((b, t if t.is_Atom else c) for (b, c), t in zip(cases, truths, strict=True)))
 
     return expr.replace(sp.Piecewise, pruned) if expr.has(sp.Piecewise) else expr

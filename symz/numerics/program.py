@@ -5,7 +5,7 @@ product's logarithm is a sum, a power's a product, and a sum of exponentials goe
 exp(800)/(1 + exp(799)) never forms a large number. Only what is asked for is emitted, and each thing once.
 
 The program also lists where the formula can change abruptly: `switches` are the quantities at whose zeros it has a
-kink or a jump, and `ramps` those near whose zeros a smooth function turns (an exponent, or the log of the ratio of
+kink, a jump or a pole, and `ramps` those near whose zeros a smooth function turns (an exponent, or the log of the ratio of
 two summands).
 """
 
@@ -144,12 +144,14 @@ class _Lowering:
         if kind is sp.Mul and sum(map(_is_wide, arguments)) < 2:
             return self.times(*map(self.value, arguments))
         if kind is sp.Pow and not _is_wide(expr.base) and expr.exp.is_Rational and expr.exp.q <= 2:
-            base = self.value(expr.base) if expr.exp.q == 1 else self.emit("sqrt", self._root_base(expr.base))
+            self._watch_base(expr.base, expr.exp)
+            base = self.value(expr.base) if expr.exp.q == 1 else self.emit("sqrt", self.value(expr.base))
             power = base if abs(expr.exp.p) == 1 else self.emit("power", base, data=abs(expr.exp.p))
             return power if expr.exp.p > 0 else self.emit("reciprocal", power)
         if kind in (sp.Mul, sp.Pow, sp.exp, *_LOGARITHMIC):
             return self.times(self.sign(expr), self.emit("exp", self.watched(self.ramps, self.log(expr))))
         if kind is sp.log:
+            self._watch_base(arguments[0], sp.S.NegativeOne)
             return self.add(self.log(arguments[0]), self._real_if_positive(arguments[0]))
         if kind is sp.Piecewise:
             return self._cases(expr, self.value)
@@ -194,8 +196,7 @@ class _Lowering:
         if kind is sp.Mul:
             return self._log_product(expr)
         if kind is sp.Pow:
-            if not expr.exp.is_integer and expr.base.is_Add:
-                self._root_base(expr.base)
+            self._watch_base(expr.base, expr.exp)
             size = self.log(expr.base)
             scale = "multiply" if expr.exp.is_Number else "scale"
             return size if size == self.zero else self.emit(scale, self.value(expr.exp), size)
@@ -285,9 +286,14 @@ class _Lowering:
         """0, or nan where `expr` is negative."""
         return self.zero if self._is_positive(expr) else self.emit("guard", self.sign(expr))
 
-    def _root_base(self, base: sp.Expr) -> int:
-        value = self.value(base)
-        return value if self._is_positive(base) or _is_wide(base) else self.watched(self.switches, value)
+    def _watch_base(self, base: sp.Expr, power: sp.Expr) -> None:
+        """Near a zero of its base, a power may have a kink or a peak whose flanks are too low to be noticed."""
+        if power.is_Integer and power.is_positive:
+            return
+        for factor in sp.Mul.make_args(base.args[0] if isinstance(base, sp.Abs) else base):
+            is_tame = self._is_positive(factor) and (power.is_positive or _is_floored(factor))
+            if factor.is_Add and not is_tame:
+                self.watched(self.switches, self.value(factor))
 
     def _parts(self, total: sp.Expr) -> tuple[int, int]:
         """The logarithms of the sum of the positive terms and of the negative ones."""
@@ -342,6 +348,11 @@ class _Lowering:
         if isinstance(condition, sp.ITE | sp.Xor | sp.Implies | sp.Equivalent):
             return self.truth(condition.to_nnf())
         raise NoRule(f"There is no numerical rule for the condition {condition}.")
+
+
+def _is_floored(total: sp.Expr) -> bool:
+    """Whether a sum of positive terms has no deep valley: it is 1 plus exponentials, whose ratios are watched."""
+    return all(term == 1 or isinstance(term, sp.exp) for term in total.args)
 
 
 def _is_wide(expr: sp.Expr) -> bool:

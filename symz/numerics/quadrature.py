@@ -11,13 +11,11 @@ import numpy as np
 import sympy as sp
 
 from symz.algebra import attempt
-from symz.core.errors import TooLarge
-from symz.core.exact import substituted
 from symz.core.problem import Axis
 from symz.numerics.adaptive import Totals
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
-from symz.numerics.constants import constant
+from symz.numerics.constants import constant, written_in
 from symz.numerics.fields import EXTENDED, Field, precise
 from symz.numerics.iterated import integrand
 from symz.numerics.job import Allowance, Job, Request, in_time
@@ -25,12 +23,12 @@ from symz.numerics.nodes import name_of, outermost_totals, unnested
 from symz.numerics.program import compiled
 from symz.numerics.rays import OUTWARD, UNMOVED
 from symz.numerics.roots import roots_near
-from symz.numerics.spelling import in_basic_functions
 from symz.numerics.tails import stretched
 from symz.numerics.waves import Part, is_endless, unwound, waves
 
 _MACHINE_DIGITS = int(-EXTENDED.log_eps / math.log(10)) - 2
 _MOST_REMEDIES = 5
+_HOPELESS = 1e100  # A logarithm this large comes from a weight that grows for ever.
 
 
 @dataclass(frozen=True)
@@ -46,22 +44,31 @@ class Quadrature:
     def total(self) -> Amount:
         if waves(self.weight, self.axes[0].variable) and (parts := self._unwound()):
             return self._sum(parts)
-        digits = min(self.request.digits, _MACHINE_DIGITS)
+        asked = self.request.digits
+        digits = min(asked, _MACHINE_DIGITS)
         amount, totals = self.run(EXTENDED, digits)
-        if not self._reaches(amount, totals, digits) and self.remedies < _MOST_REMEDIES:
-            for remedy in (self._exactly, self._with_more_anchors, self._with_stretched_ends, self._rescaled):
-                if (cured := in_time(partial(remedy, totals))) is not None:
-                    return cured.better(amount)
-        extra = 0
-        while not self._reaches(amount, totals, self.request.digits) and extra < 2 * self.request.digits + 30:
+        if not self._reaches(amount, totals, digits) and (cured := self._cured(totals)):
+            return cured.better(amount)
+        extra = 0 if totals.error[0] < np.inf or totals.beyond is None or totals.beyond.max() < np.inf else math.inf
+        while not self._reaches(amount, totals, asked) and extra < 2 * asked + 30:
             # What cancelled, or was lost in placing the nodes, is made up for by working with that many more digits.
-            extra += 10 + math.ceil(min(digits - amount.digits, 20)) * (amount.digits < digits - 2)
-            field = precise((self.request.digits + extra) * math.log2(10))
-            found = in_time(partial(self.run, field, self.request.digits))
+            extra += 10 + math.ceil(min(max(digits - amount.digits - 2, 0), 20))
+            found = in_time(partial(self.run, precise((asked + extra) * math.log2(10)), asked))
             if found is None or not found[0].error < amount.error / 100:
                 return amount.better(found and found[0])
-            amount, totals, digits = found[0].better(amount), found[1], self.request.digits
+            amount, totals, digits = found[0].better(amount), found[1], asked
+            is_cut_short = totals.beyond is not None and totals.beyond.max() > totals.error[0] - 3
+            if is_cut_short and not self._reaches(amount, totals, asked):
+                return amount.better(self._cured(totals))
         return amount
+
+    def _cured(self, totals: Totals) -> Amount | None:
+        """The total by the first remedy that applies."""
+        if totals.mass[0] > _HOPELESS:
+            return None
+        remedies = (self._exactly, self._with_more_anchors, self._with_stretched_ends, self._rescaled)
+        found = (in_time(partial(remedy, totals)) for remedy in remedies if self.remedies < _MOST_REMEDIES)
+        return next(filter(None, found), None)
 
     def run(self, field: Field, digits: int) -> tuple[Amount, Totals]:
         order = 32 if digits <= 20 else min(8 * math.ceil(digits / 8 + 1), 160)
@@ -103,18 +110,18 @@ class Quadrature:
     def _exact(self) -> Quadrature:
         """The same with the parameters' values written in, so that SymPy cancels what can be cancelled."""
         values = self.request.point.exact
-        ends = [[substituted(end, values) for end in (axis.low, axis.high)] for axis in self.axes]
+        ends = [[written_in(end, values) for end in (axis.low, axis.high)] for axis in self.axes]
         axes = tuple(replace(axis, low=low, high=high) for axis, (low, high) in zip(self.axes, ends, strict=True))
-        try:
-            return replace(self, weight=in_basic_functions(substituted(self.weight, values)), axes=axes)
-        except TooLarge:
-            return self
+        return replace(self, weight=written_in(self.weight, values), axes=axes)
 
     @property
     def _is_separate(self) -> bool:
         """Whether the first axis can be changed without touching the others."""
         axis, *inner = self.axes
-        return (axis.low + sp.I * axis.high).is_number and not any(a.total(sp.S.One).has(axis.variable) for a in inner)
+        is_numeric = not sp.Tuple(axis.low, axis.high).free_symbols and self.weight.free_symbols.isdisjoint(
+            self.request.point.exact
+        )
+        return is_numeric and not any(a.total(sp.S.One).has(axis.variable) for a in inner)
 
     def _exactly(self, _: Totals) -> Amount | None:
         exact = self._exact
@@ -148,7 +155,10 @@ class Quadrature:
             return None
         places, gaps, amounts = self._places(), [], []
         half = sp.S.Half if axis.discrete else sp.S.Zero
-        for _, rough, _, direction, kind, length in zip(*totals.line.rays.take(failed), strict=True):
+        rays = totals.line.rays.take(failed)
+        for rough, direction, kind, length in zip(
+            EXTENDED.cast(rays.anchor), rays.direction, rays.kind, EXTENDED.cast(rays.length), strict=True
+        ):
             anchor = min(places, key=lambda place: abs(places[place] - rough))
             size = sp.Integer(2) ** math.floor(np.log2(length))
             step = int(direction) * (
@@ -185,11 +195,11 @@ class Quadrature:
         """Where panels shrank to nothing, there is a singular point or a needle that the anchors had missed."""
         if totals.panels is None or totals.line is None or len(self.axes) > 1:
             return None
-        panels, rays = totals.panels, totals.line.rays
+        panels, rays, field = totals.panels, totals.line.rays, totals.line.job.field
         error = np.fmax(np.fmax(panels.misfit, panels.doubt), panels.noise)
-        stuck = panels.take((panels.high - panels.low < 1e-7 * panels.high) & (error >= totals.error[0] - 12))
+        stuck = panels.take((field.rough(panels.low / panels.high) > 1 - 1e-7) & (error >= totals.error[0] - 12))
         rays = rays.take(stuck.ray)._replace(chart=np.full(len(stuck.ray), UNMOVED))
-        places = rays.locate(stuck.low[:, None], EXTENDED)[0].ravel().astype(float)
+        places = rays.locate(stuck.low[:, None], field)[0].ravel().astype(float)
         guesses = sorted({float(f"{place:.7e}") for place in places})[:200]
         found = [
             root

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -86,7 +87,31 @@ def in_basic_functions(expr: sp.Basic) -> sp.Basic:
     arguments = tuple(map(in_basic_functions, expr.args))
     if type(expr) in _SPELLINGS:
         return _SPELLINGS[type(expr)](*arguments)
+    if expr.is_Add and expr.has(*(kind for kind, _ in _JOINED)):
+        arguments = _joined(list(arguments))
     return expr if arguments == expr.args else expr.func(*arguments)
+
+
+# For f(x) + level, which loses every digit somewhere, a form that does not.
+_JOINED: dict[tuple[Any, int], Callable[[sp.Expr], sp.Expr]] = {
+    (sp.erf, 1): lambda x: sp.erfc(-x, evaluate=False),
+    (sp.erf, -1): lambda x: -sp.erfc(x, evaluate=False),
+    (sp.erfc, -2): lambda x: -sp.erfc(-x, evaluate=False),
+    (sp.tanh, 1): lambda x: 2 / (1 + sp.exp(-2 * x)),
+    (sp.tanh, -1): lambda x: -2 / (1 + sp.exp(2 * x)),
+    (sp.cos, 1): lambda x: 2 * sp.cos(x / 2) ** 2,
+    (sp.cos, -1): lambda x: -2 * sp.sin(x / 2) ** 2,
+    (sp.cosh, -1): lambda x: 2 * sp.sinh(x / 2) ** 2,
+}
+
+
+def _joined(terms: list[sp.Expr]) -> tuple[sp.Expr, ...]:
+    for term, ((kind, level), form) in itertools.product(terms.copy(), _JOINED.items()):
+        for function in (factor for factor in sp.Mul.make_args(term) if isinstance(factor, kind)):
+            if term in terms and (partner := level * term / function) in terms:
+                terms.remove(partner)
+                terms[terms.index(term)] = term / function * form(function.args[0])
+    return tuple(terms)
 
 
 def growth(function: sp.Expr) -> sp.Expr:

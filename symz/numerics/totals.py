@@ -67,8 +67,10 @@ def log_total(
 def total(problem: Problem, request: Request) -> Amount:
     """The total, with whatever error was reached."""
     if problem.weight.has(sp.Integral, sp.Sum):
+        size = len(problem.axes)
         weight, point = without_closed_totals(problem.weight, problem.variables, request)
-        problem, request = replace(problem, weight=weight), replace(request, point=point)
+        problem, request = _flattened(replace(problem, weight=weight)), replace(request, point=point)
+        request = replace(request, signed=request.signed or len(problem.axes) > size)
     parts = independent_parts(problem)
     each = replace(request, is_log=request.is_log and len(parts) == 1)
     amount = reduce(mul, (_connected(part, each) for part in parts))
@@ -91,6 +93,15 @@ def without_closed_totals(expr: sp.Expr, variables: Sequence[sp.Symbol], request
             values |= point.values
             expr = expr.xreplace({node: reduce(lambda body, axis: axis.total(body), reversed(axes), weight)})
     return expr, Point(values)
+
+
+def _flattened(problem: Problem) -> Problem:
+    """Where the weight is a multiple of one total, the problem with that total's axes as its own."""
+    nodes, factors = outermost_totals(problem.weight), sp.Mul.make_args(problem.weight)
+    if len(nodes) != 1 or [factor for factor in factors if factor.has(*nodes)] != nodes:
+        return problem
+    weight, axes = unnested(nodes[0])
+    return _flattened(Problem(problem.weight.xreplace({nodes[0]: weight}), problem.axes + axes, problem.choices))
 
 
 def _connected(problem: Problem, request: Request) -> Amount:

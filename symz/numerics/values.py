@@ -54,7 +54,7 @@ def evaluate(expr: sp.Expr, point: Mapping[Any, Any] | None = None, digits: int 
             amount, before = amount.better(in_time(partial(total, Problem(expr), request))), amount
             if amount.digits < 0 or amount.error > before.error / 100:
                 break
-    if amount.error == math.inf:
+    if amount.digits < 0 and amount.error > 1:
         raise Undecided("No finite real value was found for the formula at this point.")
     return amount.estimate(digits)
 
