@@ -66,6 +66,9 @@ def as_condition(cell: Cell) -> Boolean:
 def _written(expr: sp.Expr, mask: int) -> Boolean:
     if isinstance(expr, Opaque) and mask != ANY:
         return expr.args[0] if mask & POS else ~expr.args[0]
+    if mask in (POS, NEG) and expr.has(sp.floor) and not _solvable((Atom(expr, NONZERO ^ mask),)):
+        # "Not an integer" reads better as an inequation, which also stays defined at complex values.
+        return relation(expr, NONZERO)
     return relation(expr, mask)
 
 

@@ -63,6 +63,7 @@ SHAPES: dict[type, Shape] = {
     sp.frac: Shape((NONNEG, ZERO, NONNEG), _0, _1),
     sp.gamma: Shape((NONZERO, NONZERO, POS)),
     sp.factorial: Shape((NONZERO, POS, POS)),
+    sp.factorial2: Shape((NONZERO, POS, POS)),
     sp.besselk: Shape(_RIGHT_POSITIVE),
     sp.expint: Shape(_RIGHT_POSITIVE),
     sp.uppergamma: Shape(_RIGHT_POSITIVE),
@@ -130,6 +131,8 @@ def composed_signs(expr: sp.Expr, signs_of: Callable[[sp.Expr], int]) -> int:
         return (
             POS if all(signs_of(part) == POS for part, _ in needs) else ANY if signs_of(expr.args[0]) & NEG else NONNEG
         )
+    if isinstance(expr, sp.besseli) and expr.args[0].is_Integer and expr.args[0] != 0:
+        return _power_signs(signs_of(expr.args[1]), abs(expr.args[0]), signs_of)
     needs = positive_when(expr)
     return POS if needs and all(signs_of(part) & ~mask == 0 for part, mask in needs) else ANY
 

@@ -30,6 +30,7 @@ from symz.core.spec import Spec
 from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
 from symz.elimination.validity import validity, within
+from symz.model.likelihoods import verdict_of_likelihood
 from symz.model.translate import Translation, stays_indexed
 from symz.model.verdicts import Deferred, Judged, judged, proper, undecided
 from symz.notation import text
@@ -97,6 +98,8 @@ class Masses:
         return answer
 
     def verdict(self) -> Verdict:
+        if self._verdict is None and not self.given:
+            self._verdict = verdict_of_likelihood(self.spec)
         if self._verdict is None or self._verdict.open_if is not sp.false:
             self._verdict = judged(self.translation, lambda p, c: Solved(sp.S.One, elimination.prove(p, c))).verdict
         return self._verdict

@@ -17,10 +17,11 @@ from symz.algebra.standins import OPAQUE, StandIns
 from symz.core.axes import Region, assumptions, inside, region
 from symz.core.domains import Domain, OneHot, Power, Simplex, state_count, states
 from symz.core.errors import BadInput, NotAWeight, TooLarge, Undecided
-from symz.core.exact import exact, renamed
+from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.functions import sigmoid, softplus
 from symz.core.problem import Problem
+from symz.core.relabel import renamed
 from symz.core.spec import Key, Spec, domain_parts, written_out
 from symz.core.steps import Proof, Step
 from symz.indexed import State, collapse
