@@ -18,6 +18,7 @@ from symz.core.steps import Proof, Step
 from symz.existence.several.sparse import Number
 
 _RELATIONS = {1: positive, 0: zero, -1: negative}
+_WITNESSES = ("escape", "heavy-tube", "singular-subspace")
 
 
 class Stuck(Exception):
@@ -99,6 +100,26 @@ def only(shows: Literal["finite", "infinite"], proof: Proof) -> Proof:
     """What a proof about an upper or a lower bound shows of the total itself."""
     steps = tuple(step for step in proof.steps if step.shows == shows)
     return Proof(proof.finite_if, steps=steps) if shows == "finite" else Proof(sp.false, proof.infinite_if, steps)
+
+
+def concise(proof: Proof, context: Context) -> Proof:
+    """`proof` with each sentence said once, and without the witnesses of divergence that others make needless."""
+    steps: list[Step] = []
+    for step in proof.steps:
+        twin = next((k for k, old in enumerate(steps) if replace(old, requires=step.requires) == step), None)
+        if twin is None:
+            steps.append(step)
+        else:
+            steps[twin] = replace(step, requires=steps[twin].requires | step.requires)
+    for step in [step for step in steps if step.shows == "infinite"]:
+        rivals = [
+            other.requires
+            for other in steps
+            if other.rule == step.rule and other.shows == step.shows and other is not step
+        ]
+        if rivals and step.rule in _WITNESSES and not context.possible(step.requires & ~sp.Or(*rivals)):
+            steps.remove(step)
+    return replace(proof, steps=tuple(steps))
 
 
 def _stated(when: Boolean, proof: Proof) -> Proof:

@@ -20,7 +20,7 @@ from symz.existence.several.newton.cells import cover
 from symz.existence.several.newton.reader import Reader
 from symz.existence.several.newton.ring import Ring
 from symz.existence.several.rates.forms import Forms
-from symz.existence.several.sparse import Number, dot, ratio
+from symz.existence.several.sparse import Number, dot, indices, ratio
 
 _SLIGHT, _STEEP = sp.Rational(1, 100), sp.Integer(100)
 
@@ -46,22 +46,26 @@ class _Mixture:
         scale, variables = axis.variable, [other.variable for other in self.others]
         exponent, powers = log_form(signs.context.apply(problem.weight), self.inside)
         reader = Reader(Ring(next(cover(scale, (axis,))), signs))
-        factors, energies, degrees = [base**power for base, power in powers.items()], [], set()
-        for share, term in Forms(problem.axes, signs).summands(exponent, 1):
-            cofactor, shape = (share * term).as_independent(scale, as_Add=False)
-            if shape == 1 or not term.has(*variables):
-                factors.append(sp.exp(share * term))
-            elif shape.has(*variables) or [index for index, _ in reader.term(shape)[1]] != [0]:
-                raise Stuck
+        factors = [base**power for base, power in powers.items()]
+        pairs = [
+            (c * term).as_independent(scale, as_Add=False)
+            for c, term in Forms(problem.axes, signs).summands(exponent, 1)
+        ]
+        shared = [shape for cofactor, shape in pairs if shape != 1 and (cofactor * shape).has(*variables)]
+        if not shared or any(shape.has(*variables) for shape in shared):
+            raise Stuck
+        monomial, self.energy = reader.term(shared[0])[1], sp.S.Zero
+        for cofactor, shape in pairs:
+            if (shape.is_Pow or shape in shared) and reader.term(shape)[1] == monomial:
+                self.energy -= cofactor * reader.term(shape)[0]
             else:
-                energies.append(-cofactor * reader.term(shape)[0])
-                degrees.add(reader.term(shape)[1][0][1])
+                factors.append(sp.exp(cofactor * shape))
         prior = sp.Mul(*(factor for factor in factors if factor.has(scale)))
-        self.rest, self.energy = sp.Mul(*(factor for factor in factors if not factor.has(scale))), sp.Add(*energies)
-        if len(degrees) != 1 or prior.has(*variables) or not self._is_positive(self.energy):
+        self.rest = sp.Mul(*(factor for factor in factors if not factor.has(scale)))
+        if indices([monomial]) != [0] or prior.has(*variables) or not self._is_positive(self.energy):
             raise Stuck
         coefficient, density = reader.term(prior)
-        if coefficient == 0 or not signs(degree := degrees.pop()):
+        if coefficient == 0 or not signs(degree := monomial[0][1]):
             raise Stuck
         scales = Scales(reader.ring, *mass_and_energy(reader.ring, density))
         self.far_end = axis.low if axis.low.is_infinite == (signs(degree) < 0) else axis.high

@@ -11,7 +11,7 @@ import sympy as sp
 from symz.algebra import Context, attempt, nonzero, zero
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import Signs, by_cases, either
+from symz.existence.several.cases import Signs, by_cases, concise, either
 from symz.existence.several.comparison import Prover, by_dropping_factors, by_terms
 from symz.existence.several.coordinates import by_half_angles, by_linear_change, on_other_scales
 from symz.existence.several.entropy import by_deviance
@@ -22,10 +22,11 @@ from symz.existence.several.rates import by_exponential_rates
 _SHARE, _FEW_AXES = 0.6, 2
 
 
-def decide(problem: Problem, context: Context, prove: Prover | None = None) -> Proof:
+def decide(problem: Problem, context: Context, prove: Prover | None = None, quick: bool = False) -> Proof:
     """Where the total of a weight over several axes is finite, and where it is infinite.
 
     Some criteria lead to simpler problems. Those go to `prove`, if a stronger prover than this one is given.
+    If `quick`, only the criteria that stay cheap with many variables are tried.
 
     Examples
     --------
@@ -38,24 +39,26 @@ def decide(problem: Problem, context: Context, prove: Prover | None = None) -> P
     """
     constant, weight = problem.weight.as_independent(*problem.variables, as_Add=False)
     cases, left = [], sp.true
-    for criterion in _criteria(replace(problem, weight=weight), prove or decide):
+    for criterion in _criteria(replace(problem, weight=weight), prove or partial(decide, quick=quick), quick):
         proof = attempt(partial(criterion, context.assuming(left)), share=_SHARE) or Proof()
         if proof.finite_if is not sp.false or proof.infinite_if is not sp.false:
             cases.append((left, proof))
             left = context.reduce(left & ~proof.finite_if & ~proof.infinite_if)
             if left is sp.false:
                 break
-    proof = either(cases)
+    proof = concise(either(cases), context)
     if 0 not in context.signs(constant):
         return proof
     vanishing = Proof(sp.true, steps=(Step("zero", "The weight vanishes.", shows="finite"),))
     return either([(nonzero(constant), proof), (zero(constant), vanishing)])
 
 
-def _criteria(problem: Problem, prove: Prover) -> Iterator[Callable[[Context], Proof]]:
+def _criteria(problem: Problem, prove: Prover, quick: bool) -> Iterator[Callable[[Context], Proof]]:
     mixing = partial(_forking, partial(by_mixing, prove=prove), problem)
     yield partial(_forking, by_exponential_rates, problem)
     yield from [mixing] * (len(problem.axes) > _FEW_AXES)
+    if quick:
+        return
     yield partial(by_linear_change, problem, prove=prove)
     yield partial(by_terms, problem, prove=prove)
     if rescaled := on_other_scales(problem):

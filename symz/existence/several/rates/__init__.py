@@ -2,8 +2,10 @@
 
 tails        a function of one linear form, far out on either side
 polynomial   the directions that a polynomial energy closes
+forms        a factor as a function of linear forms
 recession    the whole weight as an exponential rate, walls and powers
 program      the directions that do not decay, by a linear program confirmed in rationals
+flats        power counting where factors vanish or blow up
 criterion    the verdict, with power counting on the directions that do not decay
 """
 
