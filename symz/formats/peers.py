@@ -11,6 +11,7 @@ import sympy as sp
 from symz.core.domains import States
 from symz.core.errors import BadInput
 from symz.core.factors import Table
+from symz.model.directed import Directed
 from symz.model.model import Model
 
 
@@ -41,7 +42,7 @@ def from_pgmpy(network: Any) -> Model:
     children = {variables[-1] for variables, _ in tables} if hasattr(network, "cpds") else labels
     for node in [node for node in nodes if node not in children]:
         raise BadInput(f"The variable {node} has no table.")
-    return _model({name: labels[name] for name in (*nodes, *labels)}, tables)
+    return _model({name: labels[name] for name in (*nodes, *labels)}, tables, hasattr(network, "cpds"))
 
 
 def from_pyagrum(network: Any) -> Model:
@@ -62,10 +63,13 @@ def from_pyagrum(network: Any) -> Model:
     variables = map(network.variable, sorted(network.nodes()))
     # pyAgrum's first variable runs fastest.
     tables = [(tensor.names[::-1], tensor.toarray()) for tensor in tensors]
-    return _model({variable.name(): variable.labels() for variable in variables}, tables)
+    return _model({variable.name(): variable.labels() for variable in variables}, tables, hasattr(network, "cpt"))
 
 
-def _model(labels: Mapping[Any, Sequence[Any]], tables: Sequence[tuple[Sequence[Any], Any]]) -> Model:
+def _model(
+    labels: Mapping[Any, Sequence[Any]], tables: Sequence[tuple[Sequence[Any], Any]], is_directed: bool
+) -> Model:
+    """In a directed model each table ends with its child."""
     symbols = {name: sp.Symbol(str(name)) for name in labels}
     if len(set(symbols.values())) < len(symbols):
         raise BadInput("Two variables have names that read the same.")
@@ -75,4 +79,8 @@ def _model(labels: Mapping[Any, Sequence[Any]], tables: Sequence[tuple[Sequence[
         else States(tuple(own))
         for name, own in labels.items()
     }
-    return Model([Table([symbols[name] for name in names], array) for names, array in tables], over=over)
+    factors = [Table([symbols[name] for name in names], array) for names, array in tables]
+    if not is_directed:
+        return Model(factors, over=over)
+    by_child = {factor.variables[-1]: factor for factor in factors}
+    return Directed.of(Model([by_child[symbol] for symbol in over], over=over).spec)

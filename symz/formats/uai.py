@@ -63,7 +63,7 @@ def evidence(text: str, sizes: list[int]) -> dict[int, int]:
     """The number of each observed variable, and of its state."""
     tokens = Tokens(without(_COMMENTS, text))
     if not tokens:
-        return {}
+        raise tokens.error("the file is empty. No evidence is written as 0.")
     if len(tokens.words) % 2 == 0 and tokens.integer("the number of samples") != 1:
         raise tokens.error("evidence is a count and that many pairs of variable and state, for a single sample.")
     found: dict[int, int] = {}

@@ -73,7 +73,7 @@ class Search:
     def improve(self, price: float) -> bool:
         """Keep looking while that pays, if a unit of cost takes `price` nanoseconds. Say whether it helped."""
         before, self._price = self._best, price
-        while self._core and self._effort + _EFFORT_PER_VERTEX * len(self._core) < self._allowance():
+        while self._core and self._effort + _EFFORT_PER_VERTEX * (len(self._core) + 15) < self._allowance():
             self._attempt()
         return self._best is not before
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,10 +50,11 @@ class ByVariable(dict[sp.Expr, Any]):
     errors: Mapping[sp.Expr, Any] | None = None
 
     def __missing__(self, name: Any) -> Any:
-        for symbol, value in self.items():
-            if str(symbol) == str(name):
-                return value
-        raise KeyError(name)
+        return self._by_name[str(name)]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Any]:
+        return {symbol.name: value for symbol, value in self.items()}
 
 
 def marginals(spec: Spec, at: At, method: str | None, seed: Any, executor: Executor | None, memory: Any) -> ByVariable:
@@ -215,11 +217,10 @@ def log_likelihood(model: Any, data: Any, at: At, options: dict[str, Any]) -> Es
     whole = model.log_partition(**options)
     counts = Counter(frozenset(row.items()) for row in rows)
     terms = [(-len(rows), whole), *((n, model.given(dict(row)).log_partition(**options)) for row, n in counts.items())]
-    total = sum(n * sp.Rational(sp.Float(term.value, precision=max(53, 8 * whole.digits_asked))) for n, term in terms)
+    bits = 8 * whole.digits_asked + 60
+    total = sp.Add(*(n * sp.Rational(sp.Float(term.value, precision=bits)) for n, term in terms))
     error = sum(abs(n) * term.error for n, term in terms) if rows else 0.0
-    value, error = rounded(
-        libmp.from_rational(total.p, total.q, 8 * whole.digits_asked + 60), error, whole.digits_asked
-    )
+    value, error = rounded(libmp.from_rational(total.p, total.q, bits), error, whole.digits_asked)
     kinds = {term.kind for _, term in terms}
     kind: Any = "approximation" if error == math.inf else kinds.pop() if len(kinds) == 1 else "estimate"
     step = Step("likelihood", "Each observation adds ln Z with its states fixed, less ln Z of the whole model.")

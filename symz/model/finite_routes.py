@@ -29,7 +29,7 @@ from symz.tables.tabulate import tabulate
 At = Mapping[Any, Any] | None
 
 ELIMINATION = "variable elimination"
-EXACT = (None, "exact", "elimination")
+EXACT = (None, "exact")
 # Past about half a second of elimination, the planar route is worth a look.
 _COSTLY_NANOSECONDS = 5e8
 _COSTLY_PER_VARIABLE = 1e5
@@ -66,23 +66,29 @@ def log_partition(
     constants = (table for scope, table in zip(job.scopes, job.tables, strict=True) if not scope)
     if any(not table if isinstance(table, np.ndarray) else table.logs == -math.inf for table in constants):
         raise inference.no_mass()
-    closed: tuple[Step, ...] = ()
-    time = job.search.best.time(1 if digits is None or digits <= 12 else 100)
-    if time > _COSTLY_NANOSECONDS + _COSTLY_PER_VARIABLE * len(job.sizes) and method != "elimination":
-        from symz.model import routes
-
-        planar = routes.planar_log_partition(network, digits)
-        if isinstance(planar, Estimate):
-            return planar
-        closed = (planar,)
+    planar = _planar_if_costly(job, digits)
+    if isinstance(planar, Estimate):
+        return planar
     try:
-        count = counting.count_if_quicker(job, Doubles.price.entry) if method != "elimination" else None
+        count = counting.count_if_quicker(job, Doubles.price.entry)
         estimate = _eliminated(job, digits) if count is None else _counted(count, digits)
     except Hopeless as refusal:
-        estimate = _counted(
-            counting.count_or_refuse(job, Hopeless(" ".join([str(refusal), *map(sentence, closed)]))), digits
-        )
-    return replace(estimate, derivation=Derivation((*closed, *estimate.derivation))) if closed else estimate
+        explained = Hopeless(f"{refusal} {sentence(planar)}") if planar else refusal
+        estimate = _counted(counting.count_or_refuse(job, explained), digits)
+    return replace(estimate, derivation=Derivation((planar, *estimate.derivation))) if planar else estimate
+
+
+def _planar_if_costly(job: Job, digits: int | None) -> Estimate | Step | None:
+    """The planar route's answer, or why it is closed; None if elimination is cheap anyway."""
+    time = job.search.best.time(1 if digits is None or digits <= 12 else 100)
+    if time < _COSTLY_NANOSECONDS + _COSTLY_PER_VARIABLE * len(job.sizes):
+        return None
+    from symz.model import routes
+
+    try:
+        return routes.planar_log_partition(job.network, digits)
+    except TooLarge as refusal:
+        return Step("not-planar", "The planar route is closed. {why}", names={"why": str(refusal)})
 
 
 def _eliminated(job: Job, digits: int | None) -> Estimate:
@@ -95,8 +101,8 @@ def _eliminated(job: Job, digits: int | None) -> Estimate:
         with suppress(Hopeless):
             precise, bound = inference.precise_log_total(job, digits + 2, rough)
             bits = libmp.dps_to_prec(len(precise.as_tuple().digits) + 5)
-            raw = (libmp.from_rational(*number.as_integer_ratio(), bits) for number in (precise, bound))
-            value, error = rounded(*raw, digits)  # type: ignore[call-arg, arg-type]
+            middle, radius = (libmp.from_rational(*number.as_integer_ratio(), bits) for number in (precise, bound))
+            value, error = rounded(middle, radius, digits)
             steps = job.steps()
     return Estimate(value, error, ELIMINATION, "bound", digits or 15, Derivation(steps))
 

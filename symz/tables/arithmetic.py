@@ -104,10 +104,9 @@ class Doubles(Semiring):
 
     @classmethod
     def load(cls, tables: Sequence[Entries]) -> Loaded:
-        formulas = [table for table in tables if type(table) is not np.ndarray]
-        if not formulas:
-            arrays = [table if table.dtype == float else table.astype(float) for table in tables]
-            flat, starts = _joined(arrays)
+        arrays = [np.asarray(table, float) for table in tables if isinstance(table, np.ndarray)]
+        if len(arrays) == len(tables):
+            flat, starts = _joined([array if array.size < 4096 else _extremes(array) for array in arrays])
             reaches = np.maximum.reduceat(np.abs(np.frexp(flat)[1]), starts) + 1
             return Loaded(arrays, reaches.tolist(), error=UNIT * len(arrays))
         shifted = Logs.load(tables)
@@ -152,10 +151,7 @@ class Doubles(Semiring):
 
     def _centred(self, tensor: Tensor) -> Tensor:
         label, array, _ = tensor
-        high, low = array.max(), array.min()
-        if not low:
-            low = np.where(array > 0, array, high).min()
-        top, bottom = math.frexp(high)[1], math.frexp(low)[1]
+        top, bottom = (math.frexp(entry)[1] for entry in _extremes(array))
         middle = (top + bottom) // 2
         self._exponent += middle
         scaled = array * 2.0**-middle if abs(middle) < 1000 else np.ldexp(array, -middle)
@@ -166,7 +162,7 @@ class Doubles(Semiring):
         with np.errstate(divide="ignore"):
             *scalars, last = [np.log(root) for root in roots]
         parts = [self._exponent * math.log(2), *map(float, scalars)]
-        size = sum(map(abs, parts)) + _span(last)
+        size = sum([abs(part) for part in parts if part > -math.inf]) + _span(last)
         return last + math.fsum(parts), UNIT * (tree.additions + len(tree.scopes) + 4 * size)
 
 
@@ -263,6 +259,12 @@ class Maxima(Logs):
 def _joined(arrays: Sequence[Array]) -> tuple[Array, list[int]]:
     """All entries in one array, and where each table starts: one NumPy call then serves every table."""
     return np.concatenate(arrays, axis=None), list(accumulate([array.size for array in arrays[:-1]], initial=0))
+
+
+def _extremes(array: Array) -> Array:
+    """The largest entry, and the least that is not 0."""
+    high, low = array.max(), array.min()
+    return np.array([high, low or np.where(array > 0, array, high).min()])
 
 
 def _linear(logarithms: Array, axis: int) -> tuple[Array, Array]:

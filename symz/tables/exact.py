@@ -67,7 +67,8 @@ def _has_long_fractions(network: Network) -> bool:
 def _by_components(job: Job, tables: Sequence[Listed], allowance: float) -> tuple[Array, tuple[Step, ...]]:
     """Independent parts have rings of their own, and equal parts are found once. The last holds the kept variables."""
     *parts, kept = _components(job, tables)
-    factors, steps, cost = [], (), -1
+    steps: tuple[Step, ...] = ()
+    factors, cost = [], -1
     for (sizes, scopes, own, keep), count in [*Counter(parts).items(), (kept, 1)]:
         part = Job(Network((), (), sizes, scopes, own), keep, job.memory, job.executor)
         factors.append(polynomial_total(part, [listed(table) for table in part.tables], allowance) ** count)

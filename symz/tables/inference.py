@@ -56,7 +56,7 @@ def precise_log_total(job: Job, digits: int, rough: tuple[Array, float]) -> tupl
         raise underflowed()
     with localcontext(context(precision)):
         units += plan.slices * (plan.tree.additions + len(plan.tree.scopes))
-        value = loaded.shift + top + sum((log - top).exp() for log in logs).ln()
+        value = loaded.shift + top + Decimal(sum((log - top).exp() for log in logs)).ln()
         return value, Decimal(units).scaleb(1 - precision)
 
 

@@ -67,7 +67,7 @@ class Elimination:
         tree, tensors, contract, letters = self._tree, self._tensors, self._semiring.contract, self._letters
         operands, summed = tree.operands, tree.summed
         outside = {root: tensors[root] for root in tree.roots}
-        marginals = {}
+        marginals: dict[int, Array] = {}
         for step in reversed(tree.steps):
             inputs, tensors[step] = operands[step], None
             if step in self._pairs:
@@ -146,8 +146,8 @@ class Elimination:
                 weights = self._semiring.weights(self._conditionals(step, fixed, free).reshape(-1, terms))
                 mine = slice(None) if stride >= len(rows) else (row_of >= start) & (row_of < start + stride)
                 picks[mine] = _draw(weights, row_of[mine] - start, rng)
-            for v, states in zip(summed, np.unravel_index(picks, shape), strict=True):
-                drawn[v] = states.astype(np.min_scalar_type(tree.sizes[v]))
+            for v, picked in zip(summed, np.unravel_index(picks, shape), strict=True):
+                drawn[v] = picked.astype(np.min_scalar_type(tree.sizes[v]))
         return drawn
 
     def _conditionals(self, step: int, fixed: dict[str, Array], free: str) -> Array:

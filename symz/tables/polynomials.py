@@ -29,6 +29,8 @@ from symz.tables.rings import Packed, Polynomial, Sparse, TooManyTerms
 MOST_TERMS = 50_000
 _MOST_PACKED_BITS = 2**24
 _HIGHEST_EXPANDED = 32
+# Packed work can be foreseen, so it may take far longer: this much for each product of terms in the allowance.
+_PACKED_NANOSECONDS = 3e5
 
 # The generator (base, unit) is base**unit.
 Generator = tuple[sp.Expr, sp.Expr]
@@ -36,7 +38,7 @@ Term = tuple[sp.Rational, dict[Generator, Fraction]]
 
 
 def polynomial_total(job: Job, tables: Sequence[Listed], allowance: float) -> Array:
-    """The exact total, as a product where it factorizes. `allowance` bounds the work that is done term by term."""
+    """The exact total, as a product where it factorizes. `allowance` is in products of terms."""
     ring = _Ring(tables, job.sizes)
     with suppress(TooManyTerms):
         if not ring.bits_to_pack:
@@ -44,9 +46,10 @@ def polynomial_total(job: Job, tables: Sequence[Listed], allowance: float) -> Ar
         with suppress(TooManyTerms):
             if job.search.best.width <= 4:
                 return ring.sparse_total(job, 20_000 + 300 * len(tables))
-        return ring.packed_total(job)
+        if job.search.best.time(Packed(ring.bits_to_pack / 2).price.multiplication) < allowance * _PACKED_NANOSECONDS:
+            return ring.packed_total(job)
     raise TooLarge(
-        f"The exact answer is a polynomial in {len(ring.steps)} unknowns with too many terms to write out. "
+        f"The exact answer is a polynomial with too many terms to find, on a graph of width {job.search.best.width}. "
         "Give the parameters values with at=, and ask for log_partition() or marginals()."
     )
 
@@ -161,7 +164,7 @@ class _Ring:
         sums.sort(key=lambda factor: len(factor[0]))
         if sums and sums[-1][1] == 1:
             inner = {generator: outer.pop(generator) for generator in list(outer) if generator[0] is sp.E}
-            sums[-1] = [(c, {g: p.get(g, 0) + inner.get(g, 0) for g in p | inner}) for c, p in sums[-1][0]], 1
+            sums[-1] = [(c, {g: Fraction(p.get(g, 0) + inner.get(g, 0)) for g in p | inner}) for c, p in sums[-1][0]], 1
         written = (sp.Add(*(c * _monomial(powers) for c, powers in terms)) ** count for terms, count in sums)
         return sp.Mul(coefficient, _monomial(outer), *written)
 

@@ -90,7 +90,7 @@ class Sparse(_Factoring):
 
     def _common_factor(self, array: Array) -> tuple[Polynomial, Array] | None:
         """A polynomial of which each entry is a multiple by one term."""
-        first = next((entry.terms for entry in array.flat if entry.terms), {})
+        first: dict[int, int] = next((entry.terms for entry in array.flat if entry.terms), {})
         if len(first) < 2 or any(len(entry.terms) not in (0, len(first)) for entry in array.flat):
             return None
         lowest, content = min(first), math.gcd(*first.values())

@@ -47,7 +47,8 @@ class _Builder:
         self.sizes = [counts[id(domain)] for domain in self.domains]
         self.index: dict[Any, int] = {key: k for k, key in enumerate(spec.domains)}
         self.bits: dict[sp.Expr, int] = {}
-        for group in [key for key in spec.domains if isinstance(key, tuple)]:
+        groups: list[tuple[sp.Expr, ...]] = [key for key in spec.domains if isinstance(key, tuple)]
+        for group in groups:
             self.index |= dict.fromkeys(group, self.index[group])
             self.bits |= {member: j for j, member in enumerate(group)}
         self.scopes: list[Scope] = []

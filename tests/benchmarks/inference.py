@@ -32,6 +32,8 @@ import sympy as sp
 
 import symz
 from symz.core.spec import Spec
+from symz.tables import inference
+from symz.tables.job import Job
 from symz.tables.tabulate import tabulate
 
 MEMORY = 6 * 2**30
@@ -166,8 +168,19 @@ def pyagrum_engine(instance, native):
 
 
 def pyagrum_total(instance, native):
+    """For a Markov field pyAgrum gives only probabilities, so Z is the weight of the mode over its probability."""
     start = pyagrum_engine(instance, native)
-    return lambda: np.log(start().evidenceProbability()) + (0 if native else instance.shift)
+    if native:
+        return lambda: np.log(start().evidenceProbability())
+    mode = inference.mode(Job(tabulate(instance.model.spec)))
+    weight = sum(np.log(array[tuple(mode[v] for v in scope)]) for scope, array in instance.tables.items())
+
+    def work():
+        engine = start()
+        engine.setEvidence({instance.names[v]: mode[v] for v in instance.variables})
+        return weight - np.log(engine.evidenceProbability()) + instance.shift
+
+    return work
 
 
 def pyagrum_marginals(instance, native):

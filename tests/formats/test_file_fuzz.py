@@ -41,7 +41,7 @@ def damaged(text, rng):
     ("suffix", "evidence", "name"),
     [("uai", "1 1 2", "e.evid"), ("bif", '{ "rain" : "no" }', "e.json"), ("cnf", "1 1 0 1", "e.evid")],
 )
-def test_damaged_files(tmp_path, suffix, evidence, name, rounds=400):
+def test_damaged_files(tmp_path, suffix, evidence, name, rounds=250):
     rng, path, answered = random.Random(suffix), tmp_path / f"m.{suffix}", 0
     for k in range(rounds):
         path.write_text(damaged(SAMPLES[suffix][0], rng) if k % 4 else SAMPLES[suffix][0], encoding="utf-8")

@@ -164,6 +164,7 @@ def test_a_damaged_file_gets_its_line_and_cause(saved, suffix, old, new, message
 @pytest.mark.parametrize(
     ("name", "text"),
     [
+        ("e.evid", ""),
         ("e.evid", "1 9 0"),
         ("e.evid", "1 0 2"),
         ("e.evid", "2 0 0 0 1"),

@@ -45,6 +45,7 @@ def test_pyagrum(tmp_path):
     network = pyagrum.loadBN(str(tmp_path / "m.bif"))
     assert pyagrum.getPosterior(network, target="d").toarray() == pytest.approx(DIRECTED.marginals()[d], abs=1e-6)
     assert_same(symz.from_pyagrum(network), DIRECTED)
+    assert set(symz.from_pyagrum(network).parents(c)) == {a, b}
     network.saveBIF(str(tmp_path / "theirs.bif"))
     assert_same(symz.read(tmp_path / "theirs.bif"), DIRECTED)
     for model in (DIRECTED, UNDIRECTED):

@@ -24,6 +24,7 @@ def test_slices_give_the_same_answers(seed, spread):
     assert float(model.log_partition(memory=8 * memory, digits=25)) == pytest.approx(logsumexp(logs), abs=1e-9)
     with ThreadPoolExecutor(2) as pool:
         assert model.plan(executor=pool).slices > 1
+        assert model.log_partition(executor=pool).error < 1e-9
         marginals, mode = model.marginals(executor=pool), model.mode(executor=pool)
         draws = sample(model.spec, 3000, 0, executor=pool)
     assert logs[tuple(int(mode[v]) for v in variables)] == pytest.approx(logs.max())
