@@ -29,6 +29,7 @@ def with_setting(step: Step, task: Task, move: Move) -> Step:
     left = {variable for part in move.parts for variable in part.variables}
     gone = [axis.variable for axis in task.problem.axes if axis.variable not in left]
     field = f"setting{len(step.names)}"
+    value: object
     if move.meaning:
         opening, value = f"With {{{field}}}", dict(move.meaning)
     elif gone and left <= task.variables and any(part.axes for part in move.parts) and not task.problem.choices:

@@ -1,4 +1,4 @@
-"""Random weights in two variables, held against quadrature, against numbers put in first, and against new coordinates."""
+"""Random weights in two variables, held against quadrature, numbers put in first, and new coordinates."""
 
 import random
 from dataclasses import replace

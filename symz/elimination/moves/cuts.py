@@ -8,7 +8,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import negative, nonpositive, positive
+from symz.algebra import nonnegative, nonpositive, positive
 from symz.core.problem import Axis
 from symz.elimination.factors import Factor, factorize, indicator, product
 from symz.elimination.moves.finite import has_poles
@@ -76,36 +76,33 @@ def beyond_root(task: Task, axis: Axis) -> Move | None:
 
 def between_roots(task: Task, axis: Axis) -> Move | None:
     """Stretch to (-1, 1) the interval between the roots of a quadratic, if an indicator confines the variable to it."""
-    x, inside = axis.variable, task.inside
-    for factor in task.touching[x]:
-        gate = _gate(factor)
-        if gate is None or degree(gate[0], {x}) != 2:
-            continue
-        wall, value = gate
-        c, b, a = (coefficients(wall, {x}).get(key, sp.S.Zero) for key in ((), (x,), (x, x)))
-        if inside.sign(a) != -1:
-            continue
-        centre, peak = lowest_terms(-b / (2 * a)), lowest_terms(c - b**2 / (4 * a))
-        ends = [(end, side) for end, side in ((axis.low, 1), (axis.high, -1)) if not end.is_infinite]
-        within = [
-            nonpositive(lowest_terms(wall.xreplace({x: end}))) & ~negative(side * (centre - end)) for end, side in ends
-        ]
-        halved = centre == axis.low and all(inside.holds(test) for test in within[1:])
-        if halved or all(inside.assuming(positive(peak)).holds(test) for test in within):
-            [u] = task.fresh("uvw")
-            radius = sp.sqrt(peak) / sp.sqrt(-a)
-            own = value * product(f for f in task.touching[x] if f != factor)
-            own = own.replace(
-                lambda e: e.is_Add and e.has(x) and not lowest_terms(e / wall).has(x),
-                lambda e: lowest_terms(e / wall) * peak * (1 - u**2),
-            )
-            own = radius * own.xreplace({x: centre + radius * u})
-            new = Axis(u, sp.S.Zero if halved else sp.S.NegativeOne, sp.S.One)
-            part = task.without([x], _confined(own, peak, u, task), (new,))
-            says = "The weight lives between the roots of {wall} in {x}. Substituting {x} = {form} fixes the limits."
-            names = {"wall": wall, "x": x, "form": centre + radius * u}
-            return rewriting(task, [part], "roots", says, names, splits=True, meaning={x: names["form"]})
-    return None
+    return next(filter(None, (_stretched(task, axis, factor) for factor in task.touching[axis.variable])), None)
+
+
+def _stretched(task: Task, axis: Axis, factor: Factor) -> Move | None:
+    x, inside, gate = axis.variable, task.inside, _gate(factor)
+    if gate is None or degree(gate[0], {x}) != 2:
+        return None
+    wall, value = gate
+    c, b, a = (coefficients(wall, {x}).get(key, sp.S.Zero) for key in ((), (x,), (x, x)))
+    if inside.sign(a) != -1:
+        return None
+    centre, peak = lowest_terms(-b / (2 * a)), lowest_terms(c - b**2 / (4 * a))
+    halved = centre == axis.low
+    for end, side in ((axis.low, 1), (axis.high, -1))[halved:]:
+        if not end.is_infinite:
+            outside = nonpositive(lowest_terms(wall.xreplace({x: end}))) & nonnegative(side * (centre - end))
+            if not inside.assuming(positive(peak)).holds(outside):
+                return None
+    [u] = task.fresh("uvw")
+    radius = sp.sqrt(peak) / sp.sqrt(-a)
+    own = value * product(other for other in task.touching[x] if other != factor)
+    ratios = {total: lowest_terms(total / wall) for total in own.atoms(sp.Add) if total.has(x)}
+    own = own.xreplace({total: ratio * peak * (1 - u**2) for total, ratio in ratios.items() if not ratio.has(x)})
+    form, new = centre + radius * u, Axis(u, sp.S.Zero if halved else sp.S.NegativeOne, sp.S.One)
+    part = task.without([x], _confined(radius * own.xreplace({x: form}), peak, u, task), (new,))
+    says = "The weight lives between the roots of {wall} in {x}. Substituting {x} = {form} fixes the limits."
+    return rewriting(task, [part], "roots", says, {"wall": wall, "x": x, "form": form}, splits=True, meaning={x: form})
 
 
 def _confined(weight: sp.Expr, peak: sp.Expr, u: sp.Symbol, task: Task) -> sp.Expr:

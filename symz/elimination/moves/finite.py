@@ -93,10 +93,10 @@ def summed(task: Task) -> Move | None:
 def _orders(sizes: list[int], scopes: list[tuple[int, ...]]) -> list[list[tuple[int, ...]]]:
     """The orders worth trying, each as the groups of choices that are summed together.
 
-    One is the cheapest. The other first removes choices that share no factor, and then sums their product over the rest.
+    One is the cheapest. The other removes choices that share no factor, then sums their product over the rest.
     """
     cheapest = quick_order(sizes, scopes)
-    orders = [[(k,) for k in cheapest.variables]] * (cheapest.cost <= _MOST_ENTRIES)
+    orders: list[list[tuple[int, ...]]] = [[(k,) for k in cheapest.variables]] * (cheapest.cost <= _MOST_ENTRIES)
     around = [{j for scope in scopes if k in scope for j in scope} - {k} for k in range(len(sizes))]
     apart: list[int] = []
     for k in sorted(range(len(sizes)), key=lambda k: len(around[k])):
@@ -238,7 +238,10 @@ def _exchangeable(choices: list[Choice], factors: list[Factor]) -> tuple[dict[Ch
         choices[:] = [merged, *(choice for choice in choices if choice not in members)]
         ways = sp.factorial(len(members))
         counts[merged] = [ways / sp.Mul(*map(sp.factorial, Counter(state).values())) for state in states]
-        says = "The weight depends only on how many of {x} take each value, so each count is summed once, times its number of arrangements."
+        says = (
+            "The weight depends only on how many of {x} take each value, so each count is summed once, times "
+            "its number of arrangements."
+        )
         steps.append(Step("count", says, names={"x": list(merged.variables)}))
     return counts, steps
 

@@ -100,14 +100,14 @@ def _factored(polynomial: Any) -> tuple[int, list[tuple[Any, int]]]:
     scale, rest = polynomial.quo_term((least, 1)).primitive()
     scale, rest = (-scale, -rest) if rest.LC < 0 else (scale, rest)
     monomial = [(part, power) for part, power in zip(ring.gens, least, strict=True) if power]
-    if len(rest) * sum(map(bool, rest.degrees())) > _MOST_FACTORED or _plainly_prime(rest):
+    if len(rest) * sum(map(bool, rest.degrees())) > _MOST_FACTORED or _is_plain(rest):
         return scale, [*monomial, (rest, 1)]
     unit, factors = rest.factor_list()
     return scale * unit, monomial + factors
 
 
-def _plainly_prime(polynomial: Any) -> bool:
-    """For a polynomial with no monomial factor: whether it is a + b with a > 0, or linear in a part that one term holds."""
+def _is_plain(polynomial: Any) -> bool:
+    """Whether a polynomial with no monomial factor is a sum of two terms, or linear in a part that one term holds."""
     if len(polynomial) <= 2 and min(polynomial.values()) > 0:
         return True
     return any(sum(degrees) == 1 for degrees in zip(*polynomial, strict=True))

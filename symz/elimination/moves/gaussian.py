@@ -162,7 +162,10 @@ class _Squares:
         if len(self._rows) > (_MOST_SHOWN if len(self._holding) <= _MOST_SHOWN else _FIRST_SHOWN):
             return None
         mean = written(row.slopes) / pivot
-        says = "In {x} the exponent is a parabola. Completing the square leaves a Gaussian of precision {pivot} about {mean}."
+        says = (
+            "In {x} the exponent is a parabola. Completing the square leaves a Gaussian of precision {pivot} "
+            "about {mean}."
+        )
         step = Step("complete-square", says, names={"x": x, "pivot": pivot, "mean": mean})
         if sum(size(scale) for term in terms for scale in term.values()) > _LONGEST_PIVOT:
             return step
@@ -250,7 +253,7 @@ class _Definiteness:
         return sp.Mul(self._scale, *(base**power for base, power in self._minor.items()))
 
     def _split(self) -> tuple[int, dict[sp.Expr, int]]:
-        known = [self._signs[b] ** abs(p) for b, p in self._minor.items() if self._signs[b] is not None]
+        known = [sign ** abs(p) for b, p in self._minor.items() if (sign := self._signs[b]) is not None]
         unknown = {base: power for base, power in self._minor.items() if power and self._signs[base] is None}
         return int(sp.sign(self._scale) * sp.prod(known)), unknown
 
@@ -283,10 +286,16 @@ def _escape(squares: _Squares, x: sp.Symbol, pivot: sp.Expr, requires: Boolean) 
     direction = squares.direction(x)
     ordered = monomial(*direction)
     if len(direction) == 1:
-        says = "The coefficient of {square} in the exponent is {curvature}, which is not negative, so the weight does not decay in both directions of {x}."
+        says = (
+            "The coefficient of {square} in the exponent is {curvature}, which is not negative, so the weight "
+            "does not decay in both directions of {x}."
+        )
         names: dict[str, object] = {"x": ordered[0], "square": ordered[0] ** 2}
     else:
-        says = "On every line parallel to {x} = {direction} the exponent has the second-order coefficient {curvature}, which is not negative, so the weight does not decay at both ends."
+        says = (
+            "On every line parallel to {x} = {direction} the exponent has the second-order coefficient "
+            "{curvature}, which is not negative, so the weight does not decay at both ends."
+        )
         names = {"x": ordered, "direction": tuple(direction[x] for x in ordered)}
     return Step("not-definite", says, names=names | {"curvature": -pivot / 2}, requires=requires, shows="infinite")
 
@@ -295,7 +304,10 @@ def _summary(task: Task, block: tuple[sp.Symbol, ...], left: Problem, definite: 
     if len(block) == 1:
         says = "The Gaussian in {x} has the positive precision {determinant}, so its integral is finite."
     else:
-        says = "Every pivot is positive, so the precision matrix of {x} is positive definite and their integral is finite. Its determinant is {determinant}."
+        says = (
+            "Every pivot is positive, so the precision matrix of {x} is positive definite and their integral "
+            "is finite. Its determinant is {determinant}."
+        )
     step = Step(
         "gaussian-block",
         says,

@@ -84,7 +84,7 @@ def _across_corner(task: Task, wall: sp.Expr) -> Move | None:
     """Cut where two terms cancel, of a linear form that vanishes at a corner of the box."""
     axes, slopes = _plane(task, wall)
     for corner in _corners(axes) if len(axes) <= 2 or all(_length(axis).is_infinite for axis in axes) else ():
-        signs = {axis: task.context.sign(slopes[axis]) * corner[axis.variable][1] for axis in axes}
+        signs = {axis: (task.context.sign(slopes[axis]) or 0) * corner[axis.variable][1] for axis in axes}
         if {1, -1} <= set(signs.values()) and wall.xreplace({x: end for x, (end, _) in corner.items()}).expand() == 0:
             pair = [next(axis for axis in axes if signs[axis] == sign) for sign in (1, -1)]
             rates = [slopes[axis] * corner[axis.variable][1] * signs[axis] for axis in pair]

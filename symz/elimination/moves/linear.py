@@ -155,7 +155,7 @@ def _is_multiple(expr: sp.Expr, variables: frozenset[sp.Symbol]) -> bool:
 
 def _forms(task: Task, lines: list[sp.Symbol]) -> dict[tuple[sp.Expr, ...], sp.Expr]:
     """One argument for each direction, by its coefficients."""
-    rows = {}
+    rows: dict[tuple[sp.Expr, ...], sp.Expr] = {}
     for form in _arguments(list(task.factors), frozenset(lines)):
         terms = coefficients(form, set(lines))
         row = tuple(terms.get((x,), sp.S.Zero) for x in lines)

@@ -36,7 +36,10 @@ def by_convolution(task: Task) -> Move | None:
         solved = closed.solve(split, replace(first, high=s - second.low), after.inside, signed=task.signed)
         if solved is None or solved.value.has(sp.Integral, sp.Sum):
             continue
-        says = "Apart from their own factors, {x} and {y} only enter through {s} = {total}. Those factors add up to {value} at each {s}."
+        says = (
+            "Apart from their own factors, {x} and {y} only enter through {s} = {total}. Those factors add up "
+            "to {value} at each {s}."
+        )
         names = {"x": x, "y": y, "s": s, "total": x + y, "value": solved.value}
         part = replace(after.problem, weight=solved.value * after.problem.weight)
         return rewriting(

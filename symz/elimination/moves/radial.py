@@ -130,7 +130,7 @@ def _shell(task: Task, terms: dict[sp.Symbol, Term], axes: dict[sp.Symbol, Axis]
     size = sp.Add(*(ratio * terms[x][1] for x, ratio in ratios.items()))
     own = product(f for f in task.factors if f.base not in monomials and not f.scope.isdisjoint(ratios))
     own = as_differences(own).xreplace({terms[first][1]: s} | {terms[x][1]: sp.S.Zero for x in others})
-    shapes = {x: (_monomial_power(task, axes[x]) + 1) / powers[x] for x in ratios}
+    shapes = {x: (sp.S.One + _monomial_power(task, axes[x])) / powers[x] for x in ratios}
     shape = sp.Add(*shapes.values())
     sides = [(1 + is_line(axes[x])) * sp.gamma(a) / (powers[x] * ratios[x] ** a) for x, a in shapes.items()]
     shell = sp.Mul(*sides) / sp.gamma(shape) * s ** (shape - 1)
@@ -158,21 +158,22 @@ def _shell(task: Task, terms: dict[sp.Symbol, Term], axes: dict[sp.Symbol, Axis]
 def _in_proportion(
     weight: sp.Expr, terms: dict[sp.Symbol, Term], axes: dict[sp.Symbol, Axis]
 ) -> dict[sp.Symbol, sp.Expr] | None:
-    """Coefficients c for at least two variables, the first 1, that stand in `weight` only in multiples of sum(c |x|^p)."""
-    places: dict[sp.Symbol, dict[sp.Expr, sp.Expr] | None] = {x: {} for x in terms}
+    """Coefficients c, the first 1, of two or more variables that stand in `weight` only through sum(c |x|^p)."""
+    places: dict[sp.Symbol, dict[sp.Expr, sp.Expr]] = {x: {} for x in terms}
+    loose: set[sp.Symbol] = set()
 
     def visit(expr: sp.Basic, within: Scope) -> None:
         found = _power_terms(expr, {x: axes[x] for x in within}) if expr.is_Add else {}
         for x, (scale, part) in found.items():
-            places[x] = places[x] | {expr: scale} if places[x] is not None and part == terms[x][1] else None
-        if expr in within:
-            places[expr] = None
+            places[x][expr] = scale
+            loose.update([x] * (part != terms[x][1]))
+        loose.update(within & {expr})
         for argument in expr.args:
             if rest := (within - set(found)) & symbols_of(argument):
                 visit(argument, rest)
 
     visit(weight, frozenset(terms))
-    usable = {x: own for x, own in places.items() if own}
+    usable = {x: own for x, own in places.items() if own and x not in loose}
     for own in usable.values():
         ratios = {}
         for x, other in usable.items():
@@ -185,7 +186,9 @@ def _in_proportion(
 
 
 def _scalings(task: Task, variables: list[sp.Symbol]) -> Iterator[tuple[sp.Expr, ...]]:
-    inner, arguments, top = [], [], []
+    inner: list[sp.Matrix] = []
+    arguments: list[sp.Matrix] = []
+    top = []
     for factor in task.factors:
         if factor.is_exponential:
             top.append(_degree(factor.power, variables, inner, arguments))

@@ -23,7 +23,7 @@ def changed(task: Task, old: Mapping[sp.Symbol, sp.Expr], new: tuple[Axis, ...],
 
 
 def substituted(expr: sp.Basic, old: Mapping[sp.Symbol, sp.Expr], variables: Scope) -> sp.Basic:
-    """`expr` with `old` replaced, each sum multiplied out if terms cancel, and variables that its terms share taken out."""
+    """`expr` with `old` replaced. Sums are multiplied out if terms cancel, and lose the powers that all terms share."""
     if expr in old:
         return old[expr]
     if symbols_of(expr).isdisjoint(old):
@@ -38,7 +38,7 @@ def substituted(expr: sp.Basic, old: Mapping[sp.Symbol, sp.Expr], variables: Sco
 
 
 def parts(expr: sp.Basic, wanted: Callable[[sp.Expr], bool], variables: Scope) -> Iterator[sp.Expr]:
-    """The largest parts of `expr` that hold one of `variables` and are `wanted`. A comparison counts as a difference."""
+    """The largest `wanted` parts of `expr` that hold one of `variables`. A comparison counts as a difference."""
     if isinstance(expr, sp.Rel):
         expr = expr.lhs - expr.rhs
     if symbols_of(expr).isdisjoint(variables):
