@@ -114,6 +114,8 @@ KNOWN = {
     ),
     "beta shapes": ((u * v) ** -a * 8**-u * Rational(3, 8) ** v / beta(u, v) ** 2, QUADRANT, a < 2),
     "beta shapes, tied data": ((u + v) ** -a * 4 ** (-u - v) / beta(u, v) ** 2, QUADRANT, (a > 5 * half) & (a < 4)),
+    "gamma shape and rate": (u**-a * v ** (2 * u - 1) * 4**u * exp(-5 * v) / gamma(u) ** 2, QUADRANT, a < 2),
+    "variable exponent": (u**-a * v ** (u - 1) * exp(-u), over(0, oo, u) + over(0, 1, v), a < 0),
     "lattice Green function": ((2 - cos(x) - cos(y)) ** -a, over(-pi, pi, x, y), a < 1),
     "bounded wave": ((2 + sin(x * y)) * (1 + x**2 + y**2) ** -a, PLANE, a > 1),
     "mixture with a flat mean": ((exp(-(x**2)) + exp(-(y**2))) * exp(-(x**2)), PLANE, False),

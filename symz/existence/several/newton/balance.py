@@ -30,6 +30,7 @@ from symz.existence.several.sparse import (
     combine,
     dot,
     indices,
+    is_rational,
     number,
     scaled,
     subtract,
@@ -135,24 +136,60 @@ class Scales:
                     return outcome
         if not all(map(self._is_tame, rest)):
             return Balance(tubes)
-        size = self.ring.size(self.mass)
-        return Balance(tubes, powers=[dot(size, ray) for ray in self.rays if not self.confines(ray)])
+        return Balance(tubes, powers=self._powers())
 
     def tubes(self) -> list[Tube]:
         """The rays on which the energy is bounded above."""
-        size = self.ring.size(self.mass)
         rising = [monomial for monomial in self.energy if self.sign(monomial) != -1]
         flat = [ray for ray in self.rays if all(self.stays_bounded(monomial, ray) for monomial in rising)]
-        tubes = [Tube(ray, dot(size, ray), self.logs(self.mass, ray)) for ray in flat]
-        if self.ring.holds(rising, Kind.SLOW):
-            # Just beside a ray, a bounded multiple of a logarithm may tend to 0.
-            level = [ray for ray in self.rays if all(self.signs(dot(self.sizes[m], ray)) <= 0 for m in rising)]
-            for ray, other in product((ray for ray in level if ray not in flat), level):
-                middle = self._middle([ray, other])
-                is_linear = all(middle[k] == number(ray[k] + other[k]) for k in ray)
-                if is_linear and all(self.stays_bounded(monomial, middle) for monomial in rising):
-                    tubes.append(Tube(ray, dot(size, ray), None))
+        tubes = [Tube(ray, self._power(ray), self.logs(self.mass, ray)) for ray in flat]
+        if not self.ring.holds(rising, Kind.SLOW):
+            return tubes
+        level = [ray for ray in self.rays if all(self.signs(dot(self.sizes[m], ray)) <= 0 for m in rising)]
+        for ray, other in product((ray for ray in level if ray not in flat), level):
+            # Beside a ray that is blocked only by a term m log t, m may tend to 0. The tube is then open until 1/m.
+            if self._are_neighbours(ray, other) and all(
+                self.stays_bounded(m, self._middle([ray, other])) for m in rising
+            ):
+                tubes.append(Tube(ray, self._power(ray), None))
+                blocking = [m for m in rising if not self.stays_bounded(m, ray)]
+                if other in flat and self._is_critical(ray) and all(map(self._has_one_log, blocking)):
+                    sizes = [dot(self.sizes[monomial], other) for monomial in blocking]
+                    if all(map(is_rational, sizes)):
+                        tubes.append(Tube(other, number(self._power(other) - max(sizes)), 0))
         return tubes
+
+    def _powers(self) -> list[Number]:
+        """What must be negative for the mass to be finite.
+
+        On a ray of power 0, a term m log t in the energy makes the mass finite, but multiplies it by 1/m nearby.
+        """
+        open_rays = [ray for ray in self.rays if not self.confines(ray)]
+        critical: list[tuple[Ray, Vector]] = []
+        for ray in open_rays:
+            terms = [m for m in self.boosted if self.signs(dot(self.sizes[m], ray)) == 0 and self.logs(m, ray) == 1]
+            if terms and self._is_critical(ray) and not any(self._are_neighbours(ray, r) for r, _ in critical):
+                critical.append((ray, self.sizes[terms[0]]))
+        powers = []
+        for ray in open_rays:
+            if all(ray != other for other, _ in critical):
+                costs = [-dot(size, ray) for other, size in critical if self._are_neighbours(ray, other)]
+                powers.append(number(self._power(ray) + sum(cost for cost in costs if self.signs(number(cost)) > 0)))
+        return powers
+
+    def _power(self, ray: Ray) -> Number:
+        return dot(self.ring.size(self.mass), ray)
+
+    def _is_critical(self, ray: Ray) -> bool:
+        return not self.ring.holds([self.mass], Kind.SLOW) and self.signs(self._power(ray)) == 0
+
+    def _has_one_log(self, monomial: Vector) -> bool:
+        return [power for _, power in self.ring.part(monomial, Kind.SLOW)] == [1]
+
+    def _are_neighbours(self, ray: Ray, other: Ray) -> bool:
+        """Whether all sizes are linear between two rays."""
+        middle = self._middle([ray, other])
+        return all(middle[k] == number(ray[k] + other[k]) for k in ray)
 
     def unbounded(self) -> Terms:
         return {m: c for m, c in self.energy.items() if not self.ring.is_bounded({m: c})}

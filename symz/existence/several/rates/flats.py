@@ -87,7 +87,7 @@ def _pole(weight: Recession, basis: list[Point], margin: sp.Expr) -> Step:
     for (first, lead), *rest in normals(basis, len(symbols), weight.signs):
         place.append(sp.Eq(symbols[first], sp.Add(*(ratio(-x, lead) * symbols[k] for k, x in rest)), evaluate=False))
     r = distance([*weight.variables, *margin.free_symbols], "rdst")
-    says = "At a distance {r} from {place}, the weight behaves like {size}, which is not integrable in codimension {count}."
+    says = "At a distance {r} from {place}, the weight is like {size}, which is not integrable in codimension {count}."
     names = {"r": r, "place": place, "size": r ** (margin - len(place)), "count": len(place)}
     requires = sp.true if weight.signs.known(margin) in (-1, 0) else nonpositive(margin)
     return Step("singular-subspace", says, names=names, requires=requires, shows="infinite")
