@@ -14,7 +14,7 @@ import sympy as sp
 from mpmath import libmp
 
 from symz.core.derivation import Derivation, sentence
-from symz.core.errors import BadInput
+from symz.core.errors import BadInput, TooLarge
 from symz.core.estimate import Estimate, rounded
 from symz.core.spec import Spec
 from symz.core.steps import Step
@@ -29,7 +29,7 @@ from symz.tables.tabulate import tabulate
 At = Mapping[Any, Any] | None
 
 ELIMINATION = "variable elimination"
-EXACT = (None, "exact")
+EXACT = (None, "exact", "elimination")
 # Past about half a second of elimination, the planar route is worth a look.
 _COSTLY_NANOSECONDS = 5e8
 _COSTLY_PER_VARIABLE = 1e5
@@ -60,12 +60,14 @@ def log_partition(
         from symz.model import routes
 
         if method not in routes.METHODS:
-            raise BadInput(f"There is no method {method!r}. Use {', '.join(map(repr, ('exact', *routes.METHODS)))}.")
+            raise BadInput(f"There is no method {method!r}. Use {', '.join(map(repr, (*EXACT[1:], *routes.METHODS)))}.")
         return routes.log_partition_by(method, network, digits)
     job = Job(network, (), memory, executor)
     constants = (table for scope, table in zip(job.scopes, job.tables, strict=True) if not scope)
     if any(not table if isinstance(table, np.ndarray) else table.logs == -math.inf for table in constants):
         raise inference.no_mass()
+    if method == "elimination":
+        return _eliminated(job, digits)
     planar = _planar_if_costly(job, digits)
     if isinstance(planar, Estimate):
         return planar
