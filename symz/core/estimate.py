@@ -24,7 +24,8 @@ class Estimate:
     `kind` says what `error` is: a proved bound, an estimate or a standard error. For a lower bound, an
     upper bound or an approximation it describes `value` itself, and `error` is infinite. Value and error
     are floats where floats can hold them, mpmath numbers otherwise, and arrays for a sweep. The digits of a
-    logarithm (`is_log`) that lies between -1 and 1 are counted from the decimal point.
+    logarithm (`is_log`) that lies between -1 and 1, and of a value that may be 0, are counted
+    from the decimal point.
 
     Examples
     --------
@@ -48,7 +49,10 @@ class Estimate:
         """How many of the digits asked for were reached, the last to within one unit. In a sweep, the fewest."""
         if self.kind not in _ERROR_NAMES:
             return 0
-        return min((self._reached(value, error, self.is_log) for value, error in self._entries()), default=0)
+        return min(
+            (self._reached(value, error, self.is_log or abs(value) <= error) for value, error in self._entries()),
+            default=0,
+        )
 
     @property
     def shown(self) -> str:

@@ -6,6 +6,7 @@ symbolically, x -> anchor + x, and the polynomials that vanish at the anchor are
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -27,17 +28,19 @@ class Anchors:
 
 
 @lru_cache(maxsize=1024)
-def anchors(weight: sp.Expr, axis: Axis, inner: frozenset[sp.Symbol], extra: tuple[sp.Expr, ...] = ()) -> Anchors:
-    """The anchors along `axis` that do not depend on the `inner` variables."""
+def anchors(weight: sp.Expr, axis: Axis, inner: tuple[Axis, ...], extra: tuple[sp.Expr, ...] = ()) -> Anchors:
+    """The anchors along `axis` when the `inner` axes are totalled first."""
     x = axis.variable
     if axis.discrete:
         return Anchors((axis.low - sp.S.Half, axis.high + sp.S.Half, -sp.S.Half, *extra), ())
     bases = singular_bases(weight, x)
-    own = [base for base in bases if not base.free_symbols & inner]
-    roots = dict.fromkeys([*extra, *(root for base in own for root in _roots(base, x))])
-    # Where a base also holds inner variables, the corner in which they are 0 is the likely trouble.
-    corners = [base.xreplace(dict.fromkeys(inner, sp.S.Zero)) for base in bases if base not in own]
-    bases = (*own, *(base for base in corners if x in base.free_symbols and not base.has(sp.zoo, sp.nan)))
+    # Where a base also holds inner variables, the likely trouble is where those are 0 or at an end.
+    own = [base for base in bases if not base.has(*(other.variable for other in inner))]
+    places = [[end for end in (sp.S.Zero, a.low, a.high) if end.is_number and end.is_finite] for a in inner]
+    corners = [dict(zip((a.variable for a in inner), corner, strict=True)) for corner in itertools.product(*places)]
+    shared = [base.xreplace(corner) for base in bases if base not in own and base.is_polynomial() for corner in corners]
+    bases = tuple(dict.fromkeys([*own, *(base for base in shared if base.has(x))]))
+    roots = dict.fromkeys([*extra, *(root for base in bases[: len(own) + 8] for root in _roots(base, x))])
     return Anchors((axis.low, axis.high, sp.S.Zero, *roots), bases)
 
 

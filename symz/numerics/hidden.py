@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symz.numerics.fields import Array
-from symz.numerics.job import Samples, finite
+from symz.numerics.job import Samples, finite, known
 
 _STEEP = 8  # A logarithm that changes by more from one node to the next is not resolved.
 _NEAREST_CUT = 1e-12
@@ -66,13 +66,14 @@ def inspect(log: Array, samples: Samples, places: Array, depth: float, ceiling: 
 
 def _dips(watched: Array, is_ramp: Array, depth: float) -> Array:
     """The nodes around which a quantity keeps its sign, but may come near enough to zero to matter."""
-    size = abs(watched)
+    # A summand that vanishes at a node makes its ramp endless there, and may peak right beside it.
+    size = np.where(is_ramp[:, None, None], known(abs(watched), np.inf), abs(watched))
     before, here, after = size[..., :-2], size[..., 1:-1], size[..., 2:]
     which, panel, node = np.nonzero((here < before) & (here <= after))
     before, here, after = (watched[which, panel, node + step] for step in range(3))
-    reach = finite(np.maximum(abs(before), abs(after)) - abs(here))
+    reach = np.maximum(finite(abs(before)), finite(abs(after))) - abs(here)
     is_near = np.where(is_ramp[which], (abs(here) - 2 * reach < depth) & (reach > _STEEP), abs(here) < 2 * reach)
-    is_near &= (before * here > 0) & (here * after > 0)
+    is_near &= (finite(before, here) * here > 0) & (here * finite(after, here) > 0)
     dips = np.zeros(size.shape[1:], bool)[:, 2:]
     dips[panel[is_near], node[is_near]] = True
     return dips

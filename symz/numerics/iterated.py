@@ -23,6 +23,7 @@ from symz.numerics.program import compiled
 from symz.numerics.rays import UNMOVED, Rays, lay_out
 
 _OWNERS_AT_ONCE = 2048
+_WATCHED_RANGE = math.log(1e6)
 
 
 class Iterated:
@@ -35,7 +36,7 @@ class Iterated:
         self, weight: sp.Expr, axes: tuple[Axis, ...], symbols: tuple[sp.Symbol, ...], signed: bool, extra: tuple = ()
     ) -> None:
         self.weight, self.axes, self.symbols, self.signed = weight, axes, symbols, signed
-        self.anchors = anchors(weight, axes[0], frozenset(axis.variable for axis in axes[1:]), extra)
+        self.anchors = anchors(weight, axes[0], axes[1:], extra)
         self._places = compiled(tuple(("value", place) for place in self.anchors.places), symbols)
         self._bases = compiled(tuple(("value", base) for base in self.anchors.bases), (*symbols, axes[0].variable))
         self._charts: dict[int, Integrand] = {}
@@ -112,8 +113,13 @@ class Iterated:
             )
         log, sign, slack = (np.concatenate([part[k] for part in parts]).reshape(shape) for k in range(3))
         rough = job.field.rough(log)
-        log = np.where((slack <= rough) | (slack < harmless), log, job.field.cast(np.nan))
         nearest = np.concatenate([part[3] for part in parts], axis=1).reshape(sum(self.watches), *shape)
+        # Very far out, totals that do not matter were not refined, and their noise would be taken for features.
+        is_remote = abs(np.log(abs(job.field.rough(inputs[-1])))) > _WATCHED_RANGE if inputs else False
+        is_dropped = np.where(slack < harmless, is_remote & (rough < harmless), ~(slack <= rough))
+        log = np.where(is_dropped, job.field.cast(np.nan), log)
+        slack = np.where(is_dropped, np.logaddexp(slack, known(rough, np.inf)), slack)
+        nearest = np.where(is_dropped, np.nan, nearest)
         switches = self.watches[0]
         return Samples(log, sign if self.signed else None, slack, nearest[:switches], nearest[switches:])
 
