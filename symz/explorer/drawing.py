@@ -6,6 +6,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,8 @@ def drawing(stage: Stage, position: Position) -> dict[str, Any]:
     drawn += [savings.saving(stage.counts, values)] if stage.counts else []
     grids = {name: np.linspace(*span, _TRACK).round(12) for name, span in position.ranges.items()}
     tracks = {name: _codes(figures.regions(scene.verdict, {**values, name: grid})) for name, grid in grids.items()}
+    spans = tuple(position.ranges[name] for name in stage.mapped)
+    others = tuple(item for item in values.items() if item[0] not in stage.mapped)
     is_quick = tone != "exists" or scene.z is None or is_closed(scene.z)
     return {
         "total": total(stage, position) if is_quick else None,
@@ -56,7 +59,7 @@ def drawing(stage: Stage, position: Position) -> dict[str, Any]:
         "why": why,
         "figures": drawn,
         "tracks": tracks,
-        "map": _map(stage, position),
+        "map": _map(stage, spans, others) if spans else None,
     }
 
 
@@ -87,14 +90,13 @@ def total(stage: Stage, position: Position) -> dict[str, Any]:
     return {"html": markup.mathml(Formula.of("%s", template, sections.number(found.shown.removesuffix(".0"))))}
 
 
-def _map(stage: Stage, position: Position) -> dict[str, Any] | None:
-    if not stage.mapped:
-        return None
-    across, up = (np.linspace(*position.ranges[name], _MAP).round(12) for name in stage.mapped)
+@lru_cache(maxsize=8)
+def _map(stage: Stage, spans: tuple[Span, ...], others: tuple[tuple[str, Fraction], ...]) -> dict[str, Any]:
+    """The map does not change as its own two sliders move."""
+    across, up = (np.linspace(*span, _MAP).round(12) for span in spans)
     grid = dict(zip(stage.mapped, (across[None, :], up[:, None]), strict=True))
-    found = figures.regions(stage.scene.verdict, {**position.values, **grid})
-    ticks = [frames.ticks(*position.ranges[name]) for name in stage.mapped]
-    return {"names": stage.mapped, "rows": [_codes(row) for row in found], "ticks": ticks}
+    found = figures.regions(stage.scene.verdict, {**dict(others), **grid})
+    return {"names": stage.mapped, "rows": [*map(_codes, found)], "ticks": [frames.ticks(*span) for span in spans]}
 
 
 def _codes(regions: np.ndarray) -> str:

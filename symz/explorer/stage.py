@@ -23,7 +23,7 @@ _TRIALS = ("1", "2", "3", "0.5", "-1", "5", "0", "-2")
 _ENTRIES = ("0.8", "0.2", "-0.5", "1", "-1")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stage:
     """`allowed` is what was assumed of the parameters, and `reasons` say in HTML why Z diverges under a condition.
 

@@ -31,16 +31,19 @@ def seconds(work, *arguments, **options):
     return time.perf_counter() - start
 
 
-def start_up(*words):
-    return min(seconds(subprocess.run, [sys.executable, *words], capture_output=True) for _ in range(7))
+def python(*words):
+    return seconds(subprocess.run, [sys.executable, *words], capture_output=True)
 
 
 def command_line():
-    sympy = start_up("-c", "import sympy")
-    print(f"| `symz check` | Seconds | Against `import sympy` ({sympy:.2f} s) |\n|---|---|---|")
+    print("| `symz check` | Seconds | `import sympy` | Ratio |\n|---|---|---|---|")
     for potential, over in COMMANDS:
-        took = start_up("-m", "symz", "check", potential, "--over", over)
-        print(f"| `{potential}` over `{over}` | {took:.2f} | {took / sympy:.2f}× |")
+        # In turns, so that both meet the same load.
+        runs = [
+            (python("-m", "symz", "check", potential, "--over", over), python("-c", "import sympy")) for _ in range(5)
+        ]
+        took, sympy = map(min, zip(*runs, strict=True))
+        print(f"| `{potential}` over `{over}` | {took:.2f} | {sympy:.2f} | {took / sympy:.2f}× |")
 
 
 def asked(client, potential, over):

@@ -17,7 +17,7 @@ def shown(view):
     parts = list(answer(Asked(view["potential"], view["over"], view["assume"], sizes)))
     [stage] = [part for part in parts if isinstance(part, Stage)]
     values = {each["name"]: Fraction(view["values"].get(each["name"], each["value"])) for each in stage.sliders}
-    return drawing(stage, Position(values, {each["name"]: each["range"] for each in stage.sliders}, []))
+    return drawing(stage, Position(values, {each["name"]: tuple(each["range"]) for each in stage.sliders}, []))
 
 
 @pytest.mark.parametrize("name", VIEWS)
