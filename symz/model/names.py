@@ -135,7 +135,13 @@ def _breaks(domain: Domain, name: str) -> bool:
         sample = domain.args if isinstance(domain, sp.FiniteSet) else states(domain)
     else:
         low, high = (domain.start, domain.stop - 1) if isinstance(domain, sp.Range) else (domain.inf, domain.sup)
-        sample = [max(low, -9) if low.is_infinite else low, min(high, 9) if high.is_infinite else high]
+        first = sp.Min(high, 0) - 2 if low.is_infinite else low
+        sample = [
+            first,
+            first + (domain.step if isinstance(domain, sp.Range) else 1),
+            *([] if high.is_infinite else [high]),
+        ]
+        sample += [sp.Max(first, 0) + 2] * (high is sp.oo) + [sp.S.Zero] * (domain.contains(0) is sp.true)
     return any(getattr(value, f"is_{name}") is False for value in sample)
 
 

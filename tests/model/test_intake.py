@@ -1,5 +1,6 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 import sympy as sp
@@ -145,3 +146,20 @@ def test_questions_from_several_threads():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(ask, range(8))) == [sp.factorial(k) for k in range(8)]
+
+
+@pytest.mark.parametrize(
+    ("assumed", "domain", "fits"),
+    [
+        ("positive", sp.S.Naturals, True),
+        ("positive", sp.S.Naturals0, False),
+        ("integer", sp.S.Integers, True),
+        ("nonzero", sp.S.Integers, False),
+        ("nonpositive", sp.Range(-5, oo), False),
+        ("even", sp.S.Naturals0, False),
+    ],
+)
+def test_a_variable_may_carry_only_assumptions_that_its_domain_meets(assumed, domain, fits):
+    k = sp.Symbol("k", **{assumed: True})
+    with nullcontext() if fits else pytest.raises(symz.BadInput, match=assumed):
+        assert Model(exp(-(k**2)), {k: domain}).normalizability().finite_if == sp.true
