@@ -177,7 +177,11 @@ class Site:
         return expr if -1 not in signs else -expr if 1 not in signs else sp.Abs(expr)
 
     def at(self, expr: sp.Expr, point: sp.Expr) -> sp.Expr:
-        return flat(expr.xreplace({self.x: point}))
+        """The value at a point; nan if it has none."""
+        try:
+            return flat(expr.xreplace({self.x: point}))
+        except (TypeError, ValueError):  # Max, Min and Piecewise refuse to compare an infinite argument.
+            return S.NaN
 
     def symbol(self, letters: Sequence[str] = "tuvwyz", **assumptions: bool) -> sp.Symbol:
         """A real symbol with a name that is not in use."""

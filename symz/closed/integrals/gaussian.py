@@ -11,7 +11,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy import oo
 
-from symz.algebra import negative, positive
+from symz.algebra import nonnegative, nonpositive, positive
 from symz.closed.reading.terms import exp_of, factored, join
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
@@ -70,9 +70,9 @@ def _area(site: Site, a: sp.Expr, centre: sp.Expr) -> sp.Expr:
     low, high = (end if end.is_infinite else factored(sp.sqrt(steepness) * (end - centre)) for end in site.ends)
     if site.sign(a) < 0:
         return half * (sp.erfi(high) - sp.erfi(low))
-    # In one tail, a difference of erfc keeps the digits that a difference of erf would lose.
-    if high == oo or (low != -oo and site.knows(positive(site.axis.low - centre))):
-        return half * (sp.erfc(low) - sp.erfc(high))
-    if low == -oo or site.knows(negative(site.axis.high - centre)):
-        return half * (sp.erfc(-high) - sp.erfc(-low))
-    return half * (sp.erf(high) - sp.erf(low))
+    if low == -oo:
+        return half * sp.erfc(-high)
+    if high != oo and site.knows(nonpositive(site.axis.low - centre), nonnegative(site.axis.high - centre)):
+        return half * (sp.erf(high) - sp.erf(low))
+    # Far out in a tail, a difference of erfc keeps the digits that a difference of erf would lose.
+    return half * (sp.erfc(low) - sp.erfc(high))

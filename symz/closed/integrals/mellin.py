@@ -44,7 +44,10 @@ def _transformed(site: Site, any_meijer: bool) -> Found | None:
     steady = [transform for transform in transforms if not transform.oscillates]
     strips = [positive(high - low) for t in steady for low in t.floors for high in t.ceilings]
     known = site.assuming(*(need.condition for need in needs))
-    needs += [Need(strip) for strip in strips if not known.knows(strip)]
+    doubts = [Need(strip) for strip in strips if not known.knows(strip)]
+    if doubts and any_meijer:  # SymPy refuses to build a G-function whose poles meet, even in an unused piece.
+        return None
+    needs += doubts
     known = known.assuming(*strips)
     if not known.context.possible() or (product := meijer.convolution(known, transforms[0], transforms[1], s)) is None:
         return None

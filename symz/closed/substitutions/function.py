@@ -186,9 +186,9 @@ def _replaced(expr: sp.Expr, function: sp.Expr, u: sp.Symbol, x: sp.Symbol) -> s
         return expr
     if expr == function:
         return u
-    if function.is_Add or function.is_Mul:
+    if isinstance(function, sp.Add | sp.Mul) and isinstance(expr, sp.Add | sp.Mul):
         (level, rest), (own_level, own) = expr.as_independent(x, as_Add=True), function.as_independent(x, as_Add=True)
-        if isinstance(expr, sp.Add | sp.Mul) and len(sp.Add.make_args(rest)) == len(sp.Add.make_args(own)):
+        if len(sp.Add.make_args(rest)) == len(sp.Add.make_args(own)):
             ratio = fraction(rest / own)
             if not depends(ratio, x):
                 return level + ratio * (u - own_level)
