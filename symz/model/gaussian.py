@@ -96,7 +96,7 @@ def normalizability(spec: Spec) -> Verdict:
 
 
 def log_partition(spec: Spec, digits: int | None = None) -> Estimate:
-    """ln Z, to `digits` digits if they are given, and otherwise to about twelve."""
+    """ln Z, to `digits` digits if they are given, and otherwise in doubles where they suffice."""
     steps, field = _steps(spec), _field(_form(spec))
     constant = sp.Add(*(sp.log(each) for each in spec.factors if isinstance(each, sp.Expr)))
 

@@ -12,7 +12,7 @@ from symz.algebra import attempt
 from symz.core.errors import TooLarge
 from symz.core.estimate import rounded
 
-DEFAULT_DIGITS = 11
+DEFAULT_DIGITS = 9
 _GUARD_DIGITS = 40
 
 

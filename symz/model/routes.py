@@ -75,7 +75,7 @@ def planar_log_partition(network: Network, digits: int | None) -> Estimate | Ste
     if any(len(batch.scopes) > 2 for batch in model.batches):
         return _closed("a factor joins more than two variables")
     ising, wanted = Ising.of(model), digits or DEFAULT_DIGITS
-    if not ising.neglected < 10.0 ** -min(wanted + 1, 16):
+    if not ising.neglected < UNIT:
         where = network.variables[min(int(np.abs(ising.fields).argmax()), len(network.variables) - 1)]
         return _closed("there is a field, which favours one state of {variable}", variable=where)
     following = pfaffian.faces(ising.edges)
@@ -83,7 +83,7 @@ def planar_log_partition(network: Network, digits: int | None) -> Estimate | Ste
         return _closed("the graph is not planar")
 
     def total(ising: Ising, tolerance: Any) -> tuple[Any, Any]:
-        found = pfaffian.log_sum(ising.spins, ising.edges, following, ising.logs, tolerance)
+        found = pfaffian.log_total(ising.spins, ising.edges, following, ising.logs, tolerance)
         if found.value + ising.constant == -math.inf:
             raise inference.no_mass()
         return found.value + ising.constant, found.error + ising.neglected
@@ -97,7 +97,8 @@ def planar_log_partition(network: Network, digits: int | None) -> Estimate | Ste
     # In doubles, the logs of the tables are themselves rounded.
     rough: tuple[Any, Any] = (math.nan, math.inf)
     if wanted <= 15:
-        value, error = total(ising, 10.0**-DEFAULT_DIGITS * max(1, _least(ising)))
+        tolerance = 10.0**-DEFAULT_DIGITS * max(1, _least(ising)) / 2
+        value, error = total(ising, tolerance if len(ising.edges) > pfaffian.MANY_EDGES else tolerance / 1000)
         rough = float(value), float(error + 4 * UNIT * (model.magnitude + len(network.tables)))
     value, error = to_digits(rough, precisely, digits)
     step = Step("planar-ising", _PFAFFIAN, names={"spins": ising.spins, "edges": len(ising.edges)})

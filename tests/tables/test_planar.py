@@ -41,18 +41,18 @@ def test_random_planar_graphs_agree_with_enumeration(scale):
         )
 
 
-@pytest.mark.parametrize("scale", [1, 4, 12])
-def test_a_spin_glass_agrees_with_elimination(scale):
-    graph = nx.grid_2d_graph(8, 9)
-    model = ising(graph, scale * np.random.default_rng(scale).choice([-1, 1], graph.number_of_edges()))
-    assert model.log_partition(method="planar").value == pytest.approx(
-        model.log_partition(method="elimination").value, 1e-11
-    )
+@pytest.mark.parametrize(("shape", "scale"), [((8, 9), 1), ((8, 9), 12), ((10, 60), 3.7)])
+def test_a_spin_glass_agrees_with_elimination(shape, scale):
+    graph = nx.grid_2d_graph(*shape)
+    model = ising(graph, scale * np.random.default_rng(0).choice([-1, 1], graph.number_of_edges()))
+    planar, eliminated = model.log_partition(method="planar"), model.log_partition()
+    assert "elimination" in eliminated.method
+    assert abs(planar.value - eliminated.value) <= planar.error + eliminated.error < 1e-9 * planar.value
 
 
 def test_more_digits_are_true_digits():
     model = ising(nx.wheel_graph(7), [0.4, -0.3, sp.sqrt(2)] * 4)
-    planar, eliminated = (model.log_partition(method=method, digits=40) for method in ("planar", "elimination"))
+    planar, eliminated = (model.log_partition(method=method, digits=40) for method in ("planar", "exact"))
     with mpmath.workdps(50):
         assert planar.digits == 40 and abs(planar.value - eliminated.value) < 1e-38
 

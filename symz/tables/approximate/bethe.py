@@ -13,6 +13,7 @@ from functools import reduce
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
+from scipy.special import softmax
 
 from symz.tables.batches import Batch, Batches
 from symz.tables.entries import Array
@@ -91,7 +92,7 @@ class _Messages:
             elif change <= _TOLERANCE:
                 # Here a message may sink towards 0 for ever, so only its effect on the belief counts.
                 belief = beliefs[self.slots[axis]]
-                change = max(change, float(np.abs(softmax(belief + step) - softmax(belief)).max()))
+                change = max(change, float(np.abs(softmax(belief + step, 0) - softmax(belief, 0)).max()))
             message += (1 - damping) * step
         return change
 
@@ -103,11 +104,7 @@ class _Messages:
 
 
 def log_sum(logs: Array, axes: tuple[int, ...]) -> Array:
-    """ln Σ exp over some axes, each line of which has a finite entry."""
-    top = logs.max(axis=axes, keepdims=True)
-    return np.log(np.exp(logs - top).sum(axis=axes)) + top.squeeze(axes)
-
-
-def softmax(logs: Array) -> Array:
-    weights = np.exp(logs - logs.max(axis=0))
-    return weights / weights.sum(axis=0)
+    """ln Σ exp over some axes, at a fraction of the overhead of SciPy's."""
+    top = logs.max(axis=axes, keepdims=True, initial=_NEVER)
+    with np.errstate(divide="ignore"):
+        return np.log(np.exp(logs - top).sum(axis=axes)) + top.squeeze(axes)

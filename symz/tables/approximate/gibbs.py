@@ -18,8 +18,8 @@ from symz.tables.batches import Batches
 from symz.tables.entries import Array
 
 _WORK = 3e7  # Table look-ups in a first run; it is lengthened while the chains disagree.
-_MOST_WORK = 3e9
-_FEWEST_SWEEPS, _USUAL_SWEEPS, _MOST_SWEEPS = 100, 1000, 16_000
+_MOST_WORK = 1e9
+_FEWEST_SWEEPS, _USUAL_SWEEPS, _MOST_SWEEPS = 100, 1000, 8000
 _MOST_KEPT = 10**8
 _CALL = 2000  # The overhead of one array operation, in look-ups.
 _REPAIR_PENALTIES = np.geomspace(1, 30, 200)

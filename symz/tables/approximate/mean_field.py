@@ -12,9 +12,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, softmax
 
-from symz.tables.approximate.bethe import propagate, softmax
+from symz.tables.approximate.bethe import propagate
 from symz.tables.approximate.colours import colours
 from symz.tables.approximate.support import MOST_GUIDED, possible_state
 from symz.tables.batches import Batch, Batches
@@ -39,7 +39,7 @@ def best_product(model: Batches) -> MeanField:
     tilt = -np.arange(len(model.unary))[:, None]
     noise = np.random.default_rng(0).uniform(0.9, 1.1, model.unary.shape)
     beliefs = propagate(model, most_rounds=50).marginals * noise
-    starts = [softmax(model.unary), softmax(model.unary + tilt), beliefs / beliefs.sum(axis=0)]
+    starts = [softmax(model.unary, 0), softmax(model.unary + tilt, 0), beliefs / beliefs.sum(axis=0)]
     found = list(map(ascent.annealed, starts))
     may_gain = len(model.sizes) <= MOST_GUIDED or all(each.bound == -math.inf for each in found)
     if model.has_zeros and may_gain and (state := possible_state(model, beliefs)) is not None:
@@ -77,7 +77,7 @@ class _Ascent:
                     conflicts[: len(zeros)] += (gather @ _averaged(zeros, part.scopes[1:], counted).T).T
             if self.model.has_zeros:
                 field -= penalty * conflicts if penalty else np.where(conflicts > conflicts.min(axis=0), math.inf, 0)
-            new = softmax(field)
+            new = softmax(field, 0)
             change = max(change, float(np.abs(new - q[:, colour.variables]).max()))
             q[:, colour.variables] = new
         return change

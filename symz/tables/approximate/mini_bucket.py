@@ -14,6 +14,7 @@ from functools import reduce
 import numpy as np
 
 from symz.graphs.orders import Search
+from symz.tables.approximate.bethe import log_sum
 from symz.tables.batches import Batches
 from symz.tables.entries import Array
 
@@ -86,17 +87,11 @@ def _summed(groups: list[Factor]) -> list[Factor]:
     power = len(groups)
     tables = [logs.reshape(len(logs), -1) * power for _, logs in groups]
     if power > 1:
-        marginals = [_log_sum(table.T) for table in tables]
+        marginals = [log_sum(table, (1,)) for table in tables]
         common = sum(marginals) / power
         shifts = (common - np.where(marginal > -math.inf, marginal, 0) for marginal in marginals)
         tables = [table + shift[:, None] for table, shift in zip(tables, shifts, strict=True)]
     return [
-        (scope[1:], (_log_sum(table) / power).reshape(logs.shape[1:]))
+        (scope[1:], (log_sum(table, (0,)) / power).reshape(logs.shape[1:]))
         for (scope, logs), table in zip(groups, tables, strict=True)
     ]
-
-
-def _log_sum(logs: Array) -> Array:
-    top = np.maximum(logs.max(axis=0), -1e300)
-    with np.errstate(divide="ignore"):
-        return np.log(np.exp(logs - top).sum(axis=0)) + top

@@ -12,7 +12,7 @@ import decimal
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from typing import Any
 
 import numpy as np
@@ -21,9 +21,10 @@ from scipy.sparse.linalg import SuperLU, splu
 
 from symz.core.errors import TooLarge
 from symz.core.progress import progress
+from symz.tables.decimals import context
 
 EPSILON = float(np.finfo(float).eps)
-_FIRST_ORDER = 1e-3  # Above this, an error estimate that is linear in E means nothing.
+_FIRST_ORDER = 0.1  # Above this, an error estimate that is linear in E means nothing.
 _MOST_WORK = 4e8  # Multiplications of numbers of up to 60 digits.
 _PROBES = 3
 
@@ -60,7 +61,7 @@ def in_doubles(matrix: sparse.sparray, factors: SuperLU | None) -> LogDeterminan
         drift = abs(np.sum(probes * images)) / probes.shape[1] + np.linalg.norm(images)
     if not drift < _FIRST_ORDER:
         return UNKNOWN
-    logs = np.log(np.abs(factors.U.diagonal()))
+    logs = _log_pivots(factors)
     return LogDeterminant(math.fsum(logs), float(4 * drift + EPSILON * (size + np.abs(logs).sum())))
 
 
@@ -74,16 +75,10 @@ def by_repetition(matrix: sparse.sparray, first: LogDeterminant) -> LogDetermina
     for _ in range(_PROBES):
         scale = rng.uniform(0.7, 1.4, size)
         other = sparse.csc_array(sparse.diags_array(scale) @ matrix)[:, rng.permutation(size)]
-        again = in_doubles(other, factorize(other, symmetric=False))
-        if again is UNKNOWN:
+        if (factors := factorize(other, symmetric=False)) is None:
             return first
-        spread = max(spread, abs(again.value - math.fsum(np.log(scale)) - first.value))
+        spread = max(spread, abs(math.fsum([*_log_pivots(factors), *-np.log(scale), -first.value])))
     return LogDeterminant(first.value, min(first.error, 100 * spread + 10 * EPSILON * (size + abs(first.value))))
-
-
-def precision(digits: int) -> Any:
-    """A context of this many digits, in which nothing overflows or underflows."""
-    return decimal.localcontext(decimal.Context(prec=digits, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN))
 
 
 def in_decimals(
@@ -105,7 +100,7 @@ def in_decimals(
     rows, columns = (width * place[index // width] + index % width for index in (rows, columns))
     length = digits + 24 + lost
     while work * width**2 * max(1.0, length / 60) ** 1.6 <= _MOST_WORK:
-        with precision(length), progress(f"determinant to {length} digits", len(place)) as advance:
+        with localcontext(context(length)), progress(f"determinant to {length} digits", len(place)) as advance:
             upper: list[dict[int, Decimal]] = [{} for _ in range(width * len(place))]
             for i, j, entry in zip(rows.tolist(), columns.tolist(), entries(), strict=True):
                 if i > j:
@@ -130,6 +125,10 @@ def elimination_order(rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray
     factors = factorize(sparse.diags_array(2 * pattern.sum(axis=0) + 1) - pattern, symmetric=True)
     assert factors is not None
     return factors.perm_c, float(np.sum((np.diff(factors.L.indptr) + _PROBES + 1.0) ** 2)) / 2
+
+
+def _log_pivots(factors: SuperLU) -> np.ndarray:
+    return np.log(np.abs(factors.U.diagonal()))
 
 
 def _eliminate(
@@ -164,7 +163,7 @@ def _eliminate(
             _subtract(upper, [(j, -entry) for j, entry in second], first, skew)
     inverse_norm = max(abs(entry) for row in upper[size:] for entry in row.values())
     error = (largest * size * (inverse_norm + 1)).scaleb(3 - length)
-    with precision(digits + 24):
+    with localcontext(context(digits + 24)):
         return LogDeterminant((1 + skew) * abs(product).ln(), error + Decimal(1).scaleb(-digits - 2), length)
 
 

@@ -12,7 +12,7 @@ Half-edge k runs along its face, and k ^ 1 is its reverse. Node 2k is the corner
 from __future__ import annotations
 
 import math
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from typing import Any
 
 import mpmath
@@ -21,6 +21,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from symz.core.errors import TooLarge
 from symz.tables.collapse.determinant import (
     UNKNOWN,
     LogDeterminant,
@@ -28,11 +29,11 @@ from symz.tables.collapse.determinant import (
     factorize,
     in_decimals,
     in_doubles,
-    precision,
 )
+from symz.tables.decimals import context
 
 _LARGEST_LOG = 300  # A wall's weight that doubles can still multiply by another.
-_MANY_EDGES = 1000  # With fewer, long arithmetic is quick.
+MANY_EDGES = 1000  # With fewer, long arithmetic is quick.
 
 
 def faces(edges: np.ndarray) -> np.ndarray | None:
@@ -46,7 +47,7 @@ def faces(edges: np.ndarray) -> np.ndarray | None:
     return np.array([number[head, around[head][tail]["ccw"]] for tail, head in halves])
 
 
-def log_sum(size: int, edges: np.ndarray, following: np.ndarray, logs: np.ndarray, tolerance: Any) -> LogDeterminant:
+def log_total(size: int, edges: np.ndarray, following: np.ndarray, logs: np.ndarray, tolerance: Any) -> LogDeterminant:
     """ln Σ exp(Σ logs[e, 0 if the ends of e agree else 1]) over `size` spins, with an error within `tolerance`.
 
     `logs` holds floats, or mpmath numbers when the tolerance is finer than theirs; -inf forbids a pair.
@@ -67,18 +68,22 @@ def log_sum(size: int, edges: np.ndarray, following: np.ndarray, logs: np.ndarra
         half = sparse.coo_array((entries, (rows, columns)), shape=(4 * len(edges),) * 2).tocsr()
         matrix = half - half.T
         found = in_doubles(matrix, factorize(matrix, symmetric=False))
-        if 2 * tolerance < found.error < math.inf and len(edges) > _MANY_EDGES:
+        if 2 * tolerance < found.error < math.inf and len(edges) > MANY_EDGES:
             found = by_repetition(matrix, found)
     if not found.error <= 2 * tolerance:
         places = math.ceil(-mpmath.log10(tolerance))
         # The Pfaffian is a sum of positive terms, so only the elimination needs long numbers: its entries do not.
-        with precision(places + 24):
+        with localcontext(context(places + 24)):
             weight = {wall: Decimal(str(wall)).exp() for wall in set(walls.tolist())}
             sizes = [weight[wall] for wall in walls.tolist()] + [Decimal(1)] * (len(signs) - len(walls))
             decimals = [sign * size for sign, size in zip(signs.tolist(), sizes, strict=True)]
         # Only a first guess: the digits that cancel grow with the frustration, and slowly with the size.
         lost = 1.2 * max(0, float(walls.max())) * len(edges) ** 0.25
-        found = in_decimals(rows, columns, lambda: decimals, places, skew=True, lost=int(lost))
+        try:
+            found = in_decimals(rows, columns, lambda: decimals, places, skew=True, lost=int(lost))
+        except TooLarge:
+            if found is UNKNOWN:
+                raise
     components = size - len(tree)
     value = total([*logs[:, 0], number(str(found.value)) / 2, (components - face_count) * log(2)])
     return LogDeterminant(value, number(str(found.error)) / 2, found.digits)
