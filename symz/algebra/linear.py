@@ -38,7 +38,8 @@ Stages = list[tuple[sp.Expr, list[Row]]]
 
 def rows_of(atoms: Iterable[Atom]) -> list[Row]:
     """The inequalities among `atoms` (not the `!=`), with what is evident about each unknown."""
-    rows, unknowns = [], {}
+    rows: list[Row] = []
+    unknowns: dict[sp.Expr, int] = {}
     for atom in atoms:
         rows += _rows(atom)
         unknowns |= _terms(atom.expr)[0]
@@ -84,7 +85,8 @@ def solution(stages: Stages, random: Random) -> dict[sp.Expr, Fraction]:
     """A solution in small numbers, as far inside as the rows allow."""
     point: dict[sp.Expr, Fraction] = {}
     for unknown, rows in reversed(stages):
-        lows, highs = [], []
+        lows: list[Fraction] = []
+        highs: list[Fraction] = []
         for row in rows:
             others = (
                 s * point.setdefault(u, between(None, None, random)) for u, s in row.scales.items() if u != unknown

@@ -19,11 +19,9 @@ _FUNCTIONS: dict[type, Callable[..., float]] = {
     sp.Min: min,
     sp.ceiling: math.ceil,
     sp.factorial: lambda x: math.gamma(x + 1),
-} | {
-    getattr(sp, name): getattr(math, name)
-    for name in ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh")
-    + ("acosh", "atanh", "erf", "erfc", "gamma", "floor")
 }
+_IN_MATH = "exp log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh erf erfc gamma floor"
+_FUNCTIONS.update((getattr(sp, name), getattr(math, name)) for name in _IN_MATH.split())
 
 
 def rough(expr: sp.Expr, point: Mapping[sp.Expr, float]) -> float:

@@ -109,7 +109,7 @@ class Derivation:
          x^2 + 2*x = (x + 1)^2 - 1
     """
 
-    steps: tuple[Step, ...] = ()
+    steps: Sequence[Step] = ()
 
     def __iter__(self) -> Iterator[Step]:
         return iter(self.steps)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -36,7 +37,7 @@ class Verdict:
     open_if: Boolean = sp.false
     zero_if: Boolean = sp.false
     requires: Boolean = sp.true
-    arguments: tuple[Step, ...] = ()
+    arguments: Sequence[Step] = ()
     derivation: Derivation = Derivation()
 
     @property

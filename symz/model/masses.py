@@ -13,7 +13,9 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import sympy as sp
+from mpmath.libmp import NoConvergence
 from sympy.logic.boolalg import Boolean
+from sympy.polys.polyerrors import BasePolynomialError
 
 from symz import elimination
 from symz.algebra import Context, attempt, log_form
@@ -32,7 +34,7 @@ from symz.core.verdict import Verdict
 from symz.elimination.validity import validity, within
 from symz.model.likelihoods import verdict_of_likelihood
 from symz.model.translate import Translation, stays_indexed
-from symz.model.verdicts import Deferred, Judged, judged, proper, undecided
+from symz.model.verdicts import Deferred, Judged, Trial, proper, undecided
 from symz.notation import text
 
 T = TypeVar("T")
@@ -92,6 +94,16 @@ class Masses:
             answer = attempt(work, timeout or float("inf"))
         except RecursionError:
             raise Undecided("The formula is nested too deeply to work on.") from None
+        except (
+            ArithmeticError,
+            ValueError,
+            TypeError,
+            NotImplementedError,
+            BasePolynomialError,
+            NoConvergence,
+        ) as error:
+            # Any call into SymPy or mpmath may raise on an unusual formula. That proves nothing either way.
+            raise Undecided(f"A step could not be carried out ({type(error).__name__}: {error}).") from error
         if answer is None:
             steps = self._verdict.derivation if self._verdict else undecided().derivation
             raise Undecided(f"Not decided within {timeout} s; a larger timeout may settle it.", steps)
@@ -101,15 +113,20 @@ class Masses:
         if self._verdict is None and not self.given:
             self._verdict = verdict_of_likelihood(self.spec)
         if self._verdict is None or self._verdict.open_if is not sp.false:
-            self._verdict = judged(self.translation, lambda p, c: Solved(sp.S.One, elimination.prove(p, c))).verdict
+            self._verdict = Trial(self.translation, lambda p, c: Solved(sp.S.One, elimination.prove(p, c))).verdict
         return self._verdict
 
     def partition(self, last_resort: bool = False) -> Judged:
         old = self._partition
         if old is None or old.verdict.open_if is not sp.false or (last_resort and old.value.has(sp.Integral, sp.Sum)):
-            found = judged(self.translation, lambda p, c: elimination.total(p, c, last_resort=last_resort))
+            trial = Trial(self.translation, lambda p, c: elimination.total(p, c, last_resort=last_resort))
+            found = Judged(trial.verdict, trial.value)
             if self.translation.is_collapsed and found.verdict.outcome == "exists":
                 found = replace(found, value=self.tidied(found.value, found.verdict.requires, normalized=False))
+            if found.value is sp.nan:
+                raise Undecided(
+                    f"It was not decided whether Z exists. {found.verdict.reason}", found.verdict.derivation
+                )
             self._partition, self._verdict = found, self._verdict or found.verdict
             return found
         return old
@@ -126,18 +143,13 @@ class Masses:
         translation, context = self._prepared(sp.Tuple(*kept), ())
         names, found = [translation.plain(name) for name in kept], []
         for point in points:
-            problem = _restricted(translation.problem, dict(zip(names, point, strict=True)))
+            state = dict(zip(names, point, strict=True))
+            problem = _restricted(translation.problem, state)
             solved = elimination.total(problem, context, finite=True) if problem else Solved(sp.S.Zero, Proof())
-            there = Step(
-                "state",
-                "This is the total weight of the states with {point}.",
-                None,
-                solved.value,
-                {"point": dict(zip(names, point, strict=True))},
-            )
-            found.append(
-                self._mass(translation, solved.value, (*(s for s in solved.proof.steps if not s.shows), there))
-            )
+            says = "This is the total weight of the states with {state}."
+            steps = [step for step in solved.proof.steps if not step.shows]
+            steps.append(Step("state", says, None, solved.value, {"state": state}))
+            found.append(self._mass(translation, solved.value, steps))
         return found
 
     def state_mass(self, point: dict[sp.Expr, sp.Expr]) -> Mass:

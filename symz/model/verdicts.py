@@ -21,6 +21,11 @@ from symz.model.translate import Translation
 
 Solver = Callable[[Problem, Context], Solved]
 
+OUT_OF_TIME = Step("out-of-time", "The time ran out here; a larger timeout may settle the rest.")
+_ZERO = Step("zero", "The weight is 0 almost everywhere, or the domain is empty.", shows="finite")
+_CAVEATS = ("untested-sign", OUT_OF_TIME.rule)
+_WORDING_SECONDS = 2
+
 
 class Deferred(Sequence[Step]):
     """Steps that are rewritten in the user's symbols only if they are read, which most callers never do."""
@@ -53,71 +58,80 @@ class Judged:
     value: sp.Expr
 
 
-def judged(translation: Translation, solver: Solver) -> Judged:
-    """Check that the potential is a weight, run `solver` on it, and word the outcome."""
-    problem, prelude, known = translation.problem, translation.prelude, translation.known
-    with translation.naming_points():
-        valid, doubts = (sp.true, ()) if translation.is_collapsed else validity(problem, translation.context)
-    requires = known.reduce(translation.requires & (valid | ~translation.inhabited))
-    base, context = known.assuming(requires), translation.context.assuming(valid)
-    steps = [*doubts, *prelude.steps]
-    solved, zero = Solved(sp.S.Zero, Proof()), ~translation.inhabited
-    if context.possible():
-        if not (translation.is_collapsed and translation.is_positive):
-            zero |= translation.inhabited & prelude.finite_if & vanishing(problem, context)
-        if (context := context.assuming(~zero)).possible():
-            solved = attempt(lambda: solver(problem, context), share=0.93) or Solved(
-                problem.total, Proof(steps=(OUT_OF_TIME,))
-            )
-    steps += solved.proof.steps
-    zero = base.reduce(zero)
-    if zero is not sp.false:
-        steps.append(
-            Step("zero", "The weight is 0 almost everywhere, or the domain is empty.", requires=zero, shows="finite")
-        )
-    finite = zero | (prelude.finite_if & solved.proof.finite_if)
-    infinite = ~zero & (prelude.infinite_if | (prelude.finite_if & solved.proof.infinite_if))
-    finite, infinite = base.reduce(finite), base.reduce(infinite)
-    if base.possible(clash := finite & infinite) and base.example(clash) is not None:
-        # Two rules disagree, so neither can be trusted there.
-        finite, infinite = base.reduce(finite & ~clash), base.reduce(infinite & ~clash)
-    left = base.reduce(~finite & ~infinite)
+class Trial:
+    """Checks that the potential is a weight, runs `solver` where its total is not 0, and words the outcome."""
 
-    def stated(condition: Boolean) -> Boolean:
-        whole = condition if requires is sp.true else known.reduce(condition & requires)
+    def __init__(self, translation: Translation, solver: Solver) -> None:
+        self.translation, prelude = translation, translation.prelude
+        with translation.naming_points():
+            # Where vectors were removed, each factor was checked on the way.
+            checked = None if translation.is_collapsed else validity(translation.problem, translation.context)
+        valid, doubts = checked or (sp.true, ())
+        self.requires = translation.known.reduce(translation.requires & (valid | ~translation.inhabited))
+        self.context = translation.known.assuming(self.requires)
+        zero, self.solved = self._run(solver, translation.context.assuming(valid))
+        self.zero, proof = self.context.reduce(zero), self.solved.proof
+        self.steps = (*doubts, *prelude.steps, *proof.steps, replace(_ZERO, requires=self.zero))
+        self.finite, self.infinite = self._apart(
+            self.zero | (prelude.finite_if & proof.finite_if),
+            ~self.zero & (prelude.infinite_if | (prelude.finite_if & proof.infinite_if)),
+        )
+        self.open = self.context.reduce(~self.finite & ~self.infinite)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return Verdict(
+            finite_if=self._stated(self.finite),
+            infinite_if=self._stated(self.infinite),
+            open_if=self._stated(self.open),
+            zero_if=self._stated(self.zero),
+            requires=self.translation.outward(self.requires),
+            arguments=Deferred(lambda: self._worded([s for s in self.steps if s.shows or s.rule in _CAVEATS])),
+            derivation=Derivation(Deferred(lambda: self._worded(self.steps))),
+        )
+
+    @property
+    def value(self) -> sp.Expr:
+        """Z. Where existence is open the formula is not known to hold, so there Z stays a total."""
+        if self.open is not sp.false:
+            rest = sp.nan if self.translation.is_collapsed else self.translation.problem.total
+            pieces = [(self.solved.value, self.finite), (rest, sp.true)]
+        else:
+            pieces = [(sp.oo if self.finite == self.zero else self.solved.value, sp.true)]
+        pieces = [(value, when) for value, when in [(sp.S.Zero, self.zero), *pieces] if when is not sp.false]
+        return self.translation.outward(pieces[0][0] if pieces[0][1] is sp.true else sp.Piecewise(*pieces))
+
+    def _run(self, solver: Solver, context: Context) -> tuple[Boolean, Solved]:
+        """Where the total is 0, and the solver's answer elsewhere."""
+        translation, problem = self.translation, self.translation.problem
+        zero = ~translation.inhabited
+        if context.possible() and not (translation.is_collapsed and translation.is_positive):
+            zero |= translation.inhabited & translation.prelude.finite_if & vanishing(problem, context)
+        context = context.assuming(~zero)
+        if not context.possible():
+            return zero, Solved(sp.S.Zero, Proof())
+        solved = attempt(lambda: solver(problem, context), share=0.93)
+        return zero, solved or Solved(problem.total, Proof(steps=(OUT_OF_TIME,)))
+
+    def _apart(self, finite: Boolean, infinite: Boolean) -> tuple[Boolean, Boolean]:
+        """Both conditions reduced. Where two rules disagree, neither can be trusted."""
+        context = self.context
+        finite, infinite = context.reduce(finite), context.reduce(infinite)
+        if context.possible(clash := finite & infinite) and context.example(clash) is not None:
+            return context.reduce(finite & ~clash), context.reduce(infinite & ~clash)
+        return finite, infinite
+
+    def _stated(self, condition: Boolean) -> Boolean:
+        translation = self.translation
+        whole = condition if self.requires is sp.true else translation.known.reduce(condition & self.requires)
         return translation.outward(translation.spelled_out(whole))
 
-    def worded(chosen: Callable[[Step], bool]) -> Any:
-        live = (replace(s, requires=base.reduce(s.requires)) for s in steps if chosen(s) and base.possible(s.requires))
-        return translation.steps(attempt(lambda: list(live), 2) or filter(chosen, steps))
-
-    verdict = Verdict(
-        finite_if=stated(finite),
-        infinite_if=stated(infinite),
-        open_if=stated(left),
-        zero_if=stated(zero),
-        requires=translation.outward(requires),
-        arguments=Deferred(
-            lambda: worded(lambda step: bool(step.shows) or step.rule in ("untested-sign", "out-of-time"))
-        ),
-        derivation=Derivation(Deferred(lambda: worded(lambda _: True))),
-    )
-    if finite == zero and left is sp.false:
-        value = sp.Piecewise((0, verdict.zero_if), (sp.oo, True))
-    else:
-        pieces = [
-            (sp.S.Zero, zero),
-            (solved.value, finite if left is not sp.false else sp.true),
-            (problem.total, sp.true),
-        ]
-        pieces = [(value, when) for value, when in pieces if when is not sp.false]
-        value = translation.outward(pieces[0][0] if pieces[0][1] is sp.true else sp.Piecewise(*pieces))
-        if translation.is_collapsed and left is not sp.false:
-            value = sp.Piecewise((translation.outward(solved.value), verdict.finite_if))
-    return Judged(verdict, value)
-
-
-OUT_OF_TIME = Step("out-of-time", "The time ran out here; a larger timeout may settle the rest.")
+    def _worded(self, steps: Sequence[Step]) -> tuple[Step, ...]:
+        """The steps whose case can arise, in the user's symbols."""
+        context = self.context
+        live = (replace(s, requires=context.reduce(s.requires)) for s in steps if context.possible(s.requires))
+        shown = attempt(lambda: list(live), _WORDING_SECONDS)
+        return self.translation.steps([s for s in steps if s.requires is not sp.false] if shown is None else shown)
 
 
 def undecided(why: Step = OUT_OF_TIME) -> Verdict:
