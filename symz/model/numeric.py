@@ -159,7 +159,7 @@ class NumericQuestions(ModelBase):
         from symz.model.numeric_laws import law_of
 
         timed, laws = Masses(self.spec).timed, {}
-        shape, points = numeric_sweeps.points(self.spec, at) or ((), [at or {}])
+        shape, points = numeric_sweeps.points(self.spec, at) or ((), [dict(at or {})])
         try:
             arguments, which = np.broadcast_arrays(np.asarray(argument, object), np.arange(len(points)).reshape(shape))
         except ValueError:
@@ -204,9 +204,9 @@ def _values(plans: Plans, at: At) -> Mapping[sp.Basic, Any]:
 
 
 def _checked(digits: Any) -> int:
-    if isinstance(digits, bool) or not isinstance(digits, Integral) or digits < 1:
+    if isinstance(digits, bool) or not isinstance(digits, Integral) or int(digits) < 1:
         raise BadInput(f"digits must be a positive whole number, not {digits!r}.")
-    if digits > MOST_DIGITS:
+    if int(digits) > MOST_DIGITS:
         raise TooLarge(f"At most {MOST_DIGITS} digits can be asked for.")
     return int(digits)
 

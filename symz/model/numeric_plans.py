@@ -23,7 +23,7 @@ from symz.model import fixing
 from symz.model.masses import Masses
 from symz.model.names import names_of
 from symz.model.result import Result
-from symz.model.verdicts import Deferred, undecided
+from symz.model.verdicts import OUT_OF_TIME, Deferred, undecided
 from symz.notation import text
 
 Values = Mapping[sp.Basic, Any]
@@ -44,7 +44,7 @@ class Plan:
             is_collapsed = self.translation.is_collapsed
             work = (lambda: self.masses.partition().verdict) if is_collapsed else self.masses.verdict
             found = attempt(work, share=share) or undecided()
-            if any(step.rule == "out-of-time" for step in found.arguments) if found.open_if is not sp.false else False:
+            if found.open_if is not sp.false and any(step.rule == OUT_OF_TIME.rule for step in found.arguments):
                 return found
             self._verdict = found
         return self._verdict
@@ -105,8 +105,8 @@ class Plan:
                 break
         if found is None:
             raise Undecided("Z exists, but the time ran out before its value was found; allow a larger timeout.")
-        derivation = Derivation(Deferred(lambda: (*proof.derivation, *translation.steps(steps))))
-        return replace(found, derivation=derivation)
+        later: Any = Deferred(lambda: (*proof.derivation, *translation.steps(steps)))
+        return replace(found, derivation=Derivation(later))
 
 
 @dataclass(frozen=True)

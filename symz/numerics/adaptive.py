@@ -53,6 +53,10 @@ def integrate(line: Line, floor: Array) -> Totals:
         totals = _added(panels, owner, remainder, job)
         size = totals.scale + np.log(abs(job.field.rough(totals.value)))
         goal = np.fmax(np.fmax(size + job.tolerance, floor), totals.mass + job.field.log_eps + 1)
+        if job.is_inner:
+            # Even a total that does not matter must be roughly right: the axis further out looks for peaks in it.
+            roughly = totals.mass + 3 + (goal - totals.mass) / 10
+            goal = np.where(abs(totals.mass) < 1e14, np.fmin(goal, roughly), goal)
         goal += 8 * np.finfo(goal.dtype).eps * abs(finite(goal))
         crowd = np.bincount(owner, minlength=count)
         is_open = (totals.error > goal) & (crowd < job.most_panels)
@@ -143,7 +147,8 @@ def _next_panels(line: Line, panels: Panels, is_open: Array, is_curious: Array, 
 def _in_proportion(line: Line, panels: Panels, even: Array) -> Array:
     """The cuts `even`, but geometric ones where a plain panel spans many orders of magnitude from its anchor."""
     rough, rays = line.job.field.rough, line.rays.take(panels.ray)
-    ratio, reach = rough(panels.low / panels.high), rough(panels.high / rays.length)
+    ratio: Array = rough(panels.low / panels.high)
+    reach = rough(panels.high / rays.length)
     # One that has shrunk against the anchor again and again holds a singularity, or a much finer scale.
     ratio = np.where((ratio == 0) & (reach <= 1 / 16), np.minimum(reach, 1 / 256), ratio)
     is_wide = (rays.kind == PLAIN) & (ratio > 0) & (ratio < 1 / 32) & np.isfinite(even[:, 1])

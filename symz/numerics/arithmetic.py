@@ -80,10 +80,20 @@ class Plain:
     def measured(self, amount: Amount) -> Array:
         return self.field.cast([amount.value])
 
-    def literal(self, number: float) -> Array:
+    def literal(self, number: Array) -> Array:
         return self.field.cast(number)
 
-    add, multiply, negative, absolute = np.add, np.multiply, np.negative, np.absolute
+    def add(self, a: Array, b: Array) -> Array:
+        return a + b
+
+    def multiply(self, a: Array, b: Array) -> Array:
+        return a * b
+
+    def negative(self, x: Array) -> Array:
+        return -x
+
+    def absolute(self, x: Array) -> Array:
+        return abs(x)
 
     def power(self, exponent: int, x: Array) -> Array:
         if exponent == 1:
@@ -232,7 +242,11 @@ class Intervals(Plain):
     def logdiffexp(self, a: Array, b: Array) -> Array:
         top, gap = self.of("maximum")(a, b), self.widened(self.absolute(a - b[::-1]))
         rest = self.widened(self.of("log")(-self.of("expm1")(-gap)), 2) + 2 * self.eps
-        return np.where(top == -np.inf, top, top + rest)
+        # The difference of two positive numbers is at most the larger, and is one of them if the other is 0.
+        result = np.where(
+            (rest == rest) & (top > -np.inf), top + rest, np.where(_OUTWARD > 0, top, self.literal(-np.inf))
+        )
+        return np.where(b[1] == -np.inf, a, np.where(a[1] == -np.inf, b, result))
 
     def arccos(self, x: Array) -> Array:
         return self.of("arccos")(x[::-1])

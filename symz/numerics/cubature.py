@@ -105,7 +105,8 @@ def _run(problem: Problem, request: Request, plan: Plan, effort: Effort, field: 
     else:
         found = function.sample(list(field.cast(states).T[:, :, None]), job, floor[:, None])
         value, scale, error = 1 if found.sign is None else found.sign, found.log, found.slack
-    amount = Amount.scaled(value, scale, error, field, CUBATURE, "estimate")
+    # Rounding was measured at some nodes only, so it is given a margin.
+    amount = Amount.scaled(value, scale, error + 1, field, CUBATURE, "estimate")
     return amount, effort.work - job.allowance.left
 
 
@@ -122,7 +123,8 @@ def _plans(axes: tuple[Axis, ...]) -> list[Plan]:
 @lru_cache(maxsize=64)
 def _listed(problem: Problem) -> tuple[sp.Expr, tuple[sp.Symbol, ...], Array]:
     """The weight as a function of whole-numbered symbols for the choices, and a row for each of their joint states."""
-    weight, symbols, tables = problem.weight, [], []
+    weight, tables = problem.weight, []
+    symbols: list[sp.Symbol] = []
     for choice in problem.choices:
         if all(value.is_Integer for state in choice.states for value in state):
             symbols += choice.variables

@@ -117,12 +117,8 @@ class Formula:
                 row[...] = registers[index]
             return rows
 
-        outputs = stacked(self.program.outputs)
-        return (
-            outputs[0],
-            outputs[1] if self.signed else None,
-            *map(stacked, (self.program.switches, self.program.ramps)),
-        )
+        outputs, program = stacked(self.program.outputs), self.program
+        return outputs[0], outputs[1] if self.signed else None, stacked(program.switches), stacked(program.ramps)
 
 
 def _if_sharp(intervals: Array) -> Array:

@@ -41,13 +41,16 @@ def inspect(log: Array, samples: Samples, places: Array, depth: float, ceiling: 
 
     rise = finite(log[:, 1:] - log[:, :-1])
     reach = np.maximum(rise[:, :-1], -rise[:, 1:])
-    is_steep = reach > _STEEP
+    # Beside a value that overflowed, the slope tells nothing of how high the weight gets.
+    is_lost = np.isnan(log)
+    is_lost[:, [0, 1, -2, -1]] = False
+    is_brink = (is_lost[:, :-2] | is_lost[:, 2:]) & (reach > 0)
+    is_steep = (reach > _STEEP) | is_brink
     if is_steep.any():
-        is_peak = is_steep & (rise[:, :-1] >= 0) & (rise[:, 1:] <= 0)
-        panel, node = np.nonzero(is_peak)
+        panel, node = np.nonzero(is_steep & (rise[:, :-1] >= 0) & (rise[:, 1:] <= 0))
         if panel.size:
-            height = np.minimum(log[panel, node + 1] + 2 * reach[panel, node], ceiling(panel, node, node + 2))
-            zoom(panel, node, node + 2, height)
+            guess = np.where(is_brink[panel, node], np.inf, log[panel, node + 1] + 2 * reach[panel, node])
+            zoom(panel, node, node + 2, np.minimum(guess, ceiling(panel, node, node + 2)))
         is_jump = (samples.switches[:, :, [0, -3]] * samples.switches[:, :, [2, -1]] <= 0).any(axis=0)
         panel, side = np.nonzero((rise[:, [1, -2]] * [-1, 1] > _STEEP) & ~is_jump)
         zoom(panel, 1 + side * (size - 4), 2 + side * (size - 4), log[panel, 1 + side * (size - 3)])
@@ -72,7 +75,8 @@ def _dips(watched: Array, is_ramp: Array, depth: float) -> Array:
     which, panel, node = np.nonzero((here < before) & (here <= after))
     before, here, after = (watched[which, panel, node + step] for step in range(3))
     reach = np.maximum(finite(abs(before)), finite(abs(after))) - abs(here)
-    is_near = np.where(is_ramp[which], (abs(here) - 2 * reach < depth) & (reach > _STEEP), abs(here) < 2 * reach)
+    is_in_reach = (abs(here) - 2 * reach < depth) | np.isnan(before + after)
+    is_near = np.where(is_ramp[which], is_in_reach & (reach > _STEEP), abs(here) < 2 * reach)
     is_near &= (finite(before, here) * here > 0) & (here * finite(after, here) > 0)
     dips = np.zeros(size.shape[1:], bool)[:, 2:]
     dips[panel[is_near], node[is_near]] = True
@@ -92,7 +96,7 @@ def _charge_crossings(
     before, after = watched[..., 1:-2], watched[..., 2:-1]
     crosses = ((before < 0) & (after >= 0)) | ((before > 0) & (after <= 0))
     # A ramp that starts near zero at an end may finish its turn before the first node.
-    ends = np.ix_(is_ramp, np.arange(len(log)), [0, -1])
+    ends = np.ix_(is_ramp, np.arange(len(log)), np.array([0, -1]))
     crosses[ends] |= np.minimum(abs(before[ends]), abs(after[ends])) < depth
     which, panel, gap = np.nonzero(crosses)
     before, after, gap = before[which, panel, gap], after[which, panel, gap], gap + 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -46,7 +46,7 @@ class Job:
     field: Field
     tolerance: float
     order: int
-    allowance: Allowance = field(default_factory=lambda: Allowance(math.inf))
+    allowance: Allowance
     most_panels: int = 20_000
     is_wary: bool = False
     is_inner: bool = False

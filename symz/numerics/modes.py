@@ -32,7 +32,8 @@ class Mapped:
     def __init__(self, problem: Problem, request: Request, is_wide: bool) -> None:
         self.point, self.size = request.point, len(problem.axes)
         z = tuple(sp.Symbol(f"z[{k}]:", real=True) for k in range(self.size))
-        places, speed = {}, sp.S.One
+        places: dict[sp.Symbol, sp.Expr] = {}
+        speed = sp.S.One
         for axis, coordinate in zip(problem.axes, z, strict=True):
             half = sp.S.Half if axis.discrete else 0
             low, high = ((end + step).xreplace(places) for end, step in ((axis.low, -half), (axis.high, half)))
@@ -86,7 +87,7 @@ def modes(density: Mapped, generator: np.random.Generator) -> tuple[list[Mode], 
     while starts:
         for start in starts:
             place, height = _climbed(density, start)
-            distances = [np.linalg.norm(np.linalg.solve(other.root, place - other.place)) for other in found]
+            distances = [float(np.linalg.norm(np.linalg.solve(other.root, place - other.place))) for other in found]
             if min(distances, default=2) > 1:
                 root = _spread(density, place)
                 found.append(Mode(place, root, height + np.linalg.slogdet(root)[1]))
@@ -141,7 +142,7 @@ def _spread(density: Mapped, z: Array) -> Array:
     steps = scales[np.argmax(drops > 0.25, axis=0)]
     a, b = np.diag(steps)[:, None] / 2, np.diag(steps)[None] / 2
     corners = [density.log((z + i * a + j * b).reshape(-1, n)) * i * j for i in (1, -1) for j in (1, -1)]
-    curvature = -sum(corners).reshape(n, n)
+    curvature = -np.sum(corners, axis=0).reshape(n, n)
     if not np.isfinite(curvature).all():
         return np.diag(steps)
     sizes, directions = np.linalg.eigh(curvature)

@@ -118,10 +118,10 @@ def _estimate(density: Mapped, mixture: list[Component], peaks: list[Mode], gene
     cost = density.cost + 6 * len(mixture) * density.size
     power = int(np.clip(math.log2(_WORK / _REPEATS / cost), 10, 16))
     values, tops, lost = [], [], []
-    scale, began = None, time_left()
+    scale, began = 0.0, time_left()
     for done in range(1, _REPEATS + 1):
         z, log, sign, _ = _weighted(density, mixture, power, generator)
-        scale = special.logsumexp(known(log, -np.inf)) if scale is None else scale
+        scale = special.logsumexp(known(log, -np.inf)) if done == 1 else scale
         weights = known(np.exp(log - scale), 0)
         values.append(known(weights * sign, 0).sum())
         tops.append(np.sort(weights)[-64:])

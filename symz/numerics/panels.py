@@ -128,7 +128,7 @@ class Line:
             bound = bound + np.maximum(rough_stretch[panel, first], rough_stretch[panel, final])
             return np.where(bound < np.inf, bound, finite(np.fmax(level[panel], scale[panel]), np.inf) + 10)
 
-        doubt, *signs = inspect(log, samples, gauss.rough_places, 5 - job.tolerance, ceiling)
+        doubt, cuts, is_kinked, has_dip = inspect(log, samples, gauss.rough_places, 5 - job.tolerance, ceiling)
         if self.is_discrete:
             # Far out, the integral stands for the sum; they differ by the first Euler-Maclaurin term.
             gap = np.where(rays.kind == OUTWARD, mass + 2 * (3 - rough_stretch[:, 1]), -np.inf)
@@ -150,7 +150,9 @@ class Line:
         if any(self.watches) and self.watches == (len(samples.switches), len(samples.ramps)):
             watched = np.concatenate([samples.switches, samples.ramps])[:, :, 2:-2]
             least, most = np.fmin.reduce(watched, axis=2).T, np.fmax.reduce(watched, axis=2).T
-        return Panels(ray, low, high, asked, value, scale, mass, misfit, doubt, noise, *signs, least, most)
+        return Panels(
+            ray, low, high, asked, value, scale, mass, misfit, doubt, noise, cuts, is_kinked, has_dip, least, most
+        )
 
     def _for_sums(self, rays: Rays, low: Array, width: Array, u: Array) -> tuple[Array, Array]:
         """Weights that sum over the integers. Where those are few, they become the nodes: `u` is changed in place."""

@@ -5,8 +5,8 @@ product's logarithm is a sum, a power's a product, and a sum of exponentials goe
 exp(800)/(1 + exp(799)) never forms a large number. Only what is asked for is emitted, and each thing once.
 
 The program also lists where the formula can change abruptly: `switches` are the quantities at whose zeros it has a
-kink, a jump or a pole, and `ramps` those near whose zeros a smooth function turns (an exponent, or the log of the ratio of
-two summands).
+kink, a jump or a pole, and `ramps` those near whose zeros a smooth function turns (an exponent, or the log of the
+ratio of two summands).
 """
 
 from __future__ import annotations
@@ -136,10 +136,10 @@ class _Lowering:
         if expr.is_Atom and expr is not sp.I:
             return self.constant(expr)
         if kind is sp.Add:
-            if len(arguments) == 2 and arguments[0] in (1, -1):
-                if isinstance(rest := -arguments[0] * arguments[1], sp.exp):
-                    exponent = self.watched(self.ramps, self.value(rest.args[0]))
-                    return self.times(self.value(-arguments[0]), self.emit("expm1", exponent))
+            is_step = len(arguments) == 2 and arguments[0] in (1, -1)
+            if is_step and isinstance(rest := -arguments[0] * arguments[1], sp.exp):
+                exponent = self.watched(self.ramps, self.value(rest.args[0]))
+                return self.times(self.value(-arguments[0]), self.emit("expm1", exponent))
             return self.add(*map(self.value, arguments))
         if kind is sp.Mul and sum(map(_is_wide, arguments)) < 2:
             return self.times(*map(self.value, arguments))
@@ -276,8 +276,12 @@ class _Lowering:
         """Whether the form alone shows that `expr` is never negative."""
         if expr.is_Atom:
             return bool(expr.is_extended_nonnegative)
-        if expr.is_Add or expr.is_Mul:
+        if expr.is_Add or expr.is_Mul or isinstance(expr, sp.Min):
             return all(map(self._is_positive, expr.args))
+        if isinstance(expr, sp.Max):
+            return any(map(self._is_positive, expr.args))
+        if isinstance(expr, sp.Piecewise):
+            return all(self._is_positive(branch) for branch, _ in expr.args)
         if expr.is_Pow:
             return bool(expr.exp.is_Integer and expr.exp.is_even) or self._is_positive(expr.base)
         return isinstance(expr, sp.exp | sp.Abs | sp.cosh | sp.erfc | sp.besselk | sp.uppergamma | sp.lowergamma)

@@ -1,4 +1,4 @@
-"""The total along one axis (or a few nested ones), with a remedy for each way in which the plain attempt falls short."""
+"""The total along one axis, with a remedy for each way in which the plain attempt can fall short."""
 
 from __future__ import annotations
 
@@ -130,7 +130,7 @@ class Quadrature:
     def _unwound(self) -> list[Part] | None:
         if self.remedies >= _MOST_REMEDIES or len(self.axes) > 1:
             return None
-        reach, job = max(map(abs, self._places().values())), Job(self.request.point, EXTENDED, 0, 0)
+        reach, job = max(map(abs, self._places().values())), Job(self.request.point, EXTENDED, 0, 0, Allowance(0))
         formula = integrand(self.weight, self.axes, (), self.request.signed).chart(UNMOVED)
         if not is_endless(self.weight, self.axes[0], job.point, reach, lambda box: formula.ceiling([box], job)):
             return None

@@ -42,16 +42,16 @@ class Rays(NamedTuple):
             exponent = (rising - 1 / rising) / 2 * self.kind[curved, None]
             distance[curved] = self.length[curved, None] * of("exp")(exponent)
             log_speed[curved] = of("log")(distance[curved] * (rising + 1 / rising) / 2)
-        origin = np.where(self.chart == UNMOVED, self.anchor, field.cast(0))
+        origin: Array = np.where(self.chart == UNMOVED, self.anchor, field.cast(0))
         return origin[:, None] + distance * self.direction[:, None], log_speed
 
 
-def lay_out(places: Array, is_singular: Array, tail_start: float, is_discrete: bool, field: Field) -> Rays:
+def lay_out(places: Array, is_singular: Array, tail_start: Array, is_discrete: bool, field: Field) -> Rays:
     """Two rays for each gap between anchors. `places` has a row (low, high, 0, roots...) for each owner."""
     count, size = places.shape
     low, high = places[:, :1], places[:, 1:2]
     rough = field.rough(places)
-    blur = 8 * field.eps * abs(np.where(np.isfinite(rough), places, field.cast(0)))
+    blur: Array = np.where(np.isfinite(rough), 8 * field.eps * abs(places), 0 * field.eps)
     is_inside = np.isfinite(rough) & (places >= low - blur) & (places <= high + blur)
     is_inside[:, :2] = True
     # Of anchors that coincide, the best known stands for all: a root, else a singular end.

@@ -58,9 +58,10 @@ def probe(line: Line, floor: Array) -> Reach:
         negligible = np.fmax(size + job.tolerance - 6, floor[rays.owner] - 4)
         is_slight = upper <= negligible[:, None]
         last = np.max((is_sharp | is_slight) * (index + 1), axis=1) - 1
-        is_cut_short = (
-            (~is_slight[rows, last] | (last < 1)) & (np.maximum(last, tried) < index[-1]) & (tried <= last + 1)
-        )
+        # A weight that is rising where it was last seen may do anything, however small it is.
+        is_rising = is_sharp & (upper > np.roll(upper, 1, axis=1)) & (index > 0)
+        is_over = (is_slight & ~is_rising)[rows, last] & (last > 0)
+        is_cut_short = ~is_over & (np.maximum(last, tried) < index[-1]) & (tried <= last + 1)
         if line.is_nested or job.is_thrifty or not is_cut_short.any():
             break
         again = rows[is_cut_short]
@@ -71,12 +72,12 @@ def probe(line: Line, floor: Array) -> Reach:
     busy = np.max((is_sharp & ~is_slight) * index, axis=1)
     if job.is_thrifty:
         nearer = np.minimum(last, np.maximum(busy + 2, _FEW_WATCHED))
-        last = np.where(is_slight[rows, nearer], nearer, last)
-    # The decay across the last step is assumed to go on. A weight that still rises there may do anything.
+        last = np.where((is_slight & ~is_rising)[rows, nearer], nearer, last)
+        is_over = is_slight[rows, last]
+    # The decay across the last step is assumed to go on.
     end, rate = upper[rows, last], upper[rows, last - 1] - upper[rows, last]
-    is_rising = (rate < 0) & is_sharp[rows, last] & (last == index[-1]) & (not job.is_thrifty)
     rest = np.where(rate > 0, end + np.maximum(0, 2 - np.log(rate)), np.inf)
-    rest = np.where(last < 1, np.inf, np.where(is_slight[rows, last] & ~is_rising, end, rest))
+    rest = np.where(last < 1, np.inf, np.where(is_over, end, rest))
     # Where a moved ray meets its neighbour, the anchor's own rounding leaves a gap or an overlap.
     seam = np.log(field.rough(abs(rays.anchor) / rays.length)) + field.log_eps + known(log[:, 0], -np.inf)
     beyond[curved] = np.logaddexp(rest, np.where(rays.chart == UNMOVED, -np.inf, seam))

@@ -124,7 +124,8 @@ def _by_phase(weight: sp.Expr, axis: Axis) -> list[Part] | None:
     slope, y = line.diff(x), sp.Dummy("y", positive=True)
     if not (slope.is_number and core.exp.is_number) or any(p.xreplace({core: y}).diff(y).has(x, y) for p in phases):
         return None
-    root, parts = -line.xreplace({x: 0}) / slope, []
+    root = -line.xreplace({x: 0}) / slope
+    parts: list[Part] = []
     for side in (1, -1):
         near, far = sorted(sp.Max(0, side * (end - root)) for end in (axis.low, axis.high))
         if near != far:
