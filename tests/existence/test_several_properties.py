@@ -123,6 +123,21 @@ def test_an_overlap_below_rounding_is_not_taken_for_separation():
     assert proof.infinite_if is sp.false
 
 
-def test_a_product_with_a_negative_factor_gets_no_verdict():
-    proof = decide_product([sp.tanh(x), sp.exp(-(x**2) - y**2)], lines(x, y))
+def test_entries_of_a_vector_are_variables():
+    b = sp.IndexedBase("b")
+    factors = [LINKS["logit"](side * (b[1] + k * b[2])) for k, side in [(0, 1), (1, -1), (2, 1)]]
+    assert verdict(decide_product(factors, lines(b[1], b[2])))
+    assert decide_product(factors, lines(x, y)).infinite_if is sp.false
+
+
+def test_a_lasso_penalty_of_any_strength_tames_separated_data():
+    k = sp.Symbol("k", real=True)
+    likelihood = sp.Mul(*(LINKS["logit"](sp.sign(t) * (x + t * y)) for t in range(-20, 21) if t))
+    proof = decide(Problem(likelihood * sp.exp(-k * sp.Abs(y)), lines(x, y)), Context())
+    assert (Context().reduce(proof.finite_if), Context().reduce(proof.infinite_if)) == (k > 0, k <= 0)
+
+
+@pytest.mark.parametrize("factor", [sp.tanh(x), x, sp.exp(sp.I * x), sp.exp(x + sp.asin(2))])
+def test_a_product_that_is_not_a_weight_gets_no_verdict(factor):
+    proof = decide_product([factor, sp.exp(-(x**2) - y**2)], lines(x, y))
     assert (proof.finite_if, proof.infinite_if) == (False, False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ def affine_parts(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> dict[sp.Ex
     """The largest subexpressions that are affine in `variables`, without a constant factor that stands outside."""
     if is_constant(expr, variables):
         return {}
-    is_scaled = expr.is_Mul and not expr.as_coeff_Mul()[1].is_Symbol
+    is_scaled = expr.is_Mul and not expr.as_coeff_Mul()[1].is_symbol
     if not is_scaled and (form := affine(expr, variables)) is not None:
         return {expr: form} if form.slopes else {}
     return {part: form for arg in expr.args for part, form in affine_parts(arg, variables).items()}
@@ -41,11 +42,21 @@ def is_constant(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> bool:
     return _degree(expr, variables) == 0
 
 
+def irrational_parts(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> Iterator[sp.Expr]:
+    """The largest constant subexpressions that are not rational numbers."""
+    if isinstance(expr, sp.Expr) and is_constant(expr, variables):
+        yield expr
+    elif not expr.is_Atom:
+        for arg in expr.args:
+            if not (arg.is_Atom and arg.is_Rational):
+                yield from irrational_parts(arg, variables)
+
+
 @lru_cache(maxsize=1 << 14)
 def _affine(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Affine:
     if is_constant(expr, variables):
         return Affine((), number(expr))
-    if expr.is_Symbol:
+    if expr.is_symbol:
         return Affine(((variables.index(expr), 1),), 0)
     if expr.is_Add:
         forms = [_affine(term, variables) for term in expr.args]
@@ -53,7 +64,7 @@ def _affine(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Affine:
     (moving,) = (factor for factor in expr.args if not is_constant(factor, variables))
     scale, *others = (number(factor) for factor in expr.args if factor is not moving)
     scale, (slopes, offset) = number(math.prod(others, start=scale)), _affine(moving, variables)
-    if moving.is_Symbol:
+    if moving.is_symbol:
         return Affine(((slopes[0][0], scale),), 0)
     return Affine(combine((), slopes, scale), number(scale * offset))
 
@@ -62,6 +73,6 @@ def _affine(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Affine:
 def _degree(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> int:
     """0 for a constant, 1 for an affine function, and more for anything else."""
     if expr.is_Atom or not expr.args:
-        return int(expr.is_Symbol and expr in variables)
+        return int(expr.is_symbol and expr in variables)
     degrees = [_degree(arg, variables) for arg in expr.args]
     return max(degrees) if expr.is_Add else sum(degrees) if expr.is_Mul else 2 * any(degrees)

@@ -17,15 +17,16 @@ import sympy as sp
 from symz.algebra import Context, negative, nonnegative
 from symz.core.problem import Axis, Problem
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import Signs, Stuck, by_cases
+from symz.existence.several.affine import irrational_parts
+from symz.existence.several.cases import Signs, Stuck, by_cases, only
 from symz.existence.several.fan import Point, normals, null_space, span
 from symz.existence.several.rates.flats import flats, moving, near_singularities
 from symz.existence.several.rates.program import Level, Program
 from symz.existence.several.rates.recession import Recession
-from symz.existence.several.sparse import Number, Vector, combine, dot, indices, is_rational, number
+from symz.existence.several.sparse import Number, Vector, combine, dot, indices, is_rational, number, ratio
 from symz.existence.several.words import distance
 
-_MOST_RAYS_BY_HAND = 300
+_MOST_RAYS_BY_HAND, _MOST_BENDS_BY_HAND = 300, 30
 
 
 def by_exponential_rates(problem: Problem, signs: Signs) -> Proof:
@@ -33,7 +34,7 @@ def by_exponential_rates(problem: Problem, signs: Signs) -> Proof:
     return _Criterion(weight, problem.weight.free_symbols).proof()
 
 
-def decide_product(factors: Iterable[sp.Expr], axes: tuple[Axis, ...]) -> Proof:
+def decide_product(factors: Sequence[sp.Expr], axes: tuple[Axis, ...]) -> Proof:
     """Judge a long product with no parameters, such as a likelihood, without ever multiplying it out.
 
     Nothing is assumed of the factors: the proof is empty unless each is shown to be positive almost everywhere.
@@ -48,7 +49,8 @@ def decide_product(factors: Iterable[sp.Expr], axes: tuple[Axis, ...]) -> Proof:
 
     def judge(signs: Signs) -> Proof:
         weight = Recession(factors, axes, signs)
-        return _Criterion(weight).proof() if weight.is_positive else Proof()
+        is_real = all(part.is_real for factor in factors for part in irrational_parts(factor, weight.variables))
+        return _Criterion(weight).proof() if weight.is_positive and is_real else Proof()
 
     return by_cases(judge, Signs(Context()))
 
@@ -58,7 +60,10 @@ class _Criterion:
         self.weight, self.fan, self.signs, self.dimension = weight, weight.fan, weight.signs, len(weight.axes)
         self.t = distance([*weight.variables, *parameters])
         self.powers = {form: sides for form, sides in self.weight.powers.items() if sides != (0, 0)}
-        self.bends = {index: scale for index, scale in self.weight.rate if index >= self.dimension}
+        self.rate, self.is_lower_bound = weight.rate, False
+        if len(self.fan.maxima) > _MOST_BENDS_BY_HAND and not all(is_rational(scale) for _, scale in self.rate):
+            self._remove_parameters()
+        self.bends = {index: scale for index, scale in self.rate if index >= self.dimension}
         self.is_concave = all(
             self.signs.known(scale) == -1 and max(indices(self.fan.maxima[index]), default=0) < self.dimension
             for index, scale in self.bends.items()
@@ -70,7 +75,7 @@ class _Criterion:
         if near.infinite_if is sp.true:
             return near
         try:
-            far = self._far_out()
+            far = only("infinite", self._far_out()) if self.is_lower_bound else self._far_out()
         except Stuck:
             far = Proof()
         steps = [replace(s, requires=s.requires & near.finite_if) if s.shows == "finite" else s for s in far.steps]
@@ -98,21 +103,31 @@ class _Criterion:
             return self._by_power_counting(level)
         return self._escape(level.direction, self._why_flat(level.direction))
 
+    def _remove_parameters(self) -> None:
+        """Only the sign of the rate matters. So a common factor may go, and so may the sizes of terms of one sign."""
+        if all(index >= self.dimension and () in self.fan.maxima[index] for index, _ in self.rate):
+            self.is_lower_bound = any(self.signs(scale) > 0 for _, scale in self.rate)
+            self.rate = tuple((index, -1) for index, scale in self.rate if self.signs(scale) < 0)
+        elif sign := self.signs(common := self.rate[-1][1]):
+            self.rate = combine((), self.rate, ratio(sign, common))
+
     def _needs_program(self) -> bool:
         """Listing rays takes a time exponential in the dimension, but it needs no floats and allows parameters."""
         forms = [*self.fan.walls, *(form for index in self.bends for form in self.fan.maxima[index])]
-        if not self.is_concave or not all(is_rational(x) for form in [self.weight.rate, *forms] for _, x in form):
+        if not self.is_concave or not all(is_rational(x) for form in [self.rate, *forms] for _, x in form):
             return False
         walls = set(self.fan.walls)
         equalities = [wall for wall in self.fan.walls if combine((), wall, -1) in walls]
         free = len(null_space(equalities, self.dimension, self.signs))
         cuts = len(self.bends) + len(walls) - len(set(equalities))
-        return free > 0 and (math.comb(cuts, free - 1) * 2 > _MOST_RAYS_BY_HAND or len(self.bends) > 30)
+        return free > 0 and (
+            math.comb(cuts, free - 1) * 2 > _MOST_RAYS_BY_HAND or len(self.bends) > _MOST_BENDS_BY_HAND
+        )
 
     def _find_rays(self) -> None:
-        folds = [form for norm in self.powers for form in norm if self.weight.rate or self.fan.walls]
-        rays = self.fan.rays([self.weight.rate, *(self.fan.maximum([(), form]) for form in folds)])
-        self.rays = [(tuple(ray[k] for k in range(self.dimension)), dot(self.weight.rate, ray)) for ray in rays]
+        folds = [form for norm in self.powers for form in norm if self.rate or self.fan.walls]
+        rays = self.fan.rays([self.rate, *(self.fan.maximum([(), form]) for form in folds)])
+        self.rays = [(tuple(ray[k] for k in range(self.dimension)), dot(self.rate, ray)) for ray in rays]
 
     def _by_rays(self) -> Proof:
         rates = {sp.S(rate): ray for ray, rate in reversed(self.rays or []) if self.signs.known(rate) != -1}
@@ -132,9 +147,9 @@ class _Criterion:
         if self.rays is None:
             walls = [*self.fan.walls, *(combine((), form, side) for form in vanishing for side in (-1, 1))]
             groups = [(-scale, self.fan.maxima[index]) for index, scale in self.bends.items()]
-            slopes = tuple(item for item in self.weight.rate if item[0] < self.dimension)
+            slopes = tuple(item for item in self.rate if item[0] < self.dimension)
             return Program(self.dimension, slopes, [*groups, *((None, (w,)) for w in walls)], self.signs).level()
-        if not self.bends and not self.fan.walls and not self.weight.rate:
+        if not self.bends and not self.fan.walls and not self.rate:
             basis = null_space(vanishing, self.dimension, self.signs)
             return Level(basis, basis[0] if basis else None)
         level = []
@@ -203,7 +218,7 @@ class _Criterion:
         return number(degree)
 
     def _why_flat(self, direction: Point) -> str:
-        if not self.weight.responses:
+        if not self.weight.responses or self.is_lower_bound:
             return "The weight does not decay along {line}."
         if any(self.signs.known(dot(form, direction)) != 0 for form in self.weight.responses):
             return "The weight does not decay along {line}: the data are separated."

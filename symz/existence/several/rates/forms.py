@@ -94,6 +94,8 @@ class Forms:
         below, above = tails[-1].slope, tails[1].slope
         if above == 0:
             return combine((), self.fan.maximum([(), combine((), form, -1)]), below) if below != 0 else ()
+        if not is_rational(above):
+            return combine(self.slopes(form, {-1: tails[-1], 1: Tail()}), self.fan.maximum([(), form]), above)
         bend = number(below + above)
         return combine(combine((), form, -below), self.fan.maximum([(), form]) if bend != 0 else (), bend)
 

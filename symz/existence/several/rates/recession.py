@@ -14,7 +14,7 @@ from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Point
 from symz.existence.several.rates.forms import Forms
 from symz.existence.several.rates.polynomial import as_polynomial, closure
-from symz.existence.several.rates.tails import Profile
+from symz.existence.several.rates.tails import Profile, Tail
 from symz.existence.several.sparse import Number, Terms, Vector, add, combine, number, ratio, scaled, vector, without
 
 Norm = tuple[Vector, ...]
@@ -53,7 +53,7 @@ class Recession:
     def _take(self, base: sp.Expr, power: Number) -> None:
         """Account for |base|^power."""
         if is_constant(base, self.variables):
-            self.is_positive &= self.signs.known(base) == 1
+            self.is_positive &= base.is_number and self.signs.known(base) == 1
             if 0 in self.signs.context.signs(base) and not self.signs(base):
                 raise Stuck
         elif base.is_Mul:
@@ -110,7 +110,8 @@ class Recession:
         self.responses += [form] * found.is_link
         self.fan.walls += [combine((), form, side) for side in steep]
         gentle = {side: tail for side, tail in found.tails.items() if side not in steep}
-        self._rate += combine((), self._forms.slopes(form, gentle), power)
+        tails = {side: Tail(number(power * tail.slope)) for side, tail in gentle.items()}
+        self._rate += self._forms.slopes(form, tails)
         if any(tail.power is None for tail in gentle.values()):
             self.has_exact_powers = False
         elif any(tail.power != 0 for tail in gentle.values()):
