@@ -15,7 +15,7 @@ from symz.tables.entries import Array
 
 _LONGEST_TABLE = 10
 # Comments, but for literal weights; and the "%" and "0" with which SATLIB's files end.
-_COMMENTS = r"(?im)^[ \t]*c[ \t]+p[ \t]+(weight)\b|^[ \t]*c.*|#.*|^[ \t]*%\s*?0?\s*\Z"
+_COMMENTS = r"(?im)^[ \t]*c[ \t]+p[ \t]+(weight)\b|^[ \t]*c.*|#.*|^[ \t]*%\s*+0?\s*+\Z"
 _LITERAL = re.compile(r"[-+]?[0-9]{1,20}")
 
 

@@ -38,7 +38,9 @@ def from_pgmpy(network: Any) -> Model:
                 raise BadInput(f"Two tables give {name} different states.")
             array = array.take([own.index(label) for label in labels[name]], axis)
         tables.append(([*factor.variables[1:], *factor.variables[:1]], np.moveaxis(array, 0, -1)))
-    nodes = [node for node in network.nodes if node in labels or isinstance(node, str | int)]
+    # A junction tree's nodes are cliques, and a factor graph's include its factors.
+    listed = network.get_variable_nodes() if hasattr(network, "get_variable_nodes") else network.nodes
+    nodes = [node for node in listed if node in labels or not isinstance(node, tuple)]
     children = {variables[-1] for variables, _ in tables} if hasattr(network, "cpds") else labels
     for node in [node for node in nodes if node not in children]:
         raise BadInput(f"The variable {node} has no table.")

@@ -57,8 +57,8 @@ def total(
 def _has_long_fractions(network: Network) -> bool:
     digits = 0.0
     for table in network.tables:
-        if isinstance(table, np.ndarray) and table.dtype.kind == "f" and (table % 1).any():
-            digits += next((places for places in range(1, 15) if (table.round(places) == table).all()), math.inf)
+        if isinstance(table, np.ndarray) and table.dtype.kind == "f" and (parts := table[table % 1 > 0]).size:
+            digits += next((places for places in range(1, 15) if (parts.round(places) == parts).all()), math.inf)
             if digits > _FRACTION_DIGITS:
                 return True
     return False
