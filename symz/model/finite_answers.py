@@ -156,7 +156,7 @@ def plan(spec: Spec, at: At, executor: Executor | None, memory: Any) -> Plan:
 
 
 def density_of_states(spec: Spec, parameter: Any, at: At) -> dict[sp.Expr, sp.Expr]:
-    from symz.tables.energies import by_energy
+    from symz.tables.exact.energies import by_energy
 
     spec = fixing.fixed(spec, at)
     if parameter is not None:

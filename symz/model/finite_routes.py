@@ -19,9 +19,10 @@ from symz.core.estimate import Estimate, rounded
 from symz.core.spec import Spec
 from symz.core.steps import Step
 from symz.model.fixing import fixed
-from symz.tables import counting, inference
+from symz.tables import inference
 from symz.tables.arithmetic import Doubles
 from symz.tables.entries import Array
+from symz.tables.exact import counting
 from symz.tables.job import Hopeless, Job
 from symz.tables.network import Network
 from symz.tables.tabulate import tabulate
@@ -130,7 +131,7 @@ def exact_total(
     spec: Spec, keep: Sequence[sp.Expr] = (), executor: Executor | None = None, memory: Any = None
 ) -> tuple[Any, tuple[Step, ...]]:
     """Z, which may be 0; or an array of unnormalized weights, with an axis for each variable in `keep`."""
-    from symz.tables.exact import total
+    from symz.tables.exact.totals import total
 
     network = tabulate(spec)
     homes = {symbol: (k, bits) for symbol, k, bits in network.symbols()} if keep else {}

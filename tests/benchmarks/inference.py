@@ -326,7 +326,9 @@ def scaling():
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", nargs="?", type=Path)
-    parser.add_argument("--only", nargs="+", default=[""], help="run the instances whose names hold one of these")
+    parser.add_argument(
+        "--only", nargs="+", default=[""], help="run the instances whose names hold one of these, or 'scaling'"
+    )
     parser.add_argument("--seconds", type=float, default=6, help="the cap on each run of a peer")
     options = parser.parse_args(arguments)
     logging.disable(logging.WARNING)
@@ -358,7 +360,7 @@ def main(arguments=None):
         if ratios := [row[k] for row in results if row[k]]:
             mean = statistics.geometric_mean(ratios)
             print(f"{task}: {mean:.1f}x on {len(ratios)} instances, least {min(ratios):.1f}x.")
-    if options.only == [""]:
+    if any(part in "scaling" for part in options.only):
         scaling()
 
 

@@ -11,7 +11,7 @@ import sympy as sp
 
 import symz
 from symz.model.finite_routes import exact_total
-from symz.tables import counting
+from symz.tables.exact import counting
 from tests.tables.networks import random_model
 
 J, h, p, q = sp.symbols("J h p q")
@@ -39,7 +39,7 @@ def test_integer_tables_give_exact_totals(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_residues_give_the_same_totals(seed, monkeypatch):
-    monkeypatch.setattr("symz.tables.integers._WORTH_RESIDUES", 0)
+    monkeypatch.setattr("symz.tables.exact.integers._WORTH_RESIDUES", 0)
     model, variables, weights = random_model(seed + 1, 13, integers=True, zeros=0.02)
     assert exact_total(model.spec)[0] == weights.sum()
     with ThreadPoolExecutor(1) as pool:
@@ -135,7 +135,7 @@ def test_the_polynomial_of_a_grid_matches_its_numbers():
 
 
 def test_too_many_terms_are_refused(monkeypatch):
-    monkeypatch.setattr("symz.tables.exact._SYMBOLIC_WORK", 10**4)
+    monkeypatch.setattr("symz.tables.exact.totals._SYMBOLIC_WORK", 10**4)
     graph, x = nx.complete_graph(12), sp.symbols("x:12")
     model = symz.Model([sp.exp(sp.Symbol(f"J{u}_{v}") * x[u] * x[v]) for u, v in graph.edges], over={x: {-1, 1}})
     with pytest.raises(symz.TooLarge, match="too many terms"):

@@ -22,9 +22,9 @@ import sympy as sp
 
 from symz.core.errors import TooLarge
 from symz.tables.entries import Array, Listed
-from symz.tables.integers import elementwise, factored_total
+from symz.tables.exact.integers import elementwise, factored_total
+from symz.tables.exact.rings import Packed, Polynomial, Sparse, TooManyTerms
 from symz.tables.job import Job
-from symz.tables.rings import Packed, Polynomial, Sparse, TooManyTerms
 
 MOST_TERMS = 50_000
 _MOST_PACKED_BITS = 2**24

@@ -8,7 +8,7 @@ import sympy as sp
 
 from symz.core.errors import BadInput
 from symz.tables.entries import Entries, Exponential, Listed, listed
-from symz.tables.exact import total
+from symz.tables.exact.totals import total
 from symz.tables.network import Network
 
 

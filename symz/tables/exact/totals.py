@@ -15,11 +15,11 @@ import sympy as sp
 from symz.core.errors import TooLarge
 from symz.core.steps import Step
 from symz.tables.entries import Array, Listed, listed
+from symz.tables.exact.integers import elementwise, rational_total
+from symz.tables.exact.polynomials import polynomial_total
 from symz.tables.inference import log_weights
-from symz.tables.integers import elementwise, rational_total
 from symz.tables.job import Job
 from symz.tables.network import Network
-from symz.tables.polynomials import polynomial_total
 
 # Tables of floats give a fraction only if its denominator is about this short.
 _FRACTION_DIGITS = 30

@@ -15,7 +15,7 @@ from symz.graphs.tree import Price
 from symz.tables.arithmetic import Semiring
 from symz.tables.contraction import Tensor
 from symz.tables.entries import Array
-from symz.tables.integers import Integers, elementwise
+from symz.tables.exact.integers import Integers, elementwise
 
 
 class Polynomial:

@@ -12,12 +12,12 @@ import sympy as sp
 
 from symz.core.steps import Step
 from symz.graphs.tree import Price, Tree
-from symz.tables import counting
 from symz.tables.arithmetic import Loaded, Semiring
 from symz.tables.entries import Array, Listed
+from symz.tables.exact import counting
+from symz.tables.exact.residues import PRIME_BITS, Residues, total_by_residues
 from symz.tables.inference import log_weights
 from symz.tables.job import Hopeless, Job, total_of
-from symz.tables.residues import PRIME_BITS, Residues, total_by_residues
 
 # With fewer operations than this for each table, Python's own integers cost less than one more prime.
 _WORTH_RESIDUES = 300

@@ -1,0 +1,1 @@
+"""Totals without rounding: integers, fractions, polynomials and counts of solutions."""
