@@ -14,7 +14,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import attempt, negative, positive, zero
-from symz.closed.reading.terms import depends, in_order, occurrences, size
+from symz.closed.reading.terms import depends, in_order, linear, occurrences, size
 from symz.closed.site import Found, Site
 from symz.core.errors import SymzError
 from symz.core.problem import Problem
@@ -53,7 +53,8 @@ def _has_a_chance(site: Site) -> bool:
         )
     is_nested = any(occurrences(f.args[0], x, sp.Function) for f in functions)
     has_sum_above = any(base.is_Add and power == 1 for base, power in site.form.factors.items())
-    return not is_nested and (has_sum_above or weight.is_rational_function(x))
+    is_plain = not any(end.is_infinite for end in site.ends) and all(linear(f.args[-1], x) for f in functions)
+    return not is_nested and (has_sum_above or weight.is_rational_function(x) or (is_plain and bool(functions)))
 
 
 def _checked_value(site: Site, region: Boolean) -> sp.Expr | None:

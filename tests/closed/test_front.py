@@ -6,7 +6,7 @@ import pytest
 import sympy as sp
 
 from symz.algebra import Context
-from symz.closed import match, solve, tidy
+from symz.closed import match, resort, solve, tidy
 from symz.core.derivation import sentence
 from symz.core.problem import Axis
 from tests.closed.oracle import SYMBOLS, check, evaluated, is_close, point, problem, read
@@ -86,15 +86,13 @@ def test_a_region_without_a_formula_keeps_the_integral():
     assert not value.subs(point("a=1")).has(sp.Integral)
 
 
-def test_sympy_comes_last_and_is_checked():
-    arguments = problem("n*factorial(n); 1; N")
+def test_sympy_comes_last_and_is_checked(monkeypatch):
+    monkeypatch.setattr(resort, "SECONDS", 60)
+    arguments = problem("gamma(x)*polygamma(0, x); 2; 4")
     assert solve(*arguments) is None
-    assert solve(*arguments, last_resort=True).value.subs(point("N=4")) == 1 + 4 + 18 + 96
-
-
-def test_a_wrong_answer_of_sympy_is_refused(monkeypatch):
-    monkeypatch.setattr(sp.Sum, "doit", lambda self, **hints: sp.factorial(SYMBOLS["N"] + 1))
-    assert solve(*problem("n*factorial(n); 1; N"), last_resort=True) is None
+    assert solve(*arguments, last_resort=True).value == 6 - 1
+    monkeypatch.setattr(sp.Integral, "doit", lambda self, **hints: sp.Integer(6))
+    assert solve(*arguments, last_resort=True) is None
 
 
 @pytest.mark.parametrize(
@@ -103,12 +101,13 @@ def test_a_wrong_answer_of_sympy_is_refused(monkeypatch):
         ("floor(x)/x**3; 1; oo", "pi**2/12"),
         ("(x-floor(x))/x**2; 1; oo", "1 - EulerGamma"),
         ("exp(-floor(x)); 0; oo", "1/(1 - exp(-1))"),
+        ("sin(n)**2/n**2; 1; oo", "(pi - 1)/2"),
         ("sin(x)**4/x**4; 0; oo", "pi/3"),
         ("(1+cos(2*x))/(1+x**2); -oo; oo", "pi*(1 + exp(-2))"),
         ("1/(x*log(x)*log(log(x))**2); 16; oo", "1/log(log(16))"),
     ],
 )
-def test_integrals_that_defeat_quadrature(text, published):
+def test_totals_that_defeat_quadrature(text, published):
     assert abs((solve(*problem(text)).value - read(published)).evalf(30)) < 1e-25
 
 
@@ -132,3 +131,10 @@ def test_values_are_written_as_in_a_textbook(text, at, textbook):
 def test_the_context_is_used():
     weight, axis, _ = problem("exp(a*x); 0; 1")
     assert not solve(weight, axis, Context().assuming(read("a > 1"))).value.has(sp.Piecewise)
+
+
+@pytest.mark.parametrize("start", [30, -31])
+def test_a_window_far_out_in_a_tail_keeps_its_digits(start):
+    value = solve(*problem("exp(-x**2/2); a; a + 1")).value.subs(SYMBOLS["a"], start).evalf(30)
+    mills_ratio = sum((-1) ** k * sp.factorial2(2 * k - 1) / sp.Integer(30) ** (2 * k + 1) for k in range(6))
+    assert abs(value / (sp.exp(-450) * mills_ratio) - 1) < 1e-12

@@ -35,6 +35,7 @@ def test_substitutions(case):
     [
         ("exp(-a*Abs(x)-b*Abs(x-1)); -oo; oo", "a=1 b=1, a=2 b=-1", "a=1 b=-1"),
         ("exp(-p*Max(0,Abs(x)-c)); -oo; oo", "p=1/2 c=-1, p=2 c=1"),
+        ("Max(0,1-x**2)**a; -2; 2; a >= 0", "a=0, a=3/2"),
         ("Max(0,1-a*x**2)**2; -oo; oo", "a=1", "a=0"),
         ("exp(-a*x)*Abs(sin(x)); 0; oo", "a=3"),
     ],
@@ -62,6 +63,8 @@ def test_cancelling_divergences(case):
     "case",
     [
         ("exp(-a*x)*erfc(-x); -oo; oo", "a=1", "a=0"),
+        ("erf(x+p)-erf(x-q); -oo; oo", "p=1 q=2"),
+        ("1/(1+exp(x-p))-1/(1+exp(x)); -oo; oo", "p=3"),
         ("x*atan(x); 0; 1", ""),
         ("x*sin(x)/(1+cos(x)**2); 0; pi", ""),
         ("exp(-x**4)/(1+exp(-a*x)); -oo; oo", "a=2"),

@@ -11,6 +11,7 @@ from sympy import S, oo
 
 from symz.algebra import positive
 from symz.closed.reading.exponentials import exponentials
+from symz.closed.reading.form import Form
 from symz.closed.reading.terms import by_degree, coefficients, factored, is_natural, terms
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
@@ -24,15 +25,10 @@ SAYS = "Expand in powers of {small} and integrate term by term; the gamma integr
 @rule(Stage.SPECIAL)
 def bose_and_fermi(site: Site) -> Found | None:
     form = site.form
-    if site.ends != (0, oo) or form.degree == 0 or not form.factors or not (parts := exponentials(form)):
+    if site.ends != (0, oo) or form.degree == 0 or not (decaying := _in_decaying_exponential(site)):
         return None
-    if site.vanishes(parts.unit):
-        return None
-    u, unit = site.symbol("uvw", positive=True), site.sign(parts.unit) * parts.unit
-    inner = site.to("bose", parts.through(u, -unit), Axis(u, S.Zero, S.One)).form
-    if inner.exponent or len(inner.factors) != 1:
-        return None
-    [(base, power)] = inner.factors.items()
+    inner, unit = decaying
+    u, [(base, power)] = inner.x, inner.factors.items()
     is_log = power == 1 and base.as_coeff_Mul()[1].func is sp.log
     binomial = by_degree(terms(base.as_coeff_Mul()[1].args[0] if is_log else base, u, True))
     if not binomial or len(binomial) != 2 or 0 not in binomial or site.vanishes(binomial[S.Zero]):
@@ -70,13 +66,10 @@ def debye(site: Site) -> Found | None:
     form, x, (low, high) = site.form, site.x, site.ends
     if not (is_natural(form.degree) and form.degree > 0 and site.radial) or site.ends == (0, oo):
         return None
-    if len(form.factors) != 1 or not (parts := exponentials(form)) or site.vanishes(parts.unit):
+    if not (decaying := _in_decaying_exponential(site)):
         return None
-    u, unit = site.symbol("uvw", positive=True), site.sign(parts.unit) * parts.unit
-    inner = site.to("bose", parts.through(u, -unit), Axis(u, S.Zero, S.One)).form
-    if inner.exponent or len(inner.factors) != 1:
-        return None
-    [(base, power)] = inner.factors.items()
+    inner, unit = decaying
+    u, [(base, power)] = inner.x, inner.factors.items()
     binomial = by_degree(terms(base, u, True))
     if not binomial or set(binomial) != {0, inner.degree} or power not in (-1, -2) or site.vanishes(binomial[S.Zero]):
         return None
@@ -95,3 +88,12 @@ def debye(site: Site) -> Found | None:
     value = form.constant * inner.constant * binomial[S.Zero] ** power * (tail(low) - tail(high))
     says = "Integrate by parts until the power of {x} is gone; each step gives the next polylogarithm."
     return site.found("debye", says, value, x=x)
+
+
+def _in_decaying_exponential(site: Site) -> tuple[Form, sp.Expr] | None:
+    """The weight without its power of x, in u = exp(-unit*x), if that is a power of u times one other factor."""
+    if not site.form.factors or not (parts := exponentials(site.form)) or site.vanishes(parts.unit):
+        return None
+    u, unit = site.symbol("uvw", positive=True), site.sign(parts.unit) * parts.unit
+    inner = site.to("bose", parts.through(u, -unit), Axis(u, S.Zero, S.One)).form
+    return None if inner.exponent or len(inner.factors) != 1 else (inner, unit)

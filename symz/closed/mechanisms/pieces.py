@@ -8,12 +8,24 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra.kinks import KINKS
-from symz.closed.reading.terms import occurrences
+from symz.closed.reading.terms import depends, in_order, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.search import by_cases, on_case
-from symz.closed.site import Found, Site
+from symz.closed.site import Fork, Found, Site
 from symz.core.problem import Axis
 from symz.existence.pieces import split
+
+
+@rule(Stage.UNMASK, sums=True, integrals=True)
+def zero_base(site: Site) -> Found | None:
+    """A power of 0 is left where a clipped base is cut off."""
+    powers = in_order(p for p in site.weight.atoms(sp.Pow) if p.base == 0 and not depends(p.exp, site.x))
+    if not powers:
+        return None
+    if (sign := site.sign(powers[0].exp)) < 0:
+        raise Fork()
+    weight = site.weight.xreplace({powers[0]: S.Zero if sign else S.One})
+    return site.rewrite("zero", "Here {power} is {value}.", weight, power=powers[0], value=1 - sign)
 
 
 @rule(Stage.PIECES, sums=True, integrals=True)

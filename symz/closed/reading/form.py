@@ -104,6 +104,8 @@ class _Reader:
             self.absorb(expr.base, expr.exp * power)
         elif isinstance(expr, sp.Abs) and (sign := self.sign(expr.args[0])):
             self.absorb(sign * expr.args[0], power)
+        elif isinstance(expr, sp.sec | sp.csc):
+            self.absorb((sp.cos if isinstance(expr, sp.sec) else sp.sin)(expr.args[0]), -power)
         elif expr.is_Add:
             self._absorb_sum(expr, power)
         else:

@@ -140,8 +140,10 @@ def _fraction(site: Site, z: sp.Expr, part: Fraction) -> sp.Expr | None:
         return part.numerator[0] * _between(site, z, S(part.order), shift) if is_clear else None
     shift = part.factor[1] / 2
     depth = factored(part.factor[0] - shift**2)
-    if z != 1 or site.sign(depth) <= 0:
+    if z != 1 or site.sign(depth) == 0:
         return None
+    if site.sign(depth) < 0:
+        return _real_roots(site, part, shift, sp.sqrt(-depth))
     numerator = [flat(value_at(part.numerator, -shift)), *part.numerator[1:]]
     if low == -oo:
         return _lattice(shift, depth, numerator, part.order)
@@ -159,6 +161,16 @@ def _fraction(site: Site, z: sp.Expr, part: Fraction) -> sp.Expr | None:
     )
     real, imaginary = sp.re(change, evaluate=False), sp.im(change, evaluate=False)
     return sp.Add(*numerator[1:]) * real - numerator[0] / root * imaginary
+
+
+def _real_roots(site: Site, part: Fraction, shift: sp.Expr, root: sp.Expr) -> sp.Expr | None:
+    """A quadratic with irrational roots, which no index meets, is two simple poles."""
+    if part.order > 1 or not (root**2).is_Rational or not shift.is_Rational or root.is_Rational:
+        return None
+    poles = [(value_at(part.numerator, r - shift) / (2 * r), shift - r) for r in (root, -root)]
+    if site.axis.low == -oo:
+        return sp.Add(*(residue * _lattice(offset, S.Zero, [S.One], 1) for residue, offset in poles))
+    return sp.Add(*(residue * _between(site, S.One, S.One, offset) for residue, offset in poles))
 
 
 def _lattice(shift: sp.Expr, depth: sp.Expr, numerator: list[sp.Expr], order: int) -> sp.Expr:

@@ -4,12 +4,34 @@ from __future__ import annotations
 
 import sympy as sp
 from sympy import oo
+from sympy.concrete.gosper import gosper_term
 
+from symz.algebra import positive
 from symz.closed.reading.limits import is_smooth, limit_at
-from symz.closed.reading.terms import by_dependence
+from symz.closed.reading.ratio import read_term
+from symz.closed.reading.terms import by_dependence, divisors, size
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
 from symz.core.problem import Axis
+
+
+@rule(Stage.ELEMENTARY, sums=True)
+def gosper(site: Site) -> Found | None:
+    """A partial sum of factorials with no parameter, where Gosper's algorithm finds that it telescopes."""
+    n, (low, high) = site.x, site.ends
+    constant, term = by_dependence(site.weight, n)
+    if low == -oo or high == oo or term.free_symbols != {n} or size(term) > 30:
+        return None
+    if not term.has(sp.factorial, sp.binomial) or (read := read_term(site)) is None:
+        return None
+    if any(slope < 0 or not site.knows(positive(argument)) for argument, slope, _ in read.arguments(low)):
+        return None
+    if (multiple := gosper_term(term, n)) is None or any(not site.sign_inside(d) for d in divisors(multiple)):
+        return None
+    before = multiple * term
+    says = "The sum telescopes: each term is the rise of {before} from one index to the next (Gosper)."
+    value = site.at(before, high) + site.at(term, high) - site.at(before, low)
+    return site.found("telescope", says, constant * value, before=constant * before)
 
 
 @rule(Stage.ELEMENTARY, sums=True)

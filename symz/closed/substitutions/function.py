@@ -55,11 +55,12 @@ def _with_derivative(site: Site, functions: list[sp.Expr]) -> Found | None:
         slope = function.diff(site.x)
         if slope == 0 or slope.has(sp.Derivative):
             continue
-        quotient = site.read(site.form.weight / slope)
-        weight = _replaced(quotient.weight, function, u, site.x)
-        if not depends(weight, site.x) and (
-            found := _substitute(site, "function", function, weight, u, quotient.weight)
-        ):
+        # The weight as it was typed reads better in the derivation, if the derivative cancels from it.
+        quotient = site.weight / slope
+        if depends(weight := _replaced(quotient, function, u, site.x), site.x):
+            quotient = site.read(site.form.weight / slope).weight
+            weight = _replaced(quotient, function, u, site.x)
+        if not depends(weight, site.x) and (found := _substitute(site, "function", function, weight, u, quotient)):
             return found
     return None
 

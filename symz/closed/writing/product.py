@@ -76,6 +76,7 @@ class Product:
             if power.is_Integer or (power.is_Rational and base.is_Rational) or -1 in context.signs(base):
                 factors.append(base**power)
                 continue
+            power = factored(power)
             sign = -1 if power.could_extract_minus_sign() else 1
             groups.setdefault(sign * power, []).append((base, sign))
         for power, members in groups.items():
