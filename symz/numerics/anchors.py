@@ -13,6 +13,7 @@ from functools import lru_cache
 import sympy as sp
 
 from symz.core.problem import Axis
+from symz.numerics.nodes import parts_outside_totals
 
 _ENTIRE = (sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.atan, sp.asinh, sp.erf, sp.erfc, sp.erfi)
 _KINKED = (sp.Abs, sp.sign, sp.floor, sp.Max, sp.Min, sp.Piecewise)
@@ -61,7 +62,7 @@ def singular_bases(weight: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, ...]:
         else:
             found[base] = None
 
-    for node in sp.preorder_traversal(weight):
+    for node in parts_outside_totals(weight):
         if node.is_Pow and not (node.exp.is_Integer and node.exp.is_positive):
             note(node.base)
         elif isinstance(node, _SINGULAR_AT_ZERO):

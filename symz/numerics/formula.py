@@ -83,6 +83,8 @@ class Formula:
     def _escalate(self, samples: Samples, where: Array, inputs: list[Array], job: Job, harmless: Array) -> None:
         """Where everything cancelled, only intervals can tell how many bits are enough."""
         bits = job.field.bits + 64
+        for x in inputs:
+            where = where[x[where] == x[where]]
         while where.size and bits <= MOST_BITS and job.allowance.left > 0:
             field = precise(bits)
             job.allowance.left -= _MPMATH_COST * len(where) * (2 + bits / 256)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -18,14 +18,34 @@ def name_of(part: sp.Basic) -> sp.Dummy:
     return sp.Dummy(real=True)
 
 
-def without_dead_cases(expr: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
-    """`expr` without the cases that the values rule out: the integrals in those may diverge."""
+def without_dead_cases(
+    expr: sp.Expr, values: Mapping[sp.Symbol, sp.Expr], continuous: Sequence[sp.Symbol] = ()
+) -> sp.Expr:
+    """`expr` without the cases that the values rule out: the integrals in those may diverge.
 
-    def pruned(*cases: Any) -> sp.Expr:
-        truths = (c if c.has(sp.Integral, sp.Sum) else substituted(c, values) for _, c in cases)
-        return sp.Piecewise(*((b, t if t.is_Atom else c) for (b, c), t in zip(cases, truths, strict=True)))
+    A case for one value of a `continuous` variable has no mass, and goes too.
+    """
+    if isinstance(expr, sp.Integral | sp.Sum) or not (expr.has(sp.Piecewise) and expr.has(sp.Integral, sp.Sum)):
+        return expr
+    if not isinstance(expr, sp.Piecewise):
+        return expr.func(*(without_dead_cases(argument, values, continuous) for argument in expr.args))
 
-    return expr.replace(sp.Piecewise, pruned) if expr.has(sp.Piecewise) else expr
+    def truth(condition: Any) -> Any:
+        if isinstance(condition, sp.Eq | sp.Ne) and condition.lhs in continuous and condition.rhs.is_number:
+            return sp.S(isinstance(condition, sp.Ne))
+        return condition if condition.has(sp.Integral, sp.Sum) else substituted(condition, values)
+
+    cases = ((case, truth(case.cond)) for case in expr.args)
+    return sp.Piecewise(*((without_dead_cases(b, values, continuous), t if t.is_Atom else c) for (b, c), t in cases))
+
+
+def parts_outside_totals(expr: sp.Basic) -> Iterator[sp.Basic]:
+    """Each part of `expr` that neither holds an integral or a sum nor stands in one."""
+    if not expr.has(sp.Integral, sp.Sum):
+        yield from sp.preorder_traversal(expr)
+    elif not isinstance(expr, sp.Integral | sp.Sum):
+        for argument in expr.args:
+            yield from parts_outside_totals(argument)
 
 
 def outermost_totals(expr: sp.Basic) -> list[sp.Expr]:

@@ -23,7 +23,7 @@ def roots_near(guesses: list[float], weight: sp.Expr, axis: Axis, point: Point) 
     from symz.existence.pieces import landmarks
 
     x = axis.variable
-    if not guesses or weight.free_symbols != {x}:
+    if not guesses or weight.free_symbols != {x} or weight.has(sp.Integral, sp.Sum):
         return []
     slopes = {node: node.diff(x) for node in sp.preorder_traversal(weight) if node.is_Add and node.has(x)}
     exact = [-line.xreplace({x: 0}) / slope for line, slope in slopes.items() if slope.is_number and slope != 0]

@@ -68,7 +68,9 @@ def total(problem: Problem, request: Request) -> Amount:
     """The total, with whatever error was reached."""
     if problem.weight.has(sp.Integral, sp.Sum):
         size = len(problem.axes)
-        weight, point = without_closed_totals(problem.weight, problem.variables, request)
+        continuous = [axis.variable for axis in problem.axes if not axis.discrete]
+        weight = without_dead_cases(problem.weight, request.point.exact, continuous)
+        weight, point = without_closed_totals(weight, problem.variables, request)
         problem, request = _flattened(replace(problem, weight=weight)), replace(request, point=point)
         request = replace(request, signed=request.signed or len(problem.axes) > size)
     parts = independent_parts(problem)

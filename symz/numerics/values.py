@@ -120,7 +120,8 @@ def _spelled(expr: sp.Expr) -> tuple[sp.Expr, set[sp.Symbol]]:
             return sp.exp(sp.Sum(sp.log(term), *limits))
         negatives, zeros = (sp.Sum(sp.Piecewise((1, test), (0, True)), *limits) for test in (term < 0, sp.Eq(term, 0)))
         size = sp.exp(sp.Sum(sp.Piecewise((0, sp.Eq(term, 0)), (sp.log(abs(term)), True)), *limits))
-        return sp.Piecewise((0, zeros > sp.S.Half), (sp.cos(sp.pi * negatives) * size, True))
+        # 1/Γ(1 - k) is 1 at k = 0 and 0 at the other whole numbers.
+        return sp.cos(sp.pi * negatives, evaluate=False) * size / sp.gamma(1 - zeros, evaluate=False)
 
     expr = expr.replace(lambda node: isinstance(node, StateSum), lambda node: node.doit(deep=False))
     expr = expr.replace(lambda node: isinstance(node, sp.Product), as_sums)

@@ -23,6 +23,7 @@ import sympy as sp
 from symz.core.problem import Axis
 from symz.numerics.arithmetic import Point
 from symz.numerics.fields import EXTENDED, Array
+from symz.numerics.nodes import parts_outside_totals
 from symz.numerics.program import compiled
 
 Part = tuple[sp.Expr, tuple[Axis, ...]]
@@ -35,7 +36,7 @@ _MOST_RESIDUES = 360
 def waves(weight: sp.Expr, x: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
     """Each periodic part of the weight, with its phase in turns."""
     found = {}
-    for node in sp.preorder_traversal(weight):
+    for node in parts_outside_totals(weight):
         if isinstance(node, sp.sin | sp.cos | sp.floor) and node.has(x):
             found[node] = node.args[0] / (1 if isinstance(node, sp.floor) else 2 * sp.pi)
         elif node.is_Pow and node.base.is_negative and node.exp.has(x):

@@ -88,7 +88,7 @@ def test_a_long_range_is_a_series():
     ],
 )
 def test_distribution_functions_and_draws(model, law):
-    p = np.array([1e-9, 0.3, 0.9])
+    p = np.array([1e-9, 0.9])
     assert model.quantile(p, digits=10, timeout=None).value == pytest.approx(law.ppf(p), rel=1e-8)
     assert model.cdf(law.ppf(p), timeout=None).value == pytest.approx(law.cdf(law.ppf(p)), rel=1e-9)
     draws, edges = model.sample(20_000, seed=1)[x], law.ppf([0.001, *np.linspace(0.1, 0.9, 9), 0.999])

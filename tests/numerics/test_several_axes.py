@@ -25,7 +25,7 @@ def chain(size, link):
 
 def assert_close(estimate, total, digits):
     assert (
-        abs(estimate.value - math.log(total))
+        abs(estimate.value - sp.log(sp.Float(total, 30)))
         <= estimate.error * (4 if estimate.kind == "standard error" else 1) + 1e-15
     )
     assert estimate.digits >= digits
@@ -68,6 +68,8 @@ def test_too_many_separate_modes_are_refused():
 
 
 def test_independent_variables_do_not_count_as_dimensions():
-    assert_close(log_total(Problem(exp(-sum(t**4 for t in X)), box(40))), QUARTIC**40, 15)
+    assert_close(
+        log_total(Problem(exp(-sum(t**4 for t in X)), box(40))), (2 * sp.gamma(Rational(5, 4))).evalf(30) ** 40, 15
+    )
     with pytest.raises(TooLarge):
         log_total(chain(40, lambda t: exp(-(t**4))))
