@@ -56,11 +56,8 @@ class Plan:
         finite = translation.plain(self._verdict.finite_if & ~self._verdict.zero_if) if self._verdict else sp.false
         context = translation.context if finite is sp.false else translation.context.assuming(finite)
         seconds, share = (30, 0.5) if len(translation.problem.variables) > 1 else (0.5, 0.1)
-        # SymPy fails in many ways on odd formulas, and the whole problem can always be integrated as it stands.
-        with suppress(ArithmeticError, ValueError, TypeError):
-            if found := attempt(lambda: elimination.reduce(translation.problem, context), seconds, share):
-                return found
-        return [translation.problem], ()
+        found = attempt(lambda: elimination.reduce(translation.problem, context), seconds, share)
+        return found or ([translation.problem], ())
 
     @property
     def dimension(self) -> int:

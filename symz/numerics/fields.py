@@ -89,7 +89,7 @@ class Precise:
                 return mp.nan
             try:
                 value = mp.convert(function(*arguments))
-            except (ArithmeticError, ValueError, NotImplementedError, libmp.NoConvergence):
+            except (ArithmeticError, ValueError, TypeError, NotImplementedError, libmp.NoConvergence):
                 return mp.nan
             return value.real if not value.imag else mp.nan
 

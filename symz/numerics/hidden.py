@@ -42,7 +42,7 @@ def inspect(log: Array, samples: Samples, places: Array, depth: float, ceiling: 
     rise = finite(log[:, 1:] - log[:, :-1])
     reach = np.maximum(rise[:, :-1], -rise[:, 1:])
     # Beside a value that overflowed, the slope tells nothing of how high the weight gets.
-    is_lost = np.isnan(log)
+    is_lost = np.isnan(log) & (samples.slack < -1e300)
     is_lost[:, [0, 1, -2, -1]] = False
     is_brink = (is_lost[:, :-2] | is_lost[:, 2:]) & (reach > 0)
     is_steep = (reach > _STEEP) | is_brink

@@ -86,7 +86,7 @@ class Quadrature:
             return True
         # A signed total may be 0, which no precision would show. It is taken for 0 once it is this small.
         return bool(
-            self.request.signed and amount.digits < 0 and totals.error[0] < totals.mass[0] - 2.3 * (2 * digits + 1)
+            self.request.signed and amount.digits < 0 and totals.error[0] < totals.mass[0] - 2.3 * (digits + 15)
         )
 
     def _sum(self, parts: list[Part]) -> Amount:

@@ -12,7 +12,7 @@ import numpy as np
 import sympy as sp
 
 from symz.core.errors import BadInput, Undecided
-from symz.core.estimate import Estimate
+from symz.core.estimate import Estimate, log10
 from symz.core.exact import exact
 from symz.core.problem import Problem, StateSum
 from symz.numerics.arithmetic import Point
@@ -50,6 +50,8 @@ def evaluate(expr: sp.Expr, point: Mapping[Any, Any] | None = None, digits: int 
                 or amount.kind == "standard error"
             ):
                 break
+            if amount.digits < 0 and log10(amount.error) < -digits - 12:
+                break  # Probably 0, which no number of digits would show.
             request = replace(request, digits=request.digits + 2 + math.ceil(min(digits - amount.digits, digits)))
             amount, before = amount.better(in_time(partial(total, Problem(expr), request))), amount
             if amount.digits < 0 or amount.error > before.error / 100:

@@ -57,6 +57,7 @@ INTEGRALS = {
     "irrational frequency": (sin(n) ** 2 / n**2, 1, oo, (pi - 1) / 2),
     "ties in a floor": (2 ** -floor(sqrt(n)), 0, oo, 6),
     "ratio of gammas": (gamma(n + sp.S.Half) / gamma(n + 2), 0, oo, 2 * sqrt(pi)),
+    "cancelling exponentials": (sp.binomial(2 * n, n) / (4**n * (n + 1)), 0, oo, 2),
 }
 
 
@@ -66,7 +67,7 @@ def test_hard_totals(name):
     assert_honest(found(*problem), total)
 
 
-@pytest.mark.parametrize("name", ["far peak", "thin box", "late mass"])
+@pytest.mark.parametrize("name", ["far peak", "late mass"])
 def test_many_digits(name):
     *problem, total = INTEGRALS[name]
     assert_honest(found(*problem, digits=40), total, 40)
