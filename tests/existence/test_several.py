@@ -90,6 +90,8 @@ KNOWN = {
     "quasi-homogeneous": (exp(-(x**4) - y**2 + a * x**2 * y), PLANE, a**2 < 4),
     "circuit": (exp(-(x**4) - y**4 + a * x**3 * y), PLANE, 27 * a**4 < 256),
     "quartic with no rational root": (exp(-(x**4) + x**3 * y - x**2 * y**2 + x * y**3 - y**4), PLANE, True),
+    "indefinite terms of top degree": (exp(-(x**4) - y**4 - z**4 + x * y * z * (x + y + z) / 2), SPACE, True),
+    "narrowing cubic valley": (exp(-(x**6) - y**6 + a * x**3 * y**3), PLANE, a**2 <= 4),
     "phi^4": (exp(-a * (x**4 + y**4 + z**4) + x * y + y * z + x * z), SPACE, a > 0),
     "hyperbolic ridge": (Abs(x) ** a * exp(-((x * y - 1) ** 2) - x**2), PLANE, a > 0),
     "narrowing valley": (exp(-((1 + x**2) ** a) * (y - x) ** 2), PLANE, a > 1),
@@ -105,6 +107,7 @@ KNOWN = {
     "funnel": (exp(-(x**2) - y**2 * exp(-x)), PLANE, True),
     "saturating unit": (exp(-((1 - y * tanh(x)) ** 2) - x**2) * (1 + y**2) ** -a, PLANE, a > 0),
     # Special functions and comparison
+    "constant with erfc": ((2 - erfc(1)) * exp(-(x**2) * y**2 - x**2 - y**2), PLANE, True),
     "Bessel": (u**a * besselk(0, u * (1 + v)), QUADRANT, a > 0),
     "beta-binomial": ((u + v) ** -a * beta(u + 1, v + 1) / beta(u, v), QUADRANT, (a > 2) & (a < 3)),
     "Student's degrees of freedom": (

@@ -163,7 +163,7 @@ def _steps(expr: sp.Expr) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
 def _without_cancelling(expr: sp.Expr) -> sp.Expr | None:
     """a + b erf(z) or a + b atan(z), with |a| >= |b| times the limit, as two terms of one sign."""
     offset, multiples = _steps(expr)
-    if len(multiples) > 1:
+    if len(multiples) != 1:
         factored = sp.factor_terms(expr)
         return factored if factored.is_Mul and not factored.as_coeff_Mul()[1].is_Add else None
     ((function, scale),) = multiples.items()

@@ -2,7 +2,8 @@
 
 A positive semidefinite quadratic form closes all directions but its null space. An energy of higher degree closes all
 its variables if it holds a positive power x_i^(k_i) of each, and every other term is either non-negative or of
-weighted degree sum(a_i / k_i) < 1, since the inequality of the means then makes that term negligible.
+weighted degree sum(a_i / k_i) < 1, since the inequality of the means then makes that term negligible. Terms of
+weighted degree 1 may be negative too, if by the same inequality they leave some of each pure power over.
 """
 
 from __future__ import annotations
@@ -143,10 +144,16 @@ def _coercive(energy: Terms, axes: tuple[Axis, ...], bounded: set[int], signs: S
         if top is None or not is_nonnegative(top):
             raise Stuck
         degrees[index] = top[0][1]
-    for monomial in energy:
-        weighted = sum(Fraction(power, degrees[index]) for index, power in monomial if index in degrees)
-        if weighted >= 1 and not is_nonnegative(monomial):
-            raise Stuck
+    room = {index: abs(energy[((index, degree),)]) for index, degree in degrees.items()}
+    for monomial, coefficient in energy.items():
+        shares = {index: Fraction(power, degrees[index]) for index, power in monomial if index in degrees}
+        if sum(shares.values()) >= 1 and not is_nonnegative(monomial):
+            is_plain = len(shares) == len(monomial) and all(map(is_rational, [coefficient, *room.values()]))
+            if sum(shares.values()) > 1 or not is_plain:
+                raise Stuck
+            room |= {index: room[index] - share * abs(coefficient) for index, share in shares.items()}
+            if min(room.values()) <= 0:
+                raise Stuck
     return [((index, 1),) for index in degrees]
 
 
