@@ -73,7 +73,7 @@ class Search:
     def improve(self, price: float) -> bool:
         """Keep looking while that pays, if a unit of cost takes `price` nanoseconds. Say whether it helped."""
         before, self._price = self._best, price
-        while self._core and self._effort + _EFFORT_PER_VERTEX * (len(self._core) + 15) < self._allowance():
+        while before.width > 2 and self._effort + _EFFORT_PER_VERTEX * (len(self._core) + 15) < self._allowance():
             self._attempt()
         return self._best is not before
 
@@ -222,7 +222,8 @@ class Search:
             cost += states
             width = max(width, len(reached) - gone)
             states //= sizes[v]
-        self._effort += 5000 * len(graph)
+        # The first sweeps are free, so that they never take the place of least fill.
+        self._effort += 5000 * len(graph) if self._attempts else 0
         return Order(variables, cost, width)
 
 

@@ -22,6 +22,7 @@ import resource
 import signal
 import statistics
 import time
+import tracemalloc
 import warnings
 from functools import partial
 from pathlib import Path
@@ -314,13 +315,13 @@ def scaling():
     tasks = {f"chain of {n:,}: building, ln Z and all marginals": partial(chain, n) for n in (10_000, 100_000)}
     for name, task in (tasks | {"exact Ising polynomial, 12x12": polynomial}).items():
 
-        def growth(task=task):
-            before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        def peak(task=task):
+            tracemalloc.start()
             task()
-            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+            return tracemalloc.get_traced_memory()[1]
 
-        seconds, kilobytes = measured(lambda growth=growth: growth, 120)
-        print(f"| {name} | {seconds:.2f} | {kilobytes / 1024:.0f} |", flush=True)
+        seconds, size = measured(lambda task=task: task, 120)[0], measured(lambda peak=peak: peak, 300)[1]
+        print(f"| {name} | {seconds:.2f} | {size / 2**20:.0f} |", flush=True)
 
 
 def main(arguments=None):
