@@ -8,7 +8,7 @@ from functools import partial
 import sympy as sp
 
 from symz import closed
-from symz.algebra import Context
+from symz.algebra import Context, attempt
 from symz.algebra.budget import time_left
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
@@ -53,6 +53,11 @@ def total(
     >>> total(Problem(sp.exp(J * (r * s + s * t)), choices=spins), Context()).value
     8*cosh(J)**2
     """
+    if not finite and len(problem.axes) > 1 and problem.weight.free_symbols <= set(problem.variables):
+        # With no parameters the verdict is quick, and may spare a search for a formula that does not exist.
+        proof = attempt(partial(prove, problem, context), share=0.2)
+        if proof and proof.infinite_if is sp.true:
+            return Solved(sp.oo, proof)
     search, task = Search(Goal.FORMULA, 0.8 if finite else 0.55, last_resort), Task(problem, context, signed)
     solved = search.run(task)
     value, proof = solved.value, solved.proof
@@ -99,7 +104,10 @@ def reduce(problem: Problem, context: Context) -> tuple[list[Problem], tuple[Ste
 def _tidied(value: sp.Expr, context: Context) -> sp.Expr:
     if size(value) > _LONGEST_TIDIED:
         return value
-    tests = {when for cases in value.atoms(sp.Piecewise) for _, when in cases.args if not when.is_Relational}
+    forks = value.atoms(sp.Piecewise)
+    if len(forks) > 1 and len({tuple(when for _, when in fork.args) for fork in forks}) == 1:
+        value = sp.piecewise_fold(value)
+    tests = {when for fork in forks for _, when in fork.args if not when.is_Relational}
     return closed.tidy(value.xreplace({when: context.reduce(when) for when in tests}), context)
 
 

@@ -27,7 +27,7 @@ from symz.elimination.task import Move, Task
 from symz.elimination.wording import equations, restricted, with_setting
 from symz.existence.several.comparison import Prover
 
-_EFFORT, _MOST_FACES, _ALMOST_ALL = 60, 8, 0.95
+_EFFORT, _MOST_FACES, _ALMOST_ALL = 40, 8, 0.95
 _REFUSALS = (ArithmeticError, NotImplementedError, RecursionError, TypeError, ValueError)
 T = TypeVar("T")
 _UNDEFINED = (sp.nan, sp.zoo)

@@ -95,12 +95,12 @@ def _for_several(task: Task, goal: Goal, criteria: list[Option]) -> Iterator[Opt
     others = [axis for axis in axes if axis.variable not in block]
     others.sort(key=lambda axis: (len(task.neighbours(axis.variable)), len(task.touching[axis.variable])))
     smooth = [axis for axis in others if _is_smooth(task, axis)]
-    turns = [axis for axis in others if _is_angle(task, axis)]
-    yield from (Option(angles.on_sphere, pair, 1) for pair in itertools.permutations(turns, 2) if pair[0].high == sp.pi)
+    turns = [axis for axis in others if _is_angle(task, axis)][:_FEW_AXES]
+    yield from (Option(angles.on_sphere, pair, 1) for pair in itertools.permutations(turns, 2))
     yield from (Option(angles.on_circle, (axis,), 1) for axis in turns)
     for move in (cuts.beyond_root, cuts.between_roots):
         yield from (Option(move, (axis,), 2) for axis in others if not (axis.discrete or axis in smooth))
-    if len(axes) <= 3 or all(len(task.touching[axis.variable]) > _MANY_FACTORS for axis in axes):
+    if _suits_criteria(task):
         yield from criteria
     yield from _kernels(single.by_plain_kernel, smooth, few)
     yield from criteria
@@ -143,8 +143,17 @@ def _rearrangements(task: Task, axes: list[Axis], few: bool) -> Iterator[Option]
         yield from (Option(radial.by_scaling, (index,), 3) for index in range(_MOST_SCALINGS))
 
 
+def _suits_criteria(task: Task) -> bool:
+    """Whether the direct criteria are likely to be quicker than any kernel: on few axes, or on a regression."""
+    if all(len(factors) > _MANY_FACTORS for factors in task.touching.values()):
+        return True
+    powers = (factor.power for factor in task.factors if not factor.is_exponential)
+    return len(task.variables) <= 3 and all(power.free_symbols.isdisjoint(task.variables) for power in powers)
+
+
 def _is_angle(task: Task, axis: Axis) -> bool:
-    return not (axis.low.is_infinite or axis.high.is_infinite) and task.problem.weight.has(sp.sin, sp.cos)
+    bounded = not (axis.low.is_infinite or axis.high.is_infinite)
+    return bounded and any(factor.expr.has(sp.sin, sp.cos) for factor in task.touching[axis.variable])
 
 
 def _is_smooth(task: Task, axis: Axis) -> bool:

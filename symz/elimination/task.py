@@ -14,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, nonnegative
 from symz.core.problem import Axis, Choice, Problem
 from symz.core.steps import Solved, Step
-from symz.elimination.factors import Factor, Scope, factorize, gathered, product, size, support
+from symz.elimination.factors import Factor, Scope, factorize, gathered, indicator, product, size, support
 from symz.elimination.quantifiers import possibly, surely
 
 _LONGEST_EQUATION = 600
@@ -100,6 +100,18 @@ class Task:
         """Parameters for which `condition` is proved to hold at almost every point."""
         clauses = sp.ordered(sp.And.make_args(condition))
         return sp.And(*(self.nowhere(~c) if c.free_symbols & self.variables else c for c in clauses))
+
+    def where_it_counts(self, value: sp.Expr, condition: Boolean, alive: Boolean) -> tuple[sp.Expr, Boolean]:
+        """A formula that needs `condition` as a factor, and the parameters for which it is right almost everywhere.
+
+        Outside `alive` the weight vanishes, so there the condition may fail, and the factor is then zero.
+        """
+        holds = self.everywhere(condition)
+        if condition.free_symbols & self.variables and alive.free_symbols & self.variables:
+            enough = self.nowhere(alive & ~condition)
+            if self.context.possible(enough & ~holds):
+                return indicator(condition, value), enough
+        return value, holds
 
     def fresh(self, letters: str, count: int = 1, **assumptions: bool) -> list[sp.Symbol]:
         """New real variables, named by one of `letters` if there is one, and by a letter and a number otherwise."""

@@ -107,6 +107,11 @@ def test_divergence_where_the_rest_of_the_weight_vanishes_does_not_count():
     assert [claims(proof, {a: value}) for value in (0, 1, 2)] == [{False}, {True}, {True}]
 
 
+def test_a_formula_may_fail_where_the_weight_vanishes():
+    solved = total(Problem(k * exp(-k * x**2 - k) * sqrt(k), (*lines(x), *counts(k))), Context())
+    assert value_at(solved.value, {}) == pytest.approx(float(sqrt(pi) * sp.E / (sp.E - 1) ** 2))
+
+
 def test_negative_factors_may_make_a_positive_weight():
     problem = Problem(x * y * exp(x + a * y), axes(-sp.oo, 0, x, y))
     assert total(problem, Context()).value == a**-2

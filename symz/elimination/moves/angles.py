@@ -31,16 +31,18 @@ def on_circle(task: Task, axis: Axis) -> Move | None:
 
 def on_sphere(task: Task, polar: Axis, azimuth: Axis) -> Move | None:
     """Turn the pole of a sphere to the one direction that the weight depends on."""
-    theta, phi = polar.variable, azimuth.variable
     slopes = {abs(slope) for slope, _ in _phases(task, azimuth)}
-    if (polar.low, polar.high) != (0, sp.pi) or polar.discrete or azimuth.discrete or len(slopes) != 1:
+    if polar.discrete or azimuth.discrete or len(slopes) != 1:
         return None
     point = x, y, z = tuple(sp.Dummy(real=True) for _ in range(3))
-    angle, sine = sp.Dummy(real=True), sp.sin(theta)
-    own = product(factor for factor in task.factors if factor.scope & {theta, phi}) / sine
-    own = own.xreplace({phi: angle / slopes.pop()})
-    own = own.xreplace({w: sp.expand_trig(w.expand()) for w in own.atoms(sp.sin, sp.cos) if w.has(angle)})
-    own = own.xreplace({sp.cos(angle): x / sine, sp.sin(angle): y / sine, sp.cos(theta): z})
+    angles = polar.variable, azimuth.variable
+    theta, phi, unit = sp.Dummy(real=True), sp.Dummy(real=True), (polar.high - polar.low) / sp.pi
+    own = product(factor for factor in task.factors if not factor.scope.isdisjoint(angles))
+    own = own.xreplace({polar.variable: polar.low + unit * theta, azimuth.variable: phi / slopes.pop()})
+    own = own.xreplace({w: sp.expand_trig(w.expand()) for w in own.atoms(sp.sin, sp.cos) if w.has(theta, phi)})
+    if (sine := sp.sin(theta)) not in sp.Mul.make_args(own):
+        return None
+    own = (own / sine).xreplace({sp.cos(phi): x / sine, sp.sin(phi): y / sine, sp.cos(theta): z})
     forms = set(parts(own, lambda e: degree(e, set(point)) == 1, frozenset(point)))
     if len(forms) != 1:
         return None
@@ -52,11 +54,11 @@ def on_sphere(task: Task, polar: Axis, azimuth: Axis) -> Move | None:
     # The height u runs over an interval that is symmetric about 0, so either root will do.
     roots = sp.Mul(*(base ** (power / 2) for base, power in _squares(square)))
     weight = own.xreplace({form: roots * u + terms.get((), _ZERO)})
-    if weight.has(theta, angle) or any(scale.has(theta, angle) for scale in terms.values()):
+    if weight.has(theta, phi) or any(scale.has(theta, phi) for scale in terms.values()):
         return None
-    part = task.without([theta, phi], (azimuth.high - azimuth.low) * weight, (Axis(u, -_ONE, _ONE),))
+    part = task.without(angles, unit * (azimuth.high - azimuth.low) * weight, (Axis(u, -_ONE, _ONE),))
     says = "On the sphere of {angles} the weight depends on one direction only. Take that as the pole, with height {u}."
-    return rewriting(task, [part], "sphere", says, {"angles": (theta, phi), "u": u})
+    return rewriting(task, [part], "sphere", says, {"angles": angles, "u": u})
 
 
 def _squares(square: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:

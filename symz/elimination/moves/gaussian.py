@@ -83,11 +83,10 @@ def by_squares(task: Task, *block: sp.Symbol) -> Move:
             steps.append(replace(step, requires=definite.condition))
     if len(block) > _MOST_SHOWN:
         steps.append(Step("complete-square", "Complete the square in {x} likewise.", names={"x": order[_FIRST_SHOWN:]}))
-    valid = task.everywhere(definite.condition)
-    if len(infinite) > 1 and definite.condition.free_symbols & task.variables:
-        infinite.append(task.somewhere(~definite.condition & alive))
     scale = (2 * sp.pi) ** sp.Rational(len(block), 2) * definite.inverse_root()
-    left = task.without(block, scale * squares.cofactor * sp.exp(squares.constant()))
+    value = scale * squares.cofactor * sp.exp(squares.constant())
+    value, valid = task.where_it_counts(value, definite.condition, task.support(task.apart_from(block)))
+    left = task.without(block, value)
     steps.append(_summary(task, block, left, definite, valid))
     return Move((left,), tuple(steps), valid, sp.Or(*infinite))
 

@@ -18,7 +18,7 @@ from symz import closed
 from symz.algebra import Context
 from symz.core.problem import Axis, Problem
 from symz.core.steps import Proof, Solved, Step
-from symz.elimination.factors import Factor, indicator, product
+from symz.elimination.factors import Factor, product
 from symz.elimination.task import Move, Task
 from symz.elimination.wording import equations
 from symz.existence import one, several
@@ -138,13 +138,7 @@ def _own(task: Task, axis: Axis, factors: Sequence[Factor]) -> list[Factor]:
 
 def _usable(task: Task, solved: Solved, rest: list[Factor]) -> tuple[sp.Expr, Boolean]:
     """The formula as a factor on the other variables, and the parameters for which it is right almost everywhere."""
-    finite = solved.proof.finite_if
-    holds = task.everywhere(finite)
-    value = _off_null_sets(task, solved.value)
-    if finite.free_symbols & task.variables and (alive := task.support(rest)).free_symbols & task.variables:
-        enough = task.nowhere(alive & ~finite)
-        if task.context.possible(enough & ~holds):
-            value, holds = indicator(finite, value), enough
+    value, holds = task.where_it_counts(_off_null_sets(task, solved.value), solved.proof.finite_if, task.support(rest))
     if value.has(sp.Integral, sp.Sum) and task.inside.assuming(holds).apply(value).has(sp.Integral, sp.Sum):
         return value, sp.false
     return value, holds
