@@ -71,7 +71,12 @@ def _completed(site: Site, found: Found) -> Found:
     proof = site.convergence()
     divergences = tuple(step for step in proof.steps if step.shows != "finite")
     found = replace(found, infinite_if=sp.Or(found.infinite_if, proof.infinite_if), steps=found.steps + divergences)
-    for case in context.cases(context.reduce(unknown(found)))[:MOST_REGIONS]:
+    tried: list[Boolean] = []
+    while len(tried) < MOST_REGIONS:
+        case = next((case for case in context.cases(context.reduce(unknown(found))) if case not in tried), None)
+        if case is None:
+            break
+        tried.append(case)
         more = under(replace(site, solver=Search(quick=False)), case)
         if more is not None and (more := restricted(more, case)).finite_if is not sp.false:
             found = Found(

@@ -138,3 +138,9 @@ def test_a_window_far_out_in_a_tail_keeps_its_digits(start):
     value = solve(*problem("exp(-x**2/2); a; a + 1")).value.subs(SYMBOLS["a"], start).evalf(30)
     mills_ratio = sum((-1) ** k * sp.factorial2(2 * k - 1) / sp.Integer(30) ** (2 * k + 1) for k in range(6))
     assert abs(value / (sp.exp(-450) * mills_ratio) - 1) < 1e-12
+
+
+def test_a_very_long_sum_is_not_written_out():
+    weight, axis, context = problem("1/n; 1; 10**12")
+    value = tidy(solve(weight, axis, context).value, context)
+    assert abs(value.evalf(30) - (sp.log(10**12) + sp.EulerGamma + sp.Rational(1, 2 * 10**12)).evalf(30)) < 1e-24

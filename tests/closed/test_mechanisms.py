@@ -49,6 +49,8 @@ def test_pieces_and_cells(case):
     "case",
     [
         ("(exp(-p*x)-exp(-q*x))**2/x**2; 0; oo", "p=1 q=3, p=2 q=2"),
+        ("(1-exp(-x))**2/x**a; 0; 1", "a=1/2, a=3/2"),
+        ("(1-exp(-x))**2*exp(-b*x)/x**a; 0; oo; b >= 0", "a=1 b=1, a=2 b=0, a=-1 b=2, a=2 b=1"),
         ("(1-x**a)/(1-x); 0; 1; a > 0", "a=5/2"),
         ("sinh(p*x)/sinh(q*x); 0; oo", "p=1 q=3"),
         ("(1-exp(-x))**2/x**a; 0; oo", "a=2, a=5/2"),
@@ -65,6 +67,7 @@ def test_cancelling_divergences(case):
         ("exp(-a*x)*erfc(-x); -oo; oo", "a=1", "a=0"),
         ("erf(x+p)-erf(x-q); -oo; oo", "p=1 q=2"),
         ("1/(1+exp(x-p))-1/(1+exp(x)); -oo; oo", "p=3"),
+        ("x*sec(x)**2; 0; pi/4", ""),
         ("x*atan(x); 0; 1", ""),
         ("x*sin(x)/(1+cos(x)**2); 0; pi", ""),
         ("exp(-x**4)/(1+exp(-a*x)); -oo; oo", "a=2"),

@@ -12,6 +12,7 @@ from symz.closed.reading.terms import coefficients, divisors, factored, flat
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.hypergeometric import weighted
+from symz.closed.values.special import is_large
 from symz.core.problem import Axis
 
 SAYS = "The next term is {ratio} times the current one, so this is a hypergeometric series {series}."
@@ -29,7 +30,7 @@ def term_ratio(site: Site) -> Found | None:
     low, high = site.ends
     if high == oo:
         return _infinite(site, term)
-    if term.gammas == {(1, 1): -1} and low == 0 and term.polynomial == 1:
+    if term.gammas == {(1, 1): -1} and low == 0 and term.polynomial == 1 and not is_large(high):
         value = term.core.xreplace({site.x: 0}) * sp.exp(term.z) * sp.uppergamma(high + 1, term.z) / sp.factorial(high)
         return site.found("poisson", "A partial sum of the exponential series is an incomplete gamma function.", value)
     has_falling = any(slope < 0 for _, slope in term.gammas)
@@ -115,6 +116,8 @@ def _terminating(site: Site, term: Term, start: sp.Expr, step: int) -> Found | N
     # A falling gamma function above the line gives a negative lower parameter, which only Vandermonde's sum can bear.
     has_falling = any(slope * step < 0 and power > 0 for (_, slope), power in term.gammas.items())
     if has_falling and (len(upper), len(lower), z) != (2, 1, 1):
+        return None
+    if not lower and z == 1 and term.polynomial != 1:  # The shifted series would be negative powers of 0.
         return None
     needs = _regular(site, term, low, rising=True) + _regular(site, term, high, rising=False)
     if any(site.vanishes(divisor) for divisor in divisors(z)):

@@ -11,6 +11,7 @@ from symz.closed.reading.ratio import inside_circle, ratio_of
 from symz.closed.reading.terms import coefficients, exp_of, factored, flat, is_natural, linear
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
+from symz.closed.values.special import is_large
 from symz.closed.values.zeta import digamma, lerch
 
 NO_DECAY = "The terms do not fall fast enough to be summed."
@@ -116,7 +117,7 @@ def _between(site: Site, z: sp.Expr, s: sp.Expr, shift: sp.Expr) -> sp.Expr:
     low, high = site.ends
     if not site.context.possible():
         return S.Zero
-    if z == 1 and s != 1 and high != oo and shift.is_Integer and not s.is_integer:
+    if z == 1 and s != 1 and high != oo and shift.is_Integer and not s.is_integer and not any(map(is_large, site.ends)):
         return sp.harmonic(high + shift, s) - sp.harmonic(low + shift - 1, s)
     if z == 1 and (s == 1 or (high != oo and site.vanishes(s - 1))):
         return (S.Zero if high == oo else digamma(high + 1 + shift)) - digamma(low + shift)

@@ -90,7 +90,8 @@ def circular(site: Site) -> Found | None:
     low, high = (flat(sp.expand_mul(unit * end + phase)) for end in site.ends)
     if (turns := factored((high - low) / (2 * pi))).is_integer:
         weight, low, high = turns * _aligned(weight), -pi, pi
-    for chart in _charts(weight):
+    is_ragged = not all(factored(2 * end / pi).is_integer for end in (low, high))
+    for chart in dict.fromkeys([*(_rationalising(weight) if is_ragged else ()), *_charts(weight)]):
         if found := _substitute(site, chart, weight, unit * x + phase, low, high):
             return found
     return None
@@ -122,6 +123,13 @@ def _aligned(weight: sp.Expr) -> sp.Expr:
             if not (rest := weight.xreplace({part: turned})).has(SIN, COS):
                 return rest.xreplace({u: COS})
     return weight
+
+
+def _rationalising(weight: sp.Expr) -> list[Chart]:
+    """Bioche's rules: the charts that keep a rational weight rational, which matters on a part of a cell."""
+    flips = (({SIN: -SIN}, -1, COSINE), ({COS: -COS}, -1, SINE), ({SIN: -SIN, COS: -COS}, 1, TANGENT))
+    is_rational = weight.is_rational_function(SIN, COS)
+    return [chart for flip, sign, chart in flips if is_rational and weight.xreplace(flip) == sign * weight]
 
 
 def _charts(weight: sp.Expr) -> list[Chart]:

@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import S
 
 from symz.closed.reading.terms import depends, factored, flat, is_natural
-from symz.closed.site import Site
+from symz.closed.site import Fork, Site
 
 DEEPEST_POLE = 6
 _UNKNOWN = sp.Dummy()  # Stands for the terms of an expansion that are not written out.
@@ -69,19 +69,15 @@ def _of_product(site: Site, product: sp.Expr, epsilon: sp.Symbol, order: int) ->
 
 def _regular(site: Site, base: sp.Expr, epsilon: sp.Symbol, power: sp.Expr) -> tuple[sp.Expr, int]:
     """(r, k) with base = r * epsilon**k, where r**power is smooth at 0."""
-    if isinstance(base, sp.gamma):
+    if isinstance(base, sp.hyper):
+        if any(_pole(site, index, epsilon) is not None for index in base.bq if depends(index, epsilon)):
+            return S.NaN, 0
+    elif isinstance(base, sp.gamma):
         argument = base.args[0]
-        start = flat(argument.xreplace({epsilon: S.Zero}))
-        if start.is_number:
-            poles = [-start] * is_natural(-start)
-        elif power < 0 or site.context.sign(start) == 1:
-            poles = []
-        else:
-            if not site.holds(start > -DEEPEST_POLE):
-                return S.NaN, 0
-            poles = [k for k in range(DEEPEST_POLE) if site.vanishes(start + k)]
-        for k in poles:
-            step = flat(argument - start)
+        # Below the line a pole does no harm, so it is not worth a case of its own.
+        is_harmless = power < 0 and argument.free_symbols != {epsilon}
+        if not is_harmless and (k := _pole(site, argument, epsilon)) is not None:
+            step = flat(argument - argument.xreplace({epsilon: S.Zero}))
             return sp.gamma(1 + step) / (factored(step / epsilon) * sp.Mul(*(step - j for j in range(1, k + 1)))), -1
     elif isinstance(base, sp.zeta) and site.vanishes(flat(base.args[0].xreplace({epsilon: S.Zero}) - 1)):
         step, shift = flat(base.args[0] - base.args[0].xreplace({epsilon: S.Zero})), (*base.args[1:], S.One)[0]
@@ -92,3 +88,13 @@ def _regular(site: Site, base: sp.Expr, epsilon: sp.Symbol, power: sp.Expr) -> t
         )
         return rest, lead + 1
     return base, 0
+
+
+def _pole(site: Site, argument: sp.Expr, epsilon: sp.Symbol) -> int | None:
+    """The k for which `argument` is -k at epsilon = 0, where the gamma function has a pole; None if there is none."""
+    start = flat(argument.xreplace({epsilon: S.Zero}))
+    if start.is_number:
+        return int(-start) if is_natural(-start) else None
+    if not site.holds(start > -DEEPEST_POLE):
+        raise Fork()
+    return next((k for k in range(DEEPEST_POLE) if site.vanishes(start + k)), None)

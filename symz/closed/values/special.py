@@ -15,6 +15,7 @@ from sympy.core.function import ArgumentIndexError
 from symz.closed.reading.terms import flat, is_natural
 
 LONGEST_EXPANSION = 12
+LARGEST_WRITTEN_OUT = 200
 
 # Each function as (argument of a gamma function, power).
 AS_GAMMAS: dict[type, Callable[..., list[tuple[sp.Expr, int]]]] = {
@@ -101,6 +102,11 @@ class jtheta(_Named):
 def is_short(count: sp.Expr) -> bool:
     """Whether `count` is a number of terms that is worth writing out."""
     return is_natural(count) and bool(count <= LONGEST_EXPANSION)
+
+
+def is_large(number: sp.Expr) -> bool:
+    """Whether SymPy would take too long to write out a special function at this argument, term by term."""
+    return bool(number.is_Rational and abs(number) > LARGEST_WRITTEN_OUT)
 
 
 def beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:

@@ -7,7 +7,7 @@ from sympy import S
 
 from symz.closed.reading.terms import flat
 from symz.closed.site import Site
-from symz.closed.values.special import is_short
+from symz.closed.values.special import is_large, is_short
 
 
 def lerch(site: Site, z: sp.Expr, s: sp.Expr, a: sp.Expr) -> sp.Expr:
@@ -44,7 +44,7 @@ def _hurwitz(s: sp.Expr, a: sp.Expr) -> sp.Expr:
     if a.is_Rational and a.q <= 2 and is_short(steps := sp.ceiling(a) - 1):
         whole = sp.zeta(s) * (1 if a.q == 1 else 2**s - 1)
         return whole - sp.Add(*((a - k) ** -s for k in range(1, steps + 1)))
-    return sp.zeta(s, a)
+    return sp.zeta(s, a, evaluate=not is_large(a))
 
 
 def _alternating(site: Site, s: sp.Expr, a: sp.Expr) -> sp.Expr:
@@ -63,5 +63,5 @@ def _alternating(site: Site, s: sp.Expr, a: sp.Expr) -> sp.Expr:
 
 def digamma(a: sp.Expr) -> sp.Expr:
     """psi(a), by Gauss's theorem at fractions with a small denominator."""
-    value = sp.polygamma(0, a)
+    value = sp.polygamma(0, a, evaluate=not is_large(a))
     return sp.expand_func(value) if a.is_Rational and a.q in (2, 3, 4, 6) and abs(a) < 50 else value

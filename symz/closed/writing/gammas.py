@@ -59,7 +59,7 @@ def with_digammas_joined(expr: sp.Expr) -> sp.Expr:
         elif flat(z + w) == 1:
             expr = shortest(expr, flat(expr.xreplace({first: second + sp.pi / sp.tan(sp.expand_mul(sp.pi * w))})))
     for digamma in in_order(expr.atoms(sp.polygamma)):
-        if digamma.args[0] == 0 and digamma.args[1].is_integer:
+        if digamma.args[0] == 0 and digamma.args[1].is_integer and not digamma.args[1].is_number:
             expr = shortest(expr, flat(expr.xreplace({digamma: sp.harmonic(digamma.args[1] - 1) - S.EulerGamma})))
     return expr
 

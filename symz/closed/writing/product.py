@@ -97,7 +97,7 @@ def _with_conjugates_joined(powers: dict[sp.Expr, sp.Expr], context: Context) ->
             product = a * b if a.is_Add else a.args[0] * b.args[0]
             joined = shortest(sp.expand_mul(product), product)
             is_valid = not a.is_Add or powers[a].is_integer or -1 not in context.signs(a)
-            if is_valid and (not a.is_Add or joined.is_Add):
+            if is_valid and (not a.is_Add or not joined.is_Mul):
                 joined = joined if a.is_Add else sp.Abs(joined)
                 powers[joined] = powers.get(joined, S.Zero) + powers.pop(a)
                 del powers[b]
