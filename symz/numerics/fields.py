@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import mpmath
@@ -29,9 +29,6 @@ class Machine:
         self.dtype, self.bits = dtype, limits.nmant + 1
         self.eps, self.tiny, self.huge = limits.eps, limits.tiny, limits.max
         self.log_eps = float(np.log(limits.eps))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return machine, (self.dtype,)
 
     def function(self, name: str) -> Callable[..., Array]:
         return getattr(np, name)
@@ -153,13 +150,8 @@ class Precise:
 Field = Machine | Precise
 
 
-@cache
-def machine(dtype: Any) -> Machine:
-    return Machine(dtype)
-
-
-DOUBLE = machine(np.float64)
-EXTENDED = machine(np.longdouble)
+DOUBLE = Machine(np.float64)
+EXTENDED = Machine(np.longdouble)
 
 _threads = threading.local()
 
