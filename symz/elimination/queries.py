@@ -107,7 +107,7 @@ def _tidied(value: sp.Expr, context: Context) -> sp.Expr:
     forks = value.atoms(sp.Piecewise)
     if len(forks) > 1 and len({tuple(when for _, when in fork.args) for fork in forks}) == 1:
         value = sp.piecewise_fold(value)
-    tests = {when for fork in forks for _, when in fork.args if not when.is_Relational}
+    tests = {when for fork in forks for _, when in fork.args if when.has(sp.log) or not when.is_Relational}
     return closed.tidy(value.xreplace({when: context.reduce(when) for when in tests}), context)
 
 

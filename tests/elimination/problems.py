@@ -40,8 +40,9 @@ def choices(values, *variables):
 
 def claims(proof, point):
     """The set of verdicts, True for finite, that `proof` gives at `point`."""
+    exact = {symbol: sp.S(value) for symbol, value in point.items()}
     pairs = ((True, proof.finite_if), (False, proof.infinite_if))
-    return {finite for finite, condition in pairs if condition.subs(point, simultaneous=True) is sp.true}
+    return {finite for finite, condition in pairs if condition.xreplace(exact) is sp.true}
 
 
 def value_at(expr, point):

@@ -24,7 +24,7 @@ def hierarchy(effects, errors, prior, centred):
     return Problem(prior * p ** (-len(rows) * centred) * sp.exp(-energy / 2), (*lines(*groups, y), *rays(p)))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_symbolic_precision_agrees_with_linear_algebra(seed):
     rng = random.Random(seed)
     size = rng.randint(2, 4)

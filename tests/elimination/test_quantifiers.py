@@ -66,4 +66,4 @@ def test_the_bracket_holds_what_a_grid_sees(seed):
         seen = np.sum(np.broadcast_to(holds(grid, int(point[a]), int(point[b])), grid.shape)) > (
             0 if axis.discrete else 3
         )
-        assert bool(sure.subs(point)) <= seen <= bool(possible.subs(point))
+        assert bool(sure.xreplace(point)) <= seen <= bool(possible.xreplace(point))

@@ -72,7 +72,7 @@ def test_a_move_gives_the_exact_condition_the_value_and_true_steps(name):
     solved = total(problem, Context())
     assert any(name.startswith(step.rule) for step in solved.proof.steps)
     for proof in (solved.proof, prove(problem, Context())):
-        assert [claims(proof, point) for point in GRID] == [{bool(condition.subs(point))} for point in GRID]
+        assert [claims(proof, point) for point in GRID] == [{bool(condition.xreplace(point))} for point in GRID]
     assert not solved.value.has(sp.Integral, sp.Sum)
     assert value_at(solved.value, POINT) == pytest.approx(numeric_total(problem, POINT), rel=5e-3)
     for step in solved.proof.steps:
