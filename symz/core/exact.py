@@ -58,4 +58,7 @@ def substituted(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
     try:
         return expr.func(*args)
     except TypeError:
+        if isinstance(expr, sp.Rel):
+            # A comparison of complex values belongs to a case that does not apply here.
+            return sp.false
         raise BadInput(f"{expr} is not real at these values.") from None

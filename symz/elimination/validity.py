@@ -7,6 +7,7 @@ positive measure.
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -50,9 +51,9 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
     variables = frozenset(problem.variables)
     stated, unstated, steps = sp.true, sp.true, []
     inner = within(problem, context)
-    faults = ((fault, "not real") for fault in dict.fromkeys(_complex_when(weight, support, variables)))
-    lazily = itertools.chain(faults, ((fault, "negative") for fault in _negative_when(problem, lambda: inner)))
-    for fault, kind in faults if signed else lazily:
+    unreal = ((fault, "not real") for fault in dict.fromkeys(_complex_when(weight, support, variables)))
+    below = ((fault & support, "negative") for fault in _negative_when(problem, lambda: inner))
+    for fault, kind in unreal if signed else itertools.chain(unreal, below):
         if not inner.possible(fault):
             continue
         broken = attempt(partial(somewhere, fault, problem, context.assuming(stated)), share=0.3)
@@ -75,21 +76,32 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
     return Validity(context.reduce(stated) & unstated, tuple(steps))
 
 
-def vanishing(problem: Problem, context: Context) -> Boolean:
-    """Parameter values at which the weight is proved to be 0 almost everywhere."""
-    doubtful = [factor for factor in sp.Mul.make_args(problem.weight) if evident_signs(factor) & ZERO]
+def vanishing(problem: Problem, context: Context) -> tuple[Boolean, bool]:
+    """Parameter values at which the weight is proved to be 0 almost everywhere, and whether those are all."""
     variables = set(problem.variables)
     counted = {v for v in variables if v.is_integer} | {v for choice in problem.choices for v in choice.variables}
-    inner, alive = within(problem, context), []
-    for factor in doubtful:
-        symbols = factor.free_symbols
+
+    def may_vanish(factor: sp.Expr) -> bool:
         # A formula without cases or parameters, in continuous variables, is 0 only on a null set.
-        if (
-            factor.has(*KINKS, sp.floor) or symbols - variables or symbols & counted or not symbols
-        ) and 0 in inner.signs(factor):
-            alive.append(nonzero(factor))
-    found = attempt(lambda: somewhere(sp.And(*alive), problem, context), share=0.2) if alive else sp.true
-    return ~sp.And(*(c for c in alive if not c.free_symbols & variables)) if found is None else ~found
+        symbols = factor.free_symbols
+        is_analytic = symbols and symbols <= variables - counted and not factor.has(*KINKS, sp.floor)
+        return not is_analytic and 0 in within(problem, context).signs(factor)
+
+    doubtful = [f for f in sp.Mul.make_args(problem.weight) if evident_signs(f) & ZERO and may_vanish(f)]
+    alive = sp.And(*map(nonzero, doubtful))
+    found = attempt(lambda: somewhere(alive, problem, context), share=0.2) if doubtful else sp.true
+    if found is not None:
+        return ~found, True
+    return sp.Or(*(zero(part) for factor in doubtful for part in _switches(factor, variables))), False
+
+
+def _switches(factor: sp.Expr, variables: set[sp.Symbol]) -> Iterator[sp.Expr]:
+    """Expressions in the parameters whose vanishing makes `factor` 0, as a does for sin(a x)."""
+    parts = (part for part in sp.preorder_traversal(factor) if isinstance(part, sp.Expr) and part.free_symbols)
+    for part in dict.fromkeys(part for part in parts if variables.isdisjoint(part.free_symbols)):
+        with contextlib.suppress(TypeError):
+            if factor.xreplace({part: sp.S.Zero}) == 0:
+                yield part
 
 
 def within(problem: Problem, context: Context) -> Context:

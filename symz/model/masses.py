@@ -39,6 +39,7 @@ from symz.notation import text
 
 T = TypeVar("T")
 _MOST_SYMBOLIC_VARIABLES, _MOST_TABULATED = 16, 1000
+_MISHAPS = (ArithmeticError, ValueError, TypeError, NotImplementedError, BasePolynomialError, NoConvergence)
 
 
 class Mass(NamedTuple):
@@ -94,14 +95,7 @@ class Masses:
             answer = attempt(work, timeout or float("inf"))
         except RecursionError:
             raise Undecided("The formula is nested too deeply to work on.") from None
-        except (
-            ArithmeticError,
-            ValueError,
-            TypeError,
-            NotImplementedError,
-            BasePolynomialError,
-            NoConvergence,
-        ) as error:
+        except _MISHAPS as error:
             # Any call into SymPy or mpmath may raise on an unusual formula. That proves nothing either way.
             raise Undecided(f"A step could not be carried out ({type(error).__name__}: {error}).") from error
         if answer is None:
@@ -124,9 +118,7 @@ class Masses:
             if self.translation.is_collapsed and found.verdict.outcome == "exists":
                 found = replace(found, value=self.tidied(found.value, found.verdict.requires, normalized=False))
             if found.value is sp.nan:
-                raise Undecided(
-                    f"It was not decided whether Z exists. {found.verdict.reason}", found.verdict.derivation
-                )
+                proper(found.verdict)
             self._partition, self._verdict = found, self._verdict or found.verdict
             return found
         return old

@@ -11,6 +11,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt
+from symz.algebra.relations import relation
+from symz.algebra.signs import ZERO
 from symz.core.derivation import Derivation
 from symz.core.errors import Divergent, Undecided, ZeroMass
 from symz.core.problem import Problem
@@ -104,13 +106,16 @@ class Trial:
     def _run(self, solver: Solver, context: Context) -> tuple[Boolean, Solved]:
         """Where the total is 0, and the solver's answer elsewhere."""
         translation, problem = self.translation, self.translation.problem
-        zero = ~translation.inhabited
+        zero, is_exact = ~translation.inhabited, True
         if context.possible() and not (translation.is_collapsed and translation.is_positive):
-            zero |= translation.inhabited & translation.prelude.finite_if & vanishing(problem, context)
+            vanishes, is_exact = vanishing(problem, context)
+            zero |= translation.inhabited & translation.prelude.finite_if & vanishes
         context = context.assuming(~zero)
         if not context.possible():
             return zero, Solved(sp.S.Zero, Proof())
         solved = attempt(lambda: solver(problem, context), share=0.93)
+        if solved and not is_exact and not solved.value.has(sp.Integral, sp.Sum):
+            zero |= solved.proof.finite_if & relation(solved.value, ZERO)
         return zero, solved or Solved(problem.total, Proof(steps=(OUT_OF_TIME,)))
 
     def _apart(self, finite: Boolean, infinite: Boolean) -> tuple[Boolean, Boolean]:
