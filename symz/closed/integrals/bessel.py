@@ -17,7 +17,7 @@ GROWS = "The exponential factor grows without bound."
 
 @rule(Stage.SPECIAL, quick=True)
 def generalised_inverse_gaussian(site: Site) -> Found | None:
-    """x**(s - 1) exp(-a*x - b/x) on the half-line (DLMF 10.32.10), and on any range if s is 1/2 or -1/2."""
+    """x**(s - 1) exp(-a*x - b/x) on the half-line, and on any range if s is 1/2 or -1/2."""
     form = site.form
     rates, shape = form.rates(1, -1), form.degree + 1
     is_whole = site.ends == (0, oo)
@@ -62,7 +62,7 @@ def _root(site: Site, square: sp.Expr) -> sp.Expr:
 
 @rule(Stage.SPECIAL)
 def parabolic_cylinder(site: Site) -> Found | None:
-    """x**(s - 1) exp(-a*x**2 - b*x) on the half-line (DLMF 12.5.1); at s = 1/2, the quartic oscillator."""
+    """x**(s - 1) exp(-a*x**2 - b*x) on the half-line; at s = 1/2, the quartic oscillator."""
     form = site.form
     rates, shape = form.rates(2, 1), form.degree + 1
     if form.factors or not rates or 0 in rates or site.ends != (0, oo):
@@ -106,7 +106,7 @@ def absolute_moment(site: Site) -> Found | None:
 
 @rule(Stage.SPECIAL)
 def damped_bessel_k(site: Site) -> Found | None:
-    """x**(s - 1) exp(-a*x) K_v(b*x) on the half-line, also where the exponential grows (DLMF 10.43.22)."""
+    """x**(s - 1) exp(-a*x) K_v(b*x) on the half-line, also where the exponential grows."""
     form = site.form
     if site.ends != (0, oo) or list(form.factors.values()) != [1] or not form.exponent or not (rates := form.rates(1)):
         return None

@@ -50,7 +50,7 @@ def _antiderivative(site: Site, polynomial: list[sp.Expr], rate: sp.Expr, wave: 
 
 @rule(Stage.SPECIAL)
 def power_and_wave(site: Site) -> Found | None:
-    """A power times one wave, away from 0: an exponential integral of imaginary argument (DLMF 8.19.3, 6.2)."""
+    """A power times one wave, away from 0: an exponential integral of imaginary argument."""
     form, x, (low, high) = site.form, site.x, site.ends
     if form.exponent or list(form.factors.values()) != [1] or is_natural(form.degree) or not site.radial or low == 0:
         return None
@@ -77,7 +77,7 @@ def power_and_wave(site: Site) -> Found | None:
 
 @rule(Stage.SPECIAL)
 def von_mises(site: Site) -> Found | None:
-    """exp(k cos(x - m)) over whole periods, times any trigonometric polynomial (DLMF 10.32.3)."""
+    """exp(k cos(x - m)) over whole periods, times any trigonometric polynomial."""
     form, x, (low, high) = site.form, site.x, site.ends
     if not form.exponent or form.degree != 0 or low.is_infinite or high.is_infinite:
         return None
@@ -116,7 +116,7 @@ def von_mises(site: Site) -> Found | None:
 
 @rule(Stage.SPECIAL)
 def pearson(site: Site) -> Found | None:
-    """A power of one arch of a sine or cosine, times an exponential (DLMF 5.12.5, 5.12.6)."""
+    """A power of one arch of a sine or cosine, times an exponential."""
     form, (low, high) = site.form, site.ends
     rates = form.rates(1)
     if len(form.powers) != 1 or not form.exponent or not rates or low.is_infinite or high.is_infinite:

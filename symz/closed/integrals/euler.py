@@ -1,7 +1,7 @@
 """Powers of linear functions, perhaps times an exponential: the beta integral and its relatives.
 
 The range is mapped to 0 < t < 1. Factors that vanish at an end become powers of t and 1 - t, and each other factor a
-power of 1 - z*t with z < 1. With no other factor this is the beta integral (DLMF 5.12.1); with one, Euler's integral
+power of 1 - z*t with z < 1. With no other factor this is the beta integral; with one, Euler's integral
 for 2F1 (15.6.1); with an exponential instead, Kummer's for 1F1 (13.4.1) or, on a half-line, Tricomi's for U (13.4.4).
 """
 

@@ -1,4 +1,4 @@
-"""A power times the exponential of a power: Euler's gamma integral, complete and incomplete (DLMF 5.9.1, 8.2)."""
+"""A power times the exponential of a power: Euler's gamma integral, complete and incomplete."""
 
 from __future__ import annotations
 

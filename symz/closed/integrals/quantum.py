@@ -1,4 +1,4 @@
-"""The integrals of Bose and Fermi: x**(s - 1) exp(-a*x)/(1 - z*exp(-x))**n on the half-line (DLMF 25.14.5).
+"""The integrals of Bose and Fermi: x**(s - 1) exp(-a*x)/(1 - z*exp(-x))**n on the half-line.
 
 Expanding in z and integrating each term gives gamma(s) times the sum of C(k + n - 1, k) z**k/(k + a)**s. The binomial
 coefficient is a polynomial in k + a, so this is a combination of Lerch series, which continue to all z < 1.

@@ -1,6 +1,6 @@
 """A gamma or beta kernel times a hypergeometric function: expand that in powers and integrate each term.
 
-The kernel's moments are ratios of gamma functions, so the result is again a hypergeometric series (DLMF 16.5).
+The kernel's moments are ratios of gamma functions, so the result is again a hypergeometric series.
 """
 
 from __future__ import annotations

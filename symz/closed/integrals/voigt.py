@@ -1,4 +1,4 @@
-"""A Gaussian over a positive quadratic, on the line: Voigt's profile (DLMF 7.19.3)."""
+"""A Gaussian over a positive quadratic, on the line: Voigt's profile."""
 
 from __future__ import annotations
 

@@ -87,7 +87,7 @@ def _continued(site: Site, weight: sp.Expr, epsilon: sp.Symbol) -> tuple[sp.Expr
 
 
 def _undamped(site: Site) -> sp.Expr | None:
-    """A power times waves, on the half-line (DLMF 5.9.6). The steady part counts as 0."""
+    """A power times waves, on the half-line. The steady part counts as 0."""
     form = site.form
     if (spectrum := waves(sp.Mul(*(base**power for base, power in form.factors.items())), site.x)) is None:
         return None

@@ -1,7 +1,7 @@
 """Parseval's formula: the integral of x**(s - 1) f(x) g(x) is that of M_f(t) M_g(s - t) along a vertical line.
 
 Gauss's multiplication formula gives every gamma function the slope 1 or -1 in t, and the line integral is then Meijer's
-G-function (DLMF 16.17.1). The small G-functions have better names (16.18, 13.4.17, 10.32.13, 15.6.7).
+G-function. The small G-functions have better names (16.18, 13.4.17, 10.32.13, 15.6.7).
 """
 
 from __future__ import annotations

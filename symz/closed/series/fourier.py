@@ -1,4 +1,4 @@
-"""A wave over a whole power of the index: the Fourier series of the Bernoulli polynomials (DLMF 24.8)."""
+"""A wave over a whole power of the index: the Fourier series of the Bernoulli polynomials."""
 
 from __future__ import annotations
 

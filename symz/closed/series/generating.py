@@ -14,7 +14,7 @@ from symz.closed.site import Found, Need, Site
 
 @rule(Stage.KINKED, sums=True)
 def skellam(site: Site) -> Found | None:
-    """The sum of t**n I_n(z) over the integers is exp(z*(t + 1/t)/2) (DLMF 10.35.1)."""
+    """The sum of t**n I_n(z) over the integers is exp(z*(t + 1/t)/2)."""
     if site.ends != (-oo, oo) or not site.weight.has(sp.besseli):
         return None
     form, n = site.form, site.x

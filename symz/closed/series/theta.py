@@ -1,4 +1,4 @@
-"""A Gaussian on the integers: Jacobi's theta functions (DLMF 20.2)."""
+"""A Gaussian on the integers: Jacobi's theta functions."""
 
 from __future__ import annotations
 

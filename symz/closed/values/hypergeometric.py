@@ -1,6 +1,6 @@
 """Write pFq(upper; lower; z) with elementary and named functions where that is possible.
 
-Each reduction is an identity of DLMF 13.6, 15.4 or 16, valid for real z in the range where the series or its
+Each reduction is a classical identity, valid for real z in the range where the series or its
 continuation is used here: z <= 1 if p = q + 1. One that divides by z or by a parameter forks at that zero. One that
 depends on the sign of z is used only if the sign cannot change, since pFq itself is the shorter answer otherwise.
 """

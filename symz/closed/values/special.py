@@ -135,7 +135,7 @@ def bessel_k(order: sp.Expr, z: sp.Expr) -> sp.Expr:
 
 
 def tricomi(a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr:
-    """U(a, b, z) for z > 0 (DLMF 13.6)."""
+    """U(a, b, z) for z > 0."""
     other = flat(a - b + 1)
     if is_short(-other) or is_short(-a):
         count = -other if is_short(-other) else -a

@@ -1,4 +1,4 @@
-"""Lerch's series, the sum of z**n/(n + a)**s over n >= 0, by its most familiar name (DLMF 25.11, 25.12, 25.14)."""
+"""Lerch's series, the sum of z**n/(n + a)**s over n >= 0, by its most familiar name."""
 
 from __future__ import annotations
 

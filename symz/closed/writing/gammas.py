@@ -1,4 +1,4 @@
-"""Shorten products of gamma functions by the recurrence, reflection and duplication formulas (DLMF 5.5).
+"""Shorten products of gamma functions by the recurrence, reflection and duplication formulas.
 
 None of the rewritings adds a pole or a 0/0 at a point where the original had a value.
 """
