@@ -141,7 +141,10 @@ def _estimate(density: Mapped, mixture: list[Component], peaks: list[Mode], gene
             f"In {density.size} dimensions the mass lies in too many or too odd places for sampling to be trusted. "
             "Other coordinates, in which the weight is closer to a Gaussian, may help."
         )
-    error = np.std(values, ddof=1) / math.sqrt(len(values)) + largest[-1] * (tail > 0.3) + np.mean(lost)
+    # The heavier that tail, the more often the spread of a few repeats falls short of the true one.
+    error = (
+        np.std(values, ddof=1) / math.sqrt(len(values)) * (1 + 2 * tail) + largest[-1] * (tail > 0.3) + np.mean(lost)
+    )
     scales = np.array([scale])
     return Amount.scaled(
         [np.mean(values)], scales, scales + np.log(error), DOUBLE, "quasi-Monte Carlo", "standard error"

@@ -48,7 +48,7 @@ def _log(values: Array) -> Array:
 
 
 def _log_bessel(scaled: Array, order: Array, x: Array, sign: int) -> Array:
-    """SciPy gives up past 1e9, where two terms of Hankel's expansion are exact to the last place (DLMF 10.40)."""
+    """SciPy gives up past 1e9, where two terms of Hankel's expansion are exact to the last place."""
     far = (sign * np.log(np.pi) - np.log(2) - np.log(x)) / 2 + sign * (4 * order**2 - 1) / (8 * x)
     return np.where((x > 1e8 * (1 + abs(order))) & (x < np.inf), far, _log(scaled))
 
