@@ -92,6 +92,8 @@ def _for_several(task: Task, goal: Goal, criteria: list[Option]) -> Iterator[Opt
     if len(block) >= _LARGE_BLOCK:
         yield from criteria
         return
+    if not _suits_criteria(task):
+        yield from (option._replace(arguments=(*option.arguments, True)) for option in criteria)
     others = [axis for axis in axes if axis.variable not in block]
     others.sort(key=lambda axis: (len(task.neighbours(axis.variable)), len(task.touching[axis.variable])))
     smooth = [axis for axis in others if _is_smooth(task, axis)]

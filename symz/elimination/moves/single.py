@@ -60,9 +60,9 @@ def by_tails(task: Task, axis: Axis) -> Move | None:
     return Move((), tuple(steps), sp.false, infinite)
 
 
-def by_criteria(task: Task, prover: Callable[[Task], Prover] | None) -> Move:
-    """Judge a total over several axes by the direct criteria, which hand simpler problems back to a `prover`."""
-    proof = several.decide(task.problem, task.context, prover and prover(task))
+def by_criteria(task: Task, prover: Callable[[Task], Prover] | None, quick: bool = False) -> Move:
+    """Judge a total over several axes by the direct criteria, or the `quick` ones, which may call on a `prover`."""
+    proof = several.decide(task.problem, task.context, prover and prover(task), quick=quick)
     return Move((), proof.steps, proof.finite_if, proof.infinite_if)
 
 
