@@ -15,6 +15,7 @@ from symz.algebra.formula import Atom, Formula, Join, Opaque, is_linear, join
 from symz.algebra.relations import relation
 from symz.algebra.rough import rough
 from symz.algebra.signs import ANY, NEG, NONZERO, POS, ZERO, evident_signs
+from symz.core.logic import all_of
 
 Cell = dict[sp.Expr, int]
 _GUESSES = 10
@@ -60,7 +61,7 @@ def outside(cell: Cell) -> Formula:
 
 
 def as_condition(cell: Cell) -> Boolean:
-    return sp.And(*(_written(expr, mask) for expr, mask in cell.items()))
+    return all_of(*(_written(expr, mask) for expr, mask in cell.items()))
 
 
 def _written(expr: sp.Expr, mask: int) -> Boolean:
@@ -112,7 +113,7 @@ def _possible(cell: Cell, changed: list[sp.Expr]) -> bool:
             for expr in [expr for expr in left if not symbols.isdisjoint(symbols_of(expr))]:
                 group[expr] = left.pop(expr)
                 symbols |= symbols_of(expr)
-        if not _solvable(tuple(Atom(expr, group[expr]) for expr in sorted(group, key=_order))):
+        if not _solvable(tuple(Atom(expr, group[expr]) for expr in (sorted(group, key=_order) if size > 1 else group))):
             return False
     return True
 

@@ -12,10 +12,12 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import nonlinear
 from symz.algebra.budget import attempt
 from symz.algebra.cells import Cell, as_condition, as_formula, guesses, refine, symbols_of
-from symz.algebra.formula import Atom, Formula, compare, formula, is_linear
+from symz.algebra.formula import Atom, Formula, compare, formula, is_linear, join
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.minimal import minimal, solved_equalities
+from symz.algebra.relations import relation
 from symz.algebra.signs import ANY, EACH, NEG, POS, ZERO, composed_signs, evident_signs, members
+from symz.core.logic import all_of, any_of
 
 _SIGNS = {NEG: -1, ZERO: 0, POS: 1}
 
@@ -42,11 +44,15 @@ class Context:
 
     @cached_property
     def condition(self) -> Boolean:
-        return sp.Or(*map(as_condition, self._cells))
+        return any_of(*map(as_condition, self._cells))
 
-    def possible(self, condition: Boolean = sp.true) -> bool:
-        """False only if `condition` is proved never to hold."""
-        return self._meets(formula(condition))
+    def possible(self, *conditions: Boolean) -> bool:
+        """False only if the `conditions` are proved never to hold together."""
+        return self._meets(join(True, map(formula, conditions)))
+
+    def covered_by(self, *conditions: Boolean) -> bool:
+        """Whether one of the `conditions` is proved always to hold."""
+        return not self._meets(join(True, (formula(condition, False) for condition in conditions)))
 
     def holds(self, condition: Boolean) -> bool | None:
         """True if `condition` always holds, False if never, and None if neither is proved."""
@@ -69,8 +75,10 @@ class Context:
         """A condition that means the same here, as a person would write it."""
         if condition is sp.true or condition is sp.false:
             return condition
+        if self._is_plain(claim := formula(condition)):
+            return all_of(*(relation(*atom) for atom in ([claim] if isinstance(claim, Atom) else claim.parts)))
         cells = attempt(lambda: minimal(self._own_cells(condition), self._cells), share=0.5)
-        return condition if cells is None else sp.Or(*map(as_condition, cells))
+        return condition if cells is None else any_of(*map(as_condition, cells))
 
     def apply(self, expr: sp.Expr) -> sp.Expr:
         """`expr` with the equalities substituted, and each kink replaced by its branch where that is decided."""
@@ -103,6 +111,15 @@ class Context:
 
     def _meets(self, claim: Formula) -> bool:
         return any(True for _ in self._refined(claim))
+
+    def _is_plain(self, claim: Formula) -> bool:
+        """Whether `claim` bounds separate free symbols, one clause each, so that nothing in it can be redundant."""
+        atoms = (claim,) if isinstance(claim, Atom) else claim.parts if claim.every else (claim,)
+        if not self._cells or not all(isinstance(a, Atom) and is_linear(a.expr) and symbols_of(a.expr) for a in atoms):
+            return False
+        symbols = [symbol for atom in atoms if isinstance(atom, Atom) for symbol in symbols_of(atom.expr)]
+        is_free = all(evident_signs(symbol) == ANY and not symbol.is_integer for symbol in symbols)
+        return is_free and len(set(symbols)) == len(symbols) and self._symbols.isdisjoint(symbols)
 
     def _own_cells(self, condition: Boolean) -> list[Cell]:
         return [cell for cell in _distinct(refine({}, formula(condition))) if self._meets(as_formula(cell))]

@@ -7,9 +7,12 @@ variable of the problem is a parameter.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
+
+from symz.core.logic import all_of
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,7 @@ class Axis:
     @property
     def inside(self) -> Boolean:
         """The condition that the variable lies on this axis."""
-        below = sp.Le if self.discrete else sp.Lt
-        pairs = [(self.low, self.variable), (self.variable, self.high)]
-        return sp.And(*(below(a, b) for a, b in pairs if not (a.is_infinite or b.is_infinite)))
+        return _inside(self)
 
     def total(self, weight: sp.Expr) -> sp.Expr:
         """The unevaluated integral or sum of `weight` along this axis."""
@@ -40,6 +41,13 @@ class Axis:
         total = sp.Expr.__new__(kind, sp.sympify(weight), *limits)
         total.is_commutative = True
         return total
+
+
+@lru_cache(maxsize=4096)
+def _inside(axis: Axis) -> Boolean:
+    below = sp.Le if axis.discrete else sp.Lt
+    pairs = [(axis.low, axis.variable), (axis.variable, axis.high)]
+    return all_of(*(below(a, b) for a, b in pairs if not (a.is_infinite or b.is_infinite)))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from typing import Any, Literal
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symz.core.logic import all_of, any_of
+
 
 @dataclass(frozen=True)
 class Step:
@@ -56,8 +58,8 @@ class Proof:
     def of_sum(*parts: Proof) -> Proof:
         """A sum of non-negative parts is finite exactly when each part is."""
         return Proof(
-            sp.And(*(part.finite_if for part in parts)),
-            sp.Or(*(part.infinite_if for part in parts)),
+            all_of(*(part.finite_if for part in parts)),
+            any_of(*(part.infinite_if for part in parts)),
             tuple(step for part in parts for step in part.steps),
         )
 
@@ -65,8 +67,8 @@ class Proof:
     def of_cases(*cases: tuple[Boolean, Proof]) -> Proof:
         """Join proofs about one total, each of which holds under its own condition."""
         return Proof(
-            sp.Or(*(sp.And(when, proof.finite_if) for when, proof in cases)),
-            sp.Or(*(sp.And(when, proof.infinite_if) for when, proof in cases)),
+            any_of(*(all_of(when, proof.finite_if) for when, proof in cases)),
+            any_of(*(all_of(when, proof.infinite_if) for when, proof in cases)),
             tuple(step for _, proof in cases for step in proof.steps),
         )
 

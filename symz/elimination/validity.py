@@ -21,6 +21,7 @@ from symz.algebra import Context, attempt, negative, nonnegative, nonpositive, n
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.signs import NEG, ZERO, evident_signs, positive_when
 from symz.core.errors import NotAWeight, Undecided
+from symz.core.logic import all_of, any_of
 from symz.core.problem import Problem
 from symz.core.quantified import Every
 from symz.core.steps import Step
@@ -45,7 +46,7 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
     A `signed` formula need only be real.
     """
     weight = problem.weight
-    support = sp.And(
+    support = all_of(
         *(nonzero(f) for f in sp.Mul.make_args(weight) if isinstance(f, KINKS) and not isinstance(f, sp.Abs))
     )
     variables = frozenset(problem.variables)
@@ -69,7 +70,8 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
         if broken is not None:
             raise Undecided(f"The potential may be {kind} where {text(fault)}, so it was not accepted as a weight.")
         if point is not None:
-            unstated &= _everywhere(~fault, problem)
+            enough = _each_term_positive(weight, variables, inner) if kind == "negative" else sp.false
+            unstated &= enough | _everywhere(~fault, problem)
         else:
             says = "This rests on {claim} throughout the domain, which held at every point tried but was not proved."
             steps.append(Step("untested-sign", says, names={"claim": ~fault}))
@@ -88,11 +90,11 @@ def vanishing(problem: Problem, context: Context) -> tuple[Boolean, bool]:
         return not is_analytic and 0 in within(problem, context).signs(factor)
 
     doubtful = [f for f in sp.Mul.make_args(problem.weight) if evident_signs(f) & ZERO and may_vanish(f)]
-    alive = sp.And(*map(nonzero, doubtful))
+    alive = all_of(*map(nonzero, doubtful))
     found = attempt(lambda: somewhere(alive, problem, context), share=0.2) if doubtful else sp.true
     if found is not None:
         return ~found, True
-    return sp.Or(*(zero(part) for factor in doubtful for part in _switches(factor, variables))), False
+    return any_of(*(zero(part) for factor in doubtful for part in _switches(factor, variables))), False
 
 
 def _switches(factor: sp.Expr, variables: set[sp.Symbol]) -> Iterator[sp.Expr]:
@@ -111,7 +113,7 @@ def within(problem: Problem, context: Context) -> Context:
         for variable, values in zip(choice.variables, zip(*choice.states, strict=True), strict=False):
             if all(value.is_number for value in values):
                 bounds += [nonnegative(variable - min(values)), nonpositive(variable - max(values))]
-    return context.assuming(sp.And(*bounds))
+    return context.assuming(all_of(*bounds))
 
 
 def somewhere(condition: Boolean, problem: Problem, context: Context) -> Boolean | None:
@@ -127,9 +129,9 @@ def somewhere(condition: Boolean, problem: Problem, context: Context) -> Boolean
     while live := [axis for axis in axes if condition.has(axis.variable)]:
         for axis in reversed(live):
             rest = [other for other in axes if other != axis]
-            around = context.assuming(sp.And(*(other.inside for other in rest)))
+            around = context.assuming(all_of(*(other.inside for other in rest)))
             if (found := split(sp.Piecewise((1, condition), (0, True)), axis, around)) is not None:
-                condition, axes = around.reduce(sp.Or(*(when for when, pieces in found if pieces))), rest
+                condition, axes = around.reduce(any_of(*(when for when, pieces in found if pieces))), rest
                 break
         else:
             return None
@@ -147,7 +149,7 @@ def _complex_when(expr: sp.Basic, guard: Boolean, variables: frozenset[sp.Symbol
     fault = sp.true if expr is sp.I else sp.false
     if expr.is_Pow:
         base, power = expr.args
-        fault = sp.false if power.is_integer else negative(base)
+        fault = sp.false if not evident_signs(base) & NEG or power.is_integer else negative(base)
         if evident_signs(base) & ZERO and evident_signs(power) & NEG and variables.isdisjoint(expr.free_symbols):
             fault |= zero(base) & negative(power)
     elif isinstance(expr, sp.log | sp.besselk | sp.loggamma):
@@ -159,7 +161,7 @@ def _complex_when(expr: sp.Basic, guard: Boolean, variables: frozenset[sp.Symbol
     elif isinstance(expr, sp.besseli | sp.besselj | sp.expint | sp.uppergamma | sp.lowergamma):
         fault = sp.false if expr.args[0].is_integer and not isinstance(expr, sp.expint) else negative(expr.args[1])
     if fault is not sp.false:
-        yield guard & fault
+        yield all_of(guard, fault)
 
 
 def _negative_when(problem: Problem, inner: Callable[[], Context]) -> Iterator[Boolean]:
@@ -172,13 +174,23 @@ def _negative_when(problem: Problem, inner: Callable[[], Context]) -> Iterator[B
         if isinstance(base, sp.gamma | sp.factorial):
             yield nonpositive(base.args[0] + int(isinstance(base, sp.factorial)))
         elif isinstance(base, sp.beta | sp.RisingFactorial | sp.binomial):
-            yield sp.Or(*(nonpositive(part) for part, _ in positive_when(base)))
+            yield any_of(*(nonpositive(part) for part, _ in positive_when(base)))
         elif not power.is_number:
             yield negative(base) & (negative((-1) ** power) if power.is_integer else sp.true)
         else:
             doubtful.append(factor)
     if doubtful:
         yield negative(sp.Mul(*doubtful))
+
+
+def _each_term_positive(weight: sp.Expr, variables: frozenset[sp.Symbol], context: Context) -> Boolean:
+    """A plain condition under which a mixture is a weight: none of its coefficients is negative."""
+    doubtful = (factor for factor in sp.Mul.make_args(weight) if -1 in context.signs(factor))
+    terms = (term for factor in doubtful for term in sp.Add.make_args(factor))
+    pairs = [term.as_independent(*variables, as_Add=False) for term in terms]
+    if any(-1 in context.signs(shape) for _, shape in pairs):
+        return sp.false
+    return context.reduce(all_of(*(nonnegative(scale) for scale, _ in pairs)))
 
 
 def _everywhere(claim: Boolean, problem: Problem) -> Boolean:

@@ -15,6 +15,7 @@ from symz.algebra.relations import relation
 from symz.algebra.signs import ZERO
 from symz.core.derivation import Derivation
 from symz.core.errors import Divergent, Undecided, ZeroMass
+from symz.core.logic import all_of, any_of
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
@@ -69,16 +70,17 @@ class Trial:
             # Where vectors were removed, each factor was checked on the way.
             checked = None if translation.is_collapsed else validity(translation.problem, translation.context)
         valid, doubts = checked or (sp.true, ())
-        self.requires = translation.known.reduce(translation.requires & (valid | ~translation.inhabited))
+        self.requires = translation.known.reduce(all_of(translation.requires, any_of(valid, ~translation.inhabited)))
         self.context = translation.known.assuming(self.requires)
         zero, self.solved = self._run(solver, translation.context.assuming(valid))
         self.zero, proof = self.context.reduce(zero), self.solved.proof
         self.steps = (*doubts, *prelude.steps, *proof.steps, replace(_ZERO, requires=self.zero))
         self.finite, self.infinite = self._apart(
-            self.zero | (prelude.finite_if & proof.finite_if),
-            ~self.zero & (prelude.infinite_if | (prelude.finite_if & proof.infinite_if)),
+            any_of(self.zero, all_of(prelude.finite_if, proof.finite_if)),
+            all_of(~self.zero, any_of(prelude.infinite_if, all_of(prelude.finite_if, proof.infinite_if))),
         )
-        self.open = self.context.reduce(~self.finite & ~self.infinite)
+        is_whole = self.context.covered_by(self.finite, self.infinite)
+        self.open = sp.false if is_whole else self.context.reduce(~self.finite & ~self.infinite)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -109,7 +111,7 @@ class Trial:
         zero, is_exact = ~translation.inhabited, True
         if context.possible() and not (translation.is_collapsed and translation.is_positive):
             vanishes, is_exact = vanishing(problem, context)
-            zero |= translation.inhabited & translation.prelude.finite_if & vanishes
+            zero = any_of(zero, all_of(translation.inhabited, translation.prelude.finite_if, vanishes))
         context = context.assuming(~zero)
         if not context.possible():
             return zero, Solved(sp.S.Zero, Proof())
@@ -122,7 +124,7 @@ class Trial:
         """Both conditions reduced. Where two rules disagree, neither can be trusted."""
         context = self.context
         finite, infinite = context.reduce(finite), context.reduce(infinite)
-        if context.possible(clash := finite & infinite) and context.example(clash) is not None:
+        if context.possible(finite, infinite) and context.example(clash := finite & infinite) is not None:
             return context.reduce(finite & ~clash), context.reduce(infinite & ~clash)
         return finite, infinite
 
