@@ -1,7 +1,4 @@
-"""The Mellin transforms, M(s) = integral of y**(s - 1) f(y) over y > 0, that are ratios of gamma functions.
-
-Sources: DLMF 1.14(iv), 5.9, 7.14, 8.14, 9.10, 10.22, 10.43, 13.10, 15.14.
-"""
+"""The Mellin transforms, M(s) = integral of y**(s - 1) f(y) over y > 0, that are ratios of gamma functions."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Elementary functions that are comparable with special ones, uniformly in the argument (DLMF chapters 4 to 10)."""
+"""Elementary functions that are comparable with special ones, uniformly in the argument."""
 
 from __future__ import annotations
 
