@@ -22,10 +22,14 @@ _SINGULAR_AT_ZERO = (sp.log, sp.gamma, sp.besseli, sp.besselk, sp.besselj, sp.be
 
 @dataclass(frozen=True)
 class Anchors:
-    """`places` are the two ends, 0, and then roots. `bases` vanish where the weight is singular."""
+    """`places` are the two ends, 0, and then roots. `bases` vanish where the weight is singular.
+
+    Past the first `sure` places come those at which an inner total may be singular.
+    """
 
     places: tuple[sp.Expr, ...]
     bases: tuple[sp.Expr, ...]
+    sure: int
 
 
 @lru_cache(maxsize=1024)
@@ -33,16 +37,16 @@ def anchors(weight: sp.Expr, axis: Axis, inner: tuple[Axis, ...], extra: tuple[s
     """The anchors along `axis` when the `inner` axes are totalled first."""
     x = axis.variable
     if axis.discrete:
-        return Anchors((axis.low - sp.S.Half, axis.high + sp.S.Half, -sp.S.Half, *extra), ())
+        return Anchors((axis.low - sp.S.Half, axis.high + sp.S.Half, -sp.S.Half, *extra), (), 3 + len(extra))
     bases = singular_bases(weight, x)
     # Where a base also holds inner variables, the likely trouble is where those are 0 or at an end.
     own = [base for base in bases if not base.has(*(other.variable for other in inner))]
     places = [[end for end in (sp.S.Zero, a.low, a.high) if end.is_number and end.is_finite] for a in inner]
     corners = [dict(zip((a.variable for a in inner), corner, strict=True)) for corner in itertools.product(*places)]
     shared = [base.xreplace(corner) for base in bases if base not in own and base.is_polynomial() for corner in corners]
-    bases = tuple(dict.fromkeys([*own, *(base for base in shared if base.has(x))]))
-    roots = dict.fromkeys([*extra, *(root for base in bases[: len(own) + 8] for root in _roots(base, x))])
-    return Anchors((axis.low, axis.high, sp.S.Zero, *roots), bases)
+    roots = dict.fromkeys([*extra, *(root for base in own for root in _roots(base, x))])
+    likely = dict.fromkeys(root for base in list(dict.fromkeys(shared))[:8] if base.has(x) for root in _roots(base, x))
+    return Anchors((axis.low, axis.high, sp.S.Zero, *(roots | likely)), tuple(own), 3 + len(roots))
 
 
 def singular_bases(weight: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, ...]:

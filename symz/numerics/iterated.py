@@ -86,8 +86,8 @@ class Iterated:
         return rays, is_backward, np.where((places[:, :2] == places[:, :2]).all(axis=1), -np.inf, np.inf)
 
     def _is_singular(self, places: Array, inputs: Sequence[Array], job: Job) -> Array:
-        is_singular = np.ones(places.shape, bool)
-        is_singular[:, :3] = job.is_wary and not self.axes[0].discrete
+        is_singular = np.full(places.shape, job.is_wary and not self.axes[0].discrete)
+        is_singular[:, 3 : self.anchors.sure] = True
         if self._bases.outputs:
             field = job.field if isinstance(job.field, Machine) else EXTENDED
             ends = field.cast(places[:, :3]).ravel()

@@ -39,6 +39,15 @@ def without_dead_cases(
     return sp.Piecewise(*((without_dead_cases(b, values, continuous), t if t.is_Atom else c) for (b, c), t in cases))
 
 
+def complex_constants(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> list[sp.Expr]:
+    """The largest parts that hold the imaginary unit but no total, and are numbers at these values."""
+    if not expr.has(sp.I):
+        return []
+    if isinstance(expr, sp.Expr) and expr.free_symbols <= values.keys() and not expr.has(sp.Integral, sp.Sum):
+        return [expr]
+    return [part for argument in expr.args for part in complex_constants(argument, values)]
+
+
 def parts_outside_totals(expr: sp.Basic) -> Iterator[sp.Basic]:
     """Each part of `expr` that neither holds an integral or a sum nor stands in one."""
     if not expr.has(sp.Integral, sp.Sum):

@@ -21,7 +21,7 @@ from symz.numerics.arithmetic import Point
 from symz.numerics.constants import constant
 from symz.numerics.cubature import MOST_NESTED, cubature
 from symz.numerics.job import Request
-from symz.numerics.nodes import name_of, outermost_totals, unnested, without_dead_cases
+from symz.numerics.nodes import complex_constants, name_of, outermost_totals, unnested, without_dead_cases
 from symz.numerics.quadrature import Quadrature
 from symz.numerics.spelling import in_basic_functions
 
@@ -66,6 +66,13 @@ def log_total(
 
 def total(problem: Problem, request: Request) -> Amount:
     """The total, with whatever error was reached."""
+    if problem.weight.has(sp.I) and (problem.variables or problem.weight.has(sp.Integral, sp.Sum)):
+        # Programs are real, so a real constant that is written with complex parts is worked out first.
+        exact = Point(request.point.exact)
+        parts = complex_constants(without_dead_cases(problem.weight, exact.values), exact.values)
+        values = {name_of(part): constant(part, exact, request.digits + 3) for part in parts}
+        problem = replace(problem, weight=problem.weight.xreplace({part: name_of(part) for part in parts}))
+        request = replace(request, point=Point({**request.point.values, **values}))
     if problem.weight.has(sp.Integral, sp.Sum):
         size = len(problem.axes)
         continuous = [axis.variable for axis in problem.axes if not axis.discrete]
@@ -73,9 +80,9 @@ def total(problem: Problem, request: Request) -> Amount:
         weight, point = without_closed_totals(weight, problem.variables, request)
         problem, request = _flattened(replace(problem, weight=weight)), replace(request, point=point)
         request = replace(request, signed=request.signed or len(problem.axes) > size)
-    parts = independent_parts(problem)
-    each = replace(request, is_log=request.is_log and len(parts) == 1)
-    amount = reduce(mul, (_connected(part, each) for part in parts))
+    factors = independent_parts(problem)
+    each = replace(request, is_log=request.is_log and len(factors) == 1)
+    amount = reduce(mul, (_connected(factor, each) for factor in factors))
     amount = amount.crediting(value for value in request.point.values.values() if isinstance(value, Amount))
     return amount if request.signed else replace(amount, value=abs(amount.value))
 

@@ -21,6 +21,7 @@ QUARTER = Rational(1, 4)
         (sqrt(-a) * sqrt(-a - 1), 2, -sqrt(6)),
         (Piecewise((Integral(exp(-a * x), (x, 0, oo)), a > 0), (7, True)), -1, 7),
         (Piecewise((5, sp.Eq(a, 0)), (besseli(QUARTER, 1 / a), True)), 0, 5),
+        (abs(gamma(1 + a * sp.I)) ** 2 * Integral(x, (x, 0, 2)), 1, 2 * pi / sp.sinh(pi)),
         (Piecewise((1, 3 * a < 1), (2, True)), Rational(1, 3), 2),
         (Product(1 + a / n**2, (n, 1, oo)), 1, sp.sinh(pi) / pi),
         (Sum((-a) ** n / sp.factorial(n), (n, 0, oo)), 20, exp(-20)),
