@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.core.domains import Domain, OneHot, Power, Simplex, States, state_count, states
+from symz.core.domains import Domain, OneHot, Simplex, States, Vector, coordinate_domain, state_count, states
 from symz.core.errors import BadInput
 from symz.core.problem import Axis, Choice, Problem
 from symz.core.steps import Step
@@ -28,10 +29,26 @@ class Region(NamedTuple):
     def weighted(self, weight: sp.Expr) -> Problem:
         return Problem(weight.xreplace(self.coordinates) * self.volume.weight, self.volume.axes, self.volume.choices)
 
+    @property
+    def inhabited(self) -> Boolean:
+        """That no domain is empty."""
+        bounded = (axis for axis in self.volume.axes if not (axis.low.is_infinite or axis.high.is_infinite))
+        ordered = ((sp.Le if axis.discrete else sp.Lt)(axis.low, axis.high) for axis in bounded)
+        return sp.And(*ordered, all(choice.states for choice in self.volume.choices))
+
+    @property
+    def distinct(self) -> Boolean:
+        """That listed states such as {0, a} differ, so that none is counted twice."""
+        lists = (sp.flatten(choice.states) for choice in self.volume.choices if len(choice.variables) == 1)
+        symbolic = (values for values in lists if not all(value.is_number for value in values))
+        return sp.And(*(sp.Ne(a, b) for values in symbolic for a, b in itertools.combinations(values, 2)))
+
 
 def region(domains: Mapping[Any, Domain]) -> Region:
     """The region of scalar variables and of one-hot or simplex groups."""
-    axes, choices, factors, coordinates, steps = [], [], [], {}, []
+    axes: list[Axis] = []
+    coordinates: dict[sp.Symbol, sp.Expr] = {}
+    choices, factors, steps = [], [], []
     for key, domain in domains.items():
         if isinstance(domain, OneHot):
             choices.append(Choice(key, tuple(tuple(sp.Integer(v == hot) for v in key) for hot in key)))
@@ -42,16 +59,17 @@ def region(domains: Mapping[Any, Domain]) -> Region:
                 axes.append(Axis(share, sp.S.Zero, sp.S.One))
                 factors.append(left)
                 pieces[name], left = left * share, sp.Mul(*sp.Mul.make_args(left), 1 - share)
-            coordinates |= pieces | {key[-1]: left}
+            pieces[key[-1]] = left
+            coordinates |= pieces
             says = "Break a stick, so that the simplex becomes a unit cube: {pieces}."
-            steps.append(Step("stick-breaking", says, names={"pieces": pieces | {key[-1]: left}}))
+            steps.append(Step("stick-breaking", says, names={"pieces": pieces}))
         elif _is_listed(domain):
             values = domain.args if isinstance(domain, sp.FiniteSet) and domain.free_symbols else states(domain)
             choices.append(Choice((key,), tuple((value,) for value in values)))
         else:
-            axes.append(Axis(key, *_hull(domain)))
+            axes.append(Axis(key, *hull(domain)))
             if isinstance(domain, sp.Union):
-                factors.append(sp.Piecewise((1, sp.Or(*(inside(key, part) for part in domain.args))), (0, True)))
+                factors.append(sp.Piecewise((1, inside(key, domain)), (0, True)))
     return Region(Problem(sp.Mul(*factors), tuple(axes), tuple(choices)), coordinates, tuple(steps))
 
 
@@ -61,24 +79,21 @@ def inside(variable: sp.Expr, domain: Domain) -> Boolean:
         return sp.Or(*(inside(variable, part) for part in domain.args))
     if isinstance(domain, sp.FiniteSet) and domain.free_symbols:
         return sp.Or(*(sp.Eq(variable, value) for value in domain.args))
-    return Axis(variable, *_hull(domain)).inside
+    return Axis(variable, *hull(domain)).inside
 
 
 @lru_cache(maxsize=1024)
 def assumptions(domain: Domain) -> dict[str, bool]:
     """What holds of a variable, or of each coordinate of a vector, almost everywhere on its domain."""
-    if isinstance(domain, Power):
-        return assumptions(domain.base)
-    if isinstance(domain, OneHot | Simplex):
-        return assumptions(sp.FiniteSet(0, 1) if isinstance(domain, OneHot) else sp.Interval(0, 1))
+    if isinstance(domain, Vector):
+        return assumptions(coordinate_domain(domain))
     if isinstance(domain, sp.FiniteSet) or domain is sp.S.EmptySet:
         names = ("integer", "positive", "nonnegative")
         return {"real": True} | {name: True for name in names if all(getattr(v, f"is_{name}") for v in domain.args)}
-    low, high, discrete = _hull(domain)
+    low, high, discrete = hull(domain)
     if discrete:
-        return {"integer": True} | (
-            {"positive" if low.is_positive else "nonnegative": True} if low.is_nonnegative else {}
-        )
+        sign = "positive" if low.is_positive else "nonnegative" if low.is_nonnegative else "real"
+        return {"integer": True, sign: True}
     return {"positive" if low.is_nonnegative else "negative" if high.is_nonpositive else "real": True}
 
 
@@ -90,7 +105,8 @@ def _is_listed(domain: Domain) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _hull(domain: Domain) -> tuple[sp.Expr, sp.Expr, bool]:
+def hull(domain: Domain) -> tuple[sp.Expr, sp.Expr, bool]:
+    """The ends of a scalar domain, and whether it is discrete."""
     if isinstance(domain, sp.Interval):
         return domain.start, domain.end, False
     if isinstance(domain, sp.Union):

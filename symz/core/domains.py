@@ -8,12 +8,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar, TypeAlias
 
 import sympy as sp
 
 from symz.core.errors import BadInput
 from symz.core.exact import exact
+
+_NAMED_SETS = (sp.S.Integers, sp.S.Naturals, sp.S.Naturals0, sp.S.EmptySet)
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ class OneHot:
     """
 
     size: Any
+    total: ClassVar[sp.Expr] = sp.S.One
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", _size(self.size))
@@ -112,9 +115,9 @@ class Simplex:
         object.__setattr__(self, "total", exact(self.total))
 
 
-Scalar = sp.Set | States
-Vector = Power | OneHot | Simplex
-Domain = Scalar | Vector
+Scalar: TypeAlias = sp.Set | States
+Vector: TypeAlias = Power | OneHot | Simplex
+Domain: TypeAlias = Scalar | Vector
 
 
 def Binary(size: Any) -> Power:
@@ -162,15 +165,24 @@ def _checked(domain: sp.Set) -> sp.Set:
     elif isinstance(domain, sp.Union):
         known = all(isinstance(part, sp.Interval) for part in domain.args)
     else:
-        known = isinstance(domain, sp.Interval | sp.Range) or domain in (
-            sp.S.Integers,
-            sp.S.Naturals,
-            sp.S.Naturals0,
-            sp.S.EmptySet,
-        )
+        known = isinstance(domain, sp.Interval | sp.Range) or domain in _NAMED_SETS
     if not known:
         raise BadInput(f"{domain} is not a domain: use intervals, a range of integers or a finite set of reals.")
     return domain
+
+
+def coordinate_domain(domain: Domain) -> Scalar:
+    """The values that one coordinate of a vector takes. A scalar domain is its own."""
+    if isinstance(domain, OneHot):
+        return sp.FiniteSet(0, 1)
+    if isinstance(domain, Simplex):
+        return sp.Interval(0, domain.total)
+    return domain.base if isinstance(domain, Power) else domain
+
+
+def as_set(domain: Scalar) -> sp.Set:
+    """A scalar domain as formulas see it, with named states as their numbers."""
+    return sp.Range(len(domain.names)) if isinstance(domain, States) else domain
 
 
 @lru_cache(maxsize=1024)
@@ -186,7 +198,7 @@ def state_count(domain: Scalar) -> int | None:
 @lru_cache(maxsize=1024)
 def states(domain: Scalar) -> tuple[sp.Expr, ...]:
     """The states of a domain that has a `state_count`, in increasing order."""
-    return tuple(sp.Range(len(domain.names)) if isinstance(domain, States) else sorted(domain))
+    return tuple(as_set(domain) if isinstance(domain, States) else sorted(domain))
 
 
 def _size(size: Any) -> sp.Expr:

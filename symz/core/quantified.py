@@ -21,6 +21,11 @@ class Every(Boolean):
         return super().__new__(cls, condition, index, among)
 
     @property
+    def limits(self) -> tuple[tuple[sp.Basic, ...]]:
+        """As on a SymPy sum: it tells `substituted` that the index is bound."""
+        return (self.args[1:],)
+
+    @property
     def free_symbols(self) -> set[sp.Basic]:
         condition, index, among = self.args
         return {s for s in condition.free_symbols if not s.has(index)} | among.free_symbols

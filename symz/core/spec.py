@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import sympy as sp
 
-from symz.core.domains import Domain, OneHot, Power, Scalar, Simplex, States, state_count
+from symz.core.domains import Domain, OneHot, Power, Scalar, Simplex, States, coordinate_domain, state_count
 from symz.core.errors import TooLarge
+from symz.core.exact import substituted
 from symz.core.factors import Factor, Quadratic, Table
 
 MOST_TERMS = 1_000_000
 
-Key = sp.Symbol | sp.Indexed | sp.IndexedBase | tuple[sp.Expr, ...]
+Key: TypeAlias = sp.Symbol | sp.Indexed | sp.IndexedBase | tuple[sp.Expr, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,17 @@ class Spec:
     @cached_property
     def is_sized(self) -> bool:
         """Whether the number of variables is known."""
-        return all(domain.size.is_Integer for key, domain in self.domains.items() if isinstance(key, sp.IndexedBase))
+        return all(size.is_Integer for size in self.sizes.values())
+
+    @cached_property
+    def sizes(self) -> dict[sp.IndexedBase, sp.Expr]:
+        """The size of each vector that is declared as a whole."""
+        return {key: domain.size for key, domain in self.domains.items() if isinstance(key, sp.IndexedBase)}
+
+    @cached_property
+    def declared(self) -> tuple[sp.Expr, ...]:
+        """Each variable as it was declared: unlike in `variables`, a vector of known size stays whole."""
+        return tuple(name for key in self.domains for name in members(key))
 
     @cached_property
     def distinct_domains(self) -> set[Domain]:
@@ -65,17 +77,14 @@ class Spec:
     @cached_property
     def variables(self) -> tuple[sp.Expr, ...]:
         """Each scalar variable, and each vector whose size is a symbol."""
-        return tuple(v for key in self.expanded.domains for v in (key if isinstance(key, tuple) else (key,)))
+        return self.expanded.declared
 
     def domain_of(self, variable: sp.Basic) -> Domain:
         """The values that one variable, coordinate or whole vector takes."""
         if variable in self.domains:
             return self.domains[variable]
-        homes = (key for key in self.domains if variable in (key if isinstance(key, tuple) else ()))
-        domain = self.domains[next(homes, None) or variable.base]
-        if isinstance(domain, Power):
-            return domain.base
-        return sp.FiniteSet(0, 1) if isinstance(domain, OneHot) else sp.Interval(0, domain.total)
+        group = next((key for key in self.domains if variable in members(key)), None)
+        return coordinate_domain(self.domains[group or variable.base])
 
     @cached_property
     def parameters(self) -> tuple[sp.Expr, ...]:
@@ -92,9 +101,19 @@ class Spec:
         found.update(*map(unknowns, entries))
         for domain in self.distinct_domains:
             found.update(*map(unknowns, domain_parts(domain)))
-        declared = {v for key in self.domains for v in (key if isinstance(key, tuple) else (key,))}
+        declared = set(self.declared)
         free = (s for s in found - declared if not (isinstance(s, sp.Indexed) and s.base in declared))
         return tuple(sorted(free, key=lambda s: (str(s).partition("[")[0], sp.default_sort_key(s))))
+
+    @property
+    def domain_symbols(self) -> set[sp.Basic]:
+        """The symbols on which the domains depend: sizes and ends."""
+        return {s for domain in self.distinct_domains for part in domain_parts(domain) for s in part.free_symbols}
+
+
+def members(key: Key) -> tuple[sp.Expr, ...]:
+    """The variables that one key of `Spec.domains` declares."""
+    return key if isinstance(key, tuple) else (key,)
 
 
 def domain_parts(domain: Domain) -> tuple[sp.Basic, ...]:
@@ -124,6 +143,20 @@ def unknowns(expr: sp.Basic) -> set[sp.Basic]:
     return walk(expr, frozenset())
 
 
+def free_entries(expr: sp.Basic) -> list[sp.Indexed]:
+    """The entries, such as x[1] or x[j], whose position no sum or product around them runs over."""
+
+    def walk(node: sp.Basic, bound: tuple[sp.Basic, ...]) -> Iterator[sp.Indexed]:
+        if isinstance(node, sp.Indexed) and not node.has(*bound):
+            yield node
+        if isinstance(node, sp.Sum | sp.Product):
+            bound += tuple(node.variables)
+        for arg in node.args:
+            yield from walk(arg, bound)
+
+    return sorted(set(walk(expr, ())), key=sp.default_sort_key)
+
+
 def written_out(expr: sp.Basic) -> sp.Basic:
     """`expr` with each sum and product between known integers written term by term."""
     if not expr.has(sp.Sum, sp.Product):
@@ -135,6 +168,6 @@ def written_out(expr: sp.Basic) -> sp.Basic:
             if high - low > MOST_TERMS:
                 raise TooLarge(f"A sum or product of {high - low + 1} terms is past the limit of {MOST_TERMS:,}.")
             join = sp.Add if isinstance(expr, sp.Sum) else sp.Mul
-            return join(*(written_out(term.xreplace({index: sp.Integer(k)})) for k in range(low, high + 1)))
+            return join(*(written_out(substituted(term, {index: sp.Integer(k)})) for k in range(low, high + 1)))
         return expr.func(written_out(term), (index, low, high))
     return expr.func(*map(written_out, expr.args))

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cmp_to_key
 from typing import NamedTuple
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonnegative
 from symz.algebra.signs import POS, evident_signs
@@ -16,8 +18,8 @@ from symz.core.domains import Power, Scalar, state_count, states
 from symz.core.steps import Proof, Step
 from symz.indexed.plates import Plate, entries, product_over
 from symz.indexed.sites import free_index, over_sites, site_total
-from symz.indexed.state import State, added
-from symz.indexed.transfer import Spectrum, spectrum
+from symz.indexed.state import State, added, said
+from symz.indexed.transfer import spectrum
 
 _MOST_STATES = 12
 
@@ -88,19 +90,16 @@ def _peeled(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> State | 
     if value.has(x) and state_count(base) is not None:
         values = {sp.expand(value.xreplace({x[index]: each})) for each in states(base)}
         value = value.xreplace({x[index]: states(base)[-1]}) if len(values) == 1 else value
-    if value.has(x) or (solved.proof.finite_if != sp.true and size.is_Integer and size == 1):
+    if value.has(x) or (solved.proof.finite_if != sp.true and size == 1):
         return None
     limit = (index, sp.S.One, size - 1)
     says = "The total over {last} is the same whatever {before} is, so the chain comes apart from its far end."
     step = Step("peel-chain", says, None, value, {"last": x[index + 1], "before": x[index]})
     weight = chain.rest * chain.site.xreplace({index: 1}) * product_over(value, limit, state.variables, state.context)
-    proof = over_sites(solved.proof, limit, step)
-    # With one coordinate there is no bond, and so no condition on it.
-    proof = (
-        Proof(proof.finite_if | sp.Eq(size, 1), proof.infinite_if & (size > 1), proof.steps)
-        if solved.proof.finite_if != sp.true
-        else proof
-    )
+    proof = Proof.of_sum(said(step), over_sites(solved.proof, limit))
+    if proof.finite_if != sp.true:
+        # With one coordinate there is no bond, and so no condition on it.
+        proof = replace(proof, finite_if=proof.finite_if | sp.Eq(size, 1))
     return state.after([x], weight, {x[1]: base}, proof)
 
 
@@ -109,13 +108,8 @@ def _potts_ring(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> Stat
     x, index = chain.vector, chain.index
     same = sp.KroneckerDelta(x[index], x[index + 1])
     equal, unequal = (chain.bond.xreplace({same: value}) for value in (sp.S.One, sp.S.Zero))
-    if (
-        chain.pins
-        or chain.site != 1
-        or sp.Tuple(equal, unequal).has(index)
-        or not isinstance(base, sp.Range)
-        or base.step != 1
-    ):
+    is_run = isinstance(base, sp.Range) and base.step == 1
+    if not is_run or chain.pins or chain.site != 1 or sp.Tuple(equal, unequal).has(index):
         return None
     count = base.stop - base.start
     large, small = equal + (count - 1) * unequal, equal - unequal
@@ -123,58 +117,89 @@ def _potts_ring(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> Stat
     says = "The transfer matrix has the eigenvalue {large} once, and {small} on every vector whose entries add up to 0."
     step = Step("transfer-matrix", says, None, value, {"large": large, "small": small})
     growth = {value: large} if evident_signs(equal) == evident_signs(unequal) == POS else {}
-    return state.after([x], chain.rest * value, {}, added(step), requires=count > 0, growth=growth)
+    return state.after([x], chain.rest * value, {}, added(step), growth=growth)
+
+
+class _Transfer:
+    """The transfer matrix of a chain, with plain symbols in its cells, and the eigenvalues that have been met."""
+
+    def __init__(self, chain: Chain, values: tuple[sp.Expr, ...], cells: sp.Matrix, context: Context) -> None:
+        self.chain, self.values, self.context, self.names = chain, values, context, StandIns()
+        self.matrix = cells.applyfunc(self.names.hide)
+        self.start, self.end = sp.Matrix([self.names.hide(chain.on(b)) for b in values]), sp.ones(len(values), 1)
+        self.roots: dict[sp.Expr, None] = {}
+
+    def power(self, ends: tuple[sp.Matrix, sp.Matrix] | None, times: sp.Expr) -> sp.Expr:
+        """u' T^times v for `ends` = (u, v), or else the trace."""
+        if (found := spectrum(self.matrix, ends, self.context)) is not None:
+            self.roots |= dict.fromkeys(root for _, root in found)
+            return self.names.reveal(sp.Add(*(scale * root**times for scale, root in found)))
+        raised = sp.MatPow(sp.ImmutableMatrix(self.matrix), times)
+        closed = raised if ends is None else sp.MatMul(sp.ImmutableMatrix(ends[1] * ends[0].T), raised)
+        return self.names.reveal(sp.Trace(closed))
+
+    def pinned(self, pins: list[sp.Expr], size: sp.Expr) -> sp.Expr:
+        """The total over all coordinates but those at `pins`, which are in order: one power for each gap."""
+        x, unit, first, last = self.chain.vector, sp.eye(len(self.values)).col, pins[0], pins[-1]
+
+        def across(a: sp.Expr, b: sp.Expr, gap: sp.Expr) -> sp.Expr:
+            return _listed(self.values, [x[a], x[b]], lambda r, c: self.power((unit(r), unit(c)), gap))
+
+        inner = sp.Mul(*(across(a, b, b - a) for a, b in itertools.pairwise(pins)))
+        if self.chain.is_ring:
+            return inner * across(last, first, first + size - last)
+        head = _listed(self.values, [x[first]], lambda c: self.power((self.start, unit(c)), first - 1))
+        return head * inner * _listed(self.values, [x[last]], lambda r: self.power((unit(r), self.end), size - last))
+
+    def growth(self) -> sp.Expr | None:
+        """By Perron's theorem the largest eigenvalue of a positive matrix is simple and is seen by positive ends."""
+        if not self.roots or any(evident_signs(cell) != POS for cell in self.matrix):
+            return None
+        for root in self.roots:
+            gaps = (sp.expand((root - other).rewrite(sp.exp)) for other in self.roots)
+            if all(self.context.holds(nonnegative(gap)) for gap in gaps):
+                return self.names.reveal(root)
+        return self.names.reveal(sp.Max(*self.roots))
+
+    def proof(self, size: sp.Expr, value: sp.Expr | None = None) -> Proof:
+        is_ring, matrix = self.chain.is_ring, self.names.reveal(sp.ImmutableMatrix(self.matrix))
+        says = "Summing over one coordinate after another multiplies by the transfer matrix {T}, "
+        closing = "and closing the ring takes the trace of its power {n}."
+        says += closing if is_ring else "once for each of the {n} bonds."
+        steps = [Step("transfer-matrix", says, names={"T": matrix, "n": size if is_ring else size - 1})]
+        if self.roots:
+            says = "Its powers are sums of powers of its eigenvalues; here only {roots} can appear."
+            steps.append(Step("eigenvalues", says, None, value, {"roots": [*map(self.names.reveal, self.roots)]}))
+        return added(*steps)
 
 
 def _by_transfer_matrix(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> State | None:
     if not 0 < (state_count(base) or 0) <= _MOST_STATES:
         return None
-    values, names = states(base), StandIns()
-    cells = [[chain.between(a, b) * chain.on(b) for b in values] for a in values]
-    if sp.Tuple(*itertools.chain(*cells)).has(chain.index, sp.zoo, sp.nan, sp.oo):
+    x, values = chain.vector, states(base)
+    cells = sp.Matrix([[chain.between(a, b) * chain.on(b) for b in values] for a in values])
+    if cells.has(chain.index, sp.zoo, sp.nan, sp.oo):
         return None
-    matrix = sp.Matrix([[names.hide(cell) for cell in row] for row in cells])
-    start, ones, units = (
-        sp.Matrix([names.hide(chain.on(b)) for b in values]),
-        sp.ones(len(values), 1),
-        sp.eye(len(values)),
-    )
-    roots: list[sp.Expr] = []
-
-    def power(ends: tuple[sp.Matrix, sp.Matrix] | None, times: sp.Expr) -> sp.Expr:
-        found: Spectrum | None = spectrum(matrix, ends, state.context)
-        if found is None:
-            raised = sp.MatPow(sp.ImmutableMatrix(matrix), times)
-            return sp.Trace(raised if ends is None else sp.MatMul(sp.ImmutableMatrix(ends[1] * ends[0].T), raised))
-        roots.extend(root for _, root in found)
-        return sp.Add(*(scale * root**times for scale, root in found))
-
+    transfer = _Transfer(chain, values, cells, state.context)
     if not chain.pins:
-        value = names.reveal(power(None, size) if chain.is_ring else power((start, ones), size - 1))
-        # By Perron's theorem the largest eigenvalue of a positive matrix is simple and is seen by positive ends.
-        is_positive = roots and all(evident_signs(cell) == POS for cell in matrix)
-        growth = {value: names.reveal(_largest(roots, state.context))} if is_positive else {}
-        steps = _steps(chain, names.reveal(sp.ImmutableMatrix(matrix)), [*map(names.reveal, roots)], size, value)
-        return state.after([chain.vector], chain.rest * value, {}, added(*steps), growth=growth)
-    known = state.context.assuming(sp.And(*((pin >= 1) & (pin <= size) for pin in chain.pins)))
-    pins = sorted(
-        chain.pins, key=cmp_to_key(lambda a, b: known.holds(a >= b) is True or -(known.holds(a <= b) is True))
-    )
-    x, weight = chain.vector, sp.S.One
-    links = [*itertools.pairwise(pins), *([(pins[-1], pins[0] + size)] if chain.is_ring else [])]
-    for (a, b), (_, target) in zip(links, itertools.pairwise([*pins, pins[0]]), strict=False):
-        gap = b - a
-        weight *= _listed(values, [x[a], x[target]], lambda r, c, gap=gap: power((units[:, r], units[:, c]), gap))
-    if not chain.is_ring:
-        weight *= _listed(values, [x[pins[0]]], lambda c: power((start, units[:, c]), pins[0] - 1))
-        weight *= _listed(values, [x[pins[-1]]], lambda r: power((units[:, r], ones), size - pins[-1]))
-    steps = _steps(
-        chain, names.reveal(sp.ImmutableMatrix(matrix)), [*map(names.reveal, dict.fromkeys(roots))], size, None
-    )
-    order = known.reduce(sp.And(*(nonnegative(b - a) for a, b in itertools.pairwise(pins))))
-    return state.after(
-        [x], chain.rest * names.reveal(weight), {x[pin]: base for pin in pins}, added(*steps), requires=order
-    )
+        ends = None if chain.is_ring else (transfer.start, transfer.end)
+        value, rate = transfer.power(ends, size if chain.is_ring else size - 1), transfer.growth()
+        growth = {} if rate is None else {value: rate}
+        return state.after([x], chain.rest * value, {}, transfer.proof(size, value), growth=growth)
+    pins, order = _in_order(chain.pins, size, state.context)
+    weight = chain.rest * transfer.pinned(pins, size)
+    return state.after([x], weight, {x[pin]: base for pin in pins}, transfer.proof(size), requires=order)
+
+
+def _in_order(pins: list[sp.Expr], size: sp.Expr, context: Context) -> tuple[list[sp.Expr], Boolean]:
+    """Positions from first to last as far as that is known, and the condition that this is their order."""
+    known = context.assuming(sp.And(*((pin >= 1) & (pin <= size) for pin in pins)))
+
+    def compare(a: sp.Expr, b: sp.Expr) -> int:
+        return 1 if known.holds(a >= b) else -1 if known.holds(a <= b) else 0
+
+    pins = sorted(pins, key=cmp_to_key(compare))
+    return pins, known.reduce(sp.And(*(nonnegative(b - a) for a, b in itertools.pairwise(pins))))
 
 
 def _listed(values: tuple[sp.Expr, ...], entries: list[sp.Expr], cell: Callable[..., sp.Expr]) -> sp.Expr:
@@ -184,31 +209,3 @@ def _listed(values: tuple[sp.Expr, ...], entries: list[sp.Expr], cell: Callable[
         picks = (sp.KroneckerDelta(entry, values[k]) for entry, k in zip(entries, numbers, strict=True))
         terms.append(cell(*numbers) * sp.Mul(*picks))
     return sp.Add(*terms)
-
-
-def _largest(roots: list[sp.Expr], context: Context) -> sp.Expr:
-    for root in roots:
-        if all(context.holds(nonnegative(sp.expand((root - other).rewrite(sp.exp)))) for other in roots):
-            return root
-    return sp.Max(*roots)
-
-
-def _steps(
-    chain: Chain, matrix: sp.MatrixBase, roots: list[sp.Expr], size: sp.Expr, value: sp.Expr | None
-) -> list[Step]:
-    says = "Summing over one coordinate after another multiplies by the transfer matrix {T}, "
-    says += (
-        "and closing the ring takes the trace of its power {n}." if chain.is_ring else "once for each of the {n} bonds."
-    )
-    steps = [Step("transfer-matrix", says, names={"T": matrix, "n": size if chain.is_ring else size - 1})]
-    if roots:
-        steps.append(
-            Step(
-                "eigenvalues",
-                "Its powers are sums of powers of its eigenvalues; here only {roots} can appear.",
-                None,
-                value,
-                {"roots": roots},
-            )
-        )
-    return steps

@@ -11,6 +11,7 @@ from symz.algebra.formula import multiplied_out
 from symz.algebra.signs import POS, evident_signs
 from symz.closed import tidy
 from symz.core.domains import OneHot, Power, state_count, states
+from symz.core.spec import free_entries
 from symz.core.steps import Step
 from symz.indexed.plates import Limit, entries, product_over, summed
 from symz.indexed.state import State, added, distinct, said
@@ -24,7 +25,7 @@ def one_hot(state: State, vector: sp.IndexedBase) -> State | None:
     domain = state.domains[vector]
     if not isinstance(domain, OneHot):
         return None
-    hot, size = _fresh("k", state, positive=True), domain.size
+    hot, size = state.fresh("k", positive=True), domain.size
 
     def reduced(term: Callable[[sp.Expr], sp.Expr], limit: Limit, is_product: bool) -> sp.Expr | None:
         off, there = term(sp.S.Zero), {limit[0]: hot}
@@ -36,7 +37,7 @@ def one_hot(state: State, vector: sp.IndexedBase) -> State | None:
 
     weight = _contracted(state.weight, vector, size, reduced)
     pins = None if weight is None else state.pins(weight, vector)
-    if weight is None or pins is None or not _is_finite(weight):
+    if weight is None or pins is None or weight.has(sp.zoo, sp.nan, sp.oo):
         return None
     outside, term = weight.as_independent(hot, as_Add=False)
     index = next((k for s in state.weight.atoms(sp.Sum, sp.Product) for k in s.variables if not term.has(k)), hot)
@@ -62,9 +63,8 @@ def by_count(state: State, vector: sp.IndexedBase) -> State | None:
     domain = state.domains[vector]
     if not isinstance(domain, Power) or state_count(domain.base) != 2:
         return None
-    (low, high), count = states(domain.base), _fresh("k", state, nonnegative=True)
-    free = sp.Tuple(state.weight, state.asked).replace(lambda e: isinstance(e, sp.Sum | sp.Product), lambda _: sp.S.One)
-    pins = [entry.indices[0] for entry in entries(free, vector)]
+    (low, high), count = states(domain.base), state.fresh("k", nonnegative=True)
+    pins = [entry.indices[0] for entry in free_entries(sp.Tuple(state.weight, state.asked)) if entry.base == vector]
     size = domain.size - len(pins)
 
     def reduced(term: Callable[[sp.Expr], sp.Expr], limit: Limit, is_product: bool) -> sp.Expr | None:
@@ -78,19 +78,11 @@ def by_count(state: State, vector: sp.IndexedBase) -> State | None:
     weight = _contracted(state.weight, vector, domain.size, reduced)
     if weight is None or state.pins(weight, vector) is None:
         return None
-    weight = sp.binomial(size, count) * weight.replace(
-        sp.exp, lambda power: sp.exp(tidy(power, state.context) if not power.has(sp.Indexed) else power)
-    )
-    says = (
-        "The weight depends only on the number {k} of coordinates equal to {high}, and {ways} vectors have that count."
-    )
-    step = Step(
-        "count",
-        says,
-        None,
-        sp.Sum(weight, (count, 0, size)),
-        {"k": count, "high": high, "ways": sp.binomial(size, count)},
-    )
+    ways = sp.binomial(size, count)
+    weight = ways * weight.replace(sp.exp, lambda e: sp.exp(e if e.has(sp.Indexed) else tidy(e, state.context)))
+    says = "The weight depends only on the number {k} of coordinates equal to {high}, "
+    says += "and {ways} vectors have that count."
+    step = Step("count", says, None, sp.Sum(weight, (count, 0, size)), {"k": count, "high": high, "ways": ways})
     left = {count: sp.Range(0, size + 1), **{vector[pin]: domain.base for pin in pins}}
     return state.after([vector], weight, left, said(step), requires=distinct(pins) & (size >= 0))
 
@@ -102,7 +94,8 @@ def by_radius(state: State, vector: sp.IndexedBase) -> State | None:
         return None
     if domain.base.start not in (0, -sp.oo):
         return None
-    degree, level, x = 1 if domain.base.start == 0 else 2, sp.Dummy("u", positive=True), sp.Dummy()
+    degree = 1 if domain.base.start == 0 else 2
+    level, x = sp.Dummy("u", positive=True), sp.Dummy()
 
     def reduced(term: Callable[[sp.Expr], sp.Expr], limit: Limit, is_product: bool) -> sp.Expr | None:
         constant, varying = multiplied_out(term(x)).as_independent(x, as_Add=True)
@@ -117,7 +110,7 @@ def by_radius(state: State, vector: sp.IndexedBase) -> State | None:
     says = (
         "The weight depends only on {u}, the sum of all {x}; the shell at that level has volume {shell} per unit of it."
     )
-    step = Step("shells", says, names={"u": level, "x": vector[_fresh("i", state)] ** degree, "shell": shell})
+    step = Step("shells", says, names={"u": level, "x": vector[state.fresh("i")] ** degree, "shell": shell})
     return state.after([vector], weight * shell, {level: sp.Interval(0, sp.oo)}, said(step))
 
 
@@ -148,20 +141,9 @@ def _from_triangle(total: sp.Expr, size: sp.Expr) -> sp.Expr | None:
     if not isinstance(total, sp.Sum) or len(total.limits) != 2:
         return None
     (j, *inner), (i, *outer) = total.limits
-    above, below = (
-        inner == [i + 1, size] and outer in ([1, size], [1, size - 1]),
-        inner == [1, i - 1] and outer in ([1, size], [2, size]),
-    )
+    above = inner == [i + 1, size] and outer in ([1, size], [1, size - 1])
+    below = inner == [1, i - 1] and outer in ([1, size], [2, size])
     term = total.function
     if not (above or below) or term.xreplace({i: j, j: i}) != term:
         return None
     return (sp.Sum(term, (j, 1, size), (i, 1, size)) - sp.Sum(term.xreplace({j: i}), (i, 1, size))) / 2
-
-
-def _fresh(name: str, state: State, **assumed: bool) -> sp.Symbol:
-    taken = {symbol.name for symbol in sp.Tuple(state.weight, state.asked, *state.variables).atoms(sp.Symbol)}
-    return sp.Symbol(next(n for n in (name, "m", "l", "count", "count_") if n not in taken), integer=True, **assumed)
-
-
-def _is_finite(weight: sp.Expr) -> bool:
-    return not weight.has(sp.zoo, sp.nan, sp.oo)

@@ -53,9 +53,10 @@ def _coefficient(state: State, plate: Plate, vector: sp.IndexedBase, size: sp.Ex
     degree, moved = len(entries(plate.body, vector)), plate
     for index in (_ROW, _COLUMN)[:degree]:
         position = next(e.indices[0] for e in entries(moved.body, vector) if e.indices[0] != _ROW)
-        moved = moved.reindexed(position, index)
-        if moved is None or moved.limits[-1] != (index, 1, size):
+        renamed = moved.reindexed(position, index)
+        if renamed is None or renamed.limits[-1] != (index, 1, size):
             return None
+        moved = renamed
     exponent, powers = form_of(moved.body, state.context)
     coefficient = exponent / sp.Mul(*(vector[index] for index in (_ROW, _COLUMN)[:degree]))
     for limit in moved.limits[:-degree]:
@@ -64,12 +65,9 @@ def _coefficient(state: State, plate: Plate, vector: sp.IndexedBase, size: sp.Ex
 
 
 def _matrix_of(entry: sp.Expr, size: sp.Expr) -> sp.MatrixSymbol | None:
-    if (
-        isinstance(entry, MatrixElement)
-        and isinstance(entry.parent, sp.MatrixSymbol)
-        and entry.parent.shape == (size, size)
-    ):
-        return entry.parent if {entry.i, entry.j} in ({_ROW - 1, _COLUMN - 1}, {_ROW, _COLUMN}) else None
+    if isinstance(entry, MatrixElement) and isinstance(entry.parent, sp.MatrixSymbol):
+        is_whole = {entry.i, entry.j} in ({_ROW - 1, _COLUMN - 1}, {_ROW, _COLUMN})
+        return entry.parent if is_whole and entry.parent.shape == (size, size) else None
     if isinstance(entry, sp.Indexed) and entry.rank == 2 and set(entry.indices) == {_ROW, _COLUMN}:
         return sp.MatrixSymbol(entry.base.name, size, size)
     return None

@@ -59,11 +59,10 @@ def plates(weight: sp.Expr, variables: Collection[sp.Basic]) -> Iterator[Plate]:
         yield from (Plate(p.body, p.limits + limits) for p in plates(body**power, variables))
     elif base is sp.E or (power.has(sp.Sum) and not base.has(*(v for v in variables if isinstance(v, sp.IndexedBase)))):
         for term in _terms(power):
-            sums = [
-                factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.Sum) and factor.has(*variables)
-            ]
+            sums = [f for f in sp.Mul.make_args(term) if isinstance(f, sp.Sum) and f.has(*variables)]
             if len(sums) == 1:
-                body, limits = _apart_from(sums[0], sp.Tuple(base, scale := term / sums[0]))
+                scale = term / sums[0]
+                body, limits = _apart_from(sums[0], sp.Tuple(base, scale))
                 yield from (Plate(p.body, p.limits + limits) for p in plates(base ** (scale * body), variables))
             else:
                 yield Plate(base**term)
@@ -115,6 +114,11 @@ def entries(expr: sp.Basic, vector: sp.IndexedBase) -> list[sp.Indexed]:
     return sorted((entry for entry in expr.atoms(sp.Indexed) if entry.base == vector), key=sp.default_sort_key)
 
 
+def twin(index: sp.Symbol) -> sp.Symbol:
+    """A second index, for a sum inside the one over `index`."""
+    return sp.Symbol(f"{index.name}_", **index.assumptions0)
+
+
 def _terms(expr: sp.Expr) -> Iterator[sp.Expr]:
     """The terms of `expr`, with coefficients carried into a bracket that holds sums or entries."""
     for term in sp.Add.make_args(expr):
@@ -129,5 +133,5 @@ def _terms(expr: sp.Expr) -> Iterator[sp.Expr]:
 
 def _apart_from(total: sp.Sum | sp.Product, other: sp.Basic) -> tuple[sp.Expr, tuple[Limit, ...]]:
     """The term and limits of `total`, with any index that `other` uses renamed."""
-    swap = {k: sp.Symbol(f"{k.name}_", **k.assumptions0) for k in total.variables if other.has(k)}
+    swap = {k: twin(k) for k in total.variables if other.has(k)}
     return total.function.xreplace(swap), tuple(tuple(limit.xreplace(swap)) for limit in total.limits)

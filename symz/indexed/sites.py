@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import sympy as sp
@@ -9,12 +11,12 @@ import sympy as sp
 from symz.algebra import Context
 from symz.algebra.standins import StandIns
 from symz.core.axes import region
-from symz.core.domains import Domain, Power, Simplex
+from symz.core.domains import Domain, Power, Simplex, as_set
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination import total
 from symz.indexed.plates import Limit, Plate, entries, form_of, product_over, summed
-from symz.indexed.state import State, base_set, distinct, every, said
+from symz.indexed.state import State, distinct, every, said
 
 
 class Site(NamedTuple):
@@ -35,35 +37,32 @@ def independent(state: State, vector: sp.IndexedBase) -> State | None:
     if not isinstance(domain, Power):
         return None
     alike = [v for v in state.vectors if isinstance(state.domains[v], Power) and state.domains[v].size == domain.size]
-    for group in (alike, [vector]) if len(alike) > 1 else (alike,):
-        if (site := site_of(state, group)) is None:
-            continue
-        index, bases = site.limit[0], {v: state.domains[v].base for v in group}
-        solved = site_total(state, site.body, {v[index]: base for v, base in bases.items()})
-        if solved is None:
-            continue
-        others = [v for v in state.moving if v not in group]
-        value = (
-            sp.S.One
-            if solved.proof.finite_if == sp.false
-            else product_over(solved.value, site.limit, others, state.context)
-        )
-        one, before = (
-            region({v[index]: base for v, base in bases.items()}).weighted(site.body).total,
-            sp.Product(site.body, site.limit),
-        )
-        for v, base in bases.items():
-            before = VectorTotal(before, v, base_set(base), domain.size)
-        says = "The weight is a product with one factor for each {x}, so its total is the product of their totals."
-        first = Step("product-over-index", says, before, sp.Product(one, site.limit), {"x": [v[index] for v in group]})
-        proof = over_sites(solved.proof, site.limit, first)
-        if site.pins:
-            says = "Keep the site of {x} apart; every other site gives the same factor as it does in Z."
-            proof = Proof.of_sum(proof, said(Step("pin", says, names={"x": [group[0][pin] for pin in site.pins]})))
-        weight = site.rest * value * sp.Mul(*(site.at(site.body / solved.value, pin) for pin in site.pins))
-        left = {v[pin]: base for pin in site.pins for v, base in bases.items()}
-        return state.after(group, weight, left, proof, requires=distinct(site.pins))
-    return None
+    return _by_sites(state, alike) or (_by_sites(state, [vector]) if len(alike) > 1 else None)
+
+
+def _by_sites(state: State, group: list[sp.IndexedBase]) -> State | None:
+    if (site := site_of(state, group)) is None:
+        return None
+    index, _, size = site.limit
+    bases = {vector: state.domains[vector].base for vector in group}
+    domains = {vector[index]: base for vector, base in bases.items()}
+    if (solved := site_total(state, site.body, domains)) is None:
+        return None
+    others = [name for name in state.moving if name not in group]
+    is_finite = solved.proof.finite_if != sp.false
+    value = product_over(solved.value, site.limit, others, state.context) if is_finite else sp.S.One
+    before, one = sp.Product(site.body, site.limit), region(domains).weighted(site.body).total
+    for vector, base in bases.items():
+        before = VectorTotal(before, vector, as_set(base), size)
+    says = "The weight is a product with one factor for each {x}, so its total is the product of their totals."
+    first = Step("product-over-index", says, before, sp.Product(one, site.limit), {"x": [*domains]})
+    proof = Proof.of_sum(said(first), over_sites(solved.proof, site.limit, site.pins))
+    if site.pins:
+        says = "Keep the site of {x} apart; every other site gives the same factor as it does in Z."
+        proof = Proof.of_sum(proof, said(Step("pin", says, names={"x": [group[0][pin] for pin in site.pins]})))
+    weight = site.rest * value * sp.Mul(*(site.at(site.body / solved.value, pin) for pin in site.pins))
+    left = {vector[pin]: base for pin in site.pins for vector, base in bases.items()}
+    return state.after(group, weight, left, proof, requires=distinct(site.pins))
 
 
 def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
@@ -80,25 +79,21 @@ def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
     whole, gammas = summed(shape, site.limit, ()), product_over(sp.gamma(shape), site.limit, (), state.context)
     says = "This is Dirichlet's integral, which is finite exactly when each {shape} is positive."
     step = Step("dirichlet", says, None, gammas / sp.gamma(whole), {"shape": shape})
-    small = Step(
-        "dirichlet",
-        "Too much mass piles up where {x} is near 0.",
-        names={"x": x},
-        requires=shape <= 0,
-        shows="infinite",
-    )
-    proof = over_sites(Proof(shape > 0, shape <= 0, (step, small)), site.limit)
+    says = "Too much mass piles up where {x} is near 0."
+    small = Step("dirichlet", says, names={"x": x}, requires=shape <= 0, shows="infinite")
+    proof = over_sites(Proof(shape > 0, shape <= 0, (step, small)), site.limit, site.pins)
+    # A simplex of one coordinate is a single point.
+    proof = replace(proof, infinite_if=proof.infinite_if & (domain.size > 1))
     weight = site.rest * product_over(scale, site.limit, state.variables, state.context) * gammas
-    if not site.pins:
-        return state.after([vector], weight / sp.gamma(whole), {}, proof, facts=whole > 0)
     # The coordinates that are not pinned act as one, with the sum of their shapes.
-    others = sp.Dummy("rest", positive=True)
     whole -= sp.Add(*(site.at(shape, pin) for pin in site.pins))
-    pinned = sp.Mul(*(site.at(x ** (shape - 1) / sp.gamma(shape), pin) for pin in site.pins))
-    left = {(*(vector[pin] for pin in site.pins), others): Simplex(len(site.pins) + 1)}
-    facts = sp.And(whole > 0, *(site.at(shape, pin) > 0 for pin in site.pins))
+    facts = ~proof.finite_if | sp.And(whole > 0, *(site.at(shape, pin) > 0 for pin in site.pins))
+    others = sp.Dummy("rest", positive=True) if site.pins else domain.total
+    weight *= sp.Mul(*(site.at(x ** (shape - 1) / sp.gamma(shape), pin) for pin in site.pins))
+    weight *= others ** (whole - 1) / sp.gamma(whole)
+    group = (*(vector[pin] for pin in site.pins), others)
+    left = {group: Simplex(len(group), domain.total)} if site.pins else {}
     requires = distinct(site.pins) & (domain.size > len(site.pins))
-    weight *= pinned * others ** (whole - 1) / sp.gamma(whole)
     return state.after([vector], weight, left, proof, requires=requires, facts=facts)
 
 
@@ -121,9 +116,7 @@ def free_index(state: State, mine: list[Plate], group: list[sp.IndexedBase]) -> 
     used = [k for p in mine for v in group for e in entries(p.body, v) for k, _, _ in p.limits if e.has(k)]
     taken = {k for p in mine for inner in p.body.atoms(sp.Sum, sp.Product) for k in inner.variables}
     taken |= state.weight.free_symbols & set(used)
-    fresh = (sp.Symbol(name, integer=True, positive=True) for name in ("i", "k", "l", "i_", "k_"))
-    names = {symbol.name for symbol in state.weight.atoms(sp.Symbol)}
-    return next(k for k in (*used, *(k for k in fresh if k.name not in names)) if k not in taken)
+    return next((k for k in used if k not in taken), None) or state.fresh("i", positive=True)
 
 
 def site_total(state: State, body: sp.Expr, domains: dict[sp.Indexed, Domain]) -> Solved | None:
@@ -139,11 +132,18 @@ def site_total(state: State, body: sp.Expr, domains: dict[sp.Indexed, Domain]) -
     finite, infinite = (names.reveal(context.reduce(c)) for c in (solved.proof.finite_if, solved.proof.infinite_if))
     if sp.Tuple(finite, infinite).has(*state.variables):
         return None
-    return Solved(
-        names.reveal(solved.value), Proof(finite, infinite, tuple(s.mapped(names.reveal) for s in solved.proof.steps))
-    )
+    steps = tuple(step.mapped(names.reveal) for step in solved.proof.steps)
+    return Solved(names.reveal(solved.value), Proof(finite, infinite, steps))
 
 
-def over_sites(proof: Proof, limit: Limit, *first: Step) -> Proof:
-    """A product of positive totals is finite exactly when each of them is."""
-    return Proof(every(proof.finite_if, [limit]), ~every(~proof.infinite_if, [limit]), (*first, *proof.steps))
+def over_sites(proof: Proof, limit: Limit, pins: Sequence[sp.Expr] = ()) -> Proof:
+    """A product of positive totals is finite exactly when each of them is.
+
+    A pinned site meets other factors, which may tame it, so divergence must be shown at some other site.
+    """
+    index, low, high = limit
+    if index in proof.infinite_if.free_symbols:
+        infinite = ~every(sp.Or(~proof.infinite_if, *(sp.Eq(index, pin) for pin in pins)), [limit])
+    else:
+        infinite = proof.infinite_if & (high - low + 1 > len(pins))
+    return Proof(every(proof.finite_if, [limit]), infinite, proof.steps)

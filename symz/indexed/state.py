@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,8 +14,9 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, nonzero
 from symz.algebra.standins import StandIns
 from symz.core.axes import assumptions, inside
-from symz.core.domains import Domain, Power, Scalar
+from symz.core.domains import Domain, Power
 from symz.core.quantified import Every
+from symz.core.spec import members
 from symz.core.steps import Proof, Step
 from symz.indexed.plates import Limit, Plate, entries, plates
 
@@ -43,7 +45,7 @@ class State:
 
     @cached_property
     def variables(self) -> tuple[sp.Basic, ...]:
-        return tuple(v for key in self.domains for v in (key if isinstance(key, tuple) else (key,)))
+        return tuple(name for key in self.domains for name in members(key))
 
     @property
     def moving(self) -> tuple[sp.Basic, ...]:
@@ -76,7 +78,7 @@ class State:
 
     def split(self, *vectors: sp.IndexedBase) -> tuple[list[Plate], sp.Expr]:
         """The plates that run over coordinates of `vectors`, and the product of all the others."""
-        mine = [p for p in self.plates if any(_bound(entry, p) for v in vectors for entry in entries(p.body, v))]
+        mine = [p for p in self.plates if any(e.has(*p.indices) for v in vectors for e in entries(p.body, v))]
         return mine, sp.Mul(*(p.product(self.moving, self.context) for p in self.plates if p not in mine))
 
     def pins(self, rest: sp.Expr, *vectors: sp.IndexedBase) -> list[sp.Expr] | None:
@@ -88,15 +90,32 @@ class State:
             return None
         return list(dict.fromkeys(e.indices[0] for e in found))
 
+    def fresh(self, letter: str, **assumed: bool) -> sp.Symbol:
+        """An integer symbol whose name is not in use, `letter` if possible."""
+        taken = {symbol.name for symbol in sp.Tuple(self.weight, self.asked, *self.moving).atoms(sp.Symbol)}
+        names = itertools.chain((letter, "m", "l"), (f"{letter}{k}" for k in itertools.count(1)))
+        return sp.Symbol(next(name for name in names if name not in taken), integer=True, **assumed)
+
     def after(
-        self, gone: Iterable[sp.Basic], weight: sp.Expr, left: Mapping[Any, Domain], proof: Proof, **more: Any
+        self,
+        gone: Collection[sp.Basic],
+        weight: sp.Expr,
+        left: Mapping[Any, Domain],
+        proof: Proof,
+        requires: Boolean = sp.true,
+        facts: Boolean = sp.true,
+        growth: Mapping[sp.Expr, sp.Expr] | None = None,
     ) -> State:
         """The state once the vectors `gone` are removed, with the scalars `left` in their place."""
-        domains = {key: domain for key, domain in self.domains.items() if key not in set(gone)} | dict(left)
-        more["requires"] = self.requires & more.get("requires", sp.true)
-        more["facts"] = self.facts & more.get("facts", sp.true)
-        more["growth"] = {**self.growth, **more.get("growth", {})}
-        return replace(self, weight=weight, domains=domains, proof=Proof.of_sum(self.proof, proof), **more)
+        return replace(
+            self,
+            weight=weight,
+            domains={key: domain for key, domain in self.domains.items() if key not in gone} | dict(left),
+            proof=Proof.of_sum(self.proof, proof),
+            requires=self.requires & requires,
+            facts=self.facts & facts,
+            growth={**self.growth, **(growth or {})},
+        )
 
 
 def said(*steps: Step) -> Proof:
@@ -114,15 +133,8 @@ def distinct(pins: list[sp.Expr]) -> Boolean:
 
 
 def every(condition: Boolean, limits: Iterable[Limit]) -> Boolean:
+    """That `condition` holds at all values of the indices."""
     for index, low, high in limits:
         parts = sp.And.make_args(condition)
         condition = sp.And(*(Every(part, index, sp.Range(low, high + 1)) for part in parts))
     return condition
-
-
-def base_set(domain: Scalar) -> sp.Set:
-    return domain if isinstance(domain, sp.Set) else sp.Range(len(domain.names))
-
-
-def _bound(entry: sp.Indexed, plate: Plate) -> bool:
-    return entry.has(*plate.indices) if plate.limits else False

@@ -15,27 +15,33 @@ from symz.core.derivation import Derivation
 from symz.core.domains import OneHot, Scalar, state_count, states
 from symz.core.errors import Divergent, TooLarge, Undecided
 from symz.core.factors import Table
-from symz.core.spec import Spec, written_out
+from symz.core.spec import Spec, members, written_out
 from symz.core.steps import Step
 from symz.indexed.plates import summed
+from symz.indexed.premises import forwards
 from symz.indexed.state import every
 from symz.model import fixing
+from symz.model.indexing import stays_indexed
 from symz.model.intake import indicator
 from symz.model.masses import Mass, Masses
-from symz.model.names import members
 from symz.model.result import Result
-from symz.model.translate import Translation, formula_of, stays_indexed
+from symz.model.translate import Translation, weight_of
 from symz.model.verdicts import Deferred, proper
 from symz.notation import Formula, text
 
-_MOST_PIECES = 1024
+_MOST_PIECES, _MOST_NAMED, _MOST_COMPARED = 1024, 6, 200
 _Z = sp.Symbol("Z")
 
 
+def partition(masses: Masses) -> Result:
+    found = masses.partition(last_resort=True)
+    verdict = found.verdict
+    return Result("Z", found.value, verdict.finite_if, verdict.derivation, fails_if=verdict.infinite_if)
+
+
 def density(masses: Masses) -> Result:
-    spec = masses.spec
-    weight = sp.Mul(*(formula_of(each, spec) for each in spec.factors))
-    variables = tuple(name for key in spec.domains for name in members(key) if name not in masses.given)
+    spec, weight = masses.spec, weight_of(masses.spec)
+    variables = tuple(name for name in spec.declared if name not in masses.given)
     if not stays_indexed(spec):
         weight = written_out(weight)
     elif {str(name) for name in masses.translation.state.variables} == set(map(str, variables)):
@@ -46,29 +52,31 @@ def density(masses: Masses) -> Result:
 
 def marginal(masses: Masses, kept: tuple[sp.Basic, ...]) -> Result:
     spec, label = masses.spec, _label("p", kept, masses)
-    counts = [state_count(d) if isinstance(d := spec.domain_of(name), Scalar) else None for name in kept]
-    groups = [key for key, domain in spec.domains.items() if isinstance(domain, OneHot)]
-    is_hot = any(name in members(key) or getattr(name, "base", None) == key for key in groups for name in kept)
+    counts = [state_count(domain) if isinstance(domain, Scalar) else None for domain in map(spec.domain_of, kept)]
+    hot = {name for key, domain in spec.domains.items() if isinstance(domain, OneHot) for name in members(key)}
+    is_hot = any(name in hot or getattr(name, "base", None) in hot for name in kept)
     has_table = any(isinstance(each, Table) for each in spec.factors)
-    is_listed = None not in counts and (is_hot or has_table or (len(kept) == 1 and (counts[0] or 0) <= MOST_LISTED))
-    if is_listed:
+    if None not in counts and (is_hot or has_table or (len(kept) == 1 and (counts[0] or 0) <= MOST_LISTED)):
         if math.prod(filter(None, counts)) > _MOST_PIECES:
             raise TooLarge(f"A marginal over more than {_MOST_PIECES} states is not written out; use marginals().")
-        points = list(itertools.product(*(states(spec.domain_of(name)) for name in kept)))
-        parts = [_ratio(masses, label, mass) for mass in masses.masses_by_state(kept, points)]
-        pieces = [(part.expr, sp.And(*map(sp.Eq, kept, point))) for part, point in zip(parts, points, strict=True)]
-        steps = Deferred(lambda: _distinct(step for part in parts for step in part.derivation))
-        over = {name: spec.domain_of(name) for name in kept}
-        expr = sp.Piecewise(*pieces[::-1], (0, True), evaluate=False)
-        return replace(parts[0], expr=expr, derivation=Derivation(steps), over=over)
-    if set(kept) == {name for key in spec.domains for name in members(key)} - set(masses.given) and not any(
-        isinstance(key, tuple) for key in spec.domains
-    ):
+        return _by_state(masses, label, kept)
+    has_group = any(isinstance(key, tuple) for key in spec.domains)
+    if set(kept) == set(spec.declared) - set(masses.given) and not has_group:
         whole = density(masses)
         return replace(whole, label=label, over={name: whole.over[name] for name in kept})
     if is_hot:
         raise Undecided("Keep one-hot coordinates apart from continuous variables: condition on one, or ask for each.")
     return _ratio(masses, label, masses.mass(kept=kept), kept)
+
+
+def _by_state(masses: Masses, label: Formula, kept: tuple[sp.Basic, ...]) -> Result:
+    over = {name: masses.spec.domain_of(name) for name in kept}
+    points = list(itertools.product(*map(states, over.values())))
+    parts = [_ratio(masses, label, mass) for mass in masses.masses_by_state(kept, points)]
+    pieces = [(part.expr, sp.And(*map(sp.Eq, kept, point))) for part, point in zip(parts, points, strict=True)]
+    steps = Deferred(lambda: _distinct(step for part in parts for step in part.derivation))
+    expr = sp.Piecewise(*pieces[::-1], (0, True), evaluate=False)
+    return replace(parts[0], expr=expr, derivation=Derivation(steps), over=over)
 
 
 def probability(masses: Masses, event: Boolean) -> Result:
@@ -83,21 +91,18 @@ def expectation(masses: Masses, f: sp.Expr, label: Formula | None = None) -> Res
     label = label or Formula.of("E[%s]", r"\mathbb{E}\left[%s\right]", f)
     if not stays_indexed(masses.spec) or not f.has(sp.Sum):
         return _ratio(masses, label, masses.moment(f))
-    # The mean of a sum over an index is the sum of the means of one term.
-    variables, parts, plain = masses.spec.variables, [], sp.S.Zero
-    variables = (*variables, *masses.spec.domains)
+    variables, parts, plain = (*masses.spec.variables, *masses.spec.declared), [], sp.S.Zero
     for term in sp.Add.make_args(sp.expand_mul(f, deep=False)):
         scale, total = term.as_independent(*variables, as_Add=False)
         if not isinstance(total, sp.Sum) or len(total.limits) > 1:
             plain += term
             continue
         one, limit = expectation(masses, total.function), tuple(total.limits[0])
-        condition = every(one.condition, [limit])
+        condition = every(one.condition, [limit]) & forwards(total)
         parts.append(Result(label, scale * summed(one.expr, limit, ()), condition, one.derivation))
     parts.append(_ratio(masses, label, masses.moment(plain)))
-    return _combined(
-        masses, label, sp.Add(*(part.expr for part in parts)), parts, "The mean of a sum is the sum of the means."
-    )
+    says = "The mean of a sum is the sum of the means."
+    return _combined(masses, label, sp.Add(*(part.expr for part in parts)), parts, says)
 
 
 def variance(masses: Masses, f: sp.Expr) -> Result:
@@ -119,9 +124,8 @@ def _variance_by_tilting(masses: Masses, f: sp.Expr, label: Formula) -> Result:
     if whole.value.has(sp.Piecewise, sp.Integral, sp.Abs) or not all(isinstance(edge, sp.Lt | sp.Gt) for edge in edges):
         raise Undecided(f"No rule was found for {text(label)} with a symbolic size. Give the size with at=.")
     part = Result(label, log_z.diff(t, 2).xreplace({t: 0}), condition.xreplace({t: 0}), whole.verdict.derivation)
-    return _combined(
-        masses, label, part.expr, [part], "The variance is the curvature of the logarithm of this total at 0."
-    )
+    says = "The variance is the curvature of the logarithm of this total at 0."
+    return _combined(masses, label, part.expr, [part], says)
 
 
 def entropy(masses: Masses) -> Result:
@@ -135,9 +139,8 @@ def entropy(masses: Masses) -> Result:
 
 
 def _is_listed_state(masses: Masses, name: sp.Basic, value: sp.Expr) -> bool:
-    if not fixing.is_variable(masses.spec, name) or not masses.spec.domains.keys().isdisjoint(
-        getattr(name, "indices", ())
-    ):
+    is_picked = any(index in masses.spec.domains for index in getattr(name, "indices", ()))
+    if is_picked or not fixing.is_variable(masses.spec, name):
         return False
     domain = masses.spec.domain_of(name)
     return 0 < (state_count(domain) or 0) <= MOST_LISTED and value in states(domain)
@@ -155,13 +158,13 @@ def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...
         raise Undecided(f"It was not decided whether {text(label)} exists.", Derivation(tuple(mass.steps)))
     expr = masses.tidied(mass.value / whole.value, condition, kept=kept)
     quotient = sp.Mul(mass.value, 1 / whole.value, evaluate=False)
-    last = Step(
-        "normalize", "Divide by {Z}.", None if set(quotient.args) == set(expr.args) else quotient, expr, {"Z": _Z}
-    )
+    before = None if set(quotient.args) == set(expr.args) else quotient
+    last = Step("normalize", "Divide by {Z}.", before, expr, {"Z": _Z})
     steps = Deferred(lambda: _distinct([*whole.verdict.derivation, *mass.steps, last]))
     over = {name: masses.spec.domain_of(name) for name in kept}
-    fails_if = whole.verdict.infinite_if | mass.infinite_if
-    return Result(label, expr, condition, Derivation(steps), over, fails_if, masses.support(masses.given))
+    groups = {key: d for key, d in masses.spec.domains.items() if isinstance(key, tuple) and over.keys() >= set(key)}
+    fails_if, given = whole.verdict.infinite_if | mass.infinite_if, masses.support(masses.given)
+    return Result(label, expr, condition, Derivation(steps), over, fails_if, given, groups=groups)
 
 
 def _combined(masses: Masses, label: Formula, value: sp.Expr, parts: Sequence[Result], says: str) -> Result:
@@ -173,19 +176,18 @@ def _combined(masses: Masses, label: Formula, value: sp.Expr, parts: Sequence[Re
 
 
 def _label(letter: str, variables: tuple[sp.Basic, ...], masses: Masses) -> Formula:
-    shown = [list(variables)[:6], list(masses.given)[:6]]
-    left, right = (
-        ", ".join(["%s"] * len(part) + ["..."] * (len(part) < len(whole)))
-        for part, whole in zip(shown, (variables, masses.given), strict=True)
-    )
+    def slots(names: tuple[sp.Basic, ...]) -> str:
+        return ", ".join(["%s"] * len(names[:_MOST_NAMED]) + ["..."] * (len(names) > _MOST_NAMED))
+
+    left, right, shown = slots(variables), slots(masses.given), (*variables[:_MOST_NAMED], *masses.given[:_MOST_NAMED])
     if not right:
-        return Formula.of(f"{letter}({left})", f"{letter}({left})", *shown[0])
-    return Formula.of(f"{letter}({left} | {right})", rf"{letter}({left} \mid {right})", *shown[0], *shown[1])
+        return Formula.of(f"{letter}({left})", f"{letter}({left})", *shown)
+    return Formula.of(f"{letter}({left} | {right})", rf"{letter}({left} \mid {right})", *shown)
 
 
 def _distinct(steps: Iterable[Step]) -> list[Step]:
     seen: list[Step] = []
     for step in steps:
-        if len(seen) > 200 or step not in seen:
+        if len(seen) > _MOST_COMPARED or step not in seen:
             seen.append(step)
     return seen

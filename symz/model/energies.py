@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy as sp
 
@@ -14,14 +14,12 @@ from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, Undecided
 from symz.core.steps import Step
 from symz.model import family, fixing
+from symz.model.family import ExponentialFamily, Thermodynamics
 from symz.model.masses import Masses
 from symz.model.names import names_of
 from symz.model.result import Result
-from symz.model.symbolic import At, Seconds, SymbolicQuestions
+from symz.model.symbolic import At, Seconds, SymbolicQuestions, answered
 from symz.model.verdicts import proper
-
-if TYPE_CHECKING:
-    from symz.model.family import ExponentialFamily, Thermodynamics
 
 
 class EnergyQuestions(SymbolicQuestions):
@@ -56,9 +54,8 @@ class EnergyQuestions(SymbolicQuestions):
         symbol = fixing.known(temperature if beta is None else beta, names_of(masses.spec))
         if symbol not in masses.spec.parameters:
             raise BadInput(f"{symbol} is not a parameter of the model.")
-        return masses.timed(
-            lambda: family.thermodynamics(masses, symbol, 1 / symbol if beta is None else symbol), timeout
-        )
+        inverse = 1 / symbol if beta is None else symbol
+        return masses.timed(lambda: family.thermodynamics(masses, symbol, inverse), timeout)
 
     def free_energy(self, *variables: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """Minus the logarithm of the total over all other variables; with none named, -log Z.
@@ -69,9 +66,9 @@ class EnergyQuestions(SymbolicQuestions):
         >>> symz.parse("exp(w*v*h)", over="v, h in {0,1}").free_energy("v").expr
         -softplus(v*w)
         """
-        masses, kept = self._with(at, sp.Tuple(*(fixing.variable(self.spec, name) for name in variables)))
+        masses, kept = self._with(at, self._named(variables))
         masses = Masses(masses.spec, tuple(kept)) if kept else masses
-        log_z = masses.timed(lambda: family.logarithm_of(masses, "F"), timeout)
+        log_z = answered(masses, lambda: family.logarithm_of(masses, "F"), timeout, kept)
         return replace(log_z, expr=-log_z.expr)
 
     def free_energy_per_site(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
@@ -84,7 +81,7 @@ class EnergyQuestions(SymbolicQuestions):
         -log(2*cosh(J))
         """
         masses = self._masses_at(at)
-        sizes = {domain.size for key, domain in masses.spec.domains.items() if isinstance(key, sp.IndexedBase)}
+        sizes = set(masses.spec.sizes.values())
         size = sizes.pop() if len(sizes) == 1 else sp.S.One
         if not size.is_Symbol:
             raise BadInput("The free energy per site needs vectors of one size, and that size must be a symbol.")
@@ -103,18 +100,14 @@ def _per_site(masses: Masses, size: sp.Symbol) -> Result:
     if rate is None:
         raise Undecided("No rule was found for how Z grows with the size.", whole.verdict.derivation)
     value = -sp.log(masses.tidied(rate, condition, normalized=False))
-    step = Step(
-        "growth", "For large {n}, Z grows like the power {n} of {rate}.", None, value, {"n": size, "rate": rate}
-    )
+    says = "For large {n}, Z grows like the power {n} of {rate}."
+    step = Step("growth", says, None, value, {"n": size, "rate": rate})
     return Result("f", value, condition, Derivation((*whole.verdict.derivation, step)))
 
 
 def _growth(positive: sp.Expr, size: sp.Symbol, known: Mapping[sp.Expr, sp.Expr]) -> sp.Expr | None:
     """The limit of the size-th root of a product of powers."""
-    for part, rate in known.items():
-        others = _growth(positive / part, size, {p: r for p, r in known.items() if p != part})
-        return None if others is None else rate * others
-    rate = sp.S.One
+    positive, rate = positive / sp.Mul(*known), sp.Mul(*known.values())
     for factor in sp.Mul.make_args(positive):
         base, power = factor.as_base_exp()
         if not base.has(size) and not (slope := power.diff(size)).has(size):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -11,11 +12,12 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra.formula import multiplied_out
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
-from symz.core.spec import Spec, domain_parts, unknowns
+from symz.core.spec import Spec, unknowns
 from symz.core.steps import Step
 from symz.model import distribution
+from symz.model.indexing import presumed
 from symz.model.masses import Masses, masses_of
-from symz.model.names import members, names_of
+from symz.model.names import names_of, properties
 from symz.model.result import Result
 from symz.model.translate import Translation, formula_of
 from symz.model.verdicts import proper
@@ -39,10 +41,8 @@ class ExponentialFamily:
     fisher: Result
 
     def __str__(self) -> str:
-        lines = [
-            f"T = {text(list(self.statistics))}",
-            *(f"{text(k)} = {text(v)}" for k, v in self.natural.items() if k != v),
-        ]
+        changes = [f"{text(eta)} = {text(value)}" for eta, value in self.natural.items() if eta != value]
+        lines = [f"T = {text(list(self.statistics))}", *changes]
         return "\n".join([*lines, f"h = {text(self.base)}", *map(str, (self.log_partition, self.mean, self.fisher))])
 
 
@@ -60,41 +60,10 @@ class Thermodynamics:
 
 
 def exponential_family(spec: Spec) -> ExponentialFamily:
-    variables = [name for key in spec.domains for name in members(key)]
-    sizes = {s for domain in spec.domains.values() for part in domain_parts(domain) for s in part.free_symbols}
-    parameters = [p for p in spec.parameters if p not in sizes]
-    factors = [f for each in spec.factors for f in sp.Mul.make_args(formula_of(each, spec)) if f.has(*variables)]
-    moving = [f for f in factors if _has(f, parameters)]
-    if any(
-        f.has(*variables) and _has(c, parameters)
-        for f in moving
-        for c in f.atoms(sp.Rel, sp.Heaviside)
-        if c.has(*variables)
-    ):
-        raise BadInput("This is not an exponential family: its support depends on a parameter.")
-    scales: dict[sp.Expr, sp.Expr] = {}
-    logarithm = Translation(Spec(tuple(moving), spec.domains)).log_weight()
-    for term in sp.Add.make_args(multiplied_out(logarithm)):
-        scale, statistic = term.as_independent(*variables, as_Add=False)
-        if _has(statistic, parameters):
-            raise BadInput(f"This was not found to be an exponential family: {text(statistic)} does not separate.")
-        if statistic.has(*variables):
-            scales[statistic] = scales.get(statistic, 0) + scale
-    # Statistics whose coefficients are multiples of each other share one natural parameter.
-    pairs: dict[sp.Expr, sp.Expr] = {}
-    base = sp.Mul(*(f for f in factors if f not in moving))
-    for statistic, scale in scales.items():
-        if not _has(scale, parameters):
-            base *= sp.exp(scale * statistic)
-        else:
-            natural = next((known for known in pairs if not _has(sp.cancel(scale / known), parameters)), scale)
-            pairs[natural] = pairs.get(natural, 0) + sp.cancel(scale / natural) * statistic
-    if not pairs:
-        raise BadInput("No parameter multiplies a function of the variables, so there is no family.")
-    pairs = dict(sorted(pairs.items(), key=lambda pair: sp.default_sort_key(pair[1])))
-    is_natural = all(
-        n in parameters and not n.assumptions0.keys() & {"nonnegative", "nonpositive", "integer"} for n in pairs
-    )
+    parameters = [name for name in spec.parameters if name not in spec.domain_symbols]
+    base, pairs = _separated(spec, parameters)
+    # A parameter that was declared positive, say, does not range over the whole natural space.
+    is_natural = all(n in parameters and not properties(n) for n in pairs)
     stem = "eta" if not any(name.startswith("eta") for name in names_of(spec)) else "natural"
     etas = list(pairs) if is_natural else [sp.Symbol(f"{stem}{k + 1}") for k in range(len(pairs))]
     statistics = tuple(pairs.values())
@@ -105,47 +74,64 @@ def exponential_family(spec: Spec) -> ExponentialFamily:
     return ExponentialFamily(statistics, dict(zip(etas, pairs, strict=True)), base, log_z.condition, log_z, *labelled)
 
 
+def _separated(spec: Spec, parameters: list[sp.Expr]) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
+    """The base measure, and the statistic that each function of the parameters multiplies."""
+    variables = spec.declared
+    factors = [f for each in spec.factors for f in sp.Mul.make_args(formula_of(each, spec)) if f.has(*variables)]
+    moving = [factor for factor in factors if _has(factor, parameters)]
+    cuts = sp.Tuple(*moving).atoms(sp.Rel, sp.Heaviside)
+    if any(cut.has(*variables) and _has(cut, parameters) for cut in cuts):
+        raise BadInput("This is not an exponential family: its support depends on a parameter.")
+    translation = Translation(Spec(tuple(moving), spec.domains))
+    scales: dict[sp.Expr, sp.Expr] = {}
+    for term in sp.Add.make_args(multiplied_out(translation.log_weight())):
+        scale, statistic = term.as_independent(*variables, as_Add=False)
+        if _has(statistic, parameters):
+            raise BadInput(f"This was not found to be an exponential family: {text(statistic)} does not separate.")
+        if statistic.has(*variables):
+            scales[statistic] = scales.get(statistic, 0) + scale
+    base = translation.support() * sp.Mul(*(factor for factor in factors if factor not in moving))
+    pairs: dict[sp.Expr, sp.Expr] = {}
+    for statistic, scale in scales.items():
+        if not _has(scale, parameters):
+            base *= sp.exp(scale * statistic)
+            continue
+        # Statistics whose coefficients are multiples of each other share one natural parameter.
+        natural = next((known for known in pairs if not _has(sp.cancel(scale / known), parameters)), scale)
+        pairs[natural] = pairs.get(natural, 0) + sp.cancel(scale / natural) * statistic
+    if not pairs:
+        raise BadInput("No parameter multiplies a function of the variables, so there is no family.")
+    return base, dict(sorted(pairs.items(), key=lambda pair: sp.default_sort_key(pair[1])))
+
+
 def thermodynamics(masses: Masses, parameter: sp.Symbol, beta: sp.Expr) -> Thermodynamics:
     """The averages of a weight h(x) exp(-beta E(x)), where `beta` is a function of `parameter`."""
     slope = -1 / beta.diff(parameter)
     energy = sp.expand_mul(slope * Translation(masses.spec).log_weight().diff(parameter))
-    moves = any(part.has(parameter) for domain in masses.spec.domains.values() for part in domain_parts(domain))
-    if energy.has(parameter) or energy == 0 or moves:
-        raise BadInput(
-            f"This is not a Boltzmann weight: its logarithm is not linear in {text(beta)} on a fixed domain."
-        )
+    if energy.has(parameter) or energy == 0 or parameter in masses.spec.domain_symbols:
+        why = f"its logarithm is not linear in {text(beta)} on a fixed domain"
+        raise BadInput(f"This is not a Boltzmann weight: {why}.")
     log_z = logarithm_of(masses, "log Z")
     mean, spread = cumulants(masses, log_z, [(parameter, slope)], [energy])
 
     def result(label: str, value: sp.Expr, source: Result, says: str) -> Result:
         value = masses.tidied(value, source.condition)
-        return Result(
-            label, value, source.condition, Derivation((*source.derivation, Step("thermodynamics", says, None, value)))
-        )
+        steps = (*source.derivation, Step("thermodynamics", says, None, value))
+        return replace(source, label=label, expr=value, derivation=Derivation(steps))
 
-    return Thermodynamics(
-        energy,
-        replace(mean, label="U", expr=mean.expr[0]),
-        result(
-            "S",
-            log_z.expr + beta * mean.expr[0],
-            mean,
-            "The entropy is log Z plus the mean energy over the temperature.",
-        ),
-        result(
-            "C",
-            beta**2 * spread.expr[0],
-            spread,
-            "The heat capacity is the energy's variance over the squared temperature.",
-        ),
-    )
+    says = "The entropy is log Z plus the mean energy over the temperature."
+    entropy = result("S", log_z.expr + beta * mean.expr[0], mean, says)
+    says = "The heat capacity is the energy's variance over the squared temperature."
+    capacity = result("C", beta**2 * spread.expr[0], spread, says)
+    return Thermodynamics(energy, replace(mean, label="U", expr=mean.expr[0]), entropy, capacity)
 
 
 def logarithm_of(masses: Masses, label: str) -> Result:
     whole = masses.partition()
     condition = proper(whole.verdict)
     value = masses.tidied(masses.logarithm(whole.value, condition), condition)
-    return Result(label, value, condition, whole.verdict.derivation, fails_if=whole.verdict.infinite_if)
+    derivation, fails_if = whole.verdict.derivation, whole.verdict.infinite_if
+    return Result(label, value, condition, derivation, fails_if=fails_if, presumes=presumed(masses.spec))
 
 
 def cumulants(
@@ -156,37 +142,28 @@ def cumulants(
     Inside an open region, one smooth formula for log Z may be differentiated. On a face or a boundary it may
     not, so there the moments are totals of their own.
     """
-    condition, size = log_z.condition, len(statistics)
-    is_open = not any(
-        isinstance(r, sp.Eq | sp.Le | sp.Ge) and r.has(*dict(directions)) for r in condition.atoms(sp.Rel)
-    )
+    size, edges = len(statistics), log_z.condition.atoms(sp.Eq, sp.Le, sp.Ge)
+    is_open = not any(edge.has(*dict(directions)) for edge in edges)
+
+    def result(columns: int, values: list[sp.Expr], condition: Boolean, steps: Iterable[Step]) -> Result:
+        matrix = sp.ImmutableMatrix(size, columns, [masses.tidied(value, condition) for value in values])
+        return replace(log_z, expr=matrix, condition=condition, derivation=Derivation(tuple(steps)))
+
     if is_open and not log_z.expr.has(sp.Piecewise, sp.Integral, sp.Abs, sp.oo):
         first = [scale * log_z.expr.diff(symbol) for symbol, scale in directions]
         second = [scale * mean.diff(symbol) for mean in first for symbol, scale in directions]
         if not sp.Tuple(*second).has(sp.Derivative):
             says = "Differentiating log Z brings down a statistic: once gives its mean, twice its covariance."
-            steps = Derivation((*log_z.derivation, Step("cumulants", says)))
-            mean, spread = ([masses.tidied(value, condition) for value in values] for values in (first, second))
-            return Result("", sp.ImmutableMatrix(mean), condition, steps), Result(
-                "", sp.ImmutableMatrix(size, size, spread), condition, steps
-            )
+            steps = [*log_z.derivation, Step("cumulants", says)]
+            return result(1, first, log_z.condition, steps), result(size, second, log_z.condition, steps)
     means = [distribution.expectation(masses, t) for t in statistics]
-    products = {
-        (a, b): distribution.expectation(masses, statistics[a] * statistics[b])
-        for a in range(size)
-        for b in range(a + 1)
-    }
+    pairs = itertools.combinations_with_replacement(statistics, 2)
+    products = {a * b: distribution.expectation(masses, a * b) for a, b in pairs}
     first_if, second_if = (masses.reduced(sp.And(*(r.condition for r in part))) for part in (means, products.values()))
-
-    def covariance(a: int, b: int) -> sp.Expr:
-        difference = products[max(a, b), min(a, b)].expr - means[a].expr * means[b].expr
-        return masses.tidied(difference, second_if)
-
-    steps = Derivation(tuple(step for part in (*means, *products.values()) for step in part.derivation))
-    return (
-        Result("", sp.ImmutableMatrix([mean.expr for mean in means]), first_if, steps),
-        Result("", sp.ImmutableMatrix(size, size, covariance), second_if, steps),
-    )
+    mean = {t: found.expr for t, found in zip(statistics, means, strict=True)}
+    second = [products[a * b].expr - mean[a] * mean[b] for a in statistics for b in statistics]
+    steps = [step for part in (*means, *products.values()) for step in part.derivation]
+    return result(1, [*mean.values()], first_if, steps), result(size, second, second_if, steps)
 
 
 def _has(expr: sp.Basic, parameters: Sequence[sp.Basic]) -> bool:

@@ -8,17 +8,20 @@ from functools import cache
 from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symz.core.domains import Domain, OneHot, Simplex, States, state_count, states
+from symz.core.axes import inside
+from symz.core.domains import Domain, OneHot, Simplex, States, as_set, coordinate_domain, state_count, states
 from symz.core.errors import BadInput
 from symz.core.exact import exact, substituted
 from symz.core.factors import ExponentialTable, Factor, Quadratic, Table
-from symz.core.spec import Key, Spec, written_out
+from symz.core.spec import Key, Spec, members, written_out
 from symz.model.intake import check_range, factor, indicator
-from symz.model.names import domain_with, factor_with, in_names, members, names_of, properties
+from symz.model.names import domain_with, factor_with, in_names, named_in, names_of, properties
 
 _ENTRY = re.compile(r"(\w+)\[([\d, ]+)\]")
+_MOST_SEARCHED = 1000
 
 
 def known(key: Any, names: dict[str, sp.Basic]) -> sp.Basic:
@@ -42,15 +45,13 @@ def variable(spec: Spec, key: Any) -> sp.Expr:
     if not is_variable(spec, found):
         raise BadInput(f"{found} is not a variable of the model: it has no domain.")
     if isinstance(found, sp.Indexed) and found.base in spec.domains:
-        check_range(found, {found.base: spec.domains[found.base].size})
+        check_range(found, spec.sizes)
     return found
 
 
 def point(at: Mapping[Any, Any], names: dict[str, sp.Basic]) -> dict[sp.Basic, Any]:
     """Exact values by the model's own symbols; a list for a vector b becomes b[1], b[2], ..."""
-    if not isinstance(at, Mapping):
-        raise BadInput("Values are given as a mapping, as in {beta: 2}.")
-    values = dict(pair for key, value in at.items() for pair in _entries(known(key, names), value))
+    values = dict(pair for key, value in _pairs(at) for pair in _entries(known(key, names), value))
     for symbol, value in values.items():
         if isinstance(value, sp.Expr) and not isinstance(symbol, sp.MatrixSymbol):
             if value.is_real is False or value is sp.nan:
@@ -61,9 +62,16 @@ def point(at: Mapping[Any, Any], names: dict[str, sp.Basic]) -> dict[sp.Basic, A
     return {s: in_names(v, names) if isinstance(v, sp.Basic) else v for s, v in values.items()}
 
 
-def point_among(at: Mapping[Any, Any], names: dict[str, sp.Basic]) -> dict[sp.Basic, Any]:
-    """Like `point`, passing over symbols that have cancelled from an answer."""
-    return point({key: value for key, value in at.items() if str(key).partition("[")[0] in names}, names)
+def point_for(answer: sp.Basic, at: Mapping[Any, Any], over: Mapping[Any, Domain]) -> dict[sp.Basic, Any]:
+    """Numbers for the symbols of an answer, passing over those that have cancelled. A variable takes a state's name."""
+    names = {symbol.name: symbol for symbol in named_in([answer])}
+    values = point({key: value for key, value in _pairs(at) if str(key).partition("[")[0] in names}, names)
+    for symbol, value in values.items():
+        if isinstance(value, str):
+            if not isinstance(over.get(symbol), States):
+                raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
+            values[symbol] = state_of(symbol, over[symbol], value, [])
+    return values
 
 
 def with_values(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
@@ -71,6 +79,16 @@ def with_values(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
     entries = {key: value for key, value in values.items() if isinstance(key, sp.Indexed)}
     expr = substituted(expr, {key: value for key, value in values.items() if key not in entries})
     return substituted(written_out(expr), entries) if entries or expr.has(MatrixElement) else expr
+
+
+def truth(condition: Boolean, values: Mapping[Any, Any]) -> Boolean:
+    """A condition at a `point`. A comparison of something that is not real there does not hold."""
+    if isinstance(condition, sp.And | sp.Or):
+        return condition.func(*(truth(part, values) for part in condition.args))
+    try:
+        return with_values(condition, values)
+    except BadInput:
+        return sp.false
 
 
 def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
@@ -97,10 +115,9 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
 
     domains = {domain: domain_with(domain, values) for domain in spec.distinct_domains}
     result = Spec(tuple(map(fixed_factor, spec.factors)), {key: domains[old] for key, old in spec.domains.items()})
-    sizes = {key: domain.size for key, domain in result.domains.items() if isinstance(key, sp.IndexedBase)}
-    for each in result.factors if sizes else ():
+    for each in result.factors if result.sizes else ():
         if isinstance(each, sp.Expr):
-            check_range(each, sizes)
+            check_range(each, result.sizes)
     return result
 
 
@@ -112,7 +129,8 @@ def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
             raise BadInput(f"{symbol} is a parameter, not a variable: give its value with at=.")
     spec = spec.expanded
     homes = {name: key for key in spec.domains for name in members(key)}
-    domains, extra = dict(spec.domains), []
+    domains = dict(spec.domains)
+    extra: list[sp.Expr] = []
     for symbol in [symbol for symbol in values if symbol not in homes]:
         extra.append(_coordinate_fixed(spec, symbol, values.pop(symbol)))
     for key in dict.fromkeys(homes[symbol] for symbol in values):
@@ -121,7 +139,7 @@ def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
             domains |= _rest_of_group(key, domain, values, extra)
         else:
             values[key] = state_of(key, domain, values[key], extra)
-    factors = (_observed_factor(each, values, spec.domains) for each in spec.factors)
+    factors = (_observed_factor(each, values, spec) for each in spec.factors)
     return Spec((*factors, *extra), domains)
 
 
@@ -135,6 +153,12 @@ def is_variable(spec: Spec, symbol: sp.Basic) -> bool:
     if symbol in spec.domains or (isinstance(symbol, sp.Indexed) and symbol.base in spec.domains):
         return True
     return any(isinstance(key, tuple) and symbol in key for key in spec.domains)
+
+
+def _pairs(at: Mapping[Any, Any]) -> Iterable[tuple[Any, Any]]:
+    if not isinstance(at, Mapping):
+        raise BadInput("Values are given as a mapping, as in {beta: 2}.")
+    return at.items()
 
 
 def _entries(symbol: sp.Basic, value: Any, indices: tuple[int, ...] = ()) -> Iterator[tuple[sp.Basic, Any]]:
@@ -155,6 +179,7 @@ def _entries(symbol: sp.Basic, value: Any, indices: tuple[int, ...] = ()) -> Ite
 
 
 def state_of(symbol: sp.Expr, domain: Domain, value: Any, extra: list[sp.Expr]) -> sp.Expr:
+    """The number of a value or named state. If that may lie outside the domain, its indicator joins `extra`."""
     if isinstance(domain, States):
         if isinstance(value, str):
             alike = [name for name in domain.names if name.casefold() == value.strip().casefold()]
@@ -167,23 +192,23 @@ def state_of(symbol: sp.Expr, domain: Domain, value: Any, extra: list[sp.Expr]) 
         if not re.fullmatch(r"-?\d+", value.strip()):
             raise BadInput(f"{symbol} takes numbers, not the text {value!r}.")
         value = sp.Integer(value)
-    if value.is_number and (state_count(domain) or 999) < 999:
-        inside = sp.true if value in states(domain) else sp.false
+    if value.is_number and 0 < (state_count(domain) or 0) < _MOST_SEARCHED:
+        belongs = sp.true if value in states(domain) else sp.false
     else:
-        inside = (sp.Range(len(domain.names)) if isinstance(domain, States) else domain).contains(value)
-    if inside is sp.false:
+        belongs = as_set(domain).contains(value)
+    if belongs is sp.false:
         raise BadInput(f"{symbol} cannot be {value}: that is outside its domain.")
-    if inside is not sp.true and not inside.has(sp.Contains):
-        extra.append(indicator(inside))
+    if belongs is not sp.true:
+        extra.append(indicator(inside(value, domain) if belongs.has(sp.Contains) else belongs))
     return value
 
 
 def _coordinate_fixed(spec: Spec, entry: sp.Basic, value: Any) -> sp.Expr:
     """Evidence on x[j] for a symbolic j or size, as an indicator."""
-    domain = spec.domains.get(entry.base)
-    base = sp.FiniteSet(0, 1) if isinstance(domain, OneHot) else getattr(domain, "base", sp.S.Reals)
-    if domain is None or isinstance(base, sp.Interval | sp.Union):
+    base = coordinate_domain(spec.domains[entry.base]) if entry.base in spec.sizes else None
+    if base is None or isinstance(base, sp.Interval | sp.Union):
         raise BadInput(f"{entry} cannot be fixed here: give the vector's size and the index as numbers, within range.")
+    check_range(entry, spec.sizes)
     return indicator(sp.Eq(entry, state_of(entry, base, value, [])))
 
 
@@ -191,10 +216,10 @@ def _rest_of_group(
     group: tuple[sp.Expr, ...], domain: Any, values: dict[Any, Any], extra: list[sp.Expr]
 ) -> dict[Key, Domain]:
     """The domain of a one-hot vector's or simplex's other coordinates; those that are forced join `values`."""
-    each = sp.FiniteSet(0, 1) if isinstance(domain, OneHot) else sp.Interval(0, domain.total)
+    each = coordinate_domain(domain)
     values |= {name: state_of(name, each, values[name], extra) for name in group if name in values}
     rest = tuple(name for name in group if name not in values)
-    left = getattr(domain, "total", 1) - sum(values[name] for name in group if name in values)
+    left = domain.total - sp.Add(*(values[name] for name in group if name in values))
     if isinstance(domain, Simplex) and rest:
         extra.append(indicator(left > 0))
         return {rest: Simplex(len(rest), left)}
@@ -207,16 +232,25 @@ def _rest_of_group(
     return {}
 
 
-def _observed_factor(each: Factor, values: dict[Any, Any], domains: Mapping[Key, Domain]) -> Factor:
+def _unpicked(expr: sp.Expr, values: dict[Any, Any], spec: Spec) -> sp.Expr:
+    """`expr` with each x[k] that may be an observed coordinate written as cases of its position."""
+    picked = [entry for entry in expr.atoms(sp.Indexed) if sp.Tuple(*entry.indices).free_symbols]
+    observed, swaps = {name.base for name in values if isinstance(name, sp.Indexed)} if picked else set(), {}
+    for entry in (entry for entry in picked if entry.base in observed):
+        *others, last = (name for name in spec.declared if getattr(name, "base", None) == entry.base)
+        pieces = [(name, sp.And(*map(sp.Eq, entry.indices, name.indices))) for name in others]
+        swaps[entry] = sp.Piecewise(*pieces, (last, True))
+    return expr.xreplace(swaps)
+
+
+def _observed_factor(each: Factor, values: dict[Any, Any], spec: Spec) -> Factor:
     if not isinstance(each, Table):
-        return factor(substituted(each.formula if isinstance(each, Quadratic) else each, values))
+        formula = each.formula if isinstance(each, Quadratic) else each
+        return factor(substituted(_unpicked(formula, values, spec), values))
     if values.keys().isdisjoint(each.variables):
         return each
     try:
-        cut = [
-            states(domains.get(name, sp.FiniteSet(0, 1))).index(values[name]) if name in values else slice(None)
-            for name in each.variables
-        ]
+        cut = [states(spec.domain_of(v)).index(values[v]) if v in values else slice(None) for v in each.variables]
     except ValueError:
         raise BadInput(f"Evidence on a variable of the table over {each.variables} must be a number.") from None
     return Table.trusted(tuple(name for name in each.variables if name not in values), each.array[(*cut, ...)])

@@ -14,8 +14,9 @@ from symz.core.domains import Domain, OneHot, Power, Simplex, Vector, scalar_dom
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
-from symz.core.spec import Key, Spec, domain_parts, written_out
-from symz.model.names import check_assumptions, merged
+from symz.core.spec import Key, Spec, members, written_out
+from symz.indexed.premises import at_ends
+from symz.model.names import check_assumptions, free_names, merged, unshadowed
 
 
 def checked(potential: Any, over: Mapping[Any, Any]) -> Spec:
@@ -26,7 +27,7 @@ def checked(potential: Any, over: Mapping[Any, Any]) -> Spec:
     several = isinstance(potential, Iterable) and not isinstance(potential, str | sp.Basic | sp.MatrixBase)
     factors = tuple(factor(each, columns) for each in (potential if several else [potential]))
     declared = [pair for key, domain in over.items() for pair in _declared(key, domain)]
-    spec = merged(factors, declared)
+    spec = merged(_with_own_indices(factors, declared), declared)
     _check_indices(spec)
     _check_tables(spec)
     _check_quadratics(spec)
@@ -61,6 +62,15 @@ def count_of_draws(n: Any) -> int:
     if not hasattr(n, "__index__") or n < 0:
         raise BadInput(f"The number of draws must be a whole number, not {n!r}.")
     return int(n)
+
+
+def _with_own_indices(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> tuple[Factor, ...]:
+    """The factors, with no index of a sum named like a variable, a parameter or the index of a sum around it."""
+    formulas = [each for each in factors if isinstance(each, sp.Expr)]
+    if not any(each.has(sp.Sum, sp.Product) for each in formulas):
+        return factors
+    taken = free_names([*formulas, *(name for key, _ in declared for name in members(key))])
+    return tuple(unshadowed(each, taken) if isinstance(each, sp.Expr) else each for each in factors)
 
 
 def _comparisons(event: Boolean) -> Boolean:
@@ -117,18 +127,14 @@ def _declared(key: Any, domain: Any) -> Iterator[tuple[Key, Domain]]:
 
 
 def _check_indices(spec: Spec) -> None:
-    variables = {name for key in spec.domains for name in (key if isinstance(key, tuple) else (key,))}
-    for domain in spec.distinct_domains:
-        for clash in (s for part in domain_parts(domain) for s in part.free_symbols & variables):
-            raise BadInput(
-                f"A domain may not depend on the variable {clash}: multiply the potential by the condition instead."
-            )
-    sizes = {key: domain.size for key, domain in spec.domains.items() if isinstance(key, sp.IndexedBase)}
-    for each in spec.factors if sizes else ():
+    if clashes := spec.domain_symbols.intersection(spec.declared):
+        advice = "multiply the potential by the condition instead."
+        raise BadInput(f"A domain may not depend on the variable {min(clashes, key=str)}: {advice}")
+    for each in spec.factors if spec.sizes else ():
         # Where the sizes are known, a table's variables are looked up among the coordinates instead.
         if not (isinstance(each, Quadratic) or (isinstance(each, Table) and spec.is_sized)):
             for expr in each.variables if isinstance(each, Table) else [each]:
-                check_range(expr, sizes)
+                check_range(expr, spec.sizes)
 
 
 def check_range(expr: sp.Basic, sizes: Mapping[sp.IndexedBase, sp.Expr], limits: tuple[sp.Tuple, ...] = ()) -> None:
@@ -140,9 +146,7 @@ def check_range(expr: sp.Basic, sizes: Mapping[sp.IndexedBase, sp.Expr], limits:
         for arg in expr.args:
             check_range(arg, sizes, inner)
     elif expr.base in sizes:
-        size, ends = sizes[expr.base], set(expr.indices)
-        for index, low, high in limits:
-            ends = {end.xreplace({index: bound}) for end in ends for bound in (low, high)}
+        size, ends = sizes[expr.base], at_ends(expr.indices[0], limits)
         # Nested ranges such as j = i+1..n are empty at one end, so only a single sum is judged by its ends.
         plain = not any(limit[1:] and sp.Tuple(*limit[1:]).has(other[0]) for limit in limits for other in limits)
         if expr.rank != 1 or (plain and any(_is_negative(end - 1) or _is_negative(size - end) for end in ends)):
@@ -177,6 +181,5 @@ def _check_tables(spec: Spec) -> None:
                 raise BadInput(f"The table over {table.variables} uses {name}, which has no domain in `over`.")
             if counts[name] != length:
                 has = "no finite list of" if counts[name] is None else counts[name]
-                raise BadInput(
-                    f"The table over {table.variables} has {length} entries for {name}, which has {has} states."
-                )
+                found = f"{length} entries for {name}, which has {has} states"
+                raise BadInput(f"The table over {table.variables} has {found}.")

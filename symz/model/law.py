@@ -11,7 +11,6 @@ import sympy as sp
 from symz.core.errors import BadInput
 from symz.core.spec import unknowns, written_out
 from symz.model import fixing
-from symz.model.names import named_in
 from symz.notation import text
 
 Builder = Callable[..., Any]
@@ -141,8 +140,7 @@ class Law:
         import numpy as np
 
         whole = sp.Tuple(*self.parameters.values())
-        names = {symbol.name: symbol for symbol in named_in([whole])}
-        whole = written_out(fixing.with_values(whole, fixing.point_among(at or {}, names)))
+        whole = written_out(fixing.with_values(whole, fixing.point_for(whole, at or {}, {})))
         if missing := sorted(map(str, unknowns(whole))):
             raise BadInput(f"Give a value for {', '.join(missing)} with at=.")
         numbers = {key: np.array(value, dtype=float)[()] for key, value in zip(self.parameters, whole, strict=True)}

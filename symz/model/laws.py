@@ -12,6 +12,7 @@ from symz.algebra import Context, attempt, log_form
 from symz.algebra.budget import DEFAULT_SECONDS
 from symz.algebra.formula import multiplied_out
 from symz.closed import tidy
+from symz.core.axes import MOST_LISTED
 from symz.core.domains import Domain, Scalar, state_count, states
 from symz.core.problem import Axis
 from symz.core.spec import Spec
@@ -38,38 +39,35 @@ def recognised(density: sp.Expr, over: Mapping[sp.Expr, Domain], condition: Bool
 
 def _recognised(density: sp.Expr, over: Mapping[sp.Expr, Domain], condition: Boolean) -> Law | None:
     (first, domain), *others = over.items()
-    if not others and 0 < (state_count(domain) or 0) <= 24:
-        values = states(domain)
-        chances = tuple(density.xreplace({first: value}) for value in values)
-        return (
-            Law("Bernoulli", {"p": chances[1]})
-            if values == (0, 1)
-            else Law("Categorical", {"states": values, "p": chances})
-        )
-    translation = Translation(Spec((), dict(over)))
-    shape = density.as_independent(*over, as_Add=False)[1]
+    if not others and 0 < (state_count(domain) or 0) <= MOST_LISTED:
+        return _listed(density, first, states(domain))
+    translation, shape = Translation(Spec((), dict(over))), density.as_independent(*over, as_Add=False)[1]
     axes, weight = translation.problem.axes, translation.plain(shape)
-    if any(
-        total.has(*over) for total in shape.atoms(sp.Integral, sp.Sum, sp.Product) if total.free_symbols & over.keys()
-    ):
-        return None
-    if len(axes) != len(over) or translation.problem.weight != 1:
+    is_closed = all(total.free_symbols.isdisjoint(over) for total in shape.atoms(sp.Integral, sp.Sum, sp.Product))
+    if not is_closed or len(axes) != len(over) or translation.problem.weight != 1:
         return None
     context = translation.context.assuming(translation.plain(condition))
-    guesses = (
-        _joint_normal(weight, axes, context)
-        if others
-        else (_counts if axes[0].discrete else _lines)(weight, axes[0], context)
-    )
-    for name, parameters, positive in guesses:
+
+    def written(value: Any) -> Any:
+        return translation.outward(value.applyfunc(sp.factor) if value.is_Matrix else tidy(value, context))
+
+    for name, parameters, positive in _guesses(weight, axes, context):
         if all(context.sign(value) == 1 for value in positive):
-            written = {
-                key: value.applyfunc(sp.factor) if value.is_Matrix else tidy(value, context)
-                for key, value in parameters.items()
-            }
-            kept = {key: value for key, value in written.items() if key != "shift" or value != 0}
-            return Law(name, {key: translation.outward(value) for key, value in kept.items()})
+            return Law(name, {key: written(value) for key, value in parameters.items() if (key, value) != ("shift", 0)})
     return None
+
+
+def _listed(density: sp.Expr, variable: sp.Expr, values: tuple[sp.Expr, ...]) -> Law:
+    chances = tuple(density.xreplace({variable: value}) for value in values)
+    if values == (0, 1):
+        return Law("Bernoulli", {"p": chances[1]})
+    return Law("Categorical", {"states": values, "p": chances})
+
+
+def _guesses(weight: sp.Expr, axes: tuple[Axis, ...], context: Context) -> Iterator[Guess]:
+    if len(axes) > 1:
+        return _joint_normal(weight, axes, context)
+    return (_counts if axes[0].discrete else _lines)(weight, axes[0], context)
 
 
 def _statistics(weight: sp.Expr, x: sp.Symbol, context: Context) -> dict[sp.Expr, sp.Expr]:
@@ -114,14 +112,15 @@ def _one_statistic(statistic: sp.Expr, scale: sp.Expr, axis: Axis) -> Iterator[G
     inner = statistic.args[0].as_poly(x) if len(statistic.args) == 1 else None
     row = inner.all_coeffs() if inner is not None else []
     if isinstance(statistic, sp.Abs) and len(row) == 2 and is_line:
-        yield Guess(
-            "Laplace", {"location": -row[1] / row[0], "scale": -1 / (scale * abs(row[0]))}, (-scale, abs(row[0]))
-        )
+        rate = -scale * abs(row[0])
+        yield Guess("Laplace", {"location": -row[1] / row[0], "scale": 1 / rate}, (-scale, abs(row[0])))
     if isinstance(statistic, sp.log) and len(row) == 3 and is_line:
         freedom, centre = -2 * scale - 1, -row[1] / (2 * row[0])
         width = sp.factor(row[2] / row[0] - centre**2)
         placed = {"location": centre, "scale": sp.sqrt(width / freedom)}
-        yield Guess(*(("Cauchy", placed) if freedom == 1 else ("StudentT", {"df": freedom} | placed)), (freedom, width))
+        if freedom == 1:
+            yield Guess("Cauchy", placed, (width,))
+        yield Guess("StudentT", {"df": freedom} | placed, (freedom, width))
     if statistic == sp.log(x) and axis.high is sp.oo:
         yield Guess("Pareto", {"minimum": axis.low, "shape": -scale - 1}, (axis.low, -scale - 1))
     if isinstance(statistic, sp.cos) and row[:-1] == [1] and (axis.low, axis.high) == (-sp.pi, sp.pi) and row[1] == 0:
@@ -133,19 +132,16 @@ def _half_line(found: dict[sp.Expr, sp.Expr], t: sp.Symbol, shape: sp.Expr, shif
         return Guess(name, parameters | {"shift": shift}, positive)
 
     if found.keys() == {t, 1 / t} and shape == -_HALF:
-        yield guess(
-            "InverseGaussian", -found[t], -found[1 / t], mean=sp.sqrt(found[1 / t] / found[t]), shape=-2 * found[1 / t]
-        )
+        far, near = -found[t], -found[1 / t]
+        yield guess("InverseGaussian", far, near, mean=sp.sqrt(near / far), shape=2 * near)
     if len(found) != 1:
         return
     ((statistic, scale),) = found.items()
     base, power = statistic.as_base_exp()
-    if statistic == t:
-        yield (
-            guess("Exponential", -scale, rate=-scale)
-            if shape == 1
-            else guess("Gamma", shape, -scale, shape=shape, rate=-scale)
-        )
+    if statistic == t and shape == 1:
+        yield guess("Exponential", -scale, rate=-scale)
+    elif statistic == t:
+        yield guess("Gamma", shape, -scale, shape=shape, rate=-scale)
     elif statistic == 1 / t:
         yield guess("InverseGamma", -shape, -scale, shape=-shape, scale=-scale)
     elif statistic == sp.log(t) ** 2:

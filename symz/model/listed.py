@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -23,8 +24,9 @@ from symz.core.steps import Step
 from symz.core.verdict import Verdict
 from symz.elimination.validity import validity
 from symz.model import finite_routes, fixing
+from symz.model.indexing import stays_indexed
 from symz.model.masses import Mass, Masses
-from symz.model.translate import Translation, stays_indexed
+from symz.model.translate import Translation
 from symz.model.verdicts import Judged
 from symz.tables.entries import Exponential, listed
 from symz.tables.tabulate import tabulate
@@ -49,9 +51,8 @@ class ListedMasses(Masses):
             steps = [Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite")]
             if vanishes is not sp.false:
                 steps.append(Step("zero", "Every state has weight 0.", requires=vanishes, shows="finite"))
-            self._verdict = Verdict(
-                requires, sp.false, sp.false, vanishes, requires, tuple(steps), Derivation(tuple(steps))
-            )
+            said = tuple(steps)
+            self._verdict = Verdict(requires, sp.false, sp.false, vanishes, requires, said, Derivation(said))
         return self._verdict
 
     def partition(self, last_resort: bool = False) -> Judged:
@@ -77,19 +78,24 @@ class ListedMasses(Masses):
         return Mass(*self._total(fixing.observed(self.spec, point)))
 
     def moment(self, f: sp.Expr) -> Mass:
-        variables, groups = set(self.spec.variables), {}
+        if stays_indexed(self.spec, f):
+            return Masses(self.spec).moment(f)
+        variables = self.spec.variables
+        groups: dict[tuple[sp.Expr, ...], sp.Expr] = {}
         for term in sp.Add.make_args(multiplied_out(written_out(f))):
-            scope = tuple(sorted(unknowns(term) & variables, key=sp.default_sort_key))
+            # In x[k], the variable k may pick any coordinate.
+            used = unknowns(term)
+            scope = tuple(v for v in variables if v in used or getattr(v, "base", None) in used)
             groups[scope] = groups.get(scope, 0) + term
-        total, steps = sp.S.Zero, ()
+        total = sp.S.Zero
+        steps: tuple[Step, ...] = ()
         for scope, term in groups.items():
             values, steps = self._total(self.spec, scope)
-            axes = [states(self.spec.domain_of(name)) for name in scope]
-            for place, weight in np.ndenumerate(np.asarray(values, dtype=object)):
+            points = itertools.product(*(states(self.spec.domain_of(name)) for name in scope))
+            for point, weight in zip(points, np.ravel(values), strict=True):
                 if weight != 0:
-                    total += weight * term.xreplace(
-                        {name: axis[k] for name, axis, k in zip(scope, axes, place, strict=True)}
-                    )
+                    place = dict(zip(scope, point, strict=True))
+                    total += weight * term.xreplace(place).xreplace(place)
         is_finite = not total.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I)
         return Mass(total, steps, sp.sympify(is_finite), sp.sympify(not is_finite))
 
@@ -126,7 +132,6 @@ class ListedMasses(Masses):
         except TooLarge:
             return sp.false
         plain = self.translation.plain
-        reduced = attempt(
-            lambda: Context().assuming(plain(requires)).reduce(zero(plain(sp.sympify(value)))), DEFAULT_SECONDS
-        )
+        context, is_zero = Context().assuming(plain(requires)), zero(plain(sp.sympify(value)))
+        reduced = attempt(lambda: context.reduce(is_zero), DEFAULT_SECONDS)
         return sp.Eq(value, 0) if reduced is None else self.translation.outward(reduced)

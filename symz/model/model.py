@@ -60,10 +60,8 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         >>> symz.Model.from_energy(abs(x), over={x: symz.Reals}).partition().expr
         2
         """
-        terms = [
-            exact(term)
-            for term in (energy if isinstance(energy, Iterable) and not isinstance(energy, str) else [energy])
-        ]
+        is_list = isinstance(energy, Iterable) and not isinstance(energy, str)
+        terms = [exact(term) for term in (energy if is_list else [energy])]
         if not all(isinstance(term, sp.Expr) for term in terms):
             raise BadInput("An energy is a formula, or a list of formulas that add up to it.")
         return cls([sp.exp(-term) for term in terms], over)
@@ -104,7 +102,7 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         """
         return Model.of(fixing.fixed(self.spec, values))
 
-    def sample(self, n: int, seed: Any = None, at: Mapping[Any, Any] | None = None) -> dict[sp.Expr, Any]:
+    def sample(self, n: int, seed: Any = None, at: Mapping[Any, Any] | None = None) -> Mapping[sp.Expr, Any]:
         """`n` independent draws, as an array for each variable: from a finite model, a Gaussian field or one variable.
 
         Examples

@@ -5,7 +5,7 @@ SymPy tells symbols apart by their assumptions, so `x - x` need not be 0. Here t
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -13,11 +13,11 @@ from typing import Any
 import sympy as sp
 from sympy.core.facts import InconsistentAssumptions
 
-from symz.core.domains import Domain, OneHot, Power, Simplex, States, state_count, states
+from symz.core.domains import Domain, OneHot, Power, Simplex, States, Vector, coordinate_domain, state_count, states
 from symz.core.errors import BadInput
 from symz.core.exact import substituted
 from symz.core.factors import Factor, Quadratic, Table
-from symz.core.spec import Key, Spec, domain_parts
+from symz.core.spec import Key, Spec, domain_parts, members, unknowns
 
 _PROPERTIES = ("integer", "positive", "negative", "nonnegative", "nonpositive", "nonzero", "even", "odd")
 _NAMED = (sp.Symbol, sp.IndexedBase, sp.MatrixSymbol, sp.Idx)
@@ -30,7 +30,10 @@ def merged(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> S
     twins: dict[Any, dict[sp.Basic, None]] = {}
     for symbol in named_in(parts):
         twins.setdefault(symbol if isinstance(symbol, sp.Dummy) else symbol.name, {})[symbol] = None
-    swaps = {old: new for group in twins.values() for new in [_one_of(list(group))] for old in group if old != new}
+    swaps = {}
+    for group in twins.values():
+        chosen = _one_of(list(group))
+        swaps |= {twin: chosen for twin in group if twin != chosen}
     if swaps:
         factors = tuple(factor_with(each, swaps, renaming=True) for each in factors)
         declared = [(_key_with(key, swaps), domain_with(domain, swaps)) for key, domain in declared]
@@ -43,8 +46,25 @@ def merged(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> S
     return Spec(factors, dict(declared))
 
 
-def members(key: Key) -> tuple[sp.Expr, ...]:
-    return key if isinstance(key, tuple) else (key,)
+def unshadowed(expr: sp.Basic, taken: Collection[str]) -> Any:
+    """`expr` with a new name for each index of a sum or product whose name is `taken`, or in use around it."""
+    if not expr.has(sp.Sum, sp.Product):
+        return expr
+    if not isinstance(expr, sp.Sum | sp.Product):
+        return expr.func(*(unshadowed(arg, taken) for arg in expr.args))
+    *inner, (index, low, high) = expr.limits
+    term = expr.func(expr.function, *inner) if inner else expr.function
+    if index.name in taken:
+        name, used = index.name, {*taken, *(symbol.name for symbol in named_in([expr]))}
+        while name in used:
+            name += "_"
+        fresh = sp.Symbol(name, **index.assumptions0)
+        term, index = substituted(term, {index: fresh}), fresh
+    return expr.func(unshadowed(term, {*taken, index.name}), (index, low, high))
+
+
+def free_names(parts: Iterable[sp.Basic]) -> set[str]:
+    return {getattr(symbol, "base", symbol).name for part in parts for symbol in unknowns(part)}
 
 
 def named_in(parts: Iterable[sp.Basic]) -> Iterator[sp.Basic]:
@@ -62,7 +82,7 @@ def named_in(parts: Iterable[sp.Basic]) -> Iterator[sp.Basic]:
 
 def names_of(spec: Spec) -> dict[str, sp.Basic]:
     """Every symbol of a model by its name."""
-    parts = [*_formulas(spec.factors), *(name for key in spec.domains for name in members(key))]
+    parts = [*_formulas(spec.factors), *spec.declared]
     parts += [part for domain in spec.distinct_domains for part in domain_parts(domain)]
     return {symbol.name: symbol for symbol in named_in(parts) if not isinstance(symbol, sp.Dummy)}
 
@@ -86,7 +106,7 @@ def factor_with(each: Factor, values: dict[Any, Any], renaming: bool = False) ->
         return each
     array = each.array.copy()
     if array.dtype == object:
-        array.flat = [substituted(entry, values) for entry in array.flat]
+        array.flat[:] = [substituted(entry, values) for entry in array.flat]
     return Table([substituted(v, values) for v in each.variables] if renaming else each.variables, array)
 
 
@@ -121,10 +141,8 @@ def check_assumptions(spec: Spec) -> None:
 
 @lru_cache(maxsize=1024)
 def _breaks(domain: Domain, name: str) -> bool:
-    if isinstance(domain, Power):
-        return _breaks(domain.base, name)
-    if isinstance(domain, OneHot | Simplex):
-        return _breaks(sp.FiniteSet(0, 1) if isinstance(domain, OneHot) else sp.Interval(0, 1), name)
+    if isinstance(domain, Vector):
+        return _breaks(coordinate_domain(domain), name)
     if isinstance(domain, sp.Union):
         return any(_breaks(part, name) for part in domain.args)
     if isinstance(domain, sp.Interval):
@@ -162,9 +180,7 @@ def _key_with(key: Key, swaps: dict[Any, Any]) -> Key:
 
 def _one_of(twins: list[sp.Basic]) -> sp.Basic:
     first = twins[0]
-    if isinstance(first, sp.Symbol | sp.IndexedBase) and False in (
-        first.assumptions0.get(k) for k in ("real", "commutative")
-    ):
+    if False in (first.assumptions0.get(name) for name in ("real", "commutative")) and not first.is_Matrix:
         raise BadInput(f"{first} must be a real number.")
     twins = [sp.Symbol(twin.name, integer=True) if isinstance(twin, sp.Idx) else twin for twin in twins]
     if len(twins) == 1:

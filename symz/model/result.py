@@ -10,20 +10,23 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symz.algebra import attempt
 from symz.core.derivation import Derivation
-from symz.core.domains import Domain, Scalar, States
+from symz.core.domains import Domain, OneHot, Scalar, Simplex, as_set, coordinate_domain
 from symz.core.errors import BadInput, Divergent, Undecided
 from symz.core.estimate import Estimate
 from symz.core.exact import exact, last_place, substituted
 from symz.core.quantified import VectorTotal
-from symz.core.spec import unknowns, written_out
+from symz.core.spec import Key, domain_parts, members, unknowns, written_out
 from symz.model import fixing
 from symz.model.display import ResultDisplay
-from symz.model.names import named_in
 from symz.notation import Formula, text
 
 if TYPE_CHECKING:
     from symz.model.law import Law
+
+# Coordinates typed as decimals, such as thirds, add up to their total only nearly.
+SLACK = sp.Rational(1, 10**6)
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,7 +35,8 @@ class Result(ResultDisplay):
 
     For a density, `over` maps its variables to their domains; `expr` holds within them and the density is 0
     outside. Where `fails_if` holds, the quantity is proved not to exist. For a conditional, `given` says that
-    the given variables lie in their domains.
+    the given variables lie in their domains. `presumes` is what goes without saying, such as 1 <= j <= n for
+    x[j], and `groups` are the variables of a density that add up to a total.
 
     Examples
     --------
@@ -52,28 +56,25 @@ class Result(ResultDisplay):
     over: Mapping[sp.Expr, Domain] = field(default_factory=dict)
     fails_if: Boolean = sp.false
     given: Boolean = sp.true
+    presumes: Boolean = sp.true
+    groups: Mapping[Key, OneHot | Simplex] = field(default_factory=dict)
 
     @cached_property
-    def law(self) -> Law | None:  # type: ignore[override]
+    def law(self) -> Law | None:
         """The known distribution that a density of one variable is, if any."""
         from symz.model.laws import recognised
 
         return recognised(self.expr, self.over, self.condition & self.given) if self.over else None
 
-    def evaluate(self, at: Mapping[Any, Any] | None = None, digits: int = 15) -> Estimate:
+    def evaluate(self, at: Mapping[Any, Any] | None = None, digits: int = 15, timeout: float | None = 60) -> Estimate:
         """The value at one point, by numerical integration where there is no closed form."""
-        from symz.numerics import evaluate
-
         expr, point = self._prepared(at or {})
-        inside = (_set_of(d).contains(point[v]) for v, d in self.over.items() if v in point and isinstance(d, Scalar))
-        if any(substituted(truth, point) is sp.false for truth in inside):
+        if self._is_outside(point):
             return Estimate(0.0, 0.0, "outside the domain", "bound", digits)
         point = {symbol: value for symbol, value in point.items() if symbol in expr.free_symbols}
-        found = evaluate(expr, point, digits)
-        # A float in a result is known only to its last digit.
-        for number in sorted(expr.atoms(sp.Float)):
-            nudged = evaluate(expr.xreplace({number: exact(number) * (1 + last_place(number))}), point, digits)
-            found = replace(found, error=found.error + abs(nudged.value - found.value), kind="estimate")
+        found = attempt(lambda: _estimate(expr, point, digits), timeout or float("inf"))
+        if found is None:
+            raise Undecided(f"No value was reached within {timeout} s; try fewer digits or a larger timeout.")
         return found
 
     def __call__(self, *values: Any, at: Mapping[Any, Any] | None = None) -> Any:
@@ -84,10 +85,15 @@ class Result(ResultDisplay):
 
         if len(values) != len(self.over):
             raise BadInput(f"Give one value, or array of values, for each of {text(list(self.over))}.")
+        if not all(isinstance(domain, Scalar) for domain in self.over.values()):
+            raise BadInput("Give a whole vector to evaluate(), or give its size with at= when you ask.")
         names = {variable: sp.Dummy() if variable.is_Indexed else variable for variable in self.over}
         expr, point = replace(self, expr=self.expr.xreplace(names))._prepared(at or {}, tuple(names.values()))
         arrays = dict(zip(self.over, np.broadcast_arrays(*(np.asarray(v, dtype=float) for v in values)), strict=True))
-        inside = np.all([contains(substituted(_set_of(self.over[v]), point), a) for v, a in arrays.items()], axis=0)
+        tests = [contains(substituted(as_set(self.over[v]), point), array) for v, array in arrays.items()]
+        for key, domain in self.groups.items():
+            tests.append(abs(sum(arrays[v] for v in members(key)) - float(domain.total.xreplace(point))) < float(SLACK))
+        inside = np.all(tests, axis=0)
         grid = {names[variable]: array[inside] for variable, array in arrays.items()}
         density = np.zeros(inside.shape)
         if inside.any():
@@ -97,42 +103,67 @@ class Result(ResultDisplay):
     def __float__(self) -> float:
         return float(self.evaluate())
 
+    def _is_outside(self, point: dict[Any, Any]) -> bool:
+        """Whether the values of the variables, as far as they are given, lie outside their domains."""
+        for key, domain in {**self.over, **self.groups}.items():
+            values = [
+                value for name, value in point.items() if getattr(name, "base", None) == key or name in members(key)
+            ]
+            each = substituted(as_set(coordinate_domain(domain)), point)
+            if any(each.contains(value) is sp.false for value in values):
+                return True
+            is_whole = isinstance(domain, OneHot | Simplex) and domain.size.xreplace(point) == len(values)
+            if is_whole and (abs(sp.Add(*values) - domain.total.xreplace(point)) > SLACK) is sp.true:
+                return True
+        return False
+
     def _prepared(self, at: Mapping[Any, Any], later: tuple[sp.Expr, ...] = ()) -> tuple[sp.Expr, dict[Any, Any]]:
         """The formula with sizes and entries put in, and the values of its other symbols."""
-        domains = (_set_of(domain) for domain in self.over.values() if isinstance(domain, Scalar))
-        everything = sp.Tuple(self.expr, self.condition, *self.over, *domains)
-        names = {symbol.name: symbol for symbol in named_in([everything])}
-        point = fixing.point_among(at, names)
-        if fixing.with_values(self.given, point) is sp.false:
-            raise BadInput(f"The given variables must lie in their domains: {text(self.given)}.")
-        condition, expr = fixing.with_values(self.condition, point), self.expr
-        if condition is sp.false:
-            if fixing.with_values(self.fails_if, point) is sp.true:
-                raise Divergent(f"{text(self.label)} does not exist at {text(point)}: it needs {text(self.condition)}.")
-            raise Undecided(
-                f"{text(self.label)} is known only for {text(self.condition)}. Ask again with at= for this point."
-            )
-        if expr.has(sp.Indexed, sp.MatrixExpr):
-            # Matrices and totals over vectors can only be worked out once their sizes are in.
-            sizes = {symbol: value for symbol, value in point.items() if not isinstance(symbol, sp.Indexed)}
-            expr = substituted(expr, sizes).replace(
-                lambda e: isinstance(e, VectorTotal | sp.Determinant | sp.Trace), lambda e: e.doit()
-            )
-            expr = fixing.with_values(
-                written_out(expr), {fixing.with_values(k, sizes) if k not in sizes else k: v for k, v in point.items()}
-            )
+        parts = (part for domain in self.over.values() for part in domain_parts(domain))
+        everything = sp.Tuple(self.expr, self.condition, self.given, self.presumes, *self.over, *parts)
+        point = fixing.point_for(everything, at, self.over)
+        condition = self._checked(point)
+        expr = _with_entries(self.expr, point) if self.expr.has(sp.Indexed, sp.MatrixExpr) else self.expr
         if missing := sorted(map(str, unknowns(sp.Tuple(expr, condition)) - point.keys() - set(later))):
             raise BadInput(f"Give a value for {', '.join(missing)} with at=.")
-        return expr, {
-            symbol: value for symbol, value in point.items() if isinstance(value, sp.Expr) and value.is_number
-        }
+        return expr, {name: value for name, value in point.items() if isinstance(value, sp.Expr) and value.is_number}
+
+    def _checked(self, point: dict[Any, Any]) -> Boolean:
+        """What is left of the condition at `point`. Refuses a point at which the formula does not hold."""
+        if fixing.truth(self.presumes, point) is sp.false:
+            raise BadInput(f"This formula presumes {text(self.presumes)}. Ask again with at= for other values.")
+        if fixing.truth(self.given, point) is sp.false:
+            raise BadInput(f"The given variables must lie in their domains: {text(self.given)}.")
+        if (condition := fixing.truth(self.condition, point)) is not sp.false:
+            return condition
+        label, needs = text(self.label), text(self.condition)
+        if fixing.truth(self.fails_if, point) is sp.true:
+            raise Divergent(f"{label} does not exist at {text(point)}: it needs {needs}.")
+        raise Undecided(f"{label} is known only for {needs}. Ask again with at= for this point.")
 
 
-def _set_of(domain: Scalar) -> sp.Set:
-    return sp.Range(len(domain.names)) if isinstance(domain, States) else domain
+def _with_entries(expr: sp.Expr, point: dict[Any, Any]) -> sp.Expr:
+    """Matrices and totals over vectors can only be worked out once their sizes are in."""
+    sizes = {name: value for name, value in point.items() if not isinstance(name, sp.Indexed)}
+    entries = {substituted(name, sizes): value for name, value in point.items() if name not in sizes}
+    waiting = VectorTotal | sp.Determinant | sp.Trace
+    expr = substituted(expr, sizes).replace(lambda node: isinstance(node, waiting), lambda node: node.doit())
+    return fixing.with_values(written_out(expr), sizes | entries)
+
+
+def _estimate(expr: sp.Expr, point: dict[Any, Any], digits: int) -> Estimate:
+    from symz.numerics import evaluate
+
+    found = evaluate(expr, point, digits)
+    # A float in a result is known only to its last digit.
+    for number in sorted(expr.atoms(sp.Float)):
+        nudged = evaluate(expr.xreplace({number: exact(number) * (1 + last_place(number))}), point, digits)
+        found = replace(found, error=found.error + abs(nudged.value - found.value), kind="estimate")
+    return found
 
 
 def contains(domain: sp.Set, values: Any) -> Any:
+    """Which of an array of floats lie in `domain`, ends included."""
     import numpy as np
 
     if isinstance(domain, sp.Union | sp.FiniteSet):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -18,9 +19,10 @@ from symz.core.steps import Step
 from symz.core.verdict import Verdict
 from symz.model import distribution, fixing
 from symz.model.base import ModelBase
+from symz.model.indexing import presumed
 from symz.model.intake import check_range
 from symz.model.masses import Masses, masses_of
-from symz.model.names import in_names, named_in, names_of
+from symz.model.names import free_names, in_names, named_in, names_of, unshadowed
 from symz.model.result import Result
 from symz.model.verdicts import undecided
 
@@ -70,9 +72,7 @@ class SymbolicQuestions(ModelBase):
             from symz.model import gaussian
 
             return gaussian.partition(masses.spec)
-        found = masses.timed(lambda: masses.partition(last_resort=True), timeout)
-        verdict = found.verdict
-        return Result("Z", found.value, verdict.finite_if, verdict.derivation, fails_if=verdict.infinite_if)
+        return answered(masses, lambda: distribution.partition(masses), timeout)
 
     def density(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The potential divided by Z.
@@ -85,7 +85,8 @@ class SymbolicQuestions(ModelBase):
         """
         if is_field(spec := fixing.fixed(self.spec, at)):
             return self.marginal(*spec.variables, at=at, timeout=timeout)
-        return self._asked(distribution.density, at, timeout)
+        masses = self._masses_at(at)
+        return answered(masses, lambda: distribution.density(masses), timeout)
 
     def marginal(self, *variables: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The normalized density of some variables, coordinates or whole vectors.
@@ -109,14 +110,13 @@ class SymbolicQuestions(ModelBase):
         """
         if isinstance(given, Mapping):
             return self.given(given).marginal(variables, at=at, timeout=timeout)  # type: ignore[attr-defined]
-        kept, held = (
-            tuple(dict.fromkeys(fixing.variable(self.spec, v) for v in _flat(part))) for part in (variables, given)
-        )
+        kept, held = self._named(variables), self._named(given)
         if not kept or set(kept) & set(held):
             raise BadInput("Name at least one variable, and none that is also given.")
-        masses, (kept, held) = self._with(at, sp.Tuple(sp.Tuple(*kept), sp.Tuple(*held)))
+        masses, asked = self._with(at, sp.Tuple(kept, held))
+        kept, held = asked
         masses = masses.holding(tuple(held)) if held else masses
-        return masses.timed(lambda: distribution.marginal(masses, tuple(kept)), timeout)
+        return answered(masses, lambda: distribution.marginal(masses, tuple(kept)), timeout, asked)
 
     def probability(self, event: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The probability of a condition on the variables, or of a mapping from variables to their states.
@@ -136,7 +136,7 @@ class SymbolicQuestions(ModelBase):
         if not isinstance(event, Boolean):
             raise BadInput(f"An event is a condition, such as x > 0, not {event}.")
         masses, event = self._with(at, event)
-        return masses.timed(lambda: distribution.probability(masses, event), timeout)
+        return answered(masses, lambda: distribution.probability(masses, event), timeout, event)
 
     def expectation(self, f: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The mean of `f`, with its own condition: the mean of |f| must be finite.
@@ -150,7 +150,7 @@ class SymbolicQuestions(ModelBase):
         ((a - 1)/(a - 2), a > 2)
         """
         masses, f = self._with(at, _function(f))
-        return masses.timed(lambda: distribution.expectation(masses, f), timeout)
+        return answered(masses, lambda: distribution.expectation(masses, f), timeout, f)
 
     def variance(self, f: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The variance of `f`, with its own condition.
@@ -162,7 +162,7 @@ class SymbolicQuestions(ModelBase):
         1/(2*beta)
         """
         masses, f = self._with(at, _function(f))
-        return masses.timed(lambda: distribution.variance(masses, f), timeout)
+        return answered(masses, lambda: distribution.variance(masses, f), timeout, f)
 
     def entropy(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The entropy in nats, differential in any continuous variable, with its own condition.
@@ -177,7 +177,8 @@ class SymbolicQuestions(ModelBase):
             from symz.model import gaussian
 
             return gaussian.entropy(spec)
-        return self._asked(distribution.entropy, at, timeout)
+        masses = self._masses_at(at)
+        return answered(masses, lambda: distribution.entropy(masses), timeout)
 
     @cached_property
     def _masses(self) -> Masses:
@@ -186,25 +187,31 @@ class SymbolicQuestions(ModelBase):
     def _masses_at(self, at: At) -> Masses:
         return masses_of(fixing.fixed(self.spec, at)) if at else self._masses
 
-    def _asked(self, question: Callable[[Masses], Result], at: At, timeout: Seconds) -> Result:
-        masses = self._masses_at(at)
-        return masses.timed(lambda: question(masses), timeout)
+    def _named(self, variables: Any) -> sp.Tuple:
+        """The model's own variables for a name, or for nested lists of names, once each."""
+        return sp.Tuple(*dict.fromkeys(fixing.variable(self.spec, name) for name in _flat(variables)))
 
     def _with(self, at: At, asked: sp.Basic) -> tuple[Masses, Any]:
         """The model and the question at `at`, which may also give values to symbols of the question alone."""
         names = names_of(self.spec)
+        if asked.has(sp.Sum, sp.Product):
+            asked = unshadowed(asked, free_names([asked, *self.spec.declared, *self.spec.parameters]))
         asked = in_names(asked, names)
         values = fixing.point(at or {}, {symbol.name: symbol for symbol in named_in([asked])} | names)
         masses = self._masses_at({s: v for s, v in values.items() if getattr(s, "base", s).name in names})
         asked = fixing.with_values(asked, values)
-        sizes = {key: domain.size for key, domain in masses.spec.domains.items() if isinstance(key, sp.IndexedBase)}
         if not isinstance(asked, sp.Tuple):
-            check_range(asked, sizes)
+            check_range(asked, masses.spec.sizes)
         if is_field(masses.spec):
             from symz.model import gaussian
 
             return gaussian.marginal(masses.spec, asked), asked
         return masses, asked
+
+
+def answered(masses: Masses, work: Callable[[], Result], timeout: Seconds, asked: sp.Basic = sp.true) -> Result:
+    """The result of `work` within the time budget, with what it presumes of sizes and positions."""
+    return replace(masses.timed(work, timeout), presumes=presumed(masses.spec, asked))
 
 
 def is_field(spec: Spec) -> bool:
@@ -217,11 +224,9 @@ def is_field(spec: Spec) -> bool:
 
 
 def _flat(variables: Any) -> list[Any]:
-    return (
-        [v for part in variables for v in _flat(part)]
-        if isinstance(variables, list | tuple | sp.Tuple)
-        else [variables]
-    )
+    if isinstance(variables, list | tuple | sp.Tuple):
+        return [name for part in variables for name in _flat(part)]
+    return [variables]
 
 
 def _function(f: Any) -> sp.Expr:

@@ -1,4 +1,4 @@
-"""Log Z, its gradient and the log density as code: `stable` rewrites the formulas, `targets` spells them."""
+"""Log Z, its gradient and the log density as code: `stable` rewrites the formulas, `writer` spells them."""
 
 from symz.render.code.source import export, to_numpy
 

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
-from symz.core.domains import OneHot, Power, Simplex, state_count, states
+from symz.core.axes import hull
+from symz.core.domains import OneHot, Simplex, as_set, coordinate_domain, state_count, states
 from symz.core.errors import SymzError
 from symz.core.quantified import Every, VectorTotal
-from symz.core.spec import domain_parts, written_out
+from symz.core.spec import Key, members, written_out
 from symz.model.model import Model
-from symz.model.names import members, properties
-from symz.model.translate import Translation, formula_of
+from symz.model.names import properties
+from symz.model.result import SLACK
+from symz.model.translate import Translation, weight_of
 from symz.model.verdicts import proper
 from symz.notation import text
-from symz.render.code.stable import AllOver, LogSumOver, Spread, SumOver, log_size, lowered
+from symz.render.code.stable import AllOver, LogSumOver, OnFace, Spread, SumOver, log_size, lowered
+
+_MOST_COMPARED = 8
+_OPEN = (sp.Sum, sp.Product, sp.Integral, sp.Indexed, sp.MatrixExpr, VectorTotal, Every)
 
 
 class Formulas:
@@ -27,15 +33,19 @@ class Formulas:
         self.model, self.timeout, self.spec = model, timeout, model.spec.expanded
         self.whole = model.partition(timeout=timeout)
         proper(model.normalizability(timeout=timeout))
-        self.sizes = {domain.size: key for key, domain in self.spec.domains.items() if isinstance(key, sp.IndexedBase)}
-        self.symbols = {
-            name: sp.Dummy(
-                str(name), real=True, **{k: True for k in properties(name) if k != "integer" or name in self.sizes}
-            )
-            for name in (*model.variables, *model.parameters)
-        }
+        # A variable carries no assumption, or the test for its support would be taken as passed.
+        self.symbols = {name: sp.Dummy(str(name), real=True) for name in model.variables}
+        self.symbols |= {name: sp.Dummy(str(name), real=True, **self._assumed(name)) for name in model.parameters}
+        self._lengths: dict[sp.Basic, sp.Expr] = dict(self.spec.sizes)
         self.exists = self._arrays(self.whole.condition)
         self.context = Context().assuming(self.exists)
+
+    def is_continuous(self, parameter: sp.Basic) -> bool:
+        return not parameter.is_integer and parameter not in self.spec.sizes.values()
+
+    def _assumed(self, parameter: sp.Basic) -> dict[str, bool]:
+        is_size = parameter in self.spec.sizes.values()
+        return {name: True for name in properties(parameter) if is_size or name != "integer"}
 
     @cached_property
     def _log_z(self) -> sp.Expr:
@@ -49,60 +59,46 @@ class Formulas:
 
     @property
     def log_density(self) -> sp.Expr:
-        weight = self._arrays(sp.Mul(*(formula_of(each, self.spec) for each in self.spec.factors)))
+        weight = self._arrays(weight_of(self.spec))
         support = sp.And(*(self._inside(key) for key in self.spec.domains))
-        value = log_size(weight, self.context) - self._log_z
+        scalars = (part for part in sp.And.make_args(support) if not part.has(AllOver, SumOver, sp.floor, sp.Eq))
+        value = log_size(weight, self.context.assuming(sp.And(*scalars))) - self._log_z
         return _cases((value, self.exists & support), (-sp.oo, self.exists))
 
     def slope(self, parameter: sp.Basic) -> sp.Expr:
         """The derivative of log Z. A formula for a face, such as a = 0, cannot be differentiated across it."""
         symbol = self.symbols[parameter]
         if isinstance(parameter, sp.IndexedBase):
-            return Spread(_cases((1, self.exists))) * lowered(_entrywise(self._log_z, symbol))
-        folded = sp.piecewise_fold(self._log_z)
-        pieces = []
-        for value, when in folded.args if isinstance(folded, sp.Piecewise) else [(folded, sp.true)]:
-            is_face = any(equation.has(symbol) for equation in when.atoms(sp.Eq))
-            pieces.append((self._on_face(parameter, when) if is_face else value.diff(symbol), when & self.exists))
+            return Spread(_cases((1, self.exists))) * lowered(_entrywise(_off_faces(self._log_z, symbol), symbol))
+        if self._log_z.has(SumOver, LogSumOver):
+            return _cases((_off_faces(self._log_z, symbol).diff(symbol), self.exists))
+        folded, pieces = sp.piecewise_fold(self._log_z), []
+        for value, when, where in _regions(folded, self.context):
+            slope = self._on_face(parameter, where) if _is_face(where, symbol) else value.diff(symbol)
+            pieces.append((slope, when & self.exists))
         return _cases(*pieces)
 
     def _on_face(self, parameter: sp.Basic, face: Boolean) -> sp.Expr:
         """On a fixed support, the derivative of log Z is the mean derivative of the log weight."""
-        moves = any(part.has(parameter) for domain in self.spec.domains.values() for part in domain_parts(domain))
         score = Translation(self.model.spec).log_weight().diff(parameter)
-        cuts = (c for each in self.spec.factors for c in formula_of(each, self.spec).atoms(sp.Rel, sp.Heaviside))
-        if moves or score.has(sp.Derivative) or any(cut.has(parameter) for cut in cuts):
+        edges = sp.Tuple(*weight_of(self.spec).atoms(sp.Rel, sp.Heaviside), *self.spec.domain_symbols)
+        if score.has(sp.Derivative) or edges.has(parameter):
             return sp.nan
         try:
-            mean = self.model.expectation(score, timeout=self.timeout)
-            there = self.context.assuming(face)
-            return sp.Piecewise(
-                (there.apply(self._arrays(mean.expr)), there.reduce(self._arrays(mean.condition))), (sp.nan, True)
-            )
+            mean, there = self.model.expectation(score, timeout=self.timeout), self.context.assuming(face)
+            value, condition = there.apply(self._arrays(mean.expr)), there.reduce(self._arrays(mean.condition))
         except SymzError:
             return sp.nan
+        return sp.Piecewise((value, condition), (sp.nan, True))
 
-    def _inside(self, key: sp.Basic | tuple[sp.Expr, ...]) -> Boolean:
+    def _inside(self, key: Key) -> Boolean:
         domain, names = self.spec.domains[key], [self.symbols[name] for name in members(key)]
-        each = (
-            domain.base
-            if isinstance(domain, Power)
-            else sp.FiniteSet(0, 1)
-            if isinstance(domain, OneHot)
-            else sp.Interval(0, 1)
-            if isinstance(domain, Simplex)
-            else domain
-        )
-        if state_count(each) is not None and len(states(each)) <= 8:
-            tests = [sp.Or(*(sp.Eq(name, value) for value in states(each))) for name in names]
-        else:
-            each = each if isinstance(each, sp.Set) else sp.Range(len(each.names))
-            tests = [self._arrays(_relational(each, name)) for name in names]
+        tests = [self._arrays(_relational(as_set(coordinate_domain(domain)), name)) for name in names]
         if isinstance(key, sp.IndexedBase):
             tests = [AllOver(test) for test in tests if test is not sp.true]
         if isinstance(domain, OneHot | Simplex):
             total = SumOver(names[0]) if isinstance(key, sp.IndexedBase) else sp.Add(*names)
-            tests.append(sp.Abs(total - getattr(domain, "total", 1)) < sp.Rational(1, 10**6))
+            tests.append(sp.Abs(total - self._arrays(domain.total)) < SLACK)
         return sp.And(*tests)
 
     def _arrays(self, expr: sp.Basic, index: sp.Symbol | None = None) -> sp.Basic:
@@ -112,28 +108,58 @@ class Formulas:
             return self.symbols[expr] if index is None else Spread(self.symbols[expr])
         if isinstance(expr, sp.Indexed) and expr.base in self.symbols and expr.indices == (index,):
             return self.symbols[expr.base]
-        if isinstance(expr, Every) and index is None and isinstance(expr.args[2], sp.Range):
-            return AllOver(self._arrays(*expr.args[:2]))
-        if isinstance(expr, sp.Sum | sp.Product) and len(expr.limits) == 1 and index is None and expr.has(sp.Indexed):
-            ((own, low, high),) = expr.limits
-            if low == 1 and high.is_Symbol:
-                term = self._arrays(expr.function, own)
-                return SumOver(term) if isinstance(expr, sp.Sum) else sp.exp(SumOver(sp.log(term)))
-        if (
-            isinstance(expr, sp.Sum | sp.Product | sp.Integral | sp.Indexed | VectorTotal | sp.MatrixExpr | Every)
-            or expr == index
-        ):
+        if index is None and self._runs_along(expr):
+            term = self._arrays(expr.args[0], expr.limits[0][0])
+            if isinstance(expr, Every):
+                return AllOver(term)
+            return SumOver(term) if isinstance(expr, sp.Sum) else sp.exp(SumOver(sp.log(term)))
+        if isinstance(expr, _OPEN) or expr == index:
             advice = "Give sizes with at=, or use log_partition()."
             raise SymzError(f"Only closed forms can be exported, and {text(expr, brief=True)} is not one. {advice}")
         return expr.func(*(self._arrays(arg, index) for arg in expr.args)) if expr.args else expr
+
+    def _runs_along(self, total: sp.Basic) -> bool:
+        """Whether a sum, product or condition runs over the whole of its vectors, each of which has one length."""
+        if not isinstance(total, sp.Sum | sp.Product | Every) or len(total.limits) != 1:
+            return False
+        index, *ends = total.limits[0]
+        low, high = (ends[0].start, ends[0].stop - 1) if isinstance(total, Every) else ends
+        vectors = [entry.base for entry in total.atoms(sp.Indexed) if entry.has(index)]
+        return bool(vectors) and low == 1 and all(self._lengths.setdefault(v, high) == high for v in vectors)
 
 
 def _relational(domain: sp.Set, x: sp.Symbol) -> Boolean:
     if isinstance(domain, sp.Interval | sp.Union | sp.FiniteSet):
         return domain.as_relational(x)
-    low, high = (domain.start, domain.stop - 1) if isinstance(domain, sp.Range) else (domain.inf, domain.sup)
-    place = (x - low) / domain.step if isinstance(domain, sp.Range) and domain.step != 1 else x
+    if 0 < (state_count(domain) or 0) <= _MOST_COMPARED:
+        return sp.Or(*(sp.Eq(x, value) for value in states(domain)))
+    low, high, _ = hull(domain)
+    place = (x - low) / domain.step if isinstance(domain, sp.Range) and abs(domain.step) != 1 else x
     return sp.And(x >= low, x <= high, sp.Eq(sp.floor(place), place))
+
+
+def _regions(expr: sp.Expr, context: Context) -> Iterator[tuple[sp.Expr, Boolean, Boolean]]:
+    """Each case of `expr`: its value, its own condition, and where it applies once the earlier ones are ruled out."""
+    earlier = sp.false
+    for value, when in expr.args if isinstance(expr, sp.Piecewise) else [(expr, sp.true)]:
+        yield value, when, context.reduce(when & ~earlier)
+        earlier |= when
+
+
+def _is_face(condition: Boolean, symbol: sp.Symbol) -> bool:
+    return any(equation.has(symbol) for equation in condition.atoms(sp.Eq))
+
+
+def _off_faces(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+    """`expr` with each case for a face replaced by one whose derivative is not a number."""
+
+    def marked(cases: sp.Piecewise) -> sp.Expr:
+        pieces = []
+        for value, when, where in _regions(cases, Context()):
+            pieces.append((OnFace(value, symbol) if _is_face(where, symbol) else value, when))
+        return sp.Piecewise(*pieces)
+
+    return expr.replace(lambda node: isinstance(node, sp.Piecewise), marked)
 
 
 def _cases(*pieces: tuple[sp.Expr, Boolean]) -> sp.Expr:
@@ -145,8 +171,7 @@ def _entrywise(expr: sp.Expr, vector: sp.Symbol) -> sp.Expr:
     sums = {total: sp.Dummy(real=True) for total in sp.ordered(expr.atoms(SumOver, LogSumOver)) if total.has(vector)}
     outer, back, slope = expr.xreplace(sums), {name: total for total, name in sums.items()}, sp.S.Zero
     for total, name in sums.items():
-        inner = total.args[0].diff(vector) * (
-            sp.exp(total.args[0] - Spread(total)) if isinstance(total, LogSumOver) else 1
-        )
+        share = sp.exp(total.args[0] - Spread(total)) if isinstance(total, LogSumOver) else 1
+        inner = total.args[0].diff(vector) * share
         slope += Spread(outer.diff(name).xreplace(back)) * inner
     return slope

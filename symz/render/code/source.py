@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import keyword
 import re
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,7 @@ from symz.core.errors import BadInput, SymzError
 from symz.model.model import Model
 from symz.render.code.formulas import Formulas
 from symz.render.code.targets import TARGETS, Target
+from symz.render.code.writer import Writer
 
 _STAN_WORDS = (
     "int real complex vector simplex ordered matrix array tuple void target functions model data parameters quantities "
@@ -52,9 +54,8 @@ def export(
             functions.append(source.gradient())
         except SymzError as refusal:
             raise SymzError(f"{refusal} Only the gradient needs it: pass gradient=False to leave that out.") from None
-    functions.append(
-        source.function("log_density", source.variables | source.parameters, [source.formulas.log_density])
-    )
+    arguments = source.variables | source.parameters
+    functions.append(source.function("log_density", arguments, [source.formulas.log_density]))
     if target == "stan":
         return "functions {\n" + "\n\n".join(functions) + "\n}\n"
     return "\n\n\n".join([source.target.preamble, *functions]) + "\n"
@@ -75,9 +76,8 @@ def to_numpy(
     namespace: dict[str, Any] = {}
     # The source holds only numbers, the targets' own templates and identifiers made here.
     exec(export(model, "numpy", at, gradient, timeout), namespace)
-    return SimpleNamespace(
-        **{name: namespace[name] for name in ("log_partition", "gradient", "log_density") if name in namespace}
-    )
+    names = ("log_partition", "gradient", "log_density")
+    return SimpleNamespace(**{name: namespace[name] for name in names if name in namespace})
 
 
 class _Source:
@@ -85,15 +85,9 @@ class _Source:
         self.formulas, self.target, self.is_stan = formulas, target, target.name == "Stan"
         self.names: dict[sp.Basic, str] = {}
         self.taken = set(_RESERVED)
-        self.variables, self.parameters = (
-            self._arguments(formulas.model.variables),
-            self._arguments(formulas.model.parameters),
-        )
-        self.slopes = {
-            name: parts
-            for name, parts in self.parameters.items()
-            if not parts[0].is_integer and parts[0] not in formulas.sizes
-        }
+        self.variables = self._arguments(formulas.model.variables)
+        self.parameters = self._arguments(formulas.model.parameters)
+        self.slopes = {name: parts for name, parts in self.parameters.items() if formulas.is_continuous(parts[0])}
 
     def _arguments(self, symbols: tuple[sp.Basic, ...]) -> dict[str, list[sp.Basic]]:
         """Each argument's identifier, and the symbol or the entries that it holds."""
@@ -102,6 +96,8 @@ class _Source:
             groups.setdefault(symbol.base if isinstance(symbol, sp.Indexed) else symbol, []).append(symbol)
         arguments = {}
         for owner, parts in groups.items():
+            if owner in parts and len(parts) > 1:
+                raise SymzError(f"{owner} stands both in a sum and entry by entry: give its size with at=.")
             name = self._identifier(owner.name)
             arguments[name] = parts
             for part in parts:
@@ -117,11 +113,8 @@ class _Source:
     def _identifier(self, wanted: str) -> str:
         stem = re.sub(r"[^A-Za-z0-9]+", "_", wanted).strip("_")
         stem = stem if stem[:1].isalpha() else f"v{stem}"
-        name = next(
-            name
-            for name in (stem, f"{stem}_", *(f"{stem}_{k}" for k in range(len(self.taken))))
-            if name not in self.taken
-        )
+        choices = itertools.chain((stem, f"{stem}_"), (f"{stem}_{k}" for k in itertools.count()))
+        name = next(name for name in choices if name not in self.taken)
         self.taken.add(name)
         return name
 
@@ -130,49 +123,42 @@ class _Source:
         return self.function("gradient", self.parameters, slopes)
 
     def function(self, name: str, arguments: dict[str, list[sp.Basic]], values: list[sp.Expr]) -> str:
-        names, lines = dict(self.names), []
-
-        def written(expr: sp.Basic) -> str:
-            return self.target.write(expr, names)
-
-        for shared in _repeated(values):
-            code = written(shared)
-            names[shared] = f"t{len(lines)}_" if f"t{len(lines)}_" not in self.taken else self._identifier("t")
-            lines.append(f"real {names[shared]} = {code};" if self.is_stan else f"{names[shared]} = {code}")
-        results = [written(value) for value in values]
+        writer, lines = Writer(self.target, self.names), []
+        spare = (name for name in map("t{}_".format, itertools.count()) if name not in self.taken)
+        for shared, own in zip(_repeated(values), spare, strict=False):
+            code = writer.statement(shared)
+            lines.append(f"real {own} = {code};" if self.is_stan else f"{own} = {code}")
+            writer.names[shared] = own
+        results = [writer.statement(value) for value in values]
         if self.is_stan:
             return self._stan(name, arguments, lines, results)
-        if name == "gradient":
-            remaining = iter(results)
-            entries = {key: [next(remaining) for _ in parts] for key, parts in self.slopes.items()}
-            stack = self.target.spellings["stack"]
-            results = [
-                "{" + ", ".join(f'"{key}": {self._joined(key, parts, stack)}' for key, parts in entries.items()) + "}"
-            ]
-        lines = [*(f"{key} = {self.target.argument.format(key)}" for key in arguments), *lines, f"return {results[0]}"]
+        result = self._by_name(iter(results)) if name == "gradient" else results[0]
+        lines = [*(f"{key} = {self.target.argument.format(key)}" for key in arguments), *lines, f"return {result}"]
         quiet = '@np.errstate(all="ignore")\n' if self.target.name == "NumPy" else ""
         return f"{quiet}def {name}({', '.join(arguments)}):\n" + "\n".join(f"    {line}" for line in lines)
 
-    def _joined(self, key: str, slopes: list[str], stack: str) -> str:
-        parts = self.slopes[key]
+    def _by_name(self, slopes: Iterator[str]) -> str:
+        """The gradient as a dictionary, with one array for each argument."""
+        joined = {key: self._joined(parts, [next(slopes) for _ in parts]) for key, parts in self.slopes.items()}
+        return "{" + ", ".join(f'"{key}": {code}' for key, code in joined.items()) + "}"
+
+    def _joined(self, parts: list[sp.Basic], slopes: list[str]) -> str:
         if not isinstance(parts[0], sp.Indexed):
             return slopes[0]
         if [part.indices for part in parts] == [(k + 1,) for k in range(len(parts))]:
-            return stack.format(all=", ".join(slopes))
+            return self.target.spellings["stack"].format(all=", ".join(slopes))
         places = (tuple(int(index) for index in part.indices) for part in parts)
         return "{" + ", ".join(f"{place}: {slope}" for place, slope in zip(places, slopes, strict=True)) + "}"
 
     def _stan(self, name: str, arguments: dict[str, list[sp.Basic]], lines: list[str], results: list[str]) -> str:
-        ranks = {key: parts[0].rank if isinstance(parts[0], sp.Indexed) else 0 for key, parts in arguments.items()}
-        typed = ", ".join(
-            f"{f'array[{chr(44) * (rank - 1)}] ' if rank else ''}real {key}" for key, rank in ranks.items()
-        )
+        typed = ", ".join(f"{_stan_type(parts[0])} {key}" for key, parts in arguments.items())
         kind, result = ("vector", f"[{', '.join(results)}]'") if name == "gradient" else ("real", results[0])
-        return (
-            f"  {kind} {name}({typed}) {{\n"
-            + "".join(f"    {line}\n" for line in [*lines, f"return {result};"])
-            + "  }"
-        )
+        body = "".join(f"    {line}\n" for line in [*lines, f"return {result};"])
+        return f"  {kind} {name}({typed}) {{\n{body}  }}"
+
+
+def _stan_type(symbol: sp.Basic) -> str:
+    return f"array[{',' * (symbol.rank - 1)}] real" if isinstance(symbol, sp.Indexed) else "real"
 
 
 def _repeated(values: list[sp.Expr]) -> Iterator[sp.Expr]:
@@ -187,8 +173,5 @@ def _repeated(values: list[sp.Expr]) -> Iterator[sp.Expr]:
 
     for value in values:
         visit(value)
-    return (
-        node
-        for node, count in counts.items()
-        if count > 1 and isinstance(node, sp.Function | sp.Max) and not node.is_number
-    )
+    calls = (node for node in counts if isinstance(node, sp.Function | sp.Max) and not node.is_number)
+    return (call for call in calls if counts[call] > 1)

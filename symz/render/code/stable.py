@@ -16,6 +16,9 @@ from symz.core.functions import sigmoid, softplus
 
 log_ndtr, ive, kve, logsumexp, logaddexp = map(sp.Function, ("log_ndtr", "ive", "kve", "logsumexp", "logaddexp"))
 
+# The powers of sinh and of cosh in each.
+_HYPERBOLIC = {sp.sinh: (1, 0), sp.cosh: (0, 1), sp.tanh: (1, -1), sp.coth: (-1, 1), sp.sech: (0, -1), sp.csch: (-1, 0)}
+
 
 class Stable(sp.Function):
     """A real function that `lowered` replaces by its `spelling`."""
@@ -110,6 +113,16 @@ class LogSumOver(Stable):
         return self
 
 
+class OnFace(Stable):
+    """A value that holds at one value of a symbol only, and so says nothing of the slope in that symbol."""
+
+    def _eval_derivative(self, x: sp.Symbol) -> sp.Expr:
+        return sp.nan
+
+    def spelling(self) -> sp.Expr:
+        return self.args[0]
+
+
 class SumOver(sp.Function):
     """The sum along the last axis."""
 
@@ -183,18 +196,11 @@ def _log_function(f: sp.Expr, context: Context) -> sp.Expr:
         return log_size(f.args[0], context)
     if isinstance(f, sp.factorial | sp.binomial | sp.beta | sp.RisingFactorial):
         return log_size(f.rewrite(sp.gamma, piecewise=False), context)
-    if isinstance(f, sp.cosh | sp.sinh | sp.tanh | sp.coth | sp.sech | sp.csch):
+    if f.func in _HYPERBOLIC:
         x = f.args[0]
         sinh, cosh = LogExprel(2 * x) - x + log_size(x, context), LogSum(1, 1, x, 1, -x) - sp.log(2)
-        forms = {
-            sp.sinh: sinh,
-            sp.cosh: cosh,
-            sp.tanh: sinh - cosh,
-            sp.coth: cosh - sinh,
-            sp.sech: -cosh,
-            sp.csch: -sinh,
-        }
-        return forms[f.func]
+        odd, even = _HYPERBOLIC[f.func]
+        return odd * sinh + even * cosh
     if isinstance(f, SumOver) and context.sign(f.args[0]) == 1:
         return LogSumOver(log_size(f.args[0], context))
     args = [plain(arg, context) for arg in f.args]
@@ -223,12 +229,8 @@ def _log_sum(total: sp.Expr, context: Context) -> sp.Expr:
         powers.append(log_size(wild, context))
     if len(scales) == 2 and scales[0] == -scales[1]:
         gap = sp.factor_terms(powers[0] - powers[1])
-        return (
-            log_size(scales[0], context)
-            + powers[1]
-            + LogExprel(gap)
-            + (LogAbs(gap) if gap.has(Stable) else log_size(gap, context))
-        )
+        size = LogAbs(gap) if gap.has(Stable) else log_size(gap, context)
+        return log_size(scales[0], context) + powers[1] + LogExprel(gap) + size
     sign = context.sign(total) or sp.sign(_shifted_sum(scales, powers), evaluate=False)
     return LogSum(sign, *(part for pair in zip(scales, powers, strict=True) for part in pair))
 
@@ -254,6 +256,5 @@ def _shifted_sum(scales: list[sp.Expr], powers: list[sp.Expr]) -> sp.Expr:
 def _is_wild(expr: sp.Expr) -> bool:
     """Whether a value may pass the range of doubles at moderate arguments."""
     tame = (sp.sin, sp.cos, sp.log, sp.Abs, sp.atan, sp.asin, sp.acos, Spread)
-    return any(not isinstance(f, tame) for f in expr.atoms(sp.Function)) or any(
-        not p.exp.is_number for p in expr.atoms(sp.Pow)
-    )
+    has_free_power = any(not power.exp.is_number for power in expr.atoms(sp.Pow))
+    return has_free_power or any(not isinstance(f, tame) for f in expr.atoms(sp.Function))

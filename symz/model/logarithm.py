@@ -1,0 +1,56 @@
+"""A potential as the indicator of its support times the exponential of a sum of terms."""
+
+from __future__ import annotations
+
+import sympy as sp
+
+from symz.algebra import Context, log_form, nonzero
+from symz.algebra.kinks import KINKS
+from symz.algebra.standins import StandIns
+from symz.indexed import State
+from symz.indexed.plates import summed
+
+
+def log_weight(state: State, assumed: sp.Basic) -> sp.Expr:
+    """The logarithm of the weight where that is not 0. Elsewhere it is some finite number."""
+    terms = []
+    for body, limits in state.plates:
+        names = StandIns()
+        context = state.around(body, names).assuming(assumed)
+        term = names.reveal(_logarithm(names.hide(body), context))
+        for limit in limits:
+            term = summed(term, limit, state.variables)
+        terms.append(term)
+    return sp.Add(*terms)
+
+
+def support(state: State, assumed: sp.Basic) -> sp.Expr:
+    """1 where `log_weight` is the logarithm of the weight, and 0 elsewhere."""
+    factors = []
+    for body, limits in state.plates:
+        names = StandIns()
+        context = state.around(body, names).assuming(assumed)
+        bases = (base for base in log_form(names.hide(body), context).powers if _may_vanish(base, context))
+        is_alive = sp.And(*(nonzero(base) for base in bases if names.reveal(base).has(*state.variables)))
+        if is_alive is not sp.true:
+            cut = sp.Piecewise((1, names.reveal(is_alive)), (0, True))
+            factors.append(sp.Product(cut, *limits) if limits else cut)
+    return sp.Mul(*factors)
+
+
+def _logarithm(factor: sp.Expr, context: Context) -> sp.Expr:
+    if isinstance(factor, sp.Piecewise):
+        return sp.Piecewise(*((_logarithm(value, context.assuming(when)), when) for value, when in factor.args))
+    if factor == 0 or isinstance(factor, sp.KroneckerDelta):
+        return sp.S.Zero
+    exponent, powers = log_form(factor, context)
+    if powers != {factor: 1}:
+        return exponent + sp.Add(*(power * _logarithm(base, context) for base, power in powers.items()))
+    value = sp.log(sp.Abs(factor) if -1 in context.signs(factor) else factor)
+    return sp.Piecewise((value, nonzero(factor)), (0, True)) if _may_vanish(factor, context) else value
+
+
+def _may_vanish(factor: sp.Expr, context: Context) -> bool:
+    """Whether a factor may be 0 on more than a null set."""
+    is_rough = factor.has(*KINKS) or any(symbol.is_integer for symbol in factor.free_symbols)
+    return is_rough and 0 in context.signs(factor)
