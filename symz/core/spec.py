@@ -24,11 +24,13 @@ class Spec:
     """A checked model: one symbol for each name, exact numbers in formulas, tables that fit their domains.
 
     `domains` maps a symbol or an entry such as x[2] to a scalar domain, a tuple of them to `OneHot` or
-    `Simplex`, and an `IndexedBase` to any vector domain.
+    `Simplex`, and an `IndexedBase` to any vector domain. `idle` are symbols that evidence may have made drop out,
+    for which `at=` still takes values.
     """
 
     factors: tuple[Factor, ...]
     domains: Mapping[Key, Domain]
+    idle: tuple[sp.Basic, ...] = ()
 
     @cached_property
     def is_sized(self) -> bool:
@@ -136,8 +138,7 @@ def unknowns(expr: sp.Basic) -> set[sp.Basic]:
             return inner | {node if all(index.is_Integer for index in node.indices) else node.base}
         if isinstance(node, sp.Symbol | sp.MatrixSymbol | sp.IndexedBase):
             return set() if node in bound else {node}
-        if isinstance(node, sp.Sum | sp.Product | sp.Integral):
-            bound |= frozenset(node.variables)
+        bound |= frozenset(limit[0] for limit in getattr(node, "limits", ()))
         return set().union(*(walk(arg, bound) for arg in node.args))
 
     return walk(expr, frozenset())

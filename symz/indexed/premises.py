@@ -62,7 +62,8 @@ def alive(state: State) -> Boolean:
 
 def _alive(state: State, plate: Plate) -> Boolean:
     problem, context, names = _scalar(state, plate)
-    return every(names.reveal(context.reduce(~vanishing(problem, context)[0])), plate.limits)
+    vanishes, is_exact = vanishing(problem, context)
+    return every(names.reveal(context.reduce(~vanishes)), plate.limits) if is_exact else sp.false
 
 
 def _validity(state: State, plate: Plate) -> tuple[Boolean, tuple[Step, ...]]:

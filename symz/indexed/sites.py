@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import sympy as sp
@@ -62,7 +61,8 @@ def _by_sites(state: State, group: list[sp.IndexedBase]) -> State | None:
         proof = Proof.of_sum(proof, said(Step("pin", says, names={"x": [group[0][pin] for pin in site.pins]})))
     weight = site.rest * value * sp.Mul(*(site.at(site.body / solved.value, pin) for pin in site.pins))
     left = {vector[pin]: base for pin in site.pins for vector, base in bases.items()}
-    return state.after(group, weight, left, proof, requires=distinct(site.pins))
+    facts = ~proof.finite_if | sp.And(*(site.at(solved.proof.finite_if, pin) for pin in site.pins))
+    return state.after(group, weight, left, proof, requires=distinct(site.pins), facts=facts)
 
 
 def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
@@ -82,18 +82,17 @@ def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
     says = "Too much mass piles up where {x} is near 0."
     small = Step("dirichlet", says, names={"x": x}, requires=shape <= 0, shows="infinite")
     proof = over_sites(Proof(shape > 0, shape <= 0, (step, small)), site.limit, site.pins)
-    # A simplex of one coordinate is a single point.
-    proof = replace(proof, infinite_if=proof.infinite_if & (domain.size > 1))
     weight = site.rest * product_over(scale, site.limit, state.variables, state.context) * gammas
     # The coordinates that are not pinned act as one, with the sum of their shapes.
     whole -= sp.Add(*(site.at(shape, pin) for pin in site.pins))
-    facts = ~proof.finite_if | sp.And(whole > 0, *(site.at(shape, pin) > 0 for pin in site.pins))
     others = sp.Dummy("rest", positive=True) if site.pins else domain.total
     weight *= sp.Mul(*(site.at(x ** (shape - 1) / sp.gamma(shape), pin) for pin in site.pins))
     weight *= others ** (whole - 1) / sp.gamma(whole)
     group = (*(vector[pin] for pin in site.pins), others)
     left = {group: Simplex(len(group), domain.total)} if site.pins else {}
-    requires = distinct(site.pins) & (domain.size > len(site.pins))
+    # A simplex of one coordinate is a single point, where no shape is too small.
+    requires = distinct(site.pins) & (domain.size > len(site.pins)) & (proof.finite_if | (domain.size > 1))
+    facts = ~(requires & proof.finite_if) | sp.And(whole > 0, *(site.at(shape, pin) > 0 for pin in site.pins))
     return state.after([vector], weight, left, proof, requires=requires, facts=facts)
 
 

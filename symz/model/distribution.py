@@ -15,6 +15,7 @@ from symz.core.derivation import Derivation
 from symz.core.domains import OneHot, Scalar, state_count, states
 from symz.core.errors import Divergent, TooLarge, Undecided
 from symz.core.factors import Table
+from symz.core.quantified import VectorTotal
 from symz.core.spec import Spec, members, written_out
 from symz.core.steps import Step
 from symz.indexed.plates import summed
@@ -31,6 +32,8 @@ from symz.notation import Formula, text
 
 _MOST_PIECES, _MOST_NAMED, _MOST_COMPARED = 1024, 6, 200
 _Z = sp.Symbol("Z")
+# A formula for Z that holds one of these is not to be differentiated.
+NOT_SMOOTH = (sp.Piecewise, sp.Integral, sp.Abs, VectorTotal)
 
 
 def partition(masses: Masses) -> Result:
@@ -121,7 +124,7 @@ def _variance_by_tilting(masses: Masses, f: sp.Expr, label: Formula) -> Result:
     condition = proper(whole.verdict)
     log_z = masses.logarithm(whole.value, condition)
     edges = (relation for relation in condition.atoms(sp.Rel) if relation.has(t))
-    if whole.value.has(sp.Piecewise, sp.Integral, sp.Abs) or not all(isinstance(edge, sp.Lt | sp.Gt) for edge in edges):
+    if whole.value.has(*NOT_SMOOTH) or not all(isinstance(edge, sp.Lt | sp.Gt) for edge in edges):
         raise Undecided(f"No rule was found for {text(label)} with a symbolic size. Give the size with at=.")
     part = Result(label, log_z.diff(t, 2).xreplace({t: 0}), condition.xreplace({t: 0}), whole.verdict.derivation)
     says = "The variance is the curvature of the logarithm of this total at 0."
@@ -162,7 +165,8 @@ def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...
     last = Step("normalize", "Divide by {Z}.", before, expr, {"Z": _Z})
     steps = Deferred(lambda: _distinct([*whole.verdict.derivation, *mass.steps, last]))
     over = {name: masses.spec.domain_of(name) for name in kept}
-    groups = {key: d for key, d in masses.spec.domains.items() if isinstance(key, tuple) and over.keys() >= set(key)}
+    named = {*kept, *masses.given} if kept else set()
+    groups = {key: d for key, d in masses.spec.domains.items() if isinstance(key, tuple) and named >= set(key)}
     fails_if, given = whole.verdict.infinite_if | mass.infinite_if, masses.support(masses.given)
     return Result(label, expr, condition, Derivation(steps), over, fails_if, given, groups=groups)
 

@@ -149,7 +149,7 @@ def cumulants(
         matrix = sp.ImmutableMatrix(size, columns, [masses.tidied(value, condition) for value in values])
         return replace(log_z, expr=matrix, condition=condition, derivation=Derivation(tuple(steps)))
 
-    if is_open and not log_z.expr.has(sp.Piecewise, sp.Integral, sp.Abs, sp.oo):
+    if is_open and not log_z.expr.has(*distribution.NOT_SMOOTH, sp.oo):
         first = [scale * log_z.expr.diff(symbol) for symbol, scale in directions]
         second = [scale * mean.diff(symbol) for mean in first for symbol, scale in directions]
         if not sp.Tuple(*second).has(sp.Derivative):

@@ -8,10 +8,9 @@ from functools import cache
 from typing import Any
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symz.core.axes import inside
+from symz.core.axes import assumptions, inside
 from symz.core.domains import Domain, OneHot, Simplex, States, as_set, coordinate_domain, state_count, states
 from symz.core.errors import BadInput
 from symz.core.exact import exact, substituted
@@ -34,7 +33,9 @@ def known(key: Any, names: dict[str, sp.Basic]) -> sp.Basic:
     if not isinstance(key, sp.Dummy) and (key.base if isinstance(key, sp.Indexed) else key).name not in names:
         listed = ", ".join(sorted(names)[:12]) + (", ..." if len(names) > 12 else "")
         raise BadInput(f"The model has no symbol named {key}. It has {listed or 'none'}.")
-    return in_names(key, names)
+    # An answer may write an array of parameters as a matrix.
+    is_matrix = isinstance(key, sp.IndexedBase) and names[key.name].is_Matrix
+    return names[key.name] if is_matrix else in_names(key, names)
 
 
 def variable(spec: Spec, key: Any) -> sp.Expr:
@@ -45,7 +46,9 @@ def variable(spec: Spec, key: Any) -> sp.Expr:
     if not is_variable(spec, found):
         raise BadInput(f"{found} is not a variable of the model: it has no domain.")
     if isinstance(found, sp.Indexed) and found.base in spec.domains:
-        check_range(found, spec.sizes)
+        check_range(found, spec)
+        if not found.indices[0].free_symbols.isdisjoint(spec.domains):
+            raise BadInput(f"{found} is not one variable, since its position varies: ask for an event or a mean of it.")
     return found
 
 
@@ -81,16 +84,6 @@ def with_values(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
     return substituted(written_out(expr), entries) if entries or expr.has(MatrixElement) else expr
 
 
-def truth(condition: Boolean, values: Mapping[Any, Any]) -> Boolean:
-    """A condition at a `point`. A comparison of something that is not real there does not hold."""
-    if isinstance(condition, sp.And | sp.Or):
-        return condition.func(*(truth(part, values) for part in condition.args))
-    try:
-        return with_values(condition, values)
-    except BadInput:
-        return sp.false
-
-
 def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
     """The model with values for some of its parameters."""
     if not at:
@@ -114,20 +107,22 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
         return factor_with(each, values) if isinstance(each, Quadratic) else factor(with_values(each, values))
 
     domains = {domain: domain_with(domain, values) for domain in spec.distinct_domains}
-    result = Spec(tuple(map(fixed_factor, spec.factors)), {key: domains[old] for key, old in spec.domains.items()})
+    factors = tuple(map(fixed_factor, spec.factors))
+    result = Spec(factors, {key: domains[old] for key, old in spec.domains.items()}, spec.idle)
     for each in result.factors if result.sizes else ():
         if isinstance(each, sp.Expr):
-            check_range(each, result.sizes)
+            check_range(each, result)
     return result
 
 
 def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
     """The model over the other variables, whose Z is the unnormalized mass of the evidence."""
-    values = point(evidence, names_of(spec))
+    names = names_of(spec)
+    values = point(evidence, names)
     for symbol in values:
         if not is_variable(spec, symbol):
             raise BadInput(f"{symbol} is a parameter, not a variable: give its value with at=.")
-    spec = spec.expanded
+    declared, spec = set(spec.declared), spec.expanded
     homes = {name: key for key in spec.domains for name in members(key)}
     domains = dict(spec.domains)
     extra: list[sp.Expr] = []
@@ -140,7 +135,7 @@ def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
         else:
             values[key] = state_of(key, domain, values[key], extra)
     factors = (_observed_factor(each, values, spec) for each in spec.factors)
-    return Spec((*factors, *extra), domains)
+    return Spec((*factors, *extra), domains, tuple(name for name in names.values() if name not in declared))
 
 
 def event_of(spec: Spec, values: Mapping[Any, Any]) -> sp.Basic:
@@ -198,8 +193,11 @@ def state_of(symbol: sp.Expr, domain: Domain, value: Any, extra: list[sp.Expr]) 
         belongs = as_set(domain).contains(value)
     if belongs is sp.false:
         raise BadInput(f"{symbol} cannot be {value}: that is outside its domain.")
+    if belongs.has(sp.Contains):
+        is_whole = sp.Eq(value, sp.floor(value)) if assumptions(domain).get("integer") else sp.true
+        belongs = inside(value, domain) & is_whole
     if belongs is not sp.true:
-        extra.append(indicator(inside(value, domain) if belongs.has(sp.Contains) else belongs))
+        extra.append(indicator(belongs))
     return value
 
 
@@ -208,7 +206,7 @@ def _coordinate_fixed(spec: Spec, entry: sp.Basic, value: Any) -> sp.Expr:
     base = coordinate_domain(spec.domains[entry.base]) if entry.base in spec.sizes else None
     if base is None or isinstance(base, sp.Interval | sp.Union):
         raise BadInput(f"{entry} cannot be fixed here: give the vector's size and the index as numbers, within range.")
-    check_range(entry, spec.sizes)
+    check_range(entry, spec)
     return indicator(sp.Eq(entry, state_of(entry, base, value, [])))
 
 

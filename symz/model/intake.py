@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -10,11 +11,13 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symz.core.axes import hull
 from symz.core.domains import Domain, OneHot, Power, Simplex, Vector, scalar_domain, state_count
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.spec import Key, Spec, members, written_out
+from symz.indexed.plates import Limit
 from symz.indexed.premises import at_ends
 from symz.model.names import check_assumptions, free_names, merged, unshadowed
 
@@ -62,6 +65,12 @@ def count_of_draws(n: Any) -> int:
     if not hasattr(n, "__index__") or n < 0:
         raise BadInput(f"The number of draws must be a whole number, not {n!r}.")
     return int(n)
+
+
+def seconds(timeout: Any) -> float:
+    if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+        raise BadInput(f"The timeout is a positive number of seconds, or None for no limit, not {timeout!r}.")
+    return timeout or math.inf
 
 
 def _with_own_indices(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> tuple[Factor, ...]:
@@ -134,23 +143,30 @@ def _check_indices(spec: Spec) -> None:
         # Where the sizes are known, a table's variables are looked up among the coordinates instead.
         if not (isinstance(each, Quadratic) or (isinstance(each, Table) and spec.is_sized)):
             for expr in each.variables if isinstance(each, Table) else [each]:
-                check_range(expr, spec.sizes)
+                check_range(expr, spec)
 
 
-def check_range(expr: sp.Basic, sizes: Mapping[sp.IndexedBase, sp.Expr], limits: tuple[sp.Tuple, ...] = ()) -> None:
+def check_range(expr: sp.Basic, spec: Spec, limits: tuple[Limit, ...] = ()) -> None:
     """Refuse a coordinate that a vector does not have."""
-    if expr in sizes:
+    if expr in spec.sizes:
         raise BadInput(f"{expr} is a vector: write its coordinates, as in {expr}[1] or a sum over {expr}[i].")
     if not isinstance(expr, sp.Indexed):
         inner = (*expr.limits, *limits) if isinstance(expr, sp.Sum | sp.Product) else limits
         for arg in expr.args:
-            check_range(arg, sizes, inner)
-    elif expr.base in sizes:
-        size, ends = sizes[expr.base], at_ends(expr.indices[0], limits)
-        # Nested ranges such as j = i+1..n are empty at one end, so only a single sum is judged by its ends.
-        plain = not any(limit[1:] and sp.Tuple(*limit[1:]).has(other[0]) for limit in limits for other in limits)
-        if expr.rank != 1 or (plain and any(_is_negative(end - 1) or _is_negative(size - end) for end in ends)):
-            raise BadInput(f"{expr} is outside the vector {expr.base}, whose coordinates run from 1 to {size}.")
+            check_range(arg, spec, inner)
+    elif expr.base in spec.sizes and (expr.rank != 1 or _is_outside(expr, spec, limits)):
+        size = spec.sizes[expr.base]
+        raise BadInput(f"{expr} is outside the vector {expr.base}, whose coordinates run from 1 to {size}.")
+
+
+def _is_outside(entry: sp.Indexed, spec: Spec, limits: tuple[Limit, ...]) -> bool:
+    # An empty sum names nothing, and nested ranges such as j = i+1..n are empty at one end.
+    indices, (position,) = [index for index, _, _ in limits], entry.indices
+    if any(_is_negative(high - low) or sp.Tuple(low, high).has(*indices) for _, low, high in limits):
+        return False
+    pickers = [(name, *hull(spec.domains[name])[:2]) for name in position.free_symbols if name in spec.domains]
+    ends = at_ends(position, (*limits, *pickers))
+    return any(_is_negative(end - 1) or _is_negative(spec.sizes[entry.base] - end) for end in ends)
 
 
 def _is_negative(expr: sp.Expr) -> bool:

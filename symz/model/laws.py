@@ -181,15 +181,18 @@ def _counts(weight: sp.Expr, axis: Axis, context: Context) -> Iterator[Guess]:
     if line is None or line.degree() > 1:
         return
     start, slope, shift = line.nth(0), line.nth(1), {"shift": low}
+    # A rate or chance of 0 is allowed: all mass is then at the first state.
+    if -1 in context.signs(start):
+        return
     if high is not sp.oo:
         if sp.expand(start + slope * (high - low)) == 0:
-            yield Guess("Binomial", {"n": high - low, "p": slope / (slope - 1)} | shift, (-slope,))
+            yield Guess("Binomial", {"n": high - low, "p": slope / (slope - 1)} | shift)
     elif slope == 0:
-        yield Guess("Poisson", {"rate": start} | shift, (start,))
+        yield Guess("Poisson", {"rate": start} | shift)
     elif start == slope and low == 1:
-        yield Guess("Geometric", {"p": 1 - slope}, (slope,))
+        yield Guess("Geometric", {"p": 1 - slope})
     else:
-        yield Guess("NegativeBinomial", {"r": start / slope, "p": 1 - slope} | shift, (start, slope))
+        yield Guess("NegativeBinomial", {"r": start / slope, "p": 1 - slope} | shift, (start / slope,))
 
 
 def _joint_normal(weight: sp.Expr, axes: tuple[Axis, ...], context: Context) -> Iterator[Guess]:

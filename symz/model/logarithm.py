@@ -39,6 +39,8 @@ def support(state: State, assumed: sp.Basic) -> sp.Expr:
 
 
 def _logarithm(factor: sp.Expr, context: Context) -> sp.Expr:
+    if isinstance(factor, sp.Heaviside | sp.Max | sp.Min):
+        factor = factor.rewrite(sp.Piecewise, deep=False)
     if isinstance(factor, sp.Piecewise):
         return sp.Piecewise(*((_logarithm(value, context.assuming(when)), when) for value, when in factor.args))
     if factor == 0 or isinstance(factor, sp.KroneckerDelta):

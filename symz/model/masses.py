@@ -32,8 +32,10 @@ from symz.core.spec import Spec
 from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
 from symz.elimination.validity import validity, within
+from symz.model.indexing import stays_indexed
+from symz.model.intake import seconds
 from symz.model.likelihoods import verdict_of_likelihood
-from symz.model.translate import Translation, stays_indexed
+from symz.model.translate import Translation
 from symz.model.verdicts import Deferred, Judged, Trial, proper, undecided
 from symz.notation import text
 
@@ -89,10 +91,8 @@ class Masses:
 
     def timed(self, work: Callable[[], T], timeout: float | None) -> T:
         """Run `work` under the time budget."""
-        if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
-            raise BadInput(f"The timeout is a positive number of seconds, or None for no limit, not {timeout!r}.")
         try:
-            answer = attempt(work, timeout or float("inf"))
+            answer = attempt(work, seconds(timeout))
         except RecursionError:
             raise Undecided("The formula is nested too deeply to work on.") from None
         except _MISHAPS as error:

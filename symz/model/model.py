@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import sympy as sp
@@ -124,4 +125,5 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         raise AttributeError("A model is immutable: at() and given() return new ones.")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).of, (Spec(self.spec.factors, self.spec.domains),)
+        # A copy, which leaves the cached properties behind.
+        return type(self).of, (replace(self.spec),)

@@ -13,7 +13,19 @@ from typing import Any
 import sympy as sp
 from sympy.core.facts import InconsistentAssumptions
 
-from symz.core.domains import Domain, OneHot, Power, Simplex, States, Vector, coordinate_domain, state_count, states
+from symz.core.axes import MOST_LISTED, hull
+from symz.core.domains import (
+    Domain,
+    OneHot,
+    Power,
+    Simplex,
+    States,
+    Vector,
+    as_set,
+    coordinate_domain,
+    state_count,
+    states,
+)
 from symz.core.errors import BadInput
 from symz.core.exact import substituted
 from symz.core.factors import Factor, Quadratic, Table
@@ -82,7 +94,7 @@ def named_in(parts: Iterable[sp.Basic]) -> Iterator[sp.Basic]:
 
 def names_of(spec: Spec) -> dict[str, sp.Basic]:
     """Every symbol of a model by its name."""
-    parts = [*_formulas(spec.factors), *spec.declared]
+    parts = [*spec.idle, *_formulas(spec.factors), *spec.declared]
     parts += [part for domain in spec.distinct_domains for part in domain_parts(domain)]
     return {symbol.name: symbol for symbol in named_in(parts) if not isinstance(symbol, sp.Dummy)}
 
@@ -149,18 +161,20 @@ def _breaks(domain: Domain, name: str) -> bool:
         wrong_side = {"positive": -domain.start, "nonnegative": -domain.start, "nonzero": sp.S.Zero}
         wrong_side |= {"negative": domain.end, "nonpositive": domain.end}
         return name not in wrong_side or bool(wrong_side[name].is_extended_positive)
-    if isinstance(domain, sp.FiniteSet) or (state_count(domain) or 99) < 99:
-        sample = domain.args if isinstance(domain, sp.FiniteSet) else states(domain)
-    else:
-        low, high = (domain.start, domain.stop - 1) if isinstance(domain, sp.Range) else (domain.inf, domain.sup)
-        first = sp.Min(high, 0) - 2 if low.is_infinite else low
-        sample = [
-            first,
-            first + (domain.step if isinstance(domain, sp.Range) else 1),
-            *([] if high.is_infinite else [high]),
-        ]
-        sample += [sp.Max(first, 0) + 2] * (high is sp.oo) + [sp.S.Zero] * (domain.contains(0) is sp.true)
-    return any(getattr(value, f"is_{name}") is False for value in sample)
+    return any(getattr(value, f"is_{name}") is False for value in _samples(domain))
+
+
+def _samples(domain: Domain) -> list[sp.Expr]:
+    """States of a discrete domain among which each sign and each parity in it occurs."""
+    if isinstance(domain, sp.FiniteSet):
+        return list(domain.args)
+    if state_count(domain) in range(MOST_LISTED):
+        return list(states(domain))
+    low, high, _ = hull(domain)
+    first = sp.Min(high, 0) - 2 if low.is_infinite else low
+    last = sp.Max(first, 0) + 2 if high.is_infinite else high
+    zero = [sp.S.Zero] if as_set(domain).contains(0) is sp.true else []
+    return [first, first + abs(getattr(domain, "step", 1)), last, *zero]
 
 
 def _formulas(factors: Iterable[Factor]) -> Iterator[sp.Basic]:

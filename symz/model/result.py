@@ -20,6 +20,7 @@ from symz.core.quantified import VectorTotal
 from symz.core.spec import Key, domain_parts, members, unknowns, written_out
 from symz.model import fixing
 from symz.model.display import ResultDisplay
+from symz.model.intake import seconds
 from symz.notation import Formula, text
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ class Result(ResultDisplay):
         if self._is_outside(point):
             return Estimate(0.0, 0.0, "outside the domain", "bound", digits)
         point = {symbol: value for symbol, value in point.items() if symbol in expr.free_symbols}
-        found = attempt(lambda: _estimate(expr, point, digits), timeout or float("inf"))
+        found = attempt(lambda: _estimate(expr, point, digits), seconds(timeout))
         if found is None:
             raise Undecided(f"No value was reached within {timeout} s; try fewer digits or a larger timeout.")
         return found
@@ -92,7 +93,8 @@ class Result(ResultDisplay):
         arrays = dict(zip(self.over, np.broadcast_arrays(*(np.asarray(v, dtype=float) for v in values)), strict=True))
         tests = [contains(substituted(as_set(self.over[v]), point), array) for v, array in arrays.items()]
         for key, domain in self.groups.items():
-            tests.append(abs(sum(arrays[v] for v in members(key)) - float(domain.total.xreplace(point))) < float(SLACK))
+            total = sum(arrays[v] if v in arrays else float(point[v]) for v in members(key))
+            tests.append(abs(total - float(domain.total.xreplace(point))) < float(SLACK))
         inside = np.all(tests, axis=0)
         grid = {names[variable]: array[inside] for variable, array in arrays.items()}
         density = np.zeros(inside.shape)
@@ -106,9 +108,7 @@ class Result(ResultDisplay):
     def _is_outside(self, point: dict[Any, Any]) -> bool:
         """Whether the values of the variables, as far as they are given, lie outside their domains."""
         for key, domain in {**self.over, **self.groups}.items():
-            values = [
-                value for name, value in point.items() if getattr(name, "base", None) == key or name in members(key)
-            ]
+            values = [x for name, x in point.items() if name in members(key) or getattr(name, "base", None) == key]
             each = substituted(as_set(coordinate_domain(domain)), point)
             if any(each.contains(value) is sp.false for value in values):
                 return True
@@ -123,21 +123,23 @@ class Result(ResultDisplay):
         everything = sp.Tuple(self.expr, self.condition, self.given, self.presumes, *self.over, *parts)
         point = fixing.point_for(everything, at, self.over)
         condition = self._checked(point)
-        expr = _with_entries(self.expr, point) if self.expr.has(sp.Indexed, sp.MatrixExpr) else self.expr
-        if missing := sorted(map(str, unknowns(sp.Tuple(expr, condition)) - point.keys() - set(later))):
+        expr = _with_entries(self.expr, point) if self.expr.has(sp.Indexed, sp.MatrixExpr, sp.Product) else self.expr
+        others = (name for key in self.groups for name in members(key) if name not in self.over)
+        if missing := sorted(map(str, unknowns(sp.Tuple(expr, condition, *others)) - point.keys() - set(later))):
             raise BadInput(f"Give a value for {', '.join(missing)} with at=.")
         return expr, {name: value for name, value in point.items() if isinstance(value, sp.Expr) and value.is_number}
 
     def _checked(self, point: dict[Any, Any]) -> Boolean:
         """What is left of the condition at `point`. Refuses a point at which the formula does not hold."""
-        if fixing.truth(self.presumes, point) is sp.false:
+        if fixing.with_values(self.presumes, point) is sp.false:
             raise BadInput(f"This formula presumes {text(self.presumes)}. Ask again with at= for other values.")
-        if fixing.truth(self.given, point) is sp.false:
+        if fixing.with_values(self.given, point) is sp.false:
             raise BadInput(f"The given variables must lie in their domains: {text(self.given)}.")
-        if (condition := fixing.truth(self.condition, point)) is not sp.false:
+        condition = written_out(fixing.with_values(self.condition, point))
+        if condition is sp.true or unknowns(condition):
             return condition
         label, needs = text(self.label), text(self.condition)
-        if fixing.truth(self.fails_if, point) is sp.true:
+        if written_out(fixing.with_values(self.fails_if, point)) is sp.true:
             raise Divergent(f"{label} does not exist at {text(point)}: it needs {needs}.")
         raise Undecided(f"{label} is known only for {needs}. Ask again with at= for this point.")
 

@@ -200,8 +200,8 @@ class SymbolicQuestions(ModelBase):
         values = fixing.point(at or {}, {symbol.name: symbol for symbol in named_in([asked])} | names)
         masses = self._masses_at({s: v for s, v in values.items() if getattr(s, "base", s).name in names})
         asked = fixing.with_values(asked, values)
-        if not isinstance(asked, sp.Tuple):
-            check_range(asked, masses.spec.sizes)
+        if masses.spec.sizes and not isinstance(asked, sp.Tuple):
+            check_range(asked, masses.spec)
         if is_field(masses.spec):
             from symz.model import gaussian
 

@@ -146,3 +146,24 @@ def test_einstein_oscillator():
     assert float(found.mean_energy.evaluate({a: 0.7})) == pytest.approx(0.5 / np.tanh(half))
     assert float(found.heat_capacity.evaluate({a: 0.7})) == pytest.approx((half / np.sinh(half)) ** 2)
     assert float(found.entropy.evaluate({a: 0.7})) == pytest.approx(stats.geom.entropy(1 - np.exp(-2 * half)))
+
+
+def test_a_family_keeps_the_zeros_of_its_weight():
+    found = symz.parse("x^a", over="x in {0, 1, 2}").exponential_family()
+    assert float(found.log_partition.evaluate({"a": 2})) == pytest.approx(float(sp.log(1 + 4)))
+
+
+@pytest.mark.parametrize(("weight", "name", "mean"), [("a^k/k!", "Poisson", 0.5), ("a^k", "NegativeBinomial", 1)])
+def test_a_law_is_named_though_its_rate_may_be_zero(weight, name, mean):
+    law = symz.parse(weight, over="k in 0..oo").density(timeout=60).law
+    assert (law.name, law.to_scipy({"a": 0.5}).mean()) == (name, pytest.approx(mean))
+
+
+def test_entropy_of_a_clipped_weight():
+    assert symz.parse("max(0, 1 - |x|)", over="x in R").entropy(timeout=60).expr == sp.Rational(1, 2)
+
+
+@pytest.mark.parametrize("arguments", [({"a": "one"},), ([1],), ({"a": 1}, 15, "soon")])
+def test_evaluating_at_nonsense_is_bad_input(arguments):
+    with pytest.raises(symz.BadInput):
+        symz.parse("exp(-a x)", over="x > 0").partition().evaluate(*arguments)

@@ -94,3 +94,24 @@ def test_a_missing_function_is_a_clear_error():
 def test_stan_uses_its_own_stable_functions():
     source = symz.export(Model(x ** (a - 1) * exp(-c * x), {x: PositiveReals}), "stan")
     assert "real log_partition(real a, real c)" in source and "lgamma(a)" in source and "digamma(a)" in source
+
+
+def test_a_constant_keeps_all_its_digits():
+    assert symz.to_numpy(Model(exp(-(x**2) / 8), {x: Reals})).log_partition() == pytest.approx(np.log(8 * np.pi) / 2)
+
+
+def test_the_support_is_the_declared_one():
+    t = sp.Symbol("t", positive=True)
+    assert symz.to_numpy(Model(exp(-a * t), {t: PositiveReals})).log_density(-1, 1) == -np.inf
+    assert symz.to_numpy(Model(1, {(x, c): symz.Simplex(2, 3)})).log_density(2, 1) == pytest.approx(-np.log(3))
+
+
+def test_a_face_within_a_sum_gives_no_wrong_slope():
+    code = symz.to_numpy(Model(exp(Sum(b[i] * s[i], (i, 1, n))), {s: symz.UnitInterval**n}), timeout=60)
+    assert code.gradient([0, 1], 2)["b"] == pytest.approx([np.nan, 1 / np.expm1(1)], nan_ok=True)
+
+
+def test_a_vector_has_one_length():
+    squares = Sum(b[i] ** 2, (i, 1, n))
+    with pytest.raises(symz.SymzError, match="Give sizes"):
+        symz.export(Model(exp(-x * (squares + squares.subs(n, sp.Symbol("m")))), {x: PositiveReals}), timeout=60)
