@@ -47,7 +47,10 @@ class Axis:
 def _inside(axis: Axis) -> Boolean:
     below = sp.Le if axis.discrete else sp.Lt
     pairs = [(axis.low, axis.variable), (axis.variable, axis.high)]
-    return all_of(*(below(a, b) for a, b in pairs if not (a.is_infinite or b.is_infinite)))
+    # SymPy is slow to compare a symbol with a bound, and learns nothing unless the symbol has a sign.
+    is_signed = axis.variable.is_nonnegative or axis.variable.is_nonpositive
+    finite = ((a, b) for a, b in pairs if not (a.is_infinite or b.is_infinite))
+    return all_of(*(below(a, b, evaluate=bool(is_signed and (0 in (a, b) or axis.discrete))) for a, b in finite))
 
 
 @dataclass(frozen=True)

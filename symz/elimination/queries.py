@@ -63,7 +63,8 @@ def total(
     value, proof = solved.value, solved.proof
     if finite:
         proof = Proof(sp.true, sp.false, tuple(step for step in proof.steps if step.shows != "infinite"))
-    elif context.possible(rest := ~proof.finite_if & ~proof.infinite_if):
+    elif not context.covered_by(proof.finite_if, proof.infinite_if):
+        rest = ~proof.finite_if & ~proof.infinite_if
         more = restricted(rest, prove(problem, context.assuming(rest)))
         value, steps = search.on_faces(task, value, more.finite_if)
         proof = Proof(

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -25,7 +25,9 @@ from symz.elimination.components import components, multiplied
 from symz.elimination.strategy import Goal, Option, strategy
 from symz.elimination.task import Move, Task
 from symz.elimination.wording import equations, restricted, with_setting
-from symz.existence.several.comparison import Prover
+
+if TYPE_CHECKING:
+    from symz.existence.several.comparison import Prover
 
 _EFFORT, _MOST_FACES, _ALMOST_ALL = 40, 8, 0.95
 _REFUSALS = (ArithmeticError, NotImplementedError, RecursionError, TypeError, ValueError)
@@ -125,7 +127,7 @@ class Search:
                 solved = self._follow(task, move)
                 proof = solved.proof
                 covered = move.valid_if if move.final else proof.finite_if
-                settles = task.context.possible(proof.finite_if | proof.infinite_if)
+                settles = task.context.possible(proof.finite_if) or task.context.possible(proof.infinite_if)
                 if settles or (move.final and covered is not sp.true):
                     partials += (_Partial(solved.value, move.valid_if, ()),) * bool(move.parts)
                     return self._completed(task, solved, covered, tried, partials)

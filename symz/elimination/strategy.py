@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
 
@@ -18,7 +18,9 @@ from symz.core.problem import Axis
 from symz.elimination.factors import size
 from symz.elimination.moves import angles, cuts, finite, gaussian, kinks, linear, pooling, radial, single
 from symz.elimination.task import Move, Task, as_choice, is_line
-from symz.existence.several.comparison import Prover
+
+if TYPE_CHECKING:
+    from symz.existence.several.comparison import Prover
 
 _SHORT_AXIS, _LONG_AXIS = 12, 64
 _FEW_TERMS, _MANY_TERMS, _ALL_TERMS = 8, 128, 5000

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -21,8 +22,10 @@ from symz.core.steps import Proof, Solved, Step
 from symz.elimination.factors import Factor, product
 from symz.elimination.task import Move, Task
 from symz.elimination.wording import equations
-from symz.existence import one, several
-from symz.existence.several.comparison import Prover
+from symz.existence import one
+
+if TYPE_CHECKING:
+    from symz.existence.several.comparison import Prover
 
 Rule = Callable[[sp.Expr, Axis, Context], Solved | None]
 _PLAIN_FUNCTIONS = (sp.exp, sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.Abs)
@@ -62,6 +65,8 @@ def by_tails(task: Task, axis: Axis) -> Move | None:
 
 def by_criteria(task: Task, prover: Callable[[Task], Prover] | None, quick: bool = False) -> Move:
     """Judge a total over several axes by the direct criteria, or the `quick` ones, which may call on a `prover`."""
+    from symz.existence import several
+
     proof = several.decide(task.problem, task.context, prover and prover(task), quick=quick)
     return Move((), proof.steps, proof.finite_if, proof.infinite_if)
 
