@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.core.domains import Domain, OneHot, Simplex, States, Vector, coordinate_domain, state_count, states
+from symz.core.domains import Domain, OneHot, Simplex, States, Vector, as_set, coordinate_domain, state_count, states
 from symz.core.errors import BadInput
 from symz.core.problem import Axis, Choice, Problem
 from symz.core.steps import Step
@@ -115,7 +115,8 @@ def hull(domain: Domain) -> tuple[sp.Expr, sp.Expr, bool]:
         values = states(domain) or (sp.S.One, sp.S.Zero)
         return values[0], values[-1], True
     if not isinstance(domain, sp.Range):
-        return domain.inf, domain.sup, True
+        integers = as_set(coordinate_domain(domain))
+        return integers.inf, integers.sup, True
     if abs(domain.step) != 1:
         raise BadInput(
             f"An endless or symbolic range must have step 1: for {domain}, write the potential in its index."

@@ -180,6 +180,11 @@ def coordinate_domain(domain: Domain) -> Scalar:
     return domain.base if isinstance(domain, Power) else domain
 
 
+def size_of(domain: Domain) -> sp.Expr:
+    """The number of coordinates; a scalar domain has one."""
+    return domain.size if isinstance(domain, Vector) else sp.S.One
+
+
 def as_set(domain: Scalar) -> sp.Set:
     """A scalar domain as formulas see it, with named states as their numbers."""
     return sp.Range(len(domain.names)) if isinstance(domain, States) else domain

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import sympy as sp
 
-from symz.core.domains import Domain, OneHot, Power, Scalar, Simplex, States, coordinate_domain, state_count
+from symz.core.domains import Domain, OneHot, Power, Scalar, Simplex, States, coordinate_domain, size_of, state_count
 from symz.core.errors import TooLarge
 from symz.core.exact import substituted
 from symz.core.factors import Factor, Quadratic, Table
@@ -40,7 +40,7 @@ class Spec:
     @cached_property
     def sizes(self) -> dict[sp.IndexedBase, sp.Expr]:
         """The size of each vector that is declared as a whole."""
-        return {key: domain.size for key, domain in self.domains.items() if isinstance(key, sp.IndexedBase)}
+        return {key: size_of(domain) for key, domain in self.domains.items() if isinstance(key, sp.IndexedBase)}
 
     @cached_property
     def declared(self) -> tuple[sp.Expr, ...]:
@@ -66,20 +66,27 @@ class Spec:
         """The same model with vectors of known size written out as x[1], x[2], ..., in sums and products too."""
         domains: dict[Key, Domain] = {}
         for key, domain in self.domains.items():
-            if not (isinstance(key, sp.IndexedBase) and domain.size.is_Integer):
+            if key not in self.sizes or not self.sizes[key].is_Integer:
                 domains[key] = domain
-            elif domain.size > MOST_TERMS:
-                raise TooLarge(f"A vector of {domain.size} coordinates is past the limit of {MOST_TERMS:,}.")
             elif isinstance(domain, Power):
-                domains |= {key[k]: domain.base for k in range(1, domain.size + 1)}
+                domains |= dict.fromkeys(self.coordinates(key), domain.base)
             else:
-                domains[tuple(key[k] for k in range(1, domain.size + 1))] = domain
+                domains[self.coordinates(key)] = domain
         return Spec(tuple(written_out(f) if isinstance(f, sp.Expr) else f for f in self.factors), domains)
 
     @cached_property
     def variables(self) -> tuple[sp.Expr, ...]:
         """Each scalar variable, and each vector whose size is a symbol."""
         return self.expanded.declared
+
+    def coordinates(self, name: sp.Expr) -> tuple[sp.Expr, ...]:
+        """All the coordinates of a vector of known size; anything else stands for itself."""
+        size = self.sizes.get(name)
+        if size is None or not size.is_Integer:
+            return (name,)
+        if size > MOST_TERMS:
+            raise TooLarge(f"A vector of {size} coordinates is past the limit of {MOST_TERMS:,}.")
+        return tuple(name[k] for k in range(1, size + 1))
 
     def domain_of(self, variable: sp.Basic) -> Domain:
         """The values that one variable, coordinate or whole vector takes."""

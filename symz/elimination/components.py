@@ -6,17 +6,10 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symz.algebra import Context
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination.factors import Factor, product
 from symz.elimination.task import Task, listed, readable
-
-
-def separate(problem: Problem, context: Context, signed: bool = False) -> tuple[sp.Expr, list[Problem]]:
-    """A constant and problems on separate variables, whose totals multiply to that of `problem`."""
-    parts = [part.problem for part in components(Task(problem, context, signed))]
-    return sp.Mul(*(part.weight for part in parts if not part.variables)), [part for part in parts if part.variables]
 
 
 def components(task: Task) -> list[Task]:

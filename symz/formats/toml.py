@@ -22,7 +22,7 @@ from symz.formats.typed.parsing import ASSUMPTIONS, Conditional, Draft, read_for
 from symz.model import fixing
 from symz.model.display import families
 from symz.model.model import Model
-from symz.model.names import members, names_of
+from symz.model.names import names_of
 from symz.notation import source
 
 VERSION = 1
@@ -178,7 +178,7 @@ def dumps(model: Model, values: Mapping[Any, Any] | None = None) -> str:
 
     spec = model.spec
     names = names_of(spec)
-    variables = {getattr(name, "base", name).name for key in spec.domains for name in members(key)}
+    variables = {getattr(name, "base", name).name for name in spec.declared}
 
     def typed(value: Any) -> str:
         return source(value, variables)

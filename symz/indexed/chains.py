@@ -44,8 +44,7 @@ class Chain(NamedTuple):
 
 def chained(state: State, vector: sp.IndexedBase) -> State | None:
     domain = state.domains[vector]
-    chain = _chain_of(state, vector, domain.size) if isinstance(domain, Power) else None
-    if chain is None:
+    if not isinstance(domain, Power) or (chain := _chain_of(state, vector, domain.size)) is None:
         return None
     routes = (_by_transfer_matrix, _peeled, _potts_ring)
     return next(filter(None, (route(state, chain, domain.base, domain.size) for route in routes)), None)
@@ -108,8 +107,9 @@ def _potts_ring(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> Stat
     x, index = chain.vector, chain.index
     same = sp.KroneckerDelta(x[index], x[index + 1])
     equal, unequal = (chain.bond.xreplace({same: value}) for value in (sp.S.One, sp.S.Zero))
-    is_run = isinstance(base, sp.Range) and base.step == 1
-    if not is_run or chain.pins or chain.site != 1 or sp.Tuple(equal, unequal).has(index):
+    if not isinstance(base, sp.Range) or base.step != 1:
+        return None
+    if chain.pins or chain.site != 1 or sp.Tuple(equal, unequal).has(index):
         return None
     count = base.stop - base.start
     large, small = equal + (count - 1) * unequal, equal - unequal

@@ -11,6 +11,7 @@ from symz.algebra import Context, LogForm, log_form
 from symz.algebra.formula import multiplied_out
 from symz.algebra.signs import NEG, evident_signs
 from symz.algebra.standins import StandIns
+from symz.core.terms import coefficients
 
 Limit = tuple[sp.Symbol, sp.Expr, sp.Expr]
 
@@ -75,12 +76,11 @@ def summed(term: sp.Expr, limit: Limit, variables: Collection[sp.Basic]) -> sp.E
     index, low, high = limit
     if not term.has(index):
         return (high - low + 1) * term
-    groups: dict[sp.Expr, sp.Expr] = {}
+    monomials: list[sp.Expr] = []
     for part in _terms(term):
         mixed = any(f.has(index) and f.has(*variables) for f in sp.Mul.make_args(part))
-        for monomial in sp.Add.make_args(multiplied_out(part) if mixed else part):
-            constant, varying = monomial.as_independent(index, as_Add=False)
-            groups[varying] = groups.get(varying, sp.S.Zero) + constant
+        monomials += sp.Add.make_args(multiplied_out(part) if mixed else part)
+    groups = coefficients(monomials, index)
     return sp.Add(*(c * (sp.Sum(v, limit) if v.has(index) else high - low + 1) for v, c in groups.items()))
 
 

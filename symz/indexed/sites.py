@@ -10,7 +10,7 @@ import sympy as sp
 from symz.algebra import Context
 from symz.algebra.standins import StandIns
 from symz.core.axes import region
-from symz.core.domains import Domain, Power, Simplex, as_set
+from symz.core.domains import Domain, Power, Simplex, as_set, coordinate_domain
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination import total
@@ -35,7 +35,7 @@ def independent(state: State, vector: sp.IndexedBase) -> State | None:
     domain = state.domains[vector]
     if not isinstance(domain, Power):
         return None
-    alike = [v for v in state.vectors if isinstance(state.domains[v], Power) and state.domains[v].size == domain.size]
+    alike = [v for v in state.vectors if isinstance(state.domains[v], Power) and state.size(v) == domain.size]
     return _by_sites(state, alike) or (_by_sites(state, [vector]) if len(alike) > 1 else None)
 
 
@@ -43,7 +43,7 @@ def _by_sites(state: State, group: list[sp.IndexedBase]) -> State | None:
     if (site := site_of(state, group)) is None:
         return None
     index, _, size = site.limit
-    bases = {vector: state.domains[vector].base for vector in group}
+    bases = {vector: coordinate_domain(state.domains[vector]) for vector in group}
     domains = {vector[index]: base for vector, base in bases.items()}
     if (solved := site_total(state, site.body, domains)) is None:
         return None
@@ -98,7 +98,7 @@ def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
 
 def site_of(state: State, group: list[sp.IndexedBase]) -> Site | None:
     mine, rest = state.split(*group)
-    size, index = state.domains[group[0]].size, free_index(state, mine, group)
+    size, index = state.size(group[0]), free_index(state, mine, group)
     bodies = []
     for plate in mine:
         positions = {entry.indices[0] for vector in group for entry in entries(plate.body, vector)}

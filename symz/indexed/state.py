@@ -14,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, nonzero
 from symz.algebra.standins import StandIns
 from symz.core.axes import assumptions, inside
-from symz.core.domains import Domain, Power
+from symz.core.domains import Domain, Power, size_of
 from symz.core.quantified import Every
 from symz.core.spec import members
 from symz.core.steps import Proof, Step
@@ -65,6 +65,9 @@ class State:
         """What is known of the parameters and of the scalar variables."""
         scalars = {key: domain for key, domain in {**self.domains, **self.held}.items() if isinstance(key, sp.Symbol)}
         return Context().assuming(sp.And(self.assumed, *(inside(key, domain) for key, domain in scalars.items())))
+
+    def size(self, vector: sp.IndexedBase) -> sp.Expr:
+        return size_of(self.domains[vector])
 
     def around(self, expr: sp.Expr, names: StandIns) -> Context:
         """`context`, with the domain of each coordinate in `expr`, whose symbols are entered in `names`."""

@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.core.axes import MOST_LISTED
 from symz.core.derivation import Derivation
-from symz.core.domains import OneHot, Scalar, state_count, states
+from symz.core.domains import OneHot, Scalar, Simplex, state_count, states
 from symz.core.errors import Divergent, TooLarge, Undecided
 from symz.core.factors import Table
 from symz.core.quantified import VectorTotal
@@ -166,7 +166,8 @@ def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...
     steps = Deferred(lambda: _distinct([*whole.verdict.derivation, *mass.steps, last]))
     over = {name: masses.spec.domain_of(name) for name in kept}
     named = {*kept, *masses.given} if kept else set()
-    groups = {key: d for key, d in masses.spec.domains.items() if isinstance(key, tuple) and named >= set(key)}
+    vectors = {key: d for key, d in masses.spec.domains.items() if isinstance(d, OneHot | Simplex)}
+    groups = {key: domain for key, domain in vectors.items() if isinstance(key, tuple) and named >= set(key)}
     fails_if, given = whole.verdict.infinite_if | mass.infinite_if, masses.support(masses.given)
     return Result(label, expr, condition, Derivation(steps), over, fails_if, given, groups=groups)
 

@@ -14,6 +14,7 @@ from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
 from symz.core.spec import Spec, unknowns
 from symz.core.steps import Step
+from symz.core.terms import coefficients
 from symz.model import distribution
 from symz.model.indexing import presumed
 from symz.model.masses import Masses, masses_of
@@ -83,16 +84,14 @@ def _separated(spec: Spec, parameters: list[sp.Expr]) -> tuple[sp.Expr, dict[sp.
     if any(cut.has(*variables) and _has(cut, parameters) for cut in cuts):
         raise BadInput("This is not an exponential family: its support depends on a parameter.")
     translation = Translation(Spec(tuple(moving), spec.domains))
-    scales: dict[sp.Expr, sp.Expr] = {}
-    for term in sp.Add.make_args(multiplied_out(translation.log_weight())):
-        scale, statistic = term.as_independent(*variables, as_Add=False)
-        if _has(statistic, parameters):
-            raise BadInput(f"This was not found to be an exponential family: {text(statistic)} does not separate.")
-        if statistic.has(*variables):
-            scales[statistic] = scales.get(statistic, 0) + scale
+    scales = coefficients(sp.Add.make_args(multiplied_out(translation.log_weight())), *variables)
     base = translation.support() * sp.Mul(*(factor for factor in factors if factor not in moving))
     pairs: dict[sp.Expr, sp.Expr] = {}
     for statistic, scale in scales.items():
+        if _has(statistic, parameters):
+            raise BadInput(f"This was not found to be an exponential family: {text(statistic)} does not separate.")
+        if not statistic.has(*variables):
+            continue
         if not _has(scale, parameters):
             base *= sp.exp(scale * statistic)
             continue

@@ -20,12 +20,12 @@ from symz.core.domains import OneHot, Scalar, state_count, states
 from symz.core.errors import BadInput, ZeroMass
 from symz.core.estimate import Estimate, rounded
 from symz.core.exact import exact
-from symz.core.spec import Spec
+from symz.core.spec import Spec, members
 from symz.core.steps import Step
 from symz.model import fixing
 from symz.model.finite_routes import ELIMINATION, EXACT, At, numeric_network
 from symz.model.intake import factor
-from symz.model.names import in_names, members, names_of
+from symz.model.names import in_names, names_of
 from symz.model.result import Result
 from symz.model.verdicts import proper
 from symz.notation import Formula, text

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
@@ -40,14 +38,6 @@ def can_be_written_out(spec: Spec, asked: sp.Basic) -> bool:
 
 def has_long_vector(spec: Spec) -> bool:
     return any(size > MOST_WRITTEN_OUT for size in spec.sizes.values())
-
-
-def coordinates(spec: Spec, names: Iterable[sp.Basic]) -> tuple[sp.Basic, ...]:
-    """`names`, with each whole vector as its coordinates."""
-    found = []
-    for name in names:
-        found += [name[k + 1] for k in range(spec.sizes[name])] if name in spec.sizes else [name]
-    return tuple(found)
 
 
 def presumed(spec: Spec, asked: sp.Basic = sp.true) -> Boolean:

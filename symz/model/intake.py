@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symz.core.axes import hull
-from symz.core.domains import Domain, OneHot, Power, Simplex, Vector, scalar_domain, state_count
+from symz.core.domains import Domain, OneHot, Power, Simplex, Vector, scalar_domain, size_of, state_count
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
@@ -176,7 +176,7 @@ def _is_negative(expr: sp.Expr) -> bool:
 def _check_quadratics(spec: Spec) -> None:
     for form in (each for each in spec.factors if isinstance(each, Quadratic)):
         if form.vector in spec.domains:
-            size = spec.domains[form.vector].size
+            size = size_of(spec.domains[form.vector])
             if size != form.size:
                 raise BadInput(f"The precision matrix has {form.size} rows, but {form.vector} has {size} coordinates.")
         elif missing := set(form.variables) - set(spec.variables):

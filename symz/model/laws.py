@@ -16,6 +16,7 @@ from symz.core.axes import MOST_LISTED
 from symz.core.domains import Domain, Scalar, state_count, states
 from symz.core.problem import Axis
 from symz.core.spec import Spec
+from symz.core.terms import coefficients
 from symz.model.law import Law
 from symz.model.translate import Translation
 
@@ -79,10 +80,7 @@ def _statistics(weight: sp.Expr, x: sp.Symbol, context: Context) -> dict[sp.Expr
             terms += [part * sp.log(base) for part in sp.Add.make_args(multiplied_out(power))]
         else:
             terms.append(power * sp.log(base, evaluate=False))
-    found: dict[sp.Expr, sp.Expr] = {}
-    for term in terms:
-        scale, statistic = term.as_independent(x, as_Add=False)
-        found[statistic] = found.get(statistic, 0) + scale
+    found = coefficients(terms, x)
     return {statistic: scale for statistic, scale in found.items() if statistic.has(x) and scale != 0}
 
 

@@ -17,13 +17,12 @@ def verdict_of_likelihood(spec: Spec) -> Verdict | None:
     if not spec.is_sized or spec.is_finite or not all(isinstance(factor, sp.Expr) for factor in spec.factors):
         return None
     factors, domains = spec.expanded.factors, spec.expanded.domains
-    if sum(map(_length, factors)) <= _MANY or not all(isinstance(each, sp.Interval) for each in domains.values()):
-        return None
-    if spec.parameters:
+    axes = tuple(Axis(name, each.start, each.end) for name, each in domains.items() if isinstance(each, sp.Interval))
+    if sum(map(_length, factors)) <= _MANY or len(axes) < len(domains) or spec.parameters:
         return None
     from symz.existence.several import decide_product
 
-    proof = decide_product(factors, tuple(Axis(variable, each.start, each.end) for variable, each in domains.items()))
+    proof = decide_product(factors, axes)
     if sp.true not in (proof.finite_if, proof.infinite_if):
         return None
     return Verdict(proof.finite_if, proof.infinite_if, arguments=proof.steps, derivation=Derivation(proof.steps))

@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import sympy as sp
 from mpmath.libmp import NoConvergence
@@ -30,6 +30,7 @@ from symz.core.problem import Problem
 from symz.core.quantified import VectorTotal
 from symz.core.spec import Spec
 from symz.core.steps import Proof, Solved, Step
+from symz.core.terms import coefficients
 from symz.core.verdict import Verdict
 from symz.elimination.validity import validity, within
 from symz.model.indexing import stays_indexed
@@ -260,10 +261,7 @@ def _times(problem: Problem, factor: sp.Expr) -> Problem:
 
 def _terms(f: sp.Expr, variables: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
     """Terms that add up to `f`, one for each function of the variables."""
-    scales: dict[sp.Expr, Any] = {}
-    for term in sp.Add.make_args(multiplied_out(f) if sp.count_ops(f) < 40 else f):
-        scale, part = term.as_independent(*variables, as_Add=False)
-        scales[part] = scales.get(part, 0) + scale
+    scales = coefficients(sp.Add.make_args(multiplied_out(f) if sp.count_ops(f) < 40 else f), *variables)
     return list(itertools.starmap(sp.Mul, scales.items()))
 
 

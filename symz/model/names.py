@@ -42,7 +42,7 @@ def merged(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> S
     twins: dict[Any, dict[sp.Basic, None]] = {}
     for symbol in named_in(parts):
         twins.setdefault(symbol if isinstance(symbol, sp.Dummy) else symbol.name, {})[symbol] = None
-    swaps = {}
+    swaps: dict[sp.Basic, sp.Basic] = {}
     for group in twins.values():
         chosen = _one_of(list(group))
         swaps |= {twin: chosen for twin in group if twin != chosen}

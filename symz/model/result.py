@@ -112,9 +112,10 @@ class Result(ResultDisplay):
             each = substituted(as_set(coordinate_domain(domain)), point)
             if any(each.contains(value) is sp.false for value in values):
                 return True
-            is_whole = isinstance(domain, OneHot | Simplex) and domain.size.xreplace(point) == len(values)
-            if is_whole and (abs(sp.Add(*values) - domain.total.xreplace(point)) > SLACK) is sp.true:
-                return True
+            if isinstance(domain, OneHot | Simplex) and domain.size.xreplace(point) == len(values):
+                gap = sp.Add(*values) - domain.total.xreplace(point)
+                if gap.is_number and abs(gap) > SLACK:
+                    return True
         return False
 
     def _prepared(self, at: Mapping[Any, Any], later: tuple[sp.Expr, ...] = ()) -> tuple[sp.Expr, dict[Any, Any]]:
@@ -135,16 +136,16 @@ class Result(ResultDisplay):
             raise BadInput(f"This formula presumes {text(self.presumes)}. Ask again with at= for other values.")
         if fixing.with_values(self.given, point) is sp.false:
             raise BadInput(f"The given variables must lie in their domains: {text(self.given)}.")
-        condition = written_out(fixing.with_values(self.condition, point))
+        condition = _with_entries(self.condition, point)
         if condition is sp.true or unknowns(condition):
             return condition
         label, needs = text(self.label), text(self.condition)
-        if written_out(fixing.with_values(self.fails_if, point)) is sp.true:
+        if _with_entries(self.fails_if, point) is sp.true:
             raise Divergent(f"{label} does not exist at {text(point)}: it needs {needs}.")
         raise Undecided(f"{label} is known only for {needs}. Ask again with at= for this point.")
 
 
-def _with_entries(expr: sp.Expr, point: dict[Any, Any]) -> sp.Expr:
+def _with_entries(expr: sp.Basic, point: dict[Any, Any]) -> Any:
     """Matrices and totals over vectors can only be worked out once their sizes are in."""
     sizes = {name: value for name, value in point.items() if not isinstance(name, sp.Indexed)}
     entries = {substituted(name, sizes): value for name, value in point.items() if name not in sizes}

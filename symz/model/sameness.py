@@ -17,8 +17,8 @@ from symz.core.errors import BadInput, Undecided
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.spec import Spec
 from symz.model.entrywise import Entrywise, is_one, tolerance_of
-from symz.model.names import domain_with, factor_with, in_names, members, names_of
-from symz.model.translate import Translation, formula_of
+from symz.model.names import domain_with, factor_with, in_names, names_of
+from symz.model.translate import Translation, weight_of
 from symz.model.verdicts import proper
 from symz.tables.entries import Array, Listed
 from symz.tables.inference import no_mass
@@ -27,7 +27,7 @@ from symz.tables.network import Scope
 
 
 def rescaled(spec: Spec) -> Spec:
-    variables = [name for key in spec.domains for name in members(key)]
+    variables = list(spec.declared)
     arrays: dict[int, Array] = {}
 
     def scaled(factor: Factor) -> Factor:
@@ -128,8 +128,8 @@ def _proportional(one: Array, other: Array, test: Test) -> bool:
 
 def _same_formulas(one: Spec, other: Spec, condition: Any) -> bool | None:
     """True if the log of the ratio is free of the variables; False if it differs at two ordinary points."""
-    top, bottom = (sp.Mul(*(formula_of(each, spec) for each in spec.factors)) for spec in (one, other))
-    variables = [name for key in one.domains for name in members(key)]
+    top, bottom = weight_of(one), weight_of(other)
+    variables = list(one.declared)
     if _without_constants(top, variables) == _without_constants(bottom, variables):
         return True
     if not one.is_sized:

@@ -33,7 +33,7 @@ def smallest_factors(spec: Spec) -> list[tuple[Factor, tuple[sp.Expr, ...]]]:
         parts: dict[tuple[sp.Expr, ...], list[sp.Expr]] = {}
         for rate, body in (pair for part in _multiplicands(factor) for pair in split(part, place)):
             part = sp.Mul(*body) if rate is None else sp.exp(sp.Mul(*rate, *body))
-            held = {name for each in unknowns(part) for name in coordinates(spec, each) if name in place}
+            held = {name for each in unknowns(part) for name in spec.coordinates(each) if name in place}
             parts.setdefault(tuple(sorted(held, key=place.__getitem__)), []).append(part)
         found += [(sp.Mul(*alike), scope) for scope, alike in parts.items()]
     return found
@@ -48,13 +48,6 @@ def _multiplicands(formula: sp.Expr) -> Iterator[sp.Expr]:
             yield from map(indicator, sp.And.make_args(part.args[0].cond))
         else:
             yield part
-
-
-def coordinates(spec: Spec, name: sp.Expr) -> tuple[sp.Expr, ...]:
-    """A scalar itself, or all the coordinates of a vector of variables."""
-    if not (isinstance(name, sp.IndexedBase) and name in spec.domains and spec.is_sized):
-        return (name,)
-    return tuple(name[k] for k in range(1, spec.domains[name].size + 1))
 
 
 def maximal_cliques(graph: nx.Graph) -> list[tuple[sp.Expr, ...]]:

@@ -206,7 +206,7 @@ class StructureQuestions(ModelBase):
     def _named(self, variables: Any) -> Variables:
         if isinstance(variables, Iterable) and not isinstance(variables, str | sp.Expr):
             return tuple(dict.fromkeys(name for part in variables for name in self._named(part)))
-        return scopes.coordinates(self.spec, fixing.variable(self.spec, variables))
+        return self.spec.coordinates(fixing.variable(self.spec, variables))
 
     def _disjoint(self, *groups: Any) -> list[Variables]:
         named = [self._named(group) for group in groups]

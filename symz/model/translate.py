@@ -27,7 +27,7 @@ from symz.core.spec import Spec, domain_parts, members, written_out
 from symz.core.steps import Proof, Step
 from symz.indexed import State, collapse
 from symz.model import logarithm
-from symz.model.indexing import can_be_written_out, coordinates, has_long_vector, stays_indexed
+from symz.model.indexing import can_be_written_out, has_long_vector, stays_indexed
 from symz.model.names import domain_with
 from symz.model.symbols import Symbols
 from symz.notation import text
@@ -48,7 +48,8 @@ class Translation:
         self.spec, self._names, held = spec, StandIns(), tuple(held)
         collapsed = self._collapsed(asked, held)
         self.is_collapsed = collapsed is not None
-        self.state = state = collapsed or self._begun(spec.expanded, written_out(asked), coordinates(spec, held))
+        each_held = (coordinate for name in held for coordinate in spec.coordinates(name))
+        self.state = state = collapsed or self._begun(spec.expanded, written_out(asked), tuple(each_held))
         self._scalars = {name: domain for key, domain in state.domains.items() for name in members(key)}
         for name, domain in {**self._scalars, **state.held}.items():
             if isinstance(name, sp.Indexed):
@@ -171,7 +172,7 @@ class Translation:
         return own, sp.And(*bounds), cut
 
     def _pins_in_range(self) -> Boolean:
-        sizes = {v: self._start.domains[v].size for v in self._start.vectors}
+        sizes = {v: self._start.size(v) for v in self._start.vectors}
         pins = (name for name in self._scalars if isinstance(name, sp.Indexed) and name.base in sizes)
         return sp.And(*(nonnegative(p.indices[0] - 1) & nonnegative(sizes[p.base] - p.indices[0]) for p in pins))
 

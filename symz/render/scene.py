@@ -16,7 +16,7 @@ from symz.core.spec import Spec, written_out
 from symz.core.verdict import Verdict
 from symz.existence.one import decide
 from symz.model.model import Model
-from symz.model.translate import Translation, formula_of
+from symz.model.translate import Translation, weight_of
 from symz.notation import Formula
 from symz.render.answers import is_closed
 from symz.render.figures import Chances, Panel, Switches
@@ -106,7 +106,7 @@ def weights(model: Model) -> list[Panel]:
 
 
 def _weight(spec: Spec) -> sp.Expr:
-    return written_out(sp.Mul(*(formula_of(factor, spec) for factor in spec.factors)))
+    return written_out(weight_of(spec))
 
 
 def _inner_point(domain: Scalar) -> sp.Expr:

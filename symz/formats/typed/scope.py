@@ -9,11 +9,11 @@ import sympy as sp
 from lark import Token, Tree
 
 from symz.core.domains import Power, States
-from symz.core.spec import Spec
+from symz.core.spec import Spec, members
 from symz.formats.typed.mistakes import Mistake, Node
 from symz.formats.typed.syntax import is_a
 from symz.formats.typed.vocabulary import CONSTANTS, is_only_a_function, nearest_function
-from symz.model.names import members, names_of
+from symz.model.names import names_of
 from symz.notation.names import GREEK
 
 _NAMES = ("NAME", "QUOTED")

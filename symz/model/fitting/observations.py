@@ -13,7 +13,6 @@ from symz.core.errors import BadInput
 from symz.core.spec import Spec
 from symz.model import fixing
 from symz.model.result import contains
-from symz.model.scopes import coordinates
 from symz.tables.entries import Array
 
 
@@ -21,7 +20,7 @@ def columns_of(spec: Spec, data: Any) -> dict[sp.Expr, Array]:
     """Every variable's observations, which lie within its domain. Named states become their numbers."""
     columns: dict[sp.Expr, Any] = {}
     for key, column in _by_key(spec, data).items():
-        names = coordinates(spec, fixing.variable(spec, key))
+        names = spec.coordinates(fixing.variable(spec, key))
         array = _array(column)
         if array.size != len(array) * len(names):
             raise BadInput(f"The observations of {key} need {len(names)} number(s) each.")

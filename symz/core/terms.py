@@ -1,0 +1,16 @@
+"""Like terms, collected."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import sympy as sp
+
+
+def coefficients(terms: Iterable[sp.Expr], *variables: sp.Basic) -> dict[sp.Expr, sp.Expr]:
+    """The coefficient of each function of `variables` in a sum of `terms`. The constant stands under 1."""
+    found: dict[sp.Expr, sp.Expr] = {}
+    for term in terms:
+        scale, part = term.as_independent(*variables, as_Add=False)
+        found[part] = found.get(part, sp.S.Zero) + scale
+    return found
