@@ -90,11 +90,16 @@ def vanishing(problem: Problem, context: Context) -> tuple[Boolean, bool]:
         return not is_analytic and 0 in within(problem, context).signs(factor)
 
     doubtful = [f for f in sp.Mul.make_args(problem.weight) if evident_signs(f) & ZERO and may_vanish(f)]
-    alive = all_of(*map(nonzero, doubtful))
+    alive = all_of(*map(_alive, doubtful))
     found = attempt(lambda: somewhere(alive, problem, context), share=0.2) if doubtful else sp.true
     if found is not None:
         return ~found, True
     return any_of(*(zero(part) for factor in doubtful for part in _switches(factor, variables))), False
+
+
+def _alive(factor: sp.Expr) -> Boolean:
+    """That `factor` is not 0. A power of 0 is not, unless its exponent is positive."""
+    return any_of(_alive(factor.base), nonpositive(factor.exp)) if factor.is_Pow else nonzero(factor)
 
 
 def _switches(factor: sp.Expr, variables: set[sp.Symbol]) -> Iterator[sp.Expr]:
@@ -176,11 +181,21 @@ def _negative_when(problem: Problem, inner: Callable[[], Context]) -> Iterator[B
         elif isinstance(base, sp.beta | sp.RisingFactorial | sp.binomial):
             yield any_of(*(nonpositive(part) for part, _ in positive_when(base)))
         elif not power.is_number:
-            yield negative(base) & (negative((-1) ** power) if power.is_integer else sp.true)
+            yield negative(base) & (_odd_when(power, problem) if power.is_integer else sp.true)
         else:
             doubtful.append(factor)
     if doubtful:
         yield negative(sp.Mul(*doubtful))
+
+
+def _odd_when(power: sp.Expr, problem: Problem) -> Boolean:
+    """That an integer `power` is odd. One that alternates along an axis is odd somewhere on any two points."""
+    for axis in () if problem.weight.has(*KINKS) else problem.axes:
+        k, ends = axis.variable, (axis.low, axis.high)
+        if axis.discrete and not ((power - k).has(k) and (power + k).has(k)) and all(end.is_finite for end in ends):
+            alone = min((power.subs(k, end) for end in ends), key=lambda value: not value.is_number)
+            return positive(axis.high - axis.low) | negative((-1) ** alone)
+    return negative((-1) ** power)
 
 
 def _each_term_positive(weight: sp.Expr, variables: frozenset[sp.Symbol], context: Context) -> Boolean:
