@@ -51,8 +51,9 @@ _SPELLINGS: dict[Any, Callable[..., Any]] = {
         2 ** (n / 2) * _gamma(n / 2 + 1) * (2 / sp.pi) ** ((1 - sp.cos(sp.pi * n, evaluate=False)) / 4)
     ),
     sp.catalan: lambda n: _gamma(2 * n + 1) / (_gamma(n + 1) * _gamma(n + 2)),
-    sp.harmonic: lambda n, m=1: (
-        sp.digamma(n + 1, evaluate=False) + sp.EulerGamma if m == 1 else sp.zeta(m) - sp.zeta(m, n + 1, evaluate=False)
+    sp.harmonic: lambda n, m=1: sp.Piecewise(
+        (sp.digamma(n + 1, evaluate=False) + sp.EulerGamma, sp.Eq(m, 1)),
+        (sp.zeta(m) - sp.zeta(m, n + 1, evaluate=False), True),
     ),
     sp.polygamma: lambda n, x: sp.digamma(x, evaluate=False) if n == 0 else sp.polygamma(n, x, evaluate=False),
     sp.tan: lambda x: sp.sin(x) / sp.cos(x),
