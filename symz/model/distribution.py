@@ -38,8 +38,12 @@ NOT_SMOOTH = (sp.Piecewise, sp.Integral, sp.Abs, VectorTotal)
 
 def partition(masses: Masses) -> Result:
     found = masses.partition(last_resort=True)
-    verdict = found.verdict
-    return Result("Z", found.value, verdict.finite_if, verdict.derivation, fails_if=verdict.infinite_if)
+    verdict, value = found.verdict, found.value
+    if isinstance(value, sp.Piecewise) and value.args[-1].expr is sp.nan:
+        # No formula stands for the open cases, which the condition leaves out anyway.
+        *cases, (last, _), _ = value.args
+        value = sp.Piecewise(*cases, (last, True))
+    return Result("Z", value, verdict.finite_if, verdict.derivation, fails_if=verdict.infinite_if)
 
 
 def density(masses: Masses) -> Result:

@@ -108,7 +108,9 @@ class Result(ResultDisplay):
     def _is_outside(self, point: dict[Any, Any]) -> bool:
         """Whether the values of the variables, as far as they are given, lie outside their domains."""
         for key, domain in {**self.over, **self.groups}.items():
-            values = [x for name, x in point.items() if name in members(key) or getattr(name, "base", None) == key]
+            is_vector = isinstance(key, sp.IndexedBase)
+            names = [name for name in point if getattr(name, "base", None) == key] if is_vector else members(key)
+            values = [point[name] for name in names if name in point]
             each = substituted(as_set(coordinate_domain(domain)), point)
             if any(each.contains(value) is sp.false for value in values):
                 return True

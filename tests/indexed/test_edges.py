@@ -110,3 +110,8 @@ def test_a_density_is_zero_off_its_vector_domain():
     assert float(Model(exp(TOTAL), {s: symz.Binary(n)}).density().evaluate({n: 2, s: [2, 0]})) == 0
     density = Model(1, {(x, a, J): Simplex(3)}).density()
     assert density([0.2, 0.9], 0.3, 0.5).tolist() == [2, 0]
+
+
+def test_an_open_case_does_not_clutter_the_formula():
+    found = z(a**TOTAL * (1 - a) ** (n - TOTAL), {s: symz.Binary(n)})
+    assert (found.expr, found.fails_if) == (1, False)
