@@ -18,7 +18,7 @@ from sympy.logic.boolalg import Boolean
 from sympy.polys.polyerrors import BasePolynomialError
 
 from symz import elimination
-from symz.algebra import Context, attempt, log_form
+from symz.algebra import Context, attempt, log_form, nonzero, zero
 from symz.algebra.formula import multiplied_out
 from symz.algebra.kinks import KINKS
 from symz.closed import tidy
@@ -166,10 +166,12 @@ class Masses:
         around = within(problem, context)
 
         def absolute(term: sp.Expr) -> Proof:
-            size = sp.Mul(
-                *(around.apply(sp.Abs(part)) for part in sp.Mul.make_args(term) if part.has(*problem.variables))
-            )
-            return elimination.prove(_times(problem, size), context) if size != 1 else Proof(sp.true)
+            scale, shape = term.as_independent(*problem.variables, as_Add=False)
+            size = sp.Mul(*(around.apply(sp.Abs(part)) for part in sp.Mul.make_args(shape)))
+            found = elimination.prove(_times(problem, size), context) if size != 1 else Proof(sp.true)
+            # Where its coefficient is 0, a term has no mass, whatever its shape.
+            finite_if = found.finite_if if context.possible(found.finite_if) else zero(scale)
+            return Proof(finite_if, found.infinite_if & nonzero(scale), found.steps)
 
         terms = _terms(inner, problem.variables)
         proof = Proof.of_sum(*map(absolute, terms))
@@ -189,7 +191,8 @@ class Masses:
         steps = (*(step for step in proof.steps if step.shows), *(step for part in parts for step in part.proof.steps))
         mass = self._mass(translation, sp.Add(*(part.value for part in parts)), steps)
         return mass._replace(
-            finite_if=mass.finite_if & translation.outward(finite & requires), infinite_if=translation.outward(infinite)
+            finite_if=mass.finite_if & translation.outward(finite & requires),
+            infinite_if=mass.finite_if & translation.outward(infinite),
         )
 
     def tidied(

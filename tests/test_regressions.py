@@ -1,0 +1,163 @@
+"""Answers that were once wrong, each against a value worked out by another route."""
+
+import math
+
+import mpmath
+import pytest
+import sympy as sp
+
+import symz
+
+x, a, b, h = sp.symbols("x a b h")
+i, j, n = sp.symbols("i j n", integer=True, positive=True)
+s, d, W = (sp.IndexedBase(name) for name in ("s", "d", "W"))
+SLOW = {"timeout": 60}
+
+
+def total(term):
+    return sp.Sum(term, (i, 1, n))
+
+
+def product(term):
+    return sp.Product(term, (i, 1, n))
+
+
+def value(result, at):
+    return float(result.evaluate(at))
+
+
+def test_symmetric_dirichlet_needs_a_positive_shape():
+    verdict = symz.Model(product(s[i] ** (a - 1)), over={s: symz.Simplex(n)}).normalizability(**SLOW)
+    for size, shape, finite in [(3, 1, True), (3, 0, False), (2, -1, False)]:
+        point = {n: size, a: shape}
+        assert (verdict.finite_if.subs(point), verdict.infinite_if.subs(point)) == (finite, not finite)
+    # A simplex of one coordinate is a point.
+    assert not verdict.infinite_if.subs({n: 1, a: -1})
+
+
+@pytest.mark.parametrize("weight", [total(s[i]), 1 + a * sp.Product(s[i], (i, 1, n))])
+def test_a_total_of_variables_is_no_parameter(weight):
+    with pytest.raises(symz.Undecided):
+        symz.Model(weight, over={s: symz.Spins(n)}).partition(**SLOW)
+
+
+def test_a_constraint_on_the_count_keeps_the_named_coordinates():
+    # Of the pairs among four sites, three hold site 1; site 2 is in one of those, and in two of the others.
+    model = symz.Model(sp.KroneckerDelta(total(s[i]), 2) * sp.exp(h * s[1]), over={s: symz.Binary(n)})
+    assert value(model.partition(**SLOW), {n: 4, h: 1}) == pytest.approx(3 * math.e + 3)
+    chance = model.probability(sp.Eq(s[2], 1), **SLOW)
+    assert value(chance, {n: 4, h: 1}) == pytest.approx((math.e + 2) / (3 * math.e + 3))
+
+
+@pytest.mark.parametrize(
+    ("rate", "tamed", "wild"),
+    [(a, {n: 1, a: -1}, {n: 2, a: -1}), (d[i], {n: 2, d: [-1, 1]}, {n: 2, d: [1, -1]})],
+)
+def test_a_site_tamed_by_another_factor_shows_no_divergence(rate, tamed, wild):
+    model = symz.Model(sp.exp(-total(rate * s[i] ** 2) - 2 * s[1] ** 2), over={s: symz.Reals**n})
+    assert model.normalizability(at=tamed, **SLOW).outcome == "exists"
+    with pytest.raises(symz.Undecided):
+        model.partition(**SLOW).evaluate(tamed)
+    with pytest.raises(symz.Divergent):
+        model.partition(**SLOW).evaluate(wild)
+
+
+def test_a_power_of_an_empty_interval_has_no_mass():
+    model = symz.Model(product(s[i]), over={s: symz.Power(sp.Interval(0, a), n)})
+    assert value(model.partition(**SLOW), {n: 2, a: 2}) == 4
+    assert not model.partition(**SLOW).condition.subs({n: 2, a: -1})
+    assert model.partition(at={n: 2, a: -1}, **SLOW).expr == 0
+
+
+def test_a_zero_constant_beats_divergent_sites():
+    model, point = symz.Model(product(a * sp.exp(-a * s[i])), over={s: symz.PositiveReals**n}), {n: 2, a: 0}
+    assert not model.normalizability(**SLOW).infinite_if.subs(point)
+    assert model.normalizability(at=point, **SLOW).outcome == "zero"
+
+
+def test_a_mean_fails_only_where_its_derivation_applies():
+    # With one site, the difference is 0.
+    mean = symz.Model(product((1 + s[i] ** 2) ** -a), over={s: symz.Reals**n}).expectation(s[1] - s[n], **SLOW)
+    with pytest.raises(symz.Undecided):
+        mean.evaluate({n: 1, a: 1})
+
+
+def test_products_over_an_index_evaluate():
+    model = symz.Model(sp.exp(-total((i - a) * s[i])), over={s: symz.PositiveReals**n})
+    assert value(model.partition(**SLOW), {n: 3, a: 0}) == pytest.approx(1 / 6)
+    assert value(model.expectation(total(s[i]), **SLOW), {n: 3, a: 0}) == pytest.approx(1 + 1 / 2 + 1 / 3)
+
+
+def test_a_value_for_an_index_spares_the_conditions_that_bind_it():
+    mean = symz.Model(product(s[i] ** (d[i] - 1)), over={s: symz.Simplex(n)}).expectation(s[i], **SLOW)
+    assert value(mean, {n: 2, i: 1, d: [3, 1]}) == 3 / 4
+    with pytest.raises(symz.Divergent):
+        mean.evaluate({n: 2, i: 1, d: [3, -2]})
+
+
+def test_a_chain_of_one_site_has_no_links():
+    chain = symz.Model(sp.exp(b * sp.Sum(s[i] * s[i + 1], (i, 1, n - 1))), over={s: symz.Spins(n)})
+    assert float(chain.log_partition(at={n: 1, b: 1}, **SLOW)) == pytest.approx(math.log(2))
+
+
+def test_an_array_that_became_a_matrix_takes_its_values():
+    form = sp.Sum(W[i, j] * s[i] * s[j], (i, 1, n), (j, 1, n))
+    z = symz.Model(sp.exp(-form / 2), over={s: symz.Reals**n}).partition(**SLOW)
+    assert value(z, {n: 2, W: [[2, 1], [1, 1]]}) == pytest.approx(2 * math.pi)
+
+
+def test_a_parameter_that_evidence_removes_still_takes_a_value():
+    model = symz.parse("exp(-(x - a k)^2/2)", over="k in {0,1}, x in R").given({"k": 0})
+    assert float(model.log_partition(at={a: 2}, **SLOW)) == pytest.approx(math.log(2 * math.pi) / 2)
+
+
+@pytest.mark.parametrize(
+    ("weight", "over", "entropy"),
+    [
+        ("max(0, 1 - |x|/a)", "x in R", 1 / 2 + math.log(5 / 2)),
+        ("Heaviside(a - x)", "x in 0..oo", math.log(3)),
+        ("Heaviside(x) Heaviside(a - x)", "x in R", math.log(5 / 2)),
+    ],
+)
+def test_entropy_of_a_weight_that_is_cut_off(weight, over, entropy):
+    assert value(symz.parse(weight, over=over).entropy(**SLOW), {a: 2.5}) == pytest.approx(entropy)
+
+
+def test_a_sum_of_powers_evaluates_at_the_harmonic_one():
+    assert value(symz.parse("k^a", over="k in 1..n").partition(**SLOW), {a: -1, n: 5}) == pytest.approx(137 / 60)
+
+
+@pytest.mark.parametrize(
+    ("weight", "over"), [("sin(a x)^2 exp(-x)", "x > 0"), ("x a^x", "x in 0..oo"), ("a^x / x!", "x in 1..oo")]
+)
+def test_a_parameter_that_switches_the_weight_off_leaves_no_mean(weight, over):
+    model = symz.parse(weight, over=over)
+    assert model.normalizability(**SLOW).zero_if.subs(a, 0)
+    assert model.normalizability(at={a: 0}, **SLOW).outcome == "zero"
+    assert not model.expectation(x, **SLOW).condition.subs(a, 0)
+
+
+def test_a_zero_multiple_of_a_wild_function_has_a_mean():
+    spread = symz.parse("1/(1 + x^2)", over="x in R").variance(a * x, **SLOW)
+    assert value(spread, {a: 0}) == 0
+    with pytest.raises(symz.Divergent):
+        spread.evaluate({a: 2})
+
+
+def test_a_mixture_evaluates_whatever_its_condition_says_of_other_weights():
+    z = symz.parse("b exp(-x^2/2) + (1 - b) exp(-a |x|)", over="x in R").partition(**SLOW)
+    assert value(z, {b: 0.5, a: 1}) == pytest.approx(math.sqrt(2 * math.pi) / 2 + 1)
+
+
+def test_a_binomial_weight_asks_only_for_a_probability():
+    mean = symz.parse("binomial(m, x) a^x (1 - a)^(m - x)", over="x in 0..m").expectation(x, **SLOW)
+    (m,) = mean.expr.free_symbols - {a}
+    assert mean.expr == a * m
+    assert mean.condition.subs(m, 3).as_set() == sp.Interval(0, 1)
+    assert not mean.condition.has(x)
+
+
+def test_a_tail_probability_beside_a_special_function():
+    chance = symz.parse("sqrt(x)/(exp(x - a) + 1)", over="x > 0").probability(x <= 2, **SLOW)
+    part, whole = (mpmath.quad(lambda t: t**0.5 / (mpmath.exp(t - 2) + 1), ends) for ends in ([0, 2], [0, 2, 80]))
+    assert value(chance, {a: 2}) == pytest.approx(float(part / whole))
