@@ -14,7 +14,7 @@ from symz.closed.faces import formula_on, is_face
 from symz.closed.reading.terms import in_order, is_natural, size
 from symz.closed.rules import Stage, rules
 from symz.closed.site import Fork, Found, Site
-from symz.core.steps import Step
+from symz.core.steps import Proof, Step
 
 # How many totals may turn out to have no formula below one that is this many rules deep.
 PATIENCE = (36, 14, 8, 5, 3, 2, 1, 1)
@@ -103,8 +103,8 @@ def on_case(site: Site, case: Boolean) -> Site:
 
 def restricted(found: Found, case: Boolean) -> Found:
     """An answer that was found under `case`, with its claims limited to that case."""
-    steps = tuple(replace(step, requires=sp.And(case, step.requires)) for step in found.steps)
-    return Found(found.value, sp.And(case, found.finite_if), sp.And(case, found.infinite_if), steps, sharp=False)
+    proof = Proof(found.finite_if, found.infinite_if, found.steps).under(case)
+    return Found(found.value, proof.finite_if, proof.infinite_if, proof.steps, sharp=False)
 
 
 def by_cases(cases: Sequence[tuple[Boolean, Found | None]], context: Context) -> Found | None:

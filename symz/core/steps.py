@@ -54,6 +54,13 @@ class Proof:
     infinite_if: Boolean = sp.false
     steps: tuple[Step, ...] = ()
 
+    def under(self, condition: Boolean) -> Proof:
+        """A proof that was made assuming `condition`, with that condition stated."""
+        if condition is sp.true:
+            return self
+        steps = tuple(replace(step, requires=all_of(condition, step.requires)) for step in self.steps)
+        return Proof(all_of(condition, self.finite_if), all_of(condition, self.infinite_if), steps)
+
     @staticmethod
     def of_sum(*parts: Proof) -> Proof:
         """A sum of non-negative parts is finite exactly when each part is."""

@@ -16,7 +16,7 @@ from symz.elimination.factors import size
 from symz.elimination.search import Search, cautiously
 from symz.elimination.strategy import Goal
 from symz.elimination.task import Task, readable
-from symz.elimination.wording import equations, once_each, restricted
+from symz.elimination.wording import equations, once_each
 
 _NUMERIC_EFFORT, _LONGEST_TIDIED = 16, 1500
 
@@ -65,7 +65,7 @@ def total(
         proof = Proof(sp.true, sp.false, tuple(step for step in proof.steps if step.shows != "infinite"))
     elif not context.covered_by(proof.finite_if, proof.infinite_if):
         rest = ~proof.finite_if & ~proof.infinite_if
-        more = restricted(rest, prove(problem, context.assuming(rest)))
+        more = prove(problem, context.assuming(rest)).under(rest)
         value, steps = search.on_faces(task, value, more.finite_if)
         proof = Proof(
             proof.finite_if | more.finite_if, proof.infinite_if | more.infinite_if, proof.steps + more.steps + steps

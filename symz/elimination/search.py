@@ -24,7 +24,7 @@ from symz.core.steps import Proof, Solved, Step
 from symz.elimination.components import components, multiplied
 from symz.elimination.strategy import Goal, Option, strategy
 from symz.elimination.task import Move, Task
-from symz.elimination.wording import equations, restricted, with_setting
+from symz.elimination.wording import equations, with_setting
 
 if TYPE_CHECKING:
     from symz.existence.several.comparison import Prover
@@ -74,7 +74,7 @@ class Search:
         regions = _regions(task, region)
         found = [(self.run(task.assuming(face)), face) for face in regions if face.has(sp.Eq)]
         found = [(solved, face) for solved, face in found if solved.proof.finite_if is not sp.false]
-        steps = tuple(step for solved, face in found for step in restricted(face, solved.proof).steps)
+        steps = tuple(step for solved, face in found for step in solved.proof.under(face).steps)
         return _piecewise([*((solved.value, face) for solved, face in found), (value, sp.true)]), steps
 
     def _prover(self, task: Task) -> Prover:
@@ -151,7 +151,7 @@ class Search:
             results.append(self._explore(child))
             if results[-1].proof.infinite_if is sp.true:
                 break
-        proof = restricted(move.valid_if, Proof.of_sum(*(result.proof for result in results)))
+        proof = Proof.of_sum(*(result.proof for result in results)).under(move.valid_if)
         steps = move.steps + tuple(with_setting(step, task, move) for step in proof.steps)
         proof = Proof(proof.finite_if, move.infinite_if | proof.infinite_if, steps)
         return Solved(sp.Add(*(result.value for result in results)), proof)
@@ -169,7 +169,7 @@ class Search:
                 found = self._pursue(narrower, tried, partials)
             else:
                 found = self._explore(narrower)
-            proofs.append(restricted(case, found.proof))
+            proofs.append(found.proof.under(case))
             if found.proof.infinite_if is not sp.true:
                 pieces.append((found.value, case))
         return Solved(_piecewise(pieces), Proof.of_cases(*((sp.true, proof) for proof in proofs)))

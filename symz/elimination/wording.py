@@ -6,20 +6,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
-from symz.core.steps import Proof, Step
+from symz.core.steps import Step
 from symz.elimination.task import Move, Task
 
 _MOST_NAMED = 4
-
-
-def restricted(condition: Boolean, proof: Proof) -> Proof:
-    """A proof that was made under `condition`, with that condition stated."""
-    if condition is sp.true:
-        return proof
-    steps = tuple(replace(step, requires=condition & step.requires) for step in proof.steps)
-    return Proof(condition & proof.finite_if, condition & proof.infinite_if, steps)
 
 
 def with_setting(step: Step, task: Task, move: Move) -> Step:

@@ -53,7 +53,7 @@ class Univariate:
 
         def excess(x: Any) -> tuple[Any, Any]:
             """A rising function of x that is 0 at the quantile, and its error."""
-            tail = self._tail(sp.Rational(*libmp.to_rational(mp.convert(x)._mpf_)), is_upper)
+            tail = self._tail(sp.Rational(*map(int, libmp.to_rational(mp.convert(x)._mpf_))), is_upper)
             ratio = tail.value / target
             # Like a logarithm far from 1, which makes tails nearly straight; finite at 0, for the secant.
             return (-1 if is_upper else 1) * mp.asinh((ratio - 1) * 8) / 8, tail.error / max(target, tail.value)

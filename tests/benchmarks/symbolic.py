@@ -98,9 +98,8 @@ def closed_forms():
         times[name] = [timed_if_closed(solver, total) for total in TOTALS]
     if shutil.which("maxima"):
         times["Maxima"] = [by_maxima(*total) for total in TOTALS]
-    print(
-        f"| Closed forms | Solved of {len(TOTALS)} | Median, ms | Time over symz's, where both solve |\n|---|--:|--:|--:|"
-    )
+    print(f"| Closed forms | Solved of {len(TOTALS)} | Median, ms | Time over symz's, where both solve |")
+    print("|---|--:|--:|--:|")
     for name, column in times.items():
         ratios = [theirs / ours for theirs, ours in zip(column, times["symz"], strict=True) if theirs and ours]
         solved = [taken for taken in column if taken]

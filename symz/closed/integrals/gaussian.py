@@ -34,14 +34,17 @@ def gaussian(site: Site) -> Found | None:
         side * site.at(antiderivative, end) for side, end in zip((-1, 1), site.ends, strict=True) if not end.is_infinite
     ]
     value = form.scale * sp.Add(multiple * exp_of(peak) * _area(site, a, centre), *ends)
-    says = "A Gaussian with exponent {exponent} has area {area}"
+    says = "Substituting {t} = {scaled} leaves the integral of {bell}, whose total over the line is {root}"
     says += "." if is_whole else "; the error function gives the share that lies in the range."
     says += " Integration by parts lowers the polynomial to a constant." if len(polynomial) > 1 else ""
     decays = Need(positive(a), "The exponent does not fall in both tails, so the weight does not decay.")
     square = -a * (x - centre) ** 2
     if not is_whole and site.sign(a) < 0:
         says = "The exponent {exponent} curves upward, so the antiderivative is the imaginary error function."
-    found = site.found("gaussian", says, value, [decays] * is_whole, exponent=square, area=sp.sqrt(sp.pi / a))
+    taken = {symbol.name for symbol in site.weight.free_symbols}
+    t = sp.Symbol(next((name for name in "tuvw" if name not in taken), "t'"))
+    names = {"t": t, "scaled": sp.sqrt(a) * (x - centre), "bell": sp.exp(-(t**2)), "root": sp.sqrt(sp.pi)}
+    found = site.found("gaussian", says, value, [decays] * is_whole, exponent=square, **names)
     if b == 0 or found.finite_if is sp.false:
         return found
     after = site.axis.total(replace(form, exponent={}, offset=peak + square).weight)

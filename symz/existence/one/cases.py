@@ -16,6 +16,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonnegative, nonpositive, nonzero, positive, zero
 from symz.algebra.relations import primitive
+from symz.core.logic import all_of
 from symz.existence.one.roots import Root
 
 R = TypeVar("R")
@@ -55,7 +56,7 @@ class Case:
 
     @property
     def condition(self) -> Boolean:
-        return joined(sp.And, [_RELATIONS[signs](value) for value, signs in self._chosen.items()])
+        return all_of(*(_RELATIONS[signs](value) for value, signs in self._chosen.items()))
 
     def sign(self, value: sp.Expr) -> int:
         return self._group(value, ((1,), (-1,), (0,)))[0]
@@ -161,11 +162,6 @@ class Case:
         branch._chosen = self._chosen | {key: tuple(sorted(-sign if turned else sign for sign in signs))}
         branch._memory = dict(self._memory)
         return branch
-
-
-def joined(connective: Any, conditions: list[Boolean]) -> Boolean:
-    """Spares SymPy's normalization, which is slow, where there is nothing to join."""
-    return connective(*conditions) if len(conditions) > 1 else conditions[0] if conditions else connective.identity
 
 
 def explore(work: Callable[[Case], R], context: Context) -> list[tuple[Case, R | None]]:

@@ -10,8 +10,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra.signs import NEG, POS, evident_signs
+from symz.core.logic import any_of
 from symz.core.steps import Proof, Step
-from symz.existence.one.cases import joined
 from symz.existence.one.expansion import Approach
 from symz.existence.one.line import separated
 from symz.existence.one.scale import Monomial, exponential
@@ -105,7 +105,7 @@ def steps(findings: Iterable[tuple[Finding, Boolean]], weight: sp.Expr) -> list[
     for finding, condition in findings:
         if finding.finite is not None:
             groups.setdefault(finding, []).append(condition)
-    return [_step(finding, joined(sp.Or, conditions), weight) for finding, conditions in groups.items()]
+    return [_step(finding, any_of(*conditions), weight) for finding, conditions in groups.items()]
 
 
 def _step(finding: Finding, requires: Boolean, weight: sp.Expr) -> Step:

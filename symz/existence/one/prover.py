@@ -13,10 +13,11 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt, nonzero, zero
+from symz.core.logic import any_of
 from symz.core.problem import Axis
 from symz.core.steps import Proof, Step
 from symz.existence.one import findings, lattice, singular, zeros
-from symz.existence.one.cases import Case, Open, explore, joined
+from symz.existence.one.cases import Case, Open, explore
 from symz.existence.one.circle import without_phase_shift
 from symz.existence.one.cuts import innermost_kink
 from symz.existence.one.ends import examine, is_integrable
@@ -127,7 +128,7 @@ def _proof(search: Search, weight: sp.Expr, context: Context) -> Proof:
 
     def where(finite: bool) -> Boolean:
         conditions = [when for found, when in settled if all(finding.finite for finding in found) == finite]
-        return sp.true if len(conditions) == len(results) else joined(sp.Or, conditions)
+        return sp.true if len(conditions) == len(results) else any_of(*conditions)
 
     steps = findings.steps(((finding, when) for found, when in settled for finding in found), weight)
     return Proof(where(True), where(False), tuple(steps))
