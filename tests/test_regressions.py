@@ -161,3 +161,10 @@ def test_a_tail_probability_beside_a_special_function():
     chance = symz.parse("sqrt(x)/(exp(x - a) + 1)", over="x > 0").probability(x <= 2, **SLOW)
     part, whole = (mpmath.quad(lambda t: t**0.5 / (mpmath.exp(t - 2) + 1), ends) for ends in ([0, 2], [0, 2, 80]))
     assert value(chance, {a: 2}) == pytest.approx(float(part / whole))
+
+
+def test_a_standing_total_with_nested_sums_evaluates():
+    # The exponent is h (2 s[1] + s[2]).
+    weight = sp.exp(h * sp.Sum(s[j], (j, 1, i), (i, 1, n)))
+    z = symz.Model(weight, over={s: symz.Binary(n)}).partition(**SLOW)
+    assert value(z, {n: 2, h: 1}) == pytest.approx((1 + math.e**2) * (1 + math.e))

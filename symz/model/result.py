@@ -152,7 +152,9 @@ def _with_entries(expr: sp.Basic, point: dict[Any, Any]) -> Any:
     sizes = {name: value for name, value in point.items() if not isinstance(name, sp.Indexed)}
     entries = {substituted(name, sizes): value for name, value in point.items() if name not in sizes}
     waiting = VectorTotal | sp.Determinant | sp.Trace
-    expr = substituted(expr, sizes).replace(lambda node: isinstance(node, waiting), lambda node: node.doit())
+    expr = written_out(substituted(expr, sizes)).replace(
+        lambda node: isinstance(node, waiting), lambda node: node.doit()
+    )
     return fixing.with_values(written_out(expr), sizes | entries)
 
 
