@@ -24,7 +24,7 @@ def exact(value: Any) -> Any:
     try:
         expr = sp.sympify(value, strict=True)
     except sp.SympifyError:
-        hint = " Typed maths goes through symz.parse." if isinstance(value, str) else ""
+        hint = " Text is never evaluated; symz.parse reads a typed model." if isinstance(value, str) else ""
         raise BadInput(f"Expected a number or a SymPy expression, not {type(value).__name__}.{hint}") from None
     floats = expr.atoms(sp.Float)
     return relabelled(expr, {number: _decimal(number) for number in floats}) if floats else expr

@@ -62,7 +62,7 @@ def by_sympy(weight, variable, low, high):
 
 
 def by_maxima(weight, variable, low, high):
-    """Seconds inside Maxima, after the same warm-up; None if it finds no closed form."""
+    """Seconds inside Maxima, whose clock is coarse, as the mean of 50 runs; None if it finds no closed form."""
 
     def command(weight, variable, low, high):
         call = f"({weight}, {variable}, {low}, {high})".replace("-oo", "minf").replace("oo", "inf")
@@ -71,17 +71,15 @@ def by_maxima(weight, variable, low, high):
 
     warm = "".join(f"errcatch({command(*total)})$" for total in WARM_UP)
     script = f"""display2d: false$ load(simplify_sum)$ assume(a > 0, b > 0)$ declare([a, b], noninteger)$ {warm}
-        t: elapsed_real_time()$ z: {command(weight, variable, low, high)}$ t: elapsed_real_time() - t$
+        t: elapsed_real_time()$ thru 50 do z: {command(weight, variable, low, high)}$ t: (elapsed_real_time() - t)/50$
         if freeof(nounify(integrate), nounify(sum), nounify(limit), z) then print("took", t)$"""
     try:
         run = subprocess.run(
-            ["maxima", "--very-quiet", f"--batch-string={script}"], capture_output=True, text=True, timeout=20, input=""
+            ["maxima", "--very-quiet", f"--batch-string={script}"], capture_output=True, text=True, timeout=60, input=""
         )
     except subprocess.TimeoutExpired:
         return None
-    return next(
-        (max(float(line.split()[1]), 1e-3) for line in run.stdout.splitlines() if line.startswith("took")), None
-    )
+    return next((float(line.split()[1]) for line in run.stdout.splitlines() if line.startswith("took")), None)
 
 
 def timed_if_closed(solver, total):
