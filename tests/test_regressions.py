@@ -168,3 +168,8 @@ def test_a_standing_total_with_nested_sums_evaluates():
     weight = sp.exp(h * sp.Sum(s[j], (j, 1, i), (i, 1, n)))
     z = symz.Model(weight, over={s: symz.Binary(n)}).partition(**SLOW)
     assert value(z, {n: 2, h: 1}) == pytest.approx((1 + math.e**2) * (1 + math.e))
+
+
+def test_a_greek_letter_names_a_typed_parameter():
+    model = symz.parse("exp(-βx)", over="x > 0")
+    assert float(model.partition(at={"β": 4})) == float(model.partition().evaluate({"β": 4})) == 0.25

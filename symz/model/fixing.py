@@ -18,6 +18,7 @@ from symz.core.factors import ExponentialTable, Factor, Quadratic, Table
 from symz.core.spec import Key, Spec, members, written_out
 from symz.model.intake import check_range, factor, indicator
 from symz.model.names import domain_with, factor_with, in_names, named_in, names_of, properties
+from symz.notation.names import GREEK
 
 _ENTRY = re.compile(r"(\w+)\[([\d, ]+)\]")
 _MOST_SEARCHED = 1000
@@ -26,6 +27,7 @@ _MOST_SEARCHED = 1000
 def known(key: Any, names: dict[str, sp.Basic]) -> sp.Basic:
     """The model's own symbol, vector or entry for a symbol or a name."""
     if isinstance(key, str):
+        key = _spelled(key, names)
         entry = None if key in names else _ENTRY.fullmatch(key)
         key = sp.IndexedBase(entry[1])[tuple(map(int, entry[2].split(",")))] if entry else sp.Symbol(key)
     if not isinstance(key, sp.Symbol | sp.Indexed | sp.IndexedBase | sp.MatrixSymbol):
@@ -36,6 +38,11 @@ def known(key: Any, names: dict[str, sp.Basic]) -> sp.Basic:
     # An answer may write an array of parameters as a matrix.
     is_matrix = isinstance(key, sp.IndexedBase) and names[key.name].is_Matrix
     return names[key.name] if is_matrix else in_names(key, names)
+
+
+def _spelled(name: str, names: Mapping[str, sp.Basic]) -> str:
+    """Typed maths stores β as beta, so either spelling finds it."""
+    return name if name in names else name.translate({ord(letter): word for word, letter in GREEK.items()})
 
 
 def variable(spec: Spec, key: Any) -> sp.Expr:
@@ -68,7 +75,9 @@ def point(at: Mapping[Any, Any], names: dict[str, sp.Basic]) -> dict[sp.Basic, A
 def point_for(answer: sp.Basic, at: Mapping[Any, Any], over: Mapping[Any, Domain]) -> dict[sp.Basic, Any]:
     """Numbers for the symbols of an answer, passing over those that have cancelled. A variable takes a state's name."""
     names = {symbol.name: symbol for symbol in named_in([answer])}
-    values = point({key: value for key, value in _pairs(at) if str(key).partition("[")[0] in names}, names)
+    values = point(
+        {key: value for key, value in _pairs(at) if _spelled(str(key).partition("[")[0], names) in names}, names
+    )
     for symbol, value in values.items():
         if isinstance(value, str):
             if not isinstance(over.get(symbol), States):
