@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import nonlinear
 from symz.algebra.budget import attempt
 from symz.algebra.cells import Cell, as_condition, as_formula, guesses, refine, symbols_of
-from symz.algebra.formula import Atom, Formula, compare, formula, is_linear, join
+from symz.algebra.formula import Atom, Formula, Join, compare, formula, is_linear, join
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.minimal import minimal, solved_equalities
 from symz.algebra.relations import relation
@@ -20,6 +20,7 @@ from symz.algebra.signs import ANY, EACH, NEG, POS, ZERO, composed_signs, eviden
 from symz.core.logic import all_of, any_of
 
 _SIGNS = {NEG: -1, ZERO: 0, POS: 1}
+_SIGN_SETS = [frozenset(_SIGNS[sign] for sign in members(mask)) for mask in range(ANY + 1)]
 
 
 class Context:
@@ -62,7 +63,7 @@ class Context:
 
     def signs(self, expr: sp.Expr) -> frozenset[int]:
         """Those of -1, 0 and 1 that are not ruled out as the sign of `expr`."""
-        return frozenset(_SIGNS[sign] for sign in members(self._mask(sp.sympify(expr, strict=True))))
+        return _SIGN_SETS[self._mask(sp.sympify(expr, strict=True))]
 
     def sign(self, expr: sp.Expr) -> int | None:
         return _SIGNS.get(self._mask(sp.sympify(expr, strict=True)))
@@ -110,7 +111,9 @@ class Context:
         return (cell for base in self._cells for cell in refine(base, claim))
 
     def _meets(self, claim: Formula) -> bool:
-        return any(True for _ in self._refined(claim))
+        if isinstance(claim, Join) and not claim.parts:
+            return claim.every and bool(self._cells)
+        return next(self._refined(claim), None) is not None
 
     def _is_plain(self, claim: Formula) -> bool:
         """Whether `claim` bounds separate free symbols, one clause each, so that nothing in it can be redundant."""

@@ -18,6 +18,7 @@ from sympy.logic.boolalg import Boolean, BooleanAtom, BooleanFunction
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.relations import RELATIONS, primitive
 from symz.algebra.signs import ANY, NEG, NONNEG, NONZERO, POS, SHAPES, ZERO, evident_signs, flipped, members, times
+from symz.core.terms import atoms
 
 _MASKS = {kind: mask for mask, kind in RELATIONS.items()}
 _MOST_TERMS, _MOST_FACTORED_TERMS, _MOST_KINKS, _MOST_FACTORS = 400, 40, 5, 6
@@ -90,7 +91,7 @@ def compare(expr: sp.Expr, mask: int) -> Formula:
         return _product(expr.args, mask)
     if expr.is_Pow and (split := _power(expr.base, expr.exp, mask)) is not None:
         return split
-    if 0 < len(kinks := expr.atoms(*KINKS)) <= _MOST_KINKS:
+    if 0 < len(kinks := atoms(expr, *KINKS)) <= _MOST_KINKS:
         kink = max(sp.ordered(kinks), key=sp.count_ops)
         cases = ((formula(when), compare(expr.xreplace({kink: value}), mask)) for when, value in branches(kink))
         return join(False, (join(True, case) for case in cases))
@@ -100,6 +101,7 @@ def compare(expr: sp.Expr, mask: int) -> Formula:
     return _sum(expr, mask) if expr.is_Add and _expanded_size(expr) <= _MOST_TERMS else Atom(expr, mask)
 
 
+@lru_cache(maxsize=1 << 15)
 def is_linear(expr: sp.Expr) -> bool:
     return all(term.as_coeff_Mul()[1].is_Symbol or term.is_number for term in sp.Add.make_args(expr))
 

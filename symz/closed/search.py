@@ -14,6 +14,7 @@ from symz.closed.faces import formula_on, is_face
 from symz.closed.reading.terms import in_order, is_natural, size
 from symz.closed.rules import Stage, rules
 from symz.closed.site import Fork, Found, Site
+from symz.core.logic import any_of
 from symz.core.steps import Proof, Step
 
 # How many totals may turn out to have no formula below one that is this many rules deep.
@@ -117,8 +118,8 @@ def by_cases(cases: Sequence[tuple[Boolean, Found | None]], context: Context) ->
     agreed = complete and len({(found.finite_if, found.infinite_if) for _, found in solved}) == 1
     return Found(
         piecewise([(found.value, case) for case, found in solved if found.finite_if is not sp.false], context),
-        solved[0][1].finite_if if agreed else sp.Or(*(part.finite_if for part in parts)),
-        solved[0][1].infinite_if if agreed else sp.Or(*(part.infinite_if for part in parts)),
+        solved[0][1].finite_if if agreed else any_of(*(part.finite_if for part in parts)),
+        solved[0][1].infinite_if if agreed else any_of(*(part.infinite_if for part in parts)),
         tuple(step for part in parts for step in part.steps),
         complete and all(found.sharp for _, found in solved),
     )
@@ -130,7 +131,7 @@ def piecewise(pieces: Sequence[tuple[sp.Expr, Boolean]], context: Context) -> sp
     for value, case in sorted(pieces, key=lambda piece: is_face(piece[1])):
         for index, (other, other_case) in enumerate(kept):
             if (both := _covering(other, other_case, value, case, context)) is not None:
-                kept[index] = both, sp.Or(other_case, case)
+                kept[index] = both, any_of(other_case, case)
                 break
         else:
             kept.append((value, case))

@@ -16,6 +16,7 @@ from symz.algebra import Context, negative, nonzero, positive, zero
 from symz.closed.reading.form import Form, normal_form
 from symz.closed.reading.signs import Signs
 from symz.closed.reading.terms import divisors, flat, shortest, terms
+from symz.core.logic import all_of, any_of
 from symz.core.problem import Axis
 from symz.core.steps import Proof, Step
 from symz.existence.one import decide
@@ -47,8 +48,8 @@ class Found:
         """The total of parts that cannot cancel each other's divergence."""
         return Found(
             sp.Add(*(part.value for part in parts)),
-            sp.And(*(part.finite_if for part in parts)),
-            sp.Or(*(part.infinite_if for part in parts)),
+            all_of(*(part.finite_if for part in parts)),
+            any_of(*(part.infinite_if for part in parts)),
             tuple(step for part in parts for step in part.steps),
             all(part.sharp for part in parts),
         )
@@ -170,7 +171,7 @@ class Site:
         return self.context.reduce(condition) if is_partial and not self.small else condition
 
     def assuming(self, *conditions: Boolean) -> Site:
-        return replace(self, context=self.context.assuming(sp.And(*conditions)))
+        return replace(self, context=self.context.assuming(all_of(*conditions)))
 
     def abs(self, expr: sp.Expr) -> sp.Expr:
         signs = self.context.signs(expr)
@@ -199,7 +200,7 @@ class Site:
     def found(self, rule: str, says: str, value: sp.Expr, needs: Iterable[Need] = (), **names: object) -> Found:
         """The answer of a formula that holds under `needs`."""
         needs = [Need(self.plain(condition), why) for condition, why in needs if condition is not sp.true]
-        finite_if = sp.And(*(need.condition for need in needs))
+        finite_if = all_of(*(need.condition for need in needs))
         alive = self._alive() if needs else sp.true
         names = {"x": self.x, **names}
         failures = [
@@ -207,13 +208,13 @@ class Site:
                 rule,
                 why,
                 names=names,
-                requires=~condition if alive is sp.true else ~condition & alive,
+                requires=all_of(~condition, alive),
                 shows="infinite",
             )
             for condition, why in needs
             if why
         ]
-        infinite_if = sp.Or(*(step.requires for step in failures))
+        infinite_if = any_of(*(step.requires for step in failures))
         sharp = alive is sp.true and len(failures) == len(needs)
         if finite_if is sp.false:
             return Found(S.Infinity, finite_if, infinite_if, tuple(failures), sharp or infinite_if is sp.true)
@@ -227,7 +228,7 @@ class Site:
         """The condition that the weight is not identically zero."""
         groups = [[self.form.scale], *(list(terms(base, self.x).values()) for base in self.form.factors)]
         doubtful = [group for group in groups if all(0 in self.context.signs(value) for value in group)]
-        return sp.And(*(sp.Or(*map(nonzero, group)) for group in doubtful))
+        return all_of(*(any_of(*map(nonzero, group)) for group in doubtful))
 
     def to(self, rule: str, weight: sp.Expr, axis: Axis | None = None, standing: Standing | None = None) -> Site:
         """Another total, reached from this one by `rule`."""

@@ -15,6 +15,7 @@ from symz.closed.faces import formula_on, is_face
 from symz.closed.reading.terms import divisors, factored, flat, fraction, in_order, shortest, size
 from symz.closed.writing import exponentials, gammas
 from symz.closed.writing.product import Product
+from symz.core.terms import atoms
 
 LARGEST_REWRITTEN = 400
 LARGEST_READ = 20_000
@@ -147,7 +148,7 @@ class _Writer:
             return sp.exp(self.write(factor.exp)) if factor.exp.has(sp.Function) else factor
         if factor.is_Pow:
             base, power = self.write(factor.base), shortest(factored(factor.exp), flat(factor.exp))
-            if not power.is_integer and not base.is_Add and base.has(sp.Add):
+            if not base.is_Add and base.has(sp.Add) and not power.is_integer:
                 top, bottom = (shortest(sp.expand_mul(part), part) for part in sp.fraction(base))
                 if self.context.sign(bottom) == -1:
                     top, bottom = -top, -bottom
@@ -175,7 +176,7 @@ class _Writer:
             return expr
         if size(expr) > LARGEST_REWRITTEN:
             return exponentials.with_hyperbolic_pairs(expr)
-        if not expr.has(sp.Function, sp.E) and all(power.exp.is_Integer for power in expr.atoms(sp.Pow)):
+        if not expr.has(sp.Function, sp.E) and all(power.exp.is_Integer for power in atoms(expr, sp.Pow)):
             best = min(factored(expr), flat(expr), key=lambda option: size(option) + option.is_Add)
             return best if best.is_Add else self._product(best)
         expr = gammas.with_digammas_joined(expr)
@@ -223,7 +224,7 @@ def _same_sums(expr: sp.Expr) -> Iterator[sp.Expr]:
     if any(term.is_Mul and any(factor.is_Add for factor in term.args) for term in expr.args) and size(expr) < 120:
         yield sp.Add(*(sp.expand_mul(term, deep=False) for term in expr.args))
     for kind, sign in ((sp.besselk, 1), (sp.besseli, -1)):
-        for high in in_order(expr.atoms(kind)):
+        for high in in_order(atoms(expr, kind)):
             order, z = high.args
             if (
                 expr.has(kind(order - 2, z))

@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.core.domains import Domain, OneHot, Simplex, States, Vector, as_set, coordinate_domain, state_count, states
 from symz.core.errors import BadInput
+from symz.core.logic import all_of
 from symz.core.problem import Axis, Choice, Problem
 from symz.core.steps import Step
 
@@ -34,14 +35,14 @@ class Region(NamedTuple):
         """That no domain is empty."""
         bounded = (axis for axis in self.volume.axes if not (axis.low.is_infinite or axis.high.is_infinite))
         ordered = ((sp.Le if axis.discrete else sp.Lt)(axis.low, axis.high) for axis in bounded)
-        return sp.And(*ordered, all(choice.states for choice in self.volume.choices))
+        return all_of(*ordered) if all(choice.states for choice in self.volume.choices) else sp.false
 
     @property
     def distinct(self) -> Boolean:
         """That listed states such as {0, a} differ, so that none is counted twice."""
         lists = (sp.flatten(choice.states) for choice in self.volume.choices if len(choice.variables) == 1)
         symbolic = (values for values in lists if not all(value.is_number for value in values))
-        return sp.And(*(sp.Ne(a, b) for values in symbolic for a, b in itertools.combinations(values, 2)))
+        return all_of(*(sp.Ne(a, b) for values in symbolic for a, b in itertools.combinations(values, 2)))
 
 
 def region(domains: Mapping[Any, Domain]) -> Region:

@@ -12,6 +12,7 @@ import sympy as sp
 
 from symz.core.errors import BadInput, TooLarge
 from symz.core.relabel import relabelled
+from symz.core.terms import atoms
 
 _MOST_BITS, _LARGEST_FACTORIAL = 10**7, 2 * 10**5
 _FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.loggamma, sp.RisingFactorial)
@@ -26,7 +27,7 @@ def exact(value: Any) -> Any:
     except sp.SympifyError:
         hint = " Text is never evaluated; symz.parse reads a typed model." if isinstance(value, str) else ""
         raise BadInput(f"Expected a number or a SymPy expression, not {type(value).__name__}.{hint}") from None
-    floats = expr.atoms(sp.Float)
+    floats = atoms(expr, sp.Float)
     return relabelled(expr, {number: _decimal(number) for number in floats}) if floats else expr
 
 

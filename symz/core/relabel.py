@@ -9,6 +9,7 @@ from typing import Any
 import sympy as sp
 
 from symz.core.functions import sigmoid, softplus
+from symz.core.logic import unrelated
 
 _ORDER = cmp_to_key(sp.Basic.compare)
 _UNEVALUATED = (sp.Rel, sp.log, sp.gamma, sp.erf, sp.erfc, sp.cosh, sp.sinh, sp.sin, sp.cos, sp.Abs, sp.Piecewise)
@@ -47,24 +48,39 @@ def renamed(expr: sp.Basic, twins: Mapping[Any, Any], settle: bool) -> Any:
 
     Only with `settle` are those nodes evaluated that new assumptions can change, such as |x| and sqrt(x**2).
     """
+    done: dict[sp.Basic, tuple[sp.Basic, bool]] = {}
 
-    @cache
     def walk(node: sp.Basic) -> tuple[sp.Basic, bool]:
-        if node in twins or not node.args:
+        """The new node, and whether evaluation changed it."""
+        if not node.args or node in twins:
             return twins.get(node, node), False
+        return done.get(node) or done.setdefault(node, rebuild(node))
+
+    def rebuild(node: sp.Basic) -> tuple[sp.Basic, bool]:
         args, changes = zip(*map(walk, node.args), strict=True)
         if all(new is old for new, old in zip(args, node.args, strict=True)):
             return node, False
         if not any(changes):
             if node.is_Add or node.is_Mul:
                 return _in_order(node, args), False
-            is_plain = isinstance(node, sp.exp) and not node.has(sp.log) or node.is_Pow and node.exp.is_Integer
-            if is_plain or (not settle and (node.is_Pow or isinstance(node, _UNEVALUATED))):
+            if not settle and isinstance(node, sp.And | sp.Or) and len(set(args)) == len(args):
+                return unrelated(node.func, args), False
+            if (not settle and (node.is_Pow or isinstance(node, _UNEVALUATED))) or _is_inert(node):
                 return node.func(*args, evaluate=False), False
         rebuilt = node.func(*args)
         return rebuilt, rebuilt.func is not node.func or set(rebuilt.args) != set(args)
 
     return walk(expr)[0] if twins else expr
+
+
+def _is_inert(node: sp.Basic) -> bool:
+    """Whether `node` stays as it is, whatever is assumed of its symbols."""
+    if isinstance(node, sp.exp):
+        return not node.has(sp.log)
+    first = node.args[0]
+    if node.is_Pow:
+        return bool(node.exp.is_Integer or first.is_Symbol or first.is_Add or (first.is_Rational and first.p > 0))
+    return isinstance(node, sp.gamma) or (isinstance(node, sp.log) and bool(first.is_Symbol or first.is_Add))
 
 
 def _in_order(node: sp.Expr, args: tuple[sp.Expr, ...]) -> sp.Expr:

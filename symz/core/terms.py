@@ -1,10 +1,19 @@
-"""Like terms, collected."""
+"""The parts of an expression, and like terms collected."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 import sympy as sp
+
+
+def atoms(expr: sp.Basic, *kinds: type) -> set[Any]:
+    """What `expr.atoms(*kinds)` gives, in a fraction of its time."""
+    nodes = [expr]
+    for node in nodes:
+        nodes += node.args
+    return {node for node in nodes if isinstance(node, kinds)}
 
 
 def coefficients(terms: Iterable[sp.Expr], *variables: sp.Basic) -> dict[sp.Expr, sp.Expr]:

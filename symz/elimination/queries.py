@@ -12,6 +12,7 @@ from symz.algebra import Context, attempt
 from symz.algebra.budget import time_left
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
+from symz.core.terms import atoms
 from symz.elimination.factors import size
 from symz.elimination.search import Search, cautiously
 from symz.elimination.strategy import Goal
@@ -105,7 +106,7 @@ def reduce(problem: Problem, context: Context) -> tuple[list[Problem], tuple[Ste
 def _tidied(value: sp.Expr, context: Context) -> sp.Expr:
     if size(value) > _LONGEST_TIDIED:
         return value
-    forks = value.atoms(sp.Piecewise)
+    forks = atoms(value, sp.Piecewise)
     if len(forks) > 1 and len({tuple(when for _, when in fork.args) for fork in forks}) == 1:
         value = sp.piecewise_fold(value)
     tests = {when for fork in forks for _, when in fork.args if when.has(sp.log) or not when.is_Relational}

@@ -19,6 +19,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import attempt
 from symz.algebra.budget import time_left
+from symz.core.logic import all_of, any_of
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination.components import components, multiplied
@@ -153,7 +154,7 @@ class Search:
                 break
         proof = Proof.of_sum(*(result.proof for result in results)).under(move.valid_if)
         steps = move.steps + tuple(with_setting(step, task, move) for step in proof.steps)
-        proof = Proof(proof.finite_if, move.infinite_if | proof.infinite_if, steps)
+        proof = Proof(proof.finite_if, any_of(move.infinite_if, proof.infinite_if), steps)
         return Solved(sp.Add(*(result.value for result in results)), proof)
 
     def _completed(
@@ -163,7 +164,7 @@ class Search:
         if sp.true in (covered, solved.proof.infinite_if) or solved.proof.infinite_if == ~covered:
             return solved
         pieces, proofs = [(solved.value, covered)] * task.context.possible(covered), [solved.proof]
-        for case in _regions(task, ~covered & ~solved.proof.infinite_if):
+        for case in _regions(task, all_of(~covered, ~solved.proof.infinite_if)):
             narrower = task.assuming(case)
             if narrower.settled().problem == task.problem:
                 found = self._pursue(narrower, tried, partials)

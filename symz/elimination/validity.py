@@ -75,7 +75,7 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
         else:
             says = "This rests on {claim} throughout the domain, which held at every point tried but was not proved."
             steps.append(Step("untested-sign", says, names={"claim": ~fault}))
-    return Validity(context.reduce(stated) & unstated, tuple(steps))
+    return Validity(all_of(context.reduce(stated), unstated), tuple(steps))
 
 
 def vanishing(problem: Problem, context: Context) -> tuple[Boolean, bool]:

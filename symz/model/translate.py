@@ -22,6 +22,7 @@ from symz.core.domains import Domain, OneHot, Simplex, coordinate_domain, state_
 from symz.core.errors import BadInput, NotAWeight, TooLarge, Undecided
 from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
+from symz.core.logic import all_of
 from symz.core.quantified import VectorTotal
 from symz.core.spec import Spec, domain_parts, members, written_out
 from symz.core.steps import Proof, Step
@@ -61,14 +62,14 @@ class Translation:
         self.problem = self._region.weighted(_without_walls(self._hidden(state.weight)))
         steps = (*state.proof.steps, *self._region.steps)
         self.prelude = Proof(hide(state.proof.finite_if), hide(state.proof.infinite_if), steps)
-        self.requires: Boolean = hide(state.requires) & self._region.distinct
+        self.requires: Boolean = all_of(hide(state.requires), self._region.distinct)
         self.inhabited = self._region.inhabited
-        self.known = Context().assuming(sp.And(bounds, hide(state.facts), self._pins_in_range()))
+        self.known = Context().assuming(all_of(bounds, hide(state.facts), self._pins_in_range()))
 
     @cached_property
     def context(self) -> Context:
         """What is known, with the requirements met and no domain empty."""
-        return self.known.assuming(self.requires & self.inhabited & self.prelude.finite_if)
+        return self.known.assuming(all_of(self.requires, self.inhabited, self.prelude.finite_if))
 
     @cached_property
     def is_positive(self) -> bool:
@@ -169,12 +170,12 @@ class Translation:
                 bounds.append(inside(hide(key), domain))
             else:
                 own[hide(key)] = domain
-        return own, sp.And(*bounds), cut
+        return own, all_of(*bounds), cut
 
     def _pins_in_range(self) -> Boolean:
         sizes = {v: self._start.size(v) for v in self._start.vectors}
         pins = (name for name in self._scalars if isinstance(name, sp.Indexed) and name.base in sizes)
-        return sp.And(*(nonnegative(p.indices[0] - 1) & nonnegative(sizes[p.base] - p.indices[0]) for p in pins))
+        return all_of(*(nonnegative(p.indices[0] - 1) & nonnegative(sizes[p.base] - p.indices[0]) for p in pins))
 
     def _hidden(self, expr: sp.Basic) -> Any:
         """`expr` in plain symbols, none of which hides a variable."""

@@ -9,7 +9,7 @@ from sympy import S, oo
 
 from symz.closed.reading.exponentials import exponentials
 from symz.closed.reading.fractions import partial_fractions, value_at
-from symz.closed.reading.terms import by_dependence, coefficients, is_natural, terms
+from symz.closed.reading.terms import by_dependence, coefficients, is_natural, is_scaled_sum, terms
 from symz.closed.reading.waves import Wave, waves
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
@@ -21,10 +21,10 @@ SAYS = "Multiply out, and take each term by itself."
 @rule(Stage.PIECES, sums=True, integrals=True, quick=True)
 def mixture(site: Site) -> Found | None:
     """A sum of terms that keep one sign: it is finite exactly when each is."""
-    if not any(factor.is_Add for factor in sp.Mul.make_args(site.weight)):
+    if not is_scaled_sum(site.weight, site.x):
         return None
     constant, rest = by_dependence(site.weight, site.x)
-    if not rest.is_Add or site.form.polynomial() or not all(_is_nonnegative(site, term) for term in rest.args):
+    if site.form.polynomial() or not all(_is_nonnegative(site, term) for term in rest.args):
         return None
     parts = [site.to("terms", constant * term) for term in rest.args]
     return site.split("terms", "No term is negative, so take each by itself.", parts, disjoint=True)

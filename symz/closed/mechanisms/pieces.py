@@ -13,13 +13,14 @@ from symz.closed.rules import Stage, rule
 from symz.closed.search import by_cases, on_case
 from symz.closed.site import Fork, Found, Site
 from symz.core.problem import Axis
+from symz.core.terms import atoms
 from symz.existence.pieces import split
 
 
 @rule(Stage.UNMASK, sums=True, integrals=True)
 def zero_base(site: Site) -> Found | None:
     """A power of 0 is left where a clipped base is cut off."""
-    powers = in_order(p for p in site.weight.atoms(sp.Pow) if p.base == 0 and not depends(p.exp, site.x))
+    powers = in_order(p for p in atoms(site.weight, sp.Pow) if p.base is S.Zero and not depends(p.exp, site.x))
     if not powers:
         return None
     if (sign := site.sign(powers[0].exp)) < 0:

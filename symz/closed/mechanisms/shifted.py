@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import oo
 
 from symz.closed.reading.limits import is_smooth, limit_at
-from symz.closed.reading.terms import by_dependence, depends, factored, linear, occurrences
+from symz.closed.reading.terms import by_dependence, depends, factored, is_scaled_sum, linear, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
 
@@ -14,9 +14,11 @@ from symz.closed.site import Found, Site
 @rule(Stage.ELEMENTARY)
 def shifted_copy(site: Site) -> Found | None:
     x = site.x
+    if site.ends != (-oo, oo) or not is_scaled_sum(site.weight, x):
+        return None
     constant, rest = by_dependence(site.weight, x)
-    parts = [term for term in rest.args if depends(term, x)] if rest.is_Add else []
-    if site.ends != (-oo, oo) or len(parts) != 2:
+    parts = [term for term in rest.args if depends(term, x)]
+    if len(parts) != 2:
         return None
     lines = [linear(f.args[0], x) for part in parts for f in occurrences(part, x, sp.Function)[:1]]
     roots = [factored(-line[0] / line[1]) for line in lines if line]

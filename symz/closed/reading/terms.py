@@ -9,6 +9,8 @@ import sympy as sp
 from sympy import S
 from sympy.polys.rings import PolyElement, PolyRing
 
+from symz.core.terms import atoms
+
 # A term x**degree * rest, where `rest` holds every other dependence on x.
 Term = tuple[sp.Expr, sp.Expr]
 Terms = dict[Term, sp.Expr]
@@ -47,7 +49,7 @@ def shortest(*candidates: sp.Expr) -> sp.Expr:
 def in_order(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
     """Distinct expressions in an order that does not depend on the hash seed."""
     distinct = set(expressions)
-    return sorted(distinct, key=sp.default_sort_key) if len(distinct) > 1 else list(distinct)
+    return sorted(distinct, key=lambda expr: expr.sort_key()) if len(distinct) > 1 else list(distinct)
 
 
 @lru_cache(maxsize=4096)
@@ -263,7 +265,7 @@ def common_unit(values: Iterable[sp.Expr]) -> sp.Expr | None:
 
 def divisors(expr: sp.Basic) -> list[sp.Expr]:
     """The expressions with a symbol in them by which `expr` divides."""
-    return in_order(p.base for p in expr.atoms(sp.Pow) if p.exp.is_Number and p.exp < 0 and not p.base.is_number)
+    return in_order(p.base for p in atoms(expr, sp.Pow) if p.exp.is_Number and p.exp < 0 and not p.base.is_number)
 
 
 def by_dependence(product: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
@@ -272,6 +274,18 @@ def by_dependence(product: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
     return sp.Mul(*(f for f in factors if not depends(f, x))), sp.Mul(*(f for f in factors if depends(f, x)))
 
 
+def is_scaled_sum(product: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether only one factor depends on x, and that is a sum."""
+    return [factor.is_Add for factor in sp.Mul.make_args(product) if depends(factor, x)] == [True]
+
+
 def occurrences(expr: sp.Expr, x: sp.Symbol, *kinds: type) -> list[sp.Expr]:
     """The subexpressions of these kinds that depend on x."""
-    return in_order(atom for atom in expr.atoms(*kinds) if depends(atom, x))
+    return in_order(part for part in _dependent_parts(expr, x) if isinstance(part, kinds))
+
+
+@lru_cache(maxsize=4096)
+def _dependent_parts(expr: sp.Basic, x: sp.Symbol) -> frozenset[sp.Basic]:
+    if not depends(expr, x):
+        return frozenset()
+    return frozenset([expr]).union(*(_dependent_parts(arg, x) for arg in expr.args))

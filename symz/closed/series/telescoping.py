@@ -9,7 +9,7 @@ from sympy.concrete.gosper import gosper_term
 from symz.algebra import positive
 from symz.closed.reading.limits import is_smooth, limit_at
 from symz.closed.reading.ratio import read_term
-from symz.closed.reading.terms import by_dependence, divisors, size
+from symz.closed.reading.terms import by_dependence, divisors, is_scaled_sum, size
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
 from symz.core.problem import Axis
@@ -19,8 +19,10 @@ from symz.core.problem import Axis
 def gosper(site: Site) -> Found | None:
     """A partial sum of factorials with no parameter, where Gosper's algorithm finds that it telescopes."""
     n, (low, high) = site.x, site.ends
+    if low == -oo or high == oo:
+        return None
     constant, term = by_dependence(site.weight, n)
-    if low == -oo or high == oo or term.free_symbols != {n} or size(term) > 30:
+    if term.free_symbols != {n} or size(term) > 30:
         return None
     if not term.has(sp.factorial, sp.binomial) or (read := read_term(site)) is None:
         return None
@@ -37,9 +39,11 @@ def gosper(site: Site) -> Found | None:
 @rule(Stage.ELEMENTARY, sums=True)
 def telescoping(site: Site) -> Found | None:
     n, (low, high) = site.x, site.ends
+    if not is_scaled_sum(site.weight, n):
+        return None
     constant, term = by_dependence(site.weight, n)
     # Only for terms of one sign does a finite limit prove absolute convergence.
-    if not term.is_Add or len(term.args) != 2 or low == -oo or (site.standing == "signed" and high == oo):
+    if len(term.args) != 2 or low == -oo or (site.standing == "signed" and high == oo):
         return None
     for before, after in (term.args, term.args[::-1]):
         if sp.expand_mul(before.xreplace({n: n + 1}) + after) != 0:

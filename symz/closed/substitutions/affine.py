@@ -10,7 +10,7 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative
-from symz.closed.reading.terms import coefficients, depends, factored, flat, in_order, is_natural, linear, size
+from symz.closed.reading.terms import coefficients, depends, factored, flat, is_natural, linear, occurrences, size
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Fork, Found, Need, Site
 from symz.core.problem import Axis
@@ -99,12 +99,14 @@ def common_argument(site: Site) -> Found | None:
     """Name the linear function of x that the weight is really written in, if that makes it shorter."""
     if site.trail:
         return None
-    lines = [
-        part
-        for part in site.weight.atoms(sp.Add)
+    lines = {
+        part: line
+        for part in occurrences(site.weight, site.x, sp.Add)
         if size(part) < 9 and (line := linear(part, site.x)) and line[1].is_Rational
-    ]
-    options = [_moved(site, line, abs(line.diff(site.x))) for line in in_order(lines)[:MOST_CENTRES]]
+    }
+    if not any(intercept.is_Rational for intercept, _ in lines.values()):
+        return None
+    options = [_moved(site, line, abs(slope)) for line, (_, slope) in list(lines.items())[:MOST_CENTRES]]
     best = min(
         options,
         key=lambda option: size(option[1]) + sum(end not in (0, oo, -oo) for end in (option[2].low, option[2].high)),

@@ -18,10 +18,12 @@ def factorise(site: Site) -> Found | None:
         return None
     candidates = {base: fraction(base) for base in form.factors if len(coefficients(base, x, 8) or []) > 2}
     products = {base: product for base, product in candidates.items() if not product.as_independent(x)[1].is_Add}
+    if not products:
+        return None
     weight = sp.Mul(
         form.without(*products).weight, *(product ** form.factors[base] for base, product in products.items())
     )
-    if not products or site.read(weight).factors.keys() == form.factors.keys():
+    if site.read(weight).factors.keys() == form.factors.keys():
         return None
     return site.rewrite("factor", "Factor {polynomials}.", weight, polynomials=list(products))
 

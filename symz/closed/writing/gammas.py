@@ -15,6 +15,7 @@ from symz.algebra import Context
 from symz.closed.reading.terms import factored, flat, in_order, shortest
 from symz.closed.values.special import AS_GAMMAS, is_short
 from symz.closed.writing.product import Product
+from symz.core.terms import atoms
 
 
 def spelled_out(product: Product, context: Context) -> Product:
@@ -52,13 +53,13 @@ def with_binomial(product: Product) -> Product:
 
 def with_digammas_joined(expr: sp.Expr) -> sp.Expr:
     """A sum, after the recurrence and reflection of the digamma function, if they remove a pair of its values."""
-    for first, second in permutations(in_order(f for f in expr.atoms(sp.polygamma) if f.args[0] == 0), 2):
+    for first, second in permutations(in_order(f for f in atoms(expr, sp.polygamma) if f.args[0] == 0), 2):
         z, w = first.args[1], second.args[1]
         if is_short(gap := flat(z - w)):
             expr = shortest(expr, flat(expr.xreplace({first: second + sp.Add(*(1 / (w + k) for k in range(gap)))})))
         elif flat(z + w) == 1:
             expr = shortest(expr, flat(expr.xreplace({first: second + sp.pi / sp.tan(sp.expand_mul(sp.pi * w))})))
-    for digamma in in_order(expr.atoms(sp.polygamma)):
+    for digamma in in_order(atoms(expr, sp.polygamma)):
         if digamma.args[0] == 0 and digamma.args[1].is_integer and not digamma.args[1].is_number:
             expr = shortest(expr, flat(expr.xreplace({digamma: sp.harmonic(digamma.args[1] - 1) - S.EulerGamma})))
     return expr

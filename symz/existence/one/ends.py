@@ -21,6 +21,7 @@ from functools import lru_cache, partial
 
 import sympy as sp
 
+from symz.core.terms import atoms
 from symz.existence.one import peaks, singular
 from symz.existence.one.cases import Case, Open
 from symz.existence.one.expansion import SWITCHES, Approach, Expansion, deepening
@@ -64,7 +65,7 @@ def examine(weight: sp.Expr, approach: Approach, case: Case, discrete: bool = Fa
 @lru_cache(maxsize=256)
 def _centre(weight: sp.Expr, x: sp.Symbol) -> sp.Expr:
     """exp((x - c)**p) has endlessly many large terms in its exponent, unless the tail is measured from c."""
-    powers = [p for call in weight.atoms(sp.exp) for p in call.args[0].atoms(sp.Pow) if not p.exp.is_number]
+    powers = [p for call in atoms(weight, sp.exp) for p in atoms(call.args[0], sp.Pow) if not p.exp.is_number]
     bases = (p.base.args[0] if isinstance(p.base, sp.Abs) else p.base for p in sp.ordered(powers))
     forms = (form for base in bases if (form := as_linear(base, x)) and form[0].is_nonzero)
     return next((-offset / slope for slope, offset in forms), ZERO)

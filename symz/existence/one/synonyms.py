@@ -60,9 +60,9 @@ _SYNONYMS: dict[type, Callable[..., sp.Expr]] = {
 @lru_cache(maxsize=4096)
 def standard(expr: sp.Basic, variable: sp.Symbol) -> sp.Basic:
     """`expr` with each function of `variable` that has a synonym replaced by it."""
-    if not expr.args or not expr.has(variable):
+    if not expr.args:
         return expr
     args = tuple(standard(argument, variable) for argument in expr.args)
-    if expr.func in _SYNONYMS:
+    if expr.func in _SYNONYMS and expr.has(variable):
         return _SYNONYMS[expr.func](*args)
     return expr if args == expr.args else expr.func(*args)

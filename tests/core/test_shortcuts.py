@@ -1,0 +1,39 @@
+"""The quick constructions give exactly what SymPy's own do."""
+
+import itertools
+from random import Random
+
+import pytest
+import sympy as sp
+
+from symz.core.logic import all_of, any_of
+from symz.core.relabel import renamed
+from symz.core.terms import atoms
+
+a, b, x = sp.symbols("a b x")
+
+
+@pytest.mark.parametrize(("quick", "kind"), [(all_of, sp.And), (any_of, sp.Or)])
+def test_joined_conditions(quick, kind):
+    simple = [a > 0, a <= 0, sp.Lt(0, a), -a < 0, a < 1, b > 0, a > b, b >= a, sp.Eq(x, 1), sp.Ne(x, 1)]
+    pool = [*simple, sp.true, sp.false, *(join(a > 0, other) for join in (sp.And, sp.Or) for other in simple[4:])]
+    random = Random(0)
+    for _ in range(400):
+        parts = random.choices(pool, k=random.randrange(4))
+        found, expected = quick(*parts), kind(*parts)
+        assert (found, found.args, hash(found)) == (expected, expected.args, hash(expected))
+
+
+@pytest.mark.parametrize("fact", ["real", "positive", "negative", "integer", "even"])
+def test_renaming_evaluates_what_assumptions_change(fact):
+    twins = {symbol: sp.Symbol(symbol.name, **{fact: True}) for symbol in (a, x)}
+    bases = [x, x + 1, 2 * x, -x, x**2, sp.exp(x), sp.S(2), sp.S(-2), sp.S.Half]
+    powers = [base**power for base, power in itertools.product(bases, [a, a - 1, sp.S.Half])]
+    for expr in [*powers, *map(sp.log, bases), *map(sp.gamma, bases[:6])]:
+        assert renamed(expr, twins, settle=True) == expr.xreplace(twins)
+
+
+def test_atoms():
+    expr = sp.Piecewise((sp.Sum(sp.IndexedBase("y")[x] ** 2, (x, 1, b)), (a > 0.5) & (b > 1)), (sp.exp(1 / a), True))
+    for kinds in [(sp.Pow,), (sp.Float,), (sp.Indexed, sp.Sum), (sp.exp, sp.Piecewise), (sp.log,)]:
+        assert atoms(expr, *kinds) == expr.atoms(*kinds)
