@@ -173,3 +173,14 @@ def test_a_standing_total_with_nested_sums_evaluates():
 def test_a_greek_letter_names_a_typed_parameter():
     model = symz.parse("exp(-βx)", over="x > 0")
     assert float(model.partition(at={"β": 4})) == float(model.partition().evaluate({"β": 4})) == 0.25
+
+
+@pytest.mark.parametrize(("scale", "shift", "far"), [(1, 1, 37), (-1, 1, 37), (-3, 7, 37), (-3, 3.25, -227.857)])
+def test_a_far_needle_is_found_beside_a_steep_summand(scale, shift, far):
+    x = sp.Symbol("x")
+    u, d = x / scale + sp.Rational(str(shift)), x / scale + sp.Rational(str(shift)) - sp.Rational(str(far))
+    weight = (sp.exp(-(u**2) - u**4) + 1000 * sp.exp(-(10**6) * d**2 - d**4)) / abs(scale)
+    bumps = mpmath.quad(lambda t: mpmath.exp(-(t**2)) * (mpmath.exp(-(t**4)) + mpmath.exp(-(t**4) / 1e12)), [-7, 0, 7])
+    assert float(symz.Model(weight, {x: symz.Reals}).log_partition()) == pytest.approx(
+        float(mpmath.log(bumps)), abs=1e-12
+    )

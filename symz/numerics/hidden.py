@@ -1,8 +1,8 @@
 """What may lie between the nodes of a panel.
 
 Nodes alone would miss a narrow peak. But a formula is built of smooth parts, and a feature finer than its parts
-arises only where one of them comes near a zero: the argument of a kink, an exponent, the log of the ratio of two
-summands. Those quantities, and ln f itself, are broad even where f is sharp: for 1e3·exp(-1e6 (x - 37)²) + exp(-x²),
+arises only where one of them comes near a zero: the argument of a kink, an exponent, the log of a summand or of
+the ratio of two. Those quantities, and ln f itself, are broad even where f is sharp: for 1e3·exp(-1e6 (x - 37)²) + exp(-x²),
 the log of the ratio is a parabola that points at 37 from afar. So each is followed from node to node, and wherever it
 crosses zero, or dips in a way that could reach zero, the panel is charged with all the mass that might be there.
 """
@@ -49,7 +49,10 @@ def inspect(log: Array, samples: Samples, places: Array, depth: float, ceiling: 
     if is_steep.any():
         panel, node = np.nonzero(is_steep & (rise[:, :-1] >= 0) & (rise[:, 1:] <= 0))
         if panel.size:
-            guess = np.where(is_brink[panel, node], np.inf, log[panel, node + 1] + 2 * reach[panel, node])
+            # Slopes tell how high a peak gets only while one summand leads throughout.
+            is_shared = (samples.ramps[..., 1:] * samples.ramps[..., :-1] <= 0).any(axis=(0, 2))
+            is_blind = is_brink[panel, node] | is_shared[panel]
+            guess = np.where(is_blind, np.inf, log[panel, node + 1] + 2 * reach[panel, node])
             zoom(panel, node, node + 2, np.minimum(guess, ceiling(panel, node, node + 2)))
         is_jump = (samples.switches[:, :, [0, -3]] * samples.switches[:, :, [2, -1]] <= 0).any(axis=0)
         panel, side = np.nonzero((rise[:, [1, -2]] * [-1, 1] > _STEEP) & ~is_jump)
@@ -107,10 +110,10 @@ def _charge_crossings(
     width = places[gap + 1] - places[gap]
     ahead, behind = before / (before - after), after / (after - before)
     height = np.fmax(log[panel, gap], log[panel, gap + 1])
-    # Between two crossings in one gap, the weight may be anything.
+    # Between two crossings in one gap the weight may be anything, and so it may where another summand takes over.
     _, index, repeats = np.unique(panel * len(places) + gap, return_inverse=True, return_counts=True)
-    if (twice := np.flatnonzero((repeats[index] > 1) | ~(height < np.inf))).size:
-        height[twice] = ceiling(panel[twice], gap[twice], gap[twice] + 1)
+    if (unsure := np.flatnonzero((repeats[index] > 1) | ~(height < np.inf) | ~is_kink)).size:
+        height[unsure] = ceiling(panel[unsure], gap[unsure], gap[unsure] + 1)
     # A kink just inside an end spoils only the sliver that it cuts off.
     share = np.where(is_kink & (gap == 1), 2 * ahead, np.where(is_kink & (gap == last), 2 * behind, 1))
     np.fmax.at(found.doubt, panel, height + np.log(width * share))

@@ -5,8 +5,8 @@ product's logarithm is a sum, a power's a product, and a sum of exponentials goe
 exp(800)/(1 + exp(799)) never forms a large number. Only what is asked for is emitted, and each thing once.
 
 The program also lists where the formula can change abruptly: `switches` are the quantities at whose zeros it has a
-kink, a jump or a pole, and `ramps` those near whose zeros a smooth function turns (an exponent, or the log of the
-ratio of two summands).
+kink, a jump or a pole, and `ramps` those near whose zeros a smooth function turns (an exponent, or the log of a
+summand or of the ratio of two).
 """
 
 from __future__ import annotations
@@ -311,6 +311,9 @@ class _Lowering:
                     part = self.emit("select", self._exceeds(self.times(side, sign)), size, self.minus_infinity)
                 if parts[side] != self.minus_infinity:
                     self.watched(self.ramps, self.add(part, self.negative(parts[side])))
+                    # A steep trend in one summand can mask the other's peak in their ratio.
+                    self.watched(self.ramps, part)
+                    self.watched(self.ramps, parts[side])
                     part = self.emit("logaddexp", parts[side], part)
                 parts[side] = part
         return parts[self.one], parts[self.minus_one]
