@@ -1,10 +1,11 @@
 """What may lie between the nodes of a panel.
 
 Nodes alone would miss a narrow peak. But a formula is built of smooth parts, and a feature finer than its parts
-arises only where one of them comes near a zero: the argument of a kink, an exponent, the log of a summand or of
-the ratio of two. Those quantities, and ln f itself, are broad even where f is sharp: for 1e3·exp(-1e6 (x - 37)²) + exp(-x²),
-the log of the ratio is a parabola that points at 37 from afar. So each is followed from node to node, and wherever it
-crosses zero, or dips in a way that could reach zero, the panel is charged with all the mass that might be there.
+arises only where one of them comes near a zero: the argument of a kink, an exponent, the log of a summand or of the
+ratio of two. Those quantities, and ln f itself, are broad even where f is sharp: for 1e3·exp(-1e6 (x - 37)²) +
+exp(-x²), the log of the ratio is a parabola that points at 37 from afar. So each is followed from node to node, and
+wherever it crosses zero, or dips in a way that could reach zero, the panel is charged with all the mass that might be
+there.
 """
 
 from __future__ import annotations
