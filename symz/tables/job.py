@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -162,7 +162,7 @@ def _spread(work: _Slices, chosen: Iterable[tuple[int, Question]], executor: Exe
                 tasks.append(task)
                 futures.append(executor.submit(work, *task))
             while len(futures) > (_MOST_PENDING if task else 0):
-                yield futures[0].result()
+                yield _result(futures[0], partial(work, *tasks[0]))
                 futures.popleft()
                 tasks.popleft()
     except BrokenExecutor:
@@ -170,6 +170,16 @@ def _spread(work: _Slices, chosen: Iterable[tuple[int, Question]], executor: Exe
     finally:
         for future in futures:
             future.cancel()
+
+
+def _result(future: Future[Any], redo: Callable[[], Any]) -> Any:
+    """A slice that was lost on its way back is redone here, where a fault of its own would show again."""
+    try:
+        return future.result()
+    except BrokenExecutor:
+        raise
+    except Exception:
+        return redo()
 
 
 def _covering(network: Network) -> tuple[list[Scope], list[Entries]]:

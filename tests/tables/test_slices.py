@@ -98,6 +98,17 @@ def test_a_broken_executor_loses_nothing():
     assert float(model.log_partition(executor=Failing(BrokenExecutor()))) == pytest.approx(float(model.log_partition()))
 
 
+def test_a_result_lost_on_its_way_back_is_redone():
+    class Lossy(Executor):
+        def submit(self, work, *arguments):
+            future = Future()
+            future.set_exception(ValueError("the worker that held this result is gone"))
+            return future
+
+    model = grid(5)
+    assert float(model.log_partition(executor=Lossy())) == pytest.approx(float(model.log_partition()))
+
+
 def test_a_cluster_that_loses_a_worker_midway():
     distributed = pytest.importorskip("distributed")
     model = grid(8)
