@@ -12,7 +12,7 @@ import pickle
 import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncGenerator
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from typing import Any
 
 MOST_BUSY = 4
@@ -45,6 +45,20 @@ class Workers:
             self.idle.append(worker)
 
     async def answers(self, question: Any) -> AsyncGenerator[bytes, None]:
+        """The parts of the answer. A worker may have died unnoticed while idle, so a silent one is replaced."""
+        for spares in reversed(range(MOST_BUSY)):
+            is_begun = False
+            try:
+                async with aclosing(self._from_one_worker(question)) as parts:
+                    async for part in parts:
+                        is_begun = True
+                        yield part
+                return
+            except WorkerLost:
+                if is_begun or not spares:
+                    raise
+
+    async def _from_one_worker(self, question: Any) -> AsyncGenerator[bytes, None]:
         await self.prepare()
         worker: Any = self.idle.pop(0)
         self.busy.append(worker)
