@@ -1,80 +1,159 @@
-"""The time budget of symbolic work.
+"""The budget of a question: counted steps steer the work, and one deadline ends it.
 
-A watchdog thread raises `OutOfTime` inside the thread that overruns, so the budget needs no signal, fork or
-second process. Budgeted work takes turns under one lock: SymPy, mpmath and z3 keep global state (the working
-precision above all) that two threads would corrupt. Waiting for the turn does not count against the budget.
+`timed` opens a question, and turns its seconds into steps at a fixed rate. Inside it, `attempt` gives a piece of work a
+share of the steps that are left. A step is a sum or product that SymPy is asked to build, or what a loop declares with
+`spend`. So what is tried and what is given up does not depend on the machine or its load.
+
+The deadline is the only use of the clock. A watchdog thread raises `Exhausted` inside the thread that passes it, which
+needs no signal and no second process. Questions take turns under one lock, because SymPy, mpmath and z3 keep global
+state. Waiting for the turn does not count.
+
+Examples
+--------
+>>> def endless():
+...     while True:
+...         spend(1)
+>>> timed(lambda: (attempt(endless, steps=100), "the rest goes on"), seconds=60)
+(None, 'the rest goes on')
 """
 
 from __future__ import annotations
 
 import ctypes
 import math
+import os
 import sys
 import threading
 import time
 from collections.abc import Callable
 from types import FrameType
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-import mpmath
+import sympy as sp
 
 T = TypeVar("T")
 
 DEFAULT_SECONDS = 5.0
+# A step takes 20 to 50 microseconds, so that on an idle machine the steps run out before the time does.
+STEPS_PER_SECOND = 20_000
+# Past the deadline, attempts are given up from the innermost outward within this time, and hand in what they have.
+_GRACE = 0.5
 _TICK = 0.02
+_UNSAFE_PACKAGES = ("importlib", "z3", "threading")
+_UNSAFE_FUNCTIONS = ("__del__", "__enter__", "__exit__", "_set_prec", "_set_dps")
 
 
-class OutOfTime(BaseException):
+class Exhausted(BaseException):
     """Not an `Exception`, so that no library's `except Exception` swallows it."""
+
+
+class _Limit(NamedTuple):
+    """Where the work that began in `entry` stops: at a reading of the step counter, or of the clock."""
+
+    last_step: float
+    deadline: float
+    is_question: bool
+    depth: int
+    thread: int
+    entry: FrameType
+
+    @property
+    def is_passed(self) -> bool:
+        is_late = time.monotonic() > self.deadline + _GRACE / (self.depth + 1)
+        return is_late or (not self.is_question and _count() > self.last_step)
 
 
 _turn = threading.RLock()
 _firing = threading.Lock()
 _busy = threading.Event()
-_deadlines: list[tuple[float, int, FrameType]] = []
+_limits: list[_Limit] = []
 _watchdog: threading.Thread | None = None
+_spent = 0.0
+# The cache in front of SymPy's Add and Mul counts their calls, unless the user has switched it off.
+_constructions = getattr(sp.Add.__new__, "cache_info", lambda: (0, 0))
 
 
-def attempt(work: Callable[[], T], seconds: float = math.inf, share: float = 1.0) -> T | None:
-    """Run `work` for at most `seconds`, and at most `share` of the time that is left. None if it overruns."""
+def timed(work: Callable[[], T], seconds: float) -> T | None:
+    """Run `work` as one question, which ends after `seconds` or with the question round it. None if it overruns."""
     with _turn:
-        _wake_watchdog()
-        depth, precision = len(_deadlines), mpmath.mp.prec
-        deadline = time.monotonic() + min(seconds, share * time_left())
-        try:
-            try:
-                _deadlines.append((deadline, threading.get_ident(), sys._getframe()))
-                _busy.set()
-                return work()
-            finally:
-                _leave(depth)
-        except OutOfTime:
-            _leave(depth)
-            if time_left() <= 0:
-                raise
-            return None
-        finally:
-            mpmath.mp.prec = precision
+        steps = min(seconds * STEPS_PER_SECOND, steps_left())
+        return _run(work, steps, time.monotonic() + min(seconds, time_left()), is_question=True)
+
+
+def attempt(work: Callable[[], T], share: float = 1.0, steps: float = math.inf) -> T | None:
+    """Run `work` for at most `steps`, and at most `share` of the steps that are left. None if it needs more."""
+    with _turn:
+        return _run(work, min(steps, share * steps_left()), time.monotonic() + time_left(), is_question=False)
+
+
+def spend(steps: float = 1) -> None:
+    """Count work that builds no SymPy expression, and give up the innermost attempt if that uses it up."""
+    global _spent
+    if limit := _own_limit():
+        _spent += steps
+        if not limit.is_question and _count() > limit.last_step:
+            raise Exhausted
+
+
+def steps_left() -> float:
+    """The steps that this thread's innermost attempt or question may still take."""
+    if limit := _own_limit():
+        return max(limit.last_step - _count(), 0) if time.monotonic() < limit.deadline else 0
+    return math.inf
 
 
 def time_left() -> float:
-    """Seconds until this thread's nearest deadline."""
-    for deadline, thread, _ in _deadlines[-1:]:
-        if thread == threading.get_ident():
-            return deadline - time.monotonic()
-    return math.inf
+    """Seconds until the deadline, to hand to a library that the watchdog cannot stop. Never steer by it."""
+    return limit.deadline - time.monotonic() if (limit := _own_limit()) else math.inf
+
+
+def _count() -> float:
+    hits, misses, *_ = _constructions()
+    return _spent + hits + misses
+
+
+def _own_limit() -> _Limit | None:
+    for limit in _limits[-1:]:
+        if limit.thread == threading.get_ident():
+            return limit
+    return None
+
+
+def _run(work: Callable[[], T], steps: float, deadline: float, is_question: bool) -> T | None:
+    global _spent
+    _wake_watchdog()
+    depth = len(_limits)
+    limit = _Limit(_count() + steps, deadline, is_question, depth, threading.get_ident(), sys._getframe())
+    try:
+        try:
+            _limits.append(limit)
+            if not depth:
+                _busy.set()
+            found = work()
+        finally:
+            _leave(depth)
+    except Exhausted:
+        _leave(depth)
+        if any(outer.is_question and outer.is_passed for outer in _limits):
+            raise
+        found = None
+    if is_question or _count() <= limit.last_step:
+        return found
+    # How far SymPy got past the last step depends on when the watchdog looked, so none of that counts.
+    _spent -= _count() - limit.last_step
+    return None
 
 
 def _leave(depth: int) -> None:
     with _firing:
-        del _deadlines[depth:]
+        del _limits[depth:]
     if not depth:
         _busy.clear()
 
 
 def _wake_watchdog() -> None:
     global _watchdog
-    if _watchdog is None or not _watchdog.is_alive():
+    if _watchdog is None:
         _watchdog = threading.Thread(target=_watch, name="symz-budget", daemon=True)
         _watchdog.start()
 
@@ -83,16 +162,29 @@ def _watch() -> None:
     while _busy.wait():
         time.sleep(_TICK)
         with _firing:
-            for deadline, thread, entry in _deadlines[-1:]:
-                if time.monotonic() > deadline and _interruptible(sys._current_frames().get(thread), entry):
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(OutOfTime))
+            for limit in _limits[-1:]:
+                if limit.is_passed and _interruptible(sys._current_frames().get(limit.thread), limit.entry):
+                    thread = ctypes.c_ulong(limit.thread)
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Exhausted))
 
 
 def _interruptible(frame: FrameType | None, entry: FrameType) -> bool:
-    """Whether stopping here is safe: not halfway through an import, a finalizer, a lock or a call into z3."""
+    """Whether stopping here is safe: not in an import, a finalizer, a lock, z3 or a change of mpmath's precision."""
     while frame is not None and frame is not entry:
         package = frame.f_globals.get("__name__", "").partition(".")[0]
-        if package in ("importlib", "z3", "threading") or frame.f_code.co_name == "__del__":
+        if package in _UNSAFE_PACKAGES or frame.f_code.co_name in _UNSAFE_FUNCTIONS:
             return False
         frame = frame.f_back
     return frame is entry
+
+
+def _restart_in_child() -> None:
+    global _firing, _busy, _watchdog
+    _firing, _busy, _watchdog = threading.Lock(), threading.Event(), None
+    _limits.clear()
+    _turn.release()
+
+
+if hasattr(os, "register_at_fork"):
+    # A fork takes its turn too: in the middle of a question the child would inherit locks that nobody releases.
+    os.register_at_fork(before=_turn.acquire, after_in_parent=_turn.release, after_in_child=_restart_in_child)

@@ -11,6 +11,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import linear, nonlinear
+from symz.algebra.budget import spend
 from symz.algebra.formula import Atom, Formula, Join, Opaque, is_linear, join
 from symz.algebra.relations import relation
 from symz.algebra.rough import rough
@@ -23,6 +24,7 @@ _GUESSES = 10
 
 def refine(cell: Cell, *claims: Formula) -> Iterator[Cell]:
     """Cells that together are `cell` and all `claims`, less those proved empty. `cell` is taken as possible."""
+    spend(1)
     narrowed, forks, todo = dict(cell), [], list(claims)
     while todo:
         claim = todo.pop()

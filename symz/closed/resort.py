@@ -19,7 +19,7 @@ from symz.closed.site import Found, Site
 from symz.core.errors import SymzError
 from symz.core.problem import Problem
 
-SECONDS = 1.0
+_MOST_STEPS = 20_000
 LARGEST_WEIGHT = 60
 POINTS_PER_REGION = 3
 UNUSABLE = (sp.Integral, sp.Sum, sp.meijerg, sp.hyper, sp.exp_polar, sp.polar_lift, sp.arg, sp.nan, sp.zoo, sp.oo)
@@ -31,7 +31,7 @@ def by_sympy(site: Site) -> Found | None:
     proof = site.convergence()
     if not site.context.possible(proof.finite_if):
         return None
-    value = attempt(lambda: _checked_value(site, proof.finite_if), seconds=SECONDS, share=0.3)
+    value = attempt(lambda: _checked_value(site, proof.finite_if), share=0.3, steps=_MOST_STEPS)
     if value is None:
         return None
     says = "SymPy gives this value. It agrees with numerical integration at test points of every branch."

@@ -6,7 +6,7 @@ variable of the problem is a parameter.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import sympy as sp
@@ -75,6 +75,9 @@ class Problem:
     @property
     def variables(self) -> tuple[sp.Symbol, ...]:
         return (*(axis.variable for axis in self.axes), *(v for choice in self.choices for v in choice.variables))
+
+    def times(self, factor: sp.Expr) -> Problem:
+        return replace(self, weight=self.weight * factor)
 
     @property
     def total(self) -> sp.Expr:

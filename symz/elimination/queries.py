@@ -9,12 +9,12 @@ import sympy as sp
 
 from symz import closed
 from symz.algebra import Context, attempt
-from symz.algebra.budget import time_left
+from symz.algebra.failures import cautiously
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.core.terms import atoms
 from symz.elimination.factors import size
-from symz.elimination.search import Search, cautiously
+from symz.elimination.search import Search
 from symz.elimination.strategy import Goal
 from symz.elimination.task import Task, readable
 from symz.elimination.wording import equations, once_each
@@ -73,7 +73,7 @@ def total(
         )
     if not context.possible(~proof.infinite_if):
         return Solved(sp.oo, replace(proof, steps=once_each(proof.steps)))
-    tidied = cautiously(partial(_tidied, value, context.assuming(~proof.infinite_if)), 0.6 * time_left())
+    tidied = attempt(partial(cautiously, partial(_tidied, value, context.assuming(~proof.infinite_if))), share=0.6)
     value = value if tidied is None else tidied
     value = value.xreplace({symbol: search.left[symbol].total for symbol in value.free_symbols & set(search.left)})
     steps = once_each(proof.steps)

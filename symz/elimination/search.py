@@ -8,17 +8,17 @@ its value is the most reduced form that was met, with a placeholder for each tot
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
+import math
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import attempt
-from symz.algebra.budget import time_left
+from symz.algebra.budget import steps_left
+from symz.algebra.failures import cautiously
 from symz.core.logic import all_of, any_of
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
     from symz.existence.several.comparison import Prover
 
 _EFFORT, _MOST_FACES, _ALMOST_ALL = 40, 8, 0.95
-_REFUSALS = (ArithmeticError, NotImplementedError, RecursionError, TypeError, ValueError)
-T = TypeVar("T")
 _UNDEFINED = (sp.nan, sp.zoo)
 
 
@@ -46,7 +44,7 @@ class _Partial(NamedTuple):
 
 @dataclass
 class Search:
-    """One search, which stops trying moves when `share` of the time left is spent or its effort runs out.
+    """One search, which stops trying moves when `share` of the steps left is spent or its effort runs out.
 
     In its results the value is right wherever the total is finite, and `finite_if` is where the goal was reached.
     """
@@ -58,7 +56,7 @@ class Search:
     left: dict[sp.Dummy, Problem] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._stop = time.monotonic() + self.share * time_left()
+        self._reserve = self._kept_back()
         self._known: dict[tuple[Problem, Boolean], Solved] = {}
 
     def run(self, task: Task) -> Solved:
@@ -71,12 +69,16 @@ class Search:
 
     def on_faces(self, task: Task, value: sp.Expr, region: Boolean) -> tuple[sp.Expr, tuple[Step, ...]]:
         """`value` with what can be found on the faces that make up `region`, where it is still unevaluated."""
-        self._stop, self.effort = time.monotonic() + self.share * time_left(), _EFFORT
+        self._reserve, self.effort = self._kept_back(), _EFFORT
         regions = _regions(task, region)
         found = [(self.run(task.assuming(face)), face) for face in regions if face.has(sp.Eq)]
         found = [(solved, face) for solved, face in found if solved.proof.finite_if is not sp.false]
         steps = tuple(step for solved, face in found for step in solved.proof.under(face).steps)
         return _piecewise([*((solved.value, face) for solved, face in found), (value, sp.true)]), steps
+
+    def _kept_back(self) -> float:
+        left = steps_left()
+        return (1 - self.share) * left if left < math.inf else 0
 
     def _prover(self, task: Task) -> Prover:
         return lambda problem, context: (
@@ -114,16 +116,16 @@ class Search:
     def _pursue(
         self, task: Task, tried: frozenset[Option], partials: tuple[_Partial, ...], only: bool = False
     ) -> Solved:
-        """Try the moves in turn. On the `only` variable of the whole search, each may take all the time there is."""
+        """Try the moves in turn. On the `only` variable of the whole search, each may take all the steps there are."""
         for option in strategy(task, self.goal, self.last_resort and self.effort > 0, self._prover):
-            seconds = self._stop - time.monotonic()
-            if seconds <= 0:
+            allowance = steps_left() - self._reserve
+            if allowance <= 0:
                 break
             if option in tried or (option.costs > max(self.effort, 0) and len(task.variables) > 1):
                 continue
             tried |= {option}
-            seconds *= _ALMOST_ALL if only else option.patience
-            move = cautiously(partial(option.make, task, *option.arguments), seconds)
+            allowance *= _ALMOST_ALL if only else option.patience
+            move = attempt(partial(cautiously, partial(option.make, task, *option.arguments)), steps=allowance)
             if move is not None:
                 solved = self._follow(task, move)
                 proof = solved.proof
@@ -188,14 +190,6 @@ class Search:
     def _difficulty(self, value: sp.Expr) -> tuple[int, int]:
         sizes = [len(self.left[symbol].variables) for symbol in value.free_symbols if symbol in self.left]
         return max(sizes, default=0), len(sizes)
-
-
-def cautiously(work: Callable[[], T], seconds: float) -> T | None:
-    """The result of work that can be done without. None if it overruns, or if SymPy refuses an expression in it."""
-    try:
-        return attempt(work, seconds=seconds)
-    except _REFUSALS:
-        return None
 
 
 def _with(task: Task, positive: bool) -> Task:

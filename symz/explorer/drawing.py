@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.algebra import attempt
+from symz.algebra.budget import timed
 from symz.core.errors import SymzError
 from symz.explorer import savings
 from symz.explorer.stage import Stage
@@ -83,7 +83,7 @@ def total(stage: Stage, position: Position) -> dict[str, Any]:
     z, found = stage.scene.z, None
     if z is not None and _status(stage, position.values)[0] == "exists":
         with suppress(SymzError):
-            found = attempt(lambda: figures.estimate(z, position.values, _DIGITS), _SECONDS)
+            found = timed(lambda: figures.estimate(z, position.values, _DIGITS), _SECONDS)
     if found is None or not found.digits:
         return {"html": ""}
     template = "Z = %s" if z is not None and z.is_Integer and z < 10**_DIGITS else r"Z \approx %s"

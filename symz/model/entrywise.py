@@ -10,8 +10,7 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from symz.algebra import attempt
-from symz.algebra.budget import DEFAULT_SECONDS
+from symz.algebra.budget import DEFAULT_SECONDS, timed
 from symz.core.domains import OneHot
 from symz.core.errors import TooLarge, Undecided
 from symz.core.factors import Table
@@ -94,7 +93,7 @@ def is_one(ratio: sp.Expr, tolerance: float = 0.0) -> bool:
         gap = (ratio.xreplace(point).evalf(60) - 1).evalf(60)
         if gap.is_Number and gap.is_finite and abs(gap) > max(tolerance, 1e-40):
             return False
-    if (tolerance and ratio.is_number) or attempt(lambda: _cancels(ratio), DEFAULT_SECONDS):
+    if (tolerance and ratio.is_number) or timed(lambda: _cancels(ratio), DEFAULT_SECONDS):
         return True
     raise Undecided(f"It was not decided whether {text(ratio)} is 1.")
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context, attempt, log_form
-from symz.algebra.budget import DEFAULT_SECONDS
+from symz.algebra import Context, log_form
+from symz.algebra.budget import DEFAULT_SECONDS, timed
 from symz.algebra.formula import multiplied_out
 from symz.closed import tidy
 from symz.core.axes import MOST_LISTED
@@ -35,7 +35,7 @@ def recognised(density: sp.Expr, over: Mapping[sp.Expr, Domain], condition: Bool
     """The known law that `density` is wherever `condition` holds, if there is one."""
     if not all(isinstance(domain, Scalar) for domain in over.values()):
         return None
-    return attempt(lambda: _recognised(density, over, condition), DEFAULT_SECONDS)
+    return timed(lambda: _recognised(density, over, condition), DEFAULT_SECONDS)
 
 
 def _recognised(density: sp.Expr, over: Mapping[sp.Expr, Domain], condition: Boolean) -> Law | None:

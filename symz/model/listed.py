@@ -11,8 +11,8 @@ import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context, attempt, zero
-from symz.algebra.budget import DEFAULT_SECONDS
+from symz.algebra import Context, zero
+from symz.algebra.budget import DEFAULT_SECONDS, timed
 from symz.algebra.formula import multiplied_out
 from symz.algebra.signs import POS, evident_signs
 from symz.core.derivation import Derivation
@@ -104,7 +104,7 @@ class ListedMasses(Masses):
     ) -> sp.Expr:
         if expr.is_Number or expr.has(sp.Float):
             return expr
-        shorter = attempt(lambda: Masses.tidied(self, expr, condition, normalized, kept), DEFAULT_SECONDS)
+        shorter = timed(lambda: Masses.tidied(self, expr, condition, normalized, kept), DEFAULT_SECONDS)
         return expr if shorter is None else shorter
 
     @staticmethod
@@ -133,5 +133,5 @@ class ListedMasses(Masses):
             return sp.false
         plain = self.translation.plain
         context, is_zero = Context().assuming(plain(requires)), zero(plain(sp.sympify(value)))
-        reduced = attempt(lambda: context.reduce(is_zero), DEFAULT_SECONDS)
+        reduced = timed(lambda: context.reduce(is_zero), DEFAULT_SECONDS)
         return sp.Eq(value, 0) if reduced is None else self.translation.outward(reduced)

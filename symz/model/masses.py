@@ -6,43 +6,36 @@ the array engine, which is not under the time budget.
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import sympy as sp
-from mpmath.libmp import NoConvergence
 from sympy.logic.boolalg import Boolean
-from sympy.polys.polyerrors import BasePolynomialError
 
 from symz import elimination
-from symz.algebra import Context, attempt, log_form, nonzero, zero
-from symz.algebra.formula import multiplied_out
-from symz.algebra.kinks import KINKS
+from symz.algebra import Context, attempt, budget, log_form
+from symz.algebra.failures import contained
 from symz.closed import tidy
 from symz.core.axes import MOST_LISTED, inside
 from symz.core.domains import state_count
-from symz.core.errors import BadInput, NotAWeight, Undecided
+from symz.core.errors import Undecided
 from symz.core.factors import Table
 from symz.core.problem import Problem
 from symz.core.quantified import VectorTotal
 from symz.core.spec import Spec
 from symz.core.steps import Proof, Solved, Step
-from symz.core.terms import coefficients
 from symz.core.verdict import Verdict
-from symz.elimination.validity import validity, within
 from symz.model.indexing import stays_indexed
 from symz.model.intake import seconds
 from symz.model.likelihoods import verdict_of_likelihood
+from symz.model.moments import moment
 from symz.model.translate import Translation
 from symz.model.verdicts import Deferred, Judged, Trial, proper, undecided
-from symz.notation import text
 
 T = TypeVar("T")
 _MOST_SYMBOLIC_VARIABLES, _MOST_TABULATED = 16, 1000
-_MISHAPS = (ArithmeticError, ValueError, TypeError, NotImplementedError, BasePolynomialError, NoConvergence)
 
 
 class Mass(NamedTuple):
@@ -92,13 +85,8 @@ class Masses:
 
     def timed(self, work: Callable[[], T], timeout: float | None) -> T:
         """Run `work` under the time budget."""
-        try:
-            answer = attempt(work, seconds(timeout))
-        except RecursionError:
-            raise Undecided("The formula is nested too deeply to work on.") from None
-        except _MISHAPS as error:
-            # Any call into SymPy or mpmath may raise on an unusual formula. That proves nothing either way.
-            raise Undecided(f"A step could not be carried out ({type(error).__name__}: {error}).") from error
+        with contained():
+            answer = budget.timed(work, seconds(timeout))
         if answer is None:
             steps = self._verdict.derivation if self._verdict else undecided().derivation
             raise Undecided(f"Not decided within {timeout} s; a larger timeout may settle it.", steps)
@@ -127,7 +115,7 @@ class Masses:
     def mass(self, factor: sp.Expr = sp.S.One, kept: tuple[sp.Basic, ...] = ()) -> Mass:
         """The total of a bounded, non-negative `factor` times the weight, over all variables but `kept`."""
         translation, context = self._prepared(factor, kept)
-        problem = _times(translation.problem, translation.inward(factor))
+        problem = translation.problem.times(translation.inward(factor))
         solved = elimination.total(problem, context, finite=True)
         return self._mass(translation, solved.value * translation.cut, solved.proof.steps)
 
@@ -156,43 +144,11 @@ class Masses:
     def moment(self, f: sp.Expr) -> Mass:
         """The total of `f` times the weight, with the condition under which that of |f| is finite."""
         translation, context = self._prepared(f, ())
-        problem, inner = translation.problem, translation.inward(f)
-        cuts = (factor for factor in sp.Mul.make_args(problem.weight) if isinstance(factor, KINKS))
-        try:
-            requires = validity(replace(problem, weight=inner * sp.Mul(*cuts)), context, signed=True).requires
-        except NotAWeight as refusal:
-            raise BadInput(f"{text(f)} is not real at {text(refusal.point)}, so it has no mean.") from None
-        context = context.assuming(requires)
-        around = within(problem, context)
-
-        def absolute(term: sp.Expr) -> Proof:
-            scale, shape = term.as_independent(*problem.variables, as_Add=False)
-            size = sp.Mul(*(around.apply(sp.Abs(part)) for part in sp.Mul.make_args(shape)))
-            found = elimination.prove(_times(problem, size), context) if size != 1 else Proof(sp.true)
-            # Where its coefficient is 0, a term has no mass, whatever its shape.
-            finite_if = found.finite_if if context.possible(found.finite_if) else zero(scale)
-            return Proof(finite_if, found.infinite_if & nonzero(scale), found.steps)
-
-        terms = _terms(inner, problem.variables)
-        proof = Proof.of_sum(*map(absolute, terms))
-        if len(terms) > 1 and not context.holds(proof.finite_if):
-            # Terms may cancel, so only the whole can show divergence.
-            whole = absolute(inner)
-            if context.possible(whole.finite_if & ~proof.finite_if):
-                terms = [inner]
-            proof = Proof(proof.finite_if | whole.finite_if, whole.infinite_if, whole.steps)
-        finite, infinite = context.reduce(proof.finite_if), context.reduce(proof.infinite_if)
-        there = context.assuming(finite)
-        parts = [
-            elimination.total(_times(problem, term), there, finite=True, signed=True)
-            for term in terms
-            if there.possible()
-        ]
-        steps = (*(step for step in proof.steps if step.shows), *(step for part in parts for step in part.proof.steps))
-        mass = self._mass(translation, sp.Add(*(part.value for part in parts)), steps)
+        found = moment(translation, context, f)
+        mass = self._mass(translation, found.value, found.proof.steps)
         return mass._replace(
-            finite_if=mass.finite_if & translation.outward(finite & requires),
-            infinite_if=mass.finite_if & translation.outward(infinite),
+            finite_if=mass.finite_if & translation.outward(found.proof.finite_if),
+            infinite_if=mass.finite_if & translation.outward(found.proof.infinite_if),
         )
 
     def tidied(
@@ -256,16 +212,6 @@ def _terms_tidied(expr: sp.Basic, normalized: bool) -> sp.Basic:
     if isinstance(expr, sp.Integral | VectorTotal) or not expr.has(sp.Sum, sp.Product):
         return expr
     return expr.func(*(_terms_tidied(arg, normalized) for arg in expr.args))
-
-
-def _times(problem: Problem, factor: sp.Expr) -> Problem:
-    return replace(problem, weight=problem.weight * factor)
-
-
-def _terms(f: sp.Expr, variables: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
-    """Terms that add up to `f`, one for each function of the variables."""
-    scales = coefficients(sp.Add.make_args(multiplied_out(f) if sp.count_ops(f) < 40 else f), *variables)
-    return list(itertools.starmap(sp.Mul, scales.items()))
 
 
 def _restricted(problem: Problem, point: dict[sp.Symbol, sp.Expr]) -> Problem | None:

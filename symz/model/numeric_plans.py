@@ -55,8 +55,8 @@ class Plan:
         translation = self.translation
         finite = translation.plain(self._verdict.finite_if & ~self._verdict.zero_if) if self._verdict else sp.false
         context = translation.context if finite is sp.false else translation.context.assuming(finite)
-        seconds, share = (30, 0.5) if len(translation.problem.variables) > 1 else (0.5, 0.1)
-        found = attempt(lambda: elimination.reduce(translation.problem, context), seconds, share)
+        steps, share = (600_000, 0.5) if len(translation.problem.variables) > 1 else (10_000, 0.1)
+        found = attempt(lambda: elimination.reduce(translation.problem, context), share, steps)
         return found or ([translation.problem], ())
 
     @property
@@ -227,7 +227,7 @@ def _holds(condition: Any, values: Values) -> Any:
 
 def _suggestion(plan: Plan) -> str:
     try:
-        found = attempt(lambda: plan.log_total({}, 6, 0, is_proved=False), seconds=1.5, share=0.8)
+        found = attempt(lambda: plan.log_total({}, 6, 0, is_proved=False), share=0.8, steps=30_000)
     except SymzError:
         found = None
     if found is None or found.digits < 3:

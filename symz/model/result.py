@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import attempt
+from symz.algebra.budget import timed
 from symz.core.derivation import Derivation
 from symz.core.domains import Domain, OneHot, Scalar, Simplex, as_set, coordinate_domain
 from symz.core.errors import BadInput, Divergent, Undecided
@@ -73,7 +73,7 @@ class Result(ResultDisplay):
         if self._is_outside(point):
             return Estimate(0.0, 0.0, "outside the domain", "bound", digits)
         point = {symbol: value for symbol, value in point.items() if symbol in expr.free_symbols}
-        found = attempt(lambda: _estimate(expr, point, digits), seconds(timeout))
+        found = timed(lambda: _estimate(expr, point, digits), seconds(timeout))
         if found is None:
             raise Undecided(f"No value was reached within {timeout} s; try fewer digits or a larger timeout.")
         return found

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.algebra import Context, attempt, log_form
-from symz.algebra.budget import DEFAULT_SECONDS
+from symz.algebra import Context, log_form
+from symz.algebra.budget import DEFAULT_SECONDS, timed
 from symz.core.domains import Scalar, state_count, states
 from symz.core.errors import BadInput, Undecided
 from symz.core.factors import Factor, Quadratic, Table
@@ -62,7 +62,7 @@ def same_distribution(first: Any, second: Any) -> bool:
         return _same_tables(Entrywise(one), Entrywise(Spec(other.factors, one.domains)), test)
     _check_domains(one.expanded, other.expanded)
     condition = proper(first.normalizability()) & proper(second.normalizability()).xreplace(swaps)
-    answer = attempt(lambda: _same_formulas(one.expanded, other.expanded, condition), DEFAULT_SECONDS)
+    answer = timed(lambda: _same_formulas(one.expanded, other.expanded, condition), DEFAULT_SECONDS)
     if answer is None:
         raise Undecided("It was not decided whether the ratio of the two potentials is constant.")
     return answer

@@ -11,6 +11,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt
+from symz.algebra.budget import timed
+from symz.algebra.failures import failures
 from symz.algebra.relations import relation
 from symz.algebra.signs import ZERO
 from symz.core.derivation import Derivation
@@ -26,7 +28,7 @@ Solver = Callable[[Problem, Context], Solved]
 
 OUT_OF_TIME = Step("out-of-time", "The time ran out here; a larger timeout may settle the rest.")
 _ZERO = Step("zero", "The weight is 0 almost everywhere, or the domain is empty.", shows="finite")
-_CAVEATS = ("untested-sign", OUT_OF_TIME.rule)
+_CAVEATS = ("untested-sign", "failure", OUT_OF_TIME.rule)
 _WORDING_SECONDS = 2
 
 
@@ -81,6 +83,8 @@ class Trial:
         )
         is_whole = self.context.covered_by(self.finite, self.infinite)
         self.open = sp.false if is_whole else self.context.reduce(~self.finite & ~self.infinite)
+        if not is_whole:
+            self.steps += failures()
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -137,7 +141,7 @@ class Trial:
         """The steps whose case can arise, in the user's symbols."""
         context = self.context
         live = (replace(s, requires=context.reduce(s.requires)) for s in steps if context.possible(s.requires))
-        shown = attempt(lambda: list(live), _WORDING_SECONDS)
+        shown = timed(lambda: list(live), _WORDING_SECONDS)
         return self.translation.steps([s for s in steps if s.requires is not sp.false] if shown is None else shown)
 
 

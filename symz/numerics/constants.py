@@ -35,7 +35,7 @@ def _sharpened(expr: sp.Expr, point: Point, digits: int) -> Amount:
     amount = _enclosed(expr, point, precise(bits))
     if amount.digits <= digits + 1 and point.is_exact and expr.free_symbols:
         # With the numbers written in, SymPy cancels what is exactly 0 and decides ties in conditions.
-        exact = attempt(lambda: written_in(expr, point.exact), seconds=1, share=0.3)
+        exact = attempt(lambda: written_in(expr, point.exact), share=0.3, steps=20_000)
         if exact is not None and not exact.has(sp.I):
             expr = exact
     while amount.digits <= digits + 1 and bits < most:

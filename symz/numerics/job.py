@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from symz.algebra.budget import attempt, time_left
+from symz.algebra.budget import attempt, steps_left
 from symz.numerics.arithmetic import Point
 from symz.numerics.fields import DOUBLE, Array, Field
 
@@ -72,8 +72,7 @@ class Samples(NamedTuple):
 
 def in_time(work: Callable[[], T]) -> T | None:
     """None if `work` would use up the time budget; enough is kept back to hand in what was found before."""
-    seconds = 0.97 * time_left() - 0.08
-    return attempt(work, seconds) if seconds > 0 else None
+    return attempt(work, share=0.97) if steps_left() else None
 
 
 def log_sum_by(owner: Array, logs: Array, count: int) -> Array:

@@ -9,7 +9,7 @@ from functools import partial
 
 import sympy as sp
 
-from symz.algebra import attempt
+from symz.algebra.budget import timed
 from symz.core.domains import Scalar, States, state_count
 from symz.core.errors import SymzError
 from symz.core.spec import Spec, written_out
@@ -100,7 +100,7 @@ def weights(model: Model) -> list[Panel]:
         held = {other: _inner_point(domain) for other, domain in spec.domains.items() if other != variable}
         line = Spec((weight.xreplace(held),), {variable: spec.domains[variable]})
         words = ("weight at %s", r"\text{weight at } %s", held) if held else ("weight", r"\text{weight}")
-        faults = attempt(partial(_faults, line), 2) or []
+        faults = timed(partial(_faults, line), 2) or []
         found.append(Panel(Formula.of(*words), line.factors[0], line.domains, False, faults))
     return found
 

@@ -214,7 +214,7 @@ _W = sp.Dummy("w", positive=True)
 def _expanded(upper: Indices, lower: Indices, sign: int) -> sp.Expr | None:
     """pFq(sign*w) as a real formula in w > 0, once it has agreed with the series on both sides of w = 1."""
     series = sp.hyper(upper, lower, sign * _W)
-    formula = attempt(lambda: sp.hyperexpand(series), seconds=2, share=0.3)
+    formula = attempt(lambda: sp.hyperexpand(series), share=0.3, steps=40_000)
     if formula is None or formula.has(sp.hyper, sp.I, sp.exp_polar, sp.Piecewise) or size(formula) > 80:
         return None
     for w in [sp.Rational(2, 7), sp.Rational(9, 10)] + [sp.Rational(17, 3)] * (sign < 0 or len(upper) <= len(lower)):

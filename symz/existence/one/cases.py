@@ -9,12 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from copy import copy
+from functools import partial
 from typing import Any, TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonnegative, nonpositive, nonzero, positive, zero
+from symz.algebra.failures import cautiously
 from symz.algebra.relations import primitive
 from symz.core.logic import all_of
 from symz.existence.one.roots import Root
@@ -23,7 +25,6 @@ R = TypeVar("R")
 
 _MOST_RUNS = 600
 # How SymPy declines, for instance to compare a number that is not real.
-_REFUSALS = (TypeError, ValueError, NotImplementedError, sp.PolynomialError)
 _RELATIONS = {(-1,): negative, (0,): zero, (1,): positive, (-1, 0): nonpositive, (0, 1): nonnegative, (-1, 1): nonzero}
 
 
@@ -169,8 +170,8 @@ def explore(work: Callable[[Case], R], context: Context) -> list[tuple[Case, R |
     pending, results = [Case(context)], list[tuple[Case, R | None]]()
     for runs, case in enumerate(pending):
         try:
-            results.append((case, work(case) if runs < _MOST_RUNS else None))
-        except (Open, *_REFUSALS):
+            results.append((case, cautiously(partial(work, case)) if runs < _MOST_RUNS else None))
+        except Open:
             results.append((case, None))
         except _Fork as fork:
             pending += [case._branch(fork.value, signs) for signs in fork.branches]

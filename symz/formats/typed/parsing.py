@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import sympy as sp
 from lark import Token, Tree
 
-from symz.algebra.budget import attempt
+from symz.algebra.budget import timed
 from symz.core.domains import Domain
 from symz.core.errors import BadInput, TooLarge
 from symz.core.spec import Key, Spec, unknowns
@@ -31,7 +31,7 @@ def _bounded(work: Callable[P, T]) -> Callable[P, T]:
     @wraps(work)
     def run(*arguments: P.args, **options: P.kwargs) -> T:
         try:
-            found = attempt(lambda: [work(*arguments, **options)], limits.SECONDS)
+            found = timed(lambda: [work(*arguments, **options)], limits.SECONDS)
         except RecursionError:
             raise TooLarge("The formula nests too deeply.") from None
         if found is None:

@@ -16,8 +16,7 @@ import numpy as np
 import sympy as sp
 from scipy import optimize
 
-from symz.algebra import attempt
-from symz.algebra.budget import DEFAULT_SECONDS
+from symz.algebra.budget import DEFAULT_SECONDS, timed
 from symz.core.errors import BadInput, SymzError, Undecided
 from symz.core.spec import Spec, written_out
 from symz.model.fitting.linear import Optimum, echelon, in_order, linear_parts, no_maximum, worded
@@ -201,7 +200,7 @@ def _failure(
     for direction in candidates():
         terms = zip(naturals, features, mean.tolist(), strict=True)
         height = sp.Add(*(direction.get(name, 0) * (f - sp.Rational(f"{centre:.14g}")) for name, f, centre in terms))
-        if attempt(partial(context.holds, translation.plain(height) <= 0), DEFAULT_SECONDS):
+        if timed(partial(context.holds, translation.plain(height) <= 0), DEFAULT_SECONDS):
             return no_maximum(direction)
     where = {name: sp.Float(value, 6) for name, value in zip(naturals, theta.tolist(), strict=True)}
     return Undecided(
