@@ -188,7 +188,7 @@ def _by_transfer_matrix(state: State, chain: Chain, base: Scalar, size: sp.Expr)
         return state.after([x], chain.rest * value, {}, transfer.proof(size, value), growth=growth)
     pins, order = _in_order(chain.pins, size, state.context)
     weight = chain.rest * transfer.pinned(pins, size)
-    return state.after([x], weight, {x[pin]: base for pin in pins}, transfer.proof(size), requires=order)
+    return state.after([x], weight, {x[pin]: base for pin in pins}, transfer.proof(size), premises=order)
 
 
 def _in_order(pins: list[sp.Expr], size: sp.Expr, context: Context) -> tuple[list[sp.Expr], Boolean]:

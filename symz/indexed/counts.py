@@ -55,7 +55,7 @@ def one_hot(state: State, vector: sp.IndexedBase) -> State | None:
         says = "If {x} is the 1, all other coordinates are 0, and the weight is {on}."
         step = Step("one-hot", says, names={"x": [*off], "on": [outside * value for value in on]})
     left = {(*off, others): OneHot(len(pins) + 1)} if pins else {}
-    return state.after([vector], outside * whole, left, added(step), requires=distinct(pins))
+    return state.after([vector], outside * whole, left, added(step), premises=distinct(pins))
 
 
 def by_count(state: State, vector: sp.IndexedBase) -> State | None:
@@ -84,7 +84,7 @@ def by_count(state: State, vector: sp.IndexedBase) -> State | None:
     says += "and {ways} vectors have that count."
     step = Step("count", says, None, sp.Sum(weight, (count, 0, size)), {"k": count, "high": high, "ways": ways})
     left = {count: sp.Range(0, size + 1), **{vector[pin]: domain.base for pin in pins}}
-    return state.after([vector], weight, left, said(step), requires=distinct(pins) & (size >= 0))
+    return state.after([vector], weight, left, said(step), premises=distinct(pins) & (size >= 0))
 
 
 def by_radius(state: State, vector: sp.IndexedBase) -> State | None:

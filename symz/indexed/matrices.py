@@ -44,7 +44,7 @@ def gaussian(state: State, vector: sp.IndexedBase) -> State | None:
         Step("gaussian-matrix", flat, names=names, requires=~definite, shows="infinite"),
     )
     return state.after(
-        [vector], rest * value, {}, Proof(definite, ~definite, steps), requires=MatrixIs(matrix, "symmetric")
+        [vector], rest * value, {}, Proof(definite, ~definite, steps), premises=MatrixIs(matrix, "symmetric")
     )
 
 

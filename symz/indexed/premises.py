@@ -24,12 +24,13 @@ def checked(state: State) -> State | None:
     found = [_validity(state, _opened(plate)) for plate in state.plates]
     sites = region({sp.Dummy(): coordinate_domain(state.domains[vector]) for vector in state.vectors})
     shape = state.context.reduce(sites.inhabited & sites.distinct & forwards(state.weight))
-    requires = sp.And(shape, *(requirement for requirement, _ in found))
+    weight_if = sp.And(*(requirement for requirement, _ in found))
+    requires = shape & weight_if
     if shape is sp.false or requires.has(*state.variables):
         return None
     plain = sp.And(*(part for part in sp.And.make_args(requires) if not part.has(sp.Indexed)))
     proof = said(*(step for _, steps in found for step in steps))
-    return replace(state, requires=requires, proof=proof, assumed=state.assumed & plain)
+    return replace(state, premises=shape, weight_if=weight_if, proof=proof, assumed=state.assumed & plain)
 
 
 def forwards(expr: sp.Basic, outer: tuple[Limit, ...] = ()) -> Boolean:

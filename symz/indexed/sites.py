@@ -62,7 +62,7 @@ def _by_sites(state: State, group: list[sp.IndexedBase]) -> State | None:
     weight = site.rest * value * sp.Mul(*(site.at(site.body / solved.value, pin) for pin in site.pins))
     left = {vector[pin]: base for pin in site.pins for vector, base in bases.items()}
     facts = ~proof.finite_if | sp.And(*(site.at(solved.proof.finite_if, pin) for pin in site.pins))
-    return state.after(group, weight, left, proof, requires=distinct(site.pins), facts=facts)
+    return state.after(group, weight, left, proof, premises=distinct(site.pins), facts=facts)
 
 
 def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
@@ -91,9 +91,9 @@ def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
     group = (*(vector[pin] for pin in site.pins), others)
     left = {group: Simplex(len(group), domain.total)} if site.pins else {}
     # A simplex of one coordinate is a single point, where no shape is too small.
-    requires = distinct(site.pins) & (domain.size > len(site.pins)) & (proof.finite_if | (domain.size > 1))
-    facts = ~(requires & proof.finite_if) | sp.And(whole > 0, *(site.at(shape, pin) > 0 for pin in site.pins))
-    return state.after([vector], weight, left, proof, requires=requires, facts=facts)
+    premises = distinct(site.pins) & (domain.size > len(site.pins)) & (proof.finite_if | (domain.size > 1))
+    facts = ~(premises & proof.finite_if) | sp.And(whole > 0, *(site.at(shape, pin) > 0 for pin in site.pins))
+    return state.after([vector], weight, left, proof, premises=premises, facts=facts)
 
 
 def site_of(state: State, group: list[sp.IndexedBase]) -> Site | None:

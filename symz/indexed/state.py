@@ -25,11 +25,12 @@ DONE = Proof(sp.true, sp.false)
 
 @dataclass(frozen=True)
 class State:
-    """Z is the total of `weight` over `domains`, wherever `requires` and `proof.finite_if` hold.
+    """Z is the total of `weight` over `domains`, wherever `premises`, `weight_if` and `proof.finite_if` hold.
 
-    `asked` is what the question mentions, and `held` are domains of symbols that it treats as given. `facts` are
-    true of the sums in the weight. `growth` maps a factor of the weight to the limit of its n-th root, and
-    `implied` maps a condition to a consequence of it that a reader would want to see.
+    `weight_if` is where the potential is real and not negative; `premises` are all else that the routes took for
+    granted, such as n != 1. `asked` is what the question mentions, and `held` are domains of symbols that it treats as
+    given. `facts` are true of the sums in the weight. `growth` maps a factor of the weight to the limit of its n-th
+    root, and `implied` maps a condition to a consequence of it that a reader would want to see.
     """
 
     weight: sp.Expr
@@ -38,10 +39,15 @@ class State:
     held: Mapping[Any, Domain] = field(default_factory=dict)
     assumed: Boolean = sp.true
     proof: Proof = DONE
-    requires: Boolean = sp.true
+    premises: Boolean = sp.true
+    weight_if: Boolean = sp.true
     facts: Boolean = sp.true
     growth: Mapping[sp.Expr, sp.Expr] = field(default_factory=dict)
     implied: Mapping[Boolean, Boolean] = field(default_factory=dict)
+
+    @property
+    def requires(self) -> Boolean:
+        return self.premises & self.weight_if
 
     @cached_property
     def variables(self) -> tuple[sp.Basic, ...]:
@@ -105,7 +111,7 @@ class State:
         weight: sp.Expr,
         left: Mapping[Any, Domain],
         proof: Proof,
-        requires: Boolean = sp.true,
+        premises: Boolean = sp.true,
         facts: Boolean = sp.true,
         growth: Mapping[sp.Expr, sp.Expr] | None = None,
     ) -> State:
@@ -115,7 +121,7 @@ class State:
             weight=weight,
             domains={key: domain for key, domain in self.domains.items() if key not in gone} | dict(left),
             proof=Proof.of_sum(self.proof, proof),
-            requires=self.requires & requires,
+            premises=self.premises & premises,
             facts=self.facts & facts,
             growth={**self.growth, **(growth or {})},
         )

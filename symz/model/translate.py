@@ -41,8 +41,9 @@ class Translation:
 
     `asked` is what the question mentions, and `held` are variables that it treats as parameters. Where vectors
     were removed on the way, `prelude` is the proof of that part, and the problem is what is left. `known` is
-    true by the meaning of the symbols, `requires` is a condition on the parameters, and `cut` is 0 where the held
-    coordinates of a simplex leave no room for the others.
+    true by the meaning of the symbols. `requires` is a condition on the parameters: `weight_if`, that the removed
+    factors are real and not negative, and `premises`, the rest. `cut` is 0 where the held coordinates of a simplex
+    leave no room for the others.
     """
 
     def __init__(self, spec: Spec, asked: sp.Basic = sp.true, held: Iterable[sp.Basic] = ()) -> None:
@@ -62,7 +63,9 @@ class Translation:
         self.problem = self._region.weighted(_without_walls(self._hidden(state.weight)))
         steps = (*state.proof.steps, *self._region.steps)
         self.prelude = Proof(hide(state.proof.finite_if), hide(state.proof.infinite_if), steps)
-        self.requires: Boolean = all_of(hide(state.requires), self._region.distinct)
+        self.premises: Boolean = all_of(hide(state.premises), self._region.distinct)
+        self.weight_if: Boolean = hide(state.weight_if)
+        self.requires: Boolean = all_of(self.premises, self.weight_if)
         self.inhabited = self._region.inhabited
         self.known = Context().assuming(all_of(bounds, hide(state.facts), self._pins_in_range()))
 
