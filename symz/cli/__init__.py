@@ -40,13 +40,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(options: Namespace) -> int:
     from symz.cli import commands
     from symz.core.errors import SymzError
+    from symz.render.wording import COMMAND_LINE
 
     try:
         status = commands.run(options)
     except SymzError as refusal:
-        print(f"symz: {refusal}", file=sys.stderr)
+        message = COMMAND_LINE.refusal(refusal)
+        print(f"symz: {message}", file=sys.stderr)
         status = commands.status_of(refusal)
         if getattr(options, "json", False):
-            print(json.dumps({"error": str(refusal), "status": status}))
+            print(json.dumps({"error": message, "status": status}))
     sys.stdout.flush()
     return status

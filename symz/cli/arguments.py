@@ -9,6 +9,7 @@ from typing import Any
 from symz import __version__
 
 _ABOUT = "Prove whether a partition function Z exists, derive it step by step, or compute it."
+_REPEATED, _EACH = "; may be repeated", " (default: each variable)"
 _STATUS = """
 exit status:
   0  Z exists for some parameter values    2  bad input
@@ -25,6 +26,18 @@ _MARGINAL = """examples:
   symz marginal "exp(sum(b[i]*x[i], i=1..n))" --over "x in {0,1}^n" --of "x[j]"
   symz marginal "x exp(-x - x y)" --over "x, y > 0" --of y --of "x > 1"
   symz marginal asia.bif --evidence "xray=yes, smoke=no" --of lung
+"""
+_PROBABILITY = """examples:
+  symz probability "exp(-x^2/2)" --over "x in R" --of "x > 1.96"
+  symz probability asia.bif --evidence xray=yes --of "lung = yes or tub = yes"
+"""
+_MOMENT = """examples:
+  symz {0} "x^(a-1) exp(-b x)" --over "x > 0"
+  symz {0} "exp(-x^2 - y^2 - x y)" --over "x, y in R" --of "x + y" --of "x y"
+
+exit status:
+  0  it exists for some parameter values    2  bad input
+  1  it never does, or Z never does         3  not decided
 """
 _EXPLORE = """examples:
   symz explore
@@ -61,7 +74,9 @@ def _between(kind: Callable[[str], float], low: float, high: float) -> Callable[
 
 def _parser() -> argparse.ArgumentParser:
     style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter}
-    firsts = (lines.splitlines()[k] for lines, k in ((_CHECK, 2), (_MARGINAL, 1), (_EXPLORE, 1)))
+    firsts = (
+        lines.splitlines()[k] for lines, k in ((_CHECK, 2), (_MARGINAL, 1), (_MOMENT.format("mean"), 1), (_EXPLORE, 1))
+    )
     parser = argparse.ArgumentParser("symz", description=_ABOUT, epilog="\n".join(["examples:", *firsts]), **style)
     parser.add_argument("--version", action="version", version=f"symz {__version__}")
     commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
@@ -72,29 +87,36 @@ def _parser() -> argparse.ArgumentParser:
         )
 
     _add_question(command("check", "decide whether Z exists, and find it", _CHECK + _STATUS))
-    _add_question(command("marginal", "find marginals and probabilities", _MARGINAL + _STATUS), has_targets=True)
+    marginal = command("marginal", "find marginals", _MARGINAL + _STATUS)
+    _add_question(marginal, {"metavar": "WHAT", "help": "variables or an event" + _REPEATED + _EACH})
+    probability = command("probability", "find the probability of an event", _PROBABILITY + _STATUS)
+    _add_question(probability, {"metavar": "EVENT", "help": "a condition" + _REPEATED, "required": True}, False)
+    for name in ("mean", "variance"):
+        moment = command(name, f"find the {name} of a formula", _MOMENT.format(name))
+        _add_question(moment, {"metavar": "FORMULA", "help": "a formula" + _REPEATED + _EACH}, False)
     explore = command("explore", "open the explorer in a browser", _EXPLORE)
     explore.add_argument("--port", type=_between(int, 0, 65535), default=0, metavar="N", help="default: any free port")
     explore.add_argument("--no-browser", action="store_true", help="only print the address")
     return parser
 
 
-def _add_question(parser: argparse.ArgumentParser, has_targets: bool = False) -> None:
+def _add_question(parser: argparse.ArgumentParser, of: dict[str, Any] | None = None, has_methods: bool = True) -> None:
+    parser.set_defaults(of=[], method=None)
     many: dict[str, Any] = {"action": "append", "default": [], "type": _typed}
     parser.add_argument("potential", type=_typed, help="a formula, or a model file: .toml, .uai, .bif or .cnf, or .gz")
     model = parser.add_argument_group("the model").add_argument
     model("--over", metavar="DOMAINS", help='the variables: "x in R, s in {0,1}^n", "x, y > 0", "k in 0..n"', **many)
-    model("--assume", metavar="FACTS", help='signs and wholeness of parameters: "sigma > 0, m in 1..oo"', **many)
+    model("--assume", metavar="FACTS", help='conditions on parameters: "sigma > 0, 0 < p < 1, m in 1..oo"', **many)
     model("--at", metavar="VALUES", help='values of parameters: "beta=2, b=(0.8, 0.2, -0.5)"', **many)
     model("--evidence", "--given", metavar="VALUES", help='observed variables, "x=1, xray=yes", or a file', **many)
-    if has_targets:
-        model("--of", metavar="WHAT", help="variables or an event; may be repeated (default: each variable)", **many)
+    if of:
+        model("--of", **of, **many)
     work = parser.add_argument_group("the work").add_argument
     work("--digits", type=_between(int, 1, 10_000), metavar="N", help="significant digits of numbers (default: 15)")
-    work(
-        "--timeout", type=_between(float, 0.001, 1e9), default=5.0, metavar="SECONDS", help="per question (default: 5)"
-    )
-    work("--method", metavar="NAME", help="approximate a finite model: bethe, mean-field, mini-bucket or gibbs")
+    limit = "for the whole command (default: 5 for each part of the answer)"
+    work("--timeout", type=_between(float, 0.001, 1e9), metavar="SECONDS", help=limit)
+    if has_methods:
+        work("--method", metavar="NAME", help="approximate a finite model: bethe, mean-field, mini-bucket or gibbs")
     output = parser.add_argument_group("the output")
     output.add_argument("--steps", action="store_true", help="show the derivation")
     form = output.add_mutually_exclusive_group().add_argument

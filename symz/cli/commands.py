@@ -8,15 +8,22 @@ import re
 import shutil
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import sympy as sp
+
+from symz.algebra.budget import timed
 from symz.core.errors import BadInput, Divergent, SymzError, Undecided, ZeroMass
 from symz.formats.typed import Scope, Typed, parse, read_targets, read_values
 from symz.model.model import Model
+from symz.notation import text
 from symz.render import answers, sections
 from symz.render.report import as_latex, as_text
+from symz.render.wording import COMMAND_LINE
 
+_MARGIN = 0.2
 _STATUS = {"exists": 0, "diverges": 1, "zero": 1, "undecided": 3}
 # No formula has a single point before a letter, and no list of values lacks an equals sign.
 _FILE = re.compile(r"(?<![.\d])\.[a-z]{2,}$|\.(uai|bif|cnf|toml|gz)$", re.IGNORECASE)
@@ -36,23 +43,44 @@ def run(options: Namespace) -> int:
         from symz.render import handout
 
         handout.writer(Path(options.report))
+    # The limit takes in the reading of the model. The answer's own comes first, so that what it has found is kept.
+    answer = timed(lambda: _answer(options), options.timeout + _MARGIN) if options.timeout else _answer(options)
+    if answer is None:
+        raise answers.out_of_time(options.timeout)
+    print(_written(answer, options))
+    if options.report:
+        handout.save(sections.report(answer, steps=True), Path(options.report))
+    if answer.refusals and options.command != "check":
+        return 1 if all(isinstance(refusal, Divergent) for refusal in answer.refusals) else 3
+    return _STATUS[answer.verdict.outcome]
+
+
+def _answer(options: Namespace) -> answers.Answer:
     question = _question(options)
     if options.command == "check":
-        title, answer = "Value", answers.check(question)
-    else:
-        scope = Scope.of(question.model.spec)
-        targets = [read_targets(Typed(each, "--of"), scope) for each in options.of]
-        title, answer = "Marginal", answers.marginals(question, targets)
-    print(_written(answer, title, options))
-    if options.report:
-        handout.save(sections.report(answer, title, steps=True), Path(options.report))
-    return 3 if answer.failures and options.command == "marginal" else _STATUS[answer.verdict.outcome]
+        return answers.check(question)
+    targets = [target for group in question.targets for target in group]
+    if options.command in ("mean", "variance"):
+        for target in targets:
+            if isinstance(target, sp.IndexedBase):
+                raise BadInput(
+                    f"{target} is a vector: ask for an entry, as in {target}[1], or a formula in its entries."
+                )
+            if not isinstance(target, sp.Expr):
+                raise BadInput(f"{text(target)} is an event: ask symz probability, or put it in [ ] as a 0/1 formula.")
+        return answers.moments(question, options.command.capitalize())
+    if options.command == "probability":
+        for target in targets:
+            if isinstance(target, sp.Expr):
+                raise BadInput(f'An event is a condition, as in --of "x > 1", and {text(target)} is none.')
+        return replace(answers.marginals(question), title="Chance")
+    return answers.marginals(question)
 
 
-def _written(answer: answers.Answer, title: str, options: Namespace) -> str:
+def _written(answer: answers.Answer, options: Namespace) -> str:
     if options.json:
         return json.dumps(sections.data(answer, options.steps), indent=2)
-    report = sections.report(answer, title, options.steps)
+    report = sections.report(answer, options.steps)
     if options.latex:
         return as_latex(report)
     if not sys.stdout.isatty():
@@ -64,13 +92,16 @@ def _written(answer: answers.Answer, title: str, options: Namespace) -> str:
 def _question(options: Namespace) -> answers.Question:
     model, stored = _model(options)
     evidence: dict[Any, Any] = {}
-    if options.at or options.evidence:
+    targets = []
+    if options.at or options.evidence or options.of:
         scope = Scope.of(model.spec)
+        targets = [read_targets(Typed(each, "--of"), scope) for each in options.of]
         given = {key: v for each in options.at for key, v in read_values(Typed(each, "--at"), scope).items()}
         stored = {key: v for key, v in stored.items() if str(key) not in map(str, given)} | given
         for each in options.evidence:
             evidence |= read_values(Typed(each, "--evidence"), scope) if "=" in each else _observations(model, each)
-    return answers.Question(model, stored, evidence, options.timeout, options.digits, options.method)
+    work = options.timeout, options.digits, options.method
+    return answers.Question(model, stored, evidence, targets, *work, wording=COMMAND_LINE)
 
 
 def _model(options: Namespace) -> tuple[Model, dict[Any, Any]]:

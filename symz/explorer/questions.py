@@ -20,11 +20,12 @@ from symz.model.model import Model
 from symz.notation import source, text
 from symz.render import answers, markup, network, sections
 from symz.render.report import Section, as_latex
+from symz.render.wording import PAGE
 
 _FIELDS = {"the potential": "potential", "the domains": "over", "the assumptions": "assume"}
 _SCALARS = ["R", "(0, oo)", "[0, 1]", "Z", "0..oo", "{0, 1}", "{-1, 1}"]
 _VECTORS = ["R^%s", "(0, oo)^%s", "[0, 1]^%s", "{0, 1}^%s", "{-1, 1}^%s", "onehot(%s)", "simplex(%s)"]
-_MOST_MARGINALS, _MOST_NODES, _USUAL_SIZE = 6, 40, 3
+_MOST_NODES, _USUAL_SIZE = 40, 3
 MOST_SIZE = 12
 # The page fills in `at` from its sliders.
 _SCRIPT = """import symz
@@ -63,18 +64,18 @@ def answer(asked: Asked) -> Iterator[Any]:
         cause = mistake.cause
         yield {"part": "mistake", "field": _FIELDS[typed.role], "cause": cause, "pieces": [p[:80] for p in pieces]}
     except SymzError as refusal:
-        yield {"part": "mistake", "field": "potential", "cause": str(refusal)}
+        yield {"part": "mistake", "field": "potential", "cause": PAGE.refusal(refusal)}
 
 
 def _solved(asked: Asked, model: Model) -> Iterator[Any]:
-    question = answers.Question(model)
+    question = answers.Question(model, wording=PAGE)
     reading = sections.reading(question)
     yield _shown("reading", [reading]) | {"choices": _choices(model.spec), "python": _python(asked)}
-    claims, *reasons = sections.judgement(model.normalizability())
+    claims, *reasons = sections.judgement(question.verdict, PAGE)
     yield _shown("verdict", [claims])
     yield _shown("reason", reasons)
-    checked = answers.check(question, model)
-    yield _shown("value", sections.findings(checked, "Value"))
+    checked = answers.check(question)
+    yield _shown("value", sections.findings(checked))
     yield _shown("steps", [Section("Steps", [checked.derivation])] * bool(len(checked.derivation)))
     sizes = {size: asked.sizes.get(size.name, _USUAL_SIZE) for size in _sizes(model.spec)}
     listed = [{"name": size.name, "html": markup.mathml(size), "value": value} for size, value in sizes.items()]
@@ -84,10 +85,8 @@ def _solved(asked: Asked, model: Model) -> Iterator[Any]:
         yield {"part": "graph", **_graph(instance)}
         yield stage_of(instance)
     except SymzError as refusal:
-        yield {"part": "stage", "failure": str(refusal)}
-    variables = answers.each_variable(model.spec)[:_MOST_MARGINALS]
-    marginals = answers.marginals(question, [[variable] for variable in variables], model)
-    yield _shown("marginals", sections.findings(marginals, "Marginals"))
+        yield {"part": "stage", "failure": PAGE.refusal(refusal)}
+    yield _shown("marginals", sections.findings(answers.marginals(question)))
 
 
 def _shown(part: str, report: list[Section]) -> dict[str, Any]:

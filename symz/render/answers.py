@@ -1,19 +1,24 @@
-"""The two whole questions that a person asks of a model: does Z exist and what is it, and what are the marginals."""
+"""The one path from a model to an answer, for the command line, the explorer and handouts.
+
+A `Question` settles the model and its verdict once. `check`, `marginals` and `moments` each add their part.
+"""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
 import sympy as sp
 
-from symz.algebra.budget import DEFAULT_SECONDS
+from symz.algebra.budget import DEFAULT_SECONDS, timed
 from symz.core.derivation import Derivation
 from symz.core.domains import Scalar, States, state_count, states
-from symz.core.errors import BadInput, TooLarge, Undecided
+from symz.core.errors import BadInput, Divergent, Remedy, SymzError, TooLarge, Undecided
 from symz.core.estimate import Estimate
 from symz.core.factors import Quadratic, Table
 from symz.core.spec import Spec, unknowns
@@ -21,46 +26,96 @@ from symz.core.verdict import Verdict
 from symz.model import fixing
 from symz.model.display import with_state_names
 from symz.model.model import Model
-from symz.model.names import names_of
+from symz.model.names import in_names, named_in, names_of
 from symz.model.result import Result
 from symz.notation import Formula, text
+from symz.render.wording import PYTHON, Wording
 
 _MOST_EXACT, _MOST_LISTED = 30, 16
 
 
 @dataclass(frozen=True)
 class Question:
-    """A model with values `at` for some parameters and `evidence` for some variables, and how to work on it."""
+    """A model with values `at` for some parameters and `evidence` for some variables, and how to work on it.
+
+    `targets` are what marginals or moments are asked of, in groups; by default, each variable. `timeout` bounds a
+    whole answer. Without it, each part has the time that it has in Python.
+    """
 
     model: Model
     at: Mapping[Any, Any] = field(default_factory=dict)
     evidence: Mapping[Any, Any] = field(default_factory=dict)
-    timeout: float | None = DEFAULT_SECONDS
+    targets: Sequence[Sequence[Any]] = ()
+    timeout: float | None = None
     digits: int | None = None
     method: str | None = None
+    wording: Wording = PYTHON
 
+    @property
+    def seconds(self) -> float:
+        return self.timeout or DEFAULT_SECONDS
+
+    @cached_property
     def settled(self) -> Model:
-        model = self.model.at(self.at) if self.at else self.model
+        """The model with the values and the evidence put in."""
+        of_targets = self._target_names.keys() - names_of(self.model.spec).keys() if self.targets else ()
+        at = {key: value for key, value in self.at.items() if str(getattr(key, "base", key)) not in of_targets}
+        model = self.model.at(at) if at else self.model
         return model.given(self.evidence) if self.evidence else model
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return self.settled.normalizability(timeout=self.seconds)
+
+    def put_in(self, target: sp.Basic) -> Any:
+        """A formula or event with the values and the evidence put in, as they are in the settled model."""
+        if not (self.at or self.evidence):
+            return target
+        spec = self.model.spec
+        names = self._target_names | names_of(spec)
+        values = fixing.point({**self.at, **self.evidence}, names)
+        named = {v: fixing.state_of(v, spec.domain_of(v), s, []) for v, s in values.items() if isinstance(s, str)}
+        return fixing.with_values(in_names(target, names), values | named)
+
+    @cached_property
+    def _target_names(self) -> dict[str, sp.Basic]:
+        return {symbol.name: symbol for symbol in named_in([*itertools.chain(*self.targets)])}
+
+
+@dataclass
+class Finding:
+    """A formula, with its value or the name of its law if it has one."""
+
+    result: Result
+    value: Estimate | None = None
+    law: object | None = None
 
 
 @dataclass
 class Answer:
-    """`results` are formulas, each with its value if it has one; `tables` are marginals by state."""
+    """`tables` are marginals by state, and `refusals` say why a part is missing."""
 
     question: Question
-    verdict: Verdict
-    results: list[tuple[Result, Estimate | None]] = field(default_factory=list)
+    title: str
+    findings: list[Finding] = field(default_factory=list)
     log_z: Estimate | None = None
     tables: dict[sp.Expr, dict[Any, float]] = field(default_factory=dict)
-    failures: list[str] = field(default_factory=list)
+    refusals: list[SymzError] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.question.verdict
+
+    @property
+    def failures(self) -> list[str]:
+        return list(dict.fromkeys(map(self.question.wording.refusal, self.refusals)))
 
     @property
     def derivation(self) -> Derivation:
         """Every step behind the answer. Without a closed form, the argument for existence comes first."""
-        parts = [result.derivation for result, _ in self.results] or [self.verdict.derivation]
+        parts = [each.result.derivation for each in self.findings] or [self.verdict.derivation]
         parts += [self.log_z.derivation] if self.log_z else []
-        return Derivation(tuple(step for part in parts for step in part))
+        return Derivation(self.question.wording.steps(itertools.chain(*parts)))
 
 
 def is_closed(expr: sp.Expr) -> bool:
@@ -68,49 +123,107 @@ def is_closed(expr: sp.Expr) -> bool:
     return not expr.has(sp.Integral) and not any(sp.Tuple(*s.limits).has(sp.oo, -sp.oo) for s in expr.atoms(sp.Sum))
 
 
-def check(question: Question, model: Model | None = None) -> Answer:
+def check(question: Question) -> Answer:
     """The verdict, then Z as a formula, and as a number if no parameter is free."""
-    model = model or question.settled()
-    answer = Answer(question, model.normalizability(timeout=question.timeout))
-    if answer.verdict.outcome != "exists":
+    return _answered(question, "Value", _find_total)
+
+
+def marginals(question: Question) -> Answer:
+    """The marginal of each group of variables, or the probability of each event."""
+    return _answered(question, "Marginal", _find_marginals)
+
+
+def moments(question: Question, kind: Literal["Mean", "Variance"]) -> Answer:
+    """The mean or the variance of each formula."""
+    return _answered(question, kind, _find_moments)
+
+
+def out_of_time(seconds: float) -> Undecided:
+    return Undecided(f"The answer was not finished within {seconds:g} s.", remedy=Remedy.TIMEOUT)
+
+
+def _answered(question: Question, title: str, find: Callable[[Answer], None]) -> Answer:
+    """What `find` adds where Z exists. When the time ends, what has been found is kept."""
+    answer, verdicts = Answer(question, title), []
+
+    def work() -> Answer:
+        verdicts.append(question.verdict)
+        if question.verdict.outcome == "exists":
+            find(answer)
         return answer
-    z = None
-    if not (question.method or _is_numeric(model.spec)):
-        try:
-            z = model.partition(timeout=question.timeout)
-            answer.results.append((z, _value(z, question) if is_closed(z.expr) else None))
-        except (Undecided, TooLarge) as refusal:
-            answer.failures += [str(refusal)] * bool(model.parameters)
-    if not model.parameters and (z is None or not is_closed(z.expr)):
-        try:
-            answer.log_z = model.log_partition(
-                digits=question.digits, method=question.method or "exact", timeout=question.timeout
-            )
-        except (Undecided, TooLarge) as refusal:
-            answer.failures.append(str(refusal))
+
+    if question.timeout is None:
+        return work()
+    if timed(work, question.timeout) is None:
+        if not verdicts:
+            raise out_of_time(question.timeout)
+        answer.refusals.append(out_of_time(question.timeout))
     return answer
 
 
-def marginals(question: Question, targets: Sequence[Sequence[Any]] = (), model: Model | None = None) -> Answer:
-    """The marginal of each group of variables, or the probability of each event; by default, of every variable."""
-    model = model or question.settled()
+@contextmanager
+def _part(answer: Answer) -> Iterator[None]:
+    """A part of an answer whose refusal leaves the others standing."""
+    try:
+        yield
+    except (Undecided, TooLarge, Divergent) as refusal:
+        answer.refusals.append(refusal)
+
+
+def _find_total(answer: Answer) -> None:
+    question, model = answer.question, answer.question.settled
+    if not (question.method or _is_numeric(model.spec)):
+        # Where numbers can follow, the search for a formula leaves them half of the time.
+        seconds = question.timeout / 2 if question.timeout and not model.parameters else question.seconds
+        with _part(answer):
+            z = model.partition(timeout=seconds)
+            if is_closed(z.expr):
+                return _add(answer, z)
+            answer.findings.append(Finding(z))
+    if not model.parameters:
+        answer.refusals.clear()
+        with _part(answer):
+            method = question.method or "exact"
+            answer.log_z = model.log_partition(digits=question.digits, method=method, timeout=question.seconds)
+
+
+def _find_marginals(answer: Answer) -> None:
+    question, model = answer.question, answer.question.settled
     spec = model.spec
-    groups = [[_own(spec, target) for target in group] for group in targets] or [[v] for v in each_variable(spec)]
-    answer = Answer(question, model.normalizability(timeout=question.timeout))
-    if answer.verdict.outcome != "exists":
-        return answer
+    groups = [[_own(question, target) for target in group] for group in question.targets]
+    groups = groups or [[variable] for variable in each_variable(spec)]
     if spec.is_finite and (question.method or _is_numeric(spec) or is_tabular(spec)):
         singles = [group[0] for group in groups if len(group) == 1 and group[0] in spec.variables]
         found = model.marginals(method=question.method) if singles else {}
         answer.tables = {v: dict(zip(state_names(spec, v), map(float, found[v]), strict=True)) for v in singles}
         groups = [group for group in groups if len(group) > 1 or group[0] not in answer.tables]
     for group in groups:
-        try:
-            for result in _results(model, group, question.timeout):
-                answer.results.append((result, _value(result, question)))
-        except (Undecided, TooLarge) as refusal:
-            answer.failures.append(str(refusal))
-    return answer
+        with _part(answer):
+            if (events := _events(spec, group)) is None:
+                _add(answer, model.marginal(*group, timeout=question.seconds))
+            for event in events or ():
+                label = Formula.of("P(%s)", "P(%s)", with_state_names(event, question.model.spec))
+                _add(answer, replace(model.probability(question.put_in(event), timeout=question.seconds), label=label))
+
+
+def _find_moments(answer: Answer) -> None:
+    question, model = answer.question, answer.question.settled
+    ask, forms = {
+        "Mean": (model.expectation, ("E[%s]", r"\mathbb{E}\left[%s\right]")),
+        "Variance": (model.variance, ("Var[%s]", r"\operatorname{Var}\left[%s\right]")),
+    }[answer.title]
+    for f in [*itertools.chain(*question.targets)] or each_variable(model.spec):
+        with _part(answer):
+            _add(answer, replace(ask(question.put_in(f), timeout=question.seconds), label=Formula.of(*forms, f)))
+
+
+def _add(answer: Answer, result: Result) -> None:
+    """The formula stands even if its number is refused. A law is named now, so that the time for it counts."""
+    answer.findings.append(finding := Finding(result))
+    if result.over:
+        finding.law = result.law
+    else:
+        finding.value = _value(result, answer.question)
 
 
 def is_tabular(spec: Spec) -> bool:
@@ -133,37 +246,36 @@ def state_names(spec: Spec, variable: sp.Expr) -> Sequence[Any]:
     return domain.names if isinstance(domain, States) else states(domain)
 
 
-def _own(spec: Spec, target: Any) -> Any:
-    if isinstance(target, sp.Expr) and not isinstance(target, sp.Symbol | sp.Indexed | sp.IndexedBase):
+def _own(question: Question, target: Any) -> Any:
+    if not isinstance(target, sp.Expr):
+        return target
+    if not isinstance(target, sp.Symbol | sp.Indexed | sp.IndexedBase):
         raise BadInput(f"A marginal is of variables or an event, and {text(target)} is neither.")
-    return fixing.variable(spec, target) if isinstance(target, sp.Expr) else target
+    if str(target) in map(str, question.evidence):
+        raise BadInput(f"{text(target)} is observed, so it has no marginal.")
+    is_placed = isinstance(target, sp.Indexed) and fixing.is_variable(question.model.spec, target)
+    return fixing.variable(question.settled.spec, question.put_in(target) if is_placed else target)
 
 
-def _results(model: Model, group: list[Any], timeout: float | None) -> list[Result]:
-    """A density, or for a few states the probability of each; of two states, only the upper."""
+def _events(spec: Spec, group: list[Any]) -> list[sp.Basic] | None:
+    """The event that is asked, or one for each of a few states; of two, only the upper. None for a density."""
     if not all(isinstance(target, sp.Expr) for target in group):
-        events = [sp.And(*(sp.Ne(target, 0) if isinstance(target, sp.Expr) else target for target in group))]
-    else:
-        domains = [model.spec.domain_of(variable) for variable in group]
-        counts = [isinstance(domain, Scalar) and state_count(domain) or math.inf for domain in domains]
-        if math.prod(counts) > _MOST_LISTED:
-            return [model.marginal(*group, timeout=timeout)]
-        events = [sp.And(*map(sp.Eq, group, point)) for point in itertools.product(*map(states, domains))]
-        events = events[1:] if counts == [2] and not isinstance(domains[0], States) else events
-    labels = (Formula.of("P(%s)", "P(%s)", with_state_names(event, model.spec)) for event in events)
-    return [
-        replace(model.probability(e, timeout=timeout), label=label) for e, label in zip(events, labels, strict=True)
-    ]
+        return [sp.And(*(sp.Ne(target, 0) if isinstance(target, sp.Expr) else target for target in group))]
+    domains = [spec.domain_of(variable) for variable in group]
+    counts = [isinstance(domain, Scalar) and state_count(domain) or math.inf for domain in domains]
+    if math.prod(counts) > _MOST_LISTED:
+        return None
+    events = [sp.And(*map(sp.Eq, group, point)) for point in itertools.product(*map(states, domains))]
+    return events[1:] if counts == [2] and not isinstance(domains[0], States) else events
 
 
 def _value(result: Result, question: Question) -> Estimate | None:
     expr = result.expr
-    if result.over or unknowns(expr) or (expr.is_Integer and not question.digits) or expr.is_Float:
+    if unknowns(expr) or (expr.is_Integer and not question.digits) or expr.is_Float:
         return None
-    try:
-        return result.evaluate(digits=question.digits or 15)
-    except Undecided:
-        return None
+    # A formula from which the parameters have cancelled has one value wherever its condition holds.
+    constant = replace(result, condition=sp.true) if unknowns(result.condition) else result
+    return constant.evaluate(digits=question.digits or 15)
 
 
 def _is_numeric(spec: Spec) -> bool:

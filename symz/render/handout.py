@@ -44,7 +44,7 @@ def handout(subject: Model | Result | Verdict | Derivation, path: str | os.PathL
     ## Read as ## Verdict ## Reason ## Value ## Steps
     """
     if isinstance(subject, Model):
-        report = sections.report(answers.check(answers.Question(subject)), "Value", steps=True)
+        report = sections.report(answers.check(answers.Question(subject)), steps=True)
     elif isinstance(subject, Result):
         report = [Section("Result", [sections.equation(subject)]), Section("Steps", [subject.derivation])]
     elif isinstance(subject, Verdict):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from symz.core.errors import BadInput, SymzError
+from symz.core.errors import BadInput, Remedy, SymzError
 from symz.model import fixing
 from symz.model.model import Model
 from symz.model.names import names_of
@@ -171,7 +171,7 @@ def _maths(value: Any) -> str:
 def _settled(model: Model, at: At, free: tuple[Any, ...] = ()) -> Model:
     model = model.at(at) if at else model
     if missing := [parameter for parameter in model.parameters if parameter not in free]:
-        raise BadInput(f"Give a value for {text(missing)} with at=.")
+        raise BadInput(f"A plot needs a value for {text(missing)}.", remedy=Remedy.VALUES)
     return model
 
 

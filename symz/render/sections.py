@@ -16,8 +16,9 @@ from symz.model.names import properties
 from symz.model.result import Result
 from symz.notation import Chain, Formula, Prose, latex, text
 from symz.notation.layout import shortened
-from symz.render.answers import Answer, Question, is_closed
+from symz.render.answers import Answer, Finding, Question, is_closed
 from symz.render.report import Section
+from symz.render.wording import PYTHON, Wording
 
 _Z, _LOG_Z = sp.Symbol("Z"), Formula("ln Z", r"\ln Z")
 _MOST_CELLS = 64
@@ -59,7 +60,8 @@ def _conditional(child: sp.Expr, *parents: sp.Expr) -> Formula:
     return Formula.of("p(%s | %s)", r"p(%s \mid %s)", child, list(parents))
 
 
-def judgement(verdict: Verdict) -> list[Section]:
+def judgement(verdict: Verdict, wording: Wording = PYTHON) -> list[Section]:
+    verdict = wording.verdict(verdict)
     reasons = [Section("Reason", verdict.reasons)] if verdict.reasons else []
     return [Section("Verdict", [verdict.claims], verdict.outcome), *reasons]
 
@@ -85,15 +87,15 @@ def number(digits: str) -> Formula:
     return Formula(digits, re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", digits).replace("inf", r"\infty"))
 
 
-def findings(answer: Answer, title: str) -> list[Section]:
+def findings(answer: Answer) -> list[Section]:
     blocks: list[Any] = []
-    for result, value in answer.results:
-        if not is_closed(result.expr):
+    for found in answer.findings:
+        if not is_closed(found.result.expr):
             blocks.append(Prose.of("No closed form was found."))
         if answer.log_z is None:
-            blocks.append(equation(result, value, answer.verdict.finite_if))
-        if result.law is not None:
-            blocks.append(Prose.of("This is {0}.", result.law))
+            blocks.append(equation(found.result, found.value, answer.verdict.finite_if))
+        if found.law is not None:
+            blocks.append(Prose.of("This is {0}.", found.law))
     if answer.log_z is not None:
         blocks += [_estimated(_Z, answer.log_z.exp()), _estimated(_LOG_Z, answer.log_z)]
     digits = min(answer.question.digits or 6, 12)
@@ -103,19 +105,20 @@ def findings(answer: Answer, title: str) -> list[Section]:
         blocks.append(Formula.of("p(%s)" + "   %s" * len(cells), "p(%s)" + r"\quad %s" * len(cells), variable, *cells))
     if answer.tables and answer.question.method:
         blocks.append(Prose.of("These are approximate, by the method {0}.", answer.question.method))
-    blocks += [Prose((failure,)) for failure in dict.fromkeys(answer.failures)]
-    return [Section(title, blocks)] if blocks else []
+    blocks += [Prose((failure,)) for failure in answer.failures]
+    return [Section(answer.title, blocks)] if blocks else []
 
 
 def _estimated(label: Any, estimate: Estimate) -> Formula:
     return Formula.of("%s = %s", "%s = %s", label, Formula(str(estimate), estimate._repr_latex_().strip("$")))
 
 
-def report(answer: Answer, title: str, steps: bool) -> list[Section]:
+def report(answer: Answer, steps: bool) -> list[Section]:
     derivation = [Section("Steps", [answer.derivation])] if steps and len(answer.derivation) else []
     # Why Z always exists is not what one who asks for a marginal wants to read first.
-    verdict = judgement(answer.verdict)[: 1 if title != "Value" and answer.verdict.finite_if == sp.true else None]
-    return [reading(answer.question), *verdict, *findings(answer, title), *derivation]
+    is_brief = answer.title != "Value" and answer.verdict.finite_if == sp.true
+    verdict = judgement(answer.verdict, answer.question.wording)[: 1 if is_brief else None]
+    return [reading(answer.question), *verdict, *findings(answer), *derivation]
 
 
 def data(answer: Answer, steps: bool) -> dict[str, Any]:
@@ -130,8 +133,8 @@ def data(answer: Answer, steps: bool) -> dict[str, Any]:
         "evidence": _values(question.evidence),
         "outcome": verdict.outcome,
         **{name: text(getattr(verdict, name)) for name in conditions},
-        "reason": verdict.reason,
-        "results": [_result(result, value) for result, value in answer.results],
+        "reason": question.wording.verdict(verdict).reason.strip(),
+        "results": [*map(_finding, answer.findings)],
         "failures": answer.failures,
     }
     if answer.log_z is not None:
@@ -151,15 +154,16 @@ def _values(point: Mapping[Any, Any]) -> dict[str, str]:
     return {str(key): text(tuple(value) if isinstance(value, list) else value) for key, value in point.items()}
 
 
-def _result(result: Result, value: Estimate | None) -> dict[str, Any]:
+def _finding(found: Finding) -> dict[str, Any]:
+    result = found.result
     return {
         "label": text(result.label),
         "expr": text(result.expr),
         "latex": latex(result.expr),
         "condition": text(result.condition),
         "closed": is_closed(result.expr),
-        "law": result.law and text(result.law),
-        "number": value and _estimate(value),
+        "law": found.law and text(found.law),
+        "number": found.value and _estimate(found.value),
     }
 
 
