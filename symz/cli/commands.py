@@ -8,17 +8,13 @@ import re
 import shutil
 import sys
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import sympy as sp
 
 from symz.algebra.budget import timed
 from symz.core.errors import BadInput, Divergent, SymzError, Undecided, ZeroMass
 from symz.formats.typed import Scope, Typed, parse, read_targets, read_values
 from symz.model.model import Model
-from symz.notation import text
 from symz.render import answers, sections
 from symz.render.report import as_latex, as_text
 from symz.render.wording import COMMAND_LINE
@@ -59,22 +55,11 @@ def _answer(options: Namespace) -> answers.Answer:
     question = _question(options)
     if options.command == "check":
         return answers.check(question)
-    targets = [target for group in question.targets for target in group]
-    if options.command in ("mean", "variance"):
-        for target in targets:
-            if isinstance(target, sp.IndexedBase):
-                raise BadInput(
-                    f"{target} is a vector: ask for an entry, as in {target}[1], or a formula in its entries."
-                )
-            if not isinstance(target, sp.Expr):
-                raise BadInput(f"{text(target)} is an event: ask symz probability, or put it in [ ] as a 0/1 formula.")
-        return answers.moments(question, options.command.capitalize())
+    if options.command == "marginal":
+        return answers.marginals(question)
     if options.command == "probability":
-        for target in targets:
-            if isinstance(target, sp.Expr):
-                raise BadInput(f'An event is a condition, as in --of "x > 1", and {text(target)} is none.')
-        return replace(answers.marginals(question), title="Chance")
-    return answers.marginals(question)
+        return answers.probabilities(question)
+    return answers.moments(question, options.command.capitalize())
 
 
 def _written(answer: answers.Answer, options: Namespace) -> str:

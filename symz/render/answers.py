@@ -1,6 +1,6 @@
 """The one path from a model to an answer, for the command line, the explorer and handouts.
 
-A `Question` settles the model and its verdict once. `check`, `marginals` and `moments` each add their part.
+A `Question` settles the model and its verdict once. Each public function adds its own part.
 """
 
 from __future__ import annotations
@@ -133,6 +133,14 @@ def marginals(question: Question) -> Answer:
     return _answered(question, "Marginal", _find_marginals)
 
 
+def probabilities(question: Question) -> Answer:
+    """The probability of each group of events."""
+    for target in itertools.chain(*question.targets):
+        if isinstance(target, sp.Expr):
+            raise BadInput(f"An event is a condition, such as x > 1, and {text(target)} is none.")
+    return _answered(question, "Probability", _find_marginals)
+
+
 def moments(question: Question, kind: Literal["Mean", "Variance"]) -> Answer:
     """The mean or the variance of each formula."""
     return _answered(question, kind, _find_moments)
@@ -178,7 +186,8 @@ def _find_total(answer: Answer) -> None:
         with _part(answer):
             z = model.partition(timeout=seconds)
             if is_closed(z.expr):
-                return _add(answer, z)
+                _add(answer, z)
+                return
             answer.findings.append(Finding(z))
     if not model.parameters:
         answer.refusals.clear()
@@ -213,6 +222,12 @@ def _find_moments(answer: Answer) -> None:
         "Variance": (model.variance, ("Var[%s]", r"\operatorname{Var}\left[%s\right]")),
     }[answer.title]
     for f in [*itertools.chain(*question.targets)] or each_variable(model.spec):
+        if isinstance(f, sp.IndexedBase):
+            raise BadInput(f"{f} is a vector: ask for an entry, as in {f}[1], or for a formula in its entries.")
+        if isinstance(f, sp.Symbol):
+            # Alone, a name that the model lacks is a slip and not a new parameter.
+            fixing.known(f, names_of(question.model.spec))
+        f = f if isinstance(f, sp.Expr) else sp.Piecewise((1, f), (0, True))
         with _part(answer):
             _add(answer, replace(ask(question.put_in(f), timeout=question.seconds), label=Formula.of(*forms, f)))
 

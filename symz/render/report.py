@@ -38,6 +38,8 @@ def set_blocks(
 def as_text(report: Report, width: int | None = None, colour: bool = False) -> str:
     """Titles in a margin. Sentences wrap at `width`; formulas never do, so that they can be copied."""
 
+    gutter = max([_GUTTER, *(len(section.title) + 1 for section in report)])
+
     def styled(words: str, code: str | None) -> str:
         return f"\x1b[{code}m{words}\x1b[0m" if colour and code else words
 
@@ -45,7 +47,7 @@ def as_text(report: Report, width: int | None = None, colour: bool = False) -> s
         if width is None:
             return str(words)
         glued = words.written(str, lambda part: text(part, brief=True).replace(" ", "\0"))
-        room = max(30, width - _GUTTER - indent)
+        room = max(30, width - gutter - indent)
         return textwrap.fill(glued, room, break_long_words=False, break_on_hyphens=False).replace("\0", " ")
 
     def steps(derivation: Derivation) -> str:
@@ -57,7 +59,7 @@ def as_text(report: Report, width: int | None = None, colour: bool = False) -> s
     for section in report:
         first, *rest = set_blocks(section, wrapped, steps, text)
         body = "\n".join([styled(first, _COLOURS.get(section.tone)), *rest])
-        lines.append(styled(section.title.ljust(_GUTTER), "2") + body.replace("\n", "\n" + " " * _GUTTER))
+        lines.append(styled(section.title.ljust(gutter), "2") + body.replace("\n", "\n" + " " * gutter))
     return "\n".join(lines)
 
 

@@ -92,7 +92,7 @@ def findings(answer: Answer) -> list[Section]:
     for found in answer.findings:
         if not is_closed(found.result.expr):
             blocks.append(Prose.of("No closed form was found."))
-        if answer.log_z is None:
+        if answer.log_z is None or is_closed(found.result.expr):
             blocks.append(equation(found.result, found.value, answer.verdict.finite_if))
         if found.law is not None:
             blocks.append(Prose.of("This is {0}.", found.law))
