@@ -8,7 +8,7 @@ LAYERS = [
     "explorer",
     "render formats models",
     "model",
-    "indexed",
+    "indexed typed",
     "elimination tables",
     "closed",
     "numerics",

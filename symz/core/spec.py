@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import sympy as sp
 
+from symz.core.assumptions import Assumptions
 from symz.core.domains import Domain, OneHot, Power, Scalar, Simplex, States, coordinate_domain, size_of, state_count
 from symz.core.errors import TooLarge
 from symz.core.exact import substituted
 from symz.core.factors import Factor, Quadratic, Table
 
 MOST_TERMS = 1_000_000
+_NAMED = (sp.Symbol, sp.IndexedBase, sp.MatrixSymbol, sp.Idx)
 
 Key: TypeAlias = sp.Symbol | sp.Indexed | sp.IndexedBase | tuple[sp.Expr, ...]
 
@@ -25,12 +27,23 @@ class Spec:
 
     `domains` maps a symbol or an entry such as x[2] to a scalar domain, a tuple of them to `OneHot` or
     `Simplex`, and an `IndexedBase` to any vector domain. `idle` are symbols that evidence may have made drop out,
-    for which `at=` still takes values.
+    for which `at=` still takes values. `assumptions` are conditions on the parameters, on which answers may rest.
+    A model that came from `at=` or evidence keeps its `source` and those `values`, whose rounding may matter.
     """
 
     factors: tuple[Factor, ...]
     domains: Mapping[Key, Domain]
     idle: tuple[sp.Basic, ...] = ()
+    source: Spec | None = None
+    values: Mapping[Any, Any] | None = None
+    assumptions: Assumptions = field(default_factory=Assumptions)
+
+    @cached_property
+    def names(self) -> dict[str, sp.Basic]:
+        """Every symbol by its name."""
+        parts = [*self.idle, *self.assumptions.parts, *formulas_in(self.factors), *self.declared]
+        parts += [part for domain in self.distinct_domains for part in domain_parts(domain)]
+        return {symbol.name: symbol for symbol in named_in(parts) if not isinstance(symbol, sp.Dummy)}
 
     @cached_property
     def is_sized(self) -> bool:
@@ -72,7 +85,8 @@ class Spec:
                 domains |= dict.fromkeys(self.coordinates(key), domain.base)
             else:
                 domains[self.coordinates(key)] = domain
-        return Spec(tuple(written_out(f) if isinstance(f, sp.Expr) else f for f in self.factors), domains)
+        factors = tuple(written_out(f) if isinstance(f, sp.Expr) else f for f in self.factors)
+        return replace(self, factors=factors, domains=domains, idle=())
 
     @cached_property
     def variables(self) -> tuple[sp.Expr, ...]:
@@ -134,6 +148,30 @@ def domain_parts(domain: Domain) -> tuple[sp.Basic, ...]:
     if isinstance(domain, OneHot):
         return (domain.size,)
     return () if isinstance(domain, States) else (domain,)
+
+
+def formulas_in(factors: Iterable[Factor]) -> Iterator[sp.Basic]:
+    for each in factors:
+        if isinstance(each, Table):
+            yield from each.variables
+            yield from each.formulas
+        elif isinstance(each, Quadratic):
+            yield from (*members(each.vector), *each.parameters)
+        else:
+            yield each
+
+
+def named_in(parts: Iterable[sp.Basic]) -> Iterator[sp.Basic]:
+    """Each symbol, vector and matrix in `parts`, once."""
+    todo, seen = list(parts)[::-1], set()
+    while todo:
+        node = todo.pop()
+        if node not in seen:
+            seen.add(node)
+            if isinstance(node, _NAMED):
+                yield node
+            if not isinstance(node, sp.IndexedBase | sp.Idx):
+                todo += node.args[::-1]
 
 
 def unknowns(expr: sp.Basic) -> set[sp.Basic]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from symz.model import fixing
 from symz.model.base import ModelBase
+from symz.model.reading import question
 
 if TYPE_CHECKING:
     from symz.core.estimate import Estimate
@@ -18,6 +19,7 @@ At = Mapping[Any, Any] | None
 
 
 class ApproximateQuestions(ModelBase):
+    @question
     def log_partition_bounds(self, at: At = None) -> tuple[Estimate, Estimate]:
         """A lower and an upper bound on ln Z of a finite model, however wide: mean field and weighted mini-buckets.
 
@@ -35,6 +37,7 @@ class ApproximateQuestions(ModelBase):
         upper = routes.log_partition_by("mini-bucket", network)
         return routes.log_partition_by("mean-field", network), upper
 
+    @question
     def gibbs(self, sweeps: int | None = None, seed: Any = None, at: At = None) -> Chains:
         """Run Gibbs chains on a finite model, to be asked for probabilities, ratios and means with standard errors.
 
@@ -52,6 +55,7 @@ class ApproximateQuestions(ModelBase):
 
         return Chains(fixing.fixed(self.spec, at), sweeps, seed)
 
+    @question
     def mean_field_equations(self, at: At = None) -> MeanFieldEquations:
         """Derive the equations that the best product distribution of a small finite model satisfies.
 
@@ -65,6 +69,7 @@ class ApproximateQuestions(ModelBase):
 
         return derived(fixing.fixed(self.spec, at))
 
+    @question
     def fit(self, data: Any, at: At = None) -> Fit:
         """The maximum-likelihood parameters of a log-linear model, at which E[f] equals the data's mean of f.
 

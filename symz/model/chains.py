@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from symz.core.derivation import Derivation
-from symz.core.errors import BadInput, Undecided
+from symz.core.errors import Undecided
 from symz.core.estimate import Estimate
-from symz.core.exact import exact
 from symz.core.spec import Spec, unknowns, written_out
 from symz.core.steps import Step
-from symz.model import fixing
+from symz.model import fixing, reading
 from symz.model.finite_routes import numeric_network
 from symz.model.intake import indicator
 from symz.model.names import in_names, names_of
@@ -34,8 +31,6 @@ class Chains:
     """Independent Gibbs chains. An event is a condition, or a mapping from variables to states."""
 
     def __init__(self, spec: Spec, sweeps: int | None, seed: Any) -> None:
-        if sweeps is not None and not (isinstance(sweeps, Integral) and sweeps > 0):
-            raise BadInput(f"The number of sweeps must be a positive integer, not {sweeps!r}.")
         self._spec, self._network = spec, numeric_network(spec, None)
         self._draws = gibbs.draws(pruned(Batches.of(self._network)), sweeps, np.random.default_rng(seed))
 
@@ -53,17 +48,15 @@ class Chains:
 
     def expectation(self, f: Any) -> Estimate:
         """The mean of a formula in the variables."""
-        means = self._means(exact(f))
+        means = self._means(reading.formula(self._spec, f))
         return self._estimate(means.mean(), means.std(ddof=1) / np.sqrt(len(means)))
 
     def __repr__(self) -> str:
         return f"Chains({self._draws.shape[1]} chains of {self._draws.shape[2]:,} draws)"
 
     def _shares(self, event: Any) -> Array:
-        event = fixing.event_of(self._spec, event) if isinstance(event, Mapping) else event
-        if not isinstance(event, Boolean):
-            raise BadInput("An event is a condition, such as Eq(x, 1), or a mapping from variables to states.")
-        return self._means(indicator(event))
+        event = reading.event(self._spec, event)
+        return self._means(indicator(fixing.event_of(self._spec, event) if isinstance(event, Mapping) else event))
 
     def _means(self, f: sp.Expr) -> Array:
         """The mean within each chain."""

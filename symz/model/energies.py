@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
 from symz.algebra.budget import DEFAULT_SECONDS
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, Undecided
+from symz.core.spec import Spec
 from symz.core.steps import Step
-from symz.model import family, fixing
+from symz.model import family, fixing, reading
 from symz.model.family import ExponentialFamily, Thermodynamics
-from symz.model.masses import Masses
-from symz.model.names import names_of
+from symz.model.masses import Masses, masses_of
+from symz.model.reading import question
 from symz.model.result import Result
 from symz.model.symbolic import At, Seconds, SymbolicQuestions, answered
 from symz.model.verdicts import proper
 
 
 class EnergyQuestions(SymbolicQuestions):
+    @question
     def exponential_family(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> ExponentialFamily:
         """The statistics, natural parameters and their space, with A = log Z, its gradient and the Fisher information.
 
@@ -34,8 +37,9 @@ class EnergyQuestions(SymbolicQuestions):
         ((x, x**2), b < 0, -a/(2*b))
         """
         masses = self._masses_at(at)
-        return masses.timed(lambda: family.exponential_family(masses.spec), timeout)
+        return _presuming(masses.timed(lambda: family.exponential_family(masses.spec), timeout), masses.spec)
 
+    @question
     def thermodynamics(
         self, beta: Any = None, temperature: Any = None, at: At = None, timeout: Seconds = DEFAULT_SECONDS
     ) -> Thermodynamics:
@@ -51,12 +55,17 @@ class EnergyQuestions(SymbolicQuestions):
         if (beta is None) == (temperature is None):
             raise BadInput("Name either the inverse temperature, as beta=, or the temperature, as temperature=.")
         masses = self._masses_at(at)
-        symbol = fixing.known(temperature if beta is None else beta, names_of(masses.spec))
+        symbol = fixing.known(reading.name(self.spec, temperature if beta is None else beta), masses.spec.names)
         if symbol not in masses.spec.parameters:
             raise BadInput(f"{symbol} is not a parameter of the model.")
         inverse = 1 / symbol if beta is None else symbol
-        return masses.timed(lambda: family.thermodynamics(masses, symbol, inverse), timeout)
+        spec = masses.spec
+        # Z is differentiated, so its formula must hold on both sides of the temperature.
+        masses = _under(masses, lambda each: isinstance(each, sp.Lt | sp.Gt) or not each.has(symbol))
+        found = masses.timed(lambda: family.thermodynamics(masses, symbol, inverse), timeout)
+        return _presuming(found, spec)
 
+    @question
     def free_energy(self, *variables: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """Minus the logarithm of the total over all other variables; with none named, -log Z.
 
@@ -71,6 +80,7 @@ class EnergyQuestions(SymbolicQuestions):
         log_z = answered(masses, lambda: family.logarithm_of(masses, "F"), timeout, kept)
         return replace(log_z, expr=-log_z.expr)
 
+    @question
     def free_energy_per_site(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The limit of -log(Z)/n as the size n of the model's vector grows.
 
@@ -85,7 +95,21 @@ class EnergyQuestions(SymbolicQuestions):
         size = sizes.pop() if len(sizes) == 1 else sp.S.One
         if not size.is_Symbol:
             raise BadInput("The free energy per site needs vectors of one size, and that size must be a symbol.")
-        return masses.timed(lambda: _per_site(masses, size), timeout)
+        masses = _under(masses, lambda each: not each.has(size))
+        found = masses.timed(lambda: _per_site(masses, size), timeout)
+        return found.presuming(Spec((), {}, assumptions=masses.spec.assumptions))
+
+
+def _under(masses: Masses, is_kept: Callable[[Boolean], bool]) -> Masses:
+    """The totals under only some of the model's assumptions."""
+    kept = masses.spec.assumptions.only(is_kept)
+    return masses if kept == masses.spec.assumptions else masses_of(replace(masses.spec, assumptions=kept))
+
+
+def _presuming(record: Any, spec: Spec) -> Any:
+    """A record of results, each held to the model's assumptions."""
+    bare = Spec((), {}, assumptions=spec.assumptions)
+    return replace(record, **{k: part.presuming(bare) for k, part in vars(record).items() if isinstance(part, Result)})
 
 
 def _per_site(masses: Masses, size: sp.Symbol) -> Result:

@@ -8,8 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from symz.model import reading
 from symz.model.base import ModelBase
 from symz.model.fixing import fixed
+from symz.model.reading import question
 from symz.model.symbolic import is_field
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 
 class FiniteQuestions(ModelBase):
+    @question
     def marginals(
         self,
         at: At = None,
@@ -49,6 +52,7 @@ class FiniteQuestions(ModelBase):
             return finite_answers.mixed_marginals(self, at, method, seed, executor, memory)
         return finite_answers.marginals(self.spec, at, method, seed, executor, memory)
 
+    @question
     def mode(self, at: At = None, executor: Executor | None = None, memory: Any = None) -> Mapping[sp.Expr, Any]:
         """A most probable joint state, which `given` accepts. Named states are given by name.
 
@@ -67,6 +71,7 @@ class FiniteQuestions(ModelBase):
             return gaussian.mode(spec)
         return finite_answers.mode(self.spec, at, executor, memory)
 
+    @question
     def plan(self, at: At = None, executor: Executor | None = None, memory: Any = None) -> Plan:
         """What `log_partition` would do, without doing it: the order, its width, its cost and its memory.
 
@@ -87,6 +92,7 @@ class FiniteQuestions(ModelBase):
 
         return finite_answers.plan(self.spec, at, executor, memory)
 
+    @question
     def density_of_states(self, parameter: Any = None, at: At = None) -> dict[sp.Expr, sp.Expr]:
         """The number g(E) of states at each energy E, in increasing order: Z = sum of g(E) exp(-parameter * E).
 
@@ -102,8 +108,9 @@ class FiniteQuestions(ModelBase):
         """
         from symz.model import finite_answers
 
-        return finite_answers.density_of_states(self.spec, parameter, at)
+        return finite_answers.density_of_states(self.spec, reading.name(self.spec, parameter), at)
 
+    @question
     def ratio(self, event: Any, other: Any, at: At = None) -> Any:
         """P(event) / P(other), without Z. Each is a condition, or a mapping from variables to states.
 
@@ -119,8 +126,10 @@ class FiniteQuestions(ModelBase):
         """
         from symz.model import finite_answers
 
-        return finite_answers.ratio(self, event, other, at)
+        events = (reading.event(self.spec, each) for each in (event, other))
+        return finite_answers.ratio(self, *events, at).presuming(fixed(self.spec, at))
 
+    @question
     def log_likelihood(
         self, data: Mapping[Any, Any] | Iterable[Mapping[Any, Any]], at: At = None, **options: Any
     ) -> Estimate:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -11,6 +12,7 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symz.core import arguments
 from symz.core.axes import hull
 from symz.core.domains import Domain, OneHot, Power, Simplex, Vector, scalar_domain, size_of, state_count
 from symz.core.errors import BadInput
@@ -22,20 +24,26 @@ from symz.indexed.premises import at_ends
 from symz.model.names import check_assumptions, free_names, merged, unshadowed
 
 
-def checked(potential: Any, over: Mapping[Any, Any]) -> Spec:
-    """The spec of a user's potential and domains."""
+def checked(potential: Any, over: Mapping[Any, Any], signed: Sequence[sp.Basic] = ()) -> Spec:
+    """The spec of a user's potential and domains. `signed` lend their assumptions to the symbols of their names."""
     if not isinstance(over, Mapping):
         raise BadInput("`over` maps each variable to its domain, as in over={x: symz.Reals}.")
     columns = {key for key in over if isinstance(key, sp.MatrixSymbol)}
-    several = isinstance(potential, Iterable) and not isinstance(potential, str | sp.Basic | sp.MatrixBase)
-    factors = tuple(factor(each, columns) for each in (potential if several else [potential]))
+    factors = tuple(factor(each, columns) for each in listed(potential))
     declared = [pair for key, domain in over.items() for pair in _declared(key, domain)]
-    spec = merged(_with_own_indices(factors, declared), declared)
+    spec = merged((*_with_own_indices(factors, declared), *signed), declared)
+    spec = replace(spec, factors=spec.factors[: len(factors)])
     _check_indices(spec)
     _check_tables(spec)
     _check_quadratics(spec)
     check_assumptions(spec)
     return spec
+
+
+def listed(given: Any) -> list[Any]:
+    """One thing or several, as a list."""
+    is_one = isinstance(given, str | bytes | Mapping | sp.Basic | sp.MatrixBase) or not getattr(given, "ndim", 1)
+    return list(given) if isinstance(given, Iterable) and not is_one else [given]
 
 
 def factor(given: Any, columns: Iterable[sp.MatrixSymbol] = ()) -> Factor:
@@ -61,16 +69,11 @@ def indicator(event: Boolean) -> sp.Expr:
     return sp.Piecewise((1, _comparisons(event)), (0, True))
 
 
-def count_of_draws(n: Any) -> int:
-    if not hasattr(n, "__index__") or n < 0:
-        raise BadInput(f"The number of draws must be a whole number, not {n!r}.")
-    return int(n)
+count_of_draws = arguments.draws
 
 
 def seconds(timeout: Any) -> float:
-    if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
-        raise BadInput(f"The timeout is a positive number of seconds, or None for no limit, not {timeout!r}.")
-    return timeout or math.inf
+    return arguments.timeout(timeout) or math.inf
 
 
 def _with_own_indices(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> tuple[Factor, ...]:

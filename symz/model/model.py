@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
 import sympy as sp
 
+from symz.core import arguments
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.core.spec import Spec
-from symz.model import fixing, intake
+from symz.model import fixing, reading
 from symz.model.approximate import ApproximateQuestions
+from symz.model.building import built
 from symz.model.display import ModelDisplay
 from symz.model.energies import EnergyQuestions
 from symz.model.finite import FiniteQuestions
 from symz.model.numeric import NumericQuestions
+from symz.model.reading import question
 from symz.model.structure import StructureQuestions
 from symz.model.symbolic import is_field
 
@@ -30,6 +33,10 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         A formula, or a list of factors: formulas, conditions (as 0/1 factors) and tables.
     over
         Maps each symbol, tuple of symbols or `IndexedBase` to its domain. Any other symbol is a real parameter.
+    assume
+        A condition on the parameters, or a list of them. Answers rest on these, and other values are refused.
+
+    Each may be typed maths instead, here and in every question.
 
     Examples
     --------
@@ -38,10 +45,12 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
     >>> model = symz.Model(sympy.exp(-beta * x**2), over={x: symz.Reals})
     >>> model.normalizability().finite_if
     beta > 0
+    >>> symz.Model("x^(a-2)", over="0 < x < 1", assume="a > 1").expectation("x").expr
+    (a - 1)/a
     """
 
-    def __init__(self, potential: Any, over: Mapping[Any, Any]) -> None:
-        vars(self)["spec"] = intake.checked(potential, over)
+    def __init__(self, potential: Any, over: Any, assume: Any = None) -> None:
+        vars(self)["spec"] = built(potential, over, assume)
 
     @classmethod
     def of(cls, spec: Spec) -> Self:
@@ -51,7 +60,7 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         return model
 
     @classmethod
-    def from_energy(cls, energy: Any, over: Mapping[Any, Any]) -> Self:
+    def from_energy(cls, energy: Any, over: Any, assume: Any = None) -> Self:
         """The model with potential exp(-energy). A list holds terms of the energy.
 
         Examples
@@ -61,11 +70,7 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         >>> symz.Model.from_energy(abs(x), over={x: symz.Reals}).partition().expr
         2
         """
-        is_list = isinstance(energy, Iterable) and not isinstance(energy, str)
-        terms = [exact(term) for term in (energy if is_list else [energy])]
-        if not all(isinstance(term, sp.Expr) for term in terms):
-            raise BadInput("An energy is a formula, or a list of formulas that add up to it.")
-        return cls([sp.exp(-term) for term in terms], over)
+        return cls.of(built(energy, over, assume, _boltzmann))
 
     @property
     def variables(self) -> tuple[sp.Expr, ...]:
@@ -86,6 +91,7 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         >>> symz.parse("1 + x*y", over="x, y in {0,1}").given({"x": 1}).partition().expr
         3
         """
+        evidence = reading.values(self.spec, evidence)
         if is_field(self.spec):
             from symz.model import gaussian
 
@@ -101,8 +107,9 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         >>> symz.parse("exp(-r*x)", over="x > 0").at({"r": 4}).partition().expr
         1/4
         """
-        return Model.of(fixing.fixed(self.spec, values))
+        return Model.of(fixing.fixed(self.spec, None if values is None else reading.values(self.spec, values)))
 
+    @question
     def sample(self, n: int, seed: Any = None, at: Mapping[Any, Any] | None = None) -> Mapping[sp.Expr, Any]:
         """`n` independent draws, as an array for each variable: from a finite model, a Gaussian field or one variable.
 
@@ -115,7 +122,7 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         """
         from symz.model import finite_routes, gaussian, numeric
 
-        n = intake.count_of_draws(n)
+        n = arguments.draws(n)
         spec = self.spec if self.spec.is_finite else fixing.fixed(self.spec, at)
         if spec.is_finite:
             return finite_routes.sample(spec, n, seed, at if spec is self.spec else None)
@@ -127,3 +134,9 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy, which leaves the cached properties behind.
         return type(self).of, (replace(self.spec),)
+
+
+def _boltzmann(energy: Any) -> sp.Expr:
+    if not isinstance(term := exact(energy), sp.Expr):
+        raise BadInput("An energy is a formula, or a list of formulas that add up to it.")
+    return sp.exp(-term)

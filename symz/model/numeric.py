@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from functools import cached_property, partial
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -14,24 +13,24 @@ from symz.algebra.budget import DEFAULT_SECONDS
 from symz.core.domains import state_count
 from symz.core.errors import BadInput, TooLarge
 from symz.core.estimate import Estimate
-from symz.core.exact import exact
 from symz.core.factors import Table
-from symz.model import fixing, numeric_sweeps
+from symz.model import assuming, fixing, numeric_sweeps, reading
 from symz.model.base import ModelBase
 from symz.model.masses import Masses
 from symz.model.numeric_plans import Plans
+from symz.model.reading import question
 from symz.model.symbolic import At, Seconds, is_field
 
 if TYPE_CHECKING:
     from symz.model.numeric_laws import Law
 
 DEFAULT_DIGITS = 15
-MOST_DIGITS = 1000
 
 
 class NumericQuestions(ModelBase):
     """`timeout` is in seconds for each point (None for no limit); the digits reached by then are returned."""
 
+    @question
     def log_partition(
         self,
         at: At = None,
@@ -70,7 +69,6 @@ class NumericQuestions(ModelBase):
         >>> symz.parse("exp(-r*x)", over="x > 0").log_partition(at={"r": [1, 2]}, digits=6).shown
         '[0, -0.693147]'
         """
-        digits = None if digits is None else _checked(digits)
         if (sweep := numeric_sweeps.points(self.spec, at)) is not None:
             options = {"timeout": timeout, "assume_finite": assume_finite, "seed": seed, "memory": memory}
             ask = partial(self.log_partition, digits=digits, method=method, **options)
@@ -100,6 +98,7 @@ class NumericQuestions(ModelBase):
         work = partial(plans.log_partition, values, digits or DEFAULT_DIGITS, seed, assume_finite)
         return Masses(spec).timed(work, timeout)
 
+    @question
     def cdf(
         self,
         value: Any,
@@ -119,6 +118,7 @@ class NumericQuestions(ModelBase):
         """
         return self._of_law(lambda law, x: law.cdf(x), value, variable, at, digits, timeout, assume_finite)
 
+    @question
     def quantile(
         self,
         p: Any,
@@ -158,6 +158,7 @@ class NumericQuestions(ModelBase):
 
         from symz.model.numeric_laws import law_of
 
+        variable = reading.name(self.spec, variable)
         timed, laws = Masses(self.spec).timed, {}
         shape, points = numeric_sweeps.points(self.spec, at) or ((), [dict(at or {})])
         try:
@@ -166,11 +167,10 @@ class NumericQuestions(ModelBase):
             raise BadInput("The array of arguments does not broadcast with the arrays in at=.") from None
 
         def ask(pair: tuple[Any, int]) -> Estimate:
-            number, k = exact(pair[0]), pair[1]
-            if not (isinstance(number, sp.Expr) and number.is_number and number.is_extended_real):
-                raise BadInput(f"Expected a real number, not {number}.")
+            number, k = reading.number(pair[0], "the argument"), pair[1]
             if k not in laws:
-                laws[k] = timed(lambda: law_of(self, variable, points[k], _checked(digits), assume_finite), timeout)
+                _values(self._plans, points[k])
+                laws[k] = timed(lambda: law_of(self, variable, points[k], digits, assume_finite), timeout)
             return timed(lambda: question(laws[k], number), timeout)
 
         pairs = list(zip(arguments.flat, which.flat, strict=True))
@@ -200,15 +200,9 @@ def sample(model: Any, n: int, seed: Any, at: At) -> dict[sp.Expr, Any]:
 
 
 def _values(plans: Plans, at: At) -> Mapping[sp.Basic, Any]:
-    return {} if at is None else fixing.point(at, plans.names)
-
-
-def _checked(digits: Any) -> int:
-    if isinstance(digits, bool) or not isinstance(digits, Integral) or int(digits) < 1:
-        raise BadInput(f"digits must be a positive whole number, not {digits!r}.")
-    if int(digits) > MOST_DIGITS:
-        raise TooLarge(f"At most {MOST_DIGITS} digits can be asked for.")
-    return int(digits)
+    values = fixing.point(at or {}, plans.names)
+    assuming.at(plans.spec.assumptions, values)
+    return values
 
 
 def _has_long_range(spec: Any) -> bool:

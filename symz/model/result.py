@@ -11,15 +11,18 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra.budget import timed
+from symz.core.arguments import checked
+from symz.core.assumptions import Assumptions
 from symz.core.derivation import Derivation
 from symz.core.domains import Domain, OneHot, Scalar, Simplex, as_set, coordinate_domain
 from symz.core.errors import BadInput, Divergent, Undecided
 from symz.core.estimate import Estimate
 from symz.core.exact import exact, last_place, substituted
 from symz.core.quantified import VectorTotal
-from symz.core.spec import Key, domain_parts, members, unknowns, written_out
-from symz.model import fixing
+from symz.core.spec import Key, Spec, domain_parts, members, unknowns, written_out
+from symz.model import assuming, fixing, reading
 from symz.model.display import ResultDisplay
+from symz.model.indexing import presumed
 from symz.model.intake import seconds
 from symz.notation import Formula, text
 
@@ -37,7 +40,8 @@ class Result(ResultDisplay):
     For a density, `over` maps its variables to their domains; `expr` holds within them and the density is 0
     outside. Where `fails_if` holds, the quantity is proved not to exist. For a conditional, `given` says that
     the given variables lie in their domains. `presumes` is what goes without saying, such as 1 <= j <= n for
-    x[j], and `groups` are the variables of a density that add up to a total.
+    x[j] and the conditions among the model's `assumptions`. `groups` are the
+    variables of a density that add up to a total.
 
     Examples
     --------
@@ -59,6 +63,7 @@ class Result(ResultDisplay):
     given: Boolean = sp.true
     presumes: Boolean = sp.true
     groups: Mapping[Key, OneHot | Simplex] = field(default_factory=dict)
+    assumptions: Assumptions = field(default_factory=Assumptions)
 
     @cached_property
     def law(self) -> Law | None:
@@ -67,9 +72,15 @@ class Result(ResultDisplay):
 
         return recognised(self.expr, self.over, self.condition & self.given) if self.over else None
 
+    def presuming(self, spec: Spec, asked: sp.Basic = sp.true) -> Result:
+        """This answer, with what goes without saying in the model `spec` and the question `asked`."""
+        presumes = sp.And(self.presumes, presumed(spec, asked), spec.assumptions.condition)
+        return replace(self, presumes=presumes, assumptions=spec.assumptions)
+
+    @checked
     def evaluate(self, at: Mapping[Any, Any] | None = None, digits: int = 15, timeout: float | None = 60) -> Estimate:
         """The value at one point, by numerical integration where there is no closed form."""
-        expr, point = self._prepared(at or {})
+        expr, point = self._prepared(at)
         if self._is_outside(point):
             return Estimate(0.0, 0.0, "outside the domain", "bound", digits)
         point = {symbol: value for symbol, value in point.items() if symbol in expr.free_symbols}
@@ -89,7 +100,7 @@ class Result(ResultDisplay):
         if not all(isinstance(domain, Scalar) for domain in self.over.values()):
             raise BadInput("Give a whole vector to evaluate(), or give its size with at= when you ask.")
         names = {variable: sp.Dummy() if variable.is_Indexed else variable for variable in self.over}
-        expr, point = replace(self, expr=self.expr.xreplace(names))._prepared(at or {}, tuple(names.values()))
+        expr, point = replace(self, expr=self.expr.xreplace(names))._prepared(at, tuple(names.values()))
         arrays = dict(zip(self.over, np.broadcast_arrays(*(np.asarray(v, dtype=float) for v in values)), strict=True))
         tests = [contains(substituted(as_set(self.over[v]), point), array) for v, array in arrays.items()]
         for key, domain in self.groups.items():
@@ -120,11 +131,14 @@ class Result(ResultDisplay):
                     return True
         return False
 
-    def _prepared(self, at: Mapping[Any, Any], later: tuple[sp.Expr, ...] = ()) -> tuple[sp.Expr, dict[Any, Any]]:
+    def _prepared(self, at: Any, later: tuple[sp.Expr, ...] = ()) -> tuple[sp.Expr, dict[Any, Any]]:
         """The formula with sizes and entries put in, and the values of its other symbols."""
         parts = (part for domain in self.over.values() for part in domain_parts(domain))
         everything = sp.Tuple(self.expr, self.condition, self.given, self.presumes, *self.over, *parts)
+        everything += sp.Tuple(*self.assumptions.parts)
+        at = reading.values(Spec((), self.over, (everything,)), {} if at is None else at)
         point = fixing.point_for(everything, at, self.over)
+        assuming.at(self.assumptions, point)
         condition = self._checked(point)
         expr = _with_entries(self.expr, point) if self.expr.has(sp.Indexed, sp.MatrixExpr, sp.Product) else self.expr
         others = (name for key in self.groups for name in members(key) if name not in self.over)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,7 +15,7 @@ import sympy as sp
 
 from symz.core.errors import BadInput
 from symz.core.factors import Factor, Quadratic
-from symz.model import fixing, scopes
+from symz.model import fixing, reading, scopes
 from symz.model.base import ModelBase
 
 if TYPE_CHECKING:
@@ -136,7 +137,7 @@ class StructureQuestions(ModelBase):
         from symz.model import factoring
         from symz.model.model import Model
 
-        return Model.of(factoring.factorized(self.spec, graph))
+        return Model.of(replace(factoring.factorized(self.spec, graph), assumptions=self.spec.assumptions))
 
     def is_pairwise(self) -> bool:
         """Whether this finite model is a product of factors of at most two variables each.
@@ -166,7 +167,7 @@ class StructureQuestions(ModelBase):
         from symz.model import sameness
         from symz.model.model import Model
 
-        return Model.of(sameness.rescaled(self.spec))
+        return Model.of(replace(sameness.rescaled(self.spec), assumptions=self.spec.assumptions))
 
     def same_distribution(self, other: Self) -> bool:
         """Whether two models differ only by a constant factor, for all values of the parameters.
@@ -204,9 +205,8 @@ class StructureQuestions(ModelBase):
         return graph
 
     def _named(self, variables: Any) -> Variables:
-        if isinstance(variables, Iterable) and not isinstance(variables, str | sp.Expr):
-            return tuple(dict.fromkeys(name for part in variables for name in self._named(part)))
-        return self.spec.coordinates(fixing.variable(self.spec, variables))
+        named = (fixing.variable(self.spec, name) for name in reading.variables(self.spec, variables))
+        return tuple(dict.fromkeys(coordinate for name in named for coordinate in self.spec.coordinates(name)))
 
     def _disjoint(self, *groups: Any) -> list[Variables]:
         named = [self._named(group) for group in groups]

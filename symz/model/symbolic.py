@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from symz.algebra.budget import DEFAULT_SECONDS
 from symz.core.errors import BadInput, Undecided
-from symz.core.exact import exact
 from symz.core.factors import Quadratic
 from symz.core.spec import Spec
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
-from symz.model import distribution, fixing
+from symz.model import distribution, fixing, reading
 from symz.model.base import ModelBase
-from symz.model.indexing import presumed
 from symz.model.intake import check_range
 from symz.model.masses import Masses, masses_of
-from symz.model.names import free_names, in_names, named_in, names_of, unshadowed
+from symz.model.names import free_names, in_names, named_in, unshadowed
+from symz.model.reading import question
 from symz.model.result import Result
 from symz.model.verdicts import undecided
 
@@ -33,6 +30,7 @@ Seconds = float | None
 class SymbolicQuestions(ModelBase):
     """Each question takes `at`, values for some parameters, and `timeout`, in seconds (None for no limit)."""
 
+    @question
     def normalizability(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Verdict:
         """Decide for which parameter values the total weight Z is finite.
 
@@ -57,6 +55,7 @@ class SymbolicQuestions(ModelBase):
         except Undecided as refusal:
             return undecided(Step("not-decided", "{why}", names={"why": str(refusal)}))
 
+    @question
     def partition(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """Derive Z. The formula keeps an integral or sum only where no closed form was found.
 
@@ -74,6 +73,7 @@ class SymbolicQuestions(ModelBase):
             return gaussian.partition(masses.spec)
         return answered(masses, lambda: distribution.partition(masses), timeout)
 
+    @question
     def density(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The potential divided by Z.
 
@@ -88,6 +88,7 @@ class SymbolicQuestions(ModelBase):
         masses = self._masses_at(at)
         return answered(masses, lambda: distribution.density(masses), timeout)
 
+    @question
     def marginal(self, *variables: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The normalized density of some variables, coordinates or whole vectors.
 
@@ -97,8 +98,9 @@ class SymbolicQuestions(ModelBase):
         >>> symz.parse("exp(-x*y - x)*x", over="x, y > 0").marginal("y").expr
         (y + 1)**(-2)
         """
-        return self.conditional(_flat(variables), (), at=at, timeout=timeout)
+        return self.conditional(variables, (), at=at, timeout=timeout)
 
+    @question
     def conditional(self, variables: Any, given: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The density of some variables as a formula in those `given`. The joint need not be normalizable.
 
@@ -108,7 +110,7 @@ class SymbolicQuestions(ModelBase):
         >>> symz.parse("exp(-x*y)", over="x, y > 0").conditional("x", given="y").expr
         y*exp(-x*y)
         """
-        if isinstance(given, Mapping):
+        if isinstance(given, Mapping) or (isinstance(given, str) and "=" in given and given not in self.spec.names):
             return self.given(given).marginal(variables, at=at, timeout=timeout)  # type: ignore[attr-defined]
         kept, held = self._named(variables), self._named(given)
         if not kept or set(kept) & set(held):
@@ -118,6 +120,7 @@ class SymbolicQuestions(ModelBase):
         masses = masses.holding(tuple(held)) if held else masses
         return answered(masses, lambda: distribution.marginal(masses, tuple(kept)), timeout, asked)
 
+    @question
     def probability(self, event: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The probability of a condition on the variables, or of a mapping from variables to their states.
 
@@ -130,14 +133,12 @@ class SymbolicQuestions(ModelBase):
         >>> symz.Model(weight, over={s: symz.Binary(n)}).probability(sympy.Eq(s[j], 1)).expr
         sigmoid(b[j])
         """
-        if isinstance(event, bool):
-            raise BadInput("Python has already compared this event to True or False: write Eq(x, 1), not x == 1.")
-        event = fixing.event_of(self.spec, event) if isinstance(event, Mapping) else exact(event)
-        if not isinstance(event, Boolean):
-            raise BadInput(f"An event is a condition, such as x > 0, not {event}.")
+        event = reading.event(self.spec, event)
+        event = fixing.event_of(self.spec, event) if isinstance(event, Mapping) else event
         masses, event = self._with(at, event)
         return answered(masses, lambda: distribution.probability(masses, event), timeout, event)
 
+    @question
     def expectation(self, f: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The mean of `f`, with its own condition: the mean of |f| must be finite.
 
@@ -149,9 +150,10 @@ class SymbolicQuestions(ModelBase):
         >>> mean.expr, mean.condition
         ((a - 1)/(a - 2), a > 2)
         """
-        masses, f = self._with(at, _function(f))
+        masses, f = self._with(at, reading.formula(self.spec, f))
         return answered(masses, lambda: distribution.expectation(masses, f), timeout, f)
 
+    @question
     def variance(self, f: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The variance of `f`, with its own condition.
 
@@ -161,9 +163,10 @@ class SymbolicQuestions(ModelBase):
         >>> symz.parse("exp(-beta*x^2)", over="x in R").variance(sympy.Symbol("x")).expr
         1/(2*beta)
         """
-        masses, f = self._with(at, _function(f))
+        masses, f = self._with(at, reading.formula(self.spec, f))
         return answered(masses, lambda: distribution.variance(masses, f), timeout, f)
 
+    @question
     def entropy(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
         """The entropy in nats, differential in any continuous variable, with its own condition.
 
@@ -189,11 +192,12 @@ class SymbolicQuestions(ModelBase):
 
     def _named(self, variables: Any) -> sp.Tuple:
         """The model's own variables for a name, or for nested lists of names, once each."""
-        return sp.Tuple(*dict.fromkeys(fixing.variable(self.spec, name) for name in _flat(variables)))
+        names = reading.variables(self.spec, variables)
+        return sp.Tuple(*dict.fromkeys(fixing.variable(self.spec, name) for name in names))
 
     def _with(self, at: At, asked: sp.Basic) -> tuple[Masses, Any]:
         """The model and the question at `at`, which may also give values to symbols of the question alone."""
-        names = names_of(self.spec)
+        names = self.spec.names
         if asked.has(sp.Sum, sp.Product):
             asked = unshadowed(asked, free_names([asked, *self.spec.declared, *self.spec.parameters]))
         asked = in_names(asked, names)
@@ -210,8 +214,8 @@ class SymbolicQuestions(ModelBase):
 
 
 def answered(masses: Masses, work: Callable[[], Result], timeout: Seconds, asked: sp.Basic = sp.true) -> Result:
-    """The result of `work` within the time budget, with what it presumes of sizes and positions."""
-    return replace(masses.timed(work, timeout), presumes=presumed(masses.spec, asked))
+    """The result of `work` within the time budget, with what it presumes of sizes, positions and parameters."""
+    return masses.timed(work, timeout).presuming(masses.spec, asked)
 
 
 def is_field(spec: Spec) -> bool:
@@ -221,16 +225,3 @@ def is_field(spec: Spec) -> bool:
     from symz.model import gaussian
 
     return gaussian.is_field(spec)
-
-
-def _flat(variables: Any) -> list[Any]:
-    if isinstance(variables, list | tuple | sp.Tuple):
-        return [name for part in variables for name in _flat(part)]
-    return [variables]
-
-
-def _function(f: Any) -> sp.Expr:
-    f = sp.Symbol(f) if isinstance(f, str) and f.isidentifier() else exact(f)
-    if not isinstance(f, sp.Expr):
-        raise BadInput(f"Expected a formula in the variables, not {f}. For an event, ask for its probability.")
-    return f

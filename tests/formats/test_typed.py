@@ -5,8 +5,8 @@ import pytest
 import sympy as sp
 
 import symz
-from symz.formats.typed import Mistake, Scope, Typed, read_targets, read_values
 from symz.notation import text
+from symz.typed import Mistake, Scope, Typed, read_targets, read_values
 
 x, y, a, b, beta, k = sp.symbols("x y a b beta k")
 

@@ -9,11 +9,11 @@ from lark import Token
 from sympy.logic.boolalg import Boolean
 
 from symz.core.domains import Binary, Domain, OneHot, Power, Simplex, Spins, States, Vector, scalar_domain
-from symz.formats.typed import limits
-from symz.formats.typed.formulas import Formulas
-from symz.formats.typed.mistakes import Mistake, Node
-from symz.formats.typed.syntax import brackets, is_a, is_list, items
 from symz.notation.names import GREEK
+from symz.typed import limits
+from symz.typed.formulas import Formulas
+from symz.typed.mistakes import Mistake, Node
+from symz.typed.syntax import brackets, is_a, is_list, items
 
 _NAMED = {
     **dict.fromkeys(["r", "reals", "real", "rr"], sp.S.Reals),

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from symz.formats.typed import limits
-from symz.formats.typed.mistakes import Excess, Mistake, Node, Typed
-from symz.formats.typed.tokens import Meanings, plainly
+from symz.typed import limits
+from symz.typed.mistakes import Excess, Mistake, Node, Typed
+from symz.typed.tokens import Meanings, plainly
 
 _HINTS = {
     "\\": "LaTeX commands are not read. Write beta for \\beta, and a/b for \\frac{a}{b}.",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from dataclasses import dataclass, field
 
@@ -10,11 +11,11 @@ from lark import Token, Tree
 
 from symz.core.domains import Power, States
 from symz.core.spec import Spec, members
-from symz.formats.typed.mistakes import Mistake, Node
-from symz.formats.typed.syntax import is_a
-from symz.formats.typed.vocabulary import CONSTANTS, is_only_a_function, nearest_function
-from symz.model.names import names_of
 from symz.notation.names import GREEK
+from symz.typed.mistakes import Mistake, Node
+from symz.typed.syntax import brackets, is_a, items
+from symz.typed.tokens import spelled
+from symz.typed.vocabulary import CONSTANTS, is_only_a_function, nearest_function
 
 _NAMES = ("NAME", "QUOTED")
 # Letters that, before a bracket, are as likely a function as a factor.
@@ -24,19 +25,27 @@ _WORDS = {"eps", "sd", "df", "var", "max", "min"}
 
 @dataclass
 class Scope:
-    """`variables` have a domain. `known` are the other names that are surely meant, with their assumptions."""
+    """`variables` have a domain. `known` are the other names that are surely meant, with their assumptions.
+
+    `plain` names stand somewhere as a number, `running` ones as the index of a sum, and `ranks` counts an array's
+    indices. `aliases` finds a name such as β, which was not typed, from the way in which it would be read.
+    """
 
     variables: set[str] = field(default_factory=set)
     known: dict[str, dict[str, bool]] = field(default_factory=dict)
     vectors: set[str] = field(default_factory=set)
     states: dict[str, tuple[str, ...]] = field(default_factory=dict)
     plain: set[str] = field(default_factory=set)
+    running: set[str] = field(default_factory=set)
+    ranks: dict[str, int] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)
 
     @staticmethod
     def of(spec: Spec) -> Scope:
-        names = names_of(spec)
+        names = spec.names
         scope = Scope(known={name: {} for name in names})
         scope.vectors = {name for name, symbol in names.items() if isinstance(symbol, sp.IndexedBase)}
+        scope.aliases = {alias: name for name in names if (alias := spelled(name.lstrip("\\"))) not in names}
         for key, domain in spec.domains.items():
             for variable in members(key):
                 scope.declare(variable, domain)
@@ -48,13 +57,25 @@ class Scope:
         if isinstance(each := domain.base if isinstance(domain, Power) else domain, States):
             self.states[name] = each.names
 
+    def respelled(self, tree: Tree) -> Tree:
+        """`tree` in the model's own names."""
+        for node in tree.iter_subtrees() if self.aliases else ():
+            for k, child in enumerate(node.children):
+                if is_a(child, "NAME") and child in self.aliases:
+                    node.children[k] = child.update(value=self.aliases[child])
+        return tree
+
     def survey(self, tree: Tree) -> None:
         """Note which names stand alone or before an index, since that bears on how their other uses are read."""
         for node in tree.iter_subtrees():
+            if node.data == "call" and node.children[0] in ("sum", "prod"):
+                self.running.update(str(each.children[0]) for each in items(node)[1:] if is_a(each, "comparison"))
+                self.running.update(str(items(each)[0]) for each in items(node)[1:] if brackets(each) and items(each))
             for k, child in enumerate(node.children):
                 if is_a(child, *_NAMES):
                     if node.data == "entry":
                         self.vectors.add(str(child))
+                        self.ranks[str(child)] = len(items(node))
                     elif not (node.data == "run" and any(map(opens_bracket, node.children[k + 1 : k + 2]))):
                         self.plain.add(str(child))
 
@@ -68,6 +89,14 @@ class Scope:
 
     def vector(self, name: str) -> sp.IndexedBase:
         return sp.IndexedBase(sp.Symbol(str(name)), **self.known.get(name, {}))
+
+    def fresh_indices(self, count: int) -> tuple[sp.Symbol, ...]:
+        """Indices whose names mean nothing else."""
+        names = (letter + "'" * primes for primes in itertools.count() for letter in "ijkl")
+        unused = (
+            name for name in names if not self.is_named(name) and (name in self.running or name not in self.plain)
+        )
+        return tuple(sp.Symbol(name, integer=True) for name in itertools.islice(unused, count))
 
     def subscripts(self, name: Token, indices: set[str]) -> tuple[str, list[str]] | None:
         """x_i under a sum over i, and x1 or x_1 where x is a vector, as a vector and its indices."""

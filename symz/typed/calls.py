@@ -7,11 +7,11 @@ from typing import Any
 import sympy as sp
 from lark import Token
 
-from symz.formats.typed import limits
-from symz.formats.typed.mistakes import Mistake, Node
-from symz.formats.typed.sets import Sets
-from symz.formats.typed.syntax import brackets, is_a, is_list, items
-from symz.formats.typed.vocabulary import FUNCTIONS, SETS
+from symz.typed import limits
+from symz.typed.mistakes import Mistake, Node
+from symz.typed.sets import Sets
+from symz.typed.syntax import brackets, is_a, is_list, items
+from symz.typed.vocabulary import FUNCTIONS, SETS
 
 _TOTALS = {"sum": sp.Sum, "prod": sp.Product, "integral": sp.Integral}
 

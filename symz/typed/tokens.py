@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from lark import Token
 from lark.lark import PostLex
 
-from symz.formats.typed import limits
-from symz.formats.typed.mistakes import Excess, Mistake
-from symz.formats.typed.vocabulary import function_called
 from symz.notation.names import GREEK
+from symz.typed import limits
+from symz.typed.mistakes import Excess, Mistake
+from symz.typed.vocabulary import function_called
 
 _LOOKALIKES = dict(zip("−–—‐×·⋅∗∙÷∕⁄“”„‘’′∣⩽⩾∊⟨⟩〈〉", "----*****///\"\"\"'''|≤≥∈{}{}", strict=True))
 _SPELLED = {letter: name for name, letter in GREEK.items()} | {"∞": "oo", "∑": "sum", "∏": "prod"}
@@ -63,7 +63,7 @@ def _respelled(stream: Iterator[Token]) -> Iterator[Token]:
             yield token.update("NAME", token[0] + "+")
         elif token.type == "NAME":
             # A typed γ is the parameter even before a bracket, which the spelled-out name cannot show.
-            yield token.update("PARAMETER" if token in ("γ", "β") else "NAME", _spelled(token))
+            yield token.update("PARAMETER" if token in ("γ", "β") else "NAME", spelled(token))
         elif token == "<" and previous in ("in", "∈", ""):
             in_angles = True
             yield token.update("OPEN", "{")
@@ -75,7 +75,7 @@ def _respelled(stream: Iterator[Token]) -> Iterator[Token]:
         previous = str(token)
 
 
-def _spelled(name: str) -> str:
+def spelled(name: str) -> str:
     name = re.sub("[ᵢⱼₖₙ]+", r"_\g<0>", name).replace("{", "").replace("}", "").replace(",", "_")
     return "".join(_SPELLED.get(char, char) for char in unicodedata.normalize("NFKC", name))
 
@@ -86,7 +86,7 @@ def _raised(token: Token) -> Iterator[Token]:
     parts = re.findall(r"\d+|.", plain)
     yield token.update("POWER", "^")
     for part in parts if plain.isdigit() else ["(", *parts, ")"]:
-        yield token.update(kinds.get(part, "NUMBER" if part.isdigit() else "NAME"), _spelled(part))
+        yield token.update(kinds.get(part, "NUMBER" if part.isdigit() else "NAME"), spelled(part))
 
 
 def _brackets(tokens: list[Token]) -> dict[int, _Bracket]:

@@ -14,11 +14,11 @@ from mpmath.libmp import NoConvergence
 from sympy.logic.boolalg import Boolean
 
 from symz.core.errors import SymzError, TooLarge
-from symz.formats.typed import limits
-from symz.formats.typed.mistakes import Excess, Mistake, Node, extent
-from symz.formats.typed.scope import Scope, opens_bracket
-from symz.formats.typed.syntax import brackets, is_a, is_list, items
-from symz.formats.typed.vocabulary import TRUTHS
+from symz.typed import limits
+from symz.typed.mistakes import Excess, Mistake, Node, extent
+from symz.typed.scope import Scope, opens_bracket
+from symz.typed.syntax import brackets, is_a, is_list, items
+from symz.typed.vocabulary import TRUTHS
 
 _CONNECTIVES = {"conjunction": sp.And, "disjunction": sp.Or}
 
@@ -70,12 +70,15 @@ class Formulas:
         """A size, index or end of a range. Parameters that are added up to it are whole numbers."""
         found = self.value(node)
         if found.is_Symbol and found.name not in self.scope.variables and found not in self.indices.values():
-            return sp.Symbol(found.name, integer=True, **assumptions)
+            facts = {"integer": True, **assumptions}
+            if any(getattr(found, f"is_{fact}") is False for fact in facts):
+                raise Mistake.at(node, f"a positive number is needed here, but {found} is assumed not to be one.")
+            return sp.Symbol(found.name, **found.assumptions0 | facts)
         parts = [term.as_coeff_Mul() for term in sp.Add.make_args(found)]
         free = {s for k, s in parts if k.is_Integer and s.is_Symbol and s.name not in self.scope.variables}
         if found.is_number and not (found.is_Integer or found in (sp.oo, -sp.oo)):
             raise Mistake.at(node, "a whole number is needed here.")
-        return found.xreplace({s: sp.Symbol(s.name, integer=True) for s in free if not s.is_integer})
+        return found.xreplace({s: sp.Symbol(s.name, **s.assumptions0, integer=True) for s in free if not s.is_integer})
 
     def ends(self, low: Node, high: Node) -> tuple[sp.Expr, sp.Expr]:
         """In 0..n, n is not negative; in 1..n, it is positive."""

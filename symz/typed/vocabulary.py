@@ -10,8 +10,8 @@ from typing import Any
 import sympy as sp
 
 from symz.core.functions import sigmoid, softplus
-from symz.formats.typed.limits import ARGUMENT, FACTORIAL, ORDER, exp, power
 from symz.notation.names import GREEK
+from symz.typed.limits import ARGUMENT, FACTORIAL, ORDER, exp, power
 
 CONSTANTS = {"e": sp.E, "pi": sp.pi, "EulerGamma": sp.EulerGamma, "Catalan": sp.Catalan}
 CONSTANTS |= dict.fromkeys(["oo", "inf", "Inf", "infinity", "Infinity"], sp.oo)

@@ -1,0 +1,147 @@
+"""Users' formulas, events, variables and values, given as SymPy objects or as typed maths in a model's own names.
+
+The parser is loaded only when there is text to read.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
+
+from symz.core import arguments
+from symz.core.arguments import F, shown
+from symz.core.domains import Power, States
+from symz.core.errors import BadInput
+from symz.core.exact import exact
+from symz.core.spec import Spec, members
+from symz.model.names import free_names, in_names
+
+_ENTRY = re.compile(r"(\w+)\[[\d, ]+\]")
+
+
+def question(method: F) -> F:
+    """A method of a model, with its arguments checked, and any text among the values in `at` read."""
+    return arguments.checked(method, at=lambda model, at: values(model.spec, at))
+
+
+def formula(spec: Spec, given: Any) -> sp.Expr:
+    if isinstance(given, str):
+        given = spec.names[given] if _is_name(spec, given) else _read("formula", given, "the formula", spec)
+    found = exact(given)
+    if not isinstance(found, sp.Expr) or found.is_Matrix:
+        raise BadInput(f"Expected a formula in the variables, not {shown(found)}. For an event, ask its probability.")
+    return _evaluable(found)
+
+
+def event(spec: Spec, given: Any) -> Boolean | Mapping[Any, Any]:
+    """A condition, or a mapping from variables to their states."""
+    if isinstance(given, bool):
+        raise BadInput("Python has already compared this event to True or False: write Eq(x, 1), not x == 1.")
+    if isinstance(given, Mapping):
+        return values(spec, given)
+    if isinstance(given, str):
+        given = spec.names[given] if _is_name(spec, given) else _read("condition", given, "the event", spec)
+    if not isinstance(given, Boolean):
+        raise BadInput(f"An event is a condition, such as x > 0, or a mapping to states, not {shown(given)}.")
+    return _evaluable(exact(given))
+
+
+def variables(spec: Spec, given: Any) -> list[Any]:
+    """The symbols or names in nested lists of them. One text may list several, as "x, y[2]" does."""
+    if isinstance(given, str) and not _is_plain(spec, given):
+        return _listed(spec, given)
+    is_list = isinstance(given, Iterable | sp.Tuple) and not isinstance(given, str | bytes | sp.Expr)
+    if is_list and getattr(given, "ndim", 1) and not (isinstance(given, sp.Set) and not given.is_FiniteSet):
+        return [name for part in given for name in variables(spec, part)]
+    return [given]
+
+
+def name(spec: Spec, given: Any) -> Any:
+    """One symbol, or its name."""
+    found = variables(spec, given) if isinstance(given, str) else [given]
+    return found[0] if len(found) == 1 else given
+
+
+def values(spec: Spec, given: Any) -> Mapping[Any, Any]:
+    """Values by symbol or name, from a mapping or from text such as "a=1/3, b=(1, 2)". States keep their names."""
+    if isinstance(given, str):
+        given = _read("values", given, "the values", spec) if given.strip() else {}
+    labelled = cache(lambda: _labelled(spec))
+
+    def read(key: Any, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [read(key, part) for part in value]
+        if getattr(getattr(value, "dtype", None), "kind", None) in ("U", "O"):
+            return read(key, value.tolist())
+        if not isinstance(value, str):
+            return value
+        stem = key if key in spec.names else str(key).partition("[")[0]
+        return value if stem in labelled() or stem not in spec.names else _number(spec, key, value)
+
+    pairs = [(name(spec, key), value) for key, value in arguments.values(given).items()]
+    if len(dict(pairs)) < len(pairs):
+        raise BadInput("A name is given a value twice, in two spellings.")
+    return {key: read(key, value) for key, value in pairs}
+
+
+def number(given: Any, role: str) -> sp.Expr:
+    """A real number or an infinity."""
+    found = _read("formula", given, role, Spec((), {})) if isinstance(given, str) else exact(given)
+    if not (isinstance(found, sp.Expr) and found.is_number and found.is_extended_real):
+        raise BadInput(f"Expected a real number, not {shown(found)}.")
+    return found
+
+
+def _number(spec: Spec, key: Any, text: str) -> sp.Expr:
+    found = _read("formula", text, f"the value of {key}", spec)
+    if not free_names([found]) <= spec.names.keys():
+        raise BadInput(f"{key} must be a number, not the text {text!r}.")
+    return in_names(found, spec.names)
+
+
+def _labelled(spec: Spec) -> set[str]:
+    """The names of the variables whose states have names."""
+    pairs = ((key, domain.base if isinstance(domain, Power) else domain) for key, domain in spec.domains.items())
+    return free_names(name for key, domain in pairs if isinstance(domain, States) for name in members(key))
+
+
+def _is_name(spec: Spec, text: str) -> bool:
+    # The variables of UAI and CNF files are named by numbers, which in a formula are numbers.
+    return text in spec.names and not text.isdigit()
+
+
+def _is_plain(spec: Spec, text: str) -> bool:
+    entry = _ENTRY.fullmatch(text)
+    return text in spec.names or bool(entry and entry[1] in spec.names)
+
+
+def _listed(spec: Spec, text: str) -> list[Any]:
+    """What `text` names. If it is no list of names it stays, to be refused as a name that the model lacks."""
+    from symz.typed import Mistake
+
+    try:
+        found = _read("targets", text, "the variables", spec)
+    except Mistake:
+        return [text]
+    return found if all(isinstance(each, sp.Symbol | sp.Indexed | sp.IndexedBase) for each in found) else [text]
+
+
+def _read(kind: str, text: str, role: str, spec: Spec) -> Any:
+    from symz import typed
+
+    reader: Callable[..., Any] = getattr(typed, f"read_{kind}")
+    return reader(typed.Typed(text, role), typed.Scope.of(spec))
+
+
+def _evaluable(expr: Any) -> Any:
+    for node in expr.atoms(AppliedUndef, sp.DiracDelta):
+        raise BadInput(f"{node} has no values to add up: a question is built from known, ordinary functions.")
+    if expr.has(sp.nan, sp.zoo):
+        raise BadInput(f"{expr} is undefined: it divides by zero or takes the logarithm of zero.")
+    return expr

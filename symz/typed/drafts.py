@@ -1,0 +1,146 @@
+"""A typed model: its domains, assumptions and factors, each read with what the others say of its names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import sympy as sp
+from lark import Token, Tree
+from sympy.logic.boolalg import Boolean
+
+from symz.core.domains import Domain, Vector
+from symz.core.errors import BadInput
+from symz.core.spec import Key, Spec, unknowns
+from symz.typed.assumptions import Assumed, subjects
+from symz.typed.calls import Reader
+from symz.typed.declarations import boxed, declarations, declare
+from symz.typed.mistakes import Mistake, Node, Typed
+from symz.typed.parsing import bounded, read_targets
+from symz.typed.scope import Scope
+from symz.typed.syntax import is_a, items, reading, tree_of
+
+POTENTIAL, ASSUMPTIONS = "the potential", "the assumptions"
+
+
+class Conditional(NamedTuple):
+    child: sp.Expr
+    factor: Any
+
+
+class Draft:
+    """A model being read.
+
+    `named` are parameters that are known to be meant, whatever they look like, and `begun` is the part of the model
+    that was not typed. `cuts` are the factors that stand for bounds which hold other variables.
+    """
+
+    @bounded
+    def __init__(
+        self,
+        factors: list[Typed],
+        over: list[Typed],
+        assumed: list[Typed],
+        named: Iterable[str] = (),
+        begun: Spec | None = None,
+    ) -> None:
+        self.scope = scope = Scope.of(begun) if begun else Scope()
+        scope.known |= {name: {} for name in named}
+        self.domains: dict[Key, Domain] = dict(begun.domains) if begun else {}
+        self.conditions: list[Boolean] = []
+        self.shapes: tuple[tuple[sp.IndexedBase, sp.Tuple], ...] = ()
+        trees = {typed: scope.respelled(tree_of(typed)) for typed in (*factors, *over, *assumed)}
+        for typed in factors:
+            scope.survey(trees[typed])
+        for entry in (entry for typed in over for entry in trees[typed].find_data("entry")):
+            scope.survey(entry)
+        for typed in over:
+            with reading(typed):
+                scope.variables.update(str(name) for each in declarations(trees[typed]) for name in each.names)
+        for typed in assumed:
+            with reading(typed):
+                scope.known |= {name: {} for name in subjects(trees[typed]) if name not in scope.known}
+                conditions, shapes = Assumed(typed.text, scope).read_all(trees[typed])
+                self.conditions += conditions
+                self.shapes += tuple(shapes)
+        for typed in over:
+            with reading(typed):
+                reader = Reader(typed.text, scope)
+                for each in declarations(trees[typed]):
+                    reader.guarded(each.node, declare, reader, each, self.domains)
+        self._by_text = {typed.text: self._factors(typed, trees[typed]) for typed in factors}
+        self.cuts = boxed(self.domains)
+        self.factors: list[Any] = [factor for typed in factors for factor in self._by_text[typed.text]] + self.cuts
+
+    @property
+    def signed(self) -> list[sp.Basic]:
+        """The parameters that were given a sign or made whole."""
+        scope = self.scope
+        return [
+            scope.vector(name) if name in scope.vectors else sp.Symbol(name, **facts)
+            for name, facts in scope.known.items()
+            if facts
+        ]
+
+    def plain_factors(self, given: Any) -> list[Any]:
+        """The factors of one of the texts; anything else is a factor already."""
+        found = self._by_text[given] if isinstance(given, str) else [given]
+        if any(isinstance(factor, Conditional) for factor in found):
+            raise BadInput("Factors written p(...) = ... make a directed model, which symz.parse reads.")
+        return found
+
+    def _factors(self, typed: Typed, tree: Tree) -> list[sp.Expr]:
+        with reading(typed):
+            for comma in (child for child in tree.children if isinstance(child, Token) and child == ","):
+                raise Mistake.at(comma, "decimals take a point, as in 0.5, and factors are joined by * or a semicolon.")
+            return [self._factor(Reader(typed.text, self.scope), item) for item in items(tree)]
+
+    def _factor(self, reader: Reader, node: Node) -> Any:
+        is_equation = is_a(node, "comparison") and node.children[1] == "=="
+        if is_equation and is_a(name := node.children[0], "NAME") and name not in self.scope.variables:
+            raise Mistake.at(name, "type only the formula itself. An indicator goes in brackets, as in [a = x].")
+        if not is_a(node, "conditional"):
+            return reader.value(node)
+        head, formula = node.children[1], reader.value(node.children[3])
+        family = [reader.value(item) for item in items(head)]
+        if not family or (family[1:] and head.children[1].children[1] != "|"):
+            raise Mistake.at(head, "a conditional is of one variable, as in p(a) = ... or p(c | a, b) = ...")
+        variables = set(Spec((), self.domains).variables)
+        for name in sorted((set(family) - variables) | (unknowns(formula) & variables - set(family)), key=str):
+            raise Mistake.at(head, f"{name} must be both a declared variable and named here.")
+        return Conditional(family[0], formula)
+
+
+def texts(given: str | Iterable[str] | None, role: str) -> list[Typed]:
+    """One text or several, each with its role."""
+    is_one = (
+        isinstance(given, str | sp.Basic) or not isinstance(given, Iterable | None) or not getattr(given, "ndim", 1)
+    )
+    several: list[Any] = [] if given is None else [given] if is_one else list(given)
+    for each in several:
+        if not isinstance(each, str):
+            raise BadInput(f"{role.capitalize()} must be text, not {type(each).__name__}.")
+    return [Typed(each, role) for each in several]
+
+
+@bounded
+def declared(key: Any, domain: Any) -> list[tuple[Any, Any]]:
+    """One item of `over`, whose variables, domain or both may be typed."""
+    if isinstance(domain, str):
+        tree = tree_of(typed := Typed(domain, f"the domain of {key}"))
+        with reading(typed):
+            if len(tree.children) > 1:
+                raise Mistake.at(tree.children[1], "one domain is needed here, such as (0, 1).")
+            domain = Reader(domain, Scope()).domain(tree.children[0])
+    parts = key if isinstance(key, tuple) else (key,)
+    if not any(isinstance(part, str) for part in parts):
+        return [(key, domain)]
+    names = tuple(name for part in parts for name in (_names(part) if isinstance(part, str) else [part]))
+    if isinstance(domain, Vector) and (len(names) == 1 or domain.size != len(names)):
+        return [(sp.IndexedBase(name) if isinstance(name, sp.Symbol) else name, domain) for name in names]
+    return [(names, domain)]
+
+
+def _names(text: str) -> list[Any]:
+    own = {part.strip(): {} for part in text.split(",")}
+    return read_targets(Typed(text, "the variables"), Scope(known=own))
