@@ -17,7 +17,7 @@ _HOMES = {
     "symz.core.verdict": "Verdict",
     "symz.formats.files": "read write",
     "symz.formats.peers": "from_pgmpy from_pyagrum",
-    "symz.formats.maths": "parse",
+    "symz.formats.typed": "parse",
     "symz.render.handout": "handout",
     "symz.model.directed": "Directed",
     "symz.model.model": "Model",

@@ -43,5 +43,14 @@ class Assumptions:
         )
         return tuple(dict.fromkeys(found))
 
+    def statements(self, write: Callable[[sp.Basic], str]) -> list[str]:
+        """Each assumption as typed maths, with its formulas as `write` spells them."""
+
+        def size(shape: sp.Tuple) -> str:
+            return "×".join(write(n) if n.is_Atom else f"({write(n)})" for n in shape)
+
+        shapes = [f"{write(array)} in R^({size(shape)})" for array, shape in self.shapes]
+        return [*shapes, *map(write, (*self.conditions, *self.everywhere))]
+
     def only(self, is_kept: Callable[[Boolean], bool]) -> Assumptions:
         return replace(self, conditions=tuple(filter(is_kept, self.conditions)))

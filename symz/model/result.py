@@ -15,7 +15,7 @@ from symz.core.arguments import checked
 from symz.core.assumptions import Assumptions
 from symz.core.derivation import Derivation
 from symz.core.domains import Domain, OneHot, Scalar, Simplex, as_set, coordinate_domain
-from symz.core.errors import BadInput, Divergent, Undecided
+from symz.core.errors import BadInput, Divergent, Remedy, Undecided
 from symz.core.estimate import Estimate
 from symz.core.exact import exact, last_place, substituted
 from symz.core.quantified import VectorTotal
@@ -86,7 +86,7 @@ class Result(ResultDisplay):
         point = {symbol: value for symbol, value in point.items() if symbol in expr.free_symbols}
         found = timed(lambda: _estimate(expr, point, digits), seconds(timeout))
         if found is None:
-            raise Undecided(f"No value was reached within {timeout} s; try fewer digits or a larger timeout.")
+            raise Undecided(f"No value was reached within {timeout:.3g} s.", remedy=(Remedy.TIMEOUT, Remedy.DIGITS))
         return found
 
     def __call__(self, *values: Any, at: Mapping[Any, Any] | None = None) -> Any:
@@ -98,7 +98,7 @@ class Result(ResultDisplay):
         if len(values) != len(self.over):
             raise BadInput(f"Give one value, or array of values, for each of {text(list(self.over))}.")
         if not all(isinstance(domain, Scalar) for domain in self.over.values()):
-            raise BadInput("Give a whole vector to evaluate(), or give its size with at= when you ask.")
+            raise BadInput("A number needs the whole vector, given to evaluate(), or its size.", remedy=Remedy.SIZES)
         names = {variable: sp.Dummy() if variable.is_Indexed else variable for variable in self.over}
         expr, point = replace(self, expr=self.expr.xreplace(names))._prepared(at, tuple(names.values()))
         arrays = dict(zip(self.over, np.broadcast_arrays(*(np.asarray(v, dtype=float) for v in values)), strict=True))
@@ -143,13 +143,15 @@ class Result(ResultDisplay):
         expr = _with_entries(self.expr, point) if self.expr.has(sp.Indexed, sp.MatrixExpr, sp.Product) else self.expr
         others = (name for key in self.groups for name in members(key) if name not in self.over)
         if missing := sorted(map(str, unknowns(sp.Tuple(expr, condition, *others)) - point.keys() - set(later))):
-            raise BadInput(f"Give a value for {', '.join(missing)} with at=.")
+            raise BadInput(f"A number needs a value for {', '.join(missing)}.", remedy=Remedy.VALUES)
         return expr, {name: value for name, value in point.items() if isinstance(value, sp.Expr) and value.is_number}
 
     def _checked(self, point: dict[Any, Any]) -> Boolean:
         """What is left of the condition at `point`. Refuses a point at which the formula does not hold."""
         if fixing.with_values(self.presumes, point) is sp.false:
-            raise BadInput(f"This formula presumes {text(self.presumes)}. Ask again with at= for other values.")
+            raise BadInput(
+                f"This formula presumes {text(self.presumes)}. Ask again for this point.", remedy=Remedy.VALUES
+            )
         if fixing.with_values(self.given, point) is sp.false:
             raise BadInput(f"The given variables must lie in their domains: {text(self.given)}.")
         condition = _with_entries(self.condition, point)
@@ -158,7 +160,7 @@ class Result(ResultDisplay):
         label, needs = text(self.label), text(self.condition)
         if _with_entries(self.fails_if, point) is sp.true:
             raise Divergent(f"{label} does not exist at {text(point)}: it needs {needs}.")
-        raise Undecided(f"{label} is known only for {needs}. Ask again with at= for this point.")
+        raise Undecided(f"{label} is known only for {needs}. Ask again for this point.", remedy=Remedy.VALUES)
 
 
 def _with_entries(expr: sp.Basic, point: dict[Any, Any]) -> Any:

@@ -22,6 +22,7 @@ from symz.model.names import free_names, in_names, named_in, unshadowed
 from symz.model.reading import question
 from symz.model.result import Result
 from symz.model.verdicts import undecided
+from symz.notation import Prose
 
 At = Mapping[Any, Any] | None
 Seconds = float | None
@@ -53,7 +54,8 @@ class SymbolicQuestions(ModelBase):
         try:
             return masses.timed(masses.verdict, timeout)
         except Undecided as refusal:
-            return undecided(Step("not-decided", "{why}", names={"why": str(refusal)}))
+            why = Prose.joined(Prose((part,)) for part in (refusal.message, *refusal.remedies))
+            return undecided(Step("not-decided", "{why}", names={"why": why}))
 
     @question
     def partition(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:

@@ -41,7 +41,7 @@ class Formulas:
         except Mistake:
             raise
         except SymzError as refusal:
-            raise (Excess if isinstance(refusal, TooLarge) else Mistake).at(node, str(refusal)) from None
+            raise (Excess if isinstance(refusal, TooLarge) else Mistake).at(node, refusal.message) from None
         except (TypeError, ValueError, ArithmeticError, NotImplementedError, NoConvergence):
             # SymPy's way to refuse, for instance, max(sqrt(-1), 0) or mod(x, 0).
             raise Mistake.at(node, "no real value can be found for this.") from None

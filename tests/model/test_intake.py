@@ -28,11 +28,11 @@ def test_floats_are_the_decimals_that_were_typed():
 @pytest.mark.parametrize(
     ("potential", "over", "cause"),
     [
-        ("x**2", {x: Reals}, "symz.parse"),
+        ("x**", {x: Reals}, "text ends"),
         (sp.Symbol("a", positive=True) * sp.Symbol("a", negative=True), {x: Reals}, "contradict"),
         (exp(-sp.Symbol("x", positive=True)), {x: Reals}, "positive=True"),
         (sp.Function("f")(x), {x: Reals}, "f\\(x\\)"),
-        (x, {x: "R"}, "not a domain"),
+        (x, {x: "Q"}, "not a domain"),
         (x * y, {x: Interval(0, y), y: Reals}, "depend on the variable y"),
         (v[0], {v: symz.Binary(2)}, "from 1 to 2"),
         (v[1], {v: Reals}, "needs a domain with a size"),
@@ -52,7 +52,7 @@ def test_bad_models_are_refused_with_the_cause(potential, over, cause):
         ({"p": -1}, "declared positive"),
         ({"q": 1}, "no symbol named q"),
         ({x: 1}, "is a variable"),
-        ({"p": "2"}, "text"),
+        ({"p": "two"}, "text"),
     ],
 )
 def test_bad_values_are_refused(at, cause):

@@ -45,7 +45,7 @@ def test_open_existence_must_be_vouched_for(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"at": {a: "1"}}, {"at": {a: y}}, {"at": {a: 1, x: 1}}, {"digits": 0}, {"method": "bethe"}]
+    "options", [{}, {"at": {a: "one"}}, {"at": {a: y}}, {"at": {a: 1, x: 1}}, {"digits": 0}, {"method": "bethe"}]
 )
 def test_bad_questions(options):
     model = on_line(exp(-(x**4) - a * x))

@@ -1,4 +1,4 @@
-from symz.formats.maths import model_of
+from symz.formats.typed import model_of
 from symz.typed import drafts, read_formula
 from symz.typed.drafts import ASSUMPTIONS, Conditional, texts
 
