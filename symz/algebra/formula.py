@@ -79,7 +79,7 @@ def formula(condition: Boolean, truth: bool = True) -> Formula:
 def compare(expr: sp.Expr, mask: int) -> Formula:
     """The formula for "the sign of `expr` is in `mask`"."""
     signs = evident_signs(expr)
-    if not signs & mask:
+    if not signs & mask or expr is sp.nan:
         return FALSE
     if not signs & ~mask:
         return TRUE

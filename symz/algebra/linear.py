@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symz.algebra.constants import nonzero_value
 from symz.algebra.formula import Atom
 from symz.algebra.signs import ANY, NEG, NONZERO, POS, ZERO, evident_signs
 
@@ -115,10 +116,8 @@ def between(low: Fraction | None, high: Fraction | None, random: Random) -> Frac
 @lru_cache(maxsize=1 << 12)
 def enclosure(number: sp.Expr) -> tuple[Fraction, Fraction] | None:
     """Rationals on either side of an irrational constant."""
-    if evident_signs(number) not in (NEG, POS):
-        return None
-    value = number.evalf(40)
-    if not value.is_Float or not 1e-300 < abs(value) < 1e300:
+    value = nonzero_value(number) if evident_signs(number) in (NEG, POS) else None
+    if value is None or not 1e-300 < abs(value) < 1e300:
         return None
     middle = Fraction(str(value.evalf(28)))
     return middle - abs(middle) / 10**25, middle + abs(middle) / 10**25

@@ -64,7 +64,7 @@ def primitive(expr: sp.Expr) -> tuple[sp.Expr, bool]:
     """The one multiple of `expr` that stands for all its rational multiples, and whether the sign was turned."""
     scale, rest = expr.as_coeff_Mul()
     if not rest.is_Add:
-        return rest, bool(scale < 0)
+        return rest, bool(scale.is_extended_negative)
     rest = rest.primitive()[1]
     parts = [term.as_coeff_Mul() for term in rest.args if not term.is_number] or [rest.args[-1].as_coeff_Mul()]
     lead = min(parts, key=lambda part: sp.default_sort_key(part[1]))[0] if len(parts) > 1 else parts[0][0]

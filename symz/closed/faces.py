@@ -7,7 +7,7 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
-from symz.closed.reading.terms import divisors
+from symz.closed.reading.terms import divisors, size
 
 
 def is_face(condition: Boolean) -> bool:
@@ -19,6 +19,9 @@ def is_face(condition: Boolean) -> bool:
 def formula_on(face: Context, formula: sp.Expr) -> sp.Expr | None:
     """`formula` with the equations of `face` put in. None if that meets a singularity or hides one."""
     if formula.has(sp.Piecewise, sp.Integral, sp.Sum):
+        return None
+    # Inner divisors first: SymPy's special functions fail on an infinite argument.
+    if any(face.apply(divisor) == 0 for divisor in sorted(divisors(formula), key=size)):
         return None
     value = face.apply(formula)
     if value == 0 or value.has(S.NaN, S.ComplexInfinity):

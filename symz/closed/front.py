@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
+from symz.closed.large import with_large_numbers_named
 from symz.closed.reading.terms import occurrences
 from symz.closed.resort import by_sympy
 from symz.closed.search import Search, piecewise, restricted, under
@@ -35,7 +37,7 @@ def match(weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
     """
     if not all(isinstance(f, KERNEL_FUNCTIONS) for f in occurrences(weight, axis.variable, sp.Function)):
         return None
-    found = Site(weight, axis, context, Search(quick=True)).solve()
+    found = with_large_numbers_named(Site(weight, axis, context, Search(quick=True)), Site.solve)
     return _solved(found) if found else None
 
 
@@ -55,8 +57,13 @@ def solve(
     Piecewise((1, Eq(a, 0)), (exp(a)/a - 1/a, True))
     """
     site = Site(weight, axis, context, Search(quick=False), standing="convergent" if signed else "positive")
-    found = site.solve() or (last_resort and by_sympy(site))
-    return _solved(found if found.sharp else _completed(site, found)) if found else None
+    found = with_large_numbers_named(site, partial(_by_every_rule, last_resort=last_resort))
+    return _solved(found) if found else None
+
+
+def _by_every_rule(site: Site, last_resort: bool) -> Found | None:
+    found = site.solve() or (by_sympy(site) if last_resort else None)
+    return found if found is None or found.sharp else _completed(site, found)
 
 
 def _completed(site: Site, found: Found) -> Found:

@@ -10,10 +10,12 @@ from dataclasses import replace
 from itertools import islice
 
 import sympy as sp
+from mpmath.libmp import NoConvergence
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import attempt, negative, positive, zero
+from symz.algebra.points import at_point
 from symz.closed.reading.terms import depends, in_order, linear, occurrences, size
 from symz.closed.site import Found, Site
 from symz.core.errors import SymzError
@@ -58,9 +60,10 @@ def _has_a_chance(site: Site) -> bool:
 
 
 def _checked_value(site: Site, region: Boolean) -> sp.Expr | None:
+    total = site.total
     try:
-        value = site.total.doit()
-    except Exception:  # SymPy's integrator fails with errors of every kind.
+        value = total.doit()
+    except Exception:  # No code of symz runs in this call, and SymPy's integrator declines with errors of every kind.
         return None
     if value.has(*UNUSABLE, -sp.oo) or size(value) > 400:
         return None
@@ -81,8 +84,12 @@ def _agrees(site: Site, value: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> bool
 
     axis = replace(site.axis, low=site.axis.low.xreplace(point), high=site.axis.high.xreplace(point))
     try:
-        estimate = log_total(Problem(site.weight.xreplace(point), (axis,)), 15)
-        claimed = value.xreplace(point).evalf(20, chop=True)
-    except (SymzError, TypeError, ValueError):
+        estimate = log_total(Problem(at_point(site.weight, point), (axis,)), 15)
+    except SymzError:
+        return False
+    exact = at_point(value, point)
+    try:
+        claimed = exact.evalf(20, chop=True)
+    except (ValueError, ZeroDivisionError, NoConvergence):  # How mpmath declines a pole or a slow series.
         return False
     return bool(claimed.is_Float and claimed > 0 and abs(sp.log(claimed) - estimate.value) + estimate.error < 1e-10)

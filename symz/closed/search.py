@@ -142,13 +142,17 @@ def piecewise(pieces: Sequence[tuple[sp.Expr, Boolean]], context: Context) -> sp
     return sp.Piecewise(*first, *tail, evaluate=False) if first else last
 
 
+def _opposite(case: sp.Gt | sp.Lt) -> Boolean:
+    return (sp.Lt if isinstance(case, sp.Gt) else sp.Gt)(*case.args, evaluate=False)
+
+
 def _covering(value: sp.Expr, case: Boolean, other: sp.Expr, other_case: Boolean, context: Context) -> sp.Expr | None:
     """One formula that is `value` in its case and `other` in the other."""
     if value == other:
         return value
     if is_face(other_case):
         return value if formula_on(context.assuming(other_case), value) == other else None
-    if isinstance(case, sp.Gt | sp.Lt) and other_case == case.func(case.rhs, case.lhs).reversed:
+    if isinstance(case, sp.Gt | sp.Lt) and other_case == _opposite(case):
         gap = case.gts - case.lts
         for symbol in in_order(gap.free_symbols):
             if gap in (symbol, -symbol) and value.xreplace({symbol: -symbol}) == other:

@@ -13,6 +13,7 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonzero, positive, zero
+from symz.algebra.points import at_point
 from symz.closed.reading.form import Form, normal_form
 from symz.closed.reading.signs import Signs
 from symz.closed.reading.terms import divisors, flat, shortest, terms
@@ -179,10 +180,7 @@ class Site:
 
     def at(self, expr: sp.Expr, point: sp.Expr) -> sp.Expr:
         """The value at a point; nan if it has none."""
-        try:
-            return flat(expr.xreplace({self.x: point}))
-        except (TypeError, ValueError):  # Max, Min and Piecewise refuse to compare an infinite argument.
-            return S.NaN
+        return flat(at_point(expr, {self.x: point}))
 
     def symbol(self, letters: Sequence[str] = "tuvwyz", **assumptions: bool) -> sp.Symbol:
         """A real symbol with a name that is not in use."""

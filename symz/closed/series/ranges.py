@@ -5,6 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
+from symz.algebra.sizes import evaluated
 from symz.closed.reading.terms import divisors, flat, linear, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Fork, Found, Need, Site
@@ -52,7 +53,7 @@ def _listed(site: Site, most: int) -> Found | None:
     count = flat(high - low + 1)
     if not count.is_Integer or count > most:
         return None
-    value = sp.Add(*(site.weight.xreplace({site.x: low + k}) for k in range(count)))
+    value = sp.Add(*(evaluated(site.weight, {site.x: low + k}) for k in range(count)))
     if value.has(S.NaN, S.ComplexInfinity, oo, -oo):
         return None
     poles = [f.args[0] + int(isinstance(f, sp.factorial)) for f in value.atoms(sp.gamma, sp.factorial)]

@@ -13,6 +13,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, zero
+from symz.algebra.sizes import evaluated
 from symz.core.problem import Axis, Choice, Problem
 from symz.core.steps import Step
 from symz.elimination.factors import Factor, gathered, product, size, support
@@ -147,7 +148,7 @@ def _at(weight: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
     gates = (sp.Piecewise, sp.Heaviside, sp.KroneckerDelta)
     if any(isinstance(factor, gates) and factor.xreplace(point) == 0 for factor in factors):
         return sp.S.Zero
-    return weight.xreplace(point)
+    return evaluated(weight, point)
 
 
 def _keys(scope: Sequence[int], choices: Sequence[Choice]) -> Iterator[tuple[int, ...]]:

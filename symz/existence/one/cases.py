@@ -24,7 +24,6 @@ from symz.existence.one.roots import Root
 R = TypeVar("R")
 
 _MOST_RUNS = 600
-# How SymPy declines, for instance to compare a number that is not real.
 _RELATIONS = {(-1,): negative, (0,): zero, (1,): positive, (-1, 0): nonpositive, (0, 1): nonnegative, (-1, 1): nonzero}
 
 
@@ -117,6 +116,8 @@ class Case:
         """The group of signs in which that of `value` lies."""
         if not value.is_Rational and primitive(value)[0] not in self._chosen:
             value = self.substituted(value)
+        if value.has(sp.I, sp.nan, sp.zoo):
+            raise Open
         signs = self._signs(value)
         live = [group for group in groups if signs.intersection(group)]
         if len(live) == 1:
@@ -132,8 +133,6 @@ class Case:
         if key in self._chosen:
             chosen = frozenset(-sign if turned else sign for sign in self._chosen[key])
             return chosen if len(chosen) == 1 else chosen & self.context.signs(value) or chosen
-        if value.has(sp.I, sp.nan, sp.zoo):
-            raise Open
         if value.has(Root):
             key, turned = primitive(sp.expand(value))
             if (noted := self._memory.get((Root, key))) is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -148,16 +149,17 @@ def _require_positive(sign: Sign, *values: sp.Expr) -> None:
 
 def _steps(expr: sp.Expr) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
     """The constant term of a sum, and the multiple of each erf, atan or other term in it."""
-    offset, multiples = sp.S.Zero, {}
+    offset, multiples = sp.S.Zero, defaultdict[sp.Expr, sp.Expr](lambda: sp.S.Zero)
     for term in sp.Add.make_args(expr):
         scale, function = term.as_independent(*term.free_symbols, as_Add=False)
         if function == 1:
             offset += scale
         elif isinstance(function, sp.erfc):
-            offset, multiples[sp.erf(function.args[0], evaluate=False)] = offset + scale, -scale
+            offset += scale
+            multiples[sp.erf(function.args[0], evaluate=False)] -= scale
         else:
-            multiples[function] = scale
-    return offset, multiples
+            multiples[function] += scale
+    return offset, {function: scale for function, scale in multiples.items() if scale != 0}
 
 
 def _without_cancelling(expr: sp.Expr) -> sp.Expr | None:

@@ -1,0 +1,118 @@
+"""The sign and the digits of a constant.
+
+Digits alone never tell 0 from a small number, and sin(1)^2 + cos(1)^2 - 1 evaluates to rounding noise. So a sign
+comes from a ball that excludes 0, and "zero" from an identity. A constant with neither has no known sign.
+
+Examples
+--------
+>>> sign_of_constant(sp.sin(1) ** 2 + sp.cos(1) ** 2 - 1), sign_of_constant(sp.exp(sp.Rational(1, 10**200)) - 1)
+(0, 1)
+"""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+
+import flint
+import sympy as sp
+from mpmath.libmp import NoConvergence
+from sympy.core.evalf import PrecisionExhausted
+
+_PRECISIONS, _GOOD_BITS = (192, 768, 4096), 128
+_LONGEST, _HIGHEST_DEGREE, _HIGHEST_MULTIPLE = 80, 64, 12
+_SAME_NAME = "exp log sin cos tan cot sinh cosh tanh coth asin acos atan asinh acosh atanh erf erfc gamma floor"
+_METHODS = {getattr(sp, name): name for name in _SAME_NAME.split()} | {sp.ceiling: "ceil", sp.Abs: "__abs__"}
+_NAMED = {sp.pi: flint.arb.pi, sp.E: flint.arb.const_e, sp.EulerGamma: flint.arb.const_euler}
+
+
+@lru_cache(maxsize=1 << 14)
+def sign_of_constant(number: sp.Expr) -> int | None:
+    """-1, 0 or 1; None if `number` is not real, or can neither be told from 0 nor shown to be 0."""
+    if number.has(sp.Integral, sp.Sum, sp.Product, sp.nan, sp.zoo):
+        return None
+    if (value := nonzero_value(number)) is not None:
+        return 1 if value > 0 else -1
+    zeros = {part: sp.S.Zero for part in _inner_sums(number) if sign_of_constant(part) == 0}
+    if zeros:
+        return sign_of_constant(number.xreplace(zeros))
+    return 0 if _is_zero(number) else None
+
+
+@lru_cache(maxsize=1 << 14)
+def nonzero_value(number: sp.Expr) -> sp.Float | None:
+    """`number` to 30 digits or more, if it is real and can be told from 0."""
+    if not _has_a_ball(number):
+        return _estimate(number)
+    for precision in _PRECISIONS:
+        with flint.ctx.workprec(precision):
+            ball = _ball(number)
+        if ball.is_finite() and not ball.contains(0) and ball.rel_accuracy_bits() >= _GOOD_BITS:
+            mantissa, exponent = map(int, ball.mid().man_exp())
+            return sp.Float(mantissa, 40) * sp.Float(2, 40) ** exponent
+    return None
+
+
+def _has_a_ball(number: sp.Expr) -> bool:
+    if not number.args:
+        return number.is_Rational or number in _NAMED
+    return (number.is_Add or number.is_Mul or number.is_Pow or number.func in _METHODS) and all(
+        map(_has_a_ball, number.args)
+    )
+
+
+def _ball(number: sp.Expr) -> flint.arb:
+    if number.is_Rational:
+        return flint.arb(number.p) / number.q
+    if not number.args:
+        return _NAMED[number]()
+    parts = [_ball(part) for part in number.args]
+    if number.is_Add:
+        return sum(parts, flint.arb(0))
+    if number.is_Mul:
+        return math.prod(parts, start=flint.arb(1))
+    return parts[0] ** parts[1] if number.is_Pow else getattr(parts[0], _METHODS[number.func])()
+
+
+def _estimate(number: sp.Expr) -> sp.Float | None:
+    """SymPy's value, for other functions. It tracks cancellation in sums, but not in the argument of a function."""
+    if any(nonzero_value(part) is None and not part.has(sp.I) for part in _inner_sums(number)):
+        return None
+    try:
+        rough, value = number.evalf(10, strict=True), number.evalf(40)
+    except (PrecisionExhausted, ValueError, TypeError, ZeroDivisionError, OverflowError, NoConvergence):
+        return None  # The ways in which SymPy and mpmath decline a pole or a series that does not converge.
+    # A function's value may be rounding noise about an exact zero, which the second precision exposes.
+    return value if rough.is_Float and value.is_Float and abs(value - rough) < abs(rough) / 10**6 else None
+
+
+def _inner_sums(number: sp.Expr) -> set[sp.Expr]:
+    return number.atoms(sp.Add) - {number}
+
+
+def _is_zero(number: sp.Expr) -> bool:
+    """By the identities of logarithms, exponentials, roots or angles."""
+    if not number.is_Add or sp.count_ops(number) > _LONGEST:
+        return number == 0
+    powers = number.atoms(sp.Pow)
+    if any(power.exp.is_Rational and abs(power.exp.p) > _HIGHEST_MULTIPLE for power in powers):
+        return False
+    if not number.atoms(sp.Function, sp.NumberSymbol) and all(power.exp.is_Rational for power in powers):
+        degree = math.prod(power.exp.q for power in powers)
+        return degree <= _HIGHEST_DEGREE and sp.minimal_polynomial(number, sp.Dummy()).is_Symbol
+    if _is_zero_angle(number):
+        return True
+    in_exponentials = sp.expand_log(number, factor=True).rewrite([sp.sin, sp.cos, sp.tan, sp.sinh, sp.cosh], sp.exp)
+    top, bottom = in_exponentials.as_numer_denom()
+    return sp.expand(top) == 0 and nonzero_value(sp.Abs(bottom)) is not None
+
+
+def _is_zero_angle(number: sp.Expr) -> bool:
+    """Machin's formulas: n*atan(r) is the argument of (1 + i*r)^n, so a real product means a multiple of pi."""
+    whole, product = number.primitive()[1], sp.S.One
+    for multiple, angle in (term.as_coeff_Mul() for term in sp.Add.make_args(whole)):
+        if isinstance(angle, sp.atan) and angle.args[0].is_Rational and abs(multiple) <= _HIGHEST_MULTIPLE**2:
+            product = sp.expand(product * (1 + sp.sign(multiple) * sp.I * angle.args[0]) ** abs(multiple))
+        elif angle != sp.pi:
+            return False
+    return sp.im(product) == 0 and bool(abs(_ball(whole)) < 1)

@@ -1,0 +1,73 @@
+"""The cost of exact numbers, judged before SymPy computes them.
+
+SymPy writes out 3**n or n! as soon as n is a number, in calls that nothing can interrupt.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+import sympy as sp
+
+from symz.algebra.budget import spend
+
+# Reducing a fraction takes time quadratic in its length, and one step at this many bits.
+_BITS_IN_ONE_STEP = 7000
+_FAR = 10**30
+FACTORIALS = (sp.gamma, sp.loggamma, sp.factorial, sp.factorial2, sp.catalan)
+PRODUCTS = (sp.binomial, sp.RisingFactorial, sp.FallingFactorial)
+# At a whole or half order n these become about n terms of the size of n!.
+RECURRENCES = (sp.zeta, sp.dirichlet_eta, sp.polygamma, sp.harmonic, sp.uppergamma, sp.lowergamma, sp.expint)
+
+
+def evaluated(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
+    """`expr` at `values`, once the steps for the numbers that this writes out are spent.
+
+    Examples
+    --------
+    >>> from symz.algebra import attempt
+    >>> n = sp.Symbol("n")
+    >>> [attempt(lambda: evaluated(3**n, {n: sp.Integer(k)}), steps=1000) for k in (4, 10**9)]
+    [81, None]
+    """
+    bits = 0.0
+    for part in _growing_parts(expr):
+        before, bits = bits, bits + _bits(part, [argument.xreplace(values) for argument in part.args])
+        spend((bits**2 - before**2) // _BITS_IN_ONE_STEP**2)
+    return expr.xreplace(values)
+
+
+@lru_cache(maxsize=4096)
+def _growing_parts(expr: sp.Basic) -> tuple[sp.Expr, ...]:
+    """Inner ones first, so that each is paid for before it is computed as an argument."""
+    parts = dict.fromkeys(part for argument in expr.args for part in _growing_parts(argument))
+    is_power = expr.is_Pow and not (expr.exp.is_Rational and abs(expr.exp.p) < 100)
+    if is_power or isinstance(expr, FACTORIALS + PRODUCTS + RECURRENCES) or (expr.func is sp.exp and expr.has(sp.log)):
+        parts[expr] = None
+    return tuple(parts)
+
+
+def _bits(part: sp.Expr, arguments: Sequence[sp.Expr]) -> float:
+    if part.is_Pow:
+        return _length(arguments[0]) * _size(arguments[1])
+    if isinstance(part, sp.exp):
+        terms = (term.as_coeff_Mul() for term in sp.Add.make_args(arguments[0]))
+        return sum(_size(times) * _length(f.args[0]) for times, f in terms if isinstance(f, sp.log))
+    if isinstance(part, PRODUCTS):
+        top, count = arguments
+        factors = min(_size(count), _size(top - count)) if isinstance(part, sp.binomial) else _size(count)
+        return factors * math.log2(2 + _size(top) + factors)
+    n = _size(arguments[0]) if (2 * arguments[0]).is_Integer else 0
+    return n * math.log2(2 + n) * (1 if isinstance(part, FACTORIALS) else math.sqrt(n))
+
+
+def _size(number: sp.Expr) -> float:
+    return min(abs(number.p), _FAR * number.q) / number.q if number.is_Rational else 0
+
+
+def _length(base: sp.Expr) -> float:
+    """The bits that each further power of `base` adds."""
+    powers = (factor.as_base_exp() if factor.is_Pow else (factor, sp.S.One) for factor in sp.Mul.make_args(base))
+    return sum(math.log2(abs(root.p) * root.q or 1) * _size(power) for root, power in powers if root.is_Rational)
