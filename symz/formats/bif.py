@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
+import json
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,22 +17,37 @@ from symz.core.errors import BadInput, TooLarge
 from symz.core.factors import Table
 from symz.core.spec import Spec, unknowns
 from symz.formats.dense import children, decimal_tables, numeric_network, product, written
+from symz.formats.networks import labelled, wrong_total
 from symz.formats.tokens import MAX_ENTRIES, Tokens, shown, without
 from symz.model.directed import Directed
 from symz.tables.entries import Array
 
-# Hand-written rows such as 0.33, 0.33, 0.33 pass.
-_ROW_TOLERANCE = 0.02
 _QUOTED = r'"[^"\n]*"'
-_COMMENTS = rf"({_QUOTED})|(?://|(?<!\S)#).*|(?s:/\*.*?(?:\*/|\Z))"
+_COMMENT = r"//.*+|(?s:/\*.*?(?:\*/|\Z))"
+# A property is any text up to a semicolon. One that runs into a row has lost its own, and is left to be refused.
+_PROPERTY = rf"(?i:property)\b(?:(?<=[\s=]){_QUOTED}|(?!\n\s*(?:\(.*\)|table|default)[ \t]*[\d.])[^;])*+(?=;)"
+# BIF has no "#" comments, so "#" starts one only where no name can stand.
+_IGNORED = "|".join(
+    (
+        rf'(?=["/#\]{{;}}\n])(?:({_QUOTED}|(?<=[\d\s])\]\s*\{{(?=[^;{{]*\}}\s*;)(?![^;{{]*\btype\b)(?:\s*#(?!\s))?)',
+        _COMMENT,
+        rf"([{{;}}])(?:\s|#.*+|{_COMMENT})*+{_PROPERTY}",
+        r"([{;}\n])[ \t]*#.*",
+        r"(?<!\S)#(?!\S).*)",
+        r"\A#.*",
+    )
+)
 _KEYWORDS = ("network", "variable", "probability", "property", "type", "discrete", "default", "table")
-_MARKS = frozenset("{}()[],;|")
-_TOKEN = rf'{_QUOTED}|[][{{}}(),;|"]|[^][{{}}(),;|"\s]+'
+_MARKS = frozenset('{}(),;|"')
+_TOKEN = rf'{_QUOTED}|[{{}}(),;|"]|[^{{}}(),;|"\s]+'
+_RESPELLED = re.compile(r'^// (\w+) stands for ("(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u[0-9a-f]{4})*")$', re.MULTILINE)
+_SIGNS = {"<=": "le", ">=": "ge", "<": "lt", ">": "gt", "=": "eq", "+": "plus", "%": "percent", "/": "over", ".": "p"}
 
 
 def loads(text: str) -> Directed:
     """Each table has the parents first and the child last."""
-    return Directed.of(_Reader(Tokens(without(_COMMENTS, text), _TOKEN)).spec())
+    meant = {plain: json.loads(name) for plain, name in _RESPELLED.findall(text)} if " stands for " in text else {}
+    return Directed.of(_Reader(Tokens(without(_IGNORED, text), _TOKEN)).spec(meant))
 
 
 class _Reader:
@@ -40,7 +58,8 @@ class _Reader:
         self.tables: dict[str, tuple[list[str], Array]] = {}
         self.entries = 0
 
-    def spec(self) -> Spec:
+    def spec(self, meant: dict[str, str]) -> Spec:
+        """`meant` has the names for which respelled ones stand."""
         tokens, blocks = self.tokens, []
         while tokens:
             keyword = tokens.word("a block")
@@ -50,22 +69,25 @@ class _Reader:
                 # Tables are read once every variable is known.
                 blocks += [tokens.position] if keyword.lower() == "probability" else []
                 self._skip_block()
-            elif keyword != ";":
-                raise tokens.error(f"expected 'network', 'variable' or 'probability', not {shown(keyword)}.")
+            elif keyword in ("{", "}"):
+                # Any text may stand between blocks, but a brace belongs to one whose keyword is misspelt.
+                raise tokens.error(f"expected 'network', 'variable' or 'probability' before {shown(keyword)}.")
         if not self.states:
             raise tokens.error("the file declares no variable.")
         for tokens.position in blocks:
             self._probability()
         for name in [name for name in self.states if name not in self.tables]:
             raise tokens.error(f"the variable {name} has no 'probability' block.", self.places[name])
-        symbols = {name: sp.Symbol(name) for name in self.states}
+        symbols = {name: sp.Symbol(meant.get(name, name)) for name in self.states}
+        if len(set(symbols.values())) < len(symbols):
+            raise BadInput("two variables stand for the same name.")
         families = [family for family, _ in self.tables.values()]
         ordered = children(families, lambda f, name: families[f][-1] == name)
         for name in [family[-1] for f, family in enumerate(families) if f not in ordered]:
             raise tokens.error(f"the arrows form a cycle through or below {name}.", self.places[name])
         in_order = map(self.tables.__getitem__, self.states)
-        tables = (Table.trusted(tuple(symbols[name] for name in family), array) for family, array in in_order)
-        return Spec(tuple(tables), {symbols[name]: States(tuple(names)) for name, names in self.states.items()})
+        tables = [Table.trusted(tuple(symbols[name] for name in family), array) for family, array in in_order]
+        return labelled(tables, {symbols[v]: [meant.get(name, name) for name in own] for v, own in self.states.items()})
 
     def _variable(self) -> None:
         tokens, start = self.tokens, self.tokens.position
@@ -76,9 +98,10 @@ class _Reader:
         for keyword in self._statements():
             if keyword != "type" or name in self.states:
                 raise tokens.error(f"expected one 'type' line for {name}, not {shown(keyword)}.")
-            self._expect("discrete", "[")
-            count = tokens.integer("the number of states", MAX_ENTRIES)
-            self._expect("]", "{")
+            kind = re.fullmatch(r"discrete ?\[ ?([0-9]{1,100}) ?\]", " ".join(self._list("{")), re.IGNORECASE)
+            if not kind:
+                raise tokens.error(f"the type of {name} is written as in 'discrete [ 2 ] {{ yes, no }}'.")
+            count = tokens.entries([int(kind[1])], f"the number of states of {name}")
             names = self._list("}", count)
             self.states[name] = {state: k for k, state in enumerate(names)}
             if not 0 < count == len(names) == len(self.states[name]):
@@ -100,18 +123,25 @@ class _Reader:
             raise tokens.error(f"the tables are past the limit of {MAX_ENTRIES:,} entries in all.", kind=TooLarge)
         self._expect("{")
         rows: dict[Any, Array] = {}
+        wild: set[Any] = set()
         for keyword in self._statements():
             if keyword == "table":
-                key: Any = ...
+                keys: list[Any] = [...]
                 row = self._rows(size, count, child).reshape(*shape, count)
             elif keyword in ("(", "default"):
-                key = self._context(parents) if keyword == "(" else None
+                keys = self._contexts(parents) if keyword == "(" else [None]
                 row = self._rows(count, count, child)[0]
             else:
                 raise tokens.error(f"expected 'table', 'default' or a row of parent states, not {shown(keyword)}.")
-            if key in rows or (rows and (key is ... or ... in rows)):
-                raise tokens.error(f"a row of {child} is given twice.")
-            rows[key] = row
+            for key in keys:
+                # A single row may make an exception to an earlier one with "*".
+                if len(keys) == 1 and key in wild:
+                    wild.remove(key)
+                elif key in rows or (rows and (key is ... or ... in rows)):
+                    raise tokens.error(f"a row of {child} is given twice.")
+                rows[key] = row
+            if len(keys) > 1:
+                wild.update(keys)
         if not (... in rows or None in rows or len(rows) * count == size):
             missing = next(key for key in np.ndindex(*shape) if key not in rows)
             names = ", ".join(list(self.states[name])[k] for name, k in zip(parents, missing, strict=True))
@@ -136,14 +166,17 @@ class _Reader:
             raise self.tokens.error("a 'probability' block names a variable and its parents, each once.")
         return names
 
-    def _context(self, parents: list[str]) -> tuple[int, ...]:
+    def _contexts(self, parents: list[str]) -> list[tuple[int, ...]]:
+        """The parents' states that a row names. "*" stands for each state."""
         names = self._list(")", len(parents))
         if len(names) != len(parents):
             raise self.tokens.error(f"a row names {len(names)} states for {len(parents)} parents.")
-        return tuple(
-            self.states[parent][self._known(name, self.states[parent], f"is not a state of {parent}")]
-            for name, parent in zip(names, parents, strict=True)
-        )
+        choices: list[Iterable[int]] = []
+        for name, parent in zip(names, parents, strict=True):
+            own = self.states[parent]
+            is_wild = name == "*" and name not in own
+            choices.append(own.values() if is_wild else [own[self._known(name, own, f"is not a state of {parent}")]])
+        return list(itertools.product(*choices))
 
     def _rows(self, size: int, count: int, child: str) -> Array:
         """`size` numbers, in which the child's state runs slowest, as rows of `count`."""
@@ -153,17 +186,16 @@ class _Reader:
         if len(words) != size:
             raise tokens.error(f"{child} needs {size} probabilities here, not {len(words)}.", start)
         rows = numbers.reshape(count, -1).T
-        for total in rows.sum(axis=1).tolist():
-            if abs(total - 1) > _ROW_TOLERANCE:
-                raise tokens.error(f"a row of {child} adds up to {float(total):.6g}, not 1.", start)
+        if (total := wrong_total(rows)) is not None:
+            raise tokens.error(f"a row of {child} adds up to {total:.6g}, not 1.", start)
         return rows
 
     def _statements(self) -> Iterator[str]:
-        """The first word of each statement up to the closing brace, properties aside."""
+        """The first word of each statement up to the closing brace."""
         while (word := self.tokens.word("'}'").lower()) != "}":
             if word == "property" and self.tokens.words[self.tokens.position - 2] in "{;}":
-                self._skip_property()
-            elif word != ";":
+                raise self.tokens.error("this property does not end with ';'.")
+            if word != ";":
                 yield word
 
     def _list(self, end: str, count: int | None = None, separators: str = ",") -> list[str]:
@@ -173,7 +205,7 @@ class _Reader:
         while (word := tokens.word(f"'{end}'")) != end:
             if word in separators:
                 groups.append([])
-            elif word in _MARKS or word == '"':
+            elif word in _MARKS:
                 raise tokens.error(f"expected '{end}' before {shown(word)}.")
             else:
                 groups[-1].append(word.strip('"'))
@@ -198,10 +230,6 @@ class _Reader:
             if word == "{":
                 raise self.tokens.error("expected '}' before this block.")
 
-    def _skip_property(self) -> None:
-        while self.tokens.word("';'") != ";":
-            pass
-
 
 def dumps(spec: Spec) -> str:
     """The model's factors must be conditional distributions, one for each variable, with no cycle."""
@@ -218,7 +246,7 @@ def dumps(spec: Spec) -> str:
 
     def is_conditional(f: int, variable: Any) -> bool:
         scope, array = tables[f]
-        return bool(np.all(abs(array.astype(float).sum(axis=scope.index(variable)) - 1) <= _ROW_TOLERANCE))
+        return wrong_total(np.moveaxis(array.astype(float), scope.index(variable), -1)) is None
 
     child = children([scope for scope, _ in tables], is_conditional)
     if not len(child) == len(tables) == len(number) > 0:
@@ -230,12 +258,11 @@ def dumps(spec: Spec) -> str:
 
 
 def _lines(spec: Spec, tables: dict[Any, tuple[list[Any], Array]]) -> Iterator[str]:
-    name = dict(zip(spec.variables, _plain_names([v.name for v in spec.variables]), strict=True))
-    labels = {
-        v: _plain_names(domain.names if isinstance(domain, States) else [str(state) for state in states(domain)])
-        for v, domain in spec.domains.items()
-    }
+    own = {v: _labels(v, domain) for v, domain in spec.domains.items()}
+    plain = _plain_names([*(v.name for v in spec.variables), *itertools.chain(*own.values())])
+    name, labels = {v: plain[v.name] for v in spec.variables}, {v: [plain[each] for each in own[v]] for v in own}
     yield "network unknown {\n}"
+    yield from (f"// {new} stands for {json.dumps(old)}" for old, new in plain.items() if new != old)
     for v in spec.variables:
         yield f"variable {name[v]} {{\n  type discrete [ {len(labels[v])} ] {{ {', '.join(labels[v])} }};\n}}"
     for v in spec.variables:
@@ -248,15 +275,25 @@ def _lines(spec: Spec, tables: dict[Any, tuple[list[Any], Array]]) -> Iterator[s
         yield "}"
 
 
-def _plain_names(names: Sequence[str]) -> list[str]:
-    """Distinct names that every reader takes: digits alone, or ASCII words that start with no digit."""
+def _labels(variable: Any, domain: Any) -> list[str]:
+    if isinstance(domain, States):
+        return list(domain.names)
+    if not all(state.is_Rational for state in states(domain)):
+        raise BadInput(f"BIF has no labels for the irrational states of {variable}. Write this model as TOML.")
+    return list(map(str, states(domain)))
+
+
+def _plain_names(names: list[str]) -> dict[str, str]:
+    """Distinct spellings that every reader takes: digits alone, or ASCII words that start with no digit."""
     good = {name for name in names if re.fullmatch(r"\d+|[A-Za-z_]\w*", name, re.ASCII) and name not in _KEYWORDS}
-    plain, taken = [], set(good)
-    for name in names:
-        if name not in good:
-            name = re.sub(r"\W+", "_", re.sub(r"^-", "minus_", name).rstrip("]"), flags=re.ASCII)
-            while name in taken or name in _KEYWORDS or not re.match(r"[A-Za-z_]", name):
-                name = f"_{name}"
-            taken.add(name)
-        plain.append(name)
+    plain, taken = {name: name for name in good}, set(good)
+    for name in sorted(set(names) - good):
+        new = re.sub(r"(?<!\w)-", "minus_", unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode())
+        for sign, word in _SIGNS.items():
+            new = new.replace(sign, f" {word} ")
+        new = "_".join(re.findall(r"\w+", new))
+        while new in taken or new in _KEYWORDS or not re.match(r"[A-Za-z_]", new):
+            new = f"_{new}"
+        taken.add(new)
+        plain[name] = new
     return plain

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from symz.core.errors import BadInput, TooLarge
+from symz.core.errors import BadInput, Remedy, TooLarge
 from symz.core.spec import Spec
 from symz.formats.tokens import MAX_EXPONENT
 from symz.tables.decimals import Decimals, context
@@ -28,7 +28,7 @@ def numeric_network(spec: Spec) -> Network:
     network = tabulate(spec)
     if not network.is_numeric:
         names = ", ".join(map(str, spec.parameters))
-        raise BadInput(f"UAI and BIF hold only numbers: give values for {names} with at=, or write TOML.")
+        raise BadInput(f"UAI and BIF hold only numbers: give values for {names}, or write TOML.", remedy=Remedy.VALUES)
     return network
 
 

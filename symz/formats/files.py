@@ -22,7 +22,7 @@ T = TypeVar("T")
 Location = str | os.PathLike[str]
 
 MAX_BYTES = 128 * 2**20
-FORMATS = {".uai": "uai", ".bif": "bif", ".cnf": "cnf", ".dimacs": "cnf", ".toml": "toml"}
+FORMATS = {".uai": "uai", ".bif": "bif", ".cnf": "cnf", ".wcnf": "cnf", ".dimacs": "cnf", ".toml": "toml"}
 
 
 def read(path: Location, evidence: Location | Mapping[Any, Any] | None = None) -> Model:
@@ -58,7 +58,7 @@ def observations(path: Location, spec: Spec) -> dict[Any, Any]:
 def write(model: Model, path: Location, at: Mapping[Any, Any] | None = None) -> None:
     """Write a model as UAI, BIF or TOML, gzipped if the name ends in `.gz`. A failed write leaves the old file whole.
 
-    UAI and BIF hold only numbers, so `at` gives the values of any parameters.
+    `at` gives values to parameters. TOML keeps them beside the formulas; UAI and BIF hold only numbers.
 
     Examples
     --------
@@ -76,8 +76,8 @@ def write(model: Model, path: Location, at: Mapping[Any, Any] | None = None) -> 
     module = _format(path)
     if not hasattr(module, "dumps"):
         raise BadInput(f"{path}: CNF is only read. Write .uai, .bif or .toml.")
-    model = model.at(at) if at else model
-    data = module.dumps(model if _suffix(path) == ".toml" else model.spec).encode()
+    fixed = model.at(at) if at else model
+    data = (module.dumps(model, at) if _suffix(path) == ".toml" else module.dumps(fixed.spec)).encode()
     replace(path, gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
 
 
@@ -103,7 +103,7 @@ def parsed(path: Location, parse: Callable[[str], T]) -> T:
     try:
         return parse(_text(path))
     except SymzError as refusal:
-        refusal.args = (f"{path}: {refusal}",)
+        refusal.args = (f"{path}: {refusal.message}",)
         raise
 
 
@@ -143,11 +143,11 @@ def _json_evidence(text: str, spec: Spec) -> dict[str, Any]:
         raise BadInput("a number is too long, or brackets are nested too deep.") from None
     if not isinstance(found, dict) or not all(isinstance(value, str | int | float) for value in found.values()):
         raise BadInput('evidence in JSON maps each name to one state, as in {"xray": "yes"}.')
-    named = {str(key) for key, domain in spec.domains.items() if isinstance(domain, States)}
-    return {name: str(value) if name in named and isinstance(value, bool) else value for name, value in found.items()}
+    return found
 
 
 def _uai_evidence(text: str, spec: Spec) -> dict[Any, Any]:
+    from symz.formats.networks import LabelledSpec
     from symz.formats.uai import evidence
 
     domains: list[Any] = list(spec.expanded.domains.items())
@@ -156,4 +156,6 @@ def _uai_evidence(text: str, spec: Spec) -> dict[Any, Any]:
     observed = (
         (*domains[v], k) for v, k in evidence(text, [state_count(domain) or 0 for _, domain in domains]).items()
     )
+    if isinstance(spec, LabelledSpec):
+        return {key: spec.labels[key][k] for key, _, k in observed}
     return {key: (domain.names if isinstance(domain, States) else states(domain))[k] for key, domain, k in observed}

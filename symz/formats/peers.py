@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.core.domains import States
 from symz.core.errors import BadInput
 from symz.core.factors import Table
+from symz.formats.dense import children
+from symz.formats.networks import labelled, wrong_total
 from symz.model.directed import Directed
 from symz.model.model import Model
 
@@ -41,8 +42,8 @@ def from_pgmpy(network: Any) -> Model:
     # A junction tree's nodes are cliques, and a factor graph's include its factors.
     listed = network.get_variable_nodes() if hasattr(network, "get_variable_nodes") else network.nodes
     nodes = [node for node in listed if node in labels or not isinstance(node, tuple)]
-    children = {variables[-1] for variables, _ in tables} if hasattr(network, "cpds") else labels
-    for node in [node for node in nodes if node not in children]:
+    covered = {variables[-1] for variables, _ in tables} if hasattr(network, "cpds") else labels
+    for node in [node for node in nodes if node not in covered]:
         raise BadInput(f"The variable {node} has no table.")
     return _model({name: labels[name] for name in (*nodes, *labels)}, tables, hasattr(network, "cpds"))
 
@@ -75,14 +76,16 @@ def _model(
     symbols = {name: sp.Symbol(str(name)) for name in labels}
     if len(set(symbols.values())) < len(symbols):
         raise BadInput("Two variables have names that read the same.")
-    over = {
-        symbols[name]: sp.Range(len(own))
-        if list(map(str, own)) == list(map(str, range(len(own))))
-        else States(tuple(own))
-        for name, own in labels.items()
-    }
     factors = [Table([symbols[name] for name in names], array) for names, array in tables]
-    if not is_directed:
-        return Model(factors, over=over)
-    by_child = {factor.variables[-1]: factor for factor in factors}
-    return Directed.of(Model([by_child[symbol] for symbol in over], over=over).spec)
+    if is_directed:
+        by_child = {factor.variables[-1]: factor for factor in factors}
+        scopes = [factor.variables for factor in factors]
+        if not len(children(scopes, lambda f, v: scopes[f][-1] == v)) == len(factors) == len(symbols):
+            raise BadInput("A Bayesian network has one table for each variable, and no cycle.")
+        for child, factor in by_child.items():
+            if (total := wrong_total(factor.array)) is not None:
+                raise BadInput(f"A row of the table of {child} adds up to {total:.6g}, not 1.")
+        factors = [by_child[symbol] for symbol in symbols.values()]
+    spec = labelled(factors, {symbols[name]: list(map(str, own)) for name, own in labels.items()})
+    checked = Model(list(spec.factors), over=spec.domains)
+    return Directed.of(checked.spec) if is_directed else checked

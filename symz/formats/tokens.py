@@ -26,8 +26,8 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,9})?", re.ASCII)
 class Tokens:
     """The matches of `pattern` in a text, read from left to right."""
 
-    def __init__(self, text: str, pattern: str = r"\S+") -> None:
-        self._text, self._pattern = text, re.compile(pattern)
+    def __init__(self, text: str, pattern: str = r"\S+", first_line: int = 1) -> None:
+        self._text, self._pattern, self._first_line = text, re.compile(pattern), first_line
         self.words: list[str] = self._pattern.findall(text)
         self.position = 0
 
@@ -38,7 +38,7 @@ class Tokens:
         """A refusal that names the line of a token, by default the last one that was read."""
         position = min(self.position - 1 if position is None else position, len(self.words) - 1)
         found = next(islice(self._pattern.finditer(self._text), max(position, 0), None), None)
-        line = self._text.count("\n", 0, found.start() if found else 0) + 1
+        line = self._text.count("\n", 0, found.start() if found else 0) + self._first_line
         return kind(f"line {line}: {cause}")
 
     def peek(self) -> str:
@@ -52,7 +52,10 @@ class Tokens:
         return words
 
     def word(self, what: str) -> str:
-        return self.take(1, what)[0]
+        if self.position >= len(self.words):
+            return self.take(1, what)[0]
+        self.position += 1
+        return self.words[self.position - 1]
 
     def integer(self, what: str, limit: int | None = None) -> int:
         """A whole number that is not negative."""
@@ -90,8 +93,13 @@ def shown(word: str) -> str:
 
 
 def without(comments: str, text: str) -> str:
-    """The text with each match of `comments` blanked, line for line. A first group that matches is left as it is."""
-    return re.sub(comments, lambda found: found[1] if found.lastindex else " " + "\n" * found[0].count("\n"), text)
+    """The text with each match of `comments` blanked, line for line, but for a group at its start."""
+
+    def blanked(found: re.Match[str]) -> str:
+        kept = found[found.lastindex] if found.lastindex else ""
+        return kept if kept == found[0] else f"{kept} " + "\n" * found[0].count("\n", len(kept))
+
+    return re.sub(comments, blanked, text)
 
 
 @lru_cache(maxsize=4096)

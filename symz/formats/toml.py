@@ -52,7 +52,7 @@ def loads(text: str) -> Model:
     <Model: exp(-2*x^2) over x in R>
     """
     file = opened(text)
-    return Model.of(fixing.fixed(file.model.spec, file.values)) if file.values else file.model
+    return file.model.at(file.values) if file.values else file.model
 
 
 def opened(text: str) -> ModelFile:
@@ -79,7 +79,7 @@ def _placed(text: str, pattern: str, skip: int = 0) -> Iterator[None]:
         yield
     except SymzError as refusal:
         kind = TooLarge if isinstance(refusal, TooLarge) else BadInput
-        raise kind(f"{_line(text, pattern, skip)}{refusal}") from None
+        raise kind(f"{_line(text, pattern, skip)}{refusal.message}", remedy=refusal.remedies) from None
 
 
 def _folded(fields: dict[str, Any], keys: tuple[str, ...], text: str) -> dict[str, Any]:
@@ -215,5 +215,5 @@ def dumps(model: Model, values: Mapping[Any, Any] | None = None) -> str:
     try:
         opened(text)
     except SymzError as refusal:
-        raise BadInput(f"This model cannot be written as typed maths: {refusal}") from None
+        raise BadInput(f"This model cannot be written as typed maths: {refusal.message}") from None
     return text

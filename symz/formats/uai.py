@@ -13,14 +13,17 @@ import sympy as sp
 from symz.core.errors import TooLarge
 from symz.core.factors import Table
 from symz.core.spec import Spec
-from symz.formats.dense import merged_tables, written
+from symz.formats.dense import children, merged_tables, written
+from symz.formats.networks import wrong_total
 from symz.formats.tokens import MAX_AXES, MAX_ENTRIES, MAX_VARIABLES, Tokens, shown, without
+from symz.model.directed import Directed
 
+_AS_MARKOV = "To take the tables as mere weights, start the file with MARKOV."
 _COMMENTS = r"(?:#|//|%).*|(?m:^[ \t]*[cC](?:[ \t].*)?$)"
 
 
-def loads(text: str) -> Spec:
-    """Variables are x0, x1, ..., each over 0, 1, ..."""
+def loads(text: str) -> Spec | Directed:
+    """Variables are x0, x1, ..., each over 0, 1, ... In a BAYES file, each scope ends with its child."""
     tokens = Tokens(without(_COMMENTS, text))
     kind = tokens.word("MARKOV or BAYES")
     if kind.upper() not in ("MARKOV", "BAYES"):
@@ -32,21 +35,30 @@ def loads(text: str) -> Spec:
     if sum(sizes) > MAX_ENTRIES:
         raise tokens.error(f"the variables have over {MAX_ENTRIES:,} states in all, which is the limit.", kind=TooLarge)
     scopes = [_scope(tokens, sizes) for _ in range(tokens.integer("the number of factors", MAX_ENTRIES))]
-    arrays = []
+    arrays, is_directed = [], kind.upper() == "BAYES"
     for f, scope in enumerate(scopes):
         shape = [sizes[v] for v in scope]
         length, start = tokens.integer("the length of a table", MAX_ENTRIES), tokens.position
         if length != (needed := tokens.entries(shape, "a table")):
             raise tokens.error(f"table {f} declares {length} entries, but its variables have {needed} joint states.")
         arrays.append(tokens.weights(tokens.take(length, f"the entries of table {f}"), start).reshape(shape))
+        if is_directed and scope and (total := wrong_total(arrays[-1])) is not None:
+            cause = f"a row of table {f} adds up to {total:.6g}, not 1: in a BAYES file the last variable runs fastest."
+            raise tokens.error(f"{cause} {_AS_MARKOV}", start)
     if tokens:
         raise tokens.error(f"{shown(tokens.peek())} comes after the last table.", tokens.position)
     symbols = [sp.Symbol(f"x{v}") for v in range(count)]
     domains = {size: sp.Range(size) for size in set(sizes)}
-    tables = (
+    tables = [
         Table.trusted(tuple([symbols[v] for v in scope]), array) for scope, array in zip(scopes, arrays, strict=True)
-    )
-    return Spec(tuple(tables), {symbol: domains[size] for symbol, size in zip(symbols, sizes, strict=True)})
+    ]
+    over = {symbol: domains[size] for symbol, size in zip(symbols, sizes, strict=True)}
+    if not is_directed:
+        return Spec(tuple(tables), over)
+    if not len(children(scopes, lambda f, v: scopes[f][-1] == v)) == len(scopes) == count:
+        raise tokens.error(f"in a BAYES file each variable ends one scope, and arrows form no cycle. {_AS_MARKOV}", 0)
+    by_child = {table.variables[-1]: table for table in tables}
+    return Directed.of(Spec(tuple(by_child[symbol] for symbol in symbols), over))
 
 
 def _scope(tokens: Tokens, sizes: list[int]) -> list[int]:

@@ -83,7 +83,10 @@ def check_normalized(family: Spec, child: sp.Expr, is_trusted: bool) -> None:
         _check_total(family, child)
     except Undecided as refusal:
         if not is_trusted:
-            raise Undecided(f"It was not decided whether the conditional of {child} is normalized. {refusal}") from None
+            raise Undecided(
+                f"It was not decided whether the conditional of {child} is normalized. {refusal.message}",
+                remedy=refusal.remedies,
+            ) from None
     return None
 
 

@@ -14,7 +14,7 @@ from symz.core.derivation import Derivation
 from symz.core.domains import state_count
 from symz.core.errors import BadInput
 from symz.core.exact import exact
-from symz.core.factors import Table
+from symz.core.factors import Factor, Table
 from symz.core.spec import Spec, unknowns
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
@@ -189,8 +189,8 @@ class Directed(Model):
         """Z is 1, unless a parameter has yet to be in range or rows of floats only nearly add up."""
         import networkx as nx
 
-        masses, tables = masses_of(self.spec), [each for each in self.spec.factors if isinstance(each, Table)]
-        if not self.parameters and not any(table.array.dtype.kind == "f" for table in tables):
+        masses = masses_of(self.spec)
+        if not self.parameters and not any(map(_is_rounded, self.spec.factors, self.variables)):
             says = (
                 "No factor that is left is conditioned on {child}, so its own conditional adds up to 1 and drops out."
             )
@@ -225,3 +225,12 @@ class Directed(Model):
     @cached_property
     def _scoped(self) -> list[tuple[Any, Variables]]:
         return [(family.factors[0], family.variables) for family in self._families.values()]
+
+
+def _is_rounded(conditional: Factor, child: sp.Expr) -> bool:
+    """Whether a conditional only nearly adds up to 1: it holds floats, or a file's rounded rows as fractions."""
+    if not isinstance(conditional, Table):
+        return False
+    array = conditional.array
+    totals = array.sum(axis=conditional.variables.index(child), keepdims=True)
+    return array.dtype.kind == "f" or any(total != 1 and exact(total).is_Rational for total in totals.ravel().tolist())

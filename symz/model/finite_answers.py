@@ -210,12 +210,12 @@ def _shown(event: Any) -> Any:
 
 
 def log_likelihood(model: Any, data: Any, at: At, options: dict[str, Any]) -> Estimate:
-    rows = [data] if isinstance(data, Mapping) or not isinstance(data, Iterable) else list(data)
-    if not all(isinstance(row, Mapping) for row in rows):
-        raise BadInput("The data are a mapping from variables to their states, or a list of such mappings.")
+    from symz.model.fitting.observations import rows_of
+
     model = model.at(at) if at else model
+    rows, names = rows_of(model.spec, data), names_of(model.spec)
     whole = model.log_partition(**options)
-    counts = Counter(frozenset(row.items()) for row in rows)
+    counts = Counter(frozenset(fixing.point(row, names, model.spec.domains).items()) for row in rows)
     terms = [(-len(rows), whole), *((n, model.given(dict(row)).log_partition(**options)) for row, n in counts.items())]
     bits = 8 * whole.digits_asked + 60
     total = sp.Add(*(n * sp.Rational(sp.Float(term.value, precision=bits)) for n, term in terms))

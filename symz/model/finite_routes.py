@@ -14,7 +14,7 @@ import sympy as sp
 from mpmath import libmp
 
 from symz.core.derivation import Derivation, sentence
-from symz.core.errors import BadInput, TooLarge
+from symz.core.errors import BadInput, Remedy, TooLarge
 from symz.core.estimate import Estimate, rounded
 from symz.core.spec import Spec
 from symz.core.steps import Step
@@ -43,7 +43,7 @@ def numeric_network(spec: Spec, at: At) -> Network:
     if not network.is_numeric:
         names = [str(name) for name in spec.parameters]
         listed = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
-        raise BadInput(f"A number needs a value for {listed}: pass at={{{names[0]}: ...}}.")
+        raise BadInput(f"A number needs a value for {listed}.", remedy=Remedy.VALUES)
     return network
 
 
@@ -76,7 +76,7 @@ def log_partition(
         count = counting.count_if_quicker(job, Doubles.price.entry)
         estimate = _eliminated(job, digits) if count is None else _counted(count, digits)
     except Hopeless as refusal:
-        explained = Hopeless(f"{refusal} {sentence(planar)}") if planar else refusal
+        explained = Hopeless(f"{refusal.message} {sentence(planar)}", remedy=refusal.remedies) if planar else refusal
         estimate = _counted(counting.count_or_refuse(job, explained), digits)
     return replace(estimate, derivation=Derivation((planar, *estimate.derivation))) if planar else estimate
 
@@ -116,7 +116,9 @@ def _counted(count: int, digits: int | None) -> Estimate:
     bits = libmp.dps_to_prec((digits or 15) + 5)
     log = libmp.mpf_log(libmp.from_int(count), bits)
     value, error = rounded(log, libmp.mpf_shift(log, 3 - bits), digits or 15)
-    return Estimate(value, error, "model counting", "bound", digits or 15, Derivation((counting.STEP,)))
+    return Estimate(
+        value, error, "probabilistic model counting", "estimate", digits or 15, Derivation((counting.STEP,))
+    )
 
 
 def sample(

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import BooleanAtom
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symz.core.axes import assumptions, inside
 from symz.core.domains import Domain, OneHot, Simplex, States, as_set, coordinate_domain, state_count, states
-from symz.core.errors import BadInput
+from symz.core.errors import BadInput, Remedy
 from symz.core.exact import exact, substituted
 from symz.core.factors import ExponentialTable, Factor, Quadratic, Table
+from symz.core.labels import label_of, number_in
 from symz.core.spec import Key, Spec, members, written_out
 from symz.model.intake import check_range, factor, indicator
 from symz.model.names import domain_with, factor_with, in_names, named_in, names_of, properties
@@ -59,9 +61,18 @@ def variable(spec: Spec, key: Any) -> sp.Expr:
     return found
 
 
-def point(at: Mapping[Any, Any], names: dict[str, sp.Basic]) -> dict[sp.Basic, Any]:
-    """Exact values by the model's own symbols; a list for a vector b becomes b[1], b[2], ..."""
-    values = dict(pair for key, value in _pairs(at) for pair in _entries(known(key, names), value))
+def point(
+    at: Mapping[Any, Any], names: dict[str, sp.Basic], over: Mapping[Any, Domain] | None = None
+) -> dict[sp.Basic, Any]:
+    """Exact values by the model's own symbols; a list for a vector b becomes b[1], b[2], ...
+
+    A named state of a variable in `over` becomes its label.
+    """
+    values: dict[sp.Basic, Any] = {}
+    for symbol, given in (pair for key, value in _pairs(at) for pair in _entries(known(key, names), value)):
+        value = _labelled(symbol, _own_domain(symbol, over or {}), given)
+        if values.setdefault(symbol, value) != value:
+            raise BadInput(f"{symbol} is given two values: {values[symbol]} and {value}.")
     for symbol, value in values.items():
         if isinstance(value, sp.Expr) and not isinstance(symbol, sp.MatrixSymbol):
             if value.is_real is False or value is sp.nan:
@@ -75,15 +86,33 @@ def point(at: Mapping[Any, Any], names: dict[str, sp.Basic]) -> dict[sp.Basic, A
 def point_for(answer: sp.Basic, at: Mapping[Any, Any], over: Mapping[Any, Domain]) -> dict[sp.Basic, Any]:
     """Numbers for the symbols of an answer, passing over those that have cancelled. A variable takes a state's name."""
     names = {symbol.name: symbol for symbol in named_in([answer])}
-    values = point(
-        {key: value for key, value in _pairs(at) if _spelled(str(key).partition("[")[0], names) in names}, names
-    )
+    given = {key: value for key, value in _pairs(at) if _spelled(str(key).partition("[")[0], names) in names}
+    values = point(given, names, over)
     for symbol, value in values.items():
         if isinstance(value, str):
-            if not isinstance(over.get(symbol), States):
+            if not isinstance(domain := _own_domain(symbol, over), States):
                 raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
-            values[symbol] = state_of(symbol, over[symbol], value, [])
+            values[symbol] = state_of(symbol, domain, value, [])
     return values
+
+
+def numbers_of(variable: sp.Expr, domain: Domain, values: Any) -> Any:
+    """An array of a variable's values or labels, as the floats that formulas see. Some may lie outside the domain."""
+    import numpy as np
+
+    def number(value: Any) -> float:
+        value = _labelled(variable, domain, _scalar(value))
+        return domain.names.index(value) if isinstance(domain, States) and isinstance(value, str) else float(value)
+
+    try:
+        if not isinstance(domain, States):
+            return np.asarray(values, dtype=float)
+        # True equals 1, but they may pick different states.
+        return np.vectorize(lru_cache(maxsize=None, typed=True)(number), [float])(np.asarray(values, dtype=object))
+    except BadInput:
+        raise
+    except (ValueError, TypeError):
+        raise BadInput(f"The values of {variable} must be numbers, or the names of its states.") from None
 
 
 def with_values(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
@@ -127,10 +156,10 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
 def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
     """The model over the other variables, whose Z is the unnormalized mass of the evidence."""
     names = names_of(spec)
-    values = point(evidence, names)
+    values = point(evidence, names, spec.domains)
     for symbol in values:
         if not is_variable(spec, symbol):
-            raise BadInput(f"{symbol} is a parameter, not a variable: give its value with at=.")
+            raise BadInput(f"{symbol} is a parameter, not a variable.", remedy=Remedy.VALUES)
     declared, spec = set(spec.declared), spec.expanded
     homes = {name: key for key in spec.domains for name in members(key)}
     domains = dict(spec.domains)
@@ -149,7 +178,7 @@ def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
 
 def event_of(spec: Spec, values: Mapping[Any, Any]) -> sp.Basic:
     """The event that variables take the given values or named states."""
-    pairs = ((variable(spec, name), value) for name, value in point(values, names_of(spec)).items())
+    pairs = ((variable(spec, name), value) for name, value in point(values, names_of(spec), spec.domains).items())
     return sp.And(*(sp.Eq(name, state_of(name, spec.domain_of(name), value, [])) for name, value in pairs))
 
 
@@ -178,24 +207,38 @@ def _entries(symbol: sp.Basic, value: Any, indices: tuple[int, ...] = ()) -> Ite
     elif isinstance(symbol, sp.IndexedBase) != bool(indices) or is_list:
         raise BadInput(f"{symbol} takes {'one number' if is_list else 'a list of numbers'}.")
     else:
-        number = value if isinstance(value, str) else exact(int(value) if isinstance(value, bool) else value)
-        yield symbol[indices] if indices else symbol, number
+        yield symbol[indices] if indices else symbol, _scalar(value)
+
+
+def _scalar(value: Any) -> Any:
+    """Text, a Python truth value, or an exact number or formula."""
+    value = value.item() if hasattr(value, "item") else value
+    if isinstance(value, bool | BooleanAtom):
+        return bool(value)
+    return value if isinstance(value, str) else exact(value)
+
+
+def _own_domain(symbol: sp.Basic, over: Mapping[Any, Domain]) -> Domain | None:
+    domain = over.get(symbol, over.get(getattr(symbol, "base", None)))
+    return None if domain is None else coordinate_domain(domain)
+
+
+def _labelled(symbol: sp.Basic, domain: Domain | None, value: Any) -> Any:
+    """The label of a named state. Where states are numbers, so are True and False, and a label such as "2.5"."""
+    if isinstance(domain, States) and (label := label_of(symbol, domain, value)) is not None:
+        return label
+    if isinstance(value, str) and domain is not None and (number := number_in(value)) is not None:
+        return number
+    return sp.Integer(int(value)) if isinstance(value, bool) else value
 
 
 def state_of(symbol: sp.Expr, domain: Domain, value: Any, extra: list[sp.Expr]) -> sp.Expr:
     """The number of a value or named state. If that may lie outside the domain, its indicator joins `extra`."""
-    if isinstance(domain, States):
-        if isinstance(value, str):
-            alike = [name for name in domain.names if name.casefold() == value.strip().casefold()]
-            if value not in domain.names and len(alike) != 1:
-                raise BadInput(f"{symbol} has no state {value!r}: its states are {', '.join(domain.names)}.")
-            return sp.Integer(domain.names.index(value if value in domain.names else alike[0]))
-        if str(value) in domain.names and domain.names.index(str(value)) != value:
-            raise BadInput(f"{value} could be a state's name or its position in {symbol}: give the name as text.")
+    value = _labelled(symbol, domain, value)
     if isinstance(value, str):
-        if not re.fullmatch(r"-?\d+", value.strip()):
+        if not isinstance(domain, States):
             raise BadInput(f"{symbol} takes numbers, not the text {value!r}.")
-        value = sp.Integer(value)
+        return sp.Integer(domain.names.index(value))
     if value.is_number and 0 < (state_count(domain) or 0) < _MOST_SEARCHED:
         belongs = sp.true if value in states(domain) else sp.false
     else:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from symz.core.errors import BadInput, TooLarge
+from symz.core.errors import BadInput, Remedy, TooLarge
 from symz.core.progress import progress
 from symz.core.steps import Step
 from symz.graphs.orders import Search
@@ -74,8 +74,8 @@ class Job:
             raise Hopeless(
                 f"Exact inference is out of reach: the best elimination order found has width {order.width} and costs "
                 f"about {magnitude(order.cost)} operations, which within {in_bytes(self.memory)} of memory would take "
-                f'over {hours} hours. Try method="bethe" for an estimate or method="mean-field" for a lower bound, '
-                "fix variables with given(), or allow more with memory= or executor=."
+                f"over {hours} hours.",
+                remedy=(Remedy.METHOD, Remedy.EVIDENCE, Remedy.RESOURCES),
             )
         return self.last
 

@@ -52,7 +52,7 @@ c ind 1 2 0
 2
 3 0
 """
-SAMPLES = {"uai": (UAI, 45), "bif": (BIF, 1), "cnf": (CNF, 8)}
+SAMPLES = {"uai": (UAI, 45), "bif": (BIF, 1), "cnf": (CNF, 3)}
 
 
 @pytest.fixture
@@ -234,7 +234,7 @@ def test_formulas_are_written_as_tables(tmp_path):
         [symz.Table((b, a), [[0.1, 0.6], [0.9, 0.4]]), p**a * (1 - p) ** (1 - a)], {a: {0, 1}, b: {-1, 1}}
     )
     symz.write(directed, tmp_path / "m.bif", at={p: 0.25})
-    assert symz.read(tmp_path / "m.bif", {"b": "minus_1"}).partition().expr == sp.Rational(9, 40)
+    assert symz.read(tmp_path / "m.bif", {"b": -1}).partition().expr == sp.Rational(9, 40)
 
 
 def test_a_failed_write_leaves_the_old_file_whole(saved, monkeypatch):

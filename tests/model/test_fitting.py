@@ -117,7 +117,7 @@ def test_a_mean_that_the_family_cannot_reach():
     ("weight", "data", "cause"),
     [
         (exp(h * x), {x: [0, 2], y: [0, 1]}, "outside its domain"),
-        (exp(h * x), {x: [0, np.nan], y: [0, 1]}, "outside its domain"),
+        (exp(h * x), {x: [0, np.nan], y: [0, 1]}, "Observation 2 has no value for x"),
         (exp(h * x), {x: [0, 1]}, "no values for y"),
         (exp(h * x), {x: [0, 1], y: [0]}, "same number"),
         (exp(h * x), [], "list of observed points"),

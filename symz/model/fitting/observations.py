@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.core.domains import Domain, States
+from symz.core.domains import Domain, as_set
 from symz.core.errors import BadInput
 from symz.core.spec import Spec
 from symz.model import fixing
@@ -47,25 +47,57 @@ def _by_key(spec: Spec, data: Any) -> Mapping[Any, Any]:
     return dict(zip(spec.variables, array.reshape(len(array), -1).T, strict=True))
 
 
-def _array(values: Any) -> Array:
-    try:
-        return np.atleast_1d(np.asarray(values))
-    except ValueError:
-        raise BadInput("The observations have different lengths.") from None
+def rows_of(spec: Spec, data: Any) -> list[Mapping[Any, Any]]:
+    """Observations that may leave variables out: one of them, a list of them, or columns as in a data frame."""
+    if not hasattr(data, "items"):
+        rows = list(data) if isinstance(data, Iterable) else [data]
+        if not all(isinstance(row, Mapping) for row in rows):
+            raise BadInput("The data map variables to their states or to columns of them, or are a list of mappings.")
+    else:
+        given = dict(data.items())
+        arrays = {key: _array(value, 0) for key, value in given.items()}
+        # One value of a vector is a list already.
+        lengths = {a.shape[: a.ndim - (fixing.variable(spec, key) in spec.sizes)] for key, a in arrays.items()}
+        if len(lengths) > 1 or any(len(shape) > 1 for shape in lengths):
+            raise BadInput("Every variable needs the same number of observations.")
+        is_single = lengths <= {()}
+        rows = (
+            [given]
+            if is_single
+            else [dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True)]
+        )
+    for k, row in enumerate(rows):
+        for key in (key for key, value in row.items() if _is_missing(value)):
+            raise _missing(key, k)
+    return rows
+
+
+def _array(values: Any, axes: int = 1) -> Array:
+    """Numbers in bulk stay as they are. In a list each value keeps its type, so that True does not turn into 1."""
+    array = np.array(values, dtype=None if hasattr(values, "dtype") else object, ndmin=axes)
+    if array.dtype == object and any(isinstance(value, list | tuple | np.ndarray) for value in array.flat):
+        raise BadInput("The observations have different lengths.")
+    return array
 
 
 def _numbers(name: sp.Expr, domain: Domain, column: Array) -> Array:
-    if isinstance(domain, States):
-        found = {value: fixing.state_of(name, domain, _typed(value), []) for value in set(column.tolist())}
-        return np.array([found[value] for value in column.tolist()], dtype=float)
-    try:
-        numbers = column.astype(float)
-    except (ValueError, TypeError):
-        raise BadInput(f"The observations of {name} must be numbers.") from None
-    for value in numbers[~(np.isfinite(numbers) & contains(domain, np.nan_to_num(numbers)))]:
+    gaps = [*map(_is_missing, column)] if column.dtype == object else column != column
+    for k in np.flatnonzero(gaps):
+        raise _missing(name, k)
+    numbers = fixing.numbers_of(name, domain, column)
+    for value in numbers[~(np.isfinite(numbers) & contains(as_set(domain), np.nan_to_num(numbers)))]:
         raise BadInput(f"{name} cannot be {value:g}: that is outside its domain.")
     return numbers
 
 
-def _typed(value: Any) -> Any:
-    return value if isinstance(value, str) else sp.nsimplify(float(value), rational=True)
+def _is_missing(value: Any) -> bool:
+    """None, NaN, or pandas.NA, whose comparisons have no truth value."""
+    return (
+        value is None
+        or type(value).__name__ == "NAType"
+        or (isinstance(value, float | np.floating) and np.isnan(value))
+    )
+
+
+def _missing(name: Any, row: int) -> BadInput:
+    return BadInput(f"Observation {row + 1} has no value for {name}.")

@@ -31,7 +31,11 @@ counter.add_clauses(clauses)
 print("\\n", hex(counter.count()))
 """
 
-STEP = Step("model-counting", "The weights are 0 or 1 and the graph is wide, so Ganak counts the solutions exactly.")
+STEP = Step(
+    "model-counting",
+    "The weights are 0 or 1 and the graph is wide, so Ganak counts the solutions. It knows the parts that it has "
+    "counted by their hashes, so this is no proof: the count is wrong with a very small probability.",
+)
 
 
 def count_if_quicker(job: Job, price: float) -> int | None:
@@ -46,10 +50,15 @@ def count_or_refuse(job: Job, refusal: Hopeless) -> int:
     if _clauses(job) is None:
         raise refusal
     if not find_spec("pyganak"):
-        raise Hopeless(f"{refusal} Or install symz[count], with which Ganak counts a formula's solutions.")
+        raise Hopeless(
+            f"{refusal.message} With symz[count] installed, Ganak would count the solutions.", remedy=refusal.remedies
+        )
     count = _count(job, MOST_SECONDS)
     if count is None:
-        raise Hopeless(f"{refusal} Ganak did not count the solutions within {MOST_SECONDS} seconds either.")
+        raise Hopeless(
+            f"{refusal.message} Ganak did not count the solutions within {MOST_SECONDS} seconds either.",
+            remedy=refusal.remedies,
+        )
     return count
 
 

@@ -20,7 +20,7 @@ from typing import Any
 
 import sympy as sp
 
-from symz.core.errors import TooLarge
+from symz.core.errors import Remedy, TooLarge
 from symz.tables.entries import Array, Listed
 from symz.tables.exact.integers import elementwise, factored_total
 from symz.tables.exact.rings import Packed, Polynomial, Sparse, TooManyTerms
@@ -49,8 +49,8 @@ def polynomial_total(job: Job, tables: Sequence[Listed], allowance: float) -> Ar
         if job.search.best.time(Packed(ring.bits_to_pack / 2).price.multiplication) < allowance * _PACKED_NANOSECONDS:
             return ring.packed_total(job)
     raise TooLarge(
-        f"The exact answer is a polynomial with too many terms to find, on a graph of width {job.search.best.width}. "
-        "Give the parameters values with at=, and ask for log_partition() or marginals()."
+        f"The exact answer is a polynomial with too many terms to find, on a graph of width {job.search.best.width}.",
+        remedy=(Remedy.VALUES, Remedy.NUMBERS),
     )
 
 
