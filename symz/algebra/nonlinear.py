@@ -15,16 +15,17 @@ from typing import Any
 
 import sympy as sp
 
-from symz.algebra.budget import time_left
+from symz.algebra.budget import Exhausted, spend, time_left
 from symz.algebra.formula import Atom, Formula, formula
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.linear import enclosure
 from symz.algebra.signs import ANY, EACH, NEG, NONNEG, NONPOS, NONZERO, POS, SHAPES, ZERO, evident_signs, positive_when
 
 _OPERATORS = {POS: ">", NONNEG: ">=", NEG: "<", NONPOS: "<=", ZERO: "=", NONZERO: "distinct"}
-_MOST_DEGREE, _MOST_UNKNOWNS, _MOST_TEXT, _MOST_SECONDS = 24, 60, 40_000, 0.5
+_MOST_DEGREE, _MOST_UNKNOWNS, _MOST_TEXT = 24, 60, 40_000
 # A count of z3's own steps, so that giving up does not depend on the machine's speed.
-_MOST_EFFORT = 300_000
+_MOST_EFFORT, _EFFORT_PER_STEP, _STEPS_PER_CALL = 40_000, 50, 20
+_NO_DEADLINE = 2**32 - 1
 _in_use = threading.Lock()
 
 
@@ -41,9 +42,12 @@ def solve(atoms: tuple[Atom, ...]) -> dict[sp.Expr, Fraction] | None:
 
     with _in_use:
         solver = _tactic().solver()
-        solver.set(rlimit=_MOST_EFFORT, timeout=max(1, int(1000 * min(_MOST_SECONDS, time_left()))))
+        solver.set(rlimit=_MOST_EFFORT, timeout=int(min(max(1000 * time_left(), 1), _NO_DEADLINE)))
         solver.from_string(text)
         outcome = solver.check()
+        spend(_STEPS_PER_CALL if outcome != z3.unknown else _MOST_EFFORT / _EFFORT_PER_STEP)
+        if outcome == z3.unknown and time_left() <= 0:
+            raise Exhausted  # What the clock cut short must not be remembered as an answer.
         if outcome != z3.sat:
             return None if outcome == z3.unsat else {}
         model = solver.model()

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, log_form
-from symz.algebra.budget import DEFAULT_SECONDS, timed
+from symz.algebra.budget import DEFAULT_SECONDS, attempt, timed
+from symz.algebra.dense import as_polynomial, cancelled, factored, is_small
+from symz.algebra.failures import cautiously
 from symz.algebra.formula import multiplied_out
 from symz.closed import tidy
 from symz.core.axes import MOST_LISTED
@@ -20,7 +23,7 @@ from symz.core.terms import coefficients
 from symz.model.law import Law
 from symz.model.translate import Translation
 
-_HALF = sp.S.Half
+_HALF, _MOST_STEPS = sp.S.Half, 20_000
 
 
 class Guess(NamedTuple):
@@ -35,7 +38,8 @@ def recognised(density: sp.Expr, over: Mapping[sp.Expr, Domain], condition: Bool
     """The known law that `density` is wherever `condition` holds, if there is one."""
     if not all(isinstance(domain, Scalar) for domain in over.values()):
         return None
-    return timed(lambda: _recognised(density, over, condition), DEFAULT_SECONDS)
+    naming = partial(_recognised, density, over, condition)
+    return timed(lambda: attempt(partial(cautiously, naming), steps=_MOST_STEPS), DEFAULT_SECONDS)
 
 
 def _recognised(density: sp.Expr, over: Mapping[sp.Expr, Domain], condition: Boolean) -> Law | None:
@@ -50,7 +54,7 @@ def _recognised(density: sp.Expr, over: Mapping[sp.Expr, Domain], condition: Boo
     context = translation.context.assuming(translation.plain(condition))
 
     def written(value: Any) -> Any:
-        return translation.outward(value.applyfunc(sp.factor) if value.is_Matrix else tidy(value, context))
+        return translation.outward(value.applyfunc(factored) if value.is_Matrix else tidy(value, context))
 
     for name, parameters, positive in _guesses(weight, axes, context):
         if all(context.sign(value) == 1 for value in positive):
@@ -107,14 +111,14 @@ def _lines(weight: sp.Expr, axis: Axis, context: Context) -> Iterator[Guess]:
 
 def _one_statistic(statistic: sp.Expr, scale: sp.Expr, axis: Axis) -> Iterator[Guess]:
     x, is_line = axis.variable, axis.low.is_infinite and axis.high.is_infinite
-    inner = statistic.args[0].as_poly(x) if len(statistic.args) == 1 else None
+    inner = as_polynomial(statistic.args[0], x) if len(statistic.args) == 1 else None
     row = inner.all_coeffs() if inner is not None else []
     if isinstance(statistic, sp.Abs) and len(row) == 2 and is_line:
         rate = -scale * abs(row[0])
         yield Guess("Laplace", {"location": -row[1] / row[0], "scale": 1 / rate}, (-scale, abs(row[0])))
     if isinstance(statistic, sp.log) and len(row) == 3 and is_line:
         freedom, centre = -2 * scale - 1, -row[1] / (2 * row[0])
-        width = sp.factor(row[2] / row[0] - centre**2)
+        width = factored(row[2] / row[0] - centre**2)
         placed = {"location": centre, "scale": sp.sqrt(width / freedom)}
         if freedom == 1:
             yield Guess("Cauchy", placed, (width,))
@@ -148,7 +152,11 @@ def _half_line(found: dict[sp.Expr, sp.Expr], t: sp.Symbol, shape: sp.Expr, shif
         yield guess("Weibull", shape, -scale, shape=shape, scale=(-scale) ** (-1 / shape))
     elif base == t and power == 2:
         yield guess("Nakagami", shape, -scale, shape=shape / 2, spread=-shape / (2 * scale))
-    elif isinstance(statistic, sp.log) and (line := statistic.args[0].as_poly(t)) is not None and line.degree() == 1:
+    elif (
+        isinstance(statistic, sp.log)
+        and (line := as_polynomial(statistic.args[0], t)) is not None
+        and line.degree() == 1
+    ):
         unit = line.nth(0) / line.nth(1)
         yield guess("BetaPrime", shape, -scale - shape, unit, alpha=shape, beta=-scale - shape, scale=unit)
 
@@ -158,7 +166,7 @@ def _interval(
 ) -> Iterator[Guess]:
     beta = sp.S.One
     for statistic, scale in found.items():
-        line = statistic.args[0].as_poly(t) if isinstance(statistic, sp.log) else None
+        line = as_polynomial(statistic.args[0], t) if isinstance(statistic, sp.log) else None
         if line is None or line.degree() != 1 or sp.expand(line.nth(0)) * sp.expand(line.nth(0) + line.nth(1)) != 0:
             return
         alpha, beta = (alpha + scale, beta) if sp.expand(line.nth(0)) == 0 else (alpha, beta + scale)
@@ -175,7 +183,9 @@ def _counts(weight: sp.Expr, axis: Axis, context: Context) -> Iterator[Guess]:
     if (low, high) == (1, sp.oo) and found.keys() == {sp.log(k)}:
         yield Guess("Zeta", {"exponent": -found[sp.log(k)]})
     ratio = (weight.xreplace({k: k + low + 1}) / weight.xreplace({k: k + low})).rewrite(sp.gamma)
-    line = sp.cancel((k + 1) * sp.powsimp(sp.expand_power_exp(sp.gammasimp(ratio)))).as_poly(k)
+    if not is_small(ratio):
+        return
+    line = as_polynomial(cancelled((k + 1) * sp.powsimp(sp.expand_power_exp(sp.gammasimp(ratio)))), k)
     if line is None or line.degree() > 1:
         return
     start, slope, shift = line.nth(0), line.nth(1), {"shift": low}
@@ -197,7 +207,7 @@ def _joint_normal(weight: sp.Expr, axes: tuple[Axis, ...], context: Context) -> 
     variables = [axis.variable for axis in axes]
     exponent, powers = log_form(weight, context)
     is_whole = all(axis.low.is_infinite and axis.high.is_infinite and not axis.discrete for axis in axes)
-    form = exponent.as_poly(*variables) if is_whole and len(axes) <= 6 else None
+    form = as_polynomial(exponent, *variables) if is_whole and len(axes) <= 6 else None
     if form is not None and form.total_degree() == 2 and not sp.Tuple(*powers, *powers.values()).has(*variables):
         precision = -sp.hessian(exponent, variables)
         covariance = sp.ImmutableMatrix(precision.adjugate() / precision.det())

@@ -12,6 +12,7 @@ import sympy as sp
 
 from symz.algebra import Context, log_form
 from symz.algebra.budget import DEFAULT_SECONDS, timed
+from symz.algebra.dense import factored
 from symz.core.domains import Scalar, state_count, states
 from symz.core.errors import BadInput, Undecided
 from symz.core.factors import Factor, Quadratic, Table
@@ -142,7 +143,7 @@ def _same_formulas(one: Spec, other: Spec, condition: Any) -> bool | None:
     top, bottom = context.apply(top), context.apply(bottom)
     # The quotient may cancel an indicator or a zero, so each side must be positive on its own.
     if not top.has(sp.Piecewise, sp.Heaviside, sp.Max, sp.floor, sp.sign):
-        exponent, powers = log_form(sp.factor(top) / sp.factor(bottom), context)
+        exponent, powers = log_form(factored(top) / factored(bottom), context)
         log_ratio = sp.expand(exponent + sp.Add(*(power * sp.log(base) for base, power in powers.items())))
         if not log_ratio.has(*inner):
             return True
