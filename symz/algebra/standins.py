@@ -9,11 +9,11 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symz.algebra.signs import NEG, NONNEG, NONPOS, POS, evident_signs
-from symz.core.quantified import Every, MatrixIs, VectorTotal
+from symz.core.quantified import Every, IsDefinite, VectorTotal
 
 OPAQUE = (sp.Indexed, MatrixElement, sp.Sum, sp.Product, sp.Integral, sp.Determinant, sp.Trace, VectorTotal)
 _ASSUMED = {POS: "positive", NONNEG: "nonnegative", NEG: "negative", NONPOS: "nonpositive"}
-_BOUND = sp.numbered_symbols("_bound", integer=True, positive=True)
+_BOUND = sp.numbered_symbols("_bound", integer=True)
 _INDICES = [next(_BOUND) for _ in range(8)]
 
 
@@ -39,7 +39,7 @@ class StandIns:
         """`expr` with a symbol for each opaque term, except for sums and the like that hold any of `but`."""
         if isinstance(expr, OPAQUE):
             return expr if but and not expr.is_Indexed and expr.has(*but) else self.name(expr)
-        if not expr.args or isinstance(expr, Every | MatrixIs):
+        if not expr.args or isinstance(expr, Every | IsDefinite):
             return expr
         args = [self.hide(arg, but) for arg in expr.args]
         return expr if all(new is old for new, old in zip(args, expr.args, strict=True)) else expr.func(*args)

@@ -6,8 +6,9 @@ import itertools
 from typing import Any
 
 import sympy as sp
-from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
+
+from symz.core.exact import substituted
 
 
 class Every(Boolean):
@@ -17,7 +18,7 @@ class Every(Boolean):
         if index not in condition.free_symbols:
             return condition
         if isinstance(among, sp.Range | sp.FiniteSet) and not among.free_symbols and among.is_finite_set:
-            return sp.And(*(condition.xreplace({index: k}) for k in among))
+            return sp.And(*(substituted(condition, {index: k}) for k in among))
         return super().__new__(cls, condition, index, among)
 
     @property
@@ -35,6 +36,14 @@ class Every(Boolean):
 
     def _latex(self, printer: Any) -> str:
         return r"\left({} \text{{ for every }} {} \in {}\right)".format(*map(printer._print, self.args))
+
+
+def ranges(total: sp.Sum | sp.Product | Every) -> list[tuple[sp.Expr, ...]]:
+    """Each index of `total` with its first and last value, the innermost first; none if they are not integers."""
+    if not isinstance(total, Every):
+        return [tuple(limit) for limit in total.limits]
+    _, index, among = total.args
+    return [(index, among.start, among.stop - 1)] if isinstance(among, sp.Range) and among.step == 1 else []
 
 
 class VectorTotal(sp.Expr):
@@ -64,17 +73,16 @@ class VectorTotal(sp.Expr):
         return sp.Add(*(weight.xreplace(dict(zip(entries, state, strict=True))) for state in states))
 
 
-class MatrixIs(Boolean):
-    """A matrix is symmetric, or is positive definite. Decided once the matrix holds numbers."""
+class IsDefinite(Boolean):
+    """A symmetric matrix is positive definite. Decided once the matrix holds numbers."""
 
-    def __new__(cls, matrix: sp.MatrixExpr, quality: Any) -> Any:
-        quality = Str(str(quality))
-        if isinstance(matrix, sp.MatrixBase) and not matrix.free_symbols:
-            return sp.sympify(matrix.is_symmetric() if quality.name == "symmetric" else matrix.is_positive_definite)
-        return super().__new__(cls, matrix, quality)
+    def __new__(cls, matrix: sp.MatrixExpr) -> Any:
+        if not matrix.free_symbols and not matrix.has(sp.MatrixSymbol):
+            return sp.sympify(matrix.doit().is_positive_definite)
+        return super().__new__(cls, matrix)
 
     def _sympystr(self, printer: Any) -> str:
-        return f"{printer._print(self.args[0])} is {self.args[1].name}"
+        return f"{printer._print(self.args[0])} is positive definite"
 
     def _latex(self, printer: Any) -> str:
-        return rf"{printer._print(self.args[0])} \text{{ is {self.args[1].name}}}"
+        return rf"{printer._print(self.args[0])} \text{{ is positive definite}}"

@@ -1,4 +1,7 @@
-"""A Gaussian whose precision is a matrix symbol: Z = (2 pi)^(n/2) det(Q)^(-1/2), iff Q is positive definite."""
+"""A Gaussian whose form holds a matrix symbol: Z = (2 pi)^(n/2) det(Q)^(-1/2), iff Q is positive definite.
+
+The form x'Ax sees only the symmetric part of A, so Q is (A + A')/2.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symz.core.domains import Power
-from symz.core.quantified import MatrixIs
+from symz.core.quantified import IsDefinite
 from symz.core.steps import Proof, Step
 from symz.indexed.plates import Plate, entries, form_of, summed
 from symz.indexed.state import State
@@ -30,22 +33,21 @@ def gaussian(state: State, vector: sp.IndexedBase) -> State | None:
     matrix = _matrix_of(entry, domain.size)
     if matrix is None or state.context.sign(scale) != 1 or state.pins(rest, vector) != [] or linear.has(*state.vectors):
         return None
+    matrix = sp.MatMul(sp.S.Half, sp.MatAdd(matrix, sp.Transpose(matrix)))
     value = (2 * sp.pi / scale) ** (domain.size / 2) / sp.sqrt(sp.Determinant(matrix))
     if linear != 0:
         term = linear * MatrixElement(sp.Inverse(matrix), _ROW - 1, _COLUMN - 1) * linear.xreplace({_ROW: _COLUMN})
         for index in (_COLUMN, _ROW):
             term = summed(term, (index, sp.S.One, domain.size), state.variables)
         value *= sp.exp(term / (2 * scale))
-    definite, names = MatrixIs(matrix, "positive definite"), {"Q": matrix}
+    definite, names = IsDefinite(matrix), {"Q": matrix}
     rotate = "Each eigenvector of {Q} gives a Gaussian integral, and the eigenvalues multiply to the determinant."
     flat = "Along an eigenvector of {Q} whose eigenvalue is not positive, the weight does not decay."
     steps = (
         Step("gaussian-matrix", rotate, None, value, names, definite, shows="finite"),
         Step("gaussian-matrix", flat, names=names, requires=~definite, shows="infinite"),
     )
-    return state.after(
-        [vector], rest * value, {}, Proof(definite, ~definite, steps), premises=MatrixIs(matrix, "symmetric")
-    )
+    return state.after([vector], rest * value, {}, Proof(definite, ~definite, steps))
 
 
 def _coefficient(state: State, plate: Plate, vector: sp.IndexedBase, size: sp.Expr) -> tuple[int, sp.Expr] | None:

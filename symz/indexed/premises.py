@@ -2,35 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonnegative
+from symz.algebra.kinks import KINKS
 from symz.algebra.standins import StandIns
 from symz.core.axes import region
-from symz.core.domains import Domain, coordinate_domain
+from symz.core.domains import Domain, Power, coordinate_domain, state_count
 from symz.core.errors import NotAWeight
 from symz.core.problem import Problem
-from symz.core.steps import Step
-from symz.elimination.validity import validity, vanishing
+from symz.elimination.validity import validity, vanishing, within
 from symz.indexed.plates import Limit, Plate, entries
-from symz.indexed.state import State, every, said
+from symz.indexed.state import State, every
 
 
 def checked(state: State) -> State | None:
     """The state with its premises required; None if they cannot hold, or are not conditions on the parameters."""
-    found = [_validity(state, _opened(plate)) for plate in state.plates]
+    weight_if = sp.And(*(_validity(state, _opened(plate)) for plate in state.plates))
     sites = region({sp.Dummy(): coordinate_domain(state.domains[vector]) for vector in state.vectors})
     shape = state.context.reduce(sites.inhabited & sites.distinct & forwards(state.weight))
-    weight_if = sp.And(*(requirement for requirement, _ in found))
     requires = shape & weight_if
     if shape is sp.false or requires.has(*state.variables):
         return None
     plain = sp.And(*(part for part in sp.And.make_args(requires) if not part.has(sp.Indexed)))
-    proof = said(*(step for _, steps in found for step in steps))
-    return replace(state, premises=shape, weight_if=weight_if, proof=proof, assumed=state.assumed & plain)
+    return replace(state, premises=shape, weight_if=weight_if, assumed=state.assumed & plain)
 
 
 def forwards(expr: sp.Basic, outer: tuple[Limit, ...] = ()) -> Boolean:
@@ -53,28 +52,87 @@ def at_ends(expr: sp.Expr, limits: tuple[Limit, ...]) -> set[sp.Expr]:
 
 
 def alive(state: State) -> Boolean:
-    """That no plate is 0 almost everywhere."""
-    bodies: dict[tuple[Limit, ...], sp.Expr] = {}
-    for body, limits in map(_opened, state.plates):
-        bodies[limits] = bodies.get(limits, sp.S.One) * body
-    condition = sp.And(*(_alive(state, Plate(body, limits)) for limits, body in bodies.items()))
-    return sp.false if condition.has(*state.variables) else condition
+    """A condition under which the weight is not 0 almost everywhere.
+
+    A smooth factor is 0 on a null set or everywhere, so each is judged alone. Cuts, such as s[i] and 1 - s[1],
+    may each leave room and yet leave none together, so one configuration must pass them all.
+    """
+    plates = [_opened(plate) for plate in state.plates]
+    cuts = [plate for plate in plates if _is_cut(state, plate)]
+    each = sp.And(*(_alive(state, plate) for plate in plates if plate not in cuts))
+    together = _alive_in_turn(state, cuts) | _alive_alike(state, cuts) if cuts else sp.true
+    return sp.false if each.has(*state.variables) else each & together
 
 
-def _alive(state: State, plate: Plate) -> Boolean:
+def _is_cut(state: State, plate: Plate) -> bool:
+    """Whether a plate may be 0 on a part of the domain that has mass, and not on the rest."""
+    problem, context, _ = _scalar(state, plate)
+    weight, moving = problem.weight, problem.weight.free_symbols & set(problem.variables)
+    is_smooth = not weight.has(*KINKS, sp.floor, sp.ceiling, sp.Mod)
+    is_smooth &= moving <= {axis.variable for axis in problem.axes if not axis.discrete}
+    return bool(moving) and not is_smooth and 0 in within(problem, context).signs(weight)
+
+
+def _alive_in_turn(state: State, cuts: list[Plate]) -> Boolean:
+    """That the scalars and named coordinates can be chosen, and then each site whatever was chosen before it."""
+    first = sp.Mul(*(body for body, limits in cuts if not limits))
+    named = [entry for vector in state.vectors for entry in entries(first, vector)]
+    if any(not (a.indices[0] - b.indices[0]).is_Number for a in named for b in named if a.base == b.base):
+        return sp.false
+    conditions, sites = [_alive(state, Plate(first))], {}
+    for body, limits in (plate for plate in cuts if plate.limits):
+        sites[limits] = sites.get(limits, sp.S.One) * body
+    chosen = {entry.base for entry in named}
+    for limits, body in sites.items():
+        met = [entry for vector in state.vectors for entry in entries(body, vector)]
+        shifts = [entry.indices[0] - limits[0][0] for entry in met]
+        if len(limits) > 1 or not met or not all(s.is_Integer for s in shifts) or chosen & {e.base for e in met}:
+            return sp.false
+        chosen |= {entry.base for entry in met}
+        last = [entry for entry, shift in zip(met, shifts, strict=True) if shift == max(shifts)]
+        conditions.append(_alive(state, Plate(body, limits), last))
+    condition = sp.And(*conditions)
+    return sp.false if condition.has(*state.variables) or not _are_free(state, cuts) else condition
+
+
+def _alive_alike(state: State, cuts: list[Plate]) -> Boolean:
+    """That all cuts are passed with every site in one and the same state, or one and the same set of states."""
+    bodies = []
+    for plate in cuts:
+        met = [entry for vector in state.vectors for entry in entries(plate.body, vector)]
+        spread = {e.indices for e in met if state_count(coordinate_domain(state.domains[e.base])) is None}
+        bodies.append(plate.body.xreplace({entry: entry.base[1] for entry in met}))
+        if len(spread) > 1 or plate.indices & bodies[-1].free_symbols:
+            return sp.false
+    condition = _alive(state, Plate(sp.Mul(*bodies)))
+    return sp.false if condition.has(*state.variables) or not _are_free(state, cuts) else condition
+
+
+def _are_free(state: State, plates: list[Plate]) -> bool:
+    """Whether no plate holds a coordinate of a simplex or one-hot vector, which is tied to the others."""
+    tied = [vector for vector in state.vectors if not isinstance(state.domains[vector], Power)]
+    return not any(body.has(*tied) for body, _ in plates)
+
+
+def _alive(state: State, plate: Plate, chosen: Collection[sp.Indexed] = ()) -> Boolean:
+    """That a plate is not 0 almost everywhere: in the coordinates `chosen` alone, if there are any."""
     problem, context, names = _scalar(state, plate)
+    if chosen:
+        own = {names.name(entry): coordinate_domain(state.domains[entry.base]) for entry in chosen}
+        others = (axis.inside for axis in problem.axes if axis.variable not in own)
+        problem, context = region(own).weighted(problem.weight), context.assuming(sp.And(*others))
     vanishes, is_exact = vanishing(problem, context)
     return every(names.reveal(context.reduce(~vanishes)), plate.limits) if is_exact else sp.false
 
 
-def _validity(state: State, plate: Plate) -> tuple[Boolean, tuple[Step, ...]]:
+def _validity(state: State, plate: Plate) -> Boolean:
     """What must hold for one plate to be real and not negative."""
     problem, context, names = _scalar(state, plate)
     try:
-        requires, steps = validity(problem, context)
+        requires = validity(problem, context).requires
     except NotAWeight as refusal:
         raise NotAWeight(str(refusal), {names.reveal(s): value for s, value in refusal.point.items()}) from None
-    return every(names.reveal(requires), plate.limits), tuple(step.mapped(names.reveal) for step in steps)
+    return every(names.reveal(requires), plate.limits)
 
 
 def _opened(plate: Plate) -> Plate:

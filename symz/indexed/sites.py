@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symz.algebra import Context
+from symz.algebra import Context, nonzero
 from symz.algebra.standins import StandIns
 from symz.core.axes import region
 from symz.core.domains import Domain, Power, Simplex, as_set, coordinate_domain
@@ -61,8 +61,12 @@ def _by_sites(state: State, group: list[sp.IndexedBase]) -> State | None:
         proof = Proof.of_sum(proof, said(Step("pin", says, names={"x": [group[0][pin] for pin in site.pins]})))
     weight = site.rest * value * sp.Mul(*(site.at(site.body / solved.value, pin) for pin in site.pins))
     left = {vector[pin]: base for pin in site.pins for vector, base in bases.items()}
-    facts = ~proof.finite_if | sp.And(*(site.at(solved.proof.finite_if, pin) for pin in site.pins))
-    return state.after(group, weight, left, proof, premises=distinct(site.pins), facts=facts)
+    facts = [site.at(solved.proof.finite_if, pin) for pin in site.pins]
+    if state.is_positive(site.body):
+        facts += [nonzero(factor) for factor in sp.Mul.make_args(value) if isinstance(factor, sp.Product)]
+    return state.after(
+        group, weight, left, proof, premises=distinct(site.pins), facts=~proof.finite_if | sp.And(*facts)
+    )
 
 
 def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:

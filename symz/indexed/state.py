@@ -85,6 +85,10 @@ class State:
                     bounds.append(inside(symbol, domain.base))
         return self.context.assuming(sp.And(*bounds))
 
+    def is_positive(self, factor: sp.Expr) -> bool:
+        names = StandIns()
+        return self.around(factor, names).sign(names.hide(factor)) == 1
+
     def split(self, *vectors: sp.IndexedBase) -> tuple[list[Plate], sp.Expr]:
         """The plates that run over coordinates of `vectors`, and the product of all the others."""
         mine = [p for p in self.plates if any(e.has(*p.indices) for v in vectors for e in entries(p.body, v))]

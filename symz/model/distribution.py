@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -13,18 +14,16 @@ from sympy.logic.boolalg import Boolean
 from symz.core.axes import MOST_LISTED
 from symz.core.derivation import Derivation
 from symz.core.domains import OneHot, Scalar, Simplex, state_count, states
-from symz.core.errors import Divergent, TooLarge, Undecided
+from symz.core.errors import BadInput, Divergent, Remedy, TooLarge, Undecided
 from symz.core.factors import Table
 from symz.core.quantified import VectorTotal
+from symz.core.relabel import renamed
 from symz.core.spec import Spec, members, written_out
 from symz.core.steps import Step
-from symz.indexed.plates import summed
-from symz.indexed.premises import forwards
-from symz.indexed.state import every
-from symz.model import fixing
+from symz.model import fixing, full_conditionals, sums
 from symz.model.indexing import stays_indexed
 from symz.model.intake import indicator
-from symz.model.masses import Mass, Masses
+from symz.model.masses import Mass, Masses, masses_of
 from symz.model.result import Result
 from symz.model.translate import Translation, weight_of
 from symz.model.verdicts import Deferred, proper
@@ -59,13 +58,19 @@ def density(masses: Masses) -> Result:
 
 def marginal(masses: Masses, kept: tuple[sp.Basic, ...]) -> Result:
     spec, label = masses.spec, _label("p", kept, masses)
+    if any(getattr(name, "base", None) in kept for name in (*kept, *masses.given)):
+        raise BadInput("Name a vector or some of its coordinates, not both.")
+    if any(getattr(name, "base", None) in masses.given for name in kept):
+        return _given_the_rest(masses, label, kept)
     counts = [state_count(domain) if isinstance(domain, Scalar) else None for domain in map(spec.domain_of, kept)]
     hot = {name for key, domain in spec.domains.items() if isinstance(domain, OneHot) for name in members(key)}
     is_hot = any(name in hot or getattr(name, "base", None) in hot for name in kept)
     has_table = any(isinstance(each, Table) for each in spec.factors)
     if None not in counts and (is_hot or has_table or (len(kept) == 1 and (counts[0] or 0) <= MOST_LISTED)):
         if math.prod(filter(None, counts)) > _MOST_PIECES:
-            raise TooLarge(f"A marginal over more than {_MOST_PIECES} states is not written out; use marginals().")
+            raise TooLarge(
+                f"A marginal over more than {_MOST_PIECES} states is not written out.", remedy=Remedy.NUMBERS
+            )
         return _by_state(masses, label, kept)
     has_group = any(isinstance(key, tuple) for key in spec.domains)
     if set(kept) == set(spec.declared) - set(masses.given) and not has_group:
@@ -74,6 +79,20 @@ def marginal(masses: Masses, kept: tuple[sp.Basic, ...]) -> Result:
     if is_hot:
         raise Undecided("Keep one-hot coordinates apart from continuous variables: condition on one, or ask for each.")
     return _ratio(masses, label, masses.mass(kept=kept), kept)
+
+
+def _given_the_rest(masses: Masses, label: Formula, kept: tuple[sp.Basic, ...]) -> Result:
+    """The density of coordinates of a vector that is given: all its other coordinates are meant."""
+    spec, given, names = full_conditionals.apart(masses.spec, kept, masses.given)
+    found = marginal(masses_of(spec, given), tuple(names.get(name, name) for name in kept))
+    back = {symbol: entry for entry, symbol in names.items()}
+
+    def restored(maths: sp.Basic) -> sp.Basic:
+        return renamed(maths, back, settle=False)
+
+    steps = Deferred(lambda: (step.mapped(restored) for step in found.derivation))
+    over = {name: masses.spec.domain_of(name) for name in kept}
+    return replace(found, label=label, expr=restored(found.expr), derivation=Derivation(steps), over=over)
 
 
 def _by_state(masses: Masses, label: Formula, kept: tuple[sp.Basic, ...]) -> Result:
@@ -98,24 +117,22 @@ def expectation(masses: Masses, f: sp.Expr, label: Formula | None = None) -> Res
     label = label or Formula.of("E[%s]", r"\mathbb{E}\left[%s\right]", f)
     if not stays_indexed(masses.spec) or not f.has(sp.Sum):
         return _ratio(masses, label, masses.moment(f))
-    variables, parts, plain = (*masses.spec.variables, *masses.spec.declared), [], sp.S.Zero
-    for term in sp.Add.make_args(sp.expand_mul(f, deep=False)):
-        scale, total = term.as_independent(*variables, as_Add=False)
-        if not isinstance(total, sp.Sum) or len(total.limits) > 1:
-            plain += term
-            continue
-        one, limit = expectation(masses, total.function), tuple(total.limits[0])
-        condition = every(one.condition, [limit]) & forwards(total)
-        parts.append(Result(label, scale * summed(one.expr, limit, ()), condition, one.derivation))
-    parts.append(_ratio(masses, label, masses.moment(plain)))
-    says = "The mean of a sum is the sum of the means."
-    return _combined(masses, label, sp.Add(*(part.expr for part in parts)), parts, says)
+    exists = proper(masses.partition().verdict)
+    mean = sums.mean(masses, f)
+    condition = _existing(masses, label, exists, mean)
+    expr = masses.tidied(mean.value, condition)
+    last = Step("combine", "The mean of a sum is the sum of the means.", mean.value, expr)
+    verdict = masses.partition().verdict
+    steps = Deferred(lambda: _distinct([*verdict.derivation, *mean.steps, last]))
+    fails_if = verdict.infinite_if | mean.infinite_if
+    return Result(label, expr, condition, Derivation(steps), fails_if=fails_if, given=masses.support(masses.given))
 
 
 def variance(masses: Masses, f: sp.Expr) -> Result:
     label = Formula.of("Var[%s]", r"\operatorname{Var}\left[%s\right]", f)
     if stays_indexed(masses.spec) and any(total.has(*masses.spec.domains) for total in f.atoms(sp.Sum)):
-        return _variance_by_tilting(masses, f, label)
+        with suppress(Undecided, Divergent):
+            return _variance_by_tilting(masses, f, label)
     square, mean = expectation(masses, f**2), expectation(masses, f)
     says = "The variance is the mean of the square less the square of the mean."
     return _combined(masses, label, square.expr - mean.expr**2, [square, mean], says)
@@ -129,7 +146,7 @@ def _variance_by_tilting(masses: Masses, f: sp.Expr, label: Formula) -> Result:
     log_z = masses.logarithm(whole.value, condition)
     edges = (relation for relation in condition.atoms(sp.Rel) if relation.has(t))
     if whole.value.has(*NOT_SMOOTH) or not all(isinstance(edge, sp.Lt | sp.Gt) for edge in edges):
-        raise Undecided(f"No rule was found for {text(label)} with a symbolic size. Give the size with at=.")
+        raise Undecided(f"No rule was found for {text(label)} with a symbolic size.", remedy=Remedy.SIZES)
     part = Result(label, log_z.diff(t, 2).xreplace({t: 0}), condition.xreplace({t: 0}), whole.verdict.derivation)
     says = "The variance is the curvature of the logarithm of this total at 0."
     return _combined(masses, label, part.expr, [part], says)
@@ -153,9 +170,8 @@ def _is_listed_state(masses: Masses, name: sp.Basic, value: sp.Expr) -> bool:
     return 0 < (state_count(domain) or 0) <= MOST_LISTED and value in states(domain)
 
 
-def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...] = ()) -> Result:
-    whole = masses.partition()
-    exists = proper(whole.verdict)
+def _existing(masses: Masses, label: Formula, exists: Boolean, mass: Mass) -> Boolean:
+    """Where both Z and `mass` exist. Refuses, with the reason, if no such place is known."""
     condition = exists if mass.finite_if is sp.true else masses.reduced(exists & mass.finite_if)
     if condition is sp.false:
         reasons = Derivation(tuple(step for step in mass.steps if step.shows == "infinite"))
@@ -163,6 +179,12 @@ def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...
             why = " ".join(str(passage.says) for passage in reasons.passages())
             raise Divergent(f"{text(label)} does not exist: the total of its absolute value diverges. {why}".strip())
         raise Undecided(f"It was not decided whether {text(label)} exists.", Derivation(tuple(mass.steps)))
+    return condition
+
+
+def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...] = ()) -> Result:
+    whole = masses.partition()
+    condition = _existing(masses, label, proper(whole.verdict), mass)
     expr = masses.tidied(mass.value / whole.value, condition, kept=kept)
     quotient = sp.Mul(mass.value, 1 / whole.value, evaluate=False)
     before = None if set(quotient.args) == set(expr.args) else quotient

@@ -30,21 +30,26 @@ from symz.core.errors import BadInput
 from symz.core.exact import substituted
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.spec import Key, Spec, domain_parts, members, unknowns
+from symz.core.terms import atoms
 
 _PROPERTIES = ("integer", "positive", "negative", "nonnegative", "nonpositive", "nonzero", "even", "odd")
 _NAMED = (sp.Symbol, sp.IndexedBase, sp.MatrixSymbol, sp.Idx)
 
 
 def merged(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> Spec:
-    """A spec in which symbols of one name are one symbol, which carries the assumptions of all."""
+    """A spec in which symbols of one name are one symbol, which carries the assumptions of all.
+
+    An index of sums instead keeps only those that are true in each of them.
+    """
     parts = [*_formulas(factors), *(name for key, _ in declared for name in members(key))]
     parts += [part for domain in {domain for _, domain in declared} for part in domain_parts(domain)]
     twins: dict[Any, dict[sp.Basic, None]] = {}
     for symbol in named_in(parts):
         twins.setdefault(symbol if isinstance(symbol, sp.Dummy) else symbol.name, {})[symbol] = None
     swaps: dict[sp.Basic, sp.Basic] = {}
-    for group in twins.values():
-        chosen = _one_of(list(group))
+    indices = _indices(parts)
+    for name, group in twins.items():
+        chosen = _weakest(list(group)) if name in indices else _one_of(list(group))
         swaps |= {twin: chosen for twin in group if twin != chosen}
     if swaps:
         factors = tuple(factor_with(each, swaps, renaming=True) for each in factors)
@@ -59,20 +64,30 @@ def merged(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> S
 
 
 def unshadowed(expr: sp.Basic, taken: Collection[str]) -> Any:
-    """`expr` with a new name for each index of a sum or product whose name is `taken`, or in use around it."""
+    """`expr` with a new name for each index of a sum or product whose name is `taken`, or in use around it.
+
+    An index also loses assumptions that its range does not bear out, as a positive i that runs from 0 does.
+    """
     if not expr.has(sp.Sum, sp.Product):
         return expr
     if not isinstance(expr, sp.Sum | sp.Product):
         return expr.func(*(unshadowed(arg, taken) for arg in expr.args))
     *inner, (index, low, high) = expr.limits
     term = expr.func(expr.function, *inner) if inner else expr.function
-    if index.name in taken:
-        name, used = index.name, {*taken, *(symbol.name for symbol in named_in([expr]))}
-        while name in used:
-            name += "_"
-        fresh = sp.Symbol(name, **index.assumptions0)
+    name = index.name
+    if name in taken:
+        name = unused(name, {*taken, *(symbol.name for symbol in named_in([expr]))})
+    is_true = all(_is_true_from(low, fact) for fact in properties(index))
+    if name != index.name or not is_true:
+        fresh = sp.Symbol(name, **(index.assumptions0 if is_true else {"integer": True}))
         term, index = substituted(term, {index: fresh}), fresh
     return expr.func(unshadowed(term, {*taken, index.name}), (index, low, high))
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
 
 
 def free_names(parts: Iterable[sp.Basic]) -> set[str]:
@@ -100,8 +115,9 @@ def names_of(spec: Spec) -> dict[str, sp.Basic]:
 
 
 def in_names(expr: sp.Basic, names: dict[str, sp.Basic]) -> Any:
-    """`expr` with each symbol replaced by the model's own symbol of that name."""
-    twins = {s: names[s.name] for s in named_in([expr]) if s.name in names and not isinstance(s, sp.Dummy)}
+    """`expr` with each symbol, but for the indices of its sums, replaced by the model's own symbol of that name."""
+    shared = names.keys() - _indices([expr])
+    twins = {s: names[s.name] for s in named_in([expr]) if s.name in shared and not isinstance(s, sp.Dummy)}
     for symbol, own in twins.items():
         if isinstance(symbol, sp.IndexedBase) and not isinstance(own, sp.IndexedBase):
             raise BadInput(f"{symbol} is not a vector in this model.")
@@ -190,6 +206,32 @@ def _formulas(factors: Iterable[Factor]) -> Iterator[sp.Basic]:
 
 def _key_with(key: Key, swaps: dict[Any, Any]) -> Key:
     return tuple(substituted(name, swaps) for name in key) if isinstance(key, tuple) else substituted(key, swaps)
+
+
+def _indices(parts: list[sp.Basic]) -> set[str]:
+    """The names that stand only for indices of sums and products."""
+    totals = (total for part in parts for total in atoms(part, sp.Sum, sp.Product))
+    bound = {index.name for total in totals for index in total.variables if not isinstance(index, sp.Dummy)}
+    return bound - free_names(parts) if bound else bound
+
+
+def _is_true_from(low: sp.Expr, fact: str) -> bool:
+    """Whether an assumption holds of every integer from `low` on."""
+    return bool(
+        {
+            "integer": True,
+            "nonnegative": low.is_nonnegative,
+            "positive": low.is_positive,
+            "nonzero": low.is_positive,
+        }.get(fact)
+    )
+
+
+def _weakest(twins: list[sp.Basic]) -> sp.Basic:
+    if len(twins) == 1 or not all(twin.is_Symbol for twin in twins):
+        return _one_of(twins)
+    shared = set.intersection(*(set(properties(twin)) for twin in twins))
+    return next((t for t in twins if set(properties(t)) == shared), None) or sp.Symbol(twins[0].name, integer=True)
 
 
 def _one_of(twins: list[sp.Basic]) -> sp.Basic:

@@ -19,7 +19,7 @@ from symz.algebra import Context, nonnegative, positive
 from symz.algebra.standins import OPAQUE, StandIns
 from symz.core.axes import assumptions, inside, region
 from symz.core.domains import Domain, OneHot, Simplex, coordinate_domain, state_count, states
-from symz.core.errors import BadInput, NotAWeight, TooLarge, Undecided
+from symz.core.errors import BadInput, NotAWeight, Remedy, TooLarge, Undecided
 from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.logic import all_of
@@ -29,7 +29,7 @@ from symz.core.steps import Proof, Step
 from symz.indexed import State, collapse
 from symz.model import logarithm
 from symz.model.indexing import can_be_written_out, has_long_vector, stays_indexed
-from symz.model.names import domain_with
+from symz.model.names import domain_with, free_names, unshadowed
 from symz.model.symbols import Symbols
 from symz.notation import text
 
@@ -77,13 +77,16 @@ class Translation:
     @cached_property
     def is_positive(self) -> bool:
         """Whether the potential, before any vector was removed, is seen never to be 0."""
-        state, names = self._start, StandIns()
-        return all(state.around(body, names).sign(names.hide(body)) == 1 for body, _ in state.plates)
+        return all(self.start.is_positive(body) for body, _ in self.start.plates)
 
     def inward(self, expr: sp.Basic) -> Any:
         """A user's formula or condition in the problem's symbols."""
         expr = self._symbols.inward(expr if self.is_collapsed else written_out(expr))
         return self._hidden(expr).xreplace(self._region.coordinates)
+
+    def real(self, expr: sp.Basic) -> Any:
+        """A user's formula in the symbols of `start`, the model before any vector was removed."""
+        return self._symbols.inward(expr)
 
     def plain(self, expr: sp.Basic) -> Any:
         """An answer in the user's symbols, in symbols that the algebra can work on."""
@@ -102,11 +105,11 @@ class Translation:
 
     def log_weight(self) -> sp.Expr:
         """The logarithm of the potential where it is not 0, as a sum of terms in the user's symbols."""
-        return logarithm.log_weight(self._start, self.requires).xreplace(self._symbols.outer)
+        return logarithm.log_weight(self.start, self.requires).xreplace(self._symbols.outer)
 
     def support(self) -> sp.Expr:
         """The indicator of where the potential is not 0, in the user's symbols."""
-        return logarithm.support(self._start, self.requires).xreplace(self._symbols.outer)
+        return logarithm.support(self.start, self.requires).xreplace(self._symbols.outer)
 
     def spelled_out(self, condition: Boolean) -> Boolean:
         """`condition` with the consequences that the facts about its sums would hide."""
@@ -133,13 +136,15 @@ class Translation:
             with self.naming_points():
                 state = collapse(start)
         if state is None and not can_be_written_out(spec, mentioned):
-            advice = "Give them values with at=."
-            raise Undecided(f"No rule was found for this model with a symbolic size or index. {advice}")
+            raise Undecided("No rule was found for this model with a symbolic size or index.", remedy=Remedy.SIZES)
         return state
 
     def _begun(self, spec: Spec, asked: sp.Basic, held: tuple[sp.Basic, ...]) -> State:
         """Choose the real symbols, and write the model in them. A held coordinate of a vector counts as asked for."""
         weight = weight_of(spec)
+        if weight.has(sp.Sum, sp.Product) and (positions := free_names([asked, *held]) - set(map(str, spec.declared))):
+            # A position such as j, once put into a site, must not be captured by a sum over j within it.
+            weight = unshadowed(weight, positions)
         self._symbols = Symbols(spec, sp.Tuple(weight, asked, *held))
         inward, domains = self._symbols.inward, {}
         for key, domain in spec.domains.items():
@@ -148,8 +153,8 @@ class Translation:
         self._held = [inward(name) for name in held]
         given = {name: domains.pop(name) for name in self._held if name in domains}
         pins = (name for name in self._held if name not in given)
-        self._start = State(inward(weight), domains, sp.Tuple(inward(asked), *pins), given)
-        return self._start
+        self.start = State(inward(weight), domains, sp.Tuple(inward(asked), *pins), given)
+        return self.start
 
     def _apart_from_held(self) -> tuple[dict[Any, Domain], Boolean, sp.Expr]:
         """The domains to be totalled over, the bounds on the held variables, and the cut, all in plain symbols."""
@@ -176,7 +181,7 @@ class Translation:
         return own, all_of(*bounds), cut
 
     def _pins_in_range(self) -> Boolean:
-        sizes = {v: self._start.size(v) for v in self._start.vectors}
+        sizes = {v: self.start.size(v) for v in self.start.vectors}
         pins = (name for name in self._scalars if isinstance(name, sp.Indexed) and name.base in sizes)
         return all_of(*(nonnegative(p.indices[0] - 1) & nonnegative(sizes[p.base] - p.indices[0]) for p in pins))
 
@@ -189,8 +194,8 @@ class Translation:
         for symbol in sorted(hidden.free_symbols & self._names.terms.keys(), key=str):
             term = self._names.terms[symbol]
             if term not in self._scalars and (variable := next(self._variables_in(term), None)) is not None:
-                advice = "Give sizes and data with at=."
-                raise Undecided(f"No rule was found for how {text(term)} depends on {variable}. {advice}")
+                cause = f"No rule was found for how {text(term)} depends on {variable}."
+                raise Undecided(cause, remedy=(Remedy.SIZES, Remedy.VALUES))
         return hidden
 
     def _picked(self, entry: sp.Indexed) -> sp.Expr:

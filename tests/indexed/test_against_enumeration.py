@@ -131,8 +131,8 @@ def test_least_number_of_observations_for_an_improper_prior(power, least):
 def test_gaussian_with_a_matrix_symbol():
     Q, x = sp.MatrixSymbol("Q", n, n), sp.MatrixSymbol("x", n, 1)
     z = symz.Model(exp(-(x.T * Q * x)[0, 0] / 2), {x: symz.Reals**n}).partition()
-    assert z.expr == (2 * sp.pi) ** (n / 2) / sp.sqrt(sp.Determinant(Q))
-    assert float(z.evaluate({n: 2, Q: [[2, 1], [1, 3]]})) == pytest.approx(2 * math.pi / math.sqrt(5))
+    for rows in ([[2, 1], [1, 3]], [[2, 7], [-5, 3]]):
+        assert float(z.evaluate({n: 2, Q: rows})) == pytest.approx(2 * math.pi / math.sqrt(5))
     with pytest.raises(symz.Divergent):
         z.evaluate({n: 2, Q: [[1, 2], [2, 1]]})
 
