@@ -33,7 +33,12 @@ import sympy as sp
 
 T = TypeVar("T")
 
-DEFAULT_SECONDS = 5.0
+
+class Default(float):
+    """A timeout that nobody asked for. It binds searches, but not work on arrays, whose cost is judged beforehand."""
+
+
+DEFAULT_SECONDS = Default(5)
 # A step takes 20 to 50 microseconds, so that on an idle machine the steps run out before the time does.
 STEPS_PER_SECOND = 20_000
 # Past the deadline, attempts are given up from the innermost outward within this time, and hand in what they have.

@@ -15,6 +15,7 @@ from symz.algebra.cells import Cell, as_condition, as_formula, guesses, refine, 
 from symz.algebra.formula import Atom, Formula, Join, compare, formula, is_linear, join
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.minimal import minimal, solved_equalities
+from symz.algebra.points import at_point
 from symz.algebra.relations import relation
 from symz.algebra.signs import ANY, EACH, NEG, POS, ZERO, composed_signs, evident_signs, members
 from symz.core.logic import all_of, any_of
@@ -101,7 +102,7 @@ class Context:
                 allowed = all(
                     evident_signs(v) & evident_signs(s) and (v.q == 1 or not s.is_integer) for s, v in point.items()
                 )
-                if allowed and all(not evident_signs(expr.xreplace(point)) & ~mask for expr, mask in cell.items()):
+                if allowed and all(not evident_signs(at_point(expr, point)) & ~mask for expr, mask in cell.items()):
                     yield point
 
     def __repr__(self) -> str:

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, zero
-from symz.algebra.budget import DEFAULT_SECONDS, timed
+from symz.algebra.budget import DEFAULT_SECONDS, Default, timed
 from symz.algebra.formula import multiplied_out
 from symz.algebra.signs import POS, evident_signs
 from symz.core.derivation import Derivation
@@ -42,7 +42,7 @@ class ListedMasses(Masses):
         self.translation = Translation(Spec((), {}))
 
     def timed(self, work: Callable[[], T], timeout: float | None) -> T:
-        return work()
+        return work() if isinstance(timeout, Default) else super().timed(work, timeout)
 
     def verdict(self) -> Verdict:
         if self._verdict is None:
