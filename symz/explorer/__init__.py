@@ -1,7 +1,8 @@
 """The explorer: a local page on which a model is typed, solved and moved.
 
-`questions` does the symbolic work, in the processes of `workers`, and leaves a `Stage`. `drawing` turns a stage and
-the sliders' values into numbers. `server` joins these to the page in static/, which computes nothing itself.
+Every answer comes from `render.answers`. `questions` asks for it, in the processes of `workers`, and leaves a `Stage`.
+`drawing` turns a stage and the sliders' values into numbers. `server` joins these to the page in static/, which
+computes nothing itself.
 """
 
 from symz.core.errors import SymzError

@@ -1,10 +1,13 @@
-"""The numbers behind one position of the sliders. Formulas were compiled once; nothing here is symbolic."""
+"""The numbers behind one position of the sliders.
+
+`drawing` only evaluates formulas that were found for all values. What those leave open, `afresh` asks in a worker, as
+the command line does with --at.
+"""
 
 from __future__ import annotations
 
 import math
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -12,19 +15,28 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.algebra.budget import timed
-from symz.core.errors import SymzError
-from symz.explorer import savings
+from symz.core.errors import BadInput, SymzError
+from symz.core.estimate import Estimate
 from symz.explorer.stage import Stage
+from symz.model.model import Model
+from symz.model.result import Result
 from symz.notation import Formula, Prose
-from symz.render import figures, frames, markup, sections
-from symz.render.answers import is_closed
+from symz.render import answers, figures, frames, markup, sections
 from symz.render.figures import Figure, holds
 from symz.render.frames import Span
+from symz.render.regions import OPEN
+from symz.render.scene import Scene, scene_of
+from symz.render.wording import PAGE
 
 _TRACK, _MAP = 241, 241
-_DIGITS, _SECONDS = 5, 3
-_Z = sp.Symbol("Z")
+_DIGITS, _SECONDS = 5, 6
+_TONES = ("exists", "diverges", "undecided", "zero")
+_STATUS = {
+    "exists": "{0} exists here.",
+    "diverges": "{0} diverges here.",
+    "undecided": "Not decided here.",
+    "zero": "There is no distribution here.",
+}
 
 
 @dataclass(frozen=True)
@@ -36,66 +48,116 @@ class Position:
     frames: list[list[Span]]
 
 
+@dataclass(frozen=True)
+class Point:
+    """A model with values for all its parameters. If it `is_open`, not even the verdict is known there."""
+
+    model: Model
+    values: dict[str, Fraction]
+    is_open: bool
+
+
+def point_of(stage: Stage, position: Position) -> Point:
+    values = {name: position.values[name] for name in map(str, stage.model.parameters)}
+    return Point(stage.model, values, stage.regions.at(values) == OPEN)
+
+
 def drawing(stage: Stage, position: Position) -> dict[str, Any]:
-    scene, values = stage.scene, position.values
-    tone, status, why = _status(stage, values)
-    panels: list[Any] = scene.densities if tone == "exists" and scene.densities else scene.weights
-    lasts = [*position.frames, *[[]] * len(panels)]
-    drawn = []
-    for panel, last in zip(panels, lasts, strict=False) if tone != "zero" else ():
-        # A frame is the spans of the axes, then of the heights.
-        with suppress(SymzError):
-            drawn.append(_figure(panel.figure(values, last[:-1]), last[-1:], panel, len(panels) == 1))
-    drawn += [savings.saving(stage.counts, values)] if stage.counts else []
-    grids = {name: np.linspace(*span, _TRACK).round(12) for name, span in position.ranges.items()}
-    tracks = {name: _codes(figures.regions(scene.verdict, {**values, name: grid})) for name, grid in grids.items()}
+    values = position.values
+    tone = _TONES[stage.regions.at(values)]
+    why = (
+        next((reason for when, reason in stage.reasons if holds(when, values)), "")
+        if tone in ("diverges", "zero")
+        else ""
+    )
+    drawn, notes = _figures(stage.scene, tone, values, position.frames)
+    total = _closed_total(stage.z, point_of(stage, position)) if tone == "exists" else ""
+    grids = {name: _grid(stage, name, span, _TRACK) for name, span in position.ranges.items()}
     spans = tuple(position.ranges[name] for name in stage.mapped)
     others = tuple(item for item in values.items() if item[0] not in stage.mapped)
-    is_quick = tone != "exists" or scene.z is None or is_closed(scene.z)
-    return {
-        "total": total(stage, position) if is_quick else None,
-        "tone": tone,
-        "status": status,
-        "why": why,
-        "figures": drawn,
-        "tracks": tracks,
+    return _status(tone, why + notes) | {
+        "total": total or "",
+        "pending": total is None or (tone == "undecided" and bool(stage.model.parameters)),
+        "figures": drawn + ([stage.saving.figure(values)] if stage.saving else []),
+        "tracks": {name: _codes(stage.regions.on_grid({**values, name: grid})) for name, grid in grids.items()},
         "map": _map(stage, spans, others) if spans else None,
     }
 
 
-def _status(stage: Stage, values: figures.Values) -> tuple[str, str, str]:
-    """The outcome at these values, a line that states it, and the reason."""
-    verdict, z = stage.scene.verdict, markup.mathml(_Z)
-    if not holds(needs := stage.allowed & verdict.requires, values):
-        return "zero", "<b>There is no distribution here.</b>", markup.prose(Prose.of("The model needs {0}.", needs))
-    if holds(verdict.zero_if, values):
-        return "zero", "<b>There is no distribution here.</b>", markup.prose(Prose.of("Here {0}.", sp.Eq(_Z, 0)))
-    if holds(verdict.infinite_if, values):
-        reason = next((reason for when, reason in stage.reasons if holds(when, values)), "")
-        return "diverges", f"<b>{z} diverges here.</b>", reason
-    if not holds(verdict.finite_if, values):
-        return "undecided", "<b>Not decided here.</b>", ""
-    return "exists", f"<b>{z} exists here.</b>", ""
+def afresh(point: Point) -> dict[str, Any]:
+    """The parts of a drawing that the answer at this one point replaces."""
+    question = answers.Question(point.model, point.values, timeout=_SECONDS, digits=_DIGITS, wording=PAGE)
+    try:
+        answer = answers.check(question)
+    except SymzError as refusal:
+        why = _words([PAGE.refusal(refusal)])
+        if isinstance(refusal, BadInput):
+            return _status("zero", why) | {"figures": []}
+        return {"why": why}
+    found: dict[str, Any] = {"why": _words(answer.failures)} if answer.refusals else {}
+    if answer.log_z is not None:
+        found["total"] = _total(answer.log_z.exp())
+    for each in answer.findings if answer.log_z is None else ():
+        found["total"] = _total(each.value) if each.value else ""
+    if point.is_open:
+        tone = answer.verdict.outcome
+        drawn, notes = _figures(scene_of(question), tone, {}, [])
+        reasons = PAGE.verdict(answer.verdict).reasons if tone != "exists" else []
+        why = markup.prose(Prose.joined(reasons)) + found.get("why", "") + notes
+        found |= _status(tone, why) | {"figures": drawn}
+    return found
 
 
-def total(stage: Stage, position: Position) -> dict[str, Any]:
-    """Z at a position where it exists. Without a closed form, the page asks for it once the sliders rest."""
-    z, found = stage.scene.z, None
-    if z is not None and _status(stage, position.values)[0] == "exists":
-        with suppress(SymzError):
-            found = timed(lambda: figures.estimate(z, position.values, _DIGITS), _SECONDS)
-    if found is None or not found.digits:
-        return {"html": ""}
-    template = "Z = %s" if z is not None and z.is_Integer and z < 10**_DIGITS else r"Z \approx %s"
-    return {"html": markup.mathml(Formula.of("%s", template, sections.number(found.shown.removesuffix(".0"))))}
+def _status(tone: str, why: str) -> dict[str, Any]:
+    return {"tone": tone, "status": f"<b>{markup.prose(Prose.of(_STATUS[tone], sp.Symbol('Z')))}</b>", "why": why}
+
+
+def _words(sentences: list[str]) -> str:
+    return markup.prose(Prose(tuple(f" {each}" for each in dict.fromkeys(sentences) if each)))
+
+
+def _figures(scene: Scene, tone: str, values: figures.Values, lasts: list[list[Span]]) -> tuple[list[Any], str]:
+    """The figures, and words on those that are missing."""
+    if tone == "zero":
+        return [], ""
+    panels: list[Any] = scene.densities if tone == "exists" and scene.densities else scene.weights
+    drawn, notes = [], [scene.note]
+    for panel, last in zip(panels, [*lasts, *[[]] * len(panels)], strict=False):
+        try:
+            # A frame is the spans of the axes, then of the heights.
+            drawn.append(_figure(panel.figure(values, last[:-1]), last[-1:], panel, len(panels) == 1))
+        except SymzError as refusal:
+            notes.append(PAGE.refusal(refusal))
+    return drawn, _words(notes)
+
+
+def _closed_total(z: Result | None, point: Point) -> str | None:
+    """None where Z takes more than putting numbers into a formula."""
+    if z is None or not answers.is_closed(z.expr):
+        return None
+    try:
+        return _total(z.evaluate(point.values, _DIGITS, timeout=1), z.expr.is_Integer and z.expr < 10**_DIGITS)
+    except SymzError:
+        return None
+
+
+def _total(z: Estimate, is_exact: bool = False) -> str:
+    number = sections.number(z.shown.removesuffix(".0"))
+    return markup.mathml(Formula.of("%s", "Z = %s" if is_exact else r"Z \approx %s", number)) if z.digits else ""
+
+
+def _grid(stage: Stage, name: str, span: Span, size: int) -> np.ndarray:
+    """Evenly spaced values as they would be typed, so that 0 is 0; whole ones for a whole parameter."""
+    is_whole = any(slider["name"] == name and slider["step"] == 1 for slider in stage.sliders)
+    return np.linspace(*span, size).round(0 if is_whole else 12 - math.floor(math.log10(span[1] - span[0])))
 
 
 @lru_cache(maxsize=8)
 def _map(stage: Stage, spans: tuple[Span, ...], others: tuple[tuple[str, Fraction], ...]) -> dict[str, Any]:
     """The map does not change as its own two sliders move."""
-    across, up = (np.linspace(*span, _MAP).round(12) for span in spans)
+    across, up = (_grid(stage, name, span, _MAP) for name, span in zip(stage.mapped, spans, strict=True))
     grid = dict(zip(stage.mapped, (across[None, :], up[:, None]), strict=True))
-    found = figures.regions(stage.scene.verdict, {**dict(others), **grid})
+    found = stage.regions.on_grid({**dict(others), **grid})
     return {"names": stage.mapped, "rows": [*map(_codes, found)], "ticks": [frames.ticks(*span) for span in spans]}
 
 
@@ -112,6 +174,9 @@ def _figure(figure: Figure, last: list[Span], panel: Any, is_alone: bool) -> dic
         # Room to grow, so that a moving peak does not move the axis at once.
         top = min(1.4 * top, 1.0) if figure.kind == "bars" else 1.4 * top
     is_map, is_bars = figure.kind == "map", figure.kind == "bars"
+    if figure.kind == "curve":
+        # A value that was not found is no 0.
+        figure = replace(figure, x=figure.x[~np.isnan(figure.y)], y=figure.y[~np.isnan(figure.y)])
     heights = np.nan_to_num(figure.y / (figures.ceiling(figure) if is_map else top)).clip(0, 1 if is_map else 2)
     upward: Span = figure.spans[1] if is_map else (0, top)
     names = [(x, markup.mathml(name)) for x, name in zip(figure.x.tolist(), figure.names, strict=False)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -27,6 +27,7 @@ _SCALARS = ["R", "(0, oo)", "[0, 1]", "Z", "0..oo", "{0, 1}", "{-1, 1}"]
 _VECTORS = ["R^%s", "(0, oo)^%s", "[0, 1]^%s", "{0, 1}^%s", "{-1, 1}^%s", "onehot(%s)", "simplex(%s)"]
 _MOST_NODES, _USUAL_SIZE = 40, 3
 MOST_SIZE = 12
+_FEW, _SECONDS_FOR_MANY = 6, 30
 # The page fills in `at` from its sliders.
 _SCRIPT = """import symz
 
@@ -81,12 +82,14 @@ def _solved(asked: Asked, model: Model) -> Iterator[Any]:
     listed = [{"name": size.name, "html": markup.mathml(size), "value": value} for size, value in sizes.items()]
     yield {"part": "sizes", "sizes": listed, "most": MOST_SIZE}
     try:
-        instance = model.at(sizes) if sizes else model
-        yield {"part": "graph", **_graph(instance)}
+        instance = answers.check(replace(question, at=sizes)) if sizes else checked
+        yield {"part": "graph", **_graph(instance.question.settled)}
         yield stage_of(instance)
     except SymzError as refusal:
         yield {"part": "stage", "failure": PAGE.refusal(refusal)}
-    yield _shown("marginals", sections.findings(answers.marginals(question)))
+    is_many = len(model.variables) > _FEW and bool(model.parameters)
+    marginals = answers.marginals(replace(question, timeout=_SECONDS_FOR_MANY) if is_many else question)
+    yield _shown("marginals", sections.findings(marginals))
 
 
 def _shown(part: str, report: list[Section]) -> dict[str, Any]:

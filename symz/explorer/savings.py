@@ -19,7 +19,36 @@ _K = sp.Symbol("k")
 _MOST_VARIABLES, _MOST_STATES = 20, 200
 
 
-def counts(model: Directed) -> list[Counts]:
+class Saving:
+    """A model whose variables all have k states is one of a family, which two sliders run through."""
+
+    def __init__(self, model: Directed) -> None:
+        sizes = {state_count(model.spec.domain_of(variable)) or 1 for variable in model.variables}
+        self.variables, self.own = len(model.variables), model.parameter_counts()
+        self.states = min(sizes) if len(sizes) == 1 and min(sizes) > 1 else None
+        self.family = _family(model) if self.states else []
+
+    def sliders(self) -> list[dict[str, Any]]:
+        if self.states is None:
+            return []
+        settings = {
+            STATES: (self.states, [2, max(_MOST_STATES, self.states)]),
+            VARIABLES: (self.variables, [1, len(self.family)]),
+        }
+        return [
+            {"name": name, "html": name, "value": str(value), "range": span, "limits": span, "step": 1, "aside": True}
+            for name, (value, span) in settings.items()
+        ]
+
+    def figure(self, values: Any) -> dict[str, Any]:
+        if self.states is None:
+            return _bars(self.own, f"Free numbers for these {self.variables} variables")
+        n, k = int(values[VARIABLES]), sp.Integer(int(values[STATES]))
+        counts = [count.xreplace({_K: k}) for count in self.family[n - 1]]
+        return _bars(counts, f"Free numbers for {n} variables of {k} states")
+
+
+def _family(model: Directed) -> list[Counts]:
     """The counts in k for the first 1, 2, ... variables. Further ones reach as far back as the last one does."""
     order = list(nx.lexicographical_topological_sort(model.graph(), key=model.variables.index))
     lags = [[k - order.index(parent) for parent in model.parents(child)] for k, child in enumerate(order)]
@@ -31,30 +60,20 @@ def counts(model: Directed) -> list[Counts]:
     return [Directed.of(part).parameter_counts(_K) for part in parts]
 
 
-def sliders(model: Directed) -> list[dict[str, Any]]:
-    states = max(state_count(domain) or 2 for domain in model.spec.domains.values())
-    settings = {STATES: (states, [2, _MOST_STATES]), VARIABLES: (len(model.variables), [1, _MOST_VARIABLES])}
-    return [
-        {"name": name, "html": name, "value": str(value), "range": span, "step": 1, "aside": True}
-        for name, (value, span) in settings.items()
-    ]
-
-
-def saving(table: list[Counts], values: Any) -> dict[str, Any]:
+def _bars(counts: Any, label: str) -> dict[str, Any]:
     """Two bars, on a scale of powers of ten."""
-    n, k = int(min(max(values[VARIABLES], 1), len(table))), sp.Integer(max(values[STATES], 2))
-    found = [int(count.xreplace({_K: k})) for count in table[n - 1]]
-    top = 1.2 * max(math.log10(found[1]), 3)
+    found = [*map(int, counts)]
+    top = 1.2 * max(math.log10(found[1] or 1), 3)
     powers = [(power, f"10<sup>{power:g}</sup>") for power, _ in frames.ticks(0, top, whole=True)]
     return {
         "kind": "bars",
         "density": True,
         "wide": True,
-        "label": f"Free numbers for {n} variables of {k} states",
+        "label": label,
         "axes": [],
         "frame": [(-0.5, 1.5), (0, top)],
         "x": [0, 1],
-        "heights": [math.log10(count) / top for count in found],
+        "heights": [math.log10(count or 1) / top for count in found],
         "readings": [f"{count:,}" if count < 10**15 else f"{Decimal(count):.3e}" for count in found],
         "ticks": [[(0, "conditional tables"), (1, "one full table")], powers],
         "faults": [],

@@ -14,7 +14,6 @@ import webbrowser
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +31,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from symz.core.errors import BadInput
 from symz.explorer import gallery
-from symz.explorer.drawing import Position, drawing, total
+from symz.explorer.drawing import Point, Position, drawing, point_of
 from symz.explorer.questions import MOST_SIZE, Asked
 from symz.explorer.stage import Stage
 from symz.explorer.workers import WorkerLost, Workers
@@ -40,7 +39,7 @@ from symz.render import markup
 
 _LOOPBACK = "127.0.0.1"
 _MOST_BYTES, _MOST_STAGES = 2**21, 64
-_DECIMAL = re.compile(r"-?(\d{1,15}(\.\d{0,20})?|\.\d{1,20})([eE][+-]?\d{1,2})?", re.ASCII)
+_NUMBER = re.compile(r"-?(\d{1,30}/\d{1,30}|(\d{1,30}(\.\d{0,30})?|\.\d{1,30})(e[+-]?\d{1,3})?)", re.ASCII)
 _SAFEGUARDS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -79,7 +78,7 @@ class Explorer:
     async def ask(self, request: Request) -> Response:
         return StreamingResponse(self._lines(await _read(request, _asked)), media_type="application/x-ndjson")
 
-    async def _lines(self, asked: Asked) -> AsyncIterator[str]:
+    async def _lines(self, asked: Asked | Point) -> AsyncIterator[str]:
         try:
             async with aclosing(self.workers.answers(asked)) as parts:
                 async for data in parts:
@@ -94,11 +93,17 @@ class Explorer:
             del self.stages[next(iter(self.stages))]
         return {"part": "stage", "key": key, "sliders": stage.sliders}
 
-    async def at_position(self, work: Callable[[Stage, Position], Any], request: Request) -> Response:
+    async def draw(self, request: Request) -> Response:
+        return JSONResponse(await run_in_threadpool(drawing, *await self._placed(request)))
+
+    async def settle(self, request: Request) -> Response:
+        point = await run_in_threadpool(point_of, *await self._placed(request))
+        return StreamingResponse(self._lines(point), media_type="application/x-ndjson")
+
+    async def _placed(self, request: Request) -> tuple[Stage, Position]:
         if (stage := self.stages.get(request.path_params["key"])) is None:
             raise HTTPException(410, "Ask the question again.")
-        position = await _read(request, lambda body: _position(body, stage))
-        return JSONResponse(await run_in_threadpool(work, stage, position))
+        return stage, await _read(request, lambda body: _position(body, stage))
 
 
 async def _read(request: Request, shaped: Callable[[Any], Any]) -> Any:
@@ -127,8 +132,11 @@ def _position(body: Any, stage: Stage) -> Position:
         return low, high
 
     def value(slider: dict[str, Any]) -> Fraction:
-        number = Fraction(_DECIMAL.fullmatch(body["values"][slider["name"]])[0])  # type: ignore[index]
-        return Fraction(round(number)) if slider["step"] == 1 else number
+        number = Fraction(_NUMBER.fullmatch(body["values"][slider["name"]])[0])  # type: ignore[index]
+        low, high = slider.get("limits", (-1e301, 1e301))
+        if not low <= number <= high or (slider["step"] == 1 and number.denominator != 1):
+            raise ValueError(number)
+        return number
 
     return Position(
         {slider["name"]: value(slider) for slider in stage.sliders},
@@ -151,8 +159,8 @@ def application(port: int, when_ready: Callable[[], object] = lambda: None) -> S
 
     routes = [
         Route("/ask", explorer.ask, methods=["POST"]),
-        Route("/draw/{key}", partial(explorer.at_position, drawing), methods=["POST"]),
-        Route("/total/{key}", partial(explorer.at_position, total), methods=["POST"]),
+        Route("/draw/{key}", explorer.draw, methods=["POST"]),
+        Route("/settle/{key}", explorer.settle, methods=["POST"]),
         Route("/lessons", lambda _: JSONResponse(gallery.lessons())),
         Route("/page.css", lambda _: FileResponse(markup.STYLE)),
         Route("/maths.ttf", lambda _: FileResponse(markup.maths_font())),

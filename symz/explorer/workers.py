@@ -113,13 +113,15 @@ async def _end(worker: Process) -> None:
 
 
 def _work() -> None:
+    from symz.explorer.drawing import Point, afresh
     from symz.explorer.questions import WARM_UP, answer
 
     output, sys.stdout = sys.stdout.buffer, sys.stderr
     list(answer(WARM_UP))
     with suppress(EOFError, BrokenPipeError):
         while True:
-            for part in answer(pickle.load(sys.stdin.buffer)):
+            asked = pickle.load(sys.stdin.buffer)
+            for part in [afresh(asked)] if isinstance(asked, Point) else answer(asked):
                 data = pickle.dumps(part)
                 output.write(len(data).to_bytes(_HEADER) + data)
                 output.flush()

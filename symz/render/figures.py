@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -12,11 +13,10 @@ import numpy as np
 import sympy as sp
 
 from symz.core.domains import Scalar, States, state_count, states
-from symz.core.estimate import Estimate
-from symz.core.verdict import Verdict
+from symz.core.errors import Undecided
 from symz.model.model import Model
-from symz.notation import Formula
-from symz.numerics import evaluate, evaluate_grid
+from symz.notation import Formula, text
+from symz.numerics import evaluate_grid
 from symz.numerics.arithmetic import Point
 from symz.numerics.fields import DOUBLE
 from symz.numerics.program import compiled
@@ -26,7 +26,6 @@ from symz.render.frames import Span
 
 Values = Mapping[str, Any]
 
-EXISTS, DIVERGES, OPEN, NO_DISTRIBUTION = range(4)
 _MOST_BARS, _MOST_SWITCHES, _MOST_NAMED = 120, 24, 12
 _EVERYWHERE = (-math.inf, math.inf)
 
@@ -53,8 +52,8 @@ class Figure:
 class Panel:
     """A density, or a bare weight, of one or two variables.
 
-    `expr` is divided by `total`, which is kept apart since it may be an integral. Each fault is a condition and the
-    point that it blames.
+    `expr` is divided by `total`, which is kept apart since it may be an integral. The formula is known under
+    `condition`. Each fault is a condition and the point that it blames.
     """
 
     label: Any
@@ -63,9 +62,12 @@ class Panel:
     is_density: bool = True
     faults: Sequence[tuple[sp.Basic, sp.Expr]] = ()
     total: sp.Expr = sp.S.One
+    condition: sp.Basic = sp.true
 
     def figure(self, values: Values, last: Sequence[Span] = ()) -> Figure:
         """`last` are the spans of the figure before, which are kept if they still serve."""
+        if not holds(self.condition, values):
+            raise Undecided(f"{text(self.label)} is known only for {text(self.condition)}.")
         faults = sorted({_number(point, values) for when, point in self.faults if holds(when, values)})
         domains = list(self.over.values())
         is_whole = not isinstance(domains[0], sp.Interval | sp.Union)
@@ -92,6 +94,8 @@ class Panel:
         scale = peak if (kind == "map" or not self.is_density) and 200 < abs(peak) < np.inf else 0
         with np.errstate(over="ignore"):
             y = np.exp(logs - scale - numbers(self.total, values, log=True))
+        if self.is_density and np.isnan(y).all():
+            raise Undecided(f"No values of {text(self.label)} were found.")
         return Figure(kind, self.label, tuple(self.over), x, y, spans, names, faults, self.is_density)
 
     def _logs(self, values: Values, *grids: np.ndarray, is_rough: bool = False) -> np.ndarray:
@@ -119,6 +123,10 @@ class Switches:
         found, variables = _marginals(self.model, values), self.model.variables[:_MOST_SWITCHES]
         upper = state_names(self.model.spec, variables[0])[1]
         label = Formula.of("probability of being %s", r"\text{probability of being } %s", upper)
+        if len(variables) < (count := len(self.model.variables)):
+            label = Formula.of(
+                "%s (the first %s of %s)", r"%s \text{ (the first } %s \text{ of } %s)", label, len(variables), count
+            )
         x, y = np.arange(len(variables)), np.array([found[variable][1] for variable in variables])
         return Figure("bars", label, (), x, y, [(-0.5, len(x) - 0.5)], variables)
 
@@ -153,7 +161,10 @@ def ceiling(figure: Figure) -> float:
 
 @lru_cache(maxsize=1024)
 def _by_name(expr: sp.Basic) -> tuple[Any, dict[str, sp.Symbol]]:
+    """`expr` with one plain symbol for each name."""
     expr = expr.xreplace({entry: sp.Symbol(str(entry), real=True) for entry in expr.atoms(sp.Indexed)})
+    names = Counter(symbol.name for symbol in expr.free_symbols)
+    expr = expr.xreplace({s: sp.Symbol(s.name, real=True) for s in expr.free_symbols if names[s.name] > 1})
     return expr, {symbol.name: symbol for symbol in expr.free_symbols}
 
 
@@ -176,12 +187,6 @@ def rough_logs(expr: sp.Expr, values: Values) -> np.ndarray:
     return logs.reshape(inputs[0].shape if inputs and logs.size == inputs[0].size else ())
 
 
-def estimate(expr: sp.Expr, values: Values, digits: int) -> Estimate:
-    """`expr` at exact values, with the digits that were reached."""
-    expr, symbols = _by_name(expr)
-    return evaluate(expr, {symbol: sp.Rational(values[name]) for name, symbol in symbols.items()}, digits)
-
-
 def holds(condition: sp.Basic, values: Values) -> bool:
     """Whether `condition` is true at exact values, so that a boundary falls on the right side."""
     condition, symbols = _by_name(condition)
@@ -190,22 +195,6 @@ def holds(condition: sp.Basic, values: Values) -> bool:
     except TypeError:
         # A comparison with something undefined, such as 1/c at c = 0.
         return False
-
-
-@lru_cache(maxsize=256)
-def _regions(finite_if: sp.Basic, open_if: sp.Basic, zero_if: sp.Basic, requires: sp.Basic) -> sp.Expr:
-    cases = [(NO_DISTRIBUTION, zero_if), (EXISTS, finite_if), (OPEN, open_if), (DIVERGES, requires)]
-    return sp.Piecewise(*cases, (NO_DISTRIBUTION, True))
-
-
-def regions(verdict: Verdict, values: Values) -> np.ndarray:
-    """EXISTS, DIVERGES, OPEN or NO_DISTRIBUTION at each point of a grid of parameter values."""
-    found = numbers(_regions(verdict.finite_if, verdict.open_if, verdict.zero_if, verdict.requires), values)
-    shape = np.broadcast_shapes(*map(np.shape, values.values()))
-    # A point that is too near a boundary for floats to place comes back as nan.
-    return np.broadcast_to(
-        np.nan_to_num(found, nan=DIVERGES if verdict.open_if == sp.false else OPEN).astype(int), shape
-    )
 
 
 def _ends(domain: Any, values: Values) -> Span:

@@ -14,6 +14,7 @@ from symz.model.model import Model
 from symz.model.names import names_of
 from symz.notation import latex, text
 from symz.render import figures, network, scene
+from symz.render.regions import DIVERGES, EXISTS, Regions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -71,7 +72,9 @@ def region(model: Model, ranges: Ranges, at: At = None, ax: Axes | None = None) 
     from matplotlib.patches import Patch
 
     model, grids = _swept(model, ranges, at, most=2)
-    found = figures.regions(model.normalizability(), dict(zip(map(str, grids), np.ix_(*grids.values()), strict=True)))
+    found = Regions.of(model, model.normalizability()).on_grid(
+        dict(zip(map(str, grids), np.ix_(*grids.values()), strict=True))
+    )
     ax, (across, *up) = _axes(ax), grids
     extent: Any = [end for span in (*ranges.values(), (0, 1))[:2] for end in span]
     colours = ListedColormap(list(_REGIONS.values()))
@@ -93,13 +96,13 @@ def log_partition(model: Model, ranges: Ranges, at: At = None, ax: Axes | None =
     """
     model, grids = _swept(model, ranges, at, most=1)
     [(parameter, grid)] = grids.items()
-    found = figures.regions(model.normalizability(), {str(parameter): grid})
-    heights, exists = np.full(grid.shape, np.nan), found == figures.EXISTS
+    found = Regions.of(model, model.normalizability()).on_grid({str(parameter): grid})
+    heights, exists = np.full(grid.shape, np.nan), found == EXISTS
     if exists.any():
         heights[exists] = model.log_partition(at={parameter: grid[exists]}, digits=6).value
     ax = _axes(ax)
     ax.plot(grid, heights, color=_BLUE)
-    if (diverges := found == figures.DIVERGES).any():
+    if (diverges := found == DIVERGES).any():
         shade = {"color": _REGIONS["Z diverges"], "label": "Z diverges", "transform": ax.get_xaxis_transform()}
         ax.fill_between(grid, 0, 1, where=diverges, **shade)  # type: ignore[arg-type]
         ax.legend()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,12 +12,11 @@ from symz.algebra.budget import timed
 from symz.core.domains import Scalar, States, state_count
 from symz.core.errors import SymzError
 from symz.core.spec import Spec, written_out
-from symz.core.verdict import Verdict
 from symz.existence.one import decide
 from symz.model.model import Model
 from symz.model.translate import Translation, weight_of
 from symz.notation import Formula
-from symz.render.answers import is_closed
+from symz.render.answers import Question, is_closed
 from symz.render.figures import Chances, Panel, Switches
 
 Picture = Panel | Switches | Chances
@@ -28,24 +26,27 @@ _MOST_PANELS = 4
 
 @dataclass(frozen=True)
 class Scene:
-    """`densities` are drawn where there is a distribution, and `weights` elsewhere."""
+    """`densities` are drawn where there is a distribution, and `weights` elsewhere. `note` says what is not drawn."""
 
-    verdict: Verdict
-    z: sp.Expr | None
     densities: list[Picture]
     weights: list[Panel]
+    note: str = ""
 
 
-def scene_of(model: Model) -> Scene:
+def scene_of(question: Question) -> Scene:
     """The pictures of a model whose number of variables is known."""
-    verdict, z = model.normalizability(), None
+    model, verdict = question.settled, question.verdict
     densities: list[Picture] = []
+    count, note = len(model.variables), ""
+    if count > _MOST_PANELS and not are_switches(model.spec):
+        note = f"Only the first {_MOST_PANELS} of the {count} variables are drawn."
     if verdict.outcome == "exists":
-        # What was found before a refusal is kept.
-        with suppress(SymzError):
-            z = model.partition().expr
+        try:
+            # What was found before a refusal is kept.
             densities.extend(_densities(model))
-    return Scene(verdict, z, densities, [] if verdict.finite_if == sp.true and densities else weights(model))
+        except SymzError as refusal:
+            note = question.wording.refusal(refusal)
+    return Scene(densities, [] if verdict.finite_if == sp.true and densities else weights(model), note)
 
 
 def density(model: Model, *variables: sp.Expr) -> Panel | Chances:
@@ -55,8 +56,8 @@ def density(model: Model, *variables: sp.Expr) -> Panel | Chances:
     if variables == model.variables and len(model.spec.expanded.domains) == len(variables):
         # A heat map has no scale, so it need not wait for a double integral.
         total = model.partition().expr if len(variables) == 1 else sp.S.One
-        return Panel(result.label, _weight(model.spec.expanded), result.over, total=total)
-    return Panel(result.label, result.expr, result.over)
+        return Panel(result.label, _weight(model.spec.expanded), result.over, total=total, condition=result.condition)
+    return Panel(result.label, result.expr, result.over, condition=result.condition)
 
 
 def are_switches(spec: Spec) -> bool:

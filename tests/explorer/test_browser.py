@@ -143,3 +143,106 @@ def test_a_narrow_screen_does_not_scroll_sideways(page):
     page.goto("#lesson=ising-chain&view=0")
     expect(page.locator(".reading")).to_have_count(8)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def box(page, name):
+    return page.get_by_role("spinbutton", name=name, exact=True)
+
+
+def retype(field, text):
+    field.fill("")
+    field.press_sequentially(text)
+
+
+def test_an_assumption_joins_the_potentials_own_condition(page):
+    page.goto("#potential=p^k (1-p)^(1-k)&over=k in {0,1}&assume=p > 0&at.p=0.25")
+    bars(page, [0.75, 0.25])
+    shows(page, "#status", "exists here")
+    box(page, "p").fill("2")
+    shows(page, "#status", "no distribution")
+
+
+def test_a_point_that_the_general_verdict_cannot_test_is_asked_afresh(page):
+    page.goto("#potential=exp(-x^2) %2B c/(1%2Bx^2)&over=x in R&at.c=1")
+    shows(page, "#status", f"{math.sqrt(math.pi) + math.pi:.4f}")
+    expect(page.locator(".density .line")).to_have_count(1)
+    box(page, "c").fill("-1")
+    shows(page, "#status", "no distribution")
+    expect(page.locator("#figures figure")).to_have_count(0)
+
+
+def test_a_box_gives_its_value_or_a_message(page):
+    page.goto("#potential=exp(-r x)&over=x>0")
+    shows(page, "#status", "exists here")
+    for typed, said in [
+        ("1/3", "≈3"),
+        ("0,5", "Decimals take a point"),
+        ("1e-100", "10100"),
+        ("1e999", "between"),
+        ("1e200", "10−200"),
+        ("1/0", "between"),
+        (" +4 ", "≈0.25"),
+    ]:
+        retype(box(page, "r"), typed)
+        shows(page, "#status", said)
+    box(page, "r").press("ArrowDown")
+    shows(page, "#status", f"{1 / 3.95:.5f}")
+
+
+def test_a_size_past_the_limit_is_named(page):
+    page.goto("#potential=exp(sum(x[i], i=1..n))&over=x in {0,1}^n")
+    shows(page, "#status", f"{(1 + math.e) ** 3:.3f}")
+    retype(box(page, "n"), "20")
+    expect(page.locator("#status")).to_have_text("This page draws n from 1 to 12.")
+    retype(box(page, "n"), "2")
+    shows(page, "#status", f"{(1 + math.e) ** 2:.3f}")
+
+
+def test_the_counts_are_those_of_the_typed_model(page):
+    page.goto("#potential=p(a) = 1/2; p(b | a) = 1/2&over=a, b in 0..1")
+    counts = page.locator(".wide .reading")
+    expect(counts).to_have_text(["3", "3"])
+    retype(box(page, "variables"), "25")
+    shows(page, "#status", "from 1 to 20")
+    retype(box(page, "variables"), "4")
+    expect(counts).to_have_text(["7", "15"])
+    page.get_by_label("Potential").fill("p(a) = 1/2; p(b | a) = (1 + [a = b])/3")
+    expect(counts).to_have_text(["3", "3"])
+    page.get_by_label("Potential").fill("p(a) = 1/2; p(b | a) = 1/5")
+    page.get_by_label("Over", exact=True).fill("a in 0..1, b in 0..4")
+    expect(counts).to_have_text(["9", "9"])
+
+
+def test_a_view_outlasts_a_space_and_a_mended_slip(page):
+    page.goto("#lesson=improper-posterior&view=1")
+    field = page.get_by_label("Potential")
+    shows(page, "#about", "pole is gone")
+    field.press("End")
+    for key in ("Space", "x", "Backspace"):
+        field.press(key)
+        shows(page, "#about", "pole is gone")
+
+
+def test_typing_fades_the_answer_and_a_mistake_copies_nothing(page):
+    page.goto("#potential=exp(-x)&over=x>0")
+    shows(page, "#status", "exists here")
+    page.evaluate("navigator.clipboard.writeText('kept')")
+    is_faded = """() => {
+        potential.value += " +";
+        potential.dispatchEvent(new Event("input"));
+        return verdict.classList.contains("stale");
+    }"""
+    assert page.evaluate(is_faded)
+    expect(page.locator("#mistake")).to_be_visible()
+    for button in ("#copy-latex", "#copy-python"):
+        page.locator(button).click()
+        expect(page.locator(button)).to_have_text("Nothing to copy")
+    assert page.evaluate("navigator.clipboard.readText()") == "kept"
+
+
+@pytest.mark.parametrize(("states", "note"), [("{0,1}", "^$"), ("0..2", "first 4 of the 7")])
+def test_every_variable_has_its_marginal(page, states, note):
+    page.goto(f"#potential=(1 %2B a b)(1 %2B c d)(1 %2B u f g)&over=a, b, c, d, u, f, g in {states}")
+    expect(page.locator("#marginals .formula")).to_have_count(7 if states == "{0,1}" else 21)
+    shows(page, "#status", "exists here")
+    expect(page.locator("#why")).to_have_text(re.compile(note))

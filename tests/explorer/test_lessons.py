@@ -36,7 +36,7 @@ def test_the_relay_race():
 def test_the_cold():
     # Z = 130, and p(you) = 121/130.
     drawn = shown(VIEWS["cold-0"])
-    assert "130" in drawn["total"]["html"] and drawn["figures"][0]["readings"][1] == f"{121 / 130:.3f}"
+    assert "130" in drawn["total"] and drawn["figures"][0]["readings"][1] == f"{121 / 130:.3f}"
 
 
 @pytest.mark.parametrize("path", sorted(gallery.FOLDER.glob("*.toml")), ids=lambda path: path.stem)

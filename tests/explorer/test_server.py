@@ -44,7 +44,7 @@ def test_drawing(client):
     def drawn(a):
         return client.post(path, json={"values": {"a": a}, "ranges": {"a": [-1, 1]}})
 
-    assert "0.25" in drawn("4").json()["total"]["html"]
+    assert "0.25" in drawn("4").json()["total"]
     assert (drawn("0").json()["tone"], drawn("1e-30").json()["tone"]) == ("diverges", "exists")
     assert drawn("-1").json()["figures"][0]["faults"] == ["right"]
     assert drawn("1").json()["tracks"]["a"] == "1" * 121 + "0" * 120

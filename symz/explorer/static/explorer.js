@@ -1,6 +1,7 @@
 // The page's state, which lives in the URL, and the questions that it asks.
 import { $, element } from "./dom.js";
 import { showGraph } from "./graph.js";
+import { fill, numberBox } from "./numbers.js";
 import { showFailure, Sliders } from "./sliders.js";
 
 const FIELDS = ["potential", "over", "assume"];
@@ -13,6 +14,8 @@ let sliders;
 let copies = {};
 let typing;
 let saving;
+let lastView;
+let asides = [];
 
 const lessonOf = ({ lesson }) => lessons.find(({ name }) => name === lesson);
 const viewOf = (given) => lessonOf(given)?.views[given.view];
@@ -48,6 +51,8 @@ function save() {
 
 function show(next) {
   state = next;
+  asides = [];
+  $("sizes").replaceChildren();
   for (const name of FIELDS) $(name).value = state[name];
   showLesson();
   ask();
@@ -55,6 +60,7 @@ function show(next) {
 
 function showLesson() {
   const [lesson, view] = [lessonOf(state), viewOf(state)];
+  if (view) lastView = state.view;
   const mark = (row, chosen) => [...$(row).children].forEach((button, k) => (button.ariaPressed = k === chosen));
   if ($("views").dataset.lesson !== String(state.lesson)) {
     const views = lesson?.views.length > 1 ? lesson.views : [];
@@ -79,31 +85,40 @@ function opener(title, lesson, view) {
 
 function edit(name, text, pause) {
   state[name] = text;
+  // These sliders count the model's own variables and states, so the next model starts from its own.
+  asides.forEach((aside) => delete state.values[aside]);
+  withdraw();
   // A lesson's words are about its own model, so they follow the domain and leave with the potential.
   const same = (a, b) => a.replaceAll(" ", "") === b.replaceAll(" ", "");
-  const view = lessonOf(state)?.views.findIndex((each) => same(each.potential, state.potential) && same(each.over, state.over));
-  state.view = view ?? -1;
+  const fits = (each) => each && same(each.potential, state.potential) && same(each.over, state.over);
+  const views = lessonOf(state)?.views ?? [];
+  const view = (state.view = fits(views[lastView]) ? lastView : views.findIndex(fits));
   if (name !== "potential" || view >= 0) showLesson();
   // Hiding the words would move the field that is being typed in.
   else $("about").classList.add("stale");
-  clearTimeout(typing);
   typing = setTimeout(ask, pause);
 }
 
-async function ask() {
+// What is shown no longer answers what is typed.
+function withdraw() {
   clearTimeout(typing);
   asking.abort();
+  copies = {};
+  sliders = undefined;
+  $("sliders").inert = $("map").inert = document.querySelector("main").ariaBusy = true;
+  document.querySelectorAll(".answer").forEach((part) => part.classList.add("stale"));
+}
+
+async function ask() {
+  withdraw();
   const { signal } = (asking = new AbortController());
   save();
-  copies = {};
-  document.querySelector("main").ariaBusy = true;
-  document.querySelectorAll(".answer").forEach((part) => part.classList.add("stale"));
   const sizes = Object.fromEntries(Object.entries(state.values).filter(([, value]) => /^\d+$/.test(value)));
   const body = JSON.stringify({ ...Object.fromEntries(FIELDS.map((name) => [name, state[name]])), sizes });
   try {
     const response = await fetch("ask", { method: "POST", body, signal });
     if (!response.ok) return showMistake({ field: "potential", cause: await response.text() });
-    for await (const message of messages(response)) (PARTS[message.part] ?? showPart)(message, signal);
+    for await (const message of messages(response)) if (!signal.aborted) (PARTS[message.part] ?? showPart)(message, signal);
   } catch (error) {
     if (!signal.aborted) showMistake({ cause: "The explorer's server does not answer. Is it still running?" });
   } finally {
@@ -153,14 +168,12 @@ function choiceRow({ names, choices }) {
 }
 
 function sizeBox({ name, html, value }, most) {
-  state.values[name] = String(value);
-  const change = ({ target }) => {
-    if (target.value && target.checkValidity()) {
-      state.values[name] = target.value;
-      ask();
-    }
-  };
-  const box = element("input", { type: "number", min: 1, max: most, value, "aria-label": name, on: { change } });
+  const box = numberBox({ name, step: 1, limits: [1, most] }, (size) => {
+    state.values[name] = size;
+    withdraw();
+    typing = setTimeout(ask, TYPING_PAUSE);
+  });
+  fill(box, value);
   return element("label", {}, "drawn for", element("span", { html }), "=", box);
 }
 
@@ -182,7 +195,10 @@ const PARTS = {
   },
   sizes({ sizes, most }) {
     copies.sizes = sizes;
-    refill("sizes", sizes.map((size) => sizeBox(size, most)));
+    for (const { name, value } of sizes) state.values[name] = String(value);
+    // A box that is being typed in stays.
+    const shown = [...$("sizes").querySelectorAll("input")].map((box) => box.ariaLabel);
+    if (String(shown) !== String(sizes.map(({ name }) => name))) $("sizes").replaceChildren(...sizes.map((size) => sizeBox(size, most)));
   },
   graph(message) {
     $("graph").classList.remove("stale");
@@ -190,27 +206,32 @@ const PARTS = {
   },
   stage(message, signal) {
     if (message.failure) {
-      sliders = undefined;
       $("sliders").replaceChildren();
       return showFailure(message.failure);
     }
     sliders = new Sliders(message, state.values, viewOf(state)?.ranges ?? {}, signal, { moved: save, expired: ask });
+    asides = message.sliders.filter((slider) => slider.aside).map(({ name }) => name);
+    $("sliders").inert = $("map").inert = false;
     sliders.draw();
   },
 };
 
 function python() {
-  const number = (text) => String(Number(text));
+  if (!copies.python) return "";
+  // A float is read as the decimal that it prints as, so only a fraction or a long decimal needs more.
+  const number = (text) => (/^[^/]{1,16}$/.test(text) ? String(Number(text)) : `Fraction("${text}")`);
   const given = [...(copies.sizes ?? []), ...(sliders?.sliders ?? []).filter((slider) => !slider.aside)];
-  const at = given.map(({ name, value }) => `${JSON.stringify(name)}: ${number(value)}`).join(", ");
-  return (copies.python ?? "").replace(/^at = \{\}$/m, () => `at = {${at}}`);
+  const at = given.map(({ name, value }) => `${JSON.stringify(name)}: ${number(String(value))}`).join(", ");
+  const imports = at.includes('Fraction("') ? "from fractions import Fraction\n\n" : "";
+  return imports + copies.python.replace(/^at = \{\}$/m, () => `at = {${at}}`);
 }
 
 function copier(id, text) {
   const label = $(id).textContent;
   $(id).onclick = async () => {
-    await navigator.clipboard.writeText(text());
-    $(id).textContent = "Copied";
+    const words = $("mistake").hidden && text();
+    const copy = () => navigator.clipboard.writeText(words).then(() => "Copied", () => "Not copied");
+    $(id).textContent = words ? await copy() : "Nothing to copy";
     setTimeout(() => ($(id).textContent = label), 1200);
   };
 }

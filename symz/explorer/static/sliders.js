@@ -1,40 +1,46 @@
 // The sliders of one question, and the pictures that follow them.
 import { $, element } from "./dom.js";
+import { approximately, fill, numberBox, objection, showObjection } from "./numbers.js";
 import { figure, regionMap, track } from "./plots.js";
 
 const REGIONS = ["Z exists", "Z diverges", "not decided", "no distribution"];
 const REST = 200;
-const isDecimal = (text) => /^-?(\d{1,15}(\.\d{0,20})?|\.\d{1,20})(e[+-]?\d{1,2})?$/i.test(text ?? "");
 
 export class Sliders {
   #frames = [];
   #isDrawing = false;
   #isBehind = false;
+  #settling = new AbortController();
 
   // `values` is shared with the page's state. `signal` ends the sliders, and `events` hears of moves and of expiry.
   constructor({ key, sliders }, values, ranges, signal, events) {
     Object.assign(this, { key, sliders, values, signal, events });
     for (const slider of sliders) {
       slider.range = ranges[slider.name] ?? slider.range;
-      const common = { step: slider.step, "aria-label": slider.name, on: { input: (e) => this.move(slider, e.target.value) } };
-      slider.handle = element("input", { type: "range", ...common });
-      slider.box = element("input", { type: "number", ...common });
-      this.#set(slider, isDecimal(values[slider.name]) ? values[slider.name] : slider.value);
+      const input = () => this.#drag(slider);
+      slider.handle = element("input", { type: "range", step: slider.step, "aria-label": slider.name, on: { input } });
+      slider.box = numberBox(slider, (value) => this.#move(slider, value));
+      if (objection(values[slider.name] ?? "", slider)) delete values[slider.name];
+      this.#set(slider, values[slider.name] ?? slider.value);
+      fill(slider.box, slider.value);
     }
     $("sliders").replaceChildren(...sliders.flatMap((s) => [element("span", { html: s.html }), s.handle, s.box]));
   }
 
   #set(slider, value) {
-    slider.value = slider.step === 1 ? String(Math.round(value)) : value;
-    const [low, high] = slider.range;
-    slider.range = [value < low ? Math.floor(value) : low, value > high ? Math.ceil(value) : high];
+    const [number, [low, high]] = [approximately(value), slider.range];
+    slider.value = value;
+    slider.range = [number < low ? Math.floor(number) : low, number > high ? Math.ceil(number) : high];
     [slider.handle.min, slider.handle.max] = slider.range;
-    slider.handle.value = slider.value;
-    if (Number(slider.box.value || NaN) !== Number(slider.value)) slider.box.value = slider.value;
+    slider.handle.value = number;
   }
 
-  move(slider, value) {
-    if (!isDecimal(value)) return;
+  #drag(slider) {
+    fill(slider.box, slider.handle.value);
+    this.#move(slider, slider.handle.value);
+  }
+
+  #move(slider, value) {
     this.#set(slider, value);
     this.values[slider.name] = slider.value;
     this.events.moved();
@@ -44,6 +50,8 @@ export class Sliders {
   // One request at a time: while it is out, moves only note that another is due.
   async draw() {
     this.#isBehind = true;
+    this.#settling.abort();
+    $("stage").classList.add("behind");
     if (this.#isDrawing) return;
     this.#isDrawing = true;
     try {
@@ -61,25 +69,30 @@ export class Sliders {
     }
   }
 
-  #post(path) {
+  #post(path, signal = this.signal) {
     const by = (field) => Object.fromEntries(this.sliders.map((slider) => [slider.name, slider[field]]));
     const body = JSON.stringify({ values: by("value"), ranges: by("range"), frames: this.#frames });
-    return fetch(`${path}/${this.key}`, { method: "POST", body, signal: this.signal });
+    return fetch(`${path}/${this.key}`, { method: "POST", body, signal });
   }
 
-  // A value that takes numerical integration is fetched once the sliders rest. If they move on, its place is gone.
-  #showTotal(total) {
-    const place = $("status").appendChild(element("span", { html: total?.html ?? "" }));
-    const fill = async () => (place.innerHTML = (await (await this.#post("total")).json()).html);
-    if (!total) setTimeout(() => place.isConnected && !this.#isDrawing && fill().catch(() => {}), REST);
+  // What the formulas leave open, such as a Z that takes numerical integration, is asked once the sliders rest.
+  async #settle(drawing) {
+    const signal = AbortSignal.any([this.signal, (this.#settling = new AbortController()).signal]);
+    await new Promise((resolve) => setTimeout(resolve, REST));
+    const found = await (await this.#post("settle", signal)).json();
+    this.#show({ ...drawing, ...found, pending: false });
   }
 
-  #show({ total, tone, status, why, figures, tracks, map }) {
+  #show(drawing) {
+    const { total, pending, tone, status, why, figures, tracks, map } = drawing;
     if (tone === "exists") this.#frames = figures.map((each) => each.frame);
     $("stage").classList.remove("stale");
+    $("stage").classList.toggle("behind", this.#isBehind);
+    if (showObjection()) return;
     $("status").className = tone;
-    $("status").innerHTML = status;
-    this.#showTotal(total);
+    $("status").innerHTML = pending && tone === "undecided" ? "Working…" : status;
+    $("status").append(element("span", { html: total }));
+    if (pending && !this.#isBehind) this.#settle(drawing).catch(() => {});
     $("why").innerHTML = why;
     $("figures").replaceChildren(...figures.map(figure));
     for (const slider of this.sliders) slider.handle.style.setProperty("--track", track(tracks[slider.name]));
@@ -95,13 +108,13 @@ export class Sliders {
     pair.forEach((slider, k) => {
       // The handle clamps the value to its range and rounds it to its step.
       slider.handle.value = slider.range[0] + shares[k] * (slider.range[1] - slider.range[0]);
-      this.move(slider, slider.handle.value);
+      this.#drag(slider);
     });
   }
 }
 
 export function showFailure(words) {
-  $("stage").classList.remove("stale");
+  $("stage").classList.remove("stale", "behind");
   $("status").className = "";
   $("status").textContent = words;
   for (const id of ["figures", "map", "legend", "why"]) $(id).replaceChildren();
