@@ -13,11 +13,12 @@ from typing import Any
 
 from symz.algebra.budget import timed
 from symz.core.errors import BadInput, Divergent, SymzError, Undecided, ZeroMass
-from symz.formats.typed import Scope, Typed, parse, read_targets, read_values
+from symz.formats.typed import parse
 from symz.model.model import Model
 from symz.render import answers, sections
 from symz.render.report import as_latex, as_text
 from symz.render.wording import COMMAND_LINE
+from symz.typed import Scope, Typed, read_targets, read_values
 
 _MARGIN = 0.2
 _STATUS = {"exists": 0, "diverges": 1, "zero": 1, "undecided": 3}

@@ -22,7 +22,7 @@ from symz.render.figures import holds
 from symz.render.regions import EXISTS, Regions, assumed
 from symz.render.scene import Scene, scene_of
 
-_TRIALS = ("1", "2", "3", "0.5", "-1", "5", "0", "-2")
+_TRIALS = ("1", "2", "3", "0.5", "-1", "5", "0", "-2", "0.25", "0.1")
 _ENTRIES = ("0.8", "0.2", "-0.5", "1", "-1")
 
 
@@ -47,7 +47,8 @@ def stage_of(answer: Answer) -> Stage:
     """The stage of a checked model whose number of variables is known."""
     model, verdict = answer.question.settled, answer.verdict
     parameters, regions = model.parameters, Regions.of(model, verdict)
-    deciding = [p for p in parameters if p in unknowns(sp.Tuple(verdict.finite_if, verdict.infinite_if))]
+    limits = model.spec.assumptions.condition
+    deciding = [p for p in parameters if p in unknowns(sp.Tuple(verdict.finite_if, verdict.infinite_if, limits))]
     values = _starting_values(parameters, deciding, regions)
     reasons = [
         (step.requires, markup.prose(Prose.filled(step.says, step.names)))
@@ -80,10 +81,10 @@ def _starting_values(parameters: Any, deciding: list[sp.Expr], regions: Regions)
         return [value for value in dict.fromkeys(fitting) if holds(assumed(parameter), {str(parameter): value})]
 
     usual = {str(parameter): trials(parameter)[0] for parameter in parameters}
-    for chosen in itertools.islice(itertools.product(*map(trials, deciding)), 600):
-        if regions.at(values := usual | dict(zip(map(str, deciding), chosen, strict=True))) == EXISTS:
-            return values
-    return usual
+    points = (dict(zip(map(str, deciding), each, strict=True)) for each in itertools.product(*map(trials, deciding)))
+    tried = [usual | point for point in itertools.islice(points, 600)]
+    proper = (values for values in tried if regions.at(values) == EXISTS)
+    return next(itertools.chain(proper, (values for values in tried if holds(regions.allowed, values))), usual)
 
 
 def _slider(parameter: sp.Expr, value: str) -> dict[str, Any]:

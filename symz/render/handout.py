@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from symz.core.arguments import checked
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
 from symz.core.files import replace
@@ -29,6 +30,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 """
 
 
+@checked
 def handout(subject: Model | Result | Verdict | Derivation, path: str | os.PathLike[str]) -> None:
     """Write a derivation as Markdown (.md), LaTeX (.tex) or one self-contained page (.html).
 

@@ -26,13 +26,13 @@ class Regions:
 
     @classmethod
     def of(cls, model: Model, verdict: Verdict) -> Regions:
-        allowed = sp.And(*map(assumed, model.parameters))
+        allowed = sp.And(model.spec.assumptions.condition, *map(assumed, model.parameters))
         cases = (
             (NO_DISTRIBUTION, ~allowed),
-            (NO_DISTRIBUTION, verdict.premises & ~verdict.requires),
+            (NO_DISTRIBUTION, ~verdict.requires),
             (NO_DISTRIBUTION, verdict.zero_if),
-            (EXISTS, verdict.finite_if & ~verdict.zero_if),
-            (DIVERGES, verdict.infinite_if),
+            (EXISTS, allowed & verdict.finite_if & ~verdict.zero_if),
+            (DIVERGES, allowed & verdict.infinite_if),
         )
         return cls(tuple((region, _testable(condition.to_nnf(False))) for region, condition in cases), allowed)
 
