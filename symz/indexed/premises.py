@@ -153,4 +153,5 @@ def _scalar(state: State, plate: Plate) -> tuple[Problem, Context, StandIns]:
             domains[key] = domain
     used = (limit for limit in plate.limits if limit[0] in plate.body.free_symbols)
     bounds = sp.And(*((index >= low) & (index <= high) for index, low, high in used))
-    return region(domains).weighted(names.hide(plate.body)), Context().assuming(state.assumed & bounds), names
+    known = Context().assuming(state.assumed & bounds & state.assumed_of(plate.body, names))
+    return region(domains).weighted(names.hide(plate.body)), known, names

@@ -13,10 +13,11 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonzero
 from symz.algebra.standins import StandIns
+from symz.core.assumptions import Assumptions
 from symz.core.axes import assumptions, inside
 from symz.core.domains import Domain, Power, size_of
 from symz.core.quantified import Every
-from symz.core.spec import members
+from symz.core.spec import free_entries, members
 from symz.core.steps import Proof, Step
 from symz.indexed.plates import Limit, Plate, entries, plates
 
@@ -37,6 +38,7 @@ class State:
     domains: Mapping[Any, Domain]
     asked: sp.Basic = sp.Tuple()
     held: Mapping[Any, Domain] = field(default_factory=dict)
+    assumptions: Assumptions = Assumptions()
     assumed: Boolean = sp.true
     proof: Proof = DONE
     premises: Boolean = sp.true
@@ -83,7 +85,12 @@ class State:
                 for entry in entries(expr, vector):
                     symbol = names.name(entry, sp.Symbol(str(entry), **assumptions(domain)))
                     bounds.append(inside(symbol, domain.base))
-        return self.context.assuming(sp.And(*bounds))
+        return self.context.assuming(sp.And(*bounds, self.assumed_of(expr, names)))
+
+    def assumed_of(self, expr: sp.Basic, names: StandIns) -> Boolean:
+        """What the user assumes of the parameters, and of the entries of data in `expr`."""
+        rules = self.assumptions.on(free_entries(expr)) if self.assumptions.everywhere else ()
+        return sp.And(*map(names.hide, (*self.assumptions.conditions, *rules)))
 
     def is_positive(self, factor: sp.Expr) -> bool:
         names = StandIns()

@@ -18,7 +18,7 @@ from symz.core.errors import BadInput, Divergent, Remedy, TooLarge, Undecided
 from symz.core.factors import Table
 from symz.core.quantified import VectorTotal
 from symz.core.relabel import renamed
-from symz.core.spec import Spec, members, written_out
+from symz.core.spec import members, written_out
 from symz.core.steps import Step
 from symz.model import fixing, full_conditionals, sums
 from symz.model.indexing import stays_indexed
@@ -141,7 +141,7 @@ def variance(masses: Masses, f: sp.Expr) -> Result:
 def _variance_by_tilting(masses: Masses, f: sp.Expr, label: Formula) -> Result:
     """If the total of exp(t f) times the weight is finite round t = 0, its logarithm's curvature there is Var f."""
     t = sp.Dummy("t", real=True)
-    whole = Masses(Spec((*masses.spec.factors, sp.exp(t * f)), masses.spec.domains), masses.given).partition()
+    whole = Masses(replace(masses.spec, factors=(*masses.spec.factors, sp.exp(t * f))), masses.given).partition()
     condition = proper(whole.verdict)
     log_z = masses.logarithm(whole.value, condition)
     edges = (relation for relation in condition.atoms(sp.Rel) if relation.has(t))

@@ -5,7 +5,7 @@ SymPy tells symbols apart by their assumptions, so `x - x` need not be 0. Here t
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -29,11 +29,10 @@ from symz.core.domains import (
 from symz.core.errors import BadInput
 from symz.core.exact import substituted
 from symz.core.factors import Factor, Quadratic, Table
-from symz.core.spec import Key, Spec, domain_parts, members, unknowns
+from symz.core.spec import Key, Spec, domain_parts, formulas_in, members, named_in, unknowns
 from symz.core.terms import atoms
 
 _PROPERTIES = ("integer", "positive", "negative", "nonnegative", "nonpositive", "nonzero", "even", "odd")
-_NAMED = (sp.Symbol, sp.IndexedBase, sp.MatrixSymbol, sp.Idx)
 
 
 def merged(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> Spec:
@@ -41,7 +40,7 @@ def merged(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> S
 
     An index of sums instead keeps only those that are true in each of them.
     """
-    parts = [*_formulas(factors), *(name for key, _ in declared for name in members(key))]
+    parts = [*formulas_in(factors), *(name for key, _ in declared for name in members(key))]
     parts += [part for domain in {domain for _, domain in declared} for part in domain_parts(domain)]
     twins: dict[Any, dict[sp.Basic, None]] = {}
     for symbol in named_in(parts):
@@ -94,24 +93,9 @@ def free_names(parts: Iterable[sp.Basic]) -> set[str]:
     return {getattr(symbol, "base", symbol).name for part in parts for symbol in unknowns(part)}
 
 
-def named_in(parts: Iterable[sp.Basic]) -> Iterator[sp.Basic]:
-    """Each symbol, vector and matrix in `parts`, once."""
-    todo, seen = list(parts)[::-1], set()
-    while todo:
-        node = todo.pop()
-        if node not in seen:
-            seen.add(node)
-            if isinstance(node, _NAMED):
-                yield node
-            if not isinstance(node, sp.IndexedBase | sp.Idx):
-                todo += node.args[::-1]
-
-
 def names_of(spec: Spec) -> dict[str, sp.Basic]:
     """Every symbol of a model by its name."""
-    parts = [*spec.idle, *_formulas(spec.factors), *spec.declared]
-    parts += [part for domain in spec.distinct_domains for part in domain_parts(domain)]
-    return {symbol.name: symbol for symbol in named_in(parts) if not isinstance(symbol, sp.Dummy)}
+    return spec.names
 
 
 def in_names(expr: sp.Basic, names: dict[str, sp.Basic]) -> Any:
@@ -191,17 +175,6 @@ def _samples(domain: Domain) -> list[sp.Expr]:
     last = sp.Max(first, 0) + 2 if high.is_infinite else high
     zero = [sp.S.Zero] if as_set(domain).contains(0) is sp.true else []
     return [first, first + abs(getattr(domain, "step", 1)), last, *zero]
-
-
-def _formulas(factors: Iterable[Factor]) -> Iterator[sp.Basic]:
-    for each in factors:
-        if isinstance(each, Table):
-            yield from each.variables
-            yield from each.formulas
-        elif isinstance(each, Quadratic):
-            yield from (*members(each.vector), *each.parameters)
-        else:
-            yield each
 
 
 def _key_with(key: Key, swaps: dict[Any, Any]) -> Key:

@@ -17,6 +17,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonnegative, positive
 from symz.algebra.standins import OPAQUE, StandIns
+from symz.core.assumptions import Assumptions
 from symz.core.axes import assumptions, inside, region
 from symz.core.domains import Domain, OneHot, Simplex, coordinate_domain, state_count, states
 from symz.core.errors import BadInput, NotAWeight, Remedy, TooLarge, Undecided
@@ -67,7 +68,8 @@ class Translation:
         self.weight_if: Boolean = hide(state.weight_if)
         self.requires: Boolean = all_of(self.premises, self.weight_if)
         self.inhabited = self._region.inhabited
-        self.known = Context().assuming(all_of(bounds, hide(state.facts), self._pins_in_range()))
+        assumed = state.assumed_of(sp.Tuple(state.weight, state.asked), self._names)
+        self.known = Context().assuming(all_of(bounds, assumed, hide(state.facts), self._pins_in_range()))
 
     @cached_property
     def context(self) -> Context:
@@ -153,7 +155,11 @@ class Translation:
         self._held = [inward(name) for name in held]
         given = {name: domains.pop(name) for name in self._held if name in domains}
         pins = (name for name in self._held if name not in given)
-        self.start = State(inward(weight), domains, sp.Tuple(inward(asked), *pins), given)
+        told = Assumptions(
+            *(tuple(map(inward, part)) for part in (spec.assumptions.conditions, spec.assumptions.everywhere))
+        )
+        plain = sp.And(*(condition for condition in told.conditions if not condition.has(*OPAQUE)))
+        self.start = State(inward(weight), domains, sp.Tuple(inward(asked), *pins), given, told, plain)
         return self.start
 
     def _apart_from_held(self) -> tuple[dict[Any, Domain], Boolean, sp.Expr]:
