@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
+from symz.core.arguments import checked
 from symz.core.domains import States, state_count, states
 from symz.core.errors import BadInput, SymzError, TooLarge
 from symz.core.files import replace
@@ -25,6 +26,7 @@ MAX_BYTES = 128 * 2**20
 FORMATS = {".uai": "uai", ".bif": "bif", ".cnf": "cnf", ".wcnf": "cnf", ".dimacs": "cnf", ".toml": "toml"}
 
 
+@checked
 def read(path: Location, evidence: Location | Mapping[Any, Any] | None = None) -> Model:
     """Read a UAI, BIF, DIMACS CNF or TOML model file, gzipped or not.
 
@@ -55,6 +57,7 @@ def observations(path: Location, spec: Spec) -> dict[Any, Any]:
     return parsed(path, lambda text: _evidence_reader(path)(text, spec))
 
 
+@checked
 def write(model: Model, path: Location, at: Mapping[Any, Any] | None = None) -> None:
     """Write a model as UAI, BIF or TOML, gzipped if the name ends in `.gz`. A failed write leaves the old file whole.
 

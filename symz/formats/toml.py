@@ -16,14 +16,15 @@ import sympy as sp
 from symz.core.errors import BadInput, SymzError, TooLarge
 from symz.core.exact import exact
 from symz.core.factors import Quadratic, Table
-from symz.formats.typed import Mistake, Scope, Typed, read_targets
-from symz.formats.typed.declarations import assumed_domain
-from symz.formats.typed.parsing import ASSUMPTIONS, Conditional, Draft, read_formula, texts
-from symz.model import fixing
+from symz.formats.typed import model_of
+from symz.model import assuming, fixing, reading
 from symz.model.display import families
 from symz.model.model import Model
 from symz.model.names import names_of
 from symz.notation import source
+from symz.typed import Mistake, Scope, Typed, read_formula, read_targets
+from symz.typed.assumptions import assumed_domain
+from symz.typed.drafts import ASSUMPTIONS, Conditional, Draft, texts
 
 VERSION = 1
 _KEYS = ("symz", "factors", "over", "assume", "parameters", "lesson")
@@ -118,13 +119,14 @@ def _built(fields: dict[str, Any], text: str) -> ModelFile:
     for count, (position, table) in enumerate(tables):
         with _placed(text, r"table\s*=", count):
             draft.factors.insert(position, _table(table, draft.scope))
-    model, values = draft.model(), {}
+    model, values = model_of(draft), {}
     scope = Scope.of(model.spec)
     for name, value in given.items():
         with _placed(text, re.escape(name) + r"[\"']?\s*="):
             key = name if name in scope.known else read_targets(Typed(name, "a parameter's name"), scope)[0]
             values[key] = _entries(value, scope, f"the value of {name}", exact)
             fixing.point({key: values[key]}, names_of(model.spec))
+    assuming.at(model.spec.assumptions, fixing.point(values, model.spec.names))
     return ModelFile(model, values, fields)
 
 
@@ -208,8 +210,11 @@ def dumps(model: Model, values: Mapping[Any, Any] | None = None) -> str:
         "symz": VERSION,
         "factors": [written(*pair) for pair in zip_longest(spec.factors, families(model), fillvalue=())],
         "over": [f"{typed(key)} in {typed(domain)}" for key, domain in spec.domains.items()],
-        "assume": [f"{typed(s)} in {typed(domain)}" for s, domain in free.items() if domain and s not in indices],
-        "parameters": {str(key): entries(value) for key, value in fixing.point(values or {}, names).items()},
+        "assume": [f"{typed(s)} in {typed(domain)}" for s, domain in free.items() if domain and s not in indices]
+        + spec.assumptions.statements(typed),
+        "parameters": {
+            str(key): entries(value) for key, value in fixing.point(reading.values(spec, values or {}), names).items()
+        },
     }
     text = tomli_w.dumps({key: value for key, value in fields.items() if value or key in ("factors", "over")})
     try:

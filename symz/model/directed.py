@@ -10,17 +10,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
 
+from symz.core import arguments
 from symz.core.derivation import Derivation
 from symz.core.domains import state_count
-from symz.core.errors import BadInput
+from symz.core.errors import BadInput, Remedy
 from symz.core.exact import exact
 from symz.core.factors import Factor, Table
 from symz.core.spec import Spec, unknowns
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
-from symz.model import fixing, intake
+from symz.model import fixing, intake, reading
 from symz.model.masses import Masses, masses_of
 from symz.model.model import Model
+from symz.model.reading import question
 from symz.model.verdicts import Judged
 from symz.notation import text
 
@@ -100,7 +102,7 @@ class Directed(Model):
 
     def parents(self, variable: Any) -> Variables:
         """The variables on which this one's distribution is conditioned."""
-        return tuple(self._arrows.pred[fixing.variable(self.spec, variable)])
+        return tuple(self._arrows.pred[fixing.variable(self.spec, reading.name(self.spec, variable))])
 
     def separated(self, first: Any, second: Any, given: Any = ()) -> bool:
         """Whether `given` d-separates two sets of variables, which makes them independent."""
@@ -160,6 +162,7 @@ class Directed(Model):
                 conditionals.check_normalized(family, child, is_trusted=True)
         return model
 
+    @question
     def sample(self, n: int, seed: Any = None, at: Mapping[Any, Any] | None = None) -> dict[sp.Expr, Any]:
         """`n` independent draws, each variable after its parents, however wide the graph is.
 
@@ -175,9 +178,9 @@ class Directed(Model):
 
         from symz.model import conditionals
 
-        model, count = self.at(at) if at else self, intake.count_of_draws(n)
+        model, count = self.at(at) if at else self, arguments.draws(n)
         if model.parameters:
-            raise BadInput(f"Samples need a value for {text(list(model.parameters))}: pass at=.")
+            raise BadInput(f"Samples need a value for {text(list(model.parameters))}.", remedy=Remedy.VALUES)
         rng = np.random.default_rng(seed)
         drawn: dict[sp.Expr, Any] = {}
         for child in nx.topological_sort(model._arrows):

@@ -11,6 +11,7 @@ import sympy as sp
 from sympy.logic.boolalg import BooleanAtom
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symz.core.arguments import shown
 from symz.core.axes import assumptions, inside
 from symz.core.domains import Domain, OneHot, Simplex, States, as_set, coordinate_domain, state_count, states
 from symz.core.errors import BadInput, Remedy
@@ -18,6 +19,7 @@ from symz.core.exact import exact, substituted
 from symz.core.factors import ExponentialTable, Factor, Quadratic, Table
 from symz.core.labels import label_of, number_in
 from symz.core.spec import Key, Spec, members, written_out
+from symz.model import assuming, reading
 from symz.model.intake import check_range, factor, indicator
 from symz.model.names import domain_with, factor_with, in_names, named_in, names_of, properties
 from symz.notation.names import GREEK
@@ -126,12 +128,13 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
     """The model with values for some of its parameters."""
     if not at:
         return spec
-    values = point(at, names_of(spec))
+    values = point(reading.values(spec, at), spec.names)
     for symbol, value in values.items():
         if is_variable(spec, symbol):
             raise BadInput(f"{symbol} is a variable, not a parameter: fix it with model.given({{{symbol}: ...}}).")
         if isinstance(value, str):
             raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
+    left = assuming.at(spec.assumptions, values)
     shared: dict[int, Any] = {}
     rate_at = cache(lambda rate: factor(substituted(rate, values)))
 
@@ -146,7 +149,14 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
 
     domains = {domain: domain_with(domain, values) for domain in spec.distinct_domains}
     factors = tuple(map(fixed_factor, spec.factors))
-    result = Spec(factors, {key: domains[old] for key, old in spec.domains.items()}, spec.idle)
+    result = Spec(
+        factors,
+        {key: domains[old] for key, old in spec.domains.items()},
+        spec.idle,
+        assumptions=left,
+        source=spec,
+        values=values,
+    )
     for each in result.factors if result.sizes else ():
         if isinstance(each, sp.Expr):
             check_range(each, result)
@@ -160,6 +170,7 @@ def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
     for symbol in values:
         if not is_variable(spec, symbol):
             raise BadInput(f"{symbol} is a parameter, not a variable.", remedy=Remedy.VALUES)
+    source, given = spec, dict(values)
     declared, spec = set(spec.declared), spec.expanded
     homes = {name: key for key in spec.domains for name in members(key)}
     domains = dict(spec.domains)
@@ -173,7 +184,8 @@ def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
         else:
             values[key] = state_of(key, domain, values[key], extra)
     factors = (_observed_factor(each, values, spec) for each in spec.factors)
-    return Spec((*factors, *extra), domains, tuple(name for name in names.values() if name not in declared))
+    idle = tuple(name for name in names.values() if name not in declared)
+    return Spec((*factors, *extra), domains, idle, assumptions=source.assumptions, source=source, values=given)
 
 
 def event_of(spec: Spec, values: Mapping[Any, Any]) -> sp.Basic:
@@ -215,7 +227,9 @@ def _scalar(value: Any) -> Any:
     value = value.item() if hasattr(value, "item") else value
     if isinstance(value, bool | BooleanAtom):
         return bool(value)
-    return value if isinstance(value, str) else exact(value)
+    if not isinstance(found := value if isinstance(value, str) else exact(value), str | sp.Expr):
+        raise BadInput(f"Expected a number or the name of a state, not {shown(value)}.")
+    return found
 
 
 def _own_domain(symbol: sp.Basic, over: Mapping[Any, Domain]) -> Domain | None:
