@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
@@ -15,6 +16,9 @@ from symz.core.relabel import relabelled
 from symz.core.terms import atoms
 
 _MOST_BITS, _LARGEST_FACTORIAL = 10**7, 2 * 10**5
+_LONG_DIGITS = 13
+# Four units in the last place of a double and of a single: what a few operations leave behind.
+_DOUBLE, _SINGLE = 2.0**-50, 2.0**-21
 _FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.loggamma, sp.RisingFactorial)
 
 
@@ -40,6 +44,25 @@ def _decimal(number: sp.Float) -> sp.Rational:
 def last_place(number: sp.Float) -> sp.Rational:
     """The most that one unit in the last printed digit of a float can be, relative to its size."""
     return sp.Rational(10, 10 ** mpmath.libmp.prec_to_dps(number._prec))
+
+
+def rounding(number: sp.Rational) -> float:
+    """How far off `number` may be, relative to its size: 0 unless it is a float that prints with 13 digits or more.
+
+    Examples
+    --------
+    >>> rounding(exact(0.1 + 0.2)) > 0, rounding(exact(0.3)), rounding(1 + sp.Rational(1, 10**20))
+    (True, 0.0, 0.0)
+    """
+    if number.q == 1 or not 30 < number.p.bit_length() < 60:
+        return 0.0
+    value = number.p / number.q
+    printed = Decimal(repr(value))
+    _, digits, place = printed.as_tuple()
+    if len(digits) < _LONG_DIGITS or printed.as_integer_ratio() != (number.p, number.q):
+        return 0.0
+    is_single = struct.unpack("f", struct.pack("f", value)) == (value,)
+    return _SINGLE if is_single else max(_DOUBLE, 10.0 ** int(place) / abs(2 * value) if len(digits) < 16 else 0)
 
 
 def substituted(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:

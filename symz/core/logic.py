@@ -16,6 +16,14 @@ def any_of(*conditions: Boolean) -> Boolean:
     return _joined(sp.Or, conditions)
 
 
+def certainly(condition: Boolean) -> Boolean:
+    """Where `condition` holds whatever the outcome of each comparison of constants that could not be decided."""
+    for part in condition.atoms(sp.Rel):
+        if not part.free_symbols:
+            condition = condition.xreplace({part: sp.true}) & condition.xreplace({part: sp.false})
+    return condition
+
+
 def unrelated(kind: type[sp.And | sp.Or], parts: Collection[Boolean]) -> Boolean:
     """The `And` or `Or` of two or more `parts`, of which none repeats or denies another."""
     joined = sp.Basic.__new__(kind, *sp.ordered(parts))

@@ -10,6 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.core.derivation import Derivation, passages
+from symz.core.logic import all_of
 from symz.core.steps import Step
 from symz.notation import Prose
 
@@ -20,8 +21,9 @@ _Z = sp.Symbol("Z")
 class Verdict:
     """For which parameters Z is finite, infinite or zero; each claim is proved.
 
-    `zero_if` is the part of `finite_if` where Z = 0. `requires` is where the potential is a weight at all
-    (real and non-negative), and the other conditions lie within it. `open_if` is what is left of it.
+    `zero_if` is the part of `finite_if` where Z = 0. The other conditions lie within `requires`, and `open_if` is
+    what is left of it. Its part `premises` is what the proof took for granted, such as a least size or a symmetric
+    matrix: nothing is claimed outside that. The rest of it says where the potential is real and not negative.
     `arguments` are the steps from which `reason` is worded.
 
     Examples
@@ -30,6 +32,8 @@ class Verdict:
     >>> a = Symbol("a")
     >>> print(Verdict(finite_if=a > 0, infinite_if=a <= 0))
     Z exists iff a > 0.
+    >>> print(Verdict(finite_if=a > 1, infinite_if=sp.false, requires=a > 1, premises=a > 1))
+    Assuming a > 1, Z exists.
     """
 
     finite_if: Boolean
@@ -39,6 +43,7 @@ class Verdict:
     requires: Boolean = sp.true
     arguments: Sequence[Step] = ()
     derivation: Derivation = Derivation()
+    premises: Boolean = sp.true
 
     @property
     def outcome(self) -> Literal["exists", "diverges", "zero", "undecided"]:
@@ -52,29 +57,39 @@ class Verdict:
     @property
     def claims(self) -> Prose:
         """What was proved, in a sentence or two."""
-        everywhere = (sp.true, self.requires)
-        if self.zero_if in everywhere:
+        conditions = (self.finite_if, self.infinite_if, self.open_if, self.zero_if, self.requires)
+        finite_if, infinite_if, open_if, zero_if, weight_if = map(self._beyond_premises, conditions)
+        everywhere = (sp.true, weight_if)
+        if zero_if in everywhere:
             found = [Prose.of("{0}, so there is no distribution.", sp.Eq(_Z, 0))]
-        elif self.finite_if in everywhere:
+        elif finite_if in everywhere:
             found = [Prose.of("{0} exists.", _Z)]
-        elif self.infinite_if in everywhere:
+        elif infinite_if in everywhere:
             found = [Prose.of("{0} diverges.", _Z)]
-        elif self.open_if == sp.false:
-            found = [Prose.of("{0} exists iff {1}.", _Z, self.finite_if)]
-        elif self.finite_if == self.infinite_if == sp.false:
+        elif open_if == sp.false:
+            found = [Prose.of("{0} exists iff {1}.", _Z, finite_if)]
+        elif finite_if == infinite_if == sp.false:
             found = [Prose.of("Not decided: {0} was proved neither finite nor infinite.", _Z)]
         else:
             cases = {
-                "{0} exists if {1}.": self.finite_if,
-                "{0} diverges if {1}.": self.infinite_if,
-                "Not decided if {1}.": self.open_if,
+                "{0} exists if {1}.": finite_if,
+                "{0} diverges if {1}.": infinite_if,
+                "Not decided if {1}.": open_if,
             }
             found = [Prose.of(words, _Z, when) for words, when in cases.items() if when != sp.false]
-        if self.zero_if not in (sp.false, *everywhere):
-            found.append(Prose.of("Where {0}, {1} and there is no distribution.", self.zero_if, sp.Eq(_Z, 0)))
-        if self.requires != sp.true:
-            found.append(Prose.of("This takes {0}; otherwise the potential is negative or complex.", self.requires))
-        return Prose.joined(found)
+        if zero_if not in (sp.false, *everywhere):
+            found.append(Prose.of("Where {0}, {1} and there is no distribution.", zero_if, sp.Eq(_Z, 0)))
+        if weight_if != sp.true:
+            found.append(Prose.of("This takes {0}; otherwise the potential is negative or complex.", weight_if))
+        said = Prose.joined(found)
+        if self.premises == sp.true or finite_if == infinite_if == sp.false:
+            return said
+        return Prose.of("Assuming {0}, {1}" if len(found) == 1 else "Assume {0}. {1}", self.premises, said)
+
+    def _beyond_premises(self, condition: Boolean) -> Boolean:
+        if self.premises == sp.true:
+            return condition
+        return all_of(*(part for part in sp.And.make_args(condition) if part not in sp.And.make_args(self.premises)))
 
     @property
     def reasons(self) -> list[Prose]:

@@ -20,7 +20,7 @@ from symz.algebra.failures import contained
 from symz.closed import tidy
 from symz.core.axes import MOST_LISTED, inside
 from symz.core.domains import state_count
-from symz.core.errors import Undecided
+from symz.core.errors import Remedy, Undecided
 from symz.core.factors import Table
 from symz.core.problem import Problem
 from symz.core.quantified import VectorTotal
@@ -31,6 +31,7 @@ from symz.model.indexing import stays_indexed
 from symz.model.intake import seconds
 from symz.model.likelihoods import verdict_of_likelihood
 from symz.model.moments import moment
+from symz.model.rounding import Rounding
 from symz.model.translate import Translation
 from symz.model.verdicts import Deferred, Judged, Trial, proper, undecided
 
@@ -89,21 +90,30 @@ class Masses:
             answer = budget.timed(work, seconds(timeout))
         if answer is None:
             steps = self._verdict.derivation if self._verdict else undecided().derivation
-            raise Undecided(f"Not decided within {timeout} s; a larger timeout may settle it.", steps)
+            raise Undecided(f"Not decided within {seconds(timeout):.3g} s.", steps, remedy=Remedy.TIMEOUT)
         return answer
 
     def verdict(self) -> Verdict:
-        if self._verdict is None and not self.given:
-            self._verdict = verdict_of_likelihood(self.spec)
         if self._verdict is None or self._verdict.open_if is not sp.false:
-            self._verdict = Trial(self.translation, lambda p, c: Solved(sp.S.One, elimination.prove(p, c))).verdict
+            self._verdict = self._rounding.allowed_for(self._exact_verdict())
         return self._verdict
+
+    def _exact_verdict(self) -> Verdict:
+        """The verdict with every float taken as the decimal that it prints as."""
+        found = None if self.given else verdict_of_likelihood(self.spec)
+        return found or Trial(self.translation, lambda p, c: Solved(sp.S.One, elimination.prove(p, c))).verdict
+
+    @cached_property
+    def _rounding(self) -> Rounding:
+        return Rounding(self.spec, lambda spec: Masses(spec, self.given)._exact_verdict(), lambda: self.translation)
 
     def partition(self, last_resort: bool = False) -> Judged:
         old = self._partition
         if old is None or old.verdict.open_if is not sp.false or (last_resort and old.value.has(sp.Integral, sp.Sum)):
             trial = Trial(self.translation, lambda p, c: elimination.total(p, c, last_resort=last_resort))
-            found = Judged(trial.verdict, trial.value)
+            found = Judged(self._rounding.allowed_for(trial.verdict), trial.value)
+            if found.verdict.outcome != trial.verdict.outcome:
+                proper(found.verdict)
             if self.translation.is_collapsed and found.verdict.outcome == "exists":
                 found = replace(found, value=self.tidied(found.value, found.verdict.requires, normalized=False))
             if found.value is sp.nan:

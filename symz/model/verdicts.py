@@ -12,21 +12,22 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt
 from symz.algebra.budget import timed
-from symz.algebra.failures import failures
+from symz.algebra.failures import failures, report
 from symz.algebra.relations import relation
 from symz.algebra.signs import ZERO
 from symz.core.derivation import Derivation
-from symz.core.errors import Divergent, Undecided, ZeroMass
-from symz.core.logic import all_of, any_of
+from symz.core.errors import Divergent, Remedy, Undecided, ZeroMass
+from symz.core.logic import all_of, any_of, certainly
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
 from symz.elimination.validity import validity, vanishing
 from symz.model.translate import Translation
+from symz.notation import text
 
 Solver = Callable[[Problem, Context], Solved]
 
-OUT_OF_TIME = Step("out-of-time", "The time ran out here; a larger timeout may settle the rest.")
+OUT_OF_TIME = Step("out-of-time", "The time ran out here. {remedy}", names={"remedy": Remedy.TIMEOUT})
 _ZERO = Step("zero", "The weight is 0 almost everywhere, or the domain is empty.", shows="finite")
 _CAVEATS = ("untested-sign", "failure", OUT_OF_TIME.rule)
 _WORDING_SECONDS = 2
@@ -125,10 +126,12 @@ class Trial:
         return zero, solved or Solved(problem.total, Proof(steps=(OUT_OF_TIME,)))
 
     def _apart(self, finite: Boolean, infinite: Boolean) -> tuple[Boolean, Boolean]:
-        """Both conditions reduced. Where two rules disagree, neither can be trusted."""
+        """Both conditions reduced. Where two rules disagree one has a fault, and neither can be trusted."""
         context = self.context
-        finite, infinite = context.reduce(finite), context.reduce(infinite)
+        finite, infinite = certainly(context.reduce(finite)), certainly(context.reduce(infinite))
         if context.possible(finite, infinite) and context.example(clash := finite & infinite) is not None:
+            where = "" if clash is sp.true else f" where {text(self.translation.outward(clash))}"
+            report(f"Z was proved both finite and infinite{where}, which is a fault in symz.")
             return context.reduce(finite & ~clash), context.reduce(infinite & ~clash)
         return finite, infinite
 
