@@ -2,104 +2,205 @@
 
 Roots, logarithms and quotients each make a demand on their arguments, and the product of the factors of
 unknown sign must not be negative. A parameter value is ruled out if it breaks a demand on a set of
-positive measure.
+positive measure. No demand is taken on trust: it is proved, or stated as a condition, or the model is refused.
 """
 
 from __future__ import annotations
 
 import contextlib
-import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt, negative, nonnegative, nonpositive, nonzero, positive, zero
-from symz.algebra.kinks import KINKS, branches
-from symz.algebra.signs import NEG, ZERO, evident_signs, positive_when
-from symz.core.errors import NotAWeight, Undecided
-from symz.core.logic import all_of, any_of
-from symz.core.problem import Problem
+from symz.algebra.kinks import KINKS
+from symz.algebra.signs import POS, ZERO, evident_signs
+from symz.core.errors import NotAWeight, Remedy, Undecided
+from symz.core.logic import all_of, any_of, certainly
+from symz.core.problem import Axis, Problem
 from symz.core.quantified import Every
-from symz.core.steps import Step
+from symz.elimination.demands import Demand, doubtful_factors, for_real_values, for_the_sign, switched_on
+from symz.elimination.inequalities import never_holds
 from symz.elimination.quantifiers import possibly, surely
 from symz.elimination.witness import broken_at
 from symz.existence.pieces import split
 from symz.notation import text
 
-_MOST_BITS = 12
+_MOST_BITS, _MOST_TRIED = 12, 64
 
 
 class Validity(NamedTuple):
-    """The formula is a weight wherever `requires` holds. `steps` name any demand that was tested but not proved."""
+    """The formula is a weight wherever `requires` holds. It is none where `premises` holds and `requires` does not."""
 
     requires: Boolean
-    steps: tuple[Step, ...]
+    premises: Boolean
 
 
 def validity(problem: Problem, context: Context, signed: bool = False) -> Validity:
-    """What the parameters must satisfy. Raises `NotAWeight`, with a point, if no values will do.
+    """What the parameters must satisfy. A `signed` formula need only be real.
 
-    A `signed` formula need only be real.
+    Raises `NotAWeight`, with a point, if no values will do, and `Undecided` if neither was proved.
     """
     weight = problem.weight
-    support = all_of(
-        *(nonzero(f) for f in sp.Mul.make_args(weight) if isinstance(f, KINKS) and not isinstance(f, sp.Abs))
-    )
-    variables = frozenset(problem.variables)
-    stated, unstated, steps = sp.true, sp.true, []
-    inner = within(problem, context)
-    unreal = ((fault, "not real") for fault in dict.fromkeys(_complex_when(weight, support, variables)))
-    below = ((fault & support, "negative") for fault in _negative_when(problem, lambda: inner))
-    for fault, kind in unreal if signed else itertools.chain(unreal, below):
-        if not inner.possible(fault):
-            continue
-        broken = attempt(partial(somewhere, fault, problem, context.assuming(stated)), share=0.3)
-        if broken is not None and context.possible(stated & ~broken):
-            stated &= ~broken
-            inner = inner.assuming(~broken)
-            continue
-        # The demands on gamma functions are more than is needed, so a refusal rests on the weight itself.
-        point = broken_at(fault & negative(weight) if kind == "negative" else fault, problem, context.assuming(stated))
-        if point is not None and (broken is not None or fault.free_symbols <= variables):
-            where = f" at {text(point)}" if point else ""
-            raise NotAWeight(f"The potential is {kind}{where}, so it is not a weight.", point)
+    found = _Conditions(problem, context, within(problem, context))
+    for demand in dict.fromkeys(for_real_values(weight, switched_on(weight), frozenset(problem.variables))):
+        found = found.meeting(demand) or found.refuse(demand, "not real")
+    if not signed and (factors := doubtful_factors(weight, found.inside)):
+        found = _not_negative(factors, found)
+    stated = context.reduce(found.stated)
+    premises = stated if found.premises == found.stated else context.reduce(found.premises)
+    return Validity(all_of(stated, found.unstated), all_of(premises, found.unstated_premises))
+
+
+def _not_negative(factors: list[sp.Expr], start: _Conditions) -> _Conditions:
+    """Demands on each factor give the plainest conditions. Where they cannot be met, the product is judged whole."""
+    support = switched_on(start.problem.weight)
+    whole, found = Demand(negative(sp.Mul(*factors)) & support), start
+    for fault, is_exact in for_the_sign(factors, start.problem, start.inside):
+        demand = Demand(fault & support, is_exact)
+        if (narrower := found.meeting(demand, factors)) is None:
+            return (None if demand == whole else start.meeting(whole, factors)) or start.refuse(whole, "negative")
+        found = narrower
+    return found
+
+
+@dataclass(frozen=True)
+class _Conditions:
+    """What the demands so far ask of the parameters: `stated` outright, and `unstated` as "for every x"."""
+
+    problem: Problem
+    context: Context
+    inside: Context
+    stated: Boolean = sp.true
+    unstated: Boolean = sp.true
+    premises: Boolean = sp.true
+    unstated_premises: Boolean = sp.true
+
+    def meeting(self, demand: Demand, factors: Sequence[sp.Expr] = ()) -> _Conditions | None:
+        """These conditions, and those under which `demand` is met. None if it is not known that it ever is."""
+        problem, (fault, is_exact) = self.problem, demand
+        if not self.inside.possible(fault):
+            return self
+        context = self.context.assuming(self.stated)
+        broken = attempt(partial(somewhere, fault, problem, context), share=0.3)
+        if broken is None or certainly(broken) != broken:
+            if attempt(partial(never_holds, fault, problem, context), share=0.5):
+                return self
+            broken = attempt(partial(_past_the_first, fault, problem), share=0.3)
         if broken is not None:
-            raise Undecided(f"The potential may be {kind} where {text(fault)}, so it was not accepted as a weight.")
-        if point is not None:
-            enough = _each_term_positive(weight, variables, inner) if kind == "negative" else sp.false
-            unstated &= enough | _everywhere(~fault, problem)
-        else:
-            says = "This rests on {claim} throughout the domain, which held at every point tried but was not proved."
-            steps.append(Step("untested-sign", says, names={"claim": ~fault}))
-    return Validity(all_of(context.reduce(stated), unstated), tuple(steps))
+            if not context.possible(~broken):
+                return None
+            premises = self.premises if is_exact else self.premises & ~broken
+            return replace(self, inside=self.inside.assuming(~broken), stated=self.stated & ~broken, premises=premises)
+        if not _has_parameters(fault, problem):
+            return None
+        met = _each_term_positive(factors, problem, self.inside) | _everywhere(~fault, problem)
+        premises = self.unstated_premises if is_exact else self.unstated_premises & met
+        return replace(self, unstated=self.unstated & met, unstated_premises=premises)
+
+    def refuse(self, demand: Demand, kind: str) -> NoReturn:
+        context = self.context.assuming(self.stated)
+        point = attempt(partial(broken_at, demand.fault, self.problem, context), share=0.9)
+        where = f" at {text(point)}" if point else ""
+        if point is None:
+            doubt = f"It would be {kind} where {text(demand.fault)}, which was neither ruled out nor shown at a point."
+            raise Undecided(f"The potential was not proved to be a weight. {doubt}")
+        if not demand.is_exact or self.premises is not sp.true:
+            doubt = f"The potential is {kind}{where}, except perhaps for special values of the parameters."
+            raise Undecided(doubt, remedy=Remedy.VALUES)
+        raise NotAWeight(f"The potential is {kind}{where}, so it is not a weight.", point)
+
+
+def _has_parameters(fault: Boolean, problem: Problem) -> bool:
+    """Whether parameters stand in `fault`, or in the domain of a variable that does."""
+    ends = [(axis.low, axis.high) for axis in problem.axes if fault.has(axis.variable)]
+    states = [choice.states for choice in problem.choices if fault.has(*choice.variables)]
+    return not sp.Tuple(fault, *ends, *states).free_symbols <= set(problem.variables)
+
+
+def _past_the_first(fault: Boolean, problem: Problem) -> Boolean | None:
+    """For a fault in one variable whose axis has one end free: that this end lies past the first fault on the way."""
+    axis = next((axis for axis in problem.axes if fault.free_symbols == {axis.variable}), None)
+    if axis is None or not any(end.is_number and end.is_finite for end in (axis.low, axis.high)):
+        return None
+    x, (start, end, side) = axis.variable, (axis.low, axis.high, 1) if axis.low.is_number else (axis.high, axis.low, -1)
+    if end.is_number:
+        return None
+    for step in range(_MOST_TRIED) if axis.discrete else ():
+        alone = Problem(sp.S.One, (Axis(x, start + side * step, start + side * step, discrete=True),))
+        if (holds := somewhere(fault, alone, Context())) is not sp.false:
+            return nonnegative(side * (end - start) - step) if holds is sp.true else None
+    for length in () if axis.discrete else (4, 16, _MOST_TRIED):
+        near = Axis(x, *sorted([start, start + side * length]))
+        found = split(sp.Piecewise((1, fault), (0, True)), near, Context())
+        if found is None or len(found) != 1:
+            return None
+        if pieces := [piece for _, piece in found[0][1]]:
+            return positive(end - pieces[0].low) if side == 1 else positive(pieces[-1].high - end)
+    return None
 
 
 def vanishing(problem: Problem, context: Context) -> tuple[Boolean, bool]:
-    """Parameter values at which the weight is proved to be 0 almost everywhere, and whether those are all."""
+    """Parameter values at which the weight is proved to be 0 almost everywhere, and whether those are all.
+
+    Raises `Undecided` if the weight may be 0 throughout.
+    """
     variables = set(problem.variables)
     counted = {v for v in variables if v.is_integer} | {v for choice in problem.choices for v in choice.variables}
 
     def may_vanish(factor: sp.Expr) -> bool:
-        # A formula without cases or parameters, in continuous variables, is 0 only on a null set.
+        # A formula without cases or parameters, in continuous variables, is 0 on a null set or else throughout.
         symbols = factor.free_symbols
         is_analytic = symbols and symbols <= variables - counted and not factor.has(*KINKS, sp.floor)
-        return not is_analytic and 0 in within(problem, context).signs(factor)
+        if is_analytic and (not _may_cancel(factor) or _is_seen(nonzero(factor), problem, context)):
+            return False
+        return _has_poles_below(factor) or 0 in within(problem, context).signs(factor)
 
-    doubtful = [f for f in sp.Mul.make_args(problem.weight) if evident_signs(f) & ZERO and may_vanish(f)]
+    factors = sp.Mul.make_args(problem.weight)
+    doubtful = [f for f in factors if (evident_signs(f) & ZERO or _has_poles_below(f)) and may_vanish(f)]
     alive = all_of(*map(_alive, doubtful))
     found = attempt(lambda: somewhere(alive, problem, context), share=0.2) if doubtful else sp.true
-    if found is not None:
-        return ~found, True
+    is_plain = not any(map(_may_cancel, doubtful))
+    if found is not None and certainly(found) == found:
+        if found is sp.false or is_plain or _is_seen(alive, problem, context):
+            return ~found, True
+    if not _is_seen(alive, problem, context):
+        if any(attempt(partial(sp.simplify, factor), share=0.2) == 0 for factor in doubtful):
+            return sp.true, True
+        raise Undecided(f"It was not decided whether {text(sp.Mul(*doubtful))} is 0 throughout the domain.")
     return any_of(*(zero(part) for factor in doubtful for part in _switches(factor, variables))), False
 
 
 def _alive(factor: sp.Expr) -> Boolean:
     """That `factor` is not 0. A power of 0 is not, unless its exponent is positive."""
+    if _has_poles_below(factor):
+        return positive(factor.base.args[0] + int(isinstance(factor.base, sp.factorial)))
+    if isinstance(factor, sp.binomial) and all(arg.is_integer for arg in factor.args):
+        n, k = factor.args
+        return nonnegative(k) & (nonnegative(n - k) | negative(n))
     return any_of(_alive(factor.base), nonpositive(factor.exp)) if factor.is_Pow else nonzero(factor)
+
+
+def _may_cancel(factor: sp.Expr) -> bool:
+    """Whether `factor` holds terms that an identity may tie together, as in sin(x)^2 + cos(x)^2 - 1."""
+    return any(not each.is_polynomial() or each.has(sp.Function) for each in factor.atoms(sp.Add))
+
+
+def _has_poles_below(factor: sp.Expr) -> bool:
+    """Whether `factor` divides by the factorial of an integer that may be negative, which makes it 0."""
+    if not (factor.is_Pow and isinstance(factor.base, sp.gamma | sp.factorial) and factor.exp.is_negative):
+        return False
+    return bool(factor.base.args[0].is_integer) and evident_signs(factor.base) != POS
+
+
+def _is_seen(condition: Boolean, problem: Problem, context: Context) -> bool:
+    """Whether a point was found at which `condition` holds."""
+    return condition is sp.true or attempt(partial(broken_at, condition, problem, context), share=0.3) is not None
 
 
 def _switches(factor: sp.Expr, variables: set[sp.Symbol]) -> Iterator[sp.Expr]:
@@ -143,67 +244,11 @@ def somewhere(condition: Boolean, problem: Problem, context: Context) -> Boolean
     return condition
 
 
-def _complex_when(expr: sp.Basic, guard: Boolean, variables: frozenset[sp.Symbol]) -> Iterator[Boolean]:
-    """Conditions under which a part of `expr` is complex, or undefined whatever the variables are."""
-    if isinstance(expr, sp.Piecewise):
-        for when, value in branches(expr):
-            yield from _complex_when(value, guard & when, variables)
-        return
-    for arg in expr.args:
-        yield from _complex_when(arg, guard, variables)
-    fault = sp.true if expr is sp.I else sp.false
-    if expr.is_Pow:
-        base, power = expr.args
-        fault = sp.false if not evident_signs(base) & NEG or power.is_integer else negative(base)
-        if evident_signs(base) & ZERO and evident_signs(power) & NEG and variables.isdisjoint(expr.free_symbols):
-            fault |= zero(base) & negative(power)
-    elif isinstance(expr, sp.log | sp.besselk | sp.loggamma):
-        fault = (nonpositive if variables.isdisjoint(expr.free_symbols) else negative)(expr.args[-1])
-    elif isinstance(expr, sp.asin | sp.acos | sp.atanh):
-        fault = positive(expr.args[0] - 1) | negative(expr.args[0] + 1)
-    elif isinstance(expr, sp.acosh | sp.elliptic_k | sp.polylog):
-        fault = (negative if isinstance(expr, sp.acosh) else positive)(expr.args[-1] - 1)
-    elif isinstance(expr, sp.besseli | sp.besselj | sp.expint | sp.uppergamma | sp.lowergamma):
-        fault = sp.false if expr.args[0].is_integer and not isinstance(expr, sp.expint) else negative(expr.args[1])
-    if fault is not sp.false:
-        yield all_of(guard, fault)
-
-
-def _negative_when(problem: Problem, inner: Callable[[], Context]) -> Iterator[Boolean]:
-    """Conditions of which one holds wherever the weight is negative. `inner()` is what is known by then."""
-    doubtful = []
-    for factor in sp.Mul.make_args(problem.weight):
-        if not evident_signs(factor) & NEG or -1 not in inner().signs(factor):
-            continue
-        base, power = factor.as_base_exp()
-        if isinstance(base, sp.gamma | sp.factorial):
-            yield nonpositive(base.args[0] + int(isinstance(base, sp.factorial)))
-        elif isinstance(base, sp.beta | sp.RisingFactorial | sp.binomial):
-            yield any_of(*(nonpositive(part) for part, _ in positive_when(base)))
-        elif not power.is_number:
-            yield negative(base) & (_odd_when(power, problem) if power.is_integer else sp.true)
-        else:
-            doubtful.append(factor)
-    if doubtful:
-        yield negative(sp.Mul(*doubtful))
-
-
-def _odd_when(power: sp.Expr, problem: Problem) -> Boolean:
-    """That an integer `power` is odd. One that alternates along an axis is odd somewhere on any two points."""
-    for axis in () if problem.weight.has(*KINKS) else problem.axes:
-        k, ends = axis.variable, (axis.low, axis.high)
-        if axis.discrete and not ((power - k).has(k) and (power + k).has(k)) and all(end.is_finite for end in ends):
-            alone = min((power.subs(k, end) for end in ends), key=lambda value: not value.is_number)
-            return positive(axis.high - axis.low) | negative((-1) ** alone)
-    return negative((-1) ** power)
-
-
-def _each_term_positive(weight: sp.Expr, variables: frozenset[sp.Symbol], context: Context) -> Boolean:
+def _each_term_positive(factors: Sequence[sp.Expr], problem: Problem, context: Context) -> Boolean:
     """A plain condition under which a mixture is a weight: none of its coefficients is negative."""
-    doubtful = (factor for factor in sp.Mul.make_args(weight) if -1 in context.signs(factor))
-    terms = (term for factor in doubtful for term in sp.Add.make_args(factor))
-    pairs = [term.as_independent(*variables, as_Add=False) for term in terms]
-    if any(-1 in context.signs(shape) for _, shape in pairs):
+    terms = (term for factor in factors for term in sp.Add.make_args(factor))
+    pairs = [term.as_independent(*problem.variables, as_Add=False) for term in terms]
+    if not pairs or any(-1 in context.signs(shape) for _, shape in pairs):
         return sp.false
     return context.reduce(all_of(*(nonnegative(scale) for scale, _ in pairs)))
 

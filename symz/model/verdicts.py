@@ -29,7 +29,7 @@ Solver = Callable[[Problem, Context], Solved]
 
 OUT_OF_TIME = Step("out-of-time", "The time ran out here. {remedy}", names={"remedy": Remedy.TIMEOUT})
 _ZERO = Step("zero", "The weight is 0 almost everywhere, or the domain is empty.", shows="finite")
-_CAVEATS = ("untested-sign", "failure", OUT_OF_TIME.rule)
+_CAVEATS = ("failure", OUT_OF_TIME.rule)
 _WORDING_SECONDS = 2
 
 
@@ -72,12 +72,14 @@ class Trial:
         with translation.naming_points():
             # Where vectors were removed, each factor was checked on the way.
             checked = None if translation.is_collapsed else validity(translation.problem, translation.context)
-        valid, doubts = checked or (sp.true, ())
+        valid, premises = checked or (sp.true, sp.true)
+        self._premises = all_of(translation.premises, any_of(premises, ~translation.inhabited))
+        self._signs = all_of(translation.weight_if, any_of(valid, ~translation.inhabited))
         self.requires = translation.known.reduce(all_of(translation.requires, any_of(valid, ~translation.inhabited)))
         self.context = translation.known.assuming(self.requires)
         zero, self.solved = self._run(solver, translation.context.assuming(valid))
         self.zero, proof = self.context.reduce(zero), self.solved.proof
-        self.steps = (*doubts, *prelude.steps, *proof.steps, replace(_ZERO, requires=self.zero))
+        self.steps = (*prelude.steps, *proof.steps, replace(_ZERO, requires=self.zero))
         self.finite, self.infinite = self._apart(
             any_of(self.zero, all_of(prelude.finite_if, proof.finite_if)),
             all_of(~self.zero, any_of(prelude.infinite_if, all_of(prelude.finite_if, proof.infinite_if))),
@@ -94,7 +96,8 @@ class Trial:
             infinite_if=self._stated(self.infinite),
             open_if=self._stated(self.open),
             zero_if=self._stated(self.zero),
-            requires=self.translation.outward(self.requires),
+            requires=self._stated(sp.true),
+            premises=self.translation.outward(self._worded_premises()),
             arguments=Deferred(lambda: self._worded([s for s in self.steps if s.shows or s.rule in _CAVEATS])),
             derivation=Derivation(Deferred(lambda: self._worded(self.steps))),
         )
@@ -134,6 +137,15 @@ class Trial:
             report(f"Z was proved both finite and infinite{where}, which is a fault in symz.")
             return context.reduce(finite & ~clash), context.reduce(infinite & ~clash)
         return finite, infinite
+
+    def _worded_premises(self) -> Boolean:
+        """The premises, with each part of `requires` that is not wholly a condition on the sign."""
+        known = self.translation.known
+        if self._premises is sp.true or self._signs is sp.true:
+            return sp.true if self._premises is sp.true else self.translation.spelled_out(self.requires)
+        signs, assumed = known.assuming(self._signs), known.assuming(self._premises)
+        parts = sp.And.make_args(self.requires)
+        return all_of(*(part for part in parts if assumed.holds(part) or not signs.holds(part)))
 
     def _stated(self, condition: Boolean) -> Boolean:
         translation = self.translation
