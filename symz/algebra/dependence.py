@@ -6,8 +6,8 @@ responses. A column that lies within rounding of the span of those before it is 
 Examples
 --------
 >>> a, b = sp.symbols("a b")
->>> exactly_dependent([3 * a + b, sp.Rational(repr(0.1 + 0.2)) * a + b / 10], 1e-14)
-{7500000000000001*a/25000000000000000 + b/10: 3*a/10 + b/10}
+>>> list(exactly_dependent([a + 3 * b, a / 10 + sp.Rational(repr(0.1 + 0.2)) * b], 1e-14).values())
+[a/10 + 3*b/10]
 """
 
 from __future__ import annotations

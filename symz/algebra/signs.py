@@ -31,6 +31,7 @@ class Shape(NamedTuple):
 
 
 _ODD, _POSITIVE, _RIGHT_POSITIVE = (NEG, ZERO, POS), (POS, POS, POS), (ANY, ANY, POS)
+_SEQUENCES = (sp.fibonacci, sp.lucas, sp.bell, sp.catalan)
 _0, _1 = sp.S.Zero, sp.S.One
 
 # The range of a strictly monotone function is open, except that of asin and acos.
@@ -108,6 +109,9 @@ def composed_signs(expr: sp.Expr, signs_of: Callable[[sp.Expr], int]) -> int:
         return reduce(plus, map(signs_of, expr.args))
     if expr.is_Mul:
         return reduce(times, map(signs_of, expr.args))
+    if expr.is_Pow and isinstance(expr.base, sp.gamma | sp.factorial) and expr.base.args[0].is_integer:
+        # Its poles are the zeros of its reciprocal.
+        return POS if signs_of(expr.base) == POS or signs_of(expr.exp) == POS else NONNEG
     if expr.is_Pow:
         return _power_signs(signs_of(expr.base), expr.exp, signs_of)
     if expr.func is sp.log:
@@ -131,6 +135,9 @@ def composed_signs(expr: sp.Expr, signs_of: Callable[[sp.Expr], int]) -> int:
         return (
             POS if all(signs_of(part) == POS for part, _ in needs) else ANY if signs_of(expr.args[0]) & NEG else NONNEG
         )
+    if isinstance(expr, sp.harmonic) or (isinstance(expr, _SEQUENCES) and len(expr.args) == 1):
+        place = signs_of(expr.args[0]) if expr.args[0].is_integer else ANY
+        return ANY if place & NEG else place if isinstance(expr, sp.harmonic | sp.fibonacci) else POS
     if isinstance(expr, sp.besseli) and expr.args[0].is_Integer and expr.args[0] != 0:
         return _power_signs(signs_of(expr.args[1]), abs(expr.args[0]), signs_of)
     needs = positive_when(expr)
@@ -152,6 +159,8 @@ def positive_when(expr: sp.Expr) -> list[tuple[sp.Expr, int]]:
         return [(_1, POS)] if args[0] == 0 else [(args[0] + 1, POS), (args[1], POS)]
     if isinstance(expr, sp.zeta):
         return [(args[0] - 1, POS), *((shift, POS) for shift in args[1:])]
+    if isinstance(expr, sp.chebyshevt | sp.chebyshevu | sp.legendre):
+        return [(args[0], NONNEG), (args[1] - 1, NONNEG)]
     if isinstance(expr, sp.polylog):
         return [(args[1], POS), (1 - args[1], POS)]
     if isinstance(expr, sp.hyper):

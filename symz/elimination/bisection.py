@@ -63,7 +63,7 @@ class Bisection:
 
         self._symbols = tuple(box)
         # An enclosure depends on how a formula is written, so each spelling gets its turn.
-        self._spellings = list(dict.fromkeys([_as_written(condition), formula(condition)]))
+        self._spellings = list(dict.fromkeys([as_written(condition), formula(condition)]))
         found = {atom.expr for claim in self._spellings for atom in _atoms(claim)}
         self._forms = {expr: [Enclosure(form, self._symbols) for form in _of_one_sign(expr)] for expr in found}
         self._start = tuple(_side(symbol, ball(low), ball(high)) for symbol, (low, high) in box.items())
@@ -148,9 +148,10 @@ def _is_everywhere_finite(term: sp.Expr) -> bool:
     return all(evident_signs(power.base) == POS for power in term.atoms(sp.Pow) if not power.exp.is_positive)
 
 
-def _as_written(condition: Boolean) -> Formula:
+def as_written(condition: Boolean) -> Formula:
+    """`condition` with nothing multiplied out."""
     if isinstance(condition, sp.And | sp.Or):
-        return join(isinstance(condition, sp.And), map(_as_written, condition.args))
+        return join(isinstance(condition, sp.And), map(as_written, condition.args))
     if type(condition) in _MASKS:
         return Atom(condition.lhs - condition.rhs, _MASKS[type(condition)])
     return formula(condition)

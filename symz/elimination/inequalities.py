@@ -29,7 +29,7 @@ from symz.algebra.relations import relation
 from symz.algebra.signs import NEG, POS, evident_signs
 from symz.core.logic import all_of
 from symz.core.problem import Axis, Problem
-from symz.elimination.bisection import Bisection, Box, Sides, hull, ratios
+from symz.elimination.bisection import Bisection, Box, Sides, as_written, hull, ratios
 from symz.existence.one import singular
 from symz.existence.one.cases import Case, explore
 from symz.existence.one.expansion import Approach
@@ -74,7 +74,7 @@ def _is_excluded(fault: Boolean, box: Box, depth: int) -> bool:
     if point is not None or not left:
         return point is None
     claim = formula(fault)
-    if _argued(claim, box, depth, _by_one_argument):
+    if any(_argued(each, box, depth, _by_one_argument) for each in dict.fromkeys([as_written(fault), claim])):
         return True
     if len(box) > 1:
         return _argued(claim, box, depth, _by_own_variables)

@@ -18,8 +18,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt, negative, nonnegative, nonpositive, nonzero, positive, zero
-from symz.algebra.kinks import KINKS
-from symz.algebra.signs import POS, ZERO, evident_signs
+from symz.algebra.kinks import KINKS, branches
+from symz.algebra.signs import ZERO, evident_signs
 from symz.core.errors import NotAWeight, Remedy, Undecided
 from symz.core.logic import all_of, any_of, certainly
 from symz.core.problem import Axis, Problem
@@ -159,10 +159,10 @@ def vanishing(problem: Problem, context: Context) -> tuple[Boolean, bool]:
         is_analytic = symbols and symbols <= variables - counted and not factor.has(*KINKS, sp.floor)
         if is_analytic and (not _may_cancel(factor) or _is_seen(nonzero(factor), problem, context)):
             return False
-        return _has_poles_below(factor) or 0 in within(problem, context).signs(factor)
+        return 0 in within(problem, context).signs(factor)
 
     factors = sp.Mul.make_args(problem.weight)
-    doubtful = [f for f in factors if (evident_signs(f) & ZERO or _has_poles_below(f)) and may_vanish(f)]
+    doubtful = [f for f in factors if evident_signs(f) & ZERO and may_vanish(f)]
     alive = all_of(*map(_alive, doubtful))
     found = attempt(lambda: somewhere(alive, problem, context), share=0.2) if doubtful else sp.true
     is_plain = not any(map(_may_cancel, doubtful))
@@ -178,8 +178,9 @@ def vanishing(problem: Problem, context: Context) -> tuple[Boolean, bool]:
 
 def _alive(factor: sp.Expr) -> Boolean:
     """That `factor` is not 0. A power of 0 is not, unless its exponent is positive."""
-    if _has_poles_below(factor):
-        return positive(factor.base.args[0] + int(isinstance(factor.base, sp.factorial)))
+    if factor.is_Pow and isinstance(factor.base, sp.gamma | sp.factorial) and factor.exp.is_negative:
+        argument = factor.base.args[0] + int(isinstance(factor.base, sp.factorial))
+        return positive(argument) | nonzero(argument - sp.floor(argument))
     if isinstance(factor, sp.binomial) and all(arg.is_integer for arg in factor.args):
         n, k = factor.args
         return nonnegative(k) & (nonnegative(n - k) | negative(n))
@@ -189,13 +190,6 @@ def _alive(factor: sp.Expr) -> Boolean:
 def _may_cancel(factor: sp.Expr) -> bool:
     """Whether `factor` holds terms that an identity may tie together, as in sin(x)^2 + cos(x)^2 - 1."""
     return any(not each.is_polynomial() or each.has(sp.Function) for each in factor.atoms(sp.Add))
-
-
-def _has_poles_below(factor: sp.Expr) -> bool:
-    """Whether `factor` divides by the factorial of an integer that may be negative, which makes it 0."""
-    if not (factor.is_Pow and isinstance(factor.base, sp.gamma | sp.factorial) and factor.exp.is_negative):
-        return False
-    return bool(factor.base.args[0].is_integer) and evident_signs(factor.base) != POS
 
 
 def _is_seen(condition: Boolean, problem: Problem, context: Context) -> bool:
@@ -236,12 +230,20 @@ def somewhere(condition: Boolean, problem: Problem, context: Context) -> Boolean
         for axis in reversed(live):
             rest = [other for other in axes if other != axis]
             around = context.assuming(all_of(*(other.inside for other in rest)))
-            if (found := split(sp.Piecewise((1, condition), (0, True)), axis, around)) is not None:
-                condition, axes = around.reduce(any_of(*(when for when, pieces in found if pieces))), rest
+            found = split(sp.Piecewise((1, condition), (0, True)), axis, around)
+            # On a piece, what the condition says of the other symbols is still there.
+            cases = [when & _is_on(value) for when, pieces in found or () for value, _ in pieces]
+            if found is not None and not any(case.has(axis.variable) for case in cases):
+                condition, axes = around.reduce(any_of(*cases)), rest
                 break
         else:
             return None
     return condition
+
+
+def _is_on(indicator: sp.Expr) -> Boolean:
+    cases = branches(indicator) if isinstance(indicator, sp.Piecewise) else [(sp.true, indicator)]
+    return any_of(*(when & nonzero(value) for when, value in cases))
 
 
 def _each_term_positive(factors: Sequence[sp.Expr], problem: Problem, context: Context) -> Boolean:

@@ -30,11 +30,22 @@ def broken_at(fault: Boolean, problem: Problem, context: Context) -> Point | Non
     )
     region = context.assuming(sp.And(*(axis.inside for axis in problem.axes if fault.has(axis.variable)), *listed))
     symbols = tuple(sorted(fault.free_symbols, key=str))
-    searches = region.examples(fault), _descents(formula(fault), region, symbols), _bisected(fault, problem, region)
-    for point in itertools.chain(*searches):
+    descents, bisected = _descents(formula(fault), region, symbols), _bisected(fault, problem, region)
+    for point in itertools.chain(region.examples(fault), _centres(fault, symbols), descents, bisected):
         if _holds(formula(fault), point) and _holds(formula(region.condition), point):
             return {symbol: point[symbol] for symbol in symbols}
     return None
+
+
+def _centres(fault: Boolean, symbols: tuple[sp.Symbol, ...]) -> Iterator[Point]:
+    """The point at which the shifts inside one function vanish, as x - 300 and y + 70 do at the top of a peak."""
+    for call in sp.ordered(fault.atoms(sp.Function)):
+        shifts = (each.as_coeff_Add() for each in sp.ordered(call.atoms(sp.Add)))
+        point = {
+            rest: -offset for offset, rest in shifts if rest.is_Symbol and (offset.is_Integer or not rest.is_integer)
+        }
+        if point.keys() == set(symbols) and all(evident_signs(v) & evident_signs(s) for s, v in point.items()):
+            yield point
 
 
 def _bisected(fault: Boolean, problem: Problem, region: Context) -> Iterator[Point]:
