@@ -10,9 +10,8 @@ from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import sympy as sp
-from mpmath.libmp import NoConvergence
-from sympy.core.evalf import PrecisionExhausted
 
+from symz.algebra.constants import sign_of_constant
 from symz.core.functions import sigmoid, softplus
 
 NEG, ZERO, POS = 1, 2, 4
@@ -109,9 +108,6 @@ def composed_signs(expr: sp.Expr, signs_of: Callable[[sp.Expr], int]) -> int:
         return reduce(plus, map(signs_of, expr.args))
     if expr.is_Mul:
         return reduce(times, map(signs_of, expr.args))
-    if expr.is_Pow and isinstance(expr.base, sp.gamma | sp.factorial) and expr.base.args[0].is_integer:
-        # Its poles are the zeros of its reciprocal.
-        return POS if signs_of(expr.base) == POS or signs_of(expr.exp) == POS else NONNEG
     if expr.is_Pow:
         return _power_signs(signs_of(expr.base), expr.exp, signs_of)
     if expr.func is sp.log:
@@ -193,13 +189,4 @@ def _total_signs(total: sp.Expr) -> int:
 
 
 def _sign_of_number(number: sp.Expr) -> int:
-    if number.has(sp.Integral, sp.Sum, sp.Product):
-        return ANY
-    try:
-        value = number.evalf(10, strict=True)
-    except (PrecisionExhausted, ValueError, TypeError, ZeroDivisionError, NoConvergence):
-        return ZERO if sp.expand(sp.expand_log(number, factor=True)) == 0 else ANY
-    # A function's value may be rounding noise about an exact zero, which a second precision exposes.
-    if not value.is_Float or abs(number.evalf(40) - value) >= abs(value) / 10**6:
-        return ANY
-    return POS if value > 0 else NEG
+    return {-1: NEG, 0: ZERO, 1: POS, None: ANY}[sign_of_constant(number)]

@@ -177,6 +177,8 @@ def _above(symbol: sp.Symbol, end: Any) -> Any:
 def _cut(symbol: sp.Symbol, low: Any, high: Any) -> Any:
     from symz.algebra.enclosures import halves
 
+    if low == high:
+        return low
     middle = halves(float(low), float(high))[0][1]
     return max(low, min(math.floor(middle), high - 1)) if symbol.is_integer else middle
 

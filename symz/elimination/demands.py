@@ -65,13 +65,12 @@ def doubtful_factors(weight: sp.Expr, inside: Context) -> list[sp.Expr]:
     factors = [f for f in sp.Mul.make_args(weight) if evident_signs(f) & NEG and -1 in inside.signs(f)]
     for turn in [f for f in factors if _alternates(f)]:
         # (-1)^(k + 1) z^k is -(-z)^k.
-        powers = (f for f in factors if f.is_Pow and not f.base.is_number and (turn.exp - f.exp).is_Integer)
-        if (other := next(powers, None)) is not None:
+        powers = (f for f in factors if f.is_Pow and f != turn and (turn.exp - f.exp).is_Integer)
+        if turn in factors and (other := next(powers, None)) is not None:
             factors = [f for f in factors if f not in (turn, other)]
             factors += [sp.Pow(-other.base, other.exp, evaluate=False), (-1) ** (turn.exp - other.exp)]
-    if (constants := [f for f in factors if f.is_Rational]) and sp.Mul(*constants) > 0:
-        factors = [f for f in factors if not f.is_Rational]
-    return factors
+    scale = sp.Mul(*(f for f in factors if f.is_Rational))
+    return [f for f in (scale, *(f for f in factors if not f.is_Rational)) if evident_signs(f) & NEG]
 
 
 def for_the_sign(factors: list[sp.Expr], problem: Problem, inside: Context) -> list[Demand]:

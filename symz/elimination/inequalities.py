@@ -174,9 +174,9 @@ def _along_the_line(f: sp.Expr, box: Box, depth: int) -> bool:
         starts = {side: end for side, end in ((1, line.start), (-1, line.end)) if _is_positive_at(f, line, end)}
         terms = (term for term in f.args if f.is_Add and term.has(x) and line.signs(term) in ({1}, {-1}))
         for g in itertools.chain([f], ratios(f, (min(line.signs(term)) * term for term in terms))) if starts else ():
-            if case.evidently(partial(_is_analytic, g, line)):
-                if any(_is_excluded(negative(side * g.diff(x)), box, depth - 1) for side in starts):
-                    return True
+            rises = (_is_excluded(negative(side * g.diff(x)), box, depth - 1) for side in starts)
+            if case.evidently(partial(_is_analytic, g, line)) and any(rises):
+                return True
         return False
 
     return _holds(by_zeros) or (depth > 0 and _holds(by_slope))

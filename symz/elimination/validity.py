@@ -19,7 +19,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt, negative, nonnegative, nonpositive, nonzero, positive, zero
 from symz.algebra.kinks import KINKS, branches
-from symz.algebra.signs import ZERO, evident_signs
+from symz.algebra.signs import NEG, ZERO, evident_signs
 from symz.core.errors import NotAWeight, Remedy, Undecided
 from symz.core.logic import all_of, any_of, certainly
 from symz.core.problem import Axis, Problem
@@ -47,6 +47,9 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
     Raises `NotAWeight`, with a point, if no values will do, and `Undecided` if neither was proved.
     """
     weight = problem.weight
+    if (pieces := _pieces(problem, context)) is not None:
+        parts = [validity(piece, context, signed) for piece in pieces]
+        return Validity(context.reduce(all_of(*(p.requires for p in parts))), all_of(*(p.premises for p in parts)))
     found = _Conditions(problem, context, within(problem, context))
     for demand in dict.fromkeys(for_real_values(weight, switched_on(weight), frozenset(problem.variables))):
         found = found.meeting(demand) or found.refuse(demand, "not real")
@@ -57,12 +60,33 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
     return Validity(all_of(stated, found.unstated), all_of(premises, found.unstated_premises))
 
 
+def _pieces(problem: Problem, context: Context) -> list[Problem] | None:
+    """A sum of terms with indicators and either sign, cut at fixed points into problems with one formula each."""
+    sums = sp.Tuple(*(f for f in sp.Mul.make_args(problem.weight) if f.is_Add and evident_signs(f) & NEG))
+    switches = sp.Tuple(*sums.atoms(sp.Piecewise, sp.Heaviside))
+    axis = next((axis for axis in problem.axes if switches.has(axis.variable)), None)
+    cases = attempt(partial(split, problem.weight, axis, context), share=0.2) if axis else None
+    if axis is None or cases is None or len(cases) > 1:
+        return None
+    others, ((_, pieces),) = tuple(other for other in problem.axes if other != axis), cases
+    if any(sp.Tuple(piece.low, piece.high).has(*problem.variables) for _, piece in pieces):
+        return None
+    return [replace(problem, weight=formula, axes=(piece, *others)) for formula, piece in pieces]
+
+
 def _not_negative(factors: list[sp.Expr], start: _Conditions) -> _Conditions:
     """Demands on each factor give the plainest conditions. Where they cannot be met, the product is judged whole."""
-    support = switched_on(start.problem.weight)
-    whole, found = Demand(negative(sp.Mul(*factors)) & support), start
-    for fault, is_exact in for_the_sign(factors, start.problem, start.inside):
-        demand = Demand(fault & support, is_exact)
+    problem, inside = start.problem, start.inside
+    others = (f for f in sp.Mul.make_args(problem.weight) if f not in factors and not isinstance(f, KINKS))
+    # k (2k - 1) is a weight on k = 0, 1, ...: where one factor is 0, the others may have any sign.
+    gates = [_alive(f) for f in others if evident_signs(f) & ZERO and f.has(*_counted(problem))]
+
+    def with_mass(fault: Boolean) -> Boolean:
+        return all_of(fault, switched_on(problem.weight), *(gate for gate in gates if inside.possible(fault, ~gate)))
+
+    whole, found = Demand(with_mass(negative(sp.Mul(*factors)))), start
+    for fault, is_exact in for_the_sign(factors, problem, inside):
+        demand = Demand(with_mass(fault), is_exact)
         if (narrower := found.meeting(demand, factors)) is None:
             return (None if demand == whole else start.meeting(whole, factors)) or start.refuse(whole, "negative")
         found = narrower
@@ -151,7 +175,7 @@ def vanishing(problem: Problem, context: Context) -> tuple[Boolean, bool]:
     Raises `Undecided` if the weight may be 0 throughout.
     """
     variables = set(problem.variables)
-    counted = {v for v in variables if v.is_integer} | {v for choice in problem.choices for v in choice.variables}
+    counted = _counted(problem)
 
     def may_vanish(factor: sp.Expr) -> bool:
         # A formula without cases or parameters, in continuous variables, is 0 on a null set or else throughout.
@@ -165,22 +189,25 @@ def vanishing(problem: Problem, context: Context) -> tuple[Boolean, bool]:
     doubtful = [f for f in factors if evident_signs(f) & ZERO and may_vanish(f)]
     alive = all_of(*map(_alive, doubtful))
     found = attempt(lambda: somewhere(alive, problem, context), share=0.2) if doubtful else sp.true
-    is_plain = not any(map(_may_cancel, doubtful))
-    if found is not None and certainly(found) == found:
-        if found is sp.false or is_plain or _is_seen(alive, problem, context):
-            return ~found, True
+    is_found = found is not None and certainly(found) == found
+    if is_found and (found is sp.false or not any(map(_may_cancel, doubtful))):
+        return ~found, True
     if not _is_seen(alive, problem, context):
         if any(attempt(partial(sp.simplify, factor), share=0.2) == 0 for factor in doubtful):
             return sp.true, True
         raise Undecided(f"It was not decided whether {text(sp.Mul(*doubtful))} is 0 throughout the domain.")
+    if is_found:
+        return ~found, True
     return any_of(*(zero(part) for factor in doubtful for part in _switches(factor, variables))), False
+
+
+def _counted(problem: Problem) -> set[sp.Symbol]:
+    """The variables of which a single value has mass."""
+    return {v for v in problem.variables if v.is_integer} | {v for c in problem.choices for v in c.variables}
 
 
 def _alive(factor: sp.Expr) -> Boolean:
     """That `factor` is not 0. A power of 0 is not, unless its exponent is positive."""
-    if factor.is_Pow and isinstance(factor.base, sp.gamma | sp.factorial) and factor.exp.is_negative:
-        argument = factor.base.args[0] + int(isinstance(factor.base, sp.factorial))
-        return positive(argument) | nonzero(argument - sp.floor(argument))
     if isinstance(factor, sp.binomial) and all(arg.is_integer for arg in factor.args):
         n, k = factor.args
         return nonnegative(k) & (nonnegative(n - k) | negative(n))
