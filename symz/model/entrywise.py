@@ -23,7 +23,9 @@ from symz.tables.interactions import Exact, multiplied
 from symz.tables.network import Network
 from symz.tables.tabulate import tabulate
 
-FLOAT_TOLERANCE = 1e-11
+# A float with more digits than this is taken for a rounded result, and not for what was typed.
+_TYPED_DIGITS = 14
+_FLOAT_TOLERANCE = 2e-13
 _MOST_JOINT_STATES = 2**14
 
 
@@ -76,17 +78,22 @@ class Entrywise:
         return joint
 
 
+def rounded_tables(spec: Spec) -> list[Table]:
+    """The tables that hold a long float."""
+    tables = (each for each in spec.factors if isinstance(each, Table) and each.array.dtype.kind == "f")
+    return [each for each in tables if any(float(f"{v:.{_TYPED_DIGITS}g}") != v for v in each.array.ravel().tolist())]
+
+
 def tolerance_of(*specs: Spec) -> float:
-    """How far a ratio may be from 1 and count as 1: not at all, unless some table was given in floats."""
-    tables = (each for spec in specs for each in spec.factors if isinstance(each, Table))
-    kinds = {table.array.dtype for table in tables if table.array.dtype.kind == "f"}
-    return max((max(FLOAT_TOLERANCE, 100 * float(np.finfo(kind).eps)) for kind in kinds), default=0.0)
+    """How far a ratio may be from 1 and count as 1: not at all, unless some table was rounded."""
+    kinds = {table.array.dtype for spec in specs for table in rounded_tables(spec)}
+    return max((max(_FLOAT_TOLERANCE, 100 * float(np.finfo(kind).eps)) for kind in kinds), default=0.0)
 
 
 def is_one(ratio: sp.Expr, tolerance: float = 0.0) -> bool:
     """Whether a ratio of weights is 1 for all values of its parameters: by algebra, or refuted at a point."""
     if ratio.is_Number:
-        return ratio == 1 or bool(abs(ratio - 1) <= max(tolerance, FLOAT_TOLERANCE * ratio.is_Float))
+        return ratio == 1 or bool(abs(ratio - 1) <= tolerance)
     rng = random.Random(0)
     for _ in range(4):
         point = {name: _allowed_value(name, rng) for name in sorted(unknowns(ratio), key=str)}

@@ -13,10 +13,11 @@ import numpy as np
 import sympy as sp
 
 from symz.core.errors import BadInput, Undecided
+from symz.core.exact import last_place
 from symz.core.factors import Table
 from symz.core.spec import Spec
 from symz.model import fixing
-from symz.model.entrywise import Entrywise, is_one, tolerance_of
+from symz.model.entrywise import Entrywise, is_one, rounded_tables, tolerance_of
 from symz.model.finite_routes import exact_total
 from symz.model.scopes import maximal_cliques
 from symz.notation import text
@@ -31,11 +32,25 @@ Variables = tuple[sp.Expr, ...]
 def independent(spec: Spec, first: Variables, second: Variables, given: Variables) -> bool:
     if not spec.is_finite:
         raise Undecided("The graph does not separate these variables, and only a finite model is examined further.")
-    table = np.asarray(exact_total(spec, keep=(*given, *first, *second))[0], dtype=object)
+    kept, tolerance = (*given, *first, *second), tolerance_of(spec)
+
+    def is_product(table: Array, within: float) -> bool:
+        rows, columns = math.prod(table.shape[len(given) : -len(second)]), math.prod(table.shape[-len(second) :])
+        return _are_products(table.reshape(-1, rows, columns), partial(is_one, tolerance=within))
+
+    table = exact_total(spec, kept)[0]
     if (table == 0).all():
         raise no_mass()
-    rows, columns = math.prod(table.shape[len(given) : -len(second)]), math.prod(table.shape[-len(second) :])
-    return _are_products(table.reshape(-1, rows, columns), partial(is_one, tolerance=tolerance_of(spec)))
+    if rounding := max((float(last_place(entry)) for entry in table.flat if entry.is_Float), default=0.0):
+        # Floats can show a dependence, but not its absence: along a chain it soon fades below their last digit.
+        if not is_product(table, tolerance + 10 * rounding):
+            return False
+        table = exact_total(spec, kept, exactly=True)[0]
+    if not is_product(table, tolerance):
+        return False
+    if not tolerance or any(set(kept) <= set(each.variables) for each in rounded_tables(spec)) or is_product(table, 0):
+        return True
+    raise Undecided("These variables depend on each other by less than the rounding of the tables' floats.")
 
 
 def is_pairwise(spec: Spec) -> bool:

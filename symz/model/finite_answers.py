@@ -29,7 +29,7 @@ from symz.model.names import in_names, names_of
 from symz.model.result import Result
 from symz.model.verdicts import proper
 from symz.notation import Formula, text
-from symz.tables import inference
+from symz.tables import inference, modes
 from symz.tables.arithmetic import Doubles
 from symz.tables.job import Hopeless, Job, in_bytes, magnitude
 from symz.tables.tabulate import tabulate
@@ -100,7 +100,7 @@ def mixed_marginals(model: Any, at: At, method: str | None, *options: Any) -> By
 def mode(spec: Spec, at: At, executor: Executor | None, memory: Any) -> ByVariable:
     network = numeric_network(spec, at)
     job = Job(network, (), memory, executor)
-    found = ByVariable(network.point(inference.mode(job)))
+    found = ByVariable(network.point(modes.mode(job)))
     found.derivation = Derivation((*job.steps(), _TRACE))
     return found
 

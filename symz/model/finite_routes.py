@@ -130,7 +130,11 @@ def sample(
 
 
 def exact_total(
-    spec: Spec, keep: Sequence[sp.Expr] = (), executor: Executor | None = None, memory: Any = None
+    spec: Spec,
+    keep: Sequence[sp.Expr] = (),
+    executor: Executor | None = None,
+    memory: Any = None,
+    exactly: bool = False,
 ) -> tuple[Any, tuple[Step, ...]]:
     """Z, which may be 0; or an array of unnormalized weights, with an axis for each variable in `keep`."""
     from symz.tables.exact.totals import total
@@ -138,7 +142,7 @@ def exact_total(
     network = tabulate(spec)
     homes = {symbol: (k, bits) for symbol, k, bits in network.symbols()} if keep else {}
     kept = sorted({homes[symbol][0] for symbol in keep})
-    weights, steps = total(network, kept, memory, executor)
+    weights, steps = total(network, kept, memory, executor, exactly)
     if not keep:
         return weights.item(), steps
     grid = dict(zip(kept, np.indices(weights.shape), strict=True))

@@ -25,11 +25,10 @@ def context(digits: int) -> decimal.Context:
 
 
 class Decimals(Semiring):
-    """Sums of products, or their maxima, in which each operation is correctly rounded to `digits` digits."""
+    """Sums of products in which each operation is correctly rounded to `digits` digits."""
 
-    def __init__(self, digits: int, maximize: bool = False) -> None:
+    def __init__(self, digits: int) -> None:
         self._context = context(digits)
-        self.plus = np.maximum if maximize else np.add
         self.price = Price(step=20_000, entry=30, multiplication=150 + digits**1.5 / 3)
         self.entry_bytes = 120 + digits / 2
 

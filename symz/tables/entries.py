@@ -91,6 +91,11 @@ def approximate(value: sp.Expr, digits: int = 20) -> sp.Expr:
     return sp.S.Zero if number.is_Float and number._prec <= 1 else number
 
 
+def sign(value: sp.Expr) -> int:
+    """The sign of a constant: exact for a fraction, and otherwise 0 if it cancels completely."""
+    return int(sp.sign(value if value.is_Rational else approximate(value)))
+
+
 def _float(value: sp.Expr) -> float:
     if value.is_Rational and value.p.bit_length() < 900:
         return value.p / value.q

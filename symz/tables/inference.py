@@ -12,7 +12,7 @@ import numpy as np
 
 from symz.core.errors import ZeroMass
 from symz.graphs.plan import Schedule
-from symz.tables.arithmetic import UNIT, Doubles, Loaded, Logs, Maxima, OutOfRange, Semiring
+from symz.tables.arithmetic import UNIT, Doubles, Loaded, Logs, OutOfRange, Semiring
 from symz.tables.decimals import Decimals, context, underflowed
 from symz.tables.entries import Array
 from symz.tables.job import Job, Question, total_of
@@ -86,21 +86,6 @@ def marginals(job: Job) -> list[Array]:
     return _in_floats(job, answer, needs_fine_ratios=True)
 
 
-def mode(job: Job) -> list[int]:
-    """A most probable joint state."""
-
-    def answer(semiring: Callable[[], Semiring], loaded: Loaded) -> list[int]:
-        answers = job.run(job.plan(semiring(), True), loaded, semiring, _mode)
-        state, (log, found) = max(answers, key=lambda answer: answer[1][0])
-        if log == -math.inf:
-            raise no_mass()
-        found |= state
-        return [found[v] for v in range(len(job.sizes))]
-
-    loaded = Maxima.load(job.tables)
-    return answer(Maxima, loaded) if loaded.largest < _LARGEST_LOGARITHM else _in_decimals(job, answer, loaded, True)
-
-
 def sample(job: Job, count: int, rng: np.random.Generator) -> Sequence[Array]:
     """For each variable, its state in each of `count` independent draws."""
 
@@ -146,8 +131,8 @@ def _in_floats(job: Job, answer: Callable[[Any, Loaded], T], needs_fine_ratios: 
     raise AssertionError("Logarithms are never out of range.")
 
 
-def _in_decimals(job: Job, answer: Callable[[Any, Loaded], T], rough: Loaded, maximize: bool = False) -> T:
-    semiring = partial(Decimals, 25 + math.ceil(math.log10(rough.largest)), maximize)
+def _in_decimals(job: Job, answer: Callable[[Any, Loaded], T], rough: Loaded) -> T:
+    semiring = partial(Decimals, 25 + math.ceil(math.log10(rough.largest)))
     try:
         return answer(semiring, semiring().load(job.tables))
     except ZeroMass:
@@ -158,10 +143,6 @@ def _in_decimals(job: Job, answer: Callable[[Any, Loaded], T], rough: Loaded, ma
 
 def _marginals(run: Elimination) -> tuple[Any, dict[int, Array]]:
     return run.total[0], run.marginals() if run.total[0] > -math.inf else {}
-
-
-def _mode(run: Elimination) -> tuple[Any, dict[int, int]]:
-    return run.total[0], run.mode()
 
 
 def _sample(count: int, seed: int, run: Elimination) -> dict[int, Array]:

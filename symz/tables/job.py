@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from symz.algebra.budget import time_left
 from symz.core.errors import BadInput, Remedy, TooLarge
 from symz.core.progress import progress
 from symz.core.steps import Step
@@ -148,7 +149,7 @@ class _Slices:
             cuts = ([state.get(v, slice(None)) for v in scope] for scope in self.scopes)
             arrays = [array[*cut, ...] for array, cut in zip(arrays, cuts, strict=True)]
         tensors = list(zip(self.tree.spelling[1], arrays, self.loaded.reaches, strict=False))
-        return state, question(Elimination(self.tree, tensors, self.semiring(), self.stores_tables, done))
+        return state, question(Elimination(self.tree, tensors, self.semiring(), self.stores_tables, done, state))
 
 
 def _spread(work: _Slices, chosen: Iterable[tuple[int, Question]], executor: Executor) -> Iterator[Any]:
@@ -172,10 +173,15 @@ def _spread(work: _Slices, chosen: Iterable[tuple[int, Question]], executor: Exe
             future.cancel()
 
 
+def wait_limit() -> float | None:
+    """Seconds for which another process may be awaited, since the deadline cannot interrupt a wait."""
+    return max(left, 0) + 0.1 if (left := time_left()) < math.inf else None
+
+
 def _result(future: Future[Any], redo: Callable[[], Any]) -> Any:
     """A slice that was lost on its way back is redone here, where a fault of its own would show again."""
     try:
-        return future.result()
+        return future.result(wait_limit())
     except BrokenExecutor:
         raise
     except Exception:

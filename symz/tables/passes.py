@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,20 @@ class Elimination:
     """Runs the forward pass. The backward passes need `store`, which keeps every table.
 
     `total` is what the semiring makes of the result, whose axes are the kept variables in increasing order.
+    `fixed` has the states of the variables that were sliced out of the tables.
     """
 
     def __init__(
-        self, tree: Tree, given: Sequence[Tensor], semiring: Semiring, store: bool, done: Callable[[int], None] | None
+        self,
+        tree: Tree,
+        given: Sequence[Tensor],
+        semiring: Semiring,
+        store: bool,
+        done: Callable[[int], None] | None,
+        fixed: dict[int, int],
     ) -> None:
-        self._tree, self._semiring, self._done = tree, semiring, done
+        self.fixed = fixed
+        self.tree, self._semiring, self._done = tree, semiring, done
         self._letters, labels = tree.spelling
         self._tensors: list[Any] = [*given, *[None] * len(tree.operands)]
         self._pairs: dict[int, Pair] = {}
@@ -53,7 +61,7 @@ class Elimination:
         if store:
             # The copies that are laid out as matrices take the place of the originals.
             self._pairs[step] = pair
-            small, large = self._tree.operands[step][:: -1 if pair.is_swapped else 1]
+            small, large = self.tree.operands[step][:: -1 if pair.is_swapped else 1]
             self._tensors[small] = pair.table(pair.left, pair.new + pair.summed)
             self._tensors[large] = pair.table(pair.right, pair.summed + pair.own)
         return pair.table(self._semiring.multiply(pair.left, pair.right, pair.batch_last), pair.new + pair.own)
@@ -64,7 +72,7 @@ class Elimination:
         Each table is sent the product of everything outside it, up to a constant. Nothing is divided, so zeros need
         no care.
         """
-        tree, tensors, contract, letters = self._tree, self._tensors, self._semiring.contract, self._letters
+        tree, tensors, contract, letters = self.tree, self._tensors, self._semiring.contract, self._letters
         operands, summed = tree.operands, tree.summed
         outside = {root: tensors[root] for root in tree.roots}
         marginals: dict[int, Array] = {}
@@ -89,7 +97,7 @@ class Elimination:
         return {v: weights(array) for v, array in marginals.items()}
 
     def _back_through_pair(self, step: int, outside: dict[int, Tensor]) -> Iterator[tuple[int, Array]]:
-        tree, pair, multiply = self._tree, self._pairs.pop(step), self._semiring.multiply
+        tree, pair, multiply = self.tree, self._pairs.pop(step), self._semiring.multiply
         above = pair.like_product(outside.pop(step))
         small, large = tree.operands[step][:: -1 if pair.is_swapped else 1]
         if large in tree.operands:
@@ -113,22 +121,44 @@ class Elimination:
         for half in (label[: len(label) // 2], label[len(label) // 2 :]):
             yield from self._each(self._semiring.contract([joint], half))
 
-    def mode(self) -> dict[int, int]:
-        """A joint state that reaches the total, when the semiring's sum is the maximum."""
+    def mode(self, slack: float) -> dict[int, int] | None:
+        """A joint state that reaches the total of `Maxima`; None if another comes closer to it than `slack`."""
         state: dict[int, int] = {}
         for step, summed, free in self._backwards():
-            fixed = {self._letters[v]: state[v] for v in self._tree.scopes[step]}
+            fixed = {self._letters[v]: state[v] for v in self.tree.scopes[step]}
             rows = [
                 ("".join([c for c in label if c in free]), array[*[fixed.get(c, slice(None)) for c in label], ...], 0.0)
-                for label, array, _ in map(self._tensors.__getitem__, self._tree.operands[step])
+                for label, array, _ in map(self._tensors.__getitem__, self.tree.operands[step])
             ]
             product = self._semiring.product(rows, free)
-            state.update(zip(summed, map(int, np.unravel_index(product.argmax(), product.shape)), strict=True))
+            best = np.unravel_index(product.argmax(), product.shape)
+            if np.count_nonzero(product > product[best] - slack) > 1:
+                return None
+            state.update(zip(summed, map(int, best), strict=True))
         return state
+
+    def near_best(self, step: int, contexts: Array, slack: float) -> Iterator[tuple[Array, Array]]:
+        """In batches, each row of `contexts` with each state of the summed variables within `slack` of its maximum."""
+        summed = self.tree.summed[step]
+        if not summed:
+            yield np.arange(len(contexts)), np.zeros(len(contexts), np.intp)
+            return
+        terms, free = self.tree.states(summed), "".join([self._letters[v] for v in summed])
+        stride = max(1, _SAMPLING_ENTRIES // terms)
+        for start in range(0, len(contexts), stride):
+            states = self.states(self.tree.scopes[step], contexts[start : start + stride])
+            logs = self._conditionals(step, {self._letters[v]: k for v, k in states.items()}, free).reshape(-1, terms)
+            rows, picks = np.nonzero(logs >= logs.max(axis=1, keepdims=True) - slack)
+            yield rows + start, picks
+
+    def states(self, variables: Collection[int], joint: Any) -> dict[int, Any]:
+        """Each variable's part of the numbered joint states."""
+        shape = [self.tree.sizes[v] for v in variables]
+        return dict(zip(variables, np.unravel_index(joint, shape), strict=True)) if shape else {}
 
     def sample(self, count: int, rng: np.random.Generator) -> dict[int, Array]:
         """Independent draws: the variables that each step sums are drawn given those that it keeps."""
-        tree = self._tree
+        tree = self.tree
         drawn: dict[int, Array] = {}
         for step, summed, free in self._backwards():
             kept = list(tree.scopes[step])
@@ -141,8 +171,7 @@ class Elimination:
             terms = tree.states(summed)
             picks, stride = np.empty(count, np.intp), max(1, _SAMPLING_ENTRIES // terms)
             for start in range(0, len(rows), stride):
-                states = np.unravel_index(rows[start : start + stride], kept_shape) if kept else ()
-                fixed = {self._letters[v]: each for v, each in zip(kept, states, strict=True)}
+                fixed = {self._letters[v]: k for v, k in self.states(kept, rows[start : start + stride]).items()}
                 weights = self._semiring.weights(self._conditionals(step, fixed, free).reshape(-1, terms))
                 mine = slice(None) if stride >= len(rows) else (row_of >= start) & (row_of < start + stride)
                 picks[mine] = _draw(weights, row_of[mine] - start, rng)
@@ -153,7 +182,7 @@ class Elimination:
     def _conditionals(self, step: int, fixed: dict[str, Array], free: str) -> Array:
         """The product that a step sums, with an axis for the contexts and one for each summed variable."""
         row, rows = "".join(fixed)[:1], []
-        for label, array, reach in map(self._tensors.__getitem__, self._tree.operands[step]):
+        for label, array, reach in map(self._tensors.__getitem__, self.tree.operands[step]):
             given, rest = ("".join([c for c in label if (c in fixed) == side]) for side in (True, False))
             picked = array.transpose([*map(label.index, given + rest)])[*map(fixed.__getitem__, given), ...]
             rows.append(((row if given else "") + rest, picked, reach))
@@ -161,8 +190,8 @@ class Elimination:
 
     def _backwards(self) -> Iterator[tuple[int, list[int], str]]:
         """Each step that sums, from the last, with its variables and their letters."""
-        for step in reversed(self._tree.steps):
-            if summed := self._tree.summed[step]:
+        for step in reversed(self.tree.steps):
+            if summed := self.tree.summed[step]:
                 yield step, summed, "".join([self._letters[v] for v in summed])
             if self._done:
                 self._done(step)

@@ -15,8 +15,8 @@ import sympy as sp
 from symz.core.errors import NotAWeight, ZeroMass
 from symz.notation import text
 from symz.tables.entries import Array, Listed, approximate, logs
-from symz.tables.inference import mode
 from symz.tables.job import Job
+from symz.tables.modes import mode
 from symz.tables.network import Network
 
 _UNDEFINED = 2

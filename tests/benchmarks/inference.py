@@ -33,7 +33,7 @@ import sympy as sp
 
 import symz
 from symz.core.spec import Spec
-from symz.tables import inference
+from symz.tables import modes
 from symz.tables.job import Job
 from symz.tables.tabulate import tabulate
 
@@ -173,7 +173,7 @@ def pyagrum_total(instance, native):
     start = pyagrum_engine(instance, native)
     if native:
         return lambda: np.log(start().evidenceProbability())
-    mode = inference.mode(Job(tabulate(instance.model.spec)))
+    mode = modes.mode(Job(tabulate(instance.model.spec)))
     weight = sum(np.log(array[tuple(mode[v] for v in scope)]) for scope, array in instance.tables.items())
 
     def work():

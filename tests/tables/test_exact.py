@@ -148,7 +148,12 @@ def test_a_wide_formula_goes_to_ganak(monkeypatch):
     model = on_edges(nx.disjoint_union(nx.complete_graph(50), nx.empty_graph(3)), [[1, 1], [1, 0]])
     assert model.partition().expr == 51 * 8
     estimate = model.log_partition(digits=30)
-    assert (estimate.method, estimate.digits, float(estimate)) == ("model counting", 30, pytest.approx(math.log(408)))
+    assert (estimate.method, estimate.digits, float(estimate)) == (
+        "probabilistic model counting",
+        30,
+        pytest.approx(math.log(408)),
+    )
+    assert estimate.kind == "estimate"
     with pytest.raises(symz.ZeroMass):
         on_edges(nx.complete_graph(50), [[0, 1], [1, 0]]).log_partition()
     monkeypatch.setattr(counting, "find_spec", lambda name: None)

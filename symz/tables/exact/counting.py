@@ -1,7 +1,8 @@
 """Counting the solutions of a formula that is too wide to eliminate, with Ganak.
 
 Ganak searches and caches components, so it is not bound by the width. Its time cannot be foreseen and it cannot be
-interrupted, so it runs in a process of its own, which ends at the deadline or on Ctrl-C.
+interrupted, so it runs in a process of its own, which ends at the deadline or on Ctrl-C. Its allowance is CPU time,
+so that the load of the machine does not choose the route.
 """
 
 from __future__ import annotations
@@ -17,14 +18,16 @@ import numpy as np
 from symz.core.progress import progress
 from symz.core.steps import Step
 from symz.tables.entries import Array, Entries, Listed
-from symz.tables.job import Hopeless, Job
+from symz.tables.job import Hopeless, Job, wait_limit
 
 MOST_SECONDS = 600
-_WIDE = 10**8
+# Nanoseconds of elimination that are worth waiting for, since its answer is proved.
+_WIDE = 5 * 10**8
 _MOST_CLAUSES = 5_000_000
 _PROGRAM = """
-import json, sys, pyganak
-variables, clauses = json.load(sys.stdin)
+import json, signal, sys, pyganak
+seconds, variables, clauses = json.load(sys.stdin)
+signal.setitimer(signal.ITIMER_PROF, seconds)
 counter = pyganak.Counter()
 counter.new_vars(variables)
 counter.add_clauses(clauses)
@@ -68,10 +71,10 @@ def _count(job: Job, seconds: float) -> int | None:
         return None
     if [] in clauses:
         return 0
-    formula = json.dumps([sum(size == 2 for size in job.sizes), clauses])
+    formula = json.dumps([seconds, sum(size == 2 for size in job.sizes), clauses])
     with progress("Counting"), contextlib.suppress(subprocess.SubprocessError):
         command = [sys.executable, "-P", "-c", _PROGRAM]
-        run = subprocess.run(command, input=formula, capture_output=True, text=True, timeout=seconds, check=True)
+        run = subprocess.run(command, input=formula, capture_output=True, text=True, timeout=wait_limit(), check=True)
         return int(run.stdout.split()[-1], 16)
     return None
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cmp_to_key
 
 import sympy as sp
 
 from symz.core.errors import BadInput
-from symz.tables.entries import Entries, Exponential, Listed, listed
+from symz.tables.entries import Entries, Exponential, Listed, listed, sign
 from symz.tables.exact.totals import total
 from symz.tables.network import Network
 
@@ -31,8 +32,15 @@ def by_energy(network: Network, beta: sp.Expr | None) -> dict[sp.Expr, sp.Expr]:
         if count != 0:
             energy = _canonical(energy)
             counts[energy] = counts.get(energy, 0) + count
-    order = float if all(energy.is_number for energy in counts) else sp.default_sort_key
-    return {energy: counts[energy] for energy in sorted(counts, key=order)}
+    if not all(energy.is_number for energy in counts):
+        return {energy: counts[energy] for energy in sorted(counts, key=sp.default_sort_key)}
+    # Floats only make the exact sort quick. Energies that are written differently may still be equal.
+    levels: dict[sp.Expr, sp.Expr] = {}
+    for energy in sorted(sorted(counts, key=float), key=cmp_to_key(lambda first, second: sign(first - second))):
+        last = next(reversed(levels), energy)
+        level = energy if sign(energy - last) else last
+        levels[level] = levels.get(level, 0) + counts[energy]
+    return levels
 
 
 def _power(table: Entries, beta: sp.Expr) -> Entries:

@@ -33,17 +33,24 @@ _ROUNDED = Step("floating-point", "The exact value would be too long to read, so
 
 
 def total(
-    network: Network, keep: Sequence[int] = (), memory: Any = None, executor: Executor | None = None
+    network: Network,
+    keep: Sequence[int] = (),
+    memory: Any = None,
+    executor: Executor | None = None,
+    exactly: bool = False,
 ) -> tuple[Array, tuple[Step, ...]]:
-    """The total for each state of the variables in `keep`, which are in increasing order, and the steps taken."""
+    """The total for each state of the variables in `keep`, which are in increasing order, and the steps taken.
+
+    A long number is rounded to a float, unless it is wanted `exactly`.
+    """
     job = Job(network, keep, memory, executor)
-    if not (network.is_numeric and _has_long_fractions(network)):
+    if exactly or not (network.is_numeric and _has_long_fractions(network)):
         exact = {key: listed(table) for key, table in {id(table): table for table in job.tables}.items()}
         tables = [exact[id(table)] for table in job.tables]
         irrational = {value for table in exact.values() for value in table.values if not value.is_Rational}
         if not irrational:
             return rational_total(job, tables)
-        if not network.is_numeric:
+        if exactly or not network.is_numeric:
             return _by_components(job, tables, _SYMBOLIC_WORK)
         with suppress(TooLarge):
             if len(irrational) <= _MOST_CONSTANTS:
