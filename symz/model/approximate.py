@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from symz.model import fixing
+from symz.core.assumptions import Assumptions
+from symz.core.errors import BadInput
+from symz.model import assuming, fixing
 from symz.model.base import ModelBase
 from symz.model.reading import question
 
@@ -86,4 +89,11 @@ class ApproximateQuestions(ModelBase):
         """
         from symz.model.fitting import fitted
 
-        return fitted(fixing.fixed(self.spec, at), data)
+        spec = fixing.fixed(self.spec, at)
+        # The search is free to pass through values that are ruled out, but not to end at one.
+        found = fitted(replace(spec, assumptions=Assumptions()), data)
+        try:
+            assuming.at(spec.assumptions, fixing.point(found.values, spec.names))
+        except BadInput as refusal:
+            raise BadInput(f"The likelihood is largest outside what is assumed. {refusal.message}") from None
+        return found

@@ -53,19 +53,36 @@ def declarations(spec: Spec, brief: bool = True) -> Formula:
     return Formula.of(", ".join(["%s"] * len(found)), r",\quad ".join(["%s"] * len(found)), *found, brief=brief)
 
 
+def assumptions(spec: Spec) -> Formula | None:
+    """The conditions that are assumed of the parameters, if there are any."""
+    assumed = spec.assumptions
+    plain = [f"%s in R^({' x '.join(['%s'] * len(shape))})" for _, shape in assumed.shapes]
+    typeset = [r"%s \in \mathbb{R}^{" + r" \times ".join(["%s"] * len(shape)) + "}" for _, shape in assumed.shapes]
+    arrays = [part for array, shape in assumed.shapes for part in (array, *shape)]
+    conditions = [*assumed.conditions, *assumed.everywhere]
+    slots = ["%s"] * len(conditions)
+    if not assumed:
+        return None
+    return Formula.of(", ".join(plain + slots), r",\quad ".join(typeset + slots), *arrays, *conditions)
+
+
 class ModelDisplay:
     """A model prints as its potential and domains."""
 
     spec: Spec
 
     def __str__(self) -> str:
-        return f"{potential(self.spec).text} over {declarations(self.spec).text or 'no variables'}"
+        model = f"{potential(self.spec).text} over {declarations(self.spec).text or 'no variables'}"
+        assumed = assumptions(self.spec)
+        return f"{model}, assuming {assumed.text}" if assumed else model
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self}>"
 
     def _repr_latex_(self) -> str:
-        return rf"$\displaystyle {potential(self.spec).latex}, \qquad {declarations(self.spec).latex}$"
+        assumed = assumptions(self.spec)
+        rest = rf", \qquad \text{{assuming }} {assumed.latex}" if assumed else ""
+        return rf"$\displaystyle {potential(self.spec).latex}, \qquad {declarations(self.spec).latex}{rest}$"
 
 
 class ResultDisplay:

@@ -110,7 +110,7 @@ class Result(ResultDisplay):
         grid = {names[variable]: array[inside] for variable, array in arrays.items()}
         density = np.zeros(inside.shape)
         if inside.any():
-            density[inside] = evaluate_grid(expr, {s: float(v) for s, v in point.items() if expr.has(s)} | grid)
+            density[inside] = evaluate_grid(expr, {s: v for s, v in point.items() if expr.has(s)} | grid)
         return density[()]
 
     def __float__(self) -> float:

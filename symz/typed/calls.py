@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 import sympy as sp
-from lark import Token
+from lark import Token, Tree
 
 from symz.typed import limits
 from symz.typed.mistakes import Mistake, Node
 from symz.typed.sets import Sets
 from symz.typed.syntax import brackets, is_a, is_list, items
-from symz.typed.vocabulary import FUNCTIONS, SETS
+from symz.typed.tokens import plainly, spelled
+from symz.typed.vocabulary import FUNCTIONS, SETS, function_called, is_only_a_function
 
 _TOTALS = {"sum": sp.Sum, "prod": sp.Product, "integral": sp.Integral}
 
@@ -36,16 +37,24 @@ class Reader(Sets):
             found = getattr(self, f"_{name}_of")(node, arguments)
         return limits.power(found, self.value(raised[1])) if raised else found
 
+    def _entry(self, node: Node) -> Any:
+        name = node.children[0]
+        is_function = is_a(name, "NAME") and is_only_a_function(name) and not self.scope.is_named(name)
+        if is_function and not self.scope.continuous.isdisjoint(_tokens(node)):
+            # A real variable is no index, so erf[x] is a call.
+            return self._call(Tree("call", [name.update("FUNCTION", function_called(name)), node], node.meta))
+        return super()._entry(node)
+
     def _function(self, name: Token, arguments: list[Node]) -> Any:
-        function, typed = FUNCTIONS[name], self.spelling(name)
+        function, typed = FUNCTIONS[name], spelled(plainly(self.spelling(name)))
         most = len(function.bounds)
         if not most - function.optional <= len(arguments) <= most:
             hint = " Decimals take a point, as in 0.5." * any(
                 self.spelling(each)[-1].isdigit() for each in arguments[:-1]
             )
             raise Mistake.at(name, f"{typed} takes {most} argument{'s' * (most > 1)}, not {len(arguments)}.{hint}")
-        if typed in ("gamma", "zeta") and typed in self.scope.plain and len(arguments) == 1:
-            advice = f"Write {typed.capitalize()}(...) for the function, or {typed}*(...) for a product."
+        if (typed in self.scope.plain or self.scope.is_named(typed)) and len(arguments) == 1:
+            advice = f"Write {name.capitalize() if name == typed else name}(...) for the function, or {typed}*(...) for a product."
             raise Mistake.at(name, f"{typed} is also used as a name. {advice}")
         values = [self.value(argument) for argument in arguments]
         for argument, value, bound in zip(arguments, values, function.bounds, strict=False):

@@ -14,11 +14,12 @@ from mpmath.libmp import NoConvergence
 from sympy.logic.boolalg import Boolean
 
 from symz.core.errors import SymzError, TooLarge
+from symz.core.spec import unknowns
 from symz.typed import limits
 from symz.typed.mistakes import Excess, Mistake, Node, extent
 from symz.typed.scope import Scope, opens_bracket
 from symz.typed.syntax import brackets, is_a, is_list, items
-from symz.typed.vocabulary import TRUTHS
+from symz.typed.vocabulary import TRUTHS, is_only_a_function
 
 _CONNECTIVES = {"conjunction": sp.And, "disjunction": sp.Or}
 
@@ -115,8 +116,16 @@ class Formulas:
     def _coordinate(self, name: Token, indices: list[Any]) -> sp.Expr:
         if name in self.scope.variables and name not in self.scope.vectors:
             raise Mistake.at(name, f"{name} is a single variable. A vector's domain has a size, as in R^n.")
+        if (rank := self.scope.ranks.get(name, len(indices))) != len(indices):
+            raise Mistake.at(name, f"{name} has {len(indices)} of its indices here, and {rank} elsewhere.")
         found = [self.whole(index, positive=True) for index in indices]
         for index, value in zip(indices, found, strict=True):
+            names = {getattr(each, "base", each).name for each in unknowns(value)} - self.indices.keys()
+            if real := sorted(names & self.scope.continuous):
+                advice = f"For a product, write {name}*(...), and for a function use round brackets."
+                raise Mistake.at(index, f"{real[0]} is a real variable, so it cannot pick an entry. {advice}")
+            if names and is_a(name, "NAME") and is_only_a_function(name) and not self.scope.is_named(name):
+                raise Mistake.at(name, f'write {name}(...) for the function, or "{name}"[...] for an entry.')
             if value.is_number and not (value.is_Integer and value >= 1):
                 raise Mistake.at(index, "coordinates are numbered from 1.")
         return self.scope.vector(name)[tuple(found)]
@@ -173,9 +182,9 @@ class Formulas:
 
     def _check_division(self, above: Node, below: Node) -> None:
         above, below = _unsigned(above), _unsigned(below)
-        if is_a(above, "power") and _unsigned(above.children[2]) == "1" and is_a(below, "NUMBER"):
+        if is_a(above, "power") and _unsigned(above.children[2]) == "1" and _is_root(above, below):
             base = self.spelling(above.children[0])
-            raise Mistake.at(above, f"put a fractional exponent in brackets, as in {base}^(1/{below}).")
+            raise Mistake.at(above, f"put a fractional exponent in brackets, as in {base}^(1/{self.spelling(below)}).")
         if is_a(below, "run"):
             first, second = below.children[:2]
             if not (is_a(above, "NUMBER") and is_a(first, "NUMBER") and not _touch(first, second)):
@@ -187,8 +196,12 @@ class Formulas:
         leading = right.children[0] if is_a(right, "power", "factorial") else right
         if is_a(leading, "NUMBER"):
             raise Mistake.at(leading, "an operator is missing before this number.")
+        if left == "0":
+            raise Mistake.at(left, "this 0 multiplies what follows. A condition goes in brackets, as in [x > 0].")
         if is_a(left, "NAME") and opens_bracket(right) and left not in self.indices:
-            has_sum = not is_list(leading) and is_a(items(leading)[0], "sum", "comparison")
+            # chi(x > 0) is an indicator to some.
+            kinds = ("sum",) if left == "chi" else ("sum", "comparison")
+            has_sum = not is_list(leading) and is_a(items(leading)[0], *kinds)
             self.scope.check_factor(left, has_sum)
         if is_a(left, "root") and isinstance(left.children[1], Token) and _touch(left, right):
             raise Mistake.at(left, "it is unclear where the root ends. Write √(...) with brackets.")
@@ -205,7 +218,11 @@ class Formulas:
         return not is_superscript and isinstance(base, Token) and (is_a(base, "NUMBER") or self.value(base) is sp.E)
 
     def _power(self, node: Node) -> sp.Expr:
-        return limits.power(self.value(node.children[0]), self.value(node.children[2]))
+        base, _, exponent = node.children
+        if is_a(base, "root"):
+            # √x² is |x|. Where √x is real, the other reading has the same value.
+            return limits.power(limits.power(self.value(base.children[1]), self.value(exponent)), sp.S.Half)
+        return limits.power(self.value(base), self.value(exponent))
 
     def _factorial(self, node: Node) -> sp.Expr:
         if is_a(node.children[0], "factorial"):
@@ -256,6 +273,11 @@ class Formulas:
 
 def _unsigned(node: Node) -> Node:
     return _unsigned(node.children[1]) if is_a(node, "signed") else node
+
+
+def _is_root(power: Node, below: Node) -> bool:
+    """Whether x^1/2, x^-1/2 or x^1/a may be meant as a root. x^-1/a is plain enough."""
+    return is_a(below, "NUMBER") or power.children[2] == "1"
 
 
 def _touch(left: Node, right: Node) -> bool:

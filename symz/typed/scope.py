@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import sympy as sp
 from lark import Token, Tree
 
-from symz.core.domains import Power, States
+from symz.core.domains import Power, Simplex, States
 from symz.core.spec import Spec, members
 from symz.notation.names import GREEK
 from symz.typed.mistakes import Mistake, Node
@@ -19,7 +19,10 @@ from symz.typed.vocabulary import CONSTANTS, is_only_a_function, nearest_functio
 
 _NAMES = ("NAME", "QUOTED")
 # Letters that, before a bracket, are as likely a function as a factor.
-_FUNCTION_LIKE = {*"fghpquEFGHLPUVW", "phi", "psi", "sigma", "theta", "delta", "rho", "gamma", "zeta"}
+_FUNCTION_LIKE = {*"fghpquEFGHLPUVW", "phi", "psi", "sigma", "theta", "Theta", "Psi", "delta", "rho", "gamma", "zeta"}
+_NO_NUMBERS = {"true", "false", "nan", "none", "null"}
+# Cyrillic and Greek letters that are drawn like Latin ones.
+_LATIN = str.maketrans("аеорсухікАВЕКМНОРСТХΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "aeopcyxikABEKMHOPCTXABEZHIKMNOPTYXo")
 _WORDS = {"eps", "sd", "df", "var", "max", "min"}
 
 
@@ -37,6 +40,7 @@ class Scope:
     states: dict[str, tuple[str, ...]] = field(default_factory=dict)
     plain: set[str] = field(default_factory=set)
     running: set[str] = field(default_factory=set)
+    continuous: set[str] = field(default_factory=set)
     ranks: dict[str, int] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
 
@@ -56,6 +60,8 @@ class Scope:
         self.variables.add(name)
         if isinstance(each := domain.base if isinstance(domain, Power) else domain, States):
             self.states[name] = each.names
+        elif isinstance(each, sp.Interval | sp.Union | Simplex):
+            self.continuous.add(name)
 
     def respelled(self, tree: Tree) -> Tree:
         """`tree` in the model's own names."""
@@ -107,6 +113,9 @@ class Scope:
             stem, parts = numbered[1], [numbered[2]]
         parts = [each for part in parts for each in (part if part not in indices and set(part) <= indices else [part])]
         is_entry = stem in self.vectors or not indices.isdisjoint(parts)
+        if "_" in name and all(part.isdigit() and int(part) for part in parts):
+            # b_1 is the first of the b_i in a sum elsewhere.
+            is_entry |= any(f"{stem}_{index}" in self.plain for index in self.running)
         return (stem, parts) if is_entry and parts and all(part.isalnum() for part in parts) else None
 
     def check_name(self, name: Token, indices: set[str]) -> None:
@@ -115,6 +124,10 @@ class Scope:
             return
         if is_only_a_function(name):
             raise Mistake.at(name, f"{name} is a function: write {name}(...) with brackets.")
+        if name.lower() in _NO_NUMBERS:
+            raise Mistake.at(name, f'{name} is not a number. Write 1 or 0 for a truth value, or "{name}" for a name.')
+        if (latin := name.translate(_LATIN)) != name and (self.is_named(latin) or latin in {*self.plain, *indices}):
+            raise Mistake.at(name, f"this looks like {latin}, but is written in another alphabet.")
         if name.startswith(("sum_", "prod_")):
             raise Mistake.at(name, "write sum(..., i=1..n) or prod(..., i=1..n).")
         if (swapped := name.swapcase()) in self.variables and not (swapped in self.plain or swapped in self.vectors):

@@ -56,6 +56,7 @@ def tree_of(typed: Typed) -> Tree:
         except UnexpectedToken as error:
             raise _unexpected(error.token, text) from None
         _settle(tree, text)
+        _check_variants(tree, text)
         return tree
 
 
@@ -81,6 +82,15 @@ def _settle(tree: Tree, text: str) -> None:
                 todo.append((child, depth + (child.data not in ("start", "group"))))
             elif is_a(child, "QUOTED"):
                 node.children[k] = child.update(value=_unquoted(child, text[child.start_pos : child.end_pos]))
+
+
+def _check_variants(tree: Tree, text: str) -> None:
+    """Two forms of a letter are read as one name, which is wrong where both are used."""
+    for variant in (char for char in "ϵϕϑϱϰϖℓ" if char in text):
+        names = {text[name.start_pos : name.end_pos]: name for name in tree.scan_values(lambda t: is_a(t, "NAME"))}
+        for typed, name in names.items():
+            if variant in typed and (other := plainly(typed)) in names:
+                raise Mistake.at(name, f"{typed} and {other} are one name here. Give one of them another letter.")
 
 
 def _unquoted(token: Token, typed: str) -> str:

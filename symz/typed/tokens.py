@@ -13,7 +13,7 @@ from lark.lark import PostLex
 from symz.notation.names import GREEK
 from symz.typed import limits
 from symz.typed.mistakes import Excess, Mistake
-from symz.typed.vocabulary import function_called
+from symz.typed.vocabulary import ELEMENTARY, function_called, is_only_a_function
 
 _LOOKALIKES = dict(zip("−–—‐×·⋅∗∙÷∕⁄“”„‘’′∣⩽⩾∊⟨⟩〈〉", "----*****///\"\"\"'''|≤≥∈{}{}", strict=True))
 _SPELLED = {letter: name for name, letter in GREEK.items()} | {"∞": "oo", "∑": "sum", "∏": "prod"}
@@ -41,6 +41,7 @@ class _Bracket:
     token: Token
     has_comma: bool = False
     has_relation: bool = False
+    is_index_like: bool = True
 
 
 class Meanings(PostLex):
@@ -94,6 +95,8 @@ def _brackets(tokens: list[Token]) -> dict[int, _Bracket]:
     found: dict[int, _Bracket] = {}
     stack: list[_Bracket] = []
     for k, token in enumerate(tokens):
+        if stack and not _may_index(token, tokens[k - 1]):
+            stack[-1].is_index_like = False
         if token.type == "OPEN":
             stack.append(found.setdefault(k, _Bracket(token)))
             if len(stack) > limits.NESTING:
@@ -112,6 +115,13 @@ def _brackets(tokens: list[Token]) -> dict[int, _Bracket]:
     return found
 
 
+def _may_index(token: Token, previous: Token) -> bool:
+    """Whether `token` may stand in a list of indices such as i + 1, z[j]."""
+    if token.type in ("SIGN", "OPEN"):
+        return previous.type != "OPEN" and token != "("
+    return token.type in ("NAME", "SEPARATOR", "CLOSE") or (token.type == "NUMBER" and token.isdigit())
+
+
 def _mark_conditionals(tokens: list[Token]) -> None:
     """In p(child | parents) = ..., the bar only separates names."""
     for k, token in enumerate(tokens):
@@ -127,11 +137,17 @@ def _mark_calls_and_entries(tokens: list[Token], brackets: dict[int, _Bracket]) 
     for k, token in enumerate(tokens):
         is_raised = [other.type for other in tokens[k + 1 : k + 3]] == ["POWER", "NUMBER"]
         bracket = brackets.get(k + 1)
+        if bracket and token.type == "NAME" and token.endswith("_") and token.end_pos == bracket.token.start_pos:
+            if bracket.has_relation or is_only_a_function(token[:-1]):
+                raise Mistake.at(token, "write [x > 0] for an indicator, and sum(..., i=1..n) for a sum.")
+            # x_{i+1} is x[i+1].
+            tokens[k], bracket.token.type = token.update(value=token[:-1]), "INDEX"
+            continue
         if token.type in ("NAME", "PARAMETER"):
             # sin^2(x) is a call, but gamma^2(x + 1) is a product.
             arguments = brackets.get(k + 3) if is_raised and token not in GREEK else bracket
             name = arguments and function_called(token, arguments.has_comma, arguments.has_relation)
-            if name and arguments and (arguments.has_comma or _is_call(token, arguments.token)):
+            if name and arguments and _is_call(token, name, arguments):
                 tokens[k] = token.update("FUNCTION", name)
                 continue
             token.type = "NAME"
@@ -141,10 +157,15 @@ def _mark_calls_and_entries(tokens: list[Token], brackets: dict[int, _Bracket]) 
                 bracket.token.type = "INDEX"
 
 
-def _is_call(name: Token, bracket: Token) -> bool:
+def _is_call(name: Token, function: str, bracket: _Bracket) -> bool:
+    """Square brackets pick an entry, unless that cannot be meant: exp[-x], erf[x/2], I[x > 0]."""
+    if bracket.token == "[" and function != "indicator":
+        return is_only_a_function(name) and (function in ELEMENTARY or not bracket.is_index_like)
+    if bracket.has_comma or function == "indicator":
+        return True
     if name in ("gamma", "zeta"):
-        return name.type == "NAME" and bracket == "(" and name.end_pos == bracket.start_pos
-    return bracket == "(" or len(name) > 2 and name not in GREEK
+        return name.type == "NAME" and bracket.token == "(" and name.end_pos == bracket.token.start_pos
+    return bracket.token == "(" or is_only_a_function(name)
 
 
 def _mark_bars(tokens: list[Token]) -> None:

@@ -28,8 +28,8 @@ class Function:
 
 
 _ANY = float("inf")
-_PLAIN = "atan asin acos acot asinh acosh atanh Abs sign erf erfc erfinv LambertW"
-_GROWING = "sin cos tan cot sec csc sinh cosh tanh coth sech csch floor ceiling Si Ci Ei li elliptic_k elliptic_e"
+_PLAIN = "atan asin acos acot asec acsc asinh acosh atanh acoth asech acsch Abs sign erf erfc erfinv LambertW"
+_GROWING = "sinc sin cos tan cot sec csc sinh cosh tanh coth sech csch floor ceiling Si Ci Ei li elliptic_k elliptic_e"
 _ORDERED = "besseli besselj besselk bessely uppergamma lowergamma polygamma expint polylog legendre hermite laguerre"
 
 FUNCTIONS = {
@@ -63,6 +63,9 @@ FUNCTIONS = {
     "zeta": Function(sp.zeta, (ORDER, ORDER), optional=1),
     "dirichlet_eta": Function(sp.dirichlet_eta, (ORDER,)),
     "lerchphi": Function(sp.lerchphi, (ORDER, ORDER, ORDER)),
+    "hyp2f1": Function(lambda a, b, c, z: sp.hyper((a, b), (c,), z), (ORDER,) * 4),
+    "hyp1f1": Function(lambda a, b, z: sp.hyper((a,), (b,), z), (ORDER,) * 3),
+    "hyp0f1": Function(lambda b, z: sp.hyper((), (b,), z), (ORDER,) * 2),
     "eq": Function(sp.Eq, (_ANY, _ANY)),
     "ne": Function(sp.Ne, (_ANY, _ANY)),
 }
@@ -70,6 +73,10 @@ FUNCTIONS = {
 # These take ranges, conditions, lists or sets, so their readers treat them one by one.
 FORMS = frozenset({"sum", "prod", "integral", "piecewise", "indicator", "max", "min", "hyper"})
 SETS = frozenset({"onehot", "simplex", "binary", "spins", "union", "finiteset", "range", "interval"})
+
+_TRIGONOMETRIC = [name + kind for name in ("sin", "cos", "tan", "cot", "sec", "csc") for kind in ("", "h")]
+# No array is named like one of these.
+ELEMENTARY = frozenset({"exp", "log", "sqrt", *_TRIGONOMETRIC})
 
 _ALIASES = {
     "ln": "log",
@@ -82,7 +89,7 @@ _ALIASES = {
     "inv_logit": "sigmoid",
     "product": "prod",
     "one_hot": "onehot",
-    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{f"arc{name}": f"a{name}" for name in _TRIGONOMETRIC},
 }
 # Names that are parameters too, and are functions only of two arguments.
 _OF_TWO = {"beta": "beta", "B": "beta", "C": "binomial", "delta": "kroneckerdelta", "Sigma": "sum", "Pi": "prod"}
@@ -94,6 +101,9 @@ def function_called(name: str, has_comma: bool = False, has_relation: bool = Fal
         return _OF_TWO[name] if has_comma else None
     if name in ("I", "Phi"):
         return "normcdf" if name == "Phi" else "indicator" if has_relation else None
+    if name == "Li":
+        # To SymPy this is li(x) - li(2), and to others it is li itself.
+        return None
     key = _ALIASES.get(name.lower(), name.lower())
     return key if key in FUNCTIONS or key in FORMS or key in SETS else None
 
