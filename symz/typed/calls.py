@@ -54,7 +54,8 @@ class Reader(Sets):
             )
             raise Mistake.at(name, f"{typed} takes {most} argument{'s' * (most > 1)}, not {len(arguments)}.{hint}")
         if (typed in self.scope.plain or self.scope.is_named(typed)) and len(arguments) == 1:
-            advice = f"Write {name.capitalize() if name == typed else name}(...) for the function, or {typed}*(...) for a product."
+            other = name.capitalize() if name == typed else name
+            advice = f"Write {other}(...) for the function, or {typed}*(...) for a product."
             raise Mistake.at(name, f"{typed} is also used as a name. {advice}")
         values = [self.value(argument) for argument in arguments]
         for argument, value, bound in zip(arguments, values, function.bounds, strict=False):

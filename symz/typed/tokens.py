@@ -137,6 +137,8 @@ def _mark_calls_and_entries(tokens: list[Token], brackets: dict[int, _Bracket]) 
     for k, token in enumerate(tokens):
         is_raised = [other.type for other in tokens[k + 1 : k + 3]] == ["POWER", "NUMBER"]
         bracket = brackets.get(k + 1)
+        if bracket and token == "frac" and bracket.token == "{":
+            raise Mistake.at(token, "write a/b for a fraction.")
         if bracket and token.type == "NAME" and token.endswith("_") and token.end_pos == bracket.token.start_pos:
             if bracket.has_relation or is_only_a_function(token[:-1]):
                 raise Mistake.at(token, "write [x > 0] for an indicator, and sum(..., i=1..n) for a sum.")

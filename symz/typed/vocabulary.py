@@ -29,7 +29,9 @@ class Function:
 
 _ANY = float("inf")
 _PLAIN = "atan asin acos acot asec acsc asinh acosh atanh acoth asech acsch Abs sign erf erfc erfinv LambertW"
-_GROWING = "sinc sin cos tan cot sec csc sinh cosh tanh coth sech csch floor ceiling Si Ci Ei li elliptic_k elliptic_e"
+_GROWING = (
+    "sinc sin cos tan cot sec csc sinh cosh tanh coth sech csch floor ceiling frac Si Ci Ei li elliptic_k elliptic_e"
+)
 _ORDERED = "besseli besselj besselk bessely uppergamma lowergamma polygamma expint polylog legendre hermite laguerre"
 
 FUNCTIONS = {
@@ -37,6 +39,7 @@ FUNCTIONS = {
     **{name.lower(): Function(getattr(sp, name), (ARGUMENT,)) for name in _GROWING.split()},
     **{name: Function(getattr(sp, name), (ORDER, FACTORIAL)) for name in _ORDERED.split()},
     **{name: Function(getattr(sp, name), (FACTORIAL,)) for name in ("gamma", "loggamma", "factorial", "factorial2")},
+    **{name: Function(getattr(sp, name), (FACTORIAL,)) for name in ("catalan", "fibonacci")},
     **{
         name: Function(getattr(sp, name), (10 * ORDER,)) for name in ("digamma", "harmonic", "erfi", "airyai", "airybi")
     },
@@ -63,6 +66,8 @@ FUNCTIONS = {
     "zeta": Function(sp.zeta, (ORDER, ORDER), optional=1),
     "dirichlet_eta": Function(sp.dirichlet_eta, (ORDER,)),
     "lerchphi": Function(sp.lerchphi, (ORDER, ORDER, ORDER)),
+    "betainc": Function(sp.betainc, (ORDER,) * 4),
+    "assoc_laguerre": Function(sp.assoc_laguerre, (ORDER, ORDER, FACTORIAL)),
     "hyp2f1": Function(lambda a, b, c, z: sp.hyper((a, b), (c,), z), (ORDER,) * 4),
     "hyp1f1": Function(lambda a, b, z: sp.hyper((a,), (b,), z), (ORDER,) * 3),
     "hyp0f1": Function(lambda b, z: sp.hyper((), (b,), z), (ORDER,) * 2),
@@ -101,8 +106,8 @@ def function_called(name: str, has_comma: bool = False, has_relation: bool = Fal
         return _OF_TWO[name] if has_comma else None
     if name in ("I", "Phi"):
         return "normcdf" if name == "Phi" else "indicator" if has_relation else None
-    if name == "Li":
-        # To SymPy this is li(x) - li(2), and to others it is li itself.
+    if name in ("Li", "Catalan"):
+        # Li(x) is li(x) - li(2) to SymPy and li(x) to others, and Catalan is the constant.
         return None
     key = _ALIASES.get(name.lower(), name.lower())
     return key if key in FUNCTIONS or key in FORMS or key in SETS else None
@@ -110,7 +115,9 @@ def function_called(name: str, has_comma: bool = False, has_relation: bool = Fal
 
 def is_only_a_function(name: str) -> bool:
     """Whether `name` alone is surely a slip, as in "sin x". Short names such as Si may be parameters."""
-    return (len(name) > 2 or name == "ln") and name.lower() not in GREEK and function_called(name) is not None
+    return (
+        (len(name) > 2 or name == "ln") and name.lower() not in (*GREEK, "frac") and function_called(name) is not None
+    )
 
 
 def nearest_function(name: str) -> str | None:

@@ -18,7 +18,27 @@ def read(text):
     return factor
 
 
-@pytest.mark.parametrize("name", "B C Sigma Pi beta delta gamma Gamma zeta Phi I max mod rf sign binomial".split())
+@pytest.mark.parametrize(
+    "name",
+    [
+        "B",
+        "C",
+        "Sigma",
+        "Pi",
+        "beta",
+        "delta",
+        "gamma",
+        "Gamma",
+        "zeta",
+        "Phi",
+        "I",
+        "max",
+        "mod",
+        "rf",
+        "sign",
+        "binomial",
+    ],
+)
 def test_square_brackets_pick_an_entry(name):
     assert read(f"{name}[1,2]") == sp.IndexedBase(name)[1, 2]
     assert read(f"{name}[2]") == sp.IndexedBase(name)[2]
@@ -79,7 +99,9 @@ def test_a_variable_named_like_a_function_is_not_called():
 
 @pytest.mark.parametrize("page", ["syntax.md", "existence.md"])
 def test_every_function_in_the_manual_can_be_typed(page):
-    rows = re.findall(r"(?i)^\| (?:elementary|piecewise|statistical|gamma|others|special|bessel).*", _text(page), re.M)
+    rows = re.findall(
+        r"(?i)^\| (?:elementary|piecewise|statistical|gamma|others|steps|incomplete|bessel).*", _text(page), re.M
+    )
     names = [name for row in rows for code in re.findall("`(.*?)`", row) for name in code.replace("Γ", "").split()]
     assert "sinc" in names
     for name in names:
