@@ -59,7 +59,7 @@ def assumptions(spec: Spec) -> Formula | None:
     plain = [f"%s in R^({' x '.join(['%s'] * len(shape))})" for _, shape in assumed.shapes]
     typeset = [r"%s \in \mathbb{R}^{" + r" \times ".join(["%s"] * len(shape)) + "}" for _, shape in assumed.shapes]
     arrays = [part for array, shape in assumed.shapes for part in (array, *shape)]
-    conditions = [*assumed.conditions, *assumed.everywhere]
+    conditions = [sp.And(*each) for each in (assumed.conditions, assumed.everywhere) if each]
     slots = ["%s"] * len(conditions)
     if not assumed:
         return None

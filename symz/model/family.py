@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symz.algebra.dense import cancelled
 from symz.algebra.formula import multiplied_out
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
@@ -96,8 +97,8 @@ def _separated(spec: Spec, parameters: list[sp.Expr]) -> tuple[sp.Expr, dict[sp.
             base *= sp.exp(scale * statistic)
             continue
         # Statistics whose coefficients are multiples of each other share one natural parameter.
-        natural = next((known for known in pairs if not _has(sp.cancel(scale / known), parameters)), scale)
-        pairs[natural] = pairs.get(natural, 0) + sp.cancel(scale / natural) * statistic
+        natural = next((known for known in pairs if not _has(cancelled(scale / known), parameters)), scale)
+        pairs[natural] = pairs.get(natural, 0) + cancelled(scale / natural) * statistic
     if not pairs:
         raise BadInput("No parameter multiplies a function of the variables, so there is no family.")
     return base, dict(sorted(pairs.items(), key=lambda pair: sp.default_sort_key(pair[1])))

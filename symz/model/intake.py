@@ -69,9 +69,6 @@ def indicator(event: Boolean) -> sp.Expr:
     return sp.Piecewise((1, _comparisons(event)), (0, True))
 
 
-count_of_draws = arguments.draws
-
-
 def seconds(timeout: Any) -> float:
     return arguments.timeout(timeout) or math.inf
 

@@ -19,7 +19,7 @@ from symz.model.base import ModelBase
 from symz.model.masses import Masses
 from symz.model.numeric_plans import Plans
 from symz.model.reading import question
-from symz.model.symbolic import At, Seconds, is_field
+from symz.model.symbolic import At, Seconds, is_field, on_arrays
 
 if TYPE_CHECKING:
     from symz.model.numeric_laws import Law
@@ -80,7 +80,8 @@ class NumericQuestions(ModelBase):
             from symz.model import finite_routes
 
             try:
-                return finite_routes.log_partition(spec, at, digits, method, executor, memory)
+                route = partial(finite_routes.log_partition, spec, at, digits, method, executor, memory)
+                return on_arrays(spec, route, timeout)
             except TooLarge:
                 # A formula on a long range of integers is a series.
                 if method != "exact" or not _has_long_range(spec):
@@ -92,7 +93,7 @@ class NumericQuestions(ModelBase):
         elif is_field(spec):
             from symz.model import gaussian
 
-            return gaussian.log_partition(spec, digits)
+            return on_arrays(spec, partial(gaussian.log_partition, spec, digits), timeout)
         plans = self._plans if spec is self.spec else Plans(spec)
         values = _values(plans, at)
         work = partial(plans.log_partition, values, digits or DEFAULT_DIGITS, seed, assume_finite)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,16 +12,16 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra.budget import timed
-from symz.core.arguments import checked
+from symz.core.arguments import checked, is_whole
 from symz.core.assumptions import Assumptions
 from symz.core.derivation import Derivation
-from symz.core.domains import Domain, OneHot, Scalar, Simplex, as_set, coordinate_domain
+from symz.core.domains import Domain, OneHot, Scalar, Simplex, States, as_set, coordinate_domain
 from symz.core.errors import BadInput, Divergent, Remedy, Undecided
 from symz.core.estimate import Estimate
 from symz.core.exact import exact, last_place, substituted
-from symz.core.quantified import VectorTotal
-from symz.core.spec import Key, Spec, domain_parts, members, unknowns, written_out
+from symz.core.spec import Key, Spec, domain_parts, members, unknowns
 from symz.model import assuming, fixing, reading
+from symz.model.data import with_data
 from symz.model.display import ResultDisplay
 from symz.model.indexing import presumed
 from symz.model.intake import seconds
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 # Coordinates typed as decimals, such as thirds, add up to their total only nearly.
 SLACK = sp.Rational(1, 10**6)
+_MOST_QUOTED = 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,11 +82,15 @@ class Result(ResultDisplay):
     @checked
     def evaluate(self, at: Mapping[Any, Any] | None = None, digits: int = 15, timeout: float | None = 60) -> Estimate:
         """The value at one point, by numerical integration where there is no closed form."""
-        expr, point = self._prepared(at)
-        if self._is_outside(point):
-            return Estimate(0.0, 0.0, "outside the domain", "bound", digits)
-        point = {symbol: value for symbol, value in point.items() if symbol in expr.free_symbols}
-        found = timed(lambda: _estimate(expr, point, digits), seconds(timeout))
+
+        def work() -> Estimate:
+            expr, point = self._prepared(at, digits=digits)
+            if self._is_outside(point):
+                return Estimate(0.0, 0.0, "outside the domain", "bound", digits)
+            symbols = expr.free_symbols
+            return _estimate(expr, {symbol: value for symbol, value in point.items() if symbol in symbols}, digits)
+
+        found = timed(work, seconds(timeout))
         if found is None:
             raise Undecided(f"No value was reached within {timeout:.3g} s.", remedy=(Remedy.TIMEOUT, Remedy.DIGITS))
         return found
@@ -101,7 +107,11 @@ class Result(ResultDisplay):
             raise BadInput("A number needs the whole vector, given to evaluate(), or its size.", remedy=Remedy.SIZES)
         names = {variable: sp.Dummy() if variable.is_Indexed else variable for variable in self.over}
         expr, point = replace(self, expr=self.expr.xreplace(names))._prepared(at, tuple(names.values()))
-        arrays = dict(zip(self.over, np.broadcast_arrays(*(np.asarray(v, dtype=float) for v in values)), strict=True))
+        columns = [_floats(*triple) for triple in zip(self.over, self.over.values(), values, strict=True)]
+        try:
+            arrays = dict(zip(self.over, np.broadcast_arrays(*columns), strict=True))
+        except ValueError:
+            raise BadInput("The arrays of values do not broadcast together.") from None
         tests = [contains(substituted(as_set(self.over[v]), point), array) for v, array in arrays.items()]
         for key, domain in self.groups.items():
             total = sum(arrays[v] if v in arrays else float(point[v]) for v in members(key))
@@ -131,7 +141,7 @@ class Result(ResultDisplay):
                     return True
         return False
 
-    def _prepared(self, at: Any, later: tuple[sp.Expr, ...] = ()) -> tuple[sp.Expr, dict[Any, Any]]:
+    def _prepared(self, at: Any, later: tuple[sp.Expr, ...] = (), digits: int = 15) -> tuple[sp.Expr, dict[Any, Any]]:
         """The formula with sizes and entries put in, and the values of its other symbols."""
         parts = (part for domain in self.over.values() for part in domain_parts(domain))
         everything = sp.Tuple(self.expr, self.condition, self.given, self.presumes, *self.over, *parts)
@@ -140,7 +150,9 @@ class Result(ResultDisplay):
         point = fixing.point_for(everything, at, self.over)
         assuming.at(self.assumptions, point)
         condition = self._checked(point)
-        expr = _with_entries(self.expr, point) if self.expr.has(sp.Indexed, sp.MatrixExpr, sp.Product) else self.expr
+        expr = (
+            with_data(self.expr, point, digits) if self.expr.has(sp.Indexed, sp.MatrixExpr, sp.Product) else self.expr
+        )
         others = (name for key in self.groups for name in members(key) if name not in self.over)
         if missing := sorted(map(str, unknowns(sp.Tuple(expr, condition, *others)) - point.keys() - set(later))):
             raise BadInput(f"A number needs a value for {', '.join(missing)}.", remedy=Remedy.VALUES)
@@ -154,24 +166,30 @@ class Result(ResultDisplay):
             )
         if fixing.with_values(self.given, point) is sp.false:
             raise BadInput(f"The given variables must lie in their domains: {text(self.given)}.")
-        condition = _with_entries(self.condition, point)
+        condition = with_data(self.condition, point)
         if condition is sp.true or unknowns(condition):
             return condition
         label, needs = text(self.label), text(self.condition)
-        if _with_entries(self.fails_if, point) is sp.true:
-            raise Divergent(f"{label} does not exist at {text(point)}: it needs {needs}.")
+        if with_data(self.fails_if, point) is sp.true:
+            where = text(point) if len(point) <= _MOST_QUOTED else "these values"
+            raise Divergent(f"{label} does not exist at {where}: it needs {needs}.")
         raise Undecided(f"{label} is known only for {needs}. Ask again for this point.", remedy=Remedy.VALUES)
 
 
-def _with_entries(expr: sp.Basic, point: dict[Any, Any]) -> Any:
-    """Matrices and totals over vectors can only be worked out once their sizes are in."""
-    sizes = {name: value for name, value in point.items() if not isinstance(name, sp.Indexed)}
-    entries = {substituted(name, sizes): value for name, value in point.items() if name not in sizes}
-    waiting = VectorTotal | sp.Determinant | sp.Trace
-    expr = written_out(substituted(expr, sizes)).replace(
-        lambda node: isinstance(node, waiting), lambda node: node.doit()
-    )
-    return fixing.with_values(written_out(expr), sizes | entries)
+def _floats(variable: sp.Expr, domain: Domain, values: Any) -> Any:
+    """A variable's values as floats. Refuses an integer that no float holds."""
+    import numpy as np
+
+    if isinstance(values, str) and not isinstance(domain, States):
+        values = reading.number(values, f"the value of {variable}")
+    floats = fixing.numbers_of(variable, domain, values)
+    if np.isnan(floats).any() and np.asarray(values).dtype == object:
+        raise BadInput(f"The values of {variable} must be numbers.")
+    if (is_long := abs(floats) >= 2**53).any() and not (isinstance(values, np.ndarray) and values.dtype.kind == "f"):
+        for given in np.asarray(values, object)[is_long]:
+            if is_whole(given) and int(given) != int(float(given)):
+                raise BadInput(f"{variable} = {given} does not fit in a float: give it to evaluate(), which is exact.")
+    return floats
 
 
 def _estimate(expr: sp.Expr, point: dict[Any, Any], digits: int) -> Estimate:
@@ -185,6 +203,13 @@ def _estimate(expr: sp.Expr, point: dict[Any, Any], digits: int) -> Estimate:
     return found
 
 
+def _inner(end: sp.Expr, inward: int) -> float:
+    """The float for an end of a domain: the nearest one, unless that lies well outside."""
+    near = float(end)
+    is_outside = math.isfinite(near) and inward * (end - sp.Rational(near)) > SLACK
+    return math.nextafter(near, inward * math.inf) if is_outside else near
+
+
 def contains(domain: sp.Set, values: Any) -> Any:
     """Which of an array of floats lie in `domain`, ends included."""
     import numpy as np
@@ -192,7 +217,7 @@ def contains(domain: sp.Set, values: Any) -> Any:
     if isinstance(domain, sp.Union | sp.FiniteSet):
         parts = (contains(part, values) if isinstance(part, sp.Set) else values == float(part) for part in domain.args)
         return np.any(list(parts), axis=0)
-    within = (values >= float(domain.inf)) & (values <= float(domain.sup))
+    within = (values >= _inner(domain.inf, 1)) & (values <= _inner(domain.sup, -1))
     if isinstance(domain, sp.Interval):
         return within
     step, start = (int(domain.step), float(domain.inf)) if isinstance(domain, sp.Range) and domain.step != 1 else (1, 0)

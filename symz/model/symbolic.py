@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import sympy as sp
 
-from symz.algebra.budget import DEFAULT_SECONDS
+from symz.algebra.budget import DEFAULT_SECONDS, Default
 from symz.core.errors import BadInput, Undecided
 from symz.core.factors import Quadratic
 from symz.core.spec import Spec
@@ -24,6 +24,7 @@ from symz.model.result import Result
 from symz.model.verdicts import undecided
 from symz.notation import Prose
 
+T = TypeVar("T")
 At = Mapping[Any, Any] | None
 Seconds = float | None
 
@@ -47,11 +48,11 @@ class SymbolicQuestions(ModelBase):
         (r > 0, r <= 0)
         """
         masses = self._masses_at(at)
-        if is_field(masses.spec):
-            from symz.model import gaussian
-
-            return gaussian.normalizability(masses.spec)
         try:
+            if is_field(masses.spec):
+                from symz.model import gaussian
+
+                return on_arrays(masses.spec, lambda: gaussian.normalizability(masses.spec), timeout)
             return masses.timed(masses.verdict, timeout)
         except Undecided as refusal:
             why = Prose.joined(Prose((part,)) for part in (refusal.message, *refusal.remedies))
@@ -72,7 +73,7 @@ class SymbolicQuestions(ModelBase):
         if is_field(masses.spec):
             from symz.model import gaussian
 
-            return gaussian.partition(masses.spec)
+            return on_arrays(masses.spec, lambda: gaussian.partition(masses.spec), timeout)
         return answered(masses, lambda: distribution.partition(masses), timeout)
 
     @question
@@ -181,7 +182,7 @@ class SymbolicQuestions(ModelBase):
         if is_field(spec := fixing.fixed(self.spec, at)):
             from symz.model import gaussian
 
-            return gaussian.entropy(spec)
+            return on_arrays(spec, lambda: gaussian.entropy(spec), timeout)
         masses = self._masses_at(at)
         return answered(masses, lambda: distribution.entropy(masses), timeout)
 
@@ -218,6 +219,11 @@ class SymbolicQuestions(ModelBase):
 def answered(masses: Masses, work: Callable[[], Result], timeout: Seconds, asked: sp.Basic = sp.true) -> Result:
     """The result of `work` within the time budget, with what it presumes of sizes, positions and parameters."""
     return masses.timed(work, timeout).presuming(masses.spec, asked)
+
+
+def on_arrays(spec: Spec, work: Callable[[], T], timeout: Seconds) -> T:
+    """Work whose cost is judged beforehand, and which only a timeout that the user gave binds."""
+    return work() if timeout is None or isinstance(timeout, Default) else Masses(spec).timed(work, timeout)
 
 
 def is_field(spec: Spec) -> bool:

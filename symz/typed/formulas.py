@@ -13,7 +13,9 @@ from lark import Token
 from mpmath.libmp import NoConvergence
 from sympy.logic.boolalg import Boolean
 
+from symz.core.domains import States
 from symz.core.errors import SymzError, TooLarge
+from symz.core.labels import label_of
 from symz.core.spec import unknowns
 from symz.typed import limits
 from symz.typed.mistakes import Excess, Mistake, Node, extent
@@ -258,6 +260,12 @@ class Formulas:
         """The value of `node`, which may be the name of one of `variable`'s states."""
         name = variable.children[0] if is_a(variable, "entry") else variable
         states = self.scope.states.get(name) if isinstance(name, Token) else None
+        is_truth = is_a(node, "NAME") and node.lower() in ("true", "false") and not self.scope.is_named(node)
+        if is_truth and node not in (states or ()):
+            truth = node.lower() == "true"
+            if states is None:
+                return sp.Integer(truth)
+            return sp.Integer(states.index(self.guarded(node, label_of, name, States(states), truth)))
         if states is None or not isinstance(node, Token) or (node in self.scope.variables and node not in states):
             return self.value(node)
         alike = [state for state in states if state == node] or [s for s in states if s.lower() == node.lower()]

@@ -53,6 +53,7 @@ def test_square_brackets_pick_an_entry(name):
         ("erf[x]", sp.erf(x)),
         ("erf[a/2]", sp.erf(a / 2)),
         ("I[x > 0]", sp.Piecewise((1, x > 0), (0, True))),
+        ("[x = True]", sp.Piecewise((1, sp.Eq(x, 1)), (0, True))),
         ("√x²", sp.sqrt(x**2)),
         ("b_{1+1}", sp.IndexedBase("b")[2]),
         ("hyp2f1(1, a, 2, x)", sp.hyper((1, a), (2,), x)),
@@ -81,7 +82,7 @@ def test_a_numbered_subscript_is_an_entry_of_the_vector_in_a_sum():
         ("I_{x > 0}", "indicator"),
         ("Li(x)", "not a function"),
         ("Gamma(x + 1)/Gamma", "also used as a name"),
-        ("[x = true]", "not a number"),
+        ("x nan", "not a number"),
         ("x > 0 exp(-x)", "in brackets"),
         ("exp(-\N{CYRILLIC SMALL LETTER HA}^2)", "another alphabet"),
         ("exp(-ϵ x^2 - ε x)", "one name"),
@@ -108,7 +109,7 @@ def test_every_function_in_the_manual_can_be_typed(page):
         key = function_called(name, has_comma=True)
         assert key in FUNCTIONS or key in FORMS, name
         if key in FUNCTIONS:
-            arguments = ["2", "a", "3", "x"][-len(FUNCTIONS[key].bounds) :]
+            arguments = ["2", "3", "a", "x"][-len(FUNCTIONS[key].bounds) :]
             assert read(f"{name}({', '.join(arguments)})").has(x)
 
 

@@ -8,11 +8,8 @@ from symz.core.errors import BadInput
 from symz.core.spec import Spec
 from symz.model.assuming import assumed
 from symz.model.model import Model
-from symz.typed import Mistake, Scope, Typed, read_targets, read_values
 from symz.typed.drafts import ASSUMPTIONS, POTENTIAL, Conditional, Draft, texts
 from symz.typed.parsing import bounded
-
-__all__ = ["Mistake", "Scope", "Typed", "model_of", "parse", "read_targets", "read_values"]
 
 
 def parse(

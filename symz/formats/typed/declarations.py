@@ -1,3 +1,0 @@
-from symz.typed.assumptions import assumed_domain
-
-__all__ = ["assumed_domain"]
