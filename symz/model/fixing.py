@@ -17,7 +17,7 @@ from symz.core.domains import Domain, OneHot, Simplex, States, as_set, coordinat
 from symz.core.errors import BadInput, Remedy
 from symz.core.exact import exact, substituted
 from symz.core.factors import ExponentialTable, Factor, Quadratic, Table
-from symz.core.labels import label_of, number_in
+from symz.core.labels import label_of, number_in, own_domain
 from symz.core.spec import Key, Spec, members, written_out
 from symz.model import assuming, reading
 from symz.model.intake import check_range, factor, indicator
@@ -72,7 +72,7 @@ def point(
     """
     values: dict[sp.Basic, Any] = {}
     for symbol, given in (pair for key, value in _pairs(at) for pair in _entries(known(key, names), value)):
-        value = _labelled(symbol, _own_domain(symbol, over or {}), given)
+        value = _labelled(symbol, own_domain(symbol, over or {}), given)
         if values.setdefault(symbol, value) != value:
             raise BadInput(f"{symbol} is given two values: {values[symbol]} and {value}.")
     for symbol, value in values.items():
@@ -92,7 +92,7 @@ def point_for(answer: sp.Basic, at: Mapping[Any, Any], over: Mapping[Any, Domain
     values = point(given, names, over)
     for symbol, value in values.items():
         if isinstance(value, str):
-            if not isinstance(domain := _own_domain(symbol, over), States):
+            if not isinstance(domain := own_domain(symbol, over), States):
                 raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
             values[symbol] = state_of(symbol, domain, value, [])
     return values
@@ -230,11 +230,6 @@ def _scalar(value: Any) -> Any:
     if not isinstance(found := value if isinstance(value, str) else exact(value), str | sp.Expr):
         raise BadInput(f"Expected a number or the name of a state, not {shown(value)}.")
     return found
-
-
-def _own_domain(symbol: sp.Basic, over: Mapping[Any, Domain]) -> Domain | None:
-    domain = over.get(symbol, over.get(getattr(symbol, "base", None)))
-    return None if domain is None else coordinate_domain(domain)
 
 
 def _labelled(symbol: sp.Basic, domain: Domain | None, value: Any) -> Any:
