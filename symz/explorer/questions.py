@@ -11,6 +11,7 @@ from typing import Any
 
 import sympy as sp
 
+from symz.algebra.failures import contained
 from symz.core.domains import Vector
 from symz.core.errors import SymzError
 from symz.core.spec import Spec, unknowns
@@ -85,7 +86,9 @@ def _solved(asked: Asked, model: Model) -> Iterator[Any]:
     try:
         instance = answers.check(replace(question, at=sizes)) if sizes else checked
         yield {"part": "graph", **_graph(instance.question.settled)}
-        yield stage_of(instance)
+        with contained():
+            stage = stage_of(instance)
+        yield stage
     except SymzError as refusal:
         yield {"part": "stage", "failure": PAGE.refusal(refusal)}
     is_many = len(model.variables) > _FEW and bool(model.parameters)

@@ -27,6 +27,7 @@ from symz.render.frames import Span
 Values = Mapping[str, Any]
 
 _MOST_BARS, _MOST_SWITCHES, _MOST_NAMED = 120, 24, 12
+_LEAST_SHOWN = 1e-6
 _EVERYWHERE = (-math.inf, math.inf)
 
 
@@ -96,6 +97,8 @@ class Panel:
             y = np.exp(logs - scale - numbers(self.total, values, log=True))
         if self.is_density and np.isnan(y).all():
             raise Undecided(f"No values of {text(self.label)} were found.")
+        if self.is_density and kind == "curve" and np.nansum(y) * (x[1] - x[0]) < _LEAST_SHOWN:
+            raise Undecided(f"The mass of {text(self.label)} is too narrow, or too far out, to be drawn.")
         return Figure(kind, self.label, tuple(self.over), x, y, spans, names, faults, self.is_density)
 
     def _logs(self, values: Values, *grids: np.ndarray, is_rough: bool = False) -> np.ndarray:

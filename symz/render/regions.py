@@ -34,7 +34,7 @@ class Regions:
             (EXISTS, allowed & verdict.finite_if & ~verdict.zero_if),
             (DIVERGES, allowed & verdict.infinite_if),
         )
-        return cls(tuple((region, _testable(condition.to_nnf(False))) for region, condition in cases), allowed)
+        return cls(tuple((region, _testable(condition)) for region, condition in cases), allowed)
 
     def at(self, values: Values) -> int:
         """At exact values, so that a boundary falls on the right side."""
@@ -61,11 +61,16 @@ def assumed(parameter: sp.Expr) -> sp.Basic:
     """The sign that a parameter was declared to have, as a condition that SymPy does not take for true."""
     plain = sp.Symbol(str(parameter), real=True)
     signs = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le, "nonzero": sp.Ne}
-    return sp.And(*(relation(plain, 0) for name, relation in signs.items() if name in properties(parameter)))
+    return next((relation(plain, 0) for name, relation in signs.items() if name in properties(parameter)), sp.true)
 
 
-def _testable(condition: sp.Basic) -> sp.Basic:
-    """A condition in comparisons alone that implies this one, which is in negation normal form."""
+def _testable(condition: sp.Basic, truth: bool = True) -> sp.Basic:
+    """A condition in comparisons alone under which this one is sure to have that `truth`."""
+    if isinstance(condition, sp.Not):
+        return _testable(condition.args[0], not truth)
     if isinstance(condition, sp.And | sp.Or):
-        return condition.func(*map(_testable, condition.args))
-    return condition if condition.is_Relational or condition is sp.true else sp.false
+        joined = sp.And if isinstance(condition, sp.And) == truth else sp.Or
+        return joined(*(_testable(part, truth) for part in condition.args))
+    if condition.is_Relational or condition in (sp.true, sp.false):
+        return condition if truth else ~condition
+    return sp.false

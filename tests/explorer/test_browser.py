@@ -199,7 +199,7 @@ def test_a_size_past_the_limit_is_named(page):
 
 
 def test_the_counts_are_those_of_the_typed_model(page):
-    page.goto("#potential=p(a) = 1/2; p(b | a) = 1/2&over=a, b in 0..1")
+    page.goto("#potential=p(a) = 1/2; p(b | a) = (2 - [a = b])/3&over=a, b in 0..1")
     counts = page.locator(".wide .reading")
     expect(counts).to_have_text(["3", "3"])
     retype(box(page, "variables"), "25")
@@ -208,7 +208,7 @@ def test_the_counts_are_those_of_the_typed_model(page):
     expect(counts).to_have_text(["7", "15"])
     page.get_by_label("Potential").fill("p(a) = 1/2; p(b | a) = (1 + [a = b])/3")
     expect(counts).to_have_text(["3", "3"])
-    page.get_by_label("Potential").fill("p(a) = 1/2; p(b | a) = 1/5")
+    page.get_by_label("Potential").fill("p(a) = 1/2; p(b | a) = (1 + [a = b])/6")
     page.get_by_label("Over", exact=True).fill("a in 0..1, b in 0..4")
     expect(counts).to_have_text(["9", "9"])
 

@@ -42,3 +42,10 @@ def test_the_cold():
 @pytest.mark.parametrize("path", sorted(gallery.FOLDER.glob("*.toml")), ids=lambda path: path.stem)
 def test_each_lesson_is_an_ordinary_model_file(path):
     assert symz.read(path).parameters == ()
+
+
+def test_an_assumption_bounds_the_tracks_and_the_map():
+    view = {"potential": "x^(a-1) exp(-b x)", "over": "x > 0", "assume": "b > 0, a < 2", "values": {"b": "-1"}}
+    drawn = shown(view)
+    assert drawn["tone"] == "zero" and set(drawn["tracks"]["a"]) == {"3"}
+    assert shown(view | {"values": {"a": "1", "b": "1"}})["tracks"]["a"] == "1" * 121 + "0" * 79 + "3" * 41
