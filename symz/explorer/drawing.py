@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.core.errors import BadInput, SymzError
+from symz.core.errors import NotAWeight, SymzError
 from symz.core.estimate import Estimate
 from symz.explorer.stage import Stage
 from symz.model.model import Model
@@ -91,7 +91,7 @@ def afresh(point: Point) -> dict[str, Any]:
         answer = answers.check(question)
     except SymzError as refusal:
         why = _words([PAGE.refusal(refusal)])
-        if isinstance(refusal, BadInput):
+        if isinstance(refusal, NotAWeight):
             return _status("zero", why) | {"figures": []}
         return {"why": why}
     found: dict[str, Any] = {"why": _words(answer.failures)} if answer.refusals else {}

@@ -29,7 +29,7 @@ class Regions:
         allowed = sp.And(model.spec.assumptions.condition, *map(assumed, model.parameters))
         cases = (
             (NO_DISTRIBUTION, ~allowed),
-            (NO_DISTRIBUTION, ~verdict.requires),
+            (NO_DISTRIBUTION, verdict.premises & ~verdict.requires),
             (NO_DISTRIBUTION, verdict.zero_if),
             (EXISTS, allowed & verdict.finite_if & ~verdict.zero_if),
             (DIVERGES, allowed & verdict.infinite_if),

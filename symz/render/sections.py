@@ -11,7 +11,7 @@ import sympy as sp
 
 from symz.core.estimate import Estimate
 from symz.core.verdict import Verdict
-from symz.model.display import declarations, families, potential, with_state_names
+from symz.model.display import assumptions, declarations, families, potential, with_state_names
 from symz.model.names import properties
 from symz.model.result import Result
 from symz.notation import Chain, Formula, Prose, latex, text
@@ -49,6 +49,8 @@ def reading(question: Question) -> Section:
         by_kind.setdefault(f"{kind} {noun}", []).append(parameter)
     kinds = [Prose.of("{0}{1} {2}", kind, "s" * (len(found) > 1), found) for kind, found in by_kind.items()]
     blocks += [Prose.of("with {0}", kinds)] * bool(kinds)
+    if (assumed := assumptions(spec)) is not None:
+        blocks.append(Prose.of("assuming {0}", assumed))
     blocks += [Prose.of("at {0}", dict(question.at))] * bool(question.at)
     blocks += [Prose.of("given {0}", dict(question.evidence))] * bool(question.evidence)
     return Section("Read as", blocks)
@@ -124,11 +126,12 @@ def report(answer: Answer, steps: bool) -> list[Section]:
 def data(answer: Answer, steps: bool) -> dict[str, Any]:
     """Formulas are text that `symz.parse` reads; numbers are text too, so that no digit is lost."""
     question, verdict, spec = answer.question, answer.verdict, answer.question.model.spec
-    conditions = ("finite_if", "infinite_if", "open_if", "zero_if", "requires")
+    conditions = ("finite_if", "infinite_if", "open_if", "zero_if", "requires", "premises")
     found: dict[str, Any] = {
         "potential": potential(spec, brief=False).text,
         "over": {text(key): text(domain) for key, domain in spec.domains.items()},
         "parameters": [*map(text, spec.parameters)],
+        "assume": (assumed := assumptions(spec)) and text(assumed),
         "at": _values(question.at),
         "evidence": _values(question.evidence),
         "outcome": verdict.outcome,

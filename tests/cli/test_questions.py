@@ -37,7 +37,7 @@ def numbers(found):
     ("potential", "z"),
     [
         ("exp(-|x - m|/s)/s", 2),
-        ("s/(s^2 + (x - m)^2)", math.pi),
+        ("1/(s (1 + ((x - m)/s)^2))", math.pi),
         ("w exp(-x^2/2) + (1 - w) exp(-(x - 1)^2/2)", math.sqrt(2 * math.pi)),
     ],
 )
