@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from operator import neg
 
 import numpy as np
 import sympy as sp
@@ -77,7 +78,7 @@ def _clauses(tokens: Tokens, count: int) -> list[list[int]]:
         raise tokens.error("the file ends where the 0 that ends a clause should be.")
     if len(clauses) != declared:
         raise tokens.error(f"the 'p' line declares {declared} clauses, but the file holds {len(clauses)}.")
-    return [clause for clause in clauses if set(clause).isdisjoint([-k for k in clause])]
+    return [clause for clause in clauses if set(clause).isdisjoint(map(neg, clause))]
 
 
 def _literal(tokens: Tokens, count: int) -> int:
@@ -176,15 +177,15 @@ def _weight(tokens: Tokens) -> Array:
 
 
 def _factor(clause: list[int], symbols: dict[int, sp.Symbol]) -> Factor:
-    clause = list(dict.fromkeys(clause))
+    clause = list(dict.fromkeys(clause)) if len(set(clause)) < len(clause) else clause
     if len(clause) > _LONGEST_TABLE:
         return 1 - sp.Mul(*(1 - symbols[k] if k > 0 else symbols[-k] for k in clause))
-    return Table.trusted(tuple([symbols[abs(k)] for k in clause]), _all_but(tuple([int(k < 0) for k in clause])))
+    return Table.trusted(tuple([symbols[abs(k)] for k in clause]), _all_but(tuple([k < 0 for k in clause])))
 
 
 @lru_cache(maxsize=2 ** (_LONGEST_TABLE + 1))
-def _all_but(state: tuple[int, ...]) -> Array:
+def _all_but(state: tuple[bool, ...]) -> Array:
     array = np.ones([2] * len(state), int)
-    array[state] = 0
+    array[tuple(map(int, state))] = 0
     array.flags.writeable = False
     return array

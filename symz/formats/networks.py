@@ -56,7 +56,7 @@ def _domain(labels: tuple[str, ...]) -> tuple[Scalar, list[int] | None]:
         return States(labels), None
     is_count = set(numbers) == set(range(len(labels)))
     domain = sp.Range(len(labels)) if is_count else sp.FiniteSet(*numbers)
-    return domain, None if numbers == states(domain) else sorted(range(len(labels)), key=numbers.__getitem__)
+    return domain, None if numbers == states(domain) else np.argsort(np.array(numbers, object)).tolist()
 
 
 def wrong_total(conditional: Array) -> float | None:

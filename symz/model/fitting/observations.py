@@ -82,7 +82,7 @@ def _array(values: Any, axes: int = 1) -> Array:
 
 def _numbers(name: sp.Expr, domain: Domain, column: Array) -> Array:
     gaps = [*map(_is_missing, column)] if column.dtype == object else column != column
-    for k in np.flatnonzero(gaps):
+    for k in np.flatnonzero(gaps).tolist():
         raise _missing(name, k)
     numbers = fixing.numbers_of(name, domain, column)
     for value in numbers[~(np.isfinite(numbers) & contains(as_set(domain), np.nan_to_num(numbers)))]:

@@ -36,11 +36,15 @@ def by_energy(network: Network, beta: sp.Expr | None) -> dict[sp.Expr, sp.Expr]:
         return {energy: counts[energy] for energy in sorted(counts, key=sp.default_sort_key)}
     # Floats only make the exact sort quick. Energies that are written differently may still be equal.
     levels: dict[sp.Expr, sp.Expr] = {}
-    for energy in sorted(sorted(counts, key=float), key=cmp_to_key(lambda first, second: sign(first - second))):
+    for energy in sorted(sorted(counts, key=float), key=cmp_to_key(_compared)):
         last = next(reversed(levels), energy)
-        level = energy if sign(energy - last) else last
+        level = energy if _compared(energy, last) else last
         levels[level] = levels.get(level, 0) + counts[energy]
     return levels
+
+
+def _compared(first: sp.Expr, second: sp.Expr) -> int:
+    return sign(first - second)
 
 
 def _power(table: Entries, beta: sp.Expr) -> Entries:
