@@ -38,6 +38,44 @@ class Every(Boolean):
         return r"\left({} \text{{ for every }} {} \in {}\right)".format(*map(printer._print, self.args))
 
 
+def sealed(term: sp.Expr) -> sp.Expr:
+    """`term`, safe to put under a sum, product or integral.
+
+    There SymPy would lift the cases of an inner sum out of it, index and all. So they become factors of 0 or 1.
+    """
+
+    def has_own_cases(node: sp.Basic) -> bool:
+        if not isinstance(node, sp.Sum | sp.Product | sp.Integral):
+            return False
+        return any(when.has(*node.variables) for cases in node.function.atoms(sp.Piecewise) for _, when in cases.args)
+
+    def as_sum(*cases: sp.Tuple) -> sp.Expr:
+        terms, is_left = [], sp.S.One
+        for value, when in cases:
+            terms.append(is_left * bracket(when) * value)
+            is_left *= 1 - bracket(when)
+        return sp.Add(*terms)
+
+    if not term.has(sp.Piecewise):
+        return term
+    return term.replace(
+        has_own_cases, lambda inner: inner.func(inner.function.replace(sp.Piecewise, as_sum), *inner.limits)
+    )
+
+
+def bracket(condition: Boolean) -> sp.Expr:
+    """Iverson's bracket, written without cases."""
+    if isinstance(condition, sp.Eq):
+        return sp.KroneckerDelta(*condition.args)
+    if isinstance(condition, sp.Ne | sp.Or):
+        return 1 - bracket(sp.to_nnf(~condition))
+    if isinstance(condition, sp.Rel):
+        return sp.Heaviside(condition.gts - condition.lts, int(isinstance(condition, sp.Ge | sp.Le)))
+    if isinstance(condition, sp.And):
+        return sp.Mul(*map(bracket, condition.args))
+    return sp.Integer(bool(condition)) if condition in (sp.true, sp.false) else bracket(condition.to_nnf())
+
+
 def ranges(total: sp.Sum | sp.Product | Every) -> list[tuple[sp.Expr, ...]]:
     """Each index of `total` with its first and last value, the innermost first; none if they are not integers."""
     if not isinstance(total, Every):

@@ -85,7 +85,7 @@ def _peeled(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> State | 
     solved = site_total(state, chain.bond * chain.site.xreplace({index: index + 1}), {x[index + 1]: base})
     if solved is None:
         return None
-    value = solved.value
+    value = solved.value if solved.proof.finite_if != sp.false else sp.S.One
     if value.has(x) and state_count(base) is not None:
         values = {sp.expand(value.xreplace({x[index]: each})) for each in states(base)}
         value = value.xreplace({x[index]: states(base)[-1]}) if len(values) == 1 else value

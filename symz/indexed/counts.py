@@ -131,6 +131,12 @@ def _contracted(expr: sp.Basic, vector: sp.IndexedBase, size: sp.Expr, reduced: 
     own = [entry for entry in entries(term, vector) if entry.has(limit[0])]
     if not own:
         return summed(term, tuple(limit), ()) if isinstance(expr, sp.Sum) else expr.func(term, limit)
+    if (shift := own[0].indices[0] - limit[0]).is_Integer and shift != 0:
+        term = term.xreplace({limit[0]: limit[0] - shift})
+        own, limit = (
+            [e for e in entries(term, vector) if e.has(limit[0])],
+            (limit[0], limit[1] + shift, limit[2] + shift),
+        )
     if own != [vector[limit[0]]] or limit[1:] != (1, size):
         return None
     return reduced(lambda value: term.xreplace({own[0]: value}), tuple(limit), isinstance(expr, sp.Product))

@@ -11,6 +11,7 @@ from symz.algebra import Context, LogForm, log_form
 from symz.algebra.formula import multiplied_out
 from symz.algebra.signs import NEG, evident_signs
 from symz.algebra.standins import StandIns
+from symz.core.quantified import sealed
 from symz.core.terms import coefficients
 
 Limit = tuple[sp.Symbol, sp.Expr, sp.Expr]
@@ -77,7 +78,7 @@ def summed(term: sp.Expr, limit: Limit, variables: Collection[sp.Basic]) -> sp.E
     if not term.has(index):
         return (high - low + 1) * term
     monomials: list[sp.Expr] = []
-    for part in _terms(term):
+    for part in _terms(sealed(term)):
         mixed = any(f.has(index) and f.has(*variables) for f in sp.Mul.make_args(part))
         monomials += sp.Add.make_args(multiplied_out(part) if mixed else part)
     groups = coefficients(monomials, index)
@@ -87,7 +88,7 @@ def summed(term: sp.Expr, limit: Limit, variables: Collection[sp.Basic]) -> sp.E
 def product_over(body: sp.Expr, limit: Limit, variables: Collection[sp.Basic], context: Context) -> sp.Expr:
     """The product of `body`, in which the variables meet the index only through sums, if they can."""
     index, low, high = limit
-    constant, body = body.as_independent(index, as_Add=False)
+    constant, body = sealed(body).as_independent(index, as_Add=False)
     factors = [constant ** (high - low + 1)]
     fixed, body = body.as_independent(*variables, as_Add=False) if variables else (body, sp.S.One)
     exponent, powers = form_of(body, context)

@@ -9,12 +9,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
 from symz.core.domains import Power
 from symz.core.errors import BadInput, Remedy, Undecided
 from symz.core.exact import substituted
+from symz.core.quantified import bracket, sealed
 from symz.core.spec import Spec
 from symz.indexed.plates import entries, summed
 from symz.model.indexing import can_be_written_out, stays_indexed
@@ -53,7 +53,8 @@ def _singled(
     if expr in others or not expr.has(entry.base):
         return expr
     if isinstance(expr, sp.Indexed) and expr.base == entry.base:
-        return sp.Piecewise((symbol, sp.Eq(expr.indices[0] - entry.indices[0], 0)), (expr, True))
+        is_same = sp.KroneckerDelta(expr.indices[0], entry.indices[0])
+        return is_same * symbol + (1 - is_same) * expr
     if not isinstance(expr, sp.Sum | sp.Product):
         return expr.func(*(_singled(arg, entry, symbol, known, others) for arg in expr.args))
     *inner, (index, low, high) = expr.limits
@@ -64,15 +65,14 @@ def _singled(
     if any(point.has(*bound) or not (point - points[0]).is_Number for point in points):
         raise Undecided(f"It was not found which terms of {text(expr)} hold {entry}.", remedy=Remedy.SIZES)
 
-    def only_if(condition: Boolean, part: sp.Expr) -> sp.Expr:
-        if isinstance(expr, sp.Sum):
-            return part * indicator(condition)
-        return sp.Piecewise((part, condition), (1, True))
+    def counted(times: sp.Expr, part: sp.Expr) -> sp.Expr:
+        return part * times if isinstance(expr, sp.Sum) else part**times
 
-    is_apart = sp.And(*(sp.Ne(index, point) for point in points))
-    rest, limit = only_if(is_apart, _singled(term, entry, symbol, known, others.union(moving))), (index, low, high)
-    parts = [summed(rest, limit, [symbol]) if isinstance(expr, sp.Sum) else sp.Product(rest, limit)]
+    is_apart, limit = sp.Mul(*(1 - sp.KroneckerDelta(index, point) for point in points)), (index, low, high)
+    rest = sealed(counted(is_apart, _singled(term, entry, symbol, known, others.union(moving))))
+    parts = [summed(rest, limit, [symbol]) if isinstance(expr, sp.Sum) and rest.has(symbol) else expr.func(rest, limit)]
     for point in points:
         there = _singled(substituted(term, {index: point}), entry, symbol, known, others)
-        parts.append(only_if(known.reduce((point >= low) & (point <= high)), there))
+        is_met = known.reduce((point >= low) & (point <= high))
+        parts.append(counted(bracket(is_met) if others else indicator(is_met), there))
     return sp.Add(*parts) if isinstance(expr, sp.Sum) else sp.Mul(*parts)

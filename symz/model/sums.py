@@ -16,7 +16,9 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra.standins import StandIns
 from symz.core.domains import Power
+from symz.core.errors import Remedy, Undecided
 from symz.core.exact import substituted
+from symz.core.quantified import bracket
 from symz.core.spec import free_entries
 from symz.indexed.plates import Limit, entries, summed
 from symz.indexed.premises import forwards
@@ -26,6 +28,7 @@ from symz.model.masses import Mass, Masses
 from symz.model.names import free_names, named_in, names_of, unshadowed, unused
 from symz.model.translate import weight_of
 from symz.model.verdicts import Deferred, proper
+from symz.notation import text
 
 _MOST_NESTED = 3
 
@@ -108,12 +111,13 @@ def _part(masses: Masses, term: sp.Expr, limit: Limit | None, outer: tuple[Limit
     infinite_if = sp.false
     if usual.infinite_if is not sp.false and not special and _cannot_cancel(masses, term, index):
         infinite_if = ~every(~_reduced(masses, usual.infinite_if, inside & around), [limit]) & (high >= low)
-    if len(special) == 1 and index not in usual.value.free_symbols:
-        ((found, is_met),) = special.values()
-        value = (high - low + 1) * usual.value + sp.Piecewise((found.value - usual.value, is_met), (0, True))
-    else:
-        cases = [(found.value, sp.Eq(index, point)) for point, (found, _) in special.items()]
-        value = summed(sp.Piecewise(*cases, (usual.value, True)), limit, ())
+    value = summed(usual.value, limit, ())
+    for k, (point, (found, is_met)) in enumerate(special.items()):
+        is_new = sp.Mul(*(1 - sp.KroneckerDelta(point, earlier) for earlier in list(special)[:k]))
+        excess = found.value - substituted(usual.value, {index: point})
+        value += is_new * excess * bracket(is_met)
+    if value.has(sp.nan, sp.zoo):
+        raise Undecided(f"No formula was found for the mean of {text(sp.Sum(term, limit))}.", remedy=Remedy.SIZES)
     steps = _added([usual, *(found for found, _ in special.values())]).steps
     return Mass(value, steps, finite_if, infinite_if)
 
