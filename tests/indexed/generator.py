@@ -171,7 +171,10 @@ def built(rng, draft):
     lines |= {"R": symz.Reals, "(0,oo)": symz.PositiveReals}
     tied = {"onehot": symz.OneHot, "simplex": symz.Simplex}
     domain = tied[draft.kind](names["n"]) if draft.kind in tied else symz.Power(lines[draft.kind], names["n"])
-    return symz.Model(value(draft.weight, names), {names["s"]: domain} | {names["v"]: lines[k] for k in draft.scalar})
+    return symz.Model(
+        value(draft.weight, names),
+        {names["s"]: domain} | ({names["v"]: lines[draft.scalar[0]]} if draft.scalar else {}),
+    )
 
 
 class Case:
@@ -278,7 +281,7 @@ class Case:
             point = {"s": state} if self.question == "conditional" else {f"s[{where}]": state[where - 1]}
             if self.question == "conditional":
                 rest = {("s", p): x for p, x in enumerate(state, 1) if p != where}
-                rest |= {("v", 0): 0.5 for _ in draft.scalar}
+                rest |= {("v", 0): 0.5} if draft.scalar else {}
                 table, fixed, point = Table(draft, at, rest), fixed | rest, point | {"v": 0.5}
         z = table.total()
         if not table.is_weight:

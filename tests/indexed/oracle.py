@@ -74,7 +74,7 @@ class Table:
 
     def __init__(self, model, at, fixed=None):
         fixed, size = fixed or {}, at["n"]
-        kinds = {("s", p): model.kind for p in range(1, size + 1)} | {("v", 0): kind for kind in model.scalar}
+        kinds = {("s", p): model.kind for p in range(1, size + 1)} | dict(zip([("v", 0)], model.scalar, strict=False))
         free = [name for name in kinds if name not in fixed]
         if model.kind in ("onehot", "simplex"):
             free = [name for name in free if name[0] == "v"]
