@@ -11,11 +11,13 @@ from functools import lru_cache
 
 import sympy as sp
 
-from symz.algebra.budget import spend
+from symz.algebra.budget import STEPS_PER_SECOND, Exhausted, spend, steps_left
 
 # Reducing a fraction takes time quadratic in its length, and one step at this many bits.
-_BITS_IN_ONE_STEP = 7000
+_BITS_IN_ONE_STEP = 16_000
+_ROOTED_IN_ONE_STEP = 300
 _FAR = 10**30
+LONG_DENOMINATOR = 10**5
 FACTORIALS = (sp.gamma, sp.loggamma, sp.factorial, sp.factorial2, sp.catalan)
 PRODUCTS = (sp.binomial, sp.RisingFactorial, sp.FallingFactorial)
 # At a whole or half order n these become about n terms of the size of n!.
@@ -32,18 +34,45 @@ def evaluated(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
     >>> [attempt(lambda: evaluated(3**n, {n: sp.Integer(k)}), steps=1000) for k in (4, 10**9)]
     [81, None]
     """
-    bits = 0.0
+    bits, known = 0.0, dict(values)
     for part in _growing_parts(expr):
-        before, bits = bits, bits + _bits(part, [argument.xreplace(values) for argument in part.args])
-        spend((bits**2 - before**2) // _BITS_IN_ONE_STEP**2)
-    return expr.xreplace(values)
+        arguments = [argument.xreplace(known) for argument in part.args]
+        before, bits = bits, bits + _bits(part, arguments)
+        _pay((bits**2 - before**2) // _BITS_IN_ONE_STEP**2)
+        if part.is_Pow:
+            known[part] = _power(*arguments)
+    return expr.xreplace(known)
+
+
+def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """base**exponent, once the steps for it are spent."""
+    _pay(_power_bits(base, sp.S(exponent)) ** 2 // _BITS_IN_ONE_STEP**2)
+    return _power(base, sp.S(exponent))
+
+
+def _pay(steps: float) -> None:
+    """`spend` ends only an attempt. A call that would pass the deadline by much must end the question too."""
+    if steps > steps_left() + STEPS_PER_SECOND / 2:
+        raise Exhausted
+    spend(steps)
+
+
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    if base is sp.S.One and not exponent.has(sp.nan, sp.zoo, sp.oo, -sp.oo):  # SymPy is slow to see this.
+        return base
+    scale, rest = base.as_coeff_Mul(rational=True)
+    if not exponent.is_Rational or exponent.q <= LONG_DENOMINATOR or not scale:
+        return base**exponent
+    # SymPy would write 12**(p/q) as the q-th root of a number of about q digits, but leaves powers of primes alone.
+    primes = sp.factorrat(abs(scale), limit=2**15)
+    return sp.Mul(*(prime ** (times * exponent) for prime, times in primes.items()), (sp.sign(scale) * rest) ** exponent)
 
 
 @lru_cache(maxsize=4096)
 def _growing_parts(expr: sp.Basic) -> tuple[sp.Expr, ...]:
     """Inner ones first, so that each is paid for before it is computed as an argument."""
     parts = dict.fromkeys(part for argument in expr.args for part in _growing_parts(argument))
-    is_power = expr.is_Pow and not (expr.exp.is_Rational and abs(expr.exp.p) < 100)
+    is_power = expr.is_Pow and not (expr.exp.is_Integer and abs(expr.exp.p) < 100)
     if is_power or isinstance(expr, FACTORIALS + PRODUCTS + RECURRENCES) or (expr.func is sp.exp and expr.has(sp.log)):
         parts[expr] = None
     return tuple(parts)
@@ -51,7 +80,7 @@ def _growing_parts(expr: sp.Basic) -> tuple[sp.Expr, ...]:
 
 def _bits(part: sp.Expr, arguments: Sequence[sp.Expr]) -> float:
     if part.is_Pow:
-        return _length(arguments[0]) * _size(arguments[1])
+        return _power_bits(*arguments)
     if isinstance(part, sp.exp):
         terms = (term.as_coeff_Mul() for term in sp.Add.make_args(arguments[0]))
         return sum(_size(times) * _length(f.args[0]) for times, f in terms if isinstance(f, sp.log))
@@ -61,6 +90,15 @@ def _bits(part: sp.Expr, arguments: Sequence[sp.Expr]) -> float:
         return factors * math.log2(2 + _size(top) + factors)
     n = _size(arguments[0]) if (2 * arguments[0]).is_Integer else 0
     return n * math.log2(2 + n) * (1 if isinstance(part, FACTORIALS) else math.sqrt(n))
+
+
+def _power_bits(base: sp.Expr, exponent: sp.Expr) -> float:
+    """A root also tests its base for being prime, in cubic time: it counts as the length that costs as much."""
+    if not exponent.is_Rational:
+        return 0
+    length = _length(base)
+    root = 0 if exponent.is_Integer else _BITS_IN_ONE_STEP * (length / _ROOTED_IN_ONE_STEP) ** 1.5
+    return length * _size(exponent) + root
 
 
 def _size(number: sp.Expr) -> float:

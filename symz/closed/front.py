@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context
-from symz.closed.large import with_large_numbers_named
+from symz.algebra import Context, attempt
+from symz.algebra.large import with_names
+from symz.algebra.sizes import evaluated
 from symz.closed.reading.terms import occurrences
 from symz.closed.resort import by_sympy
 from symz.closed.search import Search, piecewise, restricted, under
@@ -37,8 +39,7 @@ def match(weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
     """
     if not all(isinstance(f, KERNEL_FUNCTIONS) for f in occurrences(weight, axis.variable, sp.Function)):
         return None
-    found = with_large_numbers_named(Site(weight, axis, context, Search(quick=True)), Site.solve)
-    return _solved(found) if found else None
+    return _solved(Site(weight, axis, context, Search(quick=True)), Site.solve)
 
 
 def solve(
@@ -57,8 +58,7 @@ def solve(
     Piecewise((1, Eq(a, 0)), (exp(a)/a - 1/a, True))
     """
     site = Site(weight, axis, context, Search(quick=False), standing="convergent" if signed else "positive")
-    found = with_large_numbers_named(site, partial(_by_every_rule, last_resort=last_resort))
-    return _solved(found) if found else None
+    return _solved(site, partial(_by_every_rule, last_resort=last_resort))
 
 
 def _by_every_rule(site: Site, last_resort: bool) -> Found | None:
@@ -99,5 +99,13 @@ def _completed(site: Site, found: Found) -> Found:
     return replace(found, value=value, finite_if=sp.Or(found.finite_if, proof.finite_if), steps=found.steps + arguments)
 
 
-def _solved(found: Found) -> Solved:
-    return Solved(found.value, Proof(found.finite_if, found.infinite_if, found.steps))
+def _solved(site: Site, method: Callable[[Site], Found | None]) -> Solved | None:
+    """What `method` finds with long numbers named. None too if the value is too long for the steps that are left."""
+    named = with_names(site.weight, site.axis, site.context, fractions=True)
+    found = method(replace(site, weight=named.weight, axis=named.axis, context=named.context) if named.values else site)
+    if found is None:
+        return None
+    proof = Proof(found.finite_if, found.infinite_if, found.steps)
+    if not named.values:
+        return Solved(found.value, proof)
+    return attempt(lambda: Solved(evaluated(found.value, named.values), named.restored(proof)))

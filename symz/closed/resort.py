@@ -23,6 +23,7 @@ from symz.core.problem import Problem
 
 _MOST_STEPS = 20_000
 LARGEST_WEIGHT = 60
+HIGHEST_DEGREE = 100  # Beyond it, factoring a polynomial is one long call that nothing can interrupt.
 POINTS_PER_REGION = 3
 UNUSABLE = (sp.Integral, sp.Sum, sp.meijerg, sp.hyper, sp.exp_polar, sp.polar_lift, sp.arg, sp.nan, sp.zoo, sp.oo)
 
@@ -46,7 +47,8 @@ def _has_a_chance(site: Site) -> bool:
     weight, x = site.weight, site.x
     if size(weight) > LARGEST_WEIGHT or len(weight.free_symbols) > 3:
         return False
-    if any(not power.exp.is_Rational for power in occurrences(weight, x, sp.Pow) if depends(power.base, x)):
+    powers = [power.exp for power in occurrences(weight, x, sp.Pow) if depends(power.base, x)]
+    if not all(power.is_Rational and max(abs(power.p), power.q) <= HIGHEST_DEGREE for power in powers):
         return False
     functions = occurrences(weight, x, sp.Function)
     if site.axis.discrete:

@@ -87,7 +87,6 @@ def test_a_region_without_a_formula_keeps_the_integral():
 
 
 def test_sympy_comes_last_and_is_checked(monkeypatch):
-    monkeypatch.setattr(resort, "SECONDS", 60)
     arguments = problem("gamma(x)*polygamma(0, x); 2; 4")
     assert solve(*arguments) is None
     assert solve(*arguments, last_resort=True).value == 6 - 1

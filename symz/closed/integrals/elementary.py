@@ -6,7 +6,8 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import negative, positive
-from symz.closed.reading.terms import exp_of, linear, raised
+from symz.algebra.sizes import raised
+from symz.closed.reading.terms import exp_of, linear
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 

@@ -13,7 +13,8 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive
-from symz.closed.reading.terms import exp_of, factored, flat, is_natural, linear, raised
+from symz.algebra.sizes import raised
+from symz.closed.reading.terms import exp_of, factored, flat, is_natural, linear
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.hypergeometric import hypergeometric

@@ -14,6 +14,7 @@ from symz.closed.search import by_cases, on_case
 from symz.closed.site import Fork, Found, Site
 from symz.core.problem import Axis
 from symz.core.terms import atoms
+from symz.existence.one.cuts import STAIRS
 from symz.existence.pieces import split
 
 
@@ -31,7 +32,11 @@ def zero_base(site: Site) -> Found | None:
 
 @rule(Stage.PIECES, sums=True, integrals=True)
 def pieces(site: Site) -> Found | None:
-    if not occurrences(site.weight, site.x, *KINKS) or (cases := split(site.weight, site.axis, site.context)) is None:
+    is_bounded = not site.axis.discrete and not any(end.is_infinite for end in site.ends)
+    kinds = (*KINKS, *STAIRS) if is_bounded else KINKS
+    if not occurrences(site.weight, site.x, *kinds) or (cases := split(site.weight, site.axis, site.context)) is None:
+        return None
+    if any(parts == [(site.weight, site.axis)] for _, parts in cases):  # A staircase of too many steps to cut.
         return None
     answers = []
     for case, parts in cases:

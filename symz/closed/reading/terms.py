@@ -9,6 +9,7 @@ import sympy as sp
 from sympy import S
 from sympy.polys.rings import PolyElement, PolyRing
 
+from symz.algebra.sizes import raised
 from symz.core.terms import atoms
 
 # A term x**degree * rest, where `rest` holds every other dependence on x.
@@ -136,15 +137,10 @@ def exp_of(exponent: sp.Expr) -> sp.Expr:
     for term in sp.Add.make_args(sp.expand_mul(exponent, deep=False)):
         logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
         if len(logs) == 1 and not (term / logs[0]).has(sp.log):
-            powers.append(logs[0].args[0] ** (term / logs[0]))
+            powers.append(raised(logs[0].args[0], term / logs[0]))
         else:
             rest.append(term)
     return sp.Mul(*powers, sp.exp(sp.Add(*rest)))
-
-
-def raised(base: sp.Expr, power: sp.Expr) -> sp.Expr:
-    """base**power. SymPy is slow to see that a power of 1 is 1."""
-    return base if base is S.One else base**power
 
 
 def is_natural(expr: sp.Expr) -> bool:

@@ -10,6 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra.signs import NEG, POS, evident_signs
+from symz.algebra.sizes import raised
 from symz.core.logic import any_of
 from symz.core.steps import Proof, Step
 from symz.existence.one.expansion import Approach
@@ -63,7 +64,7 @@ class Finding(NamedTuple):
         """An expression whose ratio to the weight tends to 1."""
         if self.growth is None or self.growth.scale is None:
             return None
-        return sp.Mul(self.form, *(_size(base) ** power for base, power in self.growth.scale if base != 1))
+        return sp.Mul(self.form, *(raised(_size(base), power) for base, power in self.growth.scale if base != 1))
 
 
 _OBSERVATIONS = {

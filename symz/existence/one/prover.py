@@ -13,6 +13,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt, nonzero, zero
+from symz.algebra.large import with_names
 from symz.core.logic import any_of
 from symz.core.problem import Axis
 from symz.core.steps import Proof, Step
@@ -44,6 +45,13 @@ def decide(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
     >>> Context().reduce(proof.finite_if)
     (a > 0) | (Eq(a, 0) & (b > 0))
     """
+    named = with_names(weight, axis, context)
+    if not named.values:
+        return _decide(weight, axis, context)
+    return named.restored(_decide(named.weight, named.axis, named.context))
+
+
+def _decide(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
     x = axis.variable
     if axis.low.is_infinite or axis.high.is_infinite:
         empty = sp.false
@@ -72,13 +80,13 @@ def _of_nonzero(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
     constant, rest = separated(weight, x)
     if rest.is_Add and all(-1 not in context.assuming(axis.inside).signs(term) for term in rest.args):
         terms = (constant * term for term in rest.args)
-        proofs = (findings.concerning(decide(term, axis, context), "the term {term}", term=term) for term in terms)
+        proofs = (findings.concerning(_decide(term, axis, context), "the term {term}", term=term) for term in terms)
         return _after(
             Step("sum-of-terms", "No term is negative, so the total is finite exactly when each term's is."), *proofs
         )
     if axis.discrete and (classes := lattice.residue_classes(rest, axis)):
         proofs = (
-            findings.concerning(decide(constant * part, run, context), "the weight at {n} = {index}", n=x, index=index)
+            findings.concerning(_decide(constant * part, run, context), "the weight at {n} = {index}", n=x, index=index)
             for part, run, index in classes
         )
         says = "Split the series by the remainder of {n} modulo {modulus}."
@@ -87,7 +95,7 @@ def _of_nonzero(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
     if not axis.discrete and (turned := without_phase_shift(plain, axis)) is not None:
         says = "The integral runs over whole periods, so shifting {x} leaves it as it is."
         step = Step("periodic-shift", says, axis.total(weight), axis.total(constant * turned), {"x": x})
-        return _after(step, decide(constant * turned, axis, context))
+        return _after(step, _decide(constant * turned, axis, context))
     searches = _searches_on_integers(rest, plain, axis) if axis.discrete else _searches_on_interval(plain, axis)
     added = () if plain == rest else sp.ordered(plain.atoms(sp.gamma) - rest.atoms(sp.gamma))
     guards = [call.args[0] for call in added if not call.has(x)]

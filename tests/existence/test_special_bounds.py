@@ -1,0 +1,113 @@
+"""The elementary stand-ins of special functions, against mpmath over their whole range and through verdicts."""
+
+import itertools
+
+import mpmath
+import pytest
+import sympy as sp
+from sympy import Rational, exp
+
+from symz.algebra import Context
+from symz.core.problem import Axis, Problem
+from symz.existence import several
+from symz.existence.several.cases import Stuck
+from symz.existence.several.newton import special
+
+z, w = sp.symbols("z w", real=True)
+x, y = sp.symbols("x y", positive=True)
+HALF = Rational(1, 2)
+SCALES = [Rational(10) ** k for k in (-40, -20, -6, -2, -1, 0, 1, 2, 6, 20, 40)]
+SIGNED = [*SCALES, *(-scale for scale in SCALES)]
+ORDERS = [-3, -1, -HALF, 0, HALF / 2, 1, 3 * HALF, 3]
+FUNCTIONS = {"Deviance": lambda z, m: z * mpmath.log(z / m) - z + m}
+
+
+def ratios(expr, points):
+    """Of the function to its stand-in, where there is one."""
+    exact, found = sp.lambdify([z, w], expr, [FUNCTIONS, "mpmath"]), []
+    for point in points:
+        at = dict(zip((z, w), point, strict=True))
+        bound = special.comparable(expr, lambda value, at=at: int(sp.sign(sp.S(value).xreplace(at))))
+        with mpmath.workdps(130):
+            numbers = [mpmath.mpf(value.p) / value.q for value in map(sp.S, point)]
+            found.append(mpmath.re(exact(*numbers)) / sp.lambdify([z, w], bound, "mpmath")(*numbers))
+    return found
+
+
+def is_moderate(values):
+    """A wrong power, or a missing logarithm, would give a factor of 90 or more at the ends of SCALES."""
+    return 0 < min(values) and max(values) < 25 * min(values)
+
+
+@pytest.mark.parametrize(
+    ("expr", "arguments"),
+    [
+        *((f(z), SIGNED) for f in (sp.erf, sp.erfc, sp.atan, sp.asinh)),
+        *((f(order, z, evaluate=False), SCALES) for f in (sp.besselk, sp.uppergamma) for order in ORDERS),
+        *((sp.expint(order, z, evaluate=False), SCALES) for order in ORDERS),
+        *((sp.besseli(order, z), SCALES) for order in (-HALF, 0, 1, 3 * HALF)),
+        *((sp.lowergamma(order, z, evaluate=False), SCALES) for order in (HALF / 2, 1, 3)),
+        *((sp.polygamma(order, z), SCALES) for order in (1, 2, 3)),
+        (sp.Ei(z), [-scale for scale in SCALES]),
+        (sp.zeta(z), [1 + scale for scale in SCALES]),
+    ],
+    ids=lambda value: str(value) if isinstance(value, sp.Expr) else "",
+)
+def test_the_ratio_stays_between_two_constants(expr, arguments):
+    assert is_moderate(ratios(expr, [(argument, 1) for argument in arguments]))
+
+
+def test_functions_of_two_arguments():
+    coarse = SIGNED[::2]
+    assert is_moderate(ratios(sp.atan2(z, w), itertools.product(coarse, coarse)))
+    assert is_moderate(ratios(special.Deviance(z, w), [(m * r, m) for m in SCALES[::5] for r in SCALES if r != 1]))
+    assert is_moderate(ratios(special.Deviance(z, w), [(1 + gap, 1) for gap in SIGNED if abs(gap) < 1]))
+    ends = [-9, -2, -HALF, -SCALES[1], SCALES[0], HALF, HALF + SCALES[1], 3, 9, 9 + SCALES[2]]
+    assert is_moderate(ratios(sp.erf(z) - sp.erf(w), itertools.permutations(ends, 2)))
+
+
+@pytest.mark.parametrize(
+    ("expr", "argument"),
+    [
+        (sp.besseli(-3 * HALF, z), 1),
+        (sp.besselk(1, z), -1),
+        (sp.lowergamma(-HALF / 2, z), 1),
+        (sp.uppergamma(HALF / 2, z), -1),
+        (sp.Ei(z), 1),
+        (sp.zeta(z), HALF),
+        (sp.zeta(z, HALF / 2), 2),
+        (sp.polygamma(0, z), 1),
+        (sp.polygamma(1, z), -HALF),
+    ],
+)
+def test_no_bound_is_given_outside_its_range(expr, argument):
+    with pytest.raises(Stuck):
+        ratios(expr, [(argument, 1)])
+
+
+@pytest.mark.parametrize("expr", [3 + sp.erf(z) + 2 * sp.erfc(z), 3 + sp.erf(z) + sp.sqrt(2) * sp.erf(z)])
+def test_multiples_of_one_function_add_up(expr):
+    assert float(special.restated(expr).subs(z, HALF)) == pytest.approx(float(expr.subs(z, HALF)))
+
+
+@pytest.mark.parametrize(
+    ("f", "low", "high"),
+    [
+        (lambda u: sp.besseli(1, u) * exp(-u), -1, HALF),
+        (lambda u: sp.besselk(2, u) * exp(u) / (1 + u) ** 3, 2, 7 * HALF),
+        (lambda u: sp.besselk(0, u) * exp(u), 0, HALF),
+        (lambda u: sp.uppergamma(HALF / 2, u) * exp(u), 0, 3 * HALF / 2),
+        (lambda u: sp.uppergamma(-HALF / 2, u) * exp(u), HALF / 2, 5 * HALF / 2),
+        (lambda u: sp.lowergamma(HALF / 2, u), -HALF / 2, 0),
+        (lambda u: -sp.Ei(-u) * exp(u), 0, 1),
+        (lambda u: sp.expint(2, u) * exp(u), 0, 1),
+        (lambda u: sp.zeta(1 + u) / (1 + u) ** 2, 1, 2),
+        (lambda u: sp.polygamma(1, u) / (1 + u) ** 2, 2, 3),
+    ],
+)
+def test_verdicts_rest_on_the_bounds(f, low, high):
+    """In polar form the total is the Mellin transform of f at s, which converges exactly for low < s < high."""
+    axes = tuple(Axis(v, sp.S.Zero, sp.oo) for v in (x, y))
+    for s in (low, (low + high) / sp.S(2), high):
+        proof = several.decide(Problem(f(x + y) * (x + y) ** (s - 2), axes), Context(), None)
+        assert (proof.finite_if, proof.infinite_if) == (low < s < high, not low < s < high)
