@@ -15,7 +15,7 @@ from symz.algebra.budget import STEPS_PER_SECOND, Exhausted, spend, steps_left
 
 # Reducing a fraction takes time quadratic in its length, and one step at this many bits.
 _BITS_IN_ONE_STEP = 16_000
-_ROOTED_IN_ONE_STEP = 300
+_ROOTED_IN_ONE_STEP = 150
 _FAR = 10**30
 LONG_DENOMINATOR = 10**5
 FACTORIALS = (sp.gamma, sp.loggamma, sp.factorial, sp.factorial2, sp.catalan)
@@ -65,7 +65,9 @@ def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         return base**exponent
     # SymPy would write 12**(p/q) as the q-th root of a number of about q digits, but leaves powers of primes alone.
     primes = sp.factorrat(abs(scale), limit=2**15)
-    return sp.Mul(*(prime ** (times * exponent) for prime, times in primes.items()), (sp.sign(scale) * rest) ** exponent)
+    return sp.Mul(
+        *(prime ** (times * exponent) for prime, times in primes.items()), (sp.sign(scale) * rest) ** exponent
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -6,7 +6,7 @@ import pytest
 import sympy as sp
 
 from symz.algebra import Context
-from symz.closed import match, resort, solve, tidy
+from symz.closed import match, solve, tidy
 from symz.core.derivation import sentence
 from symz.core.problem import Axis
 from tests.closed.oracle import SYMBOLS, check, evaluated, is_close, point, problem, read

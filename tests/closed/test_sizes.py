@@ -46,7 +46,9 @@ def test_a_total_too_long_to_write_still_exists(weight, domain):
 
 def test_large_numbers_with_a_short_answer():
     assert Model(HUGE**x / factorial(x), {x: sp.Naturals0}).partition().expr == exp(HUGE)
-    assert Model(x**20000 * (1 - x) ** 30000, {x: UnitInterval}).expectation(x, timeout=20).expr == Rational(20001, 50002)
+    assert Model(x**20000 * (1 - x) ** 30000, {x: UnitInterval}).expectation(x, timeout=20).expr == Rational(
+        20001, 50002
+    )
     assert Model(exp(-(x**HUGE)), {x: Reals}).normalizability().outcome == "exists"
     assert Model(exp(-(x ** (HUGE + 1))), {x: Reals}).normalizability().outcome == "diverges"
     assert Model(x**HUGE / (1 + x) ** (HUGE + 1), {x: PositiveReals}).normalizability().outcome == "diverges"

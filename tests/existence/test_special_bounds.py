@@ -36,7 +36,7 @@ def ratios(expr, points):
 
 def is_moderate(values):
     """A wrong power, or a missing logarithm, would give a factor of 90 or more at the ends of SCALES."""
-    return 0 < min(values) and max(values) < 25 * min(values)
+    return min(values) > 0 and max(values) < 25 * min(values)
 
 
 @pytest.mark.parametrize(

@@ -290,7 +290,11 @@ def check(seed, points=4):
         fixed = sp.sympify(weight.subs(at))
         if fixed.has(sp.zoo, sp.nan) or _has_infinite_term(fixed, spans):
             continue
-        finite, infinite, truth = _holds(verdict.finite_if, at), _holds(verdict.infinite_if, at), _is_finite(fixed, spans)
+        finite, infinite, truth = (
+            _holds(verdict.finite_if, at),
+            _holds(verdict.infinite_if, at),
+            _is_finite(fixed, spans),
+        )
         if truth is not None and (finite or infinite):
             assert (finite, infinite) == (truth, not truth), f"verdict at {at}: {verdict.claims}"
             checked["verdict"] += 1

@@ -91,7 +91,9 @@ def _staircase(site: Site) -> Found | None:
 
 def _with_whole_steps(site: Site, y: sp.Expr, start: sp.Expr, stop: sp.Expr) -> Found | None:
     """Cut off the broken steps at the ends, where the linear function `y` runs from `start` to `stop`."""
-    broken = [(end, whole) for end, whole in ((start, sp.ceiling), (stop, sp.floor)) if end != oo and not end.is_integer]
+    broken = [
+        (end, whole) for end, whole in ((start, sp.ceiling), (stop, sp.floor)) if end != oo and not end.is_integer
+    ]
     if "broken-steps" in site.trail or not all(end.is_number for end, _ in broken):
         return None
     cuts = [(whole(end) - site.at(y, S.Zero)) / y.diff(site.x) for end, whole in broken]
