@@ -87,7 +87,7 @@ def _estimate(number: sp.Expr) -> sp.Float | None:
 
 
 def _inner_sums(number: sp.Expr) -> set[sp.Expr]:
-    return number.atoms(sp.Add) - {number}
+    return {part for part in number.atoms(sp.Add) - {number} if part.is_number}
 
 
 def _is_zero(number: sp.Expr) -> bool:

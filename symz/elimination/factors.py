@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, log_form, nonnegative, nonpositive, nonzero, positive
 from symz.algebra.cells import symbols_of
+from symz.algebra.sizes import raised
 
 Scope = frozenset[sp.Symbol]
 
@@ -28,7 +29,7 @@ class Factor(NamedTuple):
 
     @property
     def expr(self) -> sp.Expr:
-        return self.base**self.power
+        return raised(self.base, self.power)
 
 
 def factorize(weight: sp.Expr, variables: Scope, context: Context) -> tuple[Factor, ...]:

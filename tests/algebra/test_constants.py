@@ -23,7 +23,7 @@ PROVED_ZEROS = [
 ]
 OTHER_ZEROS = [
     gamma(Rational(1, 3)) * gamma(Rational(2, 3)) - 2 * pi / sqrt(3),
-    sp.besselk(2, 1) - sp.besselk(0, 1) - 2 * sp.besselk(1, 1),
+    sp.besseli(0, 1) - sp.besseli(2, 1) - 2 * sp.besseli(1, 1),
     sp.erf(1) + sp.erfc(1) - 1,
     log(3 + 2 * sqrt(2)) - 2 * log(1 + sqrt(2)),
 ]

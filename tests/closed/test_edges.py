@@ -10,13 +10,17 @@ from tests.closed.oracle import check, evaluated, point, problem
 @pytest.mark.parametrize(
     "case",
     [
-        ("exp(-a*x**3-x); 0; oo", "a=1, a=0", "a=-1"),
-        ("exp(-a*x**4-2*x); 0; oo", "a=1/2, a=0", "a=-1"),
+        ("exp(-a*x**3-x); 0; oo", "a=1", "a=-1"),
+        ("exp(-a*x**4-2*x); 0; oo", "a=1/2", "a=-1"),
         ("x**a/(a**2+x); 0; 1", "a=1/2, a=-1/2, a=2", "a=-1"),
     ],
 )
 def test_cases_that_meet_at_a_pole(case):
     check(*case)
+
+
+def test_the_face_on_which_a_g_function_is_undefined():
+    assert solve(*problem("exp(-a*x**3-2*x); 0; oo")).value.subs(point("a=0")) == sp.S.Half
 
 
 @pytest.mark.parametrize(

@@ -66,4 +66,6 @@ def test_large_numbers_with_a_short_answer():
 def test_a_long_decimal_exponent_of_a_composite_number(weight, high):
     total = Model(weight, {x: Interval(0, high)}).partition(timeout=20).expr
     assert not total.has(sp.Integral)
-    assert float(total) == pytest.approx(float(mpmath.quad(sp.lambdify(x, weight, "mpmath"), [0, 1, 4, high])), 1e-8)
+    assert float(total) == pytest.approx(
+        float(mpmath.quad(sp.lambdify(x, weight, "mpmath"), [0, 1, 4, float(high)])), 1e-8
+    )

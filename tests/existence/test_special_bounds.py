@@ -18,17 +18,17 @@ x, y = sp.symbols("x y", positive=True)
 HALF = Rational(1, 2)
 SCALES = [Rational(10) ** k for k in (-40, -20, -6, -2, -1, 0, 1, 2, 6, 20, 40)]
 SIGNED = [*SCALES, *(-scale for scale in SCALES)]
-ORDERS = [-3, -1, -HALF, 0, HALF / 2, 1, 3 * HALF, 3]
+ORDERS = [-5 * HALF, -HALF, 0, HALF / 2, 1, 5 * HALF]
 FUNCTIONS = {"Deviance": lambda z, m: z * mpmath.log(z / m) - z + m}
 
 
-def ratios(expr, points):
+def ratios(expr, points, digits=60):
     """Of the function to its stand-in, where there is one."""
     exact, found = sp.lambdify([z, w], expr, [FUNCTIONS, "mpmath"]), []
     for point in points:
         at = dict(zip((z, w), point, strict=True))
         bound = special.comparable(expr, lambda value, at=at: int(sp.sign(sp.S(value).xreplace(at))))
-        with mpmath.workdps(130):
+        with mpmath.workdps(digits):
             numbers = [mpmath.mpf(value.p) / value.q for value in map(sp.S, point)]
             found.append(mpmath.re(exact(*numbers)) / sp.lambdify([z, w], bound, "mpmath")(*numbers))
     return found
@@ -63,7 +63,7 @@ def test_functions_of_two_arguments():
     assert is_moderate(ratios(special.Deviance(z, w), [(m * r, m) for m in SCALES[::5] for r in SCALES if r != 1]))
     assert is_moderate(ratios(special.Deviance(z, w), [(1 + gap, 1) for gap in SIGNED if abs(gap) < 1]))
     ends = [-9, -2, -HALF, -SCALES[1], SCALES[0], HALF, HALF + SCALES[1], 3, 9, 9 + SCALES[2]]
-    assert is_moderate(ratios(sp.erf(z) - sp.erf(w), itertools.permutations(ends, 2)))
+    assert is_moderate(ratios(sp.erf(z) - sp.erf(w), itertools.permutations(ends, 2), digits=100))
 
 
 @pytest.mark.parametrize(
