@@ -8,7 +8,7 @@ the derivative of that term. The sign of the derivative is again a question of t
 For exp(x) - 1 - x - x^2/2 on x > 0, subdivision leaves a piece (0, h) and a tail. On both the function starts
 positive, and its derivative exp(x) - 1 - x is not negative for the same reason.
 
-A periodic function is examined on one period, and a function of one polynomial on the range of that.
+A periodic function is examined on one period, and a function of one expression on the range of that.
 """
 
 from __future__ import annotations
@@ -22,13 +22,14 @@ from typing import Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context, negative
+from symz.algebra import Context, attempt, negative
 from symz.algebra.formula import TRUE, Atom, Formula, formula
 from symz.algebra.kinks import KINKS
 from symz.algebra.relations import relation
 from symz.algebra.signs import NEG, POS, evident_signs
 from symz.core.logic import all_of
 from symz.core.problem import Axis, Problem
+from symz.core.quantified import Every
 from symz.elimination.bisection import Bisection, Box, Sides, as_written, hull, ratios
 from symz.existence.one import singular
 from symz.existence.one.cases import Case, explore
@@ -38,11 +39,11 @@ from symz.existence.one.synonyms import standard
 from symz.existence.one.waves import periodic
 from symz.existence.one.zeros import zeros
 
-Method = Callable[[sp.Expr, Box, int], bool]
+Method = Callable[[sp.Expr], bool]
 
 _MOST_BOXES, _MOST_HALVINGS, _MOST_DERIVATIVES, _MOST_PIECES = 400, 40, 6, 24
 _JUMPS = (*KINKS, sp.floor, sp.ceiling, sp.Mod, sp.frac)
-_FAR = 2**16
+_FAR, _STEPS = 2**16, 40_000
 
 
 def never_holds(fault: Boolean, problem: Problem, context: Context) -> bool:
@@ -61,42 +62,68 @@ def never_holds(fault: Boolean, problem: Problem, context: Context) -> bool:
             return True
         if not any(end.free_symbols for axis in axes for end in (axis.low, axis.high)):
             return False
+    # A single value of a parameter counts, so only arguments that hold at every point will do.
+    inside = context.assuming(all_of(*(axis.inside for axis in axes)))
+    if _argued(fault, inside, partial(_by_one_argument, box=box, depth=_MOST_DERIVATIVES)):
+        return True
     known = (part for part in sp.And.make_args(context.condition) if part.free_symbols <= fault.free_symbols)
     claim = all_of(fault, *known, *(axis.inside for axis in axes))
     return Bisection(claim, hull(claim.free_symbols, problem)).search(_MOST_BOXES) == (None, [])
 
 
+def with_proofs(condition: Boolean) -> Boolean:
+    """`condition`, with True for each claim about every point of a domain that has no parameters left and is proved."""
+
+    def is_proved(claim: Boolean) -> bool:
+        axes, real = [], {}
+        while isinstance(claim, Every):
+            claim, x, among = claim.args
+            if not isinstance(among, sp.Interval | sp.Range) or getattr(among, "step", 1) != 1:
+                return False
+            real[x] = sp.Dummy(str(x), real=True, integer=isinstance(among, sp.Range) or None)
+            axes.append(Axis(real[x], among.inf, among.sup, isinstance(among, sp.Range)))
+        return never_holds(~claim.xreplace(real), Problem(sp.S.One, tuple(axes)), Context())
+
+    claims = (claim for claim in condition.atoms(Every) if not claim.free_symbols)
+    return condition.xreplace({claim: sp.true for claim in claims if attempt(partial(is_proved, claim), steps=_STEPS)})
+
+
 def _is_excluded(fault: Boolean, box: Box, depth: int) -> bool:
-    """`box` has continuous variables only, or one integer."""
+    """`box` has continuous variables only, or one integer. `depth` limits the derivatives that are taken."""
     if fault is sp.true or fault is sp.false or not box:
         return fault is sp.false
     point, left = Bisection(fault, box).search(_MOST_BOXES * len(box), _MOST_HALVINGS * len(box))
     if point is not None or not left:
         return point is None
-    claim = formula(fault)
-    if any(_argued(each, box, depth, _by_one_argument) for each in dict.fromkeys([as_written(fault), claim])):
+    if _argued(fault, _inside(box), partial(_by_one_argument, box=box, depth=depth)):
         return True
     if len(box) > 1:
-        return _argued(claim, box, depth, _by_own_variables)
+        return _argued(fault, _inside(box), partial(_by_own_variables, box=box, depth=depth))
     ((x, ends),) = box.items()
     if x.is_integer:
         return all(_on_integers(fault, x, low, high, depth) for low, high in _joined(left, 1, *ends))
-    pieces = [piece for low, high in _joined(left, 0, *ends) for piece in _cut(low, high)]
-    return len(pieces) <= _MOST_PIECES and all(_argued(claim, {x: piece}, depth, _along_the_line) for piece in pieces)
+    pieces = [{x: piece} for low, high in _joined(left, 0, *ends) for piece in _cut(low, high)]
+    return len(pieces) <= _MOST_PIECES and all(
+        _is_false(formula(fault), _inside(piece), partial(_along_the_line, box=piece, depth=depth)) for piece in pieces
+    )
 
 
-def _argued(claim: Formula, box: Box, depth: int, is_never_negative: Method) -> bool:
-    """Whether `claim` is false almost everywhere in the open box, because enough of its comparisons are."""
-    inside = Context().assuming(all_of(*(Axis(x, *ends).inside for x, ends in box.items())))
+def _inside(box: Box) -> Context:
+    return Context().assuming(all_of(*(Axis(x, *ends, bool(x.is_integer)).inside for x, ends in box.items())))
 
-    def is_false(part: Formula) -> bool:
-        if not isinstance(part, Atom):
-            return (any if part.every else all)(map(is_false, part.parts))
-        if not inside.possible(relation(*part)):
-            return True
-        return part.mask in (NEG, POS) and is_never_negative(part.expr if part.mask == NEG else -part.expr, box, depth)
 
-    return is_false(claim)
+def _argued(fault: Boolean, inside: Context, is_never_negative: Method) -> bool:
+    spellings = dict.fromkeys([as_written(fault), formula(fault)])
+    return any(_is_false(claim, inside, is_never_negative) for claim in spellings)
+
+
+def _is_false(claim: Formula, inside: Context, is_never_negative: Method) -> bool:
+    """Whether `claim` is false almost everywhere, because enough of its comparisons are."""
+    if not isinstance(claim, Atom):
+        return (any if claim.every else all)(_is_false(part, inside, is_never_negative) for part in claim.parts)
+    if not inside.possible(relation(*claim)):
+        return True
+    return claim.mask in (NEG, POS) and is_never_negative(claim.expr if claim.mask == NEG else -claim.expr)
 
 
 def _by_own_variables(f: sp.Expr, box: Box, depth: int) -> bool:
@@ -105,7 +132,7 @@ def _by_own_variables(f: sp.Expr, box: Box, depth: int) -> bool:
 
 
 def _by_one_argument(f: sp.Expr, box: Box, depth: int) -> bool:
-    """The variables enter only through the phase of a wave, or through one polynomial such as x^2 + y^2."""
+    """The variables enter only through the phase of a wave, or through one expression such as x^2 + y^2 or a x."""
     from symz.algebra.enclosures import Enclosure
 
     symbols = [x for x in box if f.has(x)]
@@ -115,7 +142,7 @@ def _by_one_argument(f: sp.Expr, box: Box, depth: int) -> bool:
         wave = periodic(standard(f, *symbols), *symbols) if any(end.is_infinite for end in box[symbols[0]]) else None
         return wave is not None and _is_excluded(negative(wave.profile), {wave.angle: (sp.S.Zero, wave.period)}, depth)
     t = sp.Dummy("t", real=True)
-    sums = (each.as_coeff_Add()[1] for each in sp.ordered(f.atoms(sp.Add, sp.Mul)) if each.is_polynomial())
+    sums = (each.as_coeff_Add()[1] for each in sp.ordered(f.atoms(sp.Add, sp.Mul)) if each.is_rational_function())
     for u in (each for each in sums if each.has(*symbols) and each.free_symbols == set(symbols)):
         scale, first = sp.Add.make_args(u)[0].as_coeff_Mul()
         if (g := f.subs(first, (t - u + scale * first) / scale)).free_symbols == {t}:
@@ -138,13 +165,15 @@ def _on_integers(fault: Boolean, k: sp.Symbol, low: sp.Expr, high: sp.Expr, dept
         return True
     t = between_integers(k)
 
-    def is_never_negative(f: sp.Expr, box: Box, depth: int) -> bool:
+    box = {t: (low, high)}
+
+    def is_never_negative(f: sp.Expr) -> bool:
         def work(case: Case) -> bool:
             return _is_analytic(standard(f, t), Line(t, low, high, case)) and _along_the_line(f, box, depth)
 
         return _holds(work)
 
-    return _argued(_relabelled(formula(fault), k, t), {t: (low, high)}, depth, is_never_negative)
+    return _is_false(_relabelled(formula(fault), k, t), _inside(box), is_never_negative)
 
 
 def _relabelled(claim: Formula, k: sp.Symbol, t: sp.Symbol) -> Formula:

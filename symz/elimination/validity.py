@@ -66,7 +66,7 @@ def _pieces(problem: Problem, context: Context) -> list[Problem] | None:
     switches = sp.Tuple(*sums.atoms(sp.Piecewise, sp.Heaviside))
     axis = next((axis for axis in problem.axes if switches.has(axis.variable)), None)
     cases = attempt(partial(split, problem.weight, axis, context), share=0.2) if axis else None
-    if axis is None or cases is None or len(cases) > 1:
+    if axis is None or cases is None or len(cases) != 1:
         return None
     others, ((_, pieces),) = tuple(other for other in problem.axes if other != axis), cases
     if any(sp.Tuple(piece.low, piece.high).has(*problem.variables) for _, piece in pieces):

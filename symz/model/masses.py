@@ -27,13 +27,14 @@ from symz.core.quantified import VectorTotal
 from symz.core.spec import Spec
 from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
+from symz.elimination.validity import Validity, validity
 from symz.model.indexing import stays_indexed
 from symz.model.intake import seconds
 from symz.model.likelihoods import verdict_of_likelihood
 from symz.model.moments import moment
 from symz.model.rounding import Rounding
 from symz.model.translate import Translation
-from symz.model.verdicts import Deferred, Judged, Trial, proper, undecided
+from symz.model.verdicts import Deferred, Judged, Solver, Trial, proper, undecided
 
 T = TypeVar("T")
 _MOST_SYMBOLIC_VARIABLES, _MOST_TABULATED = 16, 1000
@@ -76,6 +77,15 @@ class Masses:
     def translation(self) -> Translation:
         return Translation(self.spec, held=self.given)
 
+    @cached_property
+    def validity(self) -> Validity:
+        """Where the potential is proved to be a weight. Refuses if that is nowhere."""
+        translation = self.translation
+        if translation.is_collapsed:  # Each factor was checked as its vector was removed.
+            return Validity(sp.true, sp.true)
+        with translation.naming_points():
+            return validity(translation.problem, translation.context)
+
     def holding(self, given: tuple[sp.Basic, ...]) -> Masses:
         """The totals of the same model with these variables as parameters."""
         return masses_of(self.spec, given)
@@ -101,7 +111,10 @@ class Masses:
     def _exact_verdict(self) -> Verdict:
         """The verdict with every float taken as the decimal that it prints as."""
         found = None if self.given else verdict_of_likelihood(self.spec)
-        return found or Trial(self.translation, lambda p, c: Solved(sp.S.One, elimination.prove(p, c))).verdict
+        return found or self._trial(lambda p, c: Solved(sp.S.One, elimination.prove(p, c))).verdict
+
+    def _trial(self, solver: Solver) -> Trial:
+        return Trial(self.translation, self.validity, solver)
 
     @cached_property
     def _rounding(self) -> Rounding:
@@ -110,7 +123,7 @@ class Masses:
     def partition(self, last_resort: bool = False) -> Judged:
         old = self._partition
         if old is None or old.verdict.open_if is not sp.false or (last_resort and old.value.has(sp.Integral, sp.Sum)):
-            trial = Trial(self.translation, lambda p, c: elimination.total(p, c, last_resort=last_resort))
+            trial = self._trial(lambda p, c: elimination.total(p, c, last_resort=last_resort))
             found = Judged(self._rounding.allowed_for(trial.verdict), trial.value)
             if found.verdict.outcome != trial.verdict.outcome:
                 proper(found.verdict)

@@ -21,7 +21,7 @@ from symz.core.logic import all_of, any_of, certainly
 from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
-from symz.elimination.validity import validity, vanishing
+from symz.elimination.validity import Validity, vanishing
 from symz.model.translate import Translation
 from symz.notation import text
 
@@ -65,14 +65,11 @@ class Judged:
 
 
 class Trial:
-    """Checks that the potential is a weight, runs `solver` where its total is not 0, and words the outcome."""
+    """Runs `solver` where the potential is a weight whose total is not 0, and words the outcome."""
 
-    def __init__(self, translation: Translation, solver: Solver) -> None:
+    def __init__(self, translation: Translation, validity: Validity, solver: Solver) -> None:
         self.translation, prelude = translation, translation.prelude
-        with translation.naming_points():
-            # Where vectors were removed, each factor was checked on the way.
-            checked = None if translation.is_collapsed else validity(translation.problem, translation.context)
-        valid, premises = checked or (sp.true, sp.true)
+        valid, premises = validity
         self._premises = all_of(translation.premises, any_of(premises, ~translation.inhabited))
         self._signs = all_of(translation.weight_if, any_of(valid, ~translation.inhabited))
         self.requires = translation.known.reduce(all_of(translation.requires, any_of(valid, ~translation.inhabited)))
