@@ -52,7 +52,8 @@ class ListedMasses(Masses):
             if vanishes is not sp.false:
                 steps.append(Step("zero", "Every state has weight 0.", requires=vanishes, shows="finite"))
             said = tuple(steps)
-            self._verdict = Verdict(requires, sp.false, sp.false, vanishes, requires, said, Derivation(said))
+            # Two negative entries may cancel, or meet a 0, so the demand on each entry is only a premise.
+            self._verdict = Verdict(requires, sp.false, sp.false, vanishes, requires, said, Derivation(said), requires)
         return self._verdict
 
     def partition(self, last_resort: bool = False) -> Judged:
