@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -113,6 +114,26 @@ def form_of(weight: sp.Expr, context: Context) -> LogForm:
 
 def entries(expr: sp.Basic, vector: sp.IndexedBase) -> list[sp.Indexed]:
     return sorted((entry for entry in expr.atoms(sp.Indexed) if entry.base == vector), key=sp.default_sort_key)
+
+
+def over_symbols(expr: sp.Basic) -> Any:
+    """`expr` with each integral or sum over a coordinate such as x[j] taken over a plain symbol instead.
+
+    It then neither seems to depend on x, nor changes its meaning when j gets a value.
+    """
+
+    def is_over_entry(node: sp.Basic) -> bool:
+        return isinstance(node, sp.Integral | sp.Sum) and any(name.is_Indexed for name in node.variables)
+
+    def renamed(total: sp.Integral | sp.Sum) -> sp.Expr:
+        for entry in [name for name in total.variables if name.is_Indexed]:
+            taken = {symbol.name for symbol in (expr.atoms(sp.Symbol) | total.atoms(sp.Symbol))}
+            name = next(name for k in itertools.count(1) if (name := entry.base.name + "_" * k) not in taken)
+            total = total.xreplace({entry: sp.Symbol(name, **{"real": True} | entry.base.assumptions0)})
+        constant, term = total.function.as_independent(*total.variables, as_Add=False)
+        return constant * total.func(term, *total.limits)
+
+    return expr.replace(is_over_entry, renamed) if expr.has(sp.Integral, sp.Sum) else expr
 
 
 def twin(index: sp.Symbol) -> sp.Symbol:

@@ -14,7 +14,7 @@ from symz.core.domains import Domain, Power, Simplex, as_set, coordinate_domain
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination import total
-from symz.indexed.plates import Limit, Plate, entries, form_of, product_over, summed
+from symz.indexed.plates import Limit, Plate, entries, form_of, over_symbols, product_over, summed
 from symz.indexed.state import State, distinct, every, said
 
 
@@ -136,7 +136,7 @@ def site_total(state: State, body: sp.Expr, domains: dict[sp.Indexed, Domain]) -
     if sp.Tuple(finite, infinite).has(*state.variables):
         return None
     steps = tuple(step.mapped(names.reveal) for step in solved.proof.steps)
-    return Solved(names.reveal(solved.value), Proof(finite, infinite, steps))
+    return Solved(over_symbols(names.reveal(solved.value)), Proof(finite, infinite, steps))
 
 
 def over_sites(proof: Proof, limit: Limit, pins: Sequence[sp.Expr] = ()) -> Proof:

@@ -28,6 +28,7 @@ from symz.core.quantified import VectorTotal
 from symz.core.spec import Spec, domain_parts, members, written_out
 from symz.core.steps import Proof, Step
 from symz.indexed import State, collapse
+from symz.indexed.plates import over_symbols
 from symz.model import logarithm
 from symz.model.indexing import can_be_written_out, has_long_vector, stays_indexed
 from symz.model.names import domain_with, free_names, unshadowed
@@ -96,7 +97,8 @@ class Translation:
 
     def outward(self, expr: sp.Basic) -> Any:
         """An answer in the user's symbols."""
-        expr = self._symbols.outward(self._names.reveal(expr))
+        expr = self._names.reveal(expr)
+        expr = self._symbols.outward(over_symbols(expr) if self.is_collapsed else expr)
         is_short = self.is_collapsed and self.spec.is_sized and not has_long_vector(self.spec)
         return written_out(expr) if is_short else expr
 

@@ -68,15 +68,17 @@ def random_condition(rng, depth):
 @pytest.mark.parametrize("seed", range(40))
 def test_answers_agree_with_substitution(seed):
     rng = random.Random(seed)
-    assumed, condition = random_condition(rng, rng.randrange(2)), random_condition(rng, 2)
+    grid = [{a: p, b: q} for p, q in itertools.product([-2, -1, -HALF, 0, HALF, 1, 2], repeat=2)]
+    points = []
+    while not points:
+        assumed, condition = random_condition(rng, rng.randrange(2)), random_condition(rng, 2)
+        points = [point for point in grid if assumed.subs(point)]
     context = Context().assuming(assumed)
     reduced, always = context.reduce(condition), context.holds(condition)
-    for values in itertools.product([-2, -1, -HALF, 0, HALF, 1, 2], repeat=2):
-        point = dict(zip((a, b), values, strict=True))
-        if assumed.subs(point):
-            truth = bool(condition.subs(point))
-            assert bool(reduced.subs(point)) == truth
-            assert always in (None, truth)
+    for point in points:
+        truth = bool(condition.subs(point))
+        assert bool(reduced.subs(point)) == truth
+        assert always in (None, truth)
 
 
 def test_apply_uses_equalities_and_decided_kinks():

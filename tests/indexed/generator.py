@@ -101,6 +101,18 @@ def real_draft(rng):
             ([f"-{squares}", over_sites(rng, "b[{0}]*s[{0}]")], []),
             ([f"-{steps}", "-s[1]**2"], []),
             ([], [tails]),
+            (
+                [
+                    "-"
+                    + over_sites(
+                        rng,
+                        rng.choice(
+                            ["s[{0}]**2/4 + (1 + s[{0}]**2)**(1/2)", "(b[{0}] + s[{0}])**2/2 + 1/(2 + s[{0}]**2)"]
+                        ),
+                    )
+                ],
+                [],
+            ),
             ([], [f"(1 + {over_sites(rng, 's[{0}]**2')})**(-c)"]),
         ]
     )
@@ -194,8 +206,8 @@ class Case:
         about = {"mean": self.f, "variance": self.f, "probability": self.event}.get(self.question, self.position)
         return f"{self.question} ({about}) of {self.draft.weight} over {self.draft.kind}"
 
-    def run(self, most_axes):
-        answer = self._asked()
+    def run(self, most_axes, seconds):
+        answer = self._asked(seconds)
         is_finite = self.draft.kind in FINITE
         for size in range(
             1, 5 if is_finite else most_axes + 1 + (self.draft.kind == "simplex") - len(self.draft.scalar)
@@ -203,12 +215,12 @@ class Case:
             for _ in range(2):
                 at = random_point(self.rng, size)
                 try:
-                    (self._check_verdict if self.question == "verdict" else self._check_number)(answer, at)
+                    (self._check_verdict if self.question == "verdict" else self._check_number)(answer, at, seconds)
                 except Unsure:
                     continue
         return self.checks
 
-    def _asked(self):
+    def _asked(self, seconds):
         model, entry = self.model, value(f"s[{self.position}]", self.names)
         given = [self.names["s"], *(self.names["v"] for _ in self.draft.scalar)]
         ask = {
@@ -222,12 +234,12 @@ class Case:
             "entropy": model.entropy,
         }
         try:
-            return ask[self.question](timeout=3)
+            return ask[self.question](timeout=seconds)
         except symz.SymzError as refusal:
             self.refusal = refusal
             return refusal
 
-    def _check_verdict(self, verdict, at):
+    def _check_verdict(self, verdict, at, _):
         table = Table(self.draft, at)
         if isinstance(verdict, Exception):
             return
@@ -239,12 +251,12 @@ class Case:
                 assert z > 0 or name != "finite_if" or holds(verdict.zero_if, at), f"{self}: Z = 0 at {at}"
                 self.checks += 1
 
-    def _check_number(self, answer, at):
+    def _check_number(self, answer, at, seconds):
         truth, point = self._truth(at)
         try:
             if isinstance(answer, Exception):
                 raise answer
-            found = float(answer.evaluate(at | point, digits=8, timeout=3))
+            found = float(answer.evaluate(at | point, digits=8, timeout=seconds))
         except symz.Divergent:
             found = math.inf
         except symz.ZeroMass:
@@ -320,7 +332,7 @@ if __name__ == "__main__":
         case = None
         try:
             case = Case(seed)
-            tally["checks"] += case.run(most_axes=3)
+            tally["checks"] += case.run(most_axes=3, seconds=1.5)
             tally["answered" if case.checks else "refused"] += 1
             if not case.checks and "-v" in sys.argv:
                 print(f"{seed} refused: {case}: {case.refusal}", flush=True)
