@@ -7,7 +7,9 @@ import os
 import re
 import shutil
 import sys
+import time
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,7 @@ from symz.render.report import as_latex, as_text
 from symz.render.wording import COMMAND_LINE
 from symz.typed import Scope, Typed, read_targets, read_values
 
-_MARGIN = 0.2
+_BRIEF_SECONDS = 0.3
 _STATUS = {"exists": 0, "diverges": 1, "zero": 1, "undecided": 3}
 # No formula has a single point before a letter, and no list of values lacks an equals sign.
 _FILE = re.compile(r"(?<![.\d])\.[a-z]{2,}$|\.(uai|bif|cnf|toml|gz)$", re.IGNORECASE)
@@ -40,10 +42,7 @@ def run(options: Namespace) -> int:
         from symz.render import handout
 
         handout.writer(Path(options.report))
-    # The limit takes in the reading of the model. The answer's own comes first, so that what it has found is kept.
-    answer = timed(lambda: _answer(options), options.timeout + _MARGIN) if options.timeout else _answer(options)
-    if answer is None:
-        raise answers.out_of_time(options.timeout)
+    answer = _answer(options)
     print(_written(answer, options))
     if options.report:
         handout.save(sections.report(answer, steps=True), Path(options.report))
@@ -53,7 +52,7 @@ def run(options: Namespace) -> int:
 
 
 def _answer(options: Namespace) -> answers.Answer:
-    question = _question(options)
+    question = _in_time(options) if options.timeout else _question(options)
     if options.command == "check":
         return answers.check(question)
     if options.command == "marginal":
@@ -75,6 +74,23 @@ def _written(answer: answers.Answer, options: Namespace) -> str:
     return as_text(report, min(shutil.get_terminal_size().columns, 110), colour)
 
 
+def _in_time(options: Namespace) -> answers.Question:
+    """The question, with the time that reading it has left. A brief reading is free, so that answers are repeatable."""
+
+    def read() -> answers.Question:
+        question = _question(options)
+        # How the input was read is always printed, and finding a long model's parameters is slow.
+        sections.reading(question)
+        return question
+
+    start = time.monotonic()
+    question = timed(read, options.timeout + _BRIEF_SECONDS)
+    left = options.timeout - max(time.monotonic() - start - _BRIEF_SECONDS, 0)
+    if question is None or left <= 0:
+        raise answers.out_of_time()
+    return replace(question, timeout=left)
+
+
 def _question(options: Namespace) -> answers.Question:
     model, stored = _model(options)
     evidence: dict[Any, Any] = {}
@@ -85,6 +101,10 @@ def _question(options: Namespace) -> answers.Question:
         given = {key: v for each in options.at for key, v in read_values(Typed(each, "--at"), scope).items()}
         stored = {key: v for key, v in stored.items() if str(key) not in map(str, given)} | given
         for each in options.evidence:
+            if re.search("[<>≤≥≠]|!=", each):
+                raise BadInput(
+                    f"Evidence gives values, as in x=1. To condition on an event, multiply the potential by [{each}]."
+                )
             evidence |= read_values(Typed(each, "--evidence"), scope) if "=" in each else _observations(model, each)
     work = options.timeout, options.digits, options.method
     return answers.Question(model, stored, evidence, targets, *work, wording=COMMAND_LINE)

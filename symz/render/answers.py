@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 import sympy as sp
 
-from symz.algebra.budget import DEFAULT_SECONDS, timed
+from symz.algebra.budget import DEFAULT_SECONDS, steps_left, timed
 from symz.core.derivation import Derivation
 from symz.core.domains import Scalar, States, state_count, states
 from symz.core.errors import BadInput, Divergent, Remedy, SymzError, TooLarge, Undecided
@@ -146,8 +146,8 @@ def moments(question: Question, kind: Literal["Mean", "Variance"]) -> Answer:
     return _answered(question, kind, _find_moments)
 
 
-def out_of_time(seconds: float) -> Undecided:
-    return Undecided(f"The answer was not finished within {seconds:g} s.", remedy=Remedy.TIMEOUT)
+def out_of_time() -> Undecided:
+    return Undecided("The time ran out before the answer was finished.", remedy=Remedy.TIMEOUT)
 
 
 def _answered(question: Question, title: str, find: Callable[[Answer], None]) -> Answer:
@@ -164,8 +164,8 @@ def _answered(question: Question, title: str, find: Callable[[Answer], None]) ->
         return work()
     if timed(work, question.timeout) is None:
         if not verdicts:
-            raise out_of_time(question.timeout)
-        answer.refusals.append(out_of_time(question.timeout))
+            raise out_of_time()
+        answer.refusals.append(out_of_time())
     return answer
 
 
@@ -175,7 +175,8 @@ def _part(answer: Answer) -> Iterator[None]:
     try:
         yield
     except (Undecided, TooLarge, Divergent) as refusal:
-        answer.refusals.append(refusal)
+        is_starved = isinstance(refusal, Undecided) and not steps_left()
+        answer.refusals.append(out_of_time() if is_starved else refusal)
 
 
 def _find_total(answer: Answer) -> None:
@@ -189,7 +190,7 @@ def _find_total(answer: Answer) -> None:
                 _add(answer, z)
                 return
             answer.findings.append(Finding(z))
-    if not model.parameters:
+    if question.method or not model.parameters:
         answer.refusals.clear()
         with _part(answer):
             method = question.method or "exact"
@@ -249,6 +250,8 @@ def is_tabular(spec: Spec) -> bool:
 
 def each_variable(spec: Spec) -> list[sp.Expr]:
     """Each scalar variable, and a typical coordinate x[j] of each vector of unknown size."""
+    if not spec.variables:
+        raise BadInput("Every variable is observed, so none is left to ask about.")
     if spec.is_sized:
         return list(spec.variables)
     taken = names_of(spec)
