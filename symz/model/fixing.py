@@ -131,7 +131,7 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
     values = point(reading.values(spec, at), spec.names)
     for symbol, value in values.items():
         if is_variable(spec, symbol):
-            raise BadInput(f"{symbol} is a variable, not a parameter: fix it with model.given({{{symbol}: ...}}).")
+            raise BadInput(f"{symbol} is a variable, not a parameter.", remedy=Remedy.EVIDENCE)
         if isinstance(value, str):
             raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
     left = assuming.at(spec.assumptions, values)
