@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -21,7 +21,7 @@ from symz.model.entrywise import Entrywise, is_one, rounded_tables, tolerance_of
 from symz.model.finite_routes import exact_total
 from symz.model.scopes import maximal_cliques
 from symz.notation import text
-from symz.tables.entries import Array
+from symz.tables.entries import Array, approximate
 from symz.tables.inference import no_mass
 from symz.tables.interactions import Exact, Test, interactions, multiplied, padded, solved, unexplained_zero
 from symz.tables.network import Scope
@@ -34,23 +34,36 @@ def independent(spec: Spec, first: Variables, second: Variables, given: Variable
         raise Undecided("The graph does not separate these variables, and only a finite model is examined further.")
     kept, tolerance = (*given, *first, *second), tolerance_of(spec)
 
-    def is_product(table: Array, within: float) -> bool:
+    def matrices(model: Spec, exactly: bool) -> Array:
+        table = exact_total(model, kept, exactly=exactly)[0]
         rows, columns = math.prod(table.shape[len(given) : -len(second)]), math.prod(table.shape[-len(second) :])
-        return _are_products(table.reshape(-1, rows, columns), partial(is_one, tolerance=within))
+        return table.reshape(-1, rows, columns)
 
-    table = exact_total(spec, kept)[0]
-    if (table == 0).all():
+    found = matrices(spec, exactly=False)
+    if (found == 0).all():
         raise no_mass()
-    if rounding := max((float(last_place(entry)) for entry in table.flat if entry.is_Float), default=0.0):
+    if rounding := max((float(last_place(entry)) for entry in found.flat if entry.is_Float), default=0.0):
         # Floats can show a dependence, but not its absence: along a chain it soon fades below their last digit.
-        if not is_product(table, tolerance + 10 * rounding):
+        if not _are_products(found, partial(is_one, tolerance=tolerance + 10 * rounding)):
             return False
-        table = exact_total(spec, kept, exactly=True)[0]
-    if not is_product(table, tolerance):
+        found = matrices(spec, exactly=True)
+    if not _are_products(found, partial(is_one, tolerance=tolerance)):
         return False
-    if not tolerance or any(set(kept) <= set(each.variables) for each in rounded_tables(spec)) or is_product(table, 0):
+    if not tolerance or all(ratio == 1 for ratio in _cross_ratios(found)):
         return True
-    raise Undecided("These variables depend on each other by less than the rounding of the tables' floats.")
+    # What rounding left behind is swamped by a larger nudge of the entries, while a real dependence hardly moves.
+    nudged = matrices(_nudged(spec, math.sqrt(tolerance)), exactly=True)
+    pairs = zip(_cross_ratios(found), _cross_ratios(nudged), strict=True)
+    return not any(
+        old.is_number and 100 * abs(approximate(new - old)) < abs(approximate(old - 1)) for old, new in pairs
+    )
+
+
+def _nudged(spec: Spec, size: float) -> Spec:
+    rng = np.random.default_rng(0)
+    arrays = {id(t): t.array * rng.uniform(1 - size, 1 + size, t.shape) for t in rounded_tables(spec)}
+    factors = (Table(t.variables, arrays[id(t)]) if id(t) in arrays else t for t in spec.factors)
+    return Spec(tuple(factors), spec.domains)
 
 
 def is_pairwise(spec: Spec) -> bool:
@@ -147,12 +160,15 @@ def _dependent(model: Entrywise, pair: Sequence[int]) -> BadInput:
 
 def _are_products(matrices: Array, test: Test) -> bool:
     """Whether each matrix is a column times a row."""
+    return all(ratio != 0 and test(ratio) for ratio in _cross_ratios(matrices))
+
+
+def _cross_ratios(matrices: Array) -> Iterator[sp.Expr]:
+    """Ratios that are all 1 exactly when each matrix is a column times a row; 0 for zeros that rule it out."""
     for matrix in matrices:
         support = matrix != 0
-        rows, columns = support.any(axis=1), support.any(axis=0)
-        if not support[rows][:, columns].all():
-            return False
-        block = matrix[rows][:, columns]
-        if block.size and not all(map(test, (block[1:, 1:] * block[0, 0] / block[1:, :1] / block[:1, 1:]).flat)):
-            return False
-    return True
+        block = matrix[support.any(axis=1)][:, support.any(axis=0)]
+        if (block == 0).any():
+            yield sp.S.Zero
+        elif block.size:
+            yield from (block[1:, 1:] * block[0, 0] / block[1:, :1] / block[:1, 1:]).flat

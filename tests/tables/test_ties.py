@@ -74,6 +74,5 @@ def test_weak_dependence_is_not_independence():
 
     assert not model(symz.Table((a, b), [[1, 1], [1, 1.0000000000001]])).independent(a, b)
     assert not chain(0.6).independent(x[0], x[40]) and not chain(Fraction(3, 5)).independent(x[0], x[40])
-    with pytest.raises(symz.Undecided, match="rounding"):
-        chain(2 / 3).independent(x[0], x[40])
+    assert not chain(2 / 3).independent(x[0], x[40])
     assert model(symz.Table((a, b), np.outer([1 / 3, 2 / 3], [1 / 7, 6 / 7]))).independent(a, b)
