@@ -116,7 +116,7 @@ def _add_question(parser: argparse.ArgumentParser, of: dict[str, Any] | None = N
     limit = "for the whole command (default: 5 for each part of the answer)"
     work("--timeout", type=_between(float, 0.001, 1e9), metavar="SECONDS", help=limit)
     if has_methods:
-        work("--method", metavar="NAME", help="approximate a finite model: bethe, mean-field, mini-bucket or gibbs")
+        work("--method", metavar="NAME", help="approximate: bethe, mean-field, mini-bucket, gibbs or monte-carlo")
     output = parser.add_argument_group("the output")
     output.add_argument("--steps", action="store_true", help="show the derivation")
     form = output.add_mutually_exclusive_group().add_argument

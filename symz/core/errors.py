@@ -17,6 +17,7 @@ class Remedy(StrEnum):
     TIMEOUT = "A larger timeout may settle it."
     DIGITS = "Ask for fewer digits."
     METHOD = 'Try method="bethe" for an estimate, or method="mean-field" for a lower bound.'
+    MONTE_CARLO = 'log_partition(method="monte-carlo") gives an estimate that may miss a peak.'
     RESOURCES = "Allow more with memory= or executor=."
     ASSUME_FINITE = "If you know that Z is finite, pass assume_finite=True."
     NUMBERS = "For numbers, ask for log_partition() or marginals()."
