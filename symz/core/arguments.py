@@ -5,16 +5,18 @@ from __future__ import annotations
 import math
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from numbers import Integral, Real
 from typing import Any, TypeVar, cast
+
+import sympy as sp
 
 from symz.core.errors import BadInput, TooLarge
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-MOST_DIGITS = 1000
+MOST_DIGITS = 100_000
 MOST_DRAWS = 10**9
 
 
@@ -38,8 +40,8 @@ def count(value: Any, what: str, least: int = 1, most: int = MOST_DRAWS) -> int:
     return int(value)
 
 
-def digits(value: Any) -> int:
-    return count(value, "The number of digits", most=MOST_DIGITS)
+def digits(value: Any, most: int = MOST_DIGITS) -> int:
+    return count(value, "The number of digits", most=most)
 
 
 def draws(value: Any) -> int:
@@ -72,10 +74,14 @@ def seed(value: Any) -> Any:
     raise BadInput(f"A seed is a whole number that is not negative, or a NumPy generator, not {shown(value)}.")
 
 
-def method(value: Any) -> str | None:
-    if not isinstance(value, str | None):
-        raise BadInput(f"A method is given by its name, not as {shown(value)}.")
+def name(value: Any) -> str:
+    if not isinstance(value, str):
+        raise BadInput(f"Expected a name, not {shown(value)}.")
     return value
+
+
+def method(value: Any) -> str | None:
+    return None if value is None else name(value)
 
 
 def executor(value: Any) -> Any:
@@ -92,8 +98,8 @@ def flag(value: Any) -> bool:
 
 
 def path(value: Any) -> Any:
-    name = os.fspath(value) if isinstance(value, os.PathLike) else value
-    if not isinstance(name, str) or "\0" in name:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str) or "\0" in text:
         raise BadInput(f"Expected the path of a file, not {shown(value)}.")
     return value
 
@@ -104,14 +110,30 @@ def values(value: Any) -> Mapping[Any, Any]:
     return value
 
 
+def axes(value: Any) -> Any:
+    module = sys.modules.get("matplotlib.axes")
+    if not (module and isinstance(value, module.Axes)):
+        raise BadInput(f"Expected Matplotlib axes, not {shown(value)}.")
+    return value
+
+
+def listed(given: Any) -> list[Any]:
+    """One thing or several, as a list."""
+    is_one = isinstance(given, str | bytes | Mapping | sp.Basic | sp.MatrixBase) or not getattr(given, "ndim", 1)
+    return list(given) if isinstance(given, Iterable) and not is_one else [given]
+
+
 KINDS: dict[str, Callable[[Any], Any]] = {
     "assume_finite": flag,
+    "ax": axes,
     "digits": digits,
     "executor": executor,
+    "gradient": flag,
     "method": method,
     "path": path,
     "seed": seed,
     "sweeps": sweeps,
+    "target": name,
     "timeout": timeout,
 }
 
@@ -132,7 +154,7 @@ def checked(function: F, **own: Callable[[Any, Any], Any]) -> F:
             if name in defaults and value is defaults[name]:
                 return value
             if name in own:
-                return own[name](arguments[0], value)
+                return own[name](arguments[0] if arguments else options.get(names[0]), value)
             return KINDS[name](value) if name in KINDS else value
 
         placed = [*map(check, names, arguments), *arguments[len(names) :]]

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import mpmath
 import sympy as sp
 
+from symz.core.errors import BadInput
+
 
 class _Logistic(sp.Function):
     nargs = 1
+
+    def __new__(cls, x: Any, **options: Any) -> Any:
+        # SymPy would execute text.
+        if not isinstance(x, sp.Expr | Real | Decimal) or getattr(x, "is_Matrix", False):
+            raise BadInput(f"{cls.__name__} takes a number or a SymPy formula, not {type(x).__name__}.")
+        return super().__new__(cls, x, **options)
 
     def _eval_is_real(self) -> bool | None:
         return self.args[0].is_real or None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.core.arguments import shown
+from symz.core.arguments import listed, shown
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.core.spec import Spec
@@ -21,11 +21,9 @@ if TYPE_CHECKING:
 
 def built(terms: Any, over: Any, assume: Any, factor: Callable[[Any], Any] = lambda term: term) -> Spec:
     """The spec whose factors are `factor` of each of `terms`."""
-    terms, assume = intake.listed(terms), [] if assume is None else intake.listed(assume)
+    terms, assume = listed(terms), [] if assume is None else listed(assume)
     conditions = [_condition(each) for each in assume if not isinstance(each, str)]
-    declarations = (
-        [part for pair in over.items() for part in pair] if isinstance(over, Mapping) else intake.listed(over)
-    )
+    declarations = [part for pair in over.items() for part in pair] if isinstance(over, Mapping) else listed(over)
     if not any(isinstance(each, str) for each in (*terms, *assume, *declarations)):
         return assumed(intake.checked([*map(factor, terms)], over), conditions)
     draft = _draft(terms, over, assume)

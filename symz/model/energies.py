@@ -20,7 +20,7 @@ from symz.model.family import ExponentialFamily, Thermodynamics
 from symz.model.masses import Masses, masses_of
 from symz.model.reading import question
 from symz.model.result import Result
-from symz.model.symbolic import At, Seconds, SymbolicQuestions, answered
+from symz.model.symbolic import At, Seconds, SymbolicQuestions, answered, is_field
 from symz.model.verdicts import proper
 
 
@@ -75,7 +75,12 @@ class EnergyQuestions(SymbolicQuestions):
         >>> symz.parse("exp(w*v*h)", over="v, h in {0,1}").free_energy("v").expr
         -softplus(v*w)
         """
-        masses, kept = self._with(at, self._named(variables))
+        masses, kept = self._at(at, self._named(variables))
+        if is_field(masses.spec) and not kept:
+            z = self.partition(at, timeout)
+            if z.condition is not sp.true:
+                proper(self.normalizability(at, timeout))
+            return replace(z, label="F", expr=-sp.expand_log(sp.log(z.expr)))
         masses = Masses(masses.spec, tuple(kept)) if kept else masses
         log_z = answered(masses, lambda: family.logarithm_of(masses, "F"), timeout, kept)
         return replace(log_z, expr=-log_z.expr)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from symz.core.errors import BadInput
 from symz.model import reading
 from symz.model.base import ModelBase
 from symz.model.fixing import fixed
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from symz.core.estimate import Estimate
     from symz.model.finite_answers import ByVariable, Plan
     from symz.model.finite_routes import At
+
+_OPTIONS = {"digits", "method", "executor", "timeout", "assume_finite", "seed", "memory"}
 
 
 class FiniteQuestions(ModelBase):
@@ -147,4 +150,6 @@ class FiniteQuestions(ModelBase):
         """
         from symz.model import finite_answers
 
+        if unknown := sorted(options.keys() - _OPTIONS):
+            raise BadInput(f"There is no option {unknown[0]}. The options are {', '.join(sorted(_OPTIONS))}.")
         return finite_answers.log_likelihood(self, data, at, options)

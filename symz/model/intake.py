@@ -18,6 +18,7 @@ from symz.core.domains import Domain, OneHot, Power, Simplex, Vector, scalar_dom
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
+from symz.core.labels import by_position
 from symz.core.spec import Key, Spec, members, written_out
 from symz.indexed.plates import Limit
 from symz.indexed.premises import at_ends
@@ -29,21 +30,19 @@ def checked(potential: Any, over: Mapping[Any, Any], signed: Sequence[sp.Basic] 
     if not isinstance(over, Mapping):
         raise BadInput("`over` maps each variable to its domain, as in over={x: symz.Reals}.")
     columns = {key for key in over if isinstance(key, sp.MatrixSymbol)}
-    factors = tuple(factor(each, columns) for each in listed(potential))
+    factors = tuple(factor(each, columns) for each in arguments.listed(potential))
     declared = [pair for key, domain in over.items() for pair in _declared(key, domain)]
     spec = merged((*_with_own_indices(factors, declared), *signed), declared)
     spec = replace(spec, factors=spec.factors[: len(factors)])
+    if any(_tests_states(each) for each in spec.factors):
+        spec = replace(
+            spec, factors=tuple(by_position(f, spec.domains) if _tests_states(f) else f for f in spec.factors)
+        )
     _check_indices(spec)
     _check_tables(spec)
     _check_quadratics(spec)
     check_assumptions(spec)
     return spec
-
-
-def listed(given: Any) -> list[Any]:
-    """One thing or several, as a list."""
-    is_one = isinstance(given, str | bytes | Mapping | sp.Basic | sp.MatrixBase) or not getattr(given, "ndim", 1)
-    return list(given) if isinstance(given, Iterable) and not is_one else [given]
 
 
 def factor(given: Any, columns: Iterable[sp.MatrixSymbol] = ()) -> Factor:
@@ -71,6 +70,10 @@ def indicator(event: Boolean) -> sp.Expr:
 
 def seconds(timeout: Any) -> float:
     return arguments.timeout(timeout) or math.inf
+
+
+def _tests_states(each: Factor) -> bool:
+    return isinstance(each, sp.Expr) and each.has(sp.Eq, sp.Ne)
 
 
 def _with_own_indices(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> tuple[Factor, ...]:

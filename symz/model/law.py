@@ -8,9 +8,10 @@ from typing import Any
 
 import sympy as sp
 
+from symz.core import arguments
 from symz.core.errors import BadInput
-from symz.core.spec import unknowns, written_out
-from symz.model import fixing
+from symz.core.spec import Spec, unknowns, written_out
+from symz.model import fixing, reading
 from symz.notation import text
 
 Builder = Callable[..., Any]
@@ -132,7 +133,7 @@ class Law:
 
         parameters = dict(self.parameters)
         shift = parameters.pop("shift", 0)
-        variable = _COUNTERPARTS[self.name][0](sympy.stats, name, **parameters)
+        variable = _COUNTERPARTS[self.name][0](sympy.stats, arguments.name(name), **parameters)
         return variable + shift if shift != 0 else variable
 
     def to_scipy(self, at: Mapping[Any, Any] | None = None) -> Any:
@@ -140,7 +141,8 @@ class Law:
         import numpy as np
 
         whole = sp.Tuple(*self.parameters.values())
-        whole = written_out(fixing.with_values(whole, fixing.point_for(whole, at or {}, {})))
+        at = reading.values(Spec((), {}, (whole,)), {} if at is None else at)
+        whole = written_out(fixing.with_values(whole, fixing.point_for(whole, at, {})))
         if missing := sorted(map(str, unknowns(whole))):
             raise BadInput(f"Give a value for {', '.join(missing)} with at=.")
         numbers = {key: np.array(value, dtype=float)[()] for key, value in zip(self.parameters, whole, strict=True)}

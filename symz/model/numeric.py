@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from symz.algebra.budget import DEFAULT_SECONDS
+from symz.core import arguments
 from symz.core.domains import state_count
 from symz.core.errors import BadInput, TooLarge
 from symz.core.estimate import Estimate
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from symz.model.numeric_laws import Law
 
 DEFAULT_DIGITS = 15
+MOST_DIGITS = 1000
 
 
 class NumericQuestions(ModelBase):
@@ -69,6 +71,7 @@ class NumericQuestions(ModelBase):
         >>> symz.parse("exp(-r*x)", over="x > 0").log_partition(at={"r": [1, 2]}, digits=6).shown
         '[0, -0.693147]'
         """
+        digits = digits and arguments.digits(digits, MOST_DIGITS)
         if (sweep := numeric_sweeps.points(self.spec, at)) is not None:
             options = {"timeout": timeout, "assume_finite": assume_finite, "seed": seed, "memory": memory}
             ask = partial(self.log_partition, digits=digits, method=method, **options)
@@ -159,11 +162,11 @@ class NumericQuestions(ModelBase):
 
         from symz.model.numeric_laws import law_of
 
-        variable = reading.name(self.spec, variable)
+        variable, digits = reading.name(self.spec, variable), arguments.digits(digits, MOST_DIGITS)
         timed, laws = Masses(self.spec).timed, {}
         shape, points = numeric_sweeps.points(self.spec, at) or ((), [dict(at or {})])
         try:
-            arguments, which = np.broadcast_arrays(np.asarray(argument, object), np.arange(len(points)).reshape(shape))
+            numbers, which = np.broadcast_arrays(np.asarray(argument, object), np.arange(len(points)).reshape(shape))
         except ValueError:
             raise BadInput("The array of arguments does not broadcast with the arrays in at=.") from None
 
@@ -174,8 +177,8 @@ class NumericQuestions(ModelBase):
                 laws[k] = timed(lambda: law_of(self, variable, points[k], digits, assume_finite), timeout)
             return timed(lambda: question(laws[k], number), timeout)
 
-        pairs = list(zip(arguments.flat, which.flat, strict=True))
-        return numeric_sweeps.swept(ask, pairs, arguments.shape) if arguments.ndim else ask(pairs[0])
+        pairs = list(zip(numbers.flat, which.flat, strict=True))
+        return numeric_sweeps.swept(ask, pairs, numbers.shape) if numbers.ndim else ask(pairs[0])
 
     @cached_property
     def _plans(self) -> Plans:

@@ -5,8 +5,11 @@ The parser is loaded only when there is text to read.
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -19,15 +22,41 @@ from symz.core.arguments import F, shown
 from symz.core.domains import Power, States
 from symz.core.errors import BadInput
 from symz.core.exact import exact
+from symz.core.labels import by_position
 from symz.core.spec import Spec, members
+from symz.model.base import ModelBase
 from symz.model.names import free_names, in_names
 
-_ENTRY = re.compile(r"(\w+)\[[\d, ]+\]")
+_ENTRY = re.compile(r"(\w+)\[ *\d{1,9}(, *\d{1,9})* *\]")
 
 
-def question(method: F) -> F:
-    """A method of a model, with its arguments checked, and any text among the values in `at` read."""
-    return arguments.checked(method, at=lambda model, at: values(model.spec, at))
+def question(function: F) -> F:
+    """A function or method whose first argument is a model, with its arguments checked and any text in `at` read."""
+    return arguments.checked(
+        function,
+        model=lambda _, model: _model(model),
+        at=lambda model, at: values(_model(model).spec, at),
+        ranges=lambda model, ranges: _ranges(_model(model).spec, ranges),
+    )
+
+
+def _model(given: Any) -> ModelBase:
+    if not isinstance(given, ModelBase):
+        raise BadInput(f"Expected a Model, not {shown(given)}.")
+    return given
+
+
+def _ranges(spec: Spec, given: Any) -> dict[Any, tuple[float, float]]:
+    """The two ends of a range for each of some parameters."""
+    if not isinstance(given, Mapping) or any(len(arguments.listed(ends)) != 2 for ends in given.values()):
+        raise BadInput(f"A range is given by its two ends, as in {{beta: (0, 3)}}, not as {shown(given)}.")
+    found = {}
+    for key, ends in given.items():
+        low, high = (float(number(end, "the range")) for end in ends)
+        if not math.isfinite(high - low):
+            raise BadInput(f"The range of {key} must be finite.")
+        found[name(spec, key)] = low, high
+    return found
 
 
 def formula(spec: Spec, given: Any) -> sp.Expr:
@@ -36,7 +65,7 @@ def formula(spec: Spec, given: Any) -> sp.Expr:
     found = exact(given)
     if not isinstance(found, sp.Expr) or found.is_Matrix:
         raise BadInput(f"Expected a formula in the variables, not {shown(found)}. For an event, ask its probability.")
-    return _evaluable(found)
+    return by_position(_evaluable(found), spec.domains)
 
 
 def event(spec: Spec, given: Any) -> Boolean | Mapping[Any, Any]:
@@ -49,7 +78,7 @@ def event(spec: Spec, given: Any) -> Boolean | Mapping[Any, Any]:
         given = spec.names[given] if _is_name(spec, given) else _read("condition", given, "the event", spec)
     if not isinstance(given, Boolean):
         raise BadInput(f"An event is a condition, such as x > 0, or a mapping to states, not {shown(given)}.")
-    return _evaluable(exact(given))
+    return by_position(_evaluable(exact(given)), spec.domains, is_event=True)
 
 
 def variables(spec: Spec, given: Any) -> list[Any]:
@@ -74,13 +103,19 @@ def values(spec: Spec, given: Any) -> Mapping[Any, Any]:
         given = _read("values", given, "the values", spec) if given.strip() else {}
     labelled = cache(lambda: _labelled(spec))
 
+    def is_scalar(key: Any) -> bool:
+        return isinstance(spec.names.get(str(key)), sp.Symbol)
+
     def read(key: Any, value: Any) -> Any:
         if isinstance(value, list | tuple):
-            return [read(key, part) for part in value]
+            parts = [read(key, part) for part in value]
+            if len({isinstance(part, list) and len(part) for part in parts}) > 1 and is_scalar(key):
+                raise BadInput(f"The values of {key} have rows of different lengths.")
+            return parts
         if getattr(getattr(value, "dtype", None), "kind", None) in ("U", "O"):
             return read(key, value.tolist())
         if not isinstance(value, str):
-            return value
+            return exact(value) if isinstance(value, Fraction | Decimal) else value
         stem = key if key in spec.names else str(key).partition("[")[0]
         return value if stem in labelled() or stem not in spec.names else _number(spec, key, value)
 

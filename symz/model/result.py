@@ -19,12 +19,15 @@ from symz.core.domains import Domain, OneHot, Scalar, Simplex, States, as_set, c
 from symz.core.errors import BadInput, Divergent, Remedy, Undecided
 from symz.core.estimate import Estimate
 from symz.core.exact import exact, last_place, substituted
+from symz.core.quantified import Every
 from symz.core.spec import Key, Spec, domain_parts, members, unknowns
+from symz.elimination.inequalities import with_proofs
 from symz.model import assuming, fixing, reading
 from symz.model.data import with_data
 from symz.model.display import ResultDisplay
 from symz.model.indexing import presumed
 from symz.model.intake import seconds
+from symz.model.rounding import is_steady
 from symz.notation import Formula, text
 
 if TYPE_CHECKING:
@@ -41,9 +44,9 @@ class Result(ResultDisplay):
 
     For a density, `over` maps its variables to their domains; `expr` holds within them and the density is 0
     outside. Where `fails_if` holds, the quantity is proved not to exist. For a conditional, `given` says that
-    the given variables lie in their domains. `presumes` is what goes without saying, such as 1 <= j <= n for
-    x[j] and the conditions among the model's `assumptions`. `groups` are the
-    variables of a density that add up to a total.
+    the given variables lie in their domains, `given_over`. `presumes` is what goes without saying, such as
+    1 <= j <= n for x[j] and the conditions among the model's `assumptions`. `groups` are the variables of a density
+    that add up to a total.
 
     Examples
     --------
@@ -66,6 +69,7 @@ class Result(ResultDisplay):
     presumes: Boolean = sp.true
     groups: Mapping[Key, OneHot | Simplex] = field(default_factory=dict)
     assumptions: Assumptions = field(default_factory=Assumptions)
+    given_over: Mapping[sp.Expr, Domain] = field(default_factory=dict)
 
     @cached_property
     def law(self) -> Law | None:
@@ -146,8 +150,9 @@ class Result(ResultDisplay):
         parts = (part for domain in self.over.values() for part in domain_parts(domain))
         everything = sp.Tuple(self.expr, self.condition, self.given, self.presumes, *self.over, *parts)
         everything += sp.Tuple(*self.assumptions.parts)
-        at = reading.values(Spec((), self.over, (everything,)), {} if at is None else at)
-        point = fixing.point_for(everything, at, self.over)
+        over = {**self.given_over, **self.over}
+        at = reading.values(Spec((), over, (everything,)), {} if at is None else at)
+        point = fixing.point_for(everything, at, over)
         assuming.at(self.assumptions, point)
         condition = self._checked(point)
         expr = (
@@ -167,13 +172,21 @@ class Result(ResultDisplay):
         if fixing.with_values(self.given, point) is sp.false:
             raise BadInput(f"The given variables must lie in their domains: {text(self.given)}.")
         condition = with_data(self.condition, point)
+        if condition.has(Every):
+            condition = with_proofs(condition)
+        if not unknowns(condition) and not is_steady(self.condition, point):
+            doubt = f"Whether {text(self.condition)} holds at {_quoted(point)} depends on the rounding of long floats."
+            raise Undecided(f"{doubt} Give the exact fractions that are meant.")
         if condition is sp.true or unknowns(condition):
             return condition
         label, needs = text(self.label), text(self.condition)
         if with_data(self.fails_if, point) is sp.true:
-            where = text(point) if len(point) <= _MOST_QUOTED else "these values"
-            raise Divergent(f"{label} does not exist at {where}: it needs {needs}.")
+            raise Divergent(f"{label} does not exist at {_quoted(point)}: it needs {needs}.")
         raise Undecided(f"{label} is known only for {needs}. Ask again for this point.", remedy=Remedy.VALUES)
+
+
+def _quoted(point: dict[Any, Any]) -> str:
+    return text(point) if len(point) <= _MOST_QUOTED else "these values"
 
 
 def _floats(variable: sp.Expr, domain: Domain, values: Any) -> Any:

@@ -199,6 +199,15 @@ class SymbolicQuestions(ModelBase):
         return sp.Tuple(*dict.fromkeys(fixing.variable(self.spec, name) for name in names))
 
     def _with(self, at: At, asked: sp.Basic) -> tuple[Masses, Any]:
+        """`_at`, with a Gaussian field reduced to the coordinates that are asked about. That changes its Z."""
+        masses, asked = self._at(at, asked)
+        if is_field(masses.spec):
+            from symz.model import gaussian
+
+            return gaussian.marginal(masses.spec, asked), asked
+        return masses, asked
+
+    def _at(self, at: At, asked: sp.Basic) -> tuple[Masses, Any]:
         """The model and the question at `at`, which may also give values to symbols of the question alone."""
         names = self.spec.names
         if asked.has(sp.Sum, sp.Product):
@@ -209,10 +218,6 @@ class SymbolicQuestions(ModelBase):
         asked = fixing.with_values(asked, values)
         if masses.spec.sizes and not isinstance(asked, sp.Tuple):
             check_range(asked, masses.spec)
-        if is_field(masses.spec):
-            from symz.model import gaussian
-
-            return gaussian.marginal(masses.spec, asked), asked
         return masses, asked
 
 

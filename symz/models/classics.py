@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import itertools
-from numbers import Integral
 from typing import Any
 
 import networkx as nx
 import numpy as np
 import sympy as sp
 
+from symz.core.arguments import count
 from symz.core.domains import Binary, Reals, Spins
 from symz.core.errors import BadInput
-from symz.core.exact import exact
 from symz.core.factors import Quadratic
+from symz.core.spec import MOST_TERMS
 from symz.model.model import Model
-from symz.models.parts import exponentials, on_edges, on_nodes, real, shared, spread, variables_of
+from symz.models.parts import exponentials, is_list, on_edges, on_nodes, real, shared, spread, variables_of
 
 _SPIN, _SPIN_PAIR = (-1, 1), ((1, -1), (-1, 1))
+_MOST_STATES = 10_000
 
 
 def ising(graph: nx.Graph, coupling: Any = 1, field: Any = 0) -> Model:
@@ -44,8 +45,7 @@ def potts(graph: nx.Graph, states: int, coupling: Any = 1) -> Model:
     >>> potts(nx.cycle_graph(3), 3, sympy.log(2)).partition().expr
     66
     """
-    if not isinstance(states, Integral) or states < 1:
-        raise BadInput(f"The number of states must be a positive integer, not {states!r}.")
+    states = count(states, "The number of states", most=_MOST_STATES)
     s = variables_of(graph, coupling)
     bonds = exponentials(((s[u], s[v]) for u, v in graph.edges()), on_edges(graph, coupling), np.eye(states))
     return Model(bonds, over={tuple(s.values()): range(states)})
@@ -127,9 +127,9 @@ def gaussian_field(precision: Any, linear: Any = None) -> Model:
 
 def _row(n: Any, coupling: Any, field: Any, closed: bool) -> Model:
     s, i, spins = sp.IndexedBase("s"), sp.Symbol("i", integer=True), Spins(n)
-    n, is_listed = spins.size, np.ndim(coupling) or np.ndim(field)
-    if n.is_Integer and (is_listed or n == 1 or all(exact(value).is_number for value in (coupling, field))):
-        sites = spread(s, int(n), "spin")
+    n, is_listed = spins.size, any(map(is_list, (coupling, field)))
+    if n.is_Integer and (is_listed or n == 1 or all(real(value).is_number for value in (coupling, field))):
+        sites = spread(s, count(int(n), "The number of spins", most=MOST_TERMS), "spin")
         pairs = list(itertools.pairwise(sites + sites[:closed]))
         bonds = exponentials(pairs, spread(coupling, len(pairs), "bond"), _SPIN_PAIR)
         return Model(bonds + exponentials(zip(sites), spread(field, len(sites), "spin"), _SPIN), over={s: spins})
@@ -139,7 +139,7 @@ def _row(n: Any, coupling: Any, field: Any, closed: bool) -> Model:
     def total(rate: Any, term: sp.Expr, last: sp.Expr) -> sp.Expr:
         if isinstance(rate, sp.IndexedBase):
             return sp.Sum(rate[i] * term, (i, 1, last))
-        return exact(rate) * sp.Sum(term, (i, 1, last))
+        return real(rate) * sp.Sum(term, (i, 1, last))
 
-    closing = (coupling[n] if isinstance(coupling, sp.IndexedBase) else exact(coupling)) * s[n] * s[1] if closed else 0
+    closing = (coupling[n] if isinstance(coupling, sp.IndexedBase) else real(coupling)) * s[n] * s[1] if closed else 0
     return Model(sp.exp(total(coupling, s[i] * s[i + 1], n - 1) + closing + total(field, s[i], n)), over={s: spins})

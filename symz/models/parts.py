@@ -49,11 +49,16 @@ def on_nodes(graph: nx.Graph, value: Any, default: Any) -> list[Any]:
     return spread(value, len(graph), "node")
 
 
+def is_list(value: Any) -> bool:
+    is_iterable = isinstance(value, Iterable | sp.MatrixBase) and not isinstance(value, str | sp.Set | sp.IndexedBase)
+    return is_iterable and bool(getattr(value, "ndim", 1))
+
+
 def spread(value: Any, count: int, each: str) -> list[Any]:
     """`count` values, from one for all, a list, or a symbolic vector."""
     if isinstance(value, sp.IndexedBase):
         return [value[k] for k in range(1, count + 1)]
-    if not isinstance(value, Iterable | sp.MatrixBase) or not getattr(value, "ndim", 1):
+    if not is_list(value):
         return [real(value)] * count
     values = value.ravel().tolist() if isinstance(value, np.ndarray) else list(value)
     if len(values) != count:
@@ -76,7 +81,11 @@ def shared(scopes: Iterable[Scope], table: Any) -> list[Table]:
 
 def real(value: Any) -> sp.Expr:
     number = value if isinstance(value, sp.Rational) else exact(value)
-    if not isinstance(number, sp.Expr) or not (number.is_Rational or not number.is_number or number.is_real):
+    if (
+        not isinstance(number, sp.Expr)
+        or number.is_Matrix
+        or not (number.is_Rational or not number.is_number or number.is_real)
+    ):
         raise BadInput(f"Expected a finite real number or a formula, not {value!r}.")
     return number
 

@@ -9,6 +9,7 @@ import sympy as sp
 from lark import Token, Tree
 from sympy.logic.boolalg import Boolean
 
+from symz.core.arguments import listed
 from symz.core.domains import Domain, Vector
 from symz.core.errors import BadInput
 from symz.core.spec import Key, Spec, unknowns
@@ -113,10 +114,7 @@ class Draft:
 
 def texts(given: str | Iterable[str] | None, role: str) -> list[Typed]:
     """One text or several, each with its role."""
-    is_one = (
-        isinstance(given, str | sp.Basic) or not isinstance(given, Iterable | None) or not getattr(given, "ndim", 1)
-    )
-    several: list[Any] = [] if given is None else [given] if is_one else list(given)
+    several = [] if given is None else listed(given)
     for each in several:
         if not isinstance(each, str):
             raise BadInput(f"{role.capitalize()} must be text, not {type(each).__name__}.")
