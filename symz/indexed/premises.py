@@ -13,7 +13,7 @@ from symz.algebra.kinks import KINKS
 from symz.algebra.standins import StandIns
 from symz.core.axes import region
 from symz.core.domains import Domain, Power, coordinate_domain, state_count
-from symz.core.errors import NotAWeight
+from symz.core.errors import NotAWeight, Undecided
 from symz.core.problem import Problem
 from symz.elimination.validity import validity, vanishing, within
 from symz.indexed.plates import Limit, Plate, entries
@@ -121,7 +121,10 @@ def _alive(state: State, plate: Plate, chosen: Collection[sp.Indexed] = ()) -> B
         own = {names.name(entry): coordinate_domain(state.domains[entry.base]) for entry in chosen}
         others = (axis.inside for axis in problem.axes if axis.variable not in own)
         problem, context = region(own).weighted(problem.weight), context.assuming(sp.And(*others))
-    vanishes, is_exact = vanishing(problem, context)
+    try:
+        vanishes, is_exact = vanishing(problem, context)
+    except Undecided:
+        return sp.false
     return every(names.reveal(context.reduce(~vanishes)), plate.limits) if is_exact else sp.false
 
 

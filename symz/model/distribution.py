@@ -42,6 +42,8 @@ def partition(masses: Masses) -> Result:
         # No formula stands for the open cases, which the condition leaves out anyway.
         *cases, (last, _), _ = value.args
         value = sp.Piecewise(*cases, (last, True))
+    if value is sp.oo and verdict.premises is not sp.true:
+        value = sp.Piecewise((value, verdict.premises))
     return Result("Z", value, verdict.finite_if, verdict.derivation, fails_if=verdict.infinite_if)
 
 

@@ -9,7 +9,7 @@ terms cannot cancel, because they have one sign or are independent.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -39,7 +39,7 @@ def mean(masses: Masses, f: sp.Expr, outer: tuple[Limit, ...] = ()) -> Mass:
     parts = [_part(masses, term, limit, outer) for limit, term in terms.items()]
     if len(parts) == 1:
         return parts[0]
-    found = _added(parts, _has_one_sign(masses, *terms.values()))
+    found = _added(parts, _has_one_sign(masses, terms))
     plain = terms.pop(None, None)
     if plain is not None and len(terms) == 1 and _is_open(masses, found):
         # What stands outside the sum may cancel against each term in it.
@@ -104,12 +104,15 @@ def _part(masses: Masses, term: sp.Expr, limit: Limit | None, outer: tuple[Limit
         if is_met is not sp.false and masses.reduced(substituted(usual.finite_if, {index: point})) is sp.false:
             special[point] = mean(masses, substituted(term, {index: point}), outer), is_met
     is_usual = sp.And(*(sp.Ne(index, point) for point in special))
-    finite_if = every(_reduced(masses, usual.finite_if | ~is_usual, inside & around), [limit]) & forwards(
+    is_placed = sp.And(
+        *(_inside((position, 1, size)) for position, size in _positions(masses, term) if position.has(index))
+    )
+    finite_if = every(_reduced(masses, is_placed & (usual.finite_if | ~is_usual), inside & around), [limit]) & forwards(
         sp.Sum(term, limit)
     )
     finite_if &= sp.And(*(~is_met | found.finite_if for found, is_met in special.values()))
     infinite_if = sp.false
-    if usual.infinite_if is not sp.false and not special and _cannot_cancel(masses, term, index):
+    if usual.infinite_if is not sp.false and not special and _cannot_cancel(masses, term, limit):
         infinite_if = ~every(~_reduced(masses, usual.infinite_if, inside & around), [limit]) & (high >= low)
     value = summed(usual.value, limit, ())
     for k, (point, (found, is_met)) in enumerate(special.items()):
@@ -124,11 +127,16 @@ def _part(masses: Masses, term: sp.Expr, limit: Limit | None, outer: tuple[Limit
 
 def _meetings(masses: Masses, term: sp.Expr, index: sp.Symbol) -> list[sp.Expr]:
     """The values of `index` at which a coordinate that moves with it is at a position that is named elsewhere."""
-    named = free_entries(sp.Tuple(term, weight_of(masses.spec)))
-    positions = list(dict.fromkeys(entry.indices[0] for entry in named if entry.base in masses.spec.sizes))
+    positions = [position for position, _ in _positions(masses, sp.Tuple(term, weight_of(masses.spec)))]
     gaps = (a - b for a in positions for b in positions if a.has(index) and not b.has(index))
     points = (index - gap * gap.coeff(index) for gap in gaps if gap.coeff(index) in (1, -1))
     return list(dict.fromkeys(point for point in points if not point.has(index)))
+
+
+def _positions(masses: Masses, expr: sp.Basic) -> list[tuple[sp.Expr, sp.Expr]]:
+    """The position of each coordinate that stands outside all sums in `expr`, with the size of its vector."""
+    sizes = masses.spec.sizes
+    return [(entry.indices[0], sizes[entry.base]) for entry in free_entries(expr) if entry.base in sizes]
 
 
 def _inside(limit: Limit) -> Boolean:
@@ -159,21 +167,23 @@ def _is_open(masses: Masses, found: Mass) -> bool:
     return masses.reduced(exists & ~found.finite_if & ~found.infinite_if) is not sp.false
 
 
-def _has_one_sign(masses: Masses, *terms: sp.Expr) -> bool:
-    names, signs = StandIns(), set()
-    for term in map(masses.translation.real, terms):
-        signs |= masses.translation.start.around(term, names).signs(names.hide(term))
+def _has_one_sign(masses: Masses, terms: Mapping[Limit | None, sp.Expr]) -> bool:
+    translation, names, signs = masses.translation, StandIns(), set[int]()
+    for limit, term in terms.items():
+        term, inside = translation.real(term), translation.real(_inside(limit)) if limit else sp.true
+        signs |= translation.start.around(term, names).assuming(inside).signs(names.hide(term))
     return not signs >= {-1, 1}
 
 
-def _cannot_cancel(masses: Masses, term: sp.Expr, index: sp.Symbol) -> bool:
+def _cannot_cancel(masses: Masses, term: sp.Expr, limit: Limit) -> bool:
     """Whether the sum of `term` has a mean only if each term has.
 
     That is so for terms of one sign, for independent terms, and for terms that are independent and alike once the
     scalar variables are given.
     """
-    if _has_one_sign(masses, term):
+    if _has_one_sign(masses, {limit: term}):
         return True
+    index = limit[0]
     state, term = masses.translation.start, masses.translation.real(term)
     met = [entry for vector in state.vectors for entry in entries(term, vector)]
     is_local = {entry.indices[0] for entry in met} == {index} and not term.has(sp.Sum, sp.Product)

@@ -29,6 +29,7 @@ from symz.core.spec import Spec, domain_parts, members, written_out
 from symz.core.steps import Proof, Step
 from symz.indexed import State, collapse
 from symz.indexed.plates import over_symbols
+from symz.indexed.premises import alive
 from symz.model import logarithm
 from symz.model.indexing import can_be_written_out, has_long_vector, stays_indexed
 from symz.model.names import domain_with, free_names, unshadowed
@@ -79,8 +80,10 @@ class Translation:
 
     @cached_property
     def is_positive(self) -> bool:
-        """Whether the potential, before any vector was removed, is seen never to be 0."""
-        return all(self.start.is_positive(body) for body, _ in self.start.plates)
+        """Whether the potential, before any vector was removed, is seen to have a positive total."""
+        if all(self.start.is_positive(body) for body, _ in self.start.plates):
+            return True
+        return not self._held and bool(self.context.holds(self._names.hide(alive(self.start))))
 
     def inward(self, expr: sp.Basic) -> Any:
         """A user's formula or condition in the problem's symbols."""

@@ -40,8 +40,7 @@ def test_terms_that_cannot_cancel_leave_no_mean(model, term):
 def test_an_index_from_zero_is_not_positive():
     assert mean(Model(1, {s: Spins(n)}), Sum(s[1] * s[i + 1], (i, 0, n - 1)), n=3) == 1
     forced, plain = Model(Product(s[i + 1], (i, 1, n - 1)), {s: Binary(n)}), sp.Symbol("i")
-    with pytest.raises(symz.Undecided):
-        mean(forced, Sum(s[plain + 1], (plain, 0, n - 1)), n=2)
+    assert mean(forced, Sum(s[plain + 1], (plain, 0, n - 1)), n=2) == 1.5
     counted = Model(Product(1 + (2 * i - 1) * s[i + 1] * 2, (i, 0, n - 1)), {s: Binary(n)})
     with pytest.raises((symz.NotAWeight, symz.Undecided)):
         counted.partition(timeout=60).evaluate({n: 2})
@@ -50,6 +49,13 @@ def test_an_index_from_zero_is_not_positive():
 def test_the_square_of_a_sum_has_a_diagonal():
     found = mean(Model(exp(J * Sum(s[i], ALL)), {s: Spins(n)}), Sum(s[i], ALL) ** 2, n=4, J=0.3)
     assert found == pytest.approx(4 + 12 * math.tanh(0.3) ** 2)
+
+
+def test_a_sum_stays_within_its_vector():
+    found = Model(1, {s: Binary(n)}).expectation(Sum(s[i], (i, 1, k)), timeout=60)
+    assert float(found.evaluate({n: 4, k: 3})) == 1.5
+    with pytest.raises(symz.Undecided):
+        found.evaluate({n: 4, k: 5})
 
 
 def test_an_index_is_not_captured():
