@@ -15,6 +15,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import attempt, negative, positive, zero
+from symz.algebra.dense import is_small
 from symz.algebra.points import at_point
 from symz.closed.reading.terms import depends, in_order, linear, occurrences, size
 from symz.closed.site import Found, Site
@@ -45,7 +46,7 @@ def by_sympy(site: Site) -> Found | None:
 def _has_a_chance(site: Site) -> bool:
     """Beyond the rules, SymPy finds elementary antiderivatives and telescoping sums; the rest only costs time."""
     weight, x = site.weight, site.x
-    if size(weight) > LARGEST_WEIGHT or len(weight.free_symbols) > 3:
+    if size(weight) > LARGEST_WEIGHT or len(weight.free_symbols) > 3 or not is_small(weight):
         return False
     powers = [power.exp for power in occurrences(weight, x, sp.Pow) if depends(power.base, x)]
     if not all(power.is_Rational and max(abs(power.p), power.q) <= HIGHEST_DEGREE for power in powers):

@@ -19,6 +19,10 @@ def test_cases_that_meet_at_a_pole(case):
     check(*case)
 
 
+def test_a_sum_of_unlike_fractions_is_taken_term_by_term():
+    assert not check("x**2*(exp(-x**2) + a/(1+x**4)); -oo; oo", "a=2, a=0").has(sp.meijerg)
+
+
 def test_the_face_on_which_a_g_function_is_undefined():
     assert solve(*problem("exp(-a*x**3-2*x); 0; oo")).value.subs(point("a=0")) == sp.S.Half
 

@@ -61,7 +61,7 @@ def test_functions_of_two_arguments():
     coarse = SIGNED[::2]
     assert is_moderate(ratios(sp.atan2(z, w), itertools.product(coarse, coarse)))
     assert is_moderate(ratios(special.Deviance(z, w), [(m * r, m) for m in SCALES[::5] for r in SCALES if r != 1]))
-    assert is_moderate(ratios(special.Deviance(z, w), [(1 + gap, 1) for gap in SIGNED if abs(gap) < 1]))
+    assert is_moderate(ratios(special.Deviance(z, w), [(1 + gap, 1) for gap in SIGNED if abs(gap) < 1], digits=130))
     ends = [-9, -2, -HALF, -SCALES[1], SCALES[0], HALF, HALF + SCALES[1], 3, 9, 9 + SCALES[2]]
     assert is_moderate(ratios(sp.erf(z) - sp.erf(w), itertools.permutations(ends, 2), digits=100))
 

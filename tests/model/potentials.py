@@ -231,13 +231,13 @@ def _holds(condition, at):
 
 
 def _value(result, at):
-    """The closed form at a point, through SymPy and mpmath alone."""
-    if result is None or not _holds(result.condition, at):
+    """The closed form at a point."""
+    if result is None or not _holds(result.condition, at) or result.expr.has(sp.Integral, sp.Sum):
         raise Unsure
-    expr = result.expr.subs(at, simultaneous=True)
-    if expr.has(sp.Integral, sp.Sum):
-        raise Unsure
-    return mpmath.mpmathify(complex(expr.evalf(20)))
+    try:
+        return result.evaluate(at, timeout=SECONDS).value
+    except symz.Undecided:
+        raise Unsure from None
 
 
 def _assert_close(claimed, truth, what):
@@ -266,9 +266,8 @@ def _check_values(weight, spans, answers, at):
             _assert_close(z * density, _total(section, last, spans[last]), f"Z times the marginal at {at}")
             yield "Z"
     if marginal is not None and z and _holds(marginal.condition, at):
-        density = marginal.expr.subs(at, simultaneous=True)
-        if not density.has(sp.Integral, sp.Sum, sp.meijerg, sp.hyper, sp.lerchphi, sp.besselk):
-            _assert_close(_total(density.evalf(30), x, spans[x]), 1, f"mass of the marginal at {at}")
+        if not marginal.expr.has(sp.Integral, sp.Sum, sp.meijerg, sp.hyper, sp.lerchphi, sp.besselk):
+            _assert_close(_total(marginal.expr.subs(at).evalf(30), x, spans[x]), 1, f"mass of the marginal at {at}")
             yield "marginal"
 
 

@@ -9,7 +9,7 @@ from sympy import S, oo
 
 from symz.closed.reading.exponentials import exponentials
 from symz.closed.reading.fractions import partial_fractions, value_at
-from symz.closed.reading.terms import by_dependence, coefficients, is_natural, is_scaled_sum, terms
+from symz.closed.reading.terms import by_dependence, coefficients, depends, divisors, is_natural, is_scaled_sum, terms
 from symz.closed.reading.waves import Wave, waves
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
@@ -35,6 +35,21 @@ def hyperbolic_numerator(site: Site) -> Found | None:
     """On the line, cosh(a*x) with a rate of its own is a pair of tilts."""
     has_one = any(isinstance(base, sp.cosh) and is_natural(power) for base, power in site.form.factors.items())
     return multiply_out(site) if has_one and site.ends == (-oo, oo) and not exponentials(site.form) else None
+
+
+@rule(Stage.SPECIAL)
+def terms_as_typed(site: Site) -> Found | None:
+    """A sum of fractions of different kinds, which the normal form has put over one denominator."""
+    x, factors = site.x, sp.Mul.make_args(site.weight)
+    sums = [factor for factor in factors if factor.is_Add and any(depends(d, x) for d in divisors(factor))]
+    if len(sums) != 1 or sums[0].is_rational_function(x) or len(sums[0].args) > MOST_PARTS:
+        return None
+    kernel = sp.Mul(*(factor for factor in factors if factor is not sums[0]))
+    if not all(_is_nonnegative(site, by_dependence(term, x)[1]) for term in sums[0].args):
+        return None
+    parts = [site.to("terms", kernel * term, standing="signed") for term in sums[0].args]
+    found = site.split("terms", SAYS, parts, disjoint=False)
+    return found if found and site.knows(found.finite_if) else None
 
 
 @rule(Stage.EXPAND)

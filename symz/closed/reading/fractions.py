@@ -7,6 +7,7 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import S
 
+from symz.algebra.dense import is_small
 from symz.closed.reading.terms import coefficients, divisors, fraction
 from symz.closed.site import Site
 
@@ -39,6 +40,8 @@ def partial_fractions(site: Site, powers: dict[sp.Expr, sp.Expr]) -> Expansion |
     if not all(lists) or not all(p.is_Integer for p in powers.values()) or all(p > 0 for p in powers.values()):
         return None
     if sum(abs(p) * (len(c or []) - 1) for p, c in zip(powers.values(), lists, strict=True)) > 2 * LARGEST_DEGREE:
+        return None
+    if not all(map(is_small, powers)):
         return None
     top = sp.Mul(*(base**power for base, power in powers.items() if power > 0))
     below = {base: -int(power) for base, power in powers.items() if power < 0}

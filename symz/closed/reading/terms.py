@@ -19,6 +19,7 @@ Terms = dict[Term, sp.Expr]
 CONSTANT: Term = (S.Zero, S.One)
 LARGEST_EXPANDED_POWER = 40
 LARGEST_FACTORED = 150
+LONGEST_FACTORED = 600
 MOST_TERMS = 400
 
 
@@ -115,7 +116,9 @@ def _ring(generators: int) -> PolyRing:
 
 
 def _factors(polynomial: PolyElement) -> tuple[int, list[tuple[PolyElement, int]]]:
-    if 1 < len(polynomial) <= 40 and polynomial.ring.ngens <= 8 and max(map(sum, polynomial.monoms())) > 1:
+    # Factoring looks for a prime beyond the coefficients.
+    is_short = 1 < len(polynomial) <= 40 and int(polynomial.max_norm()).bit_length() <= LONGEST_FACTORED
+    if is_short and polynomial.ring.ngens <= 8 and max(map(sum, polynomial.monoms())) > 1:
         return polynomial.factor_list()
     content = polynomial.content() * (-1 if polynomial.LC < 0 else 1) or 1
     return content, [(polynomial.quo_ground(content), 1)]

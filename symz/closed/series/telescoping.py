@@ -12,6 +12,7 @@ from symz.closed.reading.ratio import read_term
 from symz.closed.reading.terms import by_dependence, divisors, is_scaled_sum, size
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
+from symz.closed.values.special import is_large
 from symz.core.problem import Axis
 
 
@@ -22,7 +23,7 @@ def gosper(site: Site) -> Found | None:
     if low == -oo or high == oo:
         return None
     constant, term = by_dependence(site.weight, n)
-    if term.free_symbols != {n} or size(term) > 30:
+    if term.free_symbols != {n} or size(term) > 30 or any(map(is_large, term.atoms(sp.Rational))):
         return None
     if not term.has(sp.factorial, sp.binomial) or (read := read_term(site)) is None:
         return None

@@ -13,6 +13,7 @@ from contextlib import suppress
 
 import sympy as sp
 
+from symz.algebra.dense import cancelled
 from symz.existence.one.cases import Open
 from symz.existence.one.expansion import Expansion, Scaled
 from symz.existence.one.scale import ONE, UNIT, Lead, Monomial, order
@@ -31,7 +32,7 @@ def exponent_decays(lead: Lead, errors: tuple[Monomial, ...], expansion: Expansi
     extremes = _extremes(lead.coefficient, x)
     if any(map(expansion.case.is_positive, extremes.corners)):
         return False
-    rest = {m: c for m, c in lead.rest.items() if not c.has(x) or sp.cancel(c / lead.coefficient).has(x)}
+    rest = {m: c for m, c in lead.rest.items() if not c.has(x) or cancelled(c / lead.coefficient).has(x)}
     if not alone or any(c.has(x) and order(m, ONE, judge) > 0 for m, c in rest.items()):
         raise Open
     width = Series(lead.monomial.logarithm()).scale(-1 / _contact(extremes, lead.monomial, expansion))

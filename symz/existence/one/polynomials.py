@@ -7,6 +7,7 @@ from functools import reduce
 
 import sympy as sp
 
+from symz.algebra.dense import cancelled, factored, is_small
 from symz.existence.one.cases import Case, Open
 from symz.existence.one.line import as_linear, separated
 from symz.existence.one.scale import multiply
@@ -19,7 +20,7 @@ class Vanishes(Open):
 
 
 def real_roots(polynomial: sp.Expr, y: sp.Symbol, case: Case) -> list[sp.Expr]:
-    if _degree(polynomial, y) > _HIGHEST_DEGREE:
+    if _degree(polynomial, y) > _HIGHEST_DEGREE or not is_small(*polynomial.atoms(sp.exp)):
         raise Open
     return _roots(sp.Poly(polynomial, y).all_coeffs(), case)
 
@@ -79,7 +80,7 @@ def radicals(value: sp.Expr, degree: int, case: Case) -> list[sp.Expr]:
 
 def _square_root(value: sp.Expr) -> sp.Expr:
     """One of the two."""
-    root = sp.sqrt(sp.factor(value) if value.is_Add and value.free_symbols else value)
+    root = sp.sqrt(factored(value) if value.is_Add and value.free_symbols else value)
     pairs = (factor.as_base_exp() for factor in sp.Mul.make_args(root))
     return sp.Mul(*((base.args[0] if isinstance(base, sp.Abs) and p.is_Integer else base) ** p for base, p in pairs))
 
@@ -107,7 +108,7 @@ def in_one_kernel(expr: sp.Expr, x: sp.Symbol, y: sp.Symbol) -> tuple[sp.Expr, s
     if x in found and not (linear and linear[0].is_nonzero):
         return None
     unit = sp.S.One if linear else exponents[0]
-    ratios = [sp.cancel(exponent / unit) for exponent in exponents]
+    ratios = [cancelled(exponent / unit) for exponent in exponents]
     if not all(ratio.is_Rational for ratio in ratios):
         return None
     step = reduce(sp.gcd, ratios, sp.S.One)

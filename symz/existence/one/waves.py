@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symz.algebra.dense import cancelled
 from symz.existence.one.cases import Case, Open
 
 _MOST_WAVES = 5
@@ -139,7 +140,7 @@ def periodic(value: sp.Expr, variable: sp.Symbol) -> Periodic | None:
     angle = sp.Dummy("theta", real=True)
     parts = [sp.expand_mul(wave.args[0]).as_independent(variable, as_Add=True) for wave in waves]
     phase, period = parts[0][1], _PERIODS[waves[0].func]
-    rates = [sp.cancel(moving / phase) for _, moving in parts]
+    rates = [cancelled(moving / phase) for _, moving in parts]
     turns = [rate * period / _PERIODS[wave.func] for wave, rate in zip(waves, rates, strict=True)]
     if not all(turn.is_Rational for turn in turns):
         return None

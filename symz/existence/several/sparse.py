@@ -13,6 +13,11 @@ from typing import Any, TypeVar
 
 import sympy as sp
 
+from symz.algebra import sizes
+from symz.algebra.dense import cancelled
+
+_SMALL_POWER = 100
+
 Number = Any
 Vector = tuple[tuple[int, Number], ...]
 Terms = dict[Vector, Number]
@@ -35,7 +40,7 @@ def _expanded(value: sp.Expr) -> Number:
     if not value.is_Atom:
         value = value.expand(power_base=False, power_exp=False, log=False, basic=False)
         if value.is_Add and any(p.exp.is_negative and p.base.is_Add for p in value.atoms(sp.Pow)):
-            value = sp.cancel(value)
+            value = cancelled(value)
     return number(value) if value.is_Rational else value
 
 
@@ -48,9 +53,9 @@ def ratio(a: Number, b: Number) -> Number:
 
 
 def raised(base: Number, power: Number) -> Number:
-    if base == 1 or (isinstance(power, int) and is_rational(base)):
+    if base == 1 or (isinstance(power, int) and abs(power) < _SMALL_POWER and is_rational(base)):
         return 1 if base == 1 else number(Fraction(base) ** power)
-    return number(sp.Pow(base, power))
+    return number(sizes.raised(sp.S(base), sp.S(power)))
 
 
 def combine(a: Vector, b: Vector, scale: Number = 1) -> Vector:

@@ -21,6 +21,7 @@ from functools import partial, reduce
 
 import sympy as sp
 
+from symz.algebra.dense import factored, is_small
 from symz.existence.several.cases import Stuck
 from symz.existence.several.newton.cells import Cell
 from symz.existence.several.newton.ring import Kind, Ring, limited
@@ -44,6 +45,7 @@ from symz.existence.several.sparse import (
 Cut = Callable[[], list[Cell]]
 
 _HIGHEST_CIRCUIT, _MOST_FACTORED_TERMS, _POLYA_ROUNDS = 8, 80, 3
+_HIGHEST_FACTORED = 120
 
 
 class Unsettled(Stuck):
@@ -178,7 +180,7 @@ def _quadratic_root(ring: Ring, terms: Terms, index: int, powers: dict[Number, T
         return None
     sign = definite(ring, high)
     ((m, b),), ((n, a),), (c,) = middle.items(), high.items(), low.values()
-    scale = ratio(-b + sign * sp.sqrt(sp.factor(sp.S(b * b - 4 * a * c))), 2 * a)
+    scale = ratio(-b + sign * sp.sqrt(factored(sp.S(b * b - 4 * a * c))), 2 * a)
     root = _root(ring.expr({combine(m, n, -1): scale}), inner)
     return _cut_at(ring, index, root)
 
@@ -207,6 +209,8 @@ def _product(ring: Ring, terms: Terms) -> int | None:
         return None
     symbols = [sp.Symbol(f"_{index}") for index in used]
     exponents = {tuple(dict(m).get(index, 0) for index in used): sp.S(c) for m, c in terms.items()}
+    if max(map(sum, exponents)) > _HIGHEST_FACTORED or not all(map(is_small, exponents.values())):
+        return None
     polynomial = sp.Poly.from_dict(exponents, *symbols)
     if polynomial.domain.is_EX:
         return None

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symz.algebra.dense import cancelled
 from symz.core.problem import Axis
 from symz.existence.several.affine import affine
 from symz.existence.several.cases import Signs, Stuck
@@ -129,7 +130,7 @@ def _lifted(step: dict[int, Number], squares: list[Vector], rest: list[int], siz
 
 
 def _quotient(entry: Number, divisor: Number) -> Number:
-    return number(sp.cancel(entry / divisor)) if isinstance(divisor, sp.Expr) else ratio(number(entry), divisor)
+    return number(cancelled(entry / divisor)) if isinstance(divisor, sp.Expr) else ratio(number(entry), divisor)
 
 
 def _coercive(energy: Terms, axes: tuple[Axis, ...], bounded: set[int], signs: Signs) -> list[Vector]:
