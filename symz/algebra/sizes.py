@@ -50,6 +50,16 @@ def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     return _power(base, sp.S(exponent))
 
 
+def exp_of_constant(exponent: sp.Expr) -> sp.Expr:
+    """exp(exponent), once the steps are spent for SymPy's turning each n*log(r) in it, however deep, into log(r**n)."""
+    if exponent.has(sp.log):
+        for product in exponent.atoms(sp.Mul):
+            times = product.as_coeff_Mul(rational=True)[0]
+            length = sum(_length(factor.args[0]) for factor in product.args if isinstance(factor, sp.log))
+            _pay((length * _size(times)) ** 2 // _BITS_IN_ONE_STEP**2)
+    return sp.exp(exponent)
+
+
 def _pay(steps: float) -> None:
     """`spend` ends only an attempt. A call that would pass the deadline by much must end the question too."""
     if steps > steps_left() + STEPS_PER_SECOND / 2:

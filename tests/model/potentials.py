@@ -22,6 +22,7 @@ HALF = Rational(1, 2)
 VALUES = [Rational(k, 2) for k in (-4, -3, -2, -2, -1, 0, 0, 0, 1, 1, 2, 2, 2, 3, 4, 6)] + [Rational(3, 4)]
 LANDMARKS = (-8, -2, -1, 0, 1, 2, 8)
 SECONDS = 20
+SLOW = (sp.Integral, sp.Sum, sp.meijerg, sp.hyper, sp.lerchphi, sp.besselk)
 
 
 class Range(NamedTuple):
@@ -265,10 +266,9 @@ def _check_values(weight, spans, answers, at):
             density = _value(marginal, at | {x: spans[x].low + Rational(2, 3)})
             _assert_close(z * density, _total(section, last, spans[last]), f"Z times the marginal at {at}")
             yield "Z"
-    if marginal is not None and z and _holds(marginal.condition, at):
-        if not marginal.expr.has(sp.Integral, sp.Sum, sp.meijerg, sp.hyper, sp.lerchphi, sp.besselk):
-            _assert_close(_total(marginal.expr.subs(at).evalf(30), x, spans[x]), 1, f"mass of the marginal at {at}")
-            yield "marginal"
+    if marginal is not None and z and _holds(marginal.condition, at) and not marginal.expr.has(*SLOW):
+        _assert_close(_total(marginal.expr.subs(at).evalf(30), x, spans[x]), 1, f"mass of the marginal at {at}")
+        yield "marginal"
 
 
 def check(seed, points=4):
