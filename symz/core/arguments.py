@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
@@ -18,6 +19,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 MOST_DIGITS = 100_000
 MOST_DRAWS = 10**9
+# NUL, and the surrogates that stand for no byte.
+_NOT_IN_PATHS = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 def shown(value: Any) -> str:
@@ -99,7 +102,7 @@ def flag(value: Any) -> bool:
 
 def path(value: Any) -> Any:
     text = os.fspath(value) if isinstance(value, os.PathLike) else value
-    if not isinstance(text, str) or "\0" in text:
+    if not isinstance(text, str) or _NOT_IN_PATHS.search(text):
         raise BadInput(f"Expected the path of a file, not {shown(value)}.")
     return value
 

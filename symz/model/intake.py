@@ -54,10 +54,12 @@ def factor(given: Any, columns: Iterable[sp.MatrixSymbol] = ()) -> Factor:
         return indicator(expr)
     if not isinstance(expr, sp.Expr | sp.MatrixBase):
         raise BadInput(f"A factor is a formula, a condition or a Table, not {given!r}.")
-    if expr.has(sp.MatrixExpr):
+    if isinstance(expr, sp.MatrixBase) or expr.has(sp.MatrixExpr):
         expr = _without_matrices(expr, columns)
     for node in expr.atoms(AppliedUndef, sp.DiracDelta):
         raise BadInput(f"{node} has no values to add up: a potential is built from known, ordinary functions.")
+    if expr in (sp.oo, -sp.oo):
+        raise BadInput("A factor cannot be infinite. Only an energy may be, which means weight 0.")
     if expr.has(sp.nan, sp.zoo):
         raise BadInput(f"The formula {expr} is undefined: it divides by zero or takes the logarithm of zero.")
     return expr

@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 from lark import Token, Tree
 
+from symz.core.quantified import sealed
 from symz.typed import limits
 from symz.typed.mistakes import Mistake, Node
 from symz.typed.sets import Sets
@@ -144,7 +145,7 @@ class Reader(Sets):
             lengths = [limits.length(term_at(end, count)) for end in (low, high)]
             limits.within(count * max(lengths) * (name == "prod"), limits.DIGITS, "the number of digits in this value")
         symbol = sp.Symbol(str(index), integer=True)
-        return _TOTALS[name](term_at(symbol, count), (symbol, low, high))
+        return _TOTALS[name](sealed(term_at(symbol, count)), (symbol, low, high))
 
 
 def _tokens(node: Node) -> list[str]:
