@@ -108,7 +108,7 @@ def test_the_support_is_the_declared_one():
 
 def test_a_face_within_a_sum_gives_no_wrong_slope():
     code = symz.to_numpy(Model(exp(Sum(b[i] * s[i], (i, 1, n))), {s: symz.UnitInterval**n}), timeout=60)
-    assert code.gradient([0, 1], 2)["b"] == pytest.approx([np.nan, 1 / np.expm1(1)], nan_ok=True)
+    assert code.gradient([0, 1], 2)["b"] == pytest.approx([0.5, 1 / np.expm1(1)])
 
 
 def test_a_vector_has_one_length():

@@ -20,8 +20,21 @@ from symz.model.result import SLACK
 from symz.model.translate import Translation, weight_of
 from symz.model.verdicts import proper
 from symz.notation import text
-from symz.render.code.stable import AllOver, LogSumOver, OnFace, Spread, SumOver, log_size, lowered
+from symz.render.code.stable import (
+    AllOver,
+    LogSumOver,
+    OnFace,
+    Spread,
+    SpreadTest,
+    SumOver,
+    in_few_functions,
+    log_by_factors,
+    log_size,
+    lowered,
+)
 
+# Stands where a value does not exist, while nan stands where it may exist but no formula gives it.
+NO_VALUE = sp.Dummy("undefined", real=True)
 _MOST_COMPARED = 8
 _OPEN = (sp.Sum, sp.Product, sp.Integral, sp.Indexed, sp.MatrixExpr, VectorTotal, Every)
 
@@ -48,31 +61,57 @@ class Formulas:
         return {name: True for name in properties(parameter) if is_size or name != "integer"}
 
     @cached_property
-    def _log_z(self) -> sp.Expr:
+    def log_z(self) -> sp.Expr:
         return log_size(self._arrays(self.whole.expr), self.context)
+
+    @cached_property
+    def _support(self) -> Boolean:
+        return sp.And(*(self._inside(key) for key in self.spec.domains))
+
+    @cached_property
+    def _log_weight(self) -> sp.Expr:
+        parts = sp.And.make_args(self._support)
+        scalars = (part for part in parts if not part.has(AllOver, SumOver, sp.floor, sp.Eq))
+        return log_size(self._arrays(weight_of(self.spec)), self.context.assuming(sp.And(*scalars)))
+
+    @cached_property
+    def _diverges(self) -> Boolean:
+        diverges = self._arrays(self.whole.fails_if)
+        return diverges if Context().possible(~self.exists & ~diverges) else sp.true
 
     @property
     def log_partition(self) -> sp.Expr:
-        diverges = self._arrays(self.whole.fails_if)
-        is_complete = not Context().possible(~self.exists & ~diverges)
-        return _cases((self._log_z, self.exists), (sp.oo, sp.true if is_complete else diverges))
+        return _cases((self.log_z, self.exists), (sp.oo, self._diverges))
 
     @property
-    def log_density(self) -> sp.Expr:
-        weight = self._arrays(weight_of(self.spec))
-        support = sp.And(*(self._inside(key) for key in self.spec.domains))
-        scalars = (part for part in sp.And.make_args(support) if not part.has(AllOver, SumOver, sp.floor, sp.Eq))
-        value = log_size(weight, self.context.assuming(sp.And(*scalars))) - self._log_z
-        return _cases((value, self.exists & support), (-sp.oo, self.exists))
+    def exact_log_partition(self) -> sp.Expr:
+        value = log_by_factors(in_few_functions(self._arrays(self.whole.expr)))
+        return sp.Piecewise((value, self.exists), (sp.oo, self._diverges), (NO_VALUE, True))
+
+    def log_density(self, log_z: sp.Expr) -> sp.Expr:
+        return _cases((self._log_weight - log_z, self.exists & self._support), (-sp.oo, self.exists))
+
+    def exact_log_density(self, log_z: sp.Expr) -> sp.Expr:
+        value = log_by_factors(in_few_functions(self._arrays(weight_of(self.spec)))) - log_z
+        return sp.Piecewise((value, self.exists & self._support), (-sp.oo, self.exists), (NO_VALUE, True))
+
+    def density_slope(self, argument: sp.Basic, slope_of_log_z: sp.Expr) -> sp.Expr:
+        """The derivative of the log density in a variable or a parameter, which is 0 outside the support."""
+        symbol = self.symbols[argument]
+        weight = _off_faces(self._log_weight, symbol)
+        inside, exists = self.exists & self._support, self.exists
+        if isinstance(argument, sp.IndexedBase):
+            return _cases((_entrywise(weight, symbol) - slope_of_log_z, _spread(inside)), (0, _spread(exists)))
+        return _cases((weight.diff(symbol) - slope_of_log_z, inside), (0, exists))
 
     def slope(self, parameter: sp.Basic) -> sp.Expr:
         """The derivative of log Z. A formula for a face, such as a = 0, cannot be differentiated across it."""
         symbol = self.symbols[parameter]
         if isinstance(parameter, sp.IndexedBase):
-            return Spread(_cases((1, self.exists))) * lowered(_entrywise(_off_faces(self._log_z, symbol), symbol))
-        if self._log_z.has(SumOver, LogSumOver):
-            return _cases((_off_faces(self._log_z, symbol).diff(symbol), self.exists))
-        folded, pieces = sp.piecewise_fold(self._log_z), []
+            return _cases((_entrywise(_off_faces(self.log_z, symbol), symbol), _spread(self.exists)))
+        if self.log_z.has(SumOver, LogSumOver):
+            return _cases((_off_faces(self.log_z, symbol).diff(symbol), self.exists))
+        folded, pieces = sp.piecewise_fold(self.log_z), []
         for value, when, where in _regions(folded, self.context):
             slope = self._on_face(parameter, where) if _is_face(where, symbol) else value.diff(symbol)
             pieces.append((slope, when & self.exists))
@@ -162,8 +201,12 @@ def _off_faces(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     return expr.replace(lambda node: isinstance(node, sp.Piecewise), marked)
 
 
+def _spread(condition: Boolean) -> Boolean:
+    return SpreadTest(condition) if condition.free_symbols else condition
+
+
 def _cases(*pieces: tuple[sp.Expr, Boolean]) -> sp.Expr:
-    return lowered(sp.Piecewise(*pieces, (sp.nan, True)))
+    return lowered(sp.Piecewise(*pieces, (NO_VALUE, True)))
 
 
 def _entrywise(expr: sp.Expr, vector: sp.Symbol) -> sp.Expr:

@@ -16,6 +16,7 @@ from symz.core.functions import sigmoid, softplus
 
 log_ndtr, ive, kve, logsumexp, logaddexp = map(sp.Function, ("log_ndtr", "ive", "kve", "logsumexp", "logaddexp"))
 
+_GAMMAS = (sp.factorial, sp.binomial, sp.beta, sp.RisingFactorial)
 # The powers of sinh and of cosh in each.
 _HYPERBOLIC = {sp.sinh: (1, 0), sp.cosh: (0, 1), sp.tanh: (1, -1), sp.coth: (-1, 1), sp.sech: (0, -1), sp.csch: (-1, 0)}
 
@@ -37,13 +38,10 @@ class LogAbs(Stable):
         return sp.log(sp.Abs(self.args[0], evaluate=False), evaluate=False)
 
 
-class LogChecked(LogAbs):
-    """The logarithm of a library's special function; nan rather than a wrong infinity if that overflowed."""
+class LogPower(sp.Function):
+    """An exponent times a logarithm, which is 0 if the exponent is, even where the logarithm is infinite."""
 
-    def spelling(self) -> sp.Expr:
-        size = sp.Abs(self.args[0], evaluate=False)
-        inside = sp.And(sp.Gt(size, sp.Float(1e-300), evaluate=False), sp.Lt(size, sp.Float(1e300), evaluate=False))
-        return sp.Piecewise((super().spelling(), inside), (sp.nan, True), evaluate=False)
+    is_real = True
 
 
 class LogExprel(Stable):
@@ -85,7 +83,7 @@ class LogBessel(Stable):
 
     def spelling(self) -> sp.Expr:
         kind, order, z = self.args
-        return LogChecked((ive if kind == 1 else kve)(order, z)).spelling() + kind * sp.Abs(z)
+        return LogAbs((ive if kind == 1 else kve)(order, z)).spelling() + kind * sp.Abs(z)
 
 
 class LogSum(Stable):
@@ -140,6 +138,10 @@ class AllOver(Boolean):
     """A condition holds all along the last axis."""
 
 
+class SpreadTest(Boolean):
+    """A condition with a new last axis."""
+
+
 class Spread(sp.Function):
     """A value with a new last axis, so that it meets each term of a `SumOver`."""
 
@@ -185,6 +187,27 @@ def plain(expr: sp.Basic, context: Context) -> sp.Expr:
     return expr.func(*(plain(arg, context) for arg in expr.args)) if expr.has(sp.log, softplus, sigmoid) else expr
 
 
+def log_by_factors(expr: sp.Expr) -> sp.Expr:
+    """log |expr| for arithmetic with digits to spare, which needs only products and powers taken apart."""
+    if expr.is_Mul:
+        return sp.Add(*map(log_by_factors, expr.args))
+    if isinstance(expr, sp.exp):
+        return expr.exp
+    if isinstance(expr, sp.Piecewise):
+        return sp.Piecewise(*((log_by_factors(value), when) for value, when in expr.args))
+    if expr.is_Pow and (expr.exp.is_number or expr.base.is_number):
+        return expr.exp * log_by_factors(expr.base)
+    if expr.is_Pow:
+        return LogPower(expr.exp, log_by_factors(expr.base))
+    return LogAbs(expr) if expr != 0 else -sp.oo
+
+
+def in_few_functions(expr: sp.Expr) -> sp.Expr:
+    """`expr` without the functions that are short for others."""
+    expr = expr.replace(lambda f: isinstance(f, _GAMMAS), lambda f: f.rewrite(sp.gamma, piecewise=False))
+    return expr.replace(lambda f: isinstance(f, sigmoid | softplus), lambda f: f.rewrite(sp.exp))
+
+
 def lowered(expr: sp.Basic) -> sp.Basic:
     return expr.replace(lambda node: isinstance(node, Stable), lambda node: node.spelling())
 
@@ -194,7 +217,7 @@ def _log_function(f: sp.Expr, context: Context) -> sp.Expr:
         return sp.log(f) if context.sign(f) == 1 else LogAbs(f)
     if isinstance(f, sp.Abs):
         return log_size(f.args[0], context)
-    if isinstance(f, sp.factorial | sp.binomial | sp.beta | sp.RisingFactorial):
+    if isinstance(f, _GAMMAS):
         return log_size(f.rewrite(sp.gamma, piecewise=False), context)
     if f.func in _HYPERBOLIC:
         x = f.args[0]
@@ -212,8 +235,7 @@ def _log_function(f: sp.Expr, context: Context) -> sp.Expr:
         return -LogSum(1, 1, 0, 1, -args[0])
     if isinstance(f, sp.besseli | sp.besselk):
         return LogBessel(1 if isinstance(f, sp.besseli) else -1, *args)
-    may_overflow = isinstance(f, sp.hyper | sp.uppergamma | sp.lowergamma | sp.expint | sp.erfi)
-    return (LogChecked if may_overflow else LogAbs)(plain(f, context))
+    return LogAbs(plain(f, context))
 
 
 def _log_sum(total: sp.Expr, context: Context) -> sp.Expr:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from symz.render.code import runtime
+
 _ELEMENTARY = "exp log log1p expm1 sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh floor"
 
 
@@ -30,7 +32,8 @@ def _arrays(xp: str, special: str) -> dict[str, str]:
             "ive1": f"{special}.i1e({{1}})",
             "SumOver": f"{xp}.sum({{0}}, -1)",
             "LogSumOver": f"{special}.logsumexp({{0}}, -1)",
-            "Spread": "({0})[..., None]",
+            "Spread": "{0}[..., None]",
+            "SpreadTest": "{0}[..., None]",
             "AllOver": f"{xp}.all({{0}}, -1)",
             "stack": f"{xp}.stack({xp}.broadcast_arrays({{all}}), -1)",
             "power": "{0} ** {1}",
@@ -40,25 +43,35 @@ def _arrays(xp: str, special: str) -> dict[str, str]:
             "number": "{0}",
             "inf": f"{xp}.inf",
             "nan": f"{xp}.nan",
+            "undefined": f"{xp}.nan",
+            "eps": "_EPS",
+            "tiny": "_TINY",
         }
     )
 
 
 @dataclass(frozen=True)
 class Target:
-    """A language: its opening lines, how it reads an argument, and a template for each function that it has."""
+    """A language: its opening lines, the code that every file needs, and a template for each function that it has."""
 
     name: str
     preamble: str
-    argument: str
+    runtime: str
     spellings: Mapping[str, str]
 
+
+def _runtime(own: str, xp: str, eps: str = "_EPS", tiny: str = "_TINY") -> str:
+    return f"{own}\n{runtime.SHARED.format(xp=xp, eps=eps, tiny=tiny)}".strip()
+
+
+# JAX chooses its precision when a function is traced.
+_JAX_LIMITS = {"eps": "_limits().eps", "tiny": "(_limits().tiny ** 0.8)"}
 
 TARGETS = {
     "numpy": Target(
         "NumPy",
         "import numpy as np\nfrom scipy import special",
-        "np.asarray({0}, dtype=float)",
+        _runtime(runtime.NUMPY, "np"),
         _arrays("np", "special")
         | _calls("special.", "gamma erfi")
         | {
@@ -75,20 +88,21 @@ TARGETS = {
     ),
     "jax": Target(
         "JAX",
-        "import jax.numpy as jnp\nfrom jax.scipy import special",
-        "jnp.asarray({0}, dtype=float)",
-        _arrays("jnp", "special"),
+        "import functools\n\nimport jax\nimport jax.numpy as jnp\nimport numpy as np\nfrom jax.scipy import special",
+        _runtime(runtime.JAX, "jnp", **_JAX_LIMITS),
+        # The default of 3 terms in the tail's series leaves an error of 4e-9.
+        _arrays("jnp", "special") | _JAX_LIMITS | {"log_ndtr": "special.log_ndtr({0}, 10)"},
     ),
     "torch": Target(
         "PyTorch",
-        "import torch\nfrom torch import special",
-        "torch.as_tensor({0}, dtype=torch.float64)",
+        "import numpy as np\nimport torch\nfrom torch import special",
+        _runtime(runtime.TORCH, "torch"),
         {
             key: value.replace("broadcast_arrays", "broadcast_tensors")
             for key, value in _arrays("torch", "special").items()
         }
         | {
-            "number": "torch.tensor({0}, dtype=torch.float64)",
+            "number": "_array({0})",
             "kve0": "special.scaled_modified_bessel_k0({1})",
             "kve1": "special.scaled_modified_bessel_k1({1})",
         },
@@ -96,7 +110,7 @@ TARGETS = {
     "stan": Target(
         "Stan",
         "",
-        "{0}",
+        runtime.STAN,
         _calls("", _ELEMENTARY + " erf erfc")
         | {
             "Abs": "abs({0})",
@@ -119,6 +133,48 @@ TARGETS = {
             "number": "{0}",
             "inf": "positive_infinity()",
             "nan": "not_a_number()",
+            "undefined": "not_a_number()",
+            "eps": "machine_precision()",
+            "tiny": "1e-250",
         },
     ),
 }
+
+# python-flint's balls, in which the Python targets redo the points that floats cannot settle.
+BALLS = Target(
+    "Ball arithmetic",
+    "",
+    "",
+    {name: f"{{0}}.{name}()" for name in f"{_ELEMENTARY} erf erfc erfi gamma coth sech csch cot".split()}
+    | {
+        "Abs": "abs({0})",
+        "LogAbs": "_log({0})",
+        "LogPower": "({0} if {0} == 0 else {0} * {1})",
+        "sign": "arb(_sign({0}))",
+        "Max": "{0}.max({1})",
+        "Min": "{0}.min({1})",
+        "where": "({1} if {0} else {2})",
+        "loggamma": "_log({0}.gamma())",
+        "polygamma0": "{1}.digamma()",
+        "polygamma": "((-1) ** ({0} + 1) * ({0} + 1).gamma() * ({0} + 1).zeta({1}))",
+        "zeta": "{0}.zeta({1})",
+        "besseli": "{1}.bessel_i({0})",
+        "besselk": "{1}.bessel_k({0})",
+        "hyper01": "{1}.hypgeom_0f1({0})",
+        "hyper11": "{2}.hypgeom_1f1({0}, {1})",
+        "hyper21": "{3}.hypgeom_2f1({0}, {1}, {2})",
+        "uppergamma": "{1}.gamma_upper({0})",
+        "lowergamma": "{1}.gamma_lower({0})",
+        "expint": "{1}.expint({0})",
+        "Pi": "arb.pi()",
+        "Exp1": "arb.const_e()",
+        "EulerGamma": "arb.const_euler()",
+        "Spread": "{0}",
+        "power": "{0} ** {1}",
+        "And": "({0} and {1})",
+        "Or": "({0} or {1})",
+        "Not": "(not {0})",
+        "number": "{0}",
+        "undefined": 'arb("nan")',
+    },
+)

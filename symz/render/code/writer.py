@@ -1,85 +1,134 @@
-"""An expression as code. Only the target's templates, numbers and checked identifiers are written."""
+"""A program as code. Only the target's templates, numbers and checked identifiers are written."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections import Counter
+from collections.abc import Collection, Iterator
 
 import sympy as sp
 
 from symz.core.errors import SymzError
-from symz.render.code.targets import Target
+from symz.render.code.program import COMPARISONS, Node, Reader, in_order
+from symz.render.code.rounding import is_literal
+from symz.render.code.targets import BALLS, Target
 
 _IN_WORDS = {"ive": "the Bessel function I", "kve": "the Bessel function K", "Derivative": "this derivative"}
+# How tightly each operator binds. Any other operation is written as a call or within brackets.
+_BINDING = {"add": 1, "negative": 2, "multiply": 2, "divide": 2, "power": 3}
+_ATOM = 4
+_LONGEST_UNNAMED = 70
+_DIGITS = 60
 
 
 class Writer:
-    """Expressions in one language, where `names` gives the code for symbols and shared parts."""
+    """Programs in one language."""
 
-    def __init__(self, target: Target, names: Mapping[sp.Basic, str]) -> None:
-        self.target, self.names = target, dict(names)
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._names: dict[Node, str] = {}
 
-    def statement(self, expr: sp.Basic) -> str:
-        """`expr` without the brackets round it."""
-        code = self.write(expr)
-        return code[1:-1] if (expr.is_Add or expr.is_Mul) and not expr.is_number else code
+    def steps(self, results: list[Node], spare: Iterator[str]) -> Iterator[tuple[str, Node, str]]:
+        """The name, node and code of each part of `results` that is repeated or long, in the order of their use."""
+        nodes = list(in_order(results))
+        uses = Counter([*results, *(arg for node in nodes for arg in node.args)])
+        for node in nodes:
+            code = self.write(node)
+            if node.args and node.op != "negative" and (uses[node] > 1 or len(code) > _LONGEST_UNNAMED):
+                self._names[node] = next(spare)
+                yield self._names[node], node, code
 
-    def write(self, node: sp.Basic) -> str:
-        if node in self.names:
-            return self.names[node]
-        if isinstance(node, sp.Expr) and node.is_number and (value := node.evalf(20)).is_Number:
-            return self._number(value)
-        if node.is_Add:
-            first, *rest = node.as_ordered_terms()
-            signed = (f" - {self.write(-t)}" if t.as_coeff_Mul()[0] < 0 else f" + {self.write(t)}" for t in rest)
-            return f"({self.write(first)}{''.join(signed)})"
-        if node.is_Mul or _is_divisor(node):
-            return self._product(node)
-        if node.is_Pow:
-            return self._call("sqrt", node.base) if node.exp == sp.S.Half else f"({self._call('power', *node.args)})"
-        if isinstance(node, sp.Piecewise):
-            (value, when), *rest = node.args
-            otherwise = sp.Piecewise(*rest, evaluate=False) if rest else sp.nan
-            return self.write(value) if when is sp.true else self._call("where", when, value, otherwise)
-        if isinstance(node, sp.ITE):
-            return self.write(node.to_nnf())
-        if isinstance(node, sp.Rel):
-            return f"({self.write(node.lhs)} {node.rel_op} {self.write(node.rhs)})"
-        return self._function(node)
+    def check(self, node: Node) -> None:
+        """Raises `SymzError` if the target lacks something that `node` needs."""
+        for _ in self.steps([node], itertools.repeat("t")):
+            pass
 
-    def _number(self, value: sp.Number) -> str:
+    def write(self, node: Node, within: int = 0) -> str:
+        """The code for `node`, in brackets unless it binds as tightly as `within`."""
+        if node in self._names:
+            return self._names[node]
+        code = self._code(node)
+        binding = _BINDING["negative"] if node.op == "number" and code[0] == "-" else _BINDING.get(node.op, _ATOM)
+        return f"({code})" if binding < within else code
+
+    def _code(self, node: Node) -> str:
+        match node.op, node.args:
+            case "name", _:
+                return str(node.leaf)
+            case "number", _:
+                return self._number(node.leaf)
+            case "add", (first, *rest):
+                return self.write(first, 1) + "".join(map(self._term, rest))
+            case "negative", (u,):
+                return f"-{self.write(u, 2)}"
+            case (("multiply" | "divide"), (u, v)):
+                return f"{self.write(u, 2)} {'*' if node.op == 'multiply' else '/'} {self.write(v, 3)}"
+            case op, _ if op in COMPARISONS:
+                return self._comparison(node)
+        return self._call(node)
+
+    def _term(self, term: Node) -> str:
+        code = self.write(term, 2)
+        return f" - {code[1:]}" if code[0] == "-" else f" + {code}"
+
+    def _comparison(self, node: Node) -> str:
+        return f"({self.write(node.args[0])} {node.op} {self.write(node.args[1])})"
+
+    def _number(self, constant: sp.Expr) -> str:
+        value = constant.evalf(20)
         if value is sp.nan:
             return self.target.spellings["nan"]
         if value.is_infinite:
             return ("-" if value < 0 else "") + self.target.spellings["inf"]
         if value and not 1e-307 < abs(value) < 1e308:
             raise SymzError(f"The constant {value:.3g} is outside the range of doubles.")
-        return repr(float(value)) if value >= 0 else f"({float(value)!r})"
+        return repr(float(value))
 
-    def _product(self, node: sp.Expr) -> str:
-        scale, rest = node.as_coeff_Mul()
-        factors = [factor for factor in (abs(scale), *sp.Mul.make_args(rest)) if factor != 1]
-        above = " * ".join(self.write(factor) for factor in factors if not _is_divisor(factor)) or "1.0"
-        below = "".join(f" / {self.write(factor.base**-factor.exp)}" for factor in factors if _is_divisor(factor))
-        return f"({'-' if scale < 0 else ''}{above}{below})"
-
-    def _function(self, node: sp.Basic) -> str:
-        function, args = type(node).__name__, node.args
-        if isinstance(node, sp.And | sp.Or | sp.Max | sp.Min) and len(args) > 2:
-            return self._call(function, args[0], node.func(*args[1:], evaluate=False))
-        if isinstance(node, sp.hyper):
-            return self._call(f"hyper{len(node.ap)}{len(node.bq)}", *node.ap, *node.bq, node.argument)
-        if isinstance(node, sp.zeta) and len(args) == 1:
-            return self._call(function, *args, sp.S.One)
-        has_own_name = args and args[0].is_Integer and f"{function}{args[0]}" in self.target.spellings
-        return self._call(f"{function}{args[0]}" if has_own_name else function, *args)
-
-    def _call(self, function: str, *args: sp.Basic) -> str:
-        spellings = self.target.spellings
+    def _call(self, node: Node) -> str:
+        spellings, function = self.target.spellings, node.op
+        if node.args and node.args[0].op == "number" and f"{function}{node.args[0].leaf}" in spellings:
+            function = f"{function}{node.args[0].leaf}"
         if function not in spellings:
             raise SymzError(f"{self.target.name} has no stable function for {_IN_WORDS.get(function, function)}.")
-        parts = [spellings["number"].format(self.write(arg)) if arg.is_number else self.write(arg) for arg in args]
+        within = _ATOM if function in ("power", "Spread") or self.target is BALLS else 0
+        parts = [self.write(arg, within) for arg in node.args]
+        for k, arg in enumerate(node.args):
+            if arg.op in ("number", "undefined"):
+                parts[k] = spellings["number"].format(parts[k])
         return spellings[function].format(*parts, all=", ".join(parts))
 
 
-def _is_divisor(factor: sp.Basic) -> bool:
-    return bool(factor.is_Pow and factor.exp.is_Rational and factor.exp < 0)
+class BallWriter(Writer):
+    """Programs for ball arithmetic at one point, where each of `vectors` is a list. Constants keep all their digits."""
+
+    def __init__(self, vectors: Collection[Node]) -> None:
+        super().__init__(BALLS)
+        self._vectors = vectors
+
+    def _number(self, constant: sp.Expr) -> str:
+        if constant.is_Rational:
+            return f"arb({constant.p})" if constant.q == 1 else f"(arb({constant.p}) / {constant.q})"
+        if constant.is_Number:
+            return f'arb("{float(constant)}")'
+        try:
+            return self.write(Reader({}).operation(constant), _ATOM)
+        except SymzError:
+            value = constant.evalf(_DIGITS + 5)
+            return f'arb("{value} +/- {abs(value.evalf(3)) / 10**_DIGITS}")'
+
+    def _comparison(self, node: Node) -> str:
+        if is_literal(node):
+            left, right = (side.leaf if side.op == "name" else _nearest(side.leaf) for side in node.args)
+            return f"({left} {node.op} {right})"
+        return f"(_sign({self.write(node.args[0] - node.args[1])}) {node.op} 0)"
+
+    def _call(self, node: Node) -> str:
+        if node.op not in ("SumOver", "AllOver"):
+            return super()._call(node)
+        names = ", ".join(part.leaf for part in in_order(node.args) if part in self._vectors)
+        entries = f"zip({names}, strict=True)" if "," in names else names
+        return f"{'sum' if node.op == 'SumOver' else 'all'}({self.write(node.args[0])} for {names} in {entries})"
+
+
+def _nearest(constant: sp.Expr) -> str:
+    return f'float("{float(constant)}")' if constant.is_infinite else repr(float(constant))

@@ -1,0 +1,229 @@
+"""What an exported file needs beyond its formulas, as source text.
+
+Each function of the model is a class with `floats` (a value and a bound on its rounding error), `slopes` (the same
+for each first derivative), `balls` (the value in ball arithmetic) and `vectors` (the positions of whole vectors).
+A derivative is named by the positions of the arguments that it is taken in: () is the value, (0, 1) a mixed partial.
+Each target defines `_derivatives`, and tells its automatic differentiation to call that again.
+"""
+
+SHARED = '''
+def _estimates(f, orders, *args):
+    """Each derivative with its error: from floats where their error bound allows, and else from balls."""
+    shapes = [arg.shape[:-1] if k in f.vectors else arg.shape for k, arg in enumerate(args)]
+    batch, eps = tuple(np.broadcast_shapes(*shapes)), {eps}
+    finite, moderate = _array(0) == 0, _array(0) == 0
+    for k, arg in enumerate(args):
+        size = abs(arg)
+        tests = size < np.inf, (size == 0) | ((size > eps**1.5) & (size < eps**-1.5))
+        tests = [test.all(-1) if k in f.vectors else test for test in tests]
+        finite, moderate = finite & tests[0], moderate & tests[1]
+    known = {{(): f.floats(*args)}} if orders == ((),) else f.slopes(*args) if len(orders[0]) == 1 else {{}}
+    estimates = []
+    for order in orders:
+        value, error = map(_array, known.get(order, (np.nan, np.inf)))
+        entries = tuple(args[k].shape[-1] for k in order if k in f.vectors)
+        each = (..., *[None] * len(entries))
+        allowed = eps**0.5 / 4 * abs(value) + ({tiny} / eps if order else 1024 * eps)
+        good = moderate[each] & ((error == 0) | ((error <= allowed) & (allowed < np.inf)))
+        doubtful = {xp}.broadcast_to(finite[each] & ~good, batch + entries)
+        value = _mended(f, order, {xp}.broadcast_to(value, doubtful.shape), doubtful, *args)
+        estimates.append((value, {xp}.where(doubtful, eps * abs(value), error)))
+    return estimates
+
+
+def _redone(f, order, values, doubtful, *args):
+    """`values` with the doubtful ones computed again. All are NumPy arrays."""
+    from flint import arb
+
+    values, batch = np.array(values), doubtful.shape[: doubtful.ndim - sum(k in f.vectors for k in order)]
+    args = [np.broadcast_to(arg, batch + arg.shape[-1:] if k in f.vectors else batch) for k, arg in enumerate(args)]
+    for index in map(tuple, np.argwhere(doubtful)):
+        point, entries = [arg[index[: len(batch)]].tolist() for arg in args], iter(index[len(batch) :])
+        point = [[*map(arb, x)] if k in f.vectors else arb(x) for k, x in enumerate(point)]
+        values[index] = _precise(f, [(k, next(entries) if k in f.vectors else None) for k in order], point)
+    return values
+
+
+def _precise(f, moves, point):
+    """Doubles the precision until the last two balls agree to 13 digits. Gives nan if they never do."""
+    from flint import arb, ctx
+
+    previous = arb("nan")
+    for bits in (128, 256, 512, 1024, 2048, 4096, 8192):
+        with ctx.workprec(bits):
+            try:
+                value = f.balls(arb, *point)
+                if value.is_exact() and not value.is_finite():
+                    return np.nan if moves else float(value)
+                if moves:
+                    value = _difference(f, arb, moves, point, arb(2) ** -(bits // (len(moves) + 2)))
+            except FloatingPointError:
+                continue
+            if abs(value - previous) < abs(value) / 2**44 + arb(2) ** -600:
+                return float(value) + 0.0
+            previous = value
+    return np.nan
+
+
+def _difference(f, arb, moves, point, step):
+    """Central differences in each (argument, entry) of `moves`. Their error falls with the square of `step`."""
+    if not moves:
+        return f.balls(arb, *point)
+    (k, entry), ends = moves[0], []
+    x = point[k] if entry is None else point[k][entry]
+    h = step if x == 0 else step * abs(x).mid()
+    for end in (x + h, x - h):
+        arg = end if entry is None else [*point[k][:entry], end, *point[k][entry + 1 :]]
+        ends.append(_difference(f, arb, moves[1:], [*point[:k], arg, *point[k + 1 :]], step))
+    return (ends[0] - ends[1]) / (2 * h)
+
+
+def _sign(ball):
+    if not (ball > 0 or ball < 0 or ball == 0):
+        raise FloatingPointError("This comparison needs more digits.")
+    return (ball > 0) - (ball < 0)
+
+
+def _log(ball):
+    return type(ball)("-inf") if ball == 0 else abs(ball).log()
+'''
+
+NUMPY = """
+_EPS, _TINY = np.float64(2**-52), np.float64(1e-250)
+
+
+def _array(x):
+    return np.asarray(x, dtype=float)
+
+
+def _mended(f, order, values, doubtful, *args):
+    return _redone(f, order, values, doubtful, *args) if doubtful.any() else values.copy()
+
+
+@np.errstate(all="ignore")
+def _derivatives(f, orders, *args):
+    return [value for value, _ in _estimates(f, orders, *args)]
+"""
+
+_CHAIN_RULE = '''
+
+def _pushed(f, orders, args, tangents):
+    """The change in each derivative, given that in the arguments at some positions."""
+    slopes = iter(_derivatives(f, tuple((*order, k) for order in orders for k in tangents), *args))
+    changes = []
+    for order in orders:
+        terms = [next(slopes) * _aligned(f, order, k, tangent) for k, tangent in tangents.items()]
+        changes.append(sum(term.sum(-1) if k in f.vectors else term for k, term in zip(tangents, terms)))
+    return tuple(changes)
+
+
+def _aligned(f, order, k, tangent):
+    entries = [None for j in order if j in f.vectors]
+    return tangent[(..., *entries, slice(None)) if k in f.vectors else (..., *entries)]
+'''
+
+JAX = (
+    """
+def _array(x):
+    return jnp.asarray(x, dtype=float)
+
+
+def _limits():
+    return jnp.finfo(jnp.result_type(float))
+
+
+def _mended(f, order, values, doubtful, *args):
+    def redo():
+        batch = doubtful.shape[: doubtful.ndim - sum(k in f.vectors for k in order)]
+        full = [jnp.broadcast_to(x, batch + x.shape[-1:] if k in f.vectors else batch) for k, x in enumerate(args)]
+        shape = jax.ShapeDtypeStruct(values.shape, values.dtype)
+        return jax.pure_callback(on_host, shape, values, doubtful, *full, vmap_method="broadcast_all")
+
+    def on_host(*arrays):
+        with np.errstate(all="ignore"):
+            return _redone(f, order, *map(np.asarray, arrays))
+
+    return jax.lax.cond(doubtful.any(), redo, lambda: values)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _derivatives(f, orders, *args):
+    return tuple(value for value, _ in _estimates(f, orders, *args))
+
+
+@functools.partial(_derivatives.defjvp, symbolic_zeros=True)
+def _jvp(f, orders, args, tangents):
+    moving = {k: t for k, t in enumerate(tangents) if not isinstance(t, jax.custom_derivatives.SymbolicZero)}
+    return _derivatives(f, orders, *args), _pushed(f, orders, args, moving)
+"""
+    + _CHAIN_RULE
+)
+
+TORCH = (
+    """
+def _array(x):
+    return torch.as_tensor(x, dtype=torch.float64)
+
+
+_EPS, _TINY = _array(2**-52), _array(1e-250)
+
+
+def _mended(f, order, values, doubtful, *args):
+    if not doubtful.any():
+        return values.clone()
+    arrays = (tensor.detach().cpu().numpy() for tensor in (values, doubtful, *args))
+    return torch.as_tensor(_redone(f, order, *arrays), device=values.device)
+
+
+def _derivatives(f, orders, *args):
+    return _Derivatives.apply(lambda: (f, orders), *args)
+
+
+class _Derivatives(torch.autograd.Function):
+    @staticmethod
+    def forward(task, *args):
+        return tuple(value for value, _ in _estimates(*task(), *args))
+
+    @staticmethod
+    def setup_context(ctx, inputs, output):
+        ctx.task = inputs[0]
+        ctx.set_materialize_grads(False)
+        ctx.save_for_backward(*inputs[1:])
+        ctx.save_for_forward(*inputs[1:])
+
+    @staticmethod
+    def jvp(ctx, _, *tangents):
+        return _pushed(*ctx.task(), ctx.saved_tensors, {k: t for k, t in enumerate(tangents) if t is not None})
+
+    @staticmethod
+    def backward(ctx, *weights):
+        (f, orders), args = ctx.task(), ctx.saved_tensors
+        used = [(order, weight) for order, weight in zip(orders, weights) if weight is not None]
+        pairs = [(order, weight, k) for order, weight in used for k in range(len(args)) if ctx.needs_input_grad[k + 1]]
+        slopes = _derivatives(f, tuple((*order, k) for order, _, k in pairs), *args) if pairs else ()
+        totals = {}
+        for (order, weight, k), slope in zip(pairs, slopes):
+            term = slope * weight[..., None] if k in f.vectors else slope * weight
+            for _ in range(sum(j in f.vectors for j in order)):
+                term = term.sum(-2 if k in f.vectors else -1)
+            totals[k] = totals.get(k, 0) + term.sum_to_size(args[k].shape)
+        return None, *map(totals.get, range(len(args)))
+
+    @staticmethod
+    def vmap(info, axes, task, *args):
+        args = [arg[None] if axis is None else arg.movedim(axis, 0) for arg, axis in zip(args, axes[1:])]
+        ranks = [arg.ndim - (k in task()[0].vectors) for k, arg in enumerate(args)]
+        args = [arg[(slice(None), *[None] * (max(ranks) - rank))] for arg, rank in zip(args, ranks)]
+        values = _Derivatives.apply(task, *args)
+        return values, (0,) * len(values)
+"""
+    + _CHAIN_RULE
+)
+
+# Stan has no more digits to turn to.
+STAN = """  real checked(real value, real error, real allowed, array[] real arguments) {
+    if (error == 0) return value;
+    for (x in arguments) if (x != 0 && (abs(x) < 1e-60 || abs(x) > 1e60)) return not_a_number();
+    return !is_inf(value) && error <= 4e-9 * abs(value) + allowed ? value : not_a_number();
+  }"""
