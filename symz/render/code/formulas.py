@@ -20,6 +20,7 @@ from symz.model.result import SLACK
 from symz.model.translate import Translation, weight_of
 from symz.model.verdicts import proper
 from symz.notation import text
+from symz.render.code.precise import precise_log
 from symz.render.code.stable import (
     AllOver,
     LogSumOver,
@@ -27,8 +28,6 @@ from symz.render.code.stable import (
     Spread,
     SpreadTest,
     SumOver,
-    in_few_functions,
-    log_by_factors,
     log_size,
     lowered,
 )
@@ -50,8 +49,11 @@ class Formulas:
         self.symbols = {name: sp.Dummy(str(name), real=True) for name in model.variables}
         self.symbols |= {name: sp.Dummy(str(name), real=True, **self._assumed(name)) for name in model.parameters}
         self._lengths: dict[sp.Basic, sp.Expr] = dict(self.spec.sizes)
-        self.exists = self._arrays(self.whole.condition)
-        self.context = Context().assuming(self.exists)
+        # SymPy would take the test a > 0 as passed for a positive a, so each parameter has a twin that claims nothing.
+        self.twins = {name: sp.Dummy(str(name), real=True) for name in model.parameters}
+        assumed, declared = self._assumptions(), sp.And(*map(self._declared, model.parameters))
+        finite = self._arrays(self.whole.condition) & assumed
+        self.context, self.exists, self._admitted = Context().assuming(finite), finite & declared, assumed & declared
 
     def is_continuous(self, parameter: sp.Basic) -> bool:
         return not parameter.is_integer and parameter not in self.spec.sizes.values()
@@ -59,6 +61,33 @@ class Formulas:
     def _assumed(self, parameter: sp.Basic) -> dict[str, bool]:
         is_size = parameter in self.spec.sizes.values()
         return {name: True for name in properties(parameter) if is_size or name != "integer"}
+
+    def _declared(self, parameter: sp.Basic) -> Boolean:
+        symbol = self.symbols[parameter]
+        kinds = (symbol.is_positive, sp.Gt), (symbol.is_negative, sp.Lt), (symbol.is_nonnegative, sp.Ge)
+        kinds += (symbol.is_nonpositive, sp.Le), (symbol.is_nonzero, sp.Ne)
+        for is_declared, relation in kinds:
+            if is_declared:
+                test = relation(self.twins[parameter], 0)
+                return AllOver(test) if isinstance(parameter, sp.IndexedBase) else test
+        return sp.true
+
+    def _assumptions(self) -> Boolean:
+        """What `assume` says of the parameters. The formulas may rest on it without repeating it."""
+        assumptions, parameters = self.model.spec.assumptions, self.model.parameters
+        tests = [
+            self._arrays(rule)
+            for rule in (*assumptions.conditions, *assumptions.on(parameters))
+            if rule.has(*parameters)
+        ]
+        for rule in assumptions.everywhere:
+            entries = [entry for entry in rule.atoms(sp.Indexed) if entry.base in parameters]
+            if entries:
+                tests.append(AllOver(self._arrays(rule, entries[0].indices[0])))
+        if others := sp.Tuple(*tests).free_symbols - set(self.symbols.values()):
+            other = min(others, key=str)
+            raise SymzError(f"The code cannot test what is assumed of {other}, which is not a parameter of the model.")
+        return sp.And(*tests)
 
     @cached_property
     def log_z(self) -> sp.Expr:
@@ -77,7 +106,8 @@ class Formulas:
     @cached_property
     def _diverges(self) -> Boolean:
         diverges = self._arrays(self.whole.fails_if)
-        return diverges if Context().possible(~self.exists & ~diverges) else sp.true
+        is_complete = not Context().possible(~self._arrays(self.whole.condition) & ~diverges)
+        return self._admitted if is_complete else self._admitted & diverges
 
     @property
     def log_partition(self) -> sp.Expr:
@@ -85,14 +115,14 @@ class Formulas:
 
     @property
     def exact_log_partition(self) -> sp.Expr:
-        value = log_by_factors(in_few_functions(self._arrays(self.whole.expr)))
+        value = precise_log(self._arrays(self.whole.expr))
         return sp.Piecewise((value, self.exists), (sp.oo, self._diverges), (NO_VALUE, True))
 
     def log_density(self, log_z: sp.Expr) -> sp.Expr:
         return _cases((self._log_weight - log_z, self.exists & self._support), (-sp.oo, self.exists))
 
     def exact_log_density(self, log_z: sp.Expr) -> sp.Expr:
-        value = log_by_factors(in_few_functions(self._arrays(weight_of(self.spec)))) - log_z
+        value = precise_log(self._arrays(weight_of(self.spec))) - log_z
         return sp.Piecewise((value, self.exists & self._support), (-sp.oo, self.exists), (NO_VALUE, True))
 
     def density_slope(self, argument: sp.Basic, slope_of_log_z: sp.Expr) -> sp.Expr:
@@ -104,12 +134,12 @@ class Formulas:
             return _cases((_entrywise(weight, symbol) - slope_of_log_z, _spread(inside)), (0, _spread(exists)))
         return _cases((weight.diff(symbol) - slope_of_log_z, inside), (0, exists))
 
-    def slope(self, parameter: sp.Basic) -> sp.Expr:
+    def slope(self, parameter: sp.Basic, on_faces: bool = True) -> sp.Expr:
         """The derivative of log Z. A formula for a face, such as a = 0, cannot be differentiated across it."""
         symbol = self.symbols[parameter]
         if isinstance(parameter, sp.IndexedBase):
             return _cases((_entrywise(_off_faces(self.log_z, symbol), symbol), _spread(self.exists)))
-        if self.log_z.has(SumOver, LogSumOver):
+        if self.log_z.has(SumOver, LogSumOver) or not on_faces:
             return _cases((_off_faces(self.log_z, symbol).diff(symbol), self.exists))
         folded, pieces = sp.piecewise_fold(self.log_z), []
         for value, when, where in _regions(folded, self.context):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
@@ -16,6 +16,7 @@ import sympy as sp
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 CONDITIONS = (*COMPARISONS, "And", "Or", "Not", "AllOver")
+_ARGUMENTS = operator.attrgetter("args")
 
 
 class Node:
@@ -86,14 +87,14 @@ def joined(op: str, parts: Iterable[Node]) -> Node:
     return functools.reduce(functools.partial(Node, op), parts)
 
 
-def in_order(results: Iterable[Node]) -> Iterator[Node]:
-    """Each node once, after its arguments."""
+def in_order(results: Iterable[Node], needed: Callable[[Node], Iterable[Node]] = _ARGUMENTS) -> Iterator[Node]:
+    """Each node once, after the arguments that it needs."""
     seen: set[Node] = set()
 
     def visit(node: Node) -> Iterator[Node]:
         if node not in seen:
             seen.add(node)
-            for arg in node.args:
+            for arg in needed(node):
                 yield from visit(arg)
             yield node
 

@@ -1,7 +1,9 @@
 """What an exported file needs beyond its formulas, as source text.
 
 Each function of the model is a class with `floats` (a value and a bound on its rounding error), `slopes` (the same
-for each first derivative), `balls` (the value in ball arithmetic) and `vectors` (the positions of whole vectors).
+for each first derivative), `balls` (the value in ball arithmetic), `vectors` (the positions of whole vectors) and
+`doublings` (how often the precision may grow).
+
 A derivative is named by the positions of the arguments that it is taken in: () is the value, (0, 1) a mixed partial.
 Each target defines `_derivatives`, and tells its automatic differentiation to call that again.
 """
@@ -49,20 +51,18 @@ def _precise(f, moves, point):
     from flint import arb, ctx
 
     previous = arb("nan")
-    for bits in (128, 256, 512, 1024, 2048, 4096, 8192):
+    for bits in (128 << k for k in range(f.doublings + 1)):
         with ctx.workprec(bits):
             try:
-                value = f.balls(arb, *point)
-                if value.is_exact() and not value.is_finite():
-                    return np.nan if moves else float(value)
-                if moves:
-                    value = _difference(f, arb, moves, point, arb(2) ** -(bits // (len(moves) + 2)))
+                value = _difference(f, arb, moves, point, arb(2) ** -(bits // (len(moves) + 2)))
             except FloatingPointError:
                 continue
+            if value.rad().is_finite() and abs(value.mid()) == np.inf:
+                return np.nan if moves else float(value)
             if abs(value - previous) < abs(value) / 2**44 + arb(2) ** -600:
                 return float(value) + 0.0
             previous = value
-    return np.nan
+    return 0.0 if abs(previous) < 1e-100 else np.nan
 
 
 def _difference(f, arb, moves, point, step):
@@ -82,6 +82,11 @@ def _sign(ball):
     if not (ball > 0 or ball < 0 or ball == 0):
         raise FloatingPointError("This comparison needs more digits.")
     return (ball > 0) - (ball < 0)
+
+
+def _erfc(ball):
+    """Far in the tail, the incomplete gamma function gives much the tighter ball."""
+    return (ball * ball).gamma_upper(0.5) / ball.pi().sqrt() if ball > 100 else ball.erfc()
 
 
 def _log(ball):
@@ -223,7 +228,13 @@ class _Derivatives(torch.autograd.Function):
 
 # Stan has no more digits to turn to.
 STAN = """  real checked(real value, real error, real allowed, array[] real arguments) {
-    if (error == 0) return value;
-    for (x in arguments) if (x != 0 && (abs(x) < 1e-60 || abs(x) > 1e60)) return not_a_number();
-    return !is_inf(value) && error <= 4e-9 * abs(value) + allowed ? value : not_a_number();
+    for (x in arguments) {
+      if (error != 0 && x != 0 && (abs(x) < 1e-60 || abs(x) > 1e60)) {
+        return not_a_number();
+      }
+    }
+    if (error == 0 || (!is_inf(value) && error <= 4e-9 * abs(value) + allowed)) {
+      return value;
+    }
+    return not_a_number();
   }"""

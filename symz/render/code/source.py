@@ -17,10 +17,10 @@ from symz.algebra.budget import DEFAULT_SECONDS
 from symz.core.errors import BadInput, SymzError
 from symz.model.model import Model
 from symz.render.code.formulas import NO_VALUE, Formulas
-from symz.render.code.program import CONDITIONS, UNDEFINED, Node, Reader, named
+from symz.render.code.program import UNDEFINED, Node, Reader, named
 from symz.render.code.rounding import Rounding
 from symz.render.code.targets import TARGETS, Target
-from symz.render.code.writer import BallWriter, Writer
+from symz.render.code.writer import BallWriter, StanWriter, Writer
 
 _STAN_WORDS = (
     "int real complex vector simplex ordered matrix array tuple void target functions model data parameters quantities "
@@ -29,6 +29,7 @@ _STAN_WORDS = (
 )
 _OWN_WORDS = "np jnp torch special float arb abs sum all zip checked"
 _RESERVED = {*keyword.kwlist, *_STAN_WORDS.split(), *_OWN_WORDS.split()}
+_SLOW = (sp.hyper, sp.besseli, sp.besselk, sp.expint, sp.uppergamma, sp.lowergamma, sp.zeta)
 # The error that Stan's code allows beyond a relative one. A slope may be small, and must keep its own digits.
 _STAN_ALLOWED = {"log_partition": 4e-9, "log_density": 4e-9, "gradient": 1e-13}
 
@@ -81,6 +82,8 @@ def to_numpy(
 class _Source:
     """`variables` and `parameters` map each argument's identifier to the symbol or the entries that it holds."""
 
+    writer = Writer
+
     def __init__(self, formulas: Formulas, target: Target) -> None:
         self.formulas, self.target = formulas, target
         self.taken = set(_RESERVED)
@@ -109,19 +112,17 @@ class _Source:
         return name
 
     def _symbols(self, names: Mapping[sp.Basic, str]) -> dict[sp.Basic, Node]:
-        return {NO_VALUE: UNDEFINED} | {self.formulas.symbols[part]: named(name) for part, name in names.items()}
+        pairs = (*self.formulas.symbols.items(), *self.formulas.twins.items())
+        return {NO_VALUE: UNDEFINED} | {symbol: named(names[part]) for part, symbol in pairs if part in names}
 
     def _estimates(self, values: list[Node], given: Mapping[Node, Node]) -> tuple[list[str], list[str]]:
         """Assignments, and then the code for each value and the bound on its error."""
-        writer, rounding = Writer(self.target), Rounding(given)
+        writer, rounding = self.writer(self.target), Rounding(given)
         bounds = [rounding.bound(value) for value in values]
         spare = (name for name in map("t{}_".format, itertools.count()) if name not in self.taken)
-        lines = [self._assignment(*step) for step in writer.steps(values + bounds, spare)]
+        lines = list(writer.steps(values + bounds, spare))
         pairs = zip(values, bounds, strict=True)
         return lines, [f"{writer.write(value)}, {writer.write(bound)}" for value, bound in pairs]
-
-    def _assignment(self, name: str, node: Node, code: str) -> str:
-        return f"{name} = {code}"
 
 
 class _Python(_Source):
@@ -145,7 +146,11 @@ class _Python(_Source):
         blocks = [self.target.preamble, self._public("log_partition", self.parameters, "_LogZ")]
         if gradient and self.slopes:
             blocks.append(self._gradient())
-        blocks += [self._public("log_density", self.arguments, "_LogDensity"), self._log_z(), self._log_density()]
+        blocks += [
+            self._public("log_density", self.arguments, "_LogDensity"),
+            self._log_z(gradient),
+            self._log_density(),
+        ]
         return "\n\n\n".join([*blocks, f"# The rest is the same for every model.\n{self.target.runtime}"]) + "\n"
 
     def _public(self, name: str, arguments: dict[str, list[sp.Basic]], function: str) -> str:
@@ -171,10 +176,11 @@ class _Python(_Source):
             return self.target.spellings["stack"].format(all=", ".join(slopes))
         return "{" + ", ".join(f"{_indices(part)}: {slope}" for part, slope in zip(parts, slopes, strict=True)) + "}"
 
-    def _log_z(self) -> str:
+    def _log_z(self, gradient: bool) -> str:
         read = Reader(self.symbols)
         floats = self._floats(read(self.formulas.log_partition), {})
-        slopes = self._slopes(self.of_z, self.moving, lambda part: read(self.formulas.slope(part)), {})
+        moving = self.moving if gradient or self._is_differentiated else []
+        slopes = self._slopes(self.of_z, moving, lambda part: read(self.formulas.slope(part, on_faces=gradient)), {})
         return self._class("_LogZ", self.of_z, floats, slopes, read(self.formulas.exact_log_partition))
 
     def _log_density(self) -> str:
@@ -192,13 +198,17 @@ class _Python(_Source):
 
         floats = self._floats(read(self.formulas.log_density(log_z)), given)
         floats.insert(0, f"[(_z, _z_error)] = _estimates(_LogZ, ((),){passed})")
-        slopes = self._slopes(
-            parts, [part for part in parts if part in slope_of or part not in self.of_z], slope, given
-        )
+        moving = [part for part in parts if part in slope_of or part not in self.of_z]
+        slopes = self._slopes(parts, moving if self._is_differentiated else [], slope, given)
         if slope_of and self._is_differentiated:
             pairs = ", ".join(f"({borrowed[slope]}, {borrowed[slope]}_error)" for slope in slope_of.values())
             slopes.insert(0, f"[{pairs}] = _estimates(_LogZ, {self._first_orders}{passed})")
         return self._class("_LogDensity", parts, floats, slopes, read(self.formulas.exact_log_density(exact)))
+
+    @property
+    def _doublings(self) -> int:
+        """From 128 bits to 8192, or to 1024 with functions that may take seconds beyond that."""
+        return 3 if self.formulas.whole.expr.has(*_SLOW) else 6
 
     @property
     def _is_differentiated(self) -> bool:
@@ -213,7 +223,7 @@ class _Python(_Source):
     ) -> list[str]:
         """A slope that needs a function which the target lacks is left to the balls."""
         known = {}
-        for part in moving if self._is_differentiated or not given else []:
+        for part in moving:
             with contextlib.suppress(SymzError):
                 node = slope(part)
                 Writer(self.target).check(node)
@@ -229,10 +239,14 @@ class _Python(_Source):
         vectors = tuple(k for k, part in enumerate(parts) if isinstance(part, sp.IndexedBase))
         balls = [f"return {BallWriter({named(names[k]) for k in vectors}).write(exact)}"]
         methods = _def("floats", names, floats), _def("slopes", names, slopes), _def("balls", ["arb", *names], balls)
-        return f"class {name}:\n" + textwrap.indent("\n\n".join([f"vectors = {vectors}", *methods]), "    ")
+        return f"class {name}:\n" + textwrap.indent(
+            "\n\n".join([f"vectors, doublings = {vectors}, {self._doublings}", *methods]), "    "
+        )
 
 
 class _Stan(_Source):
+    writer = StanWriter
+
     def text(self, gradient: bool) -> str:
         formulas = self.formulas
         for part in (*formulas.model.variables, *formulas.model.parameters):
@@ -258,9 +272,6 @@ class _Stan(_Source):
         kind, result = ("vector", f"[{', '.join(results)}]'") if name == "gradient" else ("real", results[0])
         body = "".join(f"    {line}\n" for line in [*lines, f"return {result};"])
         return f"  {kind} {name}({typed}) {{\n{body}  }}"
-
-    def _assignment(self, name: str, node: Node, code: str) -> str:
-        return f"{'int' if node.op in CONDITIONS else 'real'} {name} = {code};"
 
 
 def _indices(symbol: sp.Basic) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ from symz.core.functions import sigmoid, softplus
 
 log_ndtr, ive, kve, logsumexp, logaddexp = map(sp.Function, ("log_ndtr", "ive", "kve", "logsumexp", "logaddexp"))
 
-_GAMMAS = (sp.factorial, sp.binomial, sp.beta, sp.RisingFactorial)
+GAMMAS = (sp.factorial, sp.binomial, sp.beta, sp.RisingFactorial)
 # The powers of sinh and of cosh in each.
 _HYPERBOLIC = {sp.sinh: (1, 0), sp.cosh: (0, 1), sp.tanh: (1, -1), sp.coth: (-1, 1), sp.sech: (0, -1), sp.csch: (-1, 0)}
 
@@ -36,12 +36,6 @@ class LogAbs(Stable):
 
     def spelling(self) -> sp.Expr:
         return sp.log(sp.Abs(self.args[0], evaluate=False), evaluate=False)
-
-
-class LogPower(sp.Function):
-    """An exponent times a logarithm, which is 0 if the exponent is, even where the logarithm is infinite."""
-
-    is_real = True
 
 
 class LogExprel(Stable):
@@ -187,27 +181,6 @@ def plain(expr: sp.Basic, context: Context) -> sp.Expr:
     return expr.func(*(plain(arg, context) for arg in expr.args)) if expr.has(sp.log, softplus, sigmoid) else expr
 
 
-def log_by_factors(expr: sp.Expr) -> sp.Expr:
-    """log |expr| for arithmetic with digits to spare, which needs only products and powers taken apart."""
-    if expr.is_Mul:
-        return sp.Add(*map(log_by_factors, expr.args))
-    if isinstance(expr, sp.exp):
-        return expr.exp
-    if isinstance(expr, sp.Piecewise):
-        return sp.Piecewise(*((log_by_factors(value), when) for value, when in expr.args))
-    if expr.is_Pow and (expr.exp.is_number or expr.base.is_number):
-        return expr.exp * log_by_factors(expr.base)
-    if expr.is_Pow:
-        return LogPower(expr.exp, log_by_factors(expr.base))
-    return LogAbs(expr) if expr != 0 else -sp.oo
-
-
-def in_few_functions(expr: sp.Expr) -> sp.Expr:
-    """`expr` without the functions that are short for others."""
-    expr = expr.replace(lambda f: isinstance(f, _GAMMAS), lambda f: f.rewrite(sp.gamma, piecewise=False))
-    return expr.replace(lambda f: isinstance(f, sigmoid | softplus), lambda f: f.rewrite(sp.exp))
-
-
 def lowered(expr: sp.Basic) -> sp.Basic:
     return expr.replace(lambda node: isinstance(node, Stable), lambda node: node.spelling())
 
@@ -217,7 +190,7 @@ def _log_function(f: sp.Expr, context: Context) -> sp.Expr:
         return sp.log(f) if context.sign(f) == 1 else LogAbs(f)
     if isinstance(f, sp.Abs):
         return log_size(f.args[0], context)
-    if isinstance(f, _GAMMAS):
+    if isinstance(f, GAMMAS):
         return log_size(f.rewrite(sp.gamma, piecewise=False), context)
     if f.func in _HYPERBOLIC:
         x = f.args[0]

@@ -117,7 +117,6 @@ TARGETS = {
             "sign": "(({0} > 0) - ({0} < 0))",
             "Max": "fmax({0}, {1})",
             "Min": "fmin({0}, {1})",
-            "where": "({0} ? {1} : {2})",
             "logaddexp": "log_sum_exp({0}, {1})",
             "logsumexp": "log_sum_exp({{{all}}})",
             "loggamma": "lgamma({0})",
@@ -145,11 +144,14 @@ BALLS = Target(
     "Ball arithmetic",
     "",
     "",
-    {name: f"{{0}}.{name}()" for name in f"{_ELEMENTARY} erf erfc erfi gamma coth sech csch cot".split()}
+    {name: f"{{0}}.{name}()" for name in f"{_ELEMENTARY} erf erfi gamma coth sech csch cot".split()}
     | {
         "Abs": "abs({0})",
         "LogAbs": "_log({0})",
         "LogPower": "({0} if {0} == 0 else {0} * {1})",
+        "Side": "arb(1 if {0}.mid() > 0 else -1)",
+        "Grouped": "{0}",
+        "erfc": "_erfc({0})",
         "sign": "arb(_sign({0}))",
         "Max": "{0}.max({1})",
         "Min": "{0}.min({1})",

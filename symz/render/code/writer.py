@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -9,7 +10,7 @@ from collections.abc import Collection, Iterator
 import sympy as sp
 
 from symz.core.errors import SymzError
-from symz.render.code.program import COMPARISONS, Node, Reader, in_order
+from symz.render.code.program import COMPARISONS, CONDITIONS, Node, Reader, in_order
 from symz.render.code.rounding import is_literal
 from symz.render.code.targets import BALLS, Target
 
@@ -28,15 +29,17 @@ class Writer:
         self.target = target
         self._names: dict[Node, str] = {}
 
-    def steps(self, results: list[Node], spare: Iterator[str]) -> Iterator[tuple[str, Node, str]]:
-        """The name, node and code of each part of `results` that is repeated or long, in the order of their use."""
-        nodes = list(in_order(results))
-        uses = Counter([*results, *(arg for node in nodes for arg in node.args)])
-        for node in nodes:
-            code = self.write(node)
-            if node.args and node.op != "negative" and (uses[node] > 1 or len(code) > _LONGEST_UNNAMED):
-                self._names[node] = next(spare)
-                yield self._names[node], node, code
+    def steps(self, results: list[Node], spare: Iterator[str]) -> Iterator[str]:
+        """Lines that name each part of `results` which is repeated or long."""
+        uses = _uses(results)
+        for node in in_order(results):
+            if self._deserves_name(node, uses):
+                code, self._names[node] = self.write(node), next(spare)
+                yield f"{self._names[node]} = {code}"
+
+    def _deserves_name(self, node: Node, uses: Counter[Node]) -> bool:
+        is_long = len(self.write(node)) > _LONGEST_UNNAMED
+        return bool(node.args) and node.op != "negative" and (uses[node] > 1 or is_long)
 
     def check(self, node: Node) -> None:
         """Raises `SymzError` if the target lacks something that `node` needs."""
@@ -98,6 +101,35 @@ class Writer:
         return spellings[function].format(*parts, all=", ".join(parts))
 
 
+class StanWriter(Writer):
+    """Programs in which a branch not taken is never computed: Stan would throw there, or put nan in its gradient."""
+
+    def steps(self, results: list[Node], spare: Iterator[str]) -> Iterator[str]:
+        uses = _uses(results)
+        for node in in_order(results, self._needed):
+            if node in self._names:
+                continue
+            if node.op == "where":
+                name, (condition, value, otherwise) = next(spare), node.args
+                yield from (f"real {name};", f"if ({self.write(condition)}) {{", *self._branch(name, value, spare))
+                yield from ("} else {", *self._branch(name, otherwise, spare), "}")
+                self._names[node] = name
+            elif self._deserves_name(node, uses):
+                code, self._names[node] = self.write(node), next(spare)
+                yield f"{'int' if node.op in CONDITIONS else 'real'} {self._names[node]} = {code};"
+
+    def _needed(self, node: Node) -> tuple[Node, ...]:
+        if node in self._names:
+            return ()
+        return node.args[:1] if node.op == "where" else node.args
+
+    def _branch(self, name: str, value: Node, spare: Iterator[str]) -> list[str]:
+        outside = dict(self._names)
+        lines = [*self.steps([value], spare), f"{name} = {self.write(value)};"]
+        self._names = outside
+        return [f"  {line}" for line in lines]
+
+
 class BallWriter(Writer):
     """Programs for ball arithmetic at one point, where each of `vectors` is a list. Constants keep all their digits."""
 
@@ -110,11 +142,14 @@ class BallWriter(Writer):
             return f"arb({constant.p})" if constant.q == 1 else f"(arb({constant.p}) / {constant.q})"
         if constant.is_Number:
             return f'arb("{float(constant)}")'
-        try:
-            return self.write(Reader({}).operation(constant), _ATOM)
-        except SymzError:
-            value = constant.evalf(_DIGITS + 5)
-            return f'arb("{value} +/- {abs(value.evalf(3)) / 10**_DIGITS}")'
+        if all(arg.is_real for arg in constant.args):
+            if constant.is_Add or constant.is_Mul or constant.is_Pow:
+                sign = " + " if constant.is_Add else " * " if constant.is_Mul else " ** "
+                return f"({sign.join(map(self._number, constant.args))})"
+            with contextlib.suppress(SymzError):
+                return self.write(Reader({}).operation(constant), _ATOM)
+        value = constant.evalf(_DIGITS + 5)
+        return f'arb("{value} +/- {abs(value.evalf(3)) / 10**_DIGITS}")'
 
     def _comparison(self, node: Node) -> str:
         if is_literal(node):
@@ -128,6 +163,10 @@ class BallWriter(Writer):
         names = ", ".join(part.leaf for part in in_order(node.args) if part in self._vectors)
         entries = f"zip({names}, strict=True)" if "," in names else names
         return f"{'sum' if node.op == 'SumOver' else 'all'}({self.write(node.args[0])} for {names} in {entries})"
+
+
+def _uses(results: list[Node]) -> Counter[Node]:
+    return Counter([*results, *(arg for node in in_order(results) for arg in node.args)])
 
 
 def _nearest(constant: sp.Expr) -> str:
