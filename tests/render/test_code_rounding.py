@@ -7,9 +7,9 @@ import mpmath
 import numpy as np
 import pytest
 import sympy as sp
-from stan_in_python import run_stan
 
 import symz
+from tests.render.stan_in_python import run_stan
 
 mp = mpmath.mp.clone()
 mp.dps = 120
@@ -151,7 +151,7 @@ def test_derivatives_in_a_whole_vector(target):
     model = symz.Model(sp.exp(sp.Sum(b[i] * s[i], (i, 1, n))), {s: symz.UnitInterval**n})
     (library, array), functions = transforms(target), compiled(symz.export(model, target, timeout=120), target)
     tilts, mean, variance = array([0.0, 1.0]), 1 / np.expm1(1), 1 - np.e / np.expm1(1) ** 2
-    assert np.array(library.hessian(functions["log_partition"])(tilts, 2)) == close(np.diag([1 / 12, variance]))
+    assert np.asarray(library.hessian(functions["log_partition"])(tilts, 2)) == close(np.diag([1 / 12, variance]))
     slopes = library.grad(functions["log_density"], 1)(array([X, X]), tilts, 2)
     assert np.array(slopes) == close([X - 0.5, X - mean])
 

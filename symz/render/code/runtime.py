@@ -51,10 +51,14 @@ def _precise(f, moves, point):
     from flint import arb, ctx
 
     previous = arb("nan")
-    for bits in (128 << k for k in range(f.doublings + 1)):
-        with ctx.workprec(bits):
+    for doubling in range(f.doublings + 1):
+        # The step shrinks more slowly than the precision grows, since a formula may cancel as a high power of it.
+        step = 2.0 ** -int(32 * (4 / 3) ** doubling)
+        with ctx.workprec(128 << doubling):
+            starts = (point[k] if entry is None else point[k][entry] for k, entry in moves)
+            steps = [(*move, arb(step) if x == 0 else step * abs(x)) for move, x in zip(moves, starts)]
             try:
-                value = _difference(f, arb, moves, point, arb(2) ** -(bits // (len(moves) + 2)))
+                value = _difference(f, arb, steps, point)
             except FloatingPointError:
                 continue
             if value.rad().is_finite() and abs(value.mid()) == np.inf:
@@ -65,16 +69,14 @@ def _precise(f, moves, point):
     return 0.0 if abs(previous) < 1e-100 else np.nan
 
 
-def _difference(f, arb, moves, point, step):
-    """Central differences in each (argument, entry) of `moves`. Their error falls with the square of `step`."""
-    if not moves:
+def _difference(f, arb, steps, point):
+    """Central differences, one for each (argument, entry, h) of `steps`."""
+    if not steps:
         return f.balls(arb, *point)
-    (k, entry), ends = moves[0], []
-    x = point[k] if entry is None else point[k][entry]
-    h = step if x == 0 else step * abs(x).mid()
-    for end in (x + h, x - h):
-        arg = end if entry is None else [*point[k][:entry], end, *point[k][entry + 1 :]]
-        ends.append(_difference(f, arb, moves[1:], [*point[:k], arg, *point[k + 1 :]], step))
+    (k, entry, h), ends = steps[0], []
+    for move in (h, -h):
+        arg = point[k] + move if entry is None else [x + move if j == entry else x for j, x in enumerate(point[k])]
+        ends.append(_difference(f, arb, steps[1:], [*point[:k], arg, *point[k + 1 :]]))
     return (ends[0] - ends[1]) / (2 * h)
 
 
