@@ -15,21 +15,23 @@ from symz.core.axes import region
 from symz.core.domains import Domain, Power, coordinate_domain, state_count
 from symz.core.errors import NotAWeight, Undecided
 from symz.core.problem import Problem
-from symz.elimination.validity import validity, vanishing, within
+from symz.elimination.validity import Validity, validity, vanishing, within
 from symz.indexed.plates import Limit, Plate, entries
 from symz.indexed.state import State, every
 
 
 def checked(state: State) -> State | None:
     """The state with its premises required; None if they cannot hold, or are not conditions on the parameters."""
-    weight_if = sp.And(*(_validity(state, _opened(plate)) for plate in state.plates))
+    found = [_validity(state, _opened(plate)) for plate in state.plates]
+    weight_if = sp.And(*(each.requires for each in found))
     sites = region({sp.Dummy(): coordinate_domain(state.domains[vector]) for vector in state.vectors})
     shape = state.context.reduce(sites.inhabited & sites.distinct & forwards(state.weight))
     requires = shape & weight_if
     if shape is sp.false or requires.has(*state.variables):
         return None
     plain = sp.And(*(part for part in sp.And.make_args(requires) if not part.has(sp.Indexed)))
-    return replace(state, premises=shape, weight_if=weight_if, assumed=state.assumed & plain)
+    premises = sp.And(shape, *(each.premises for each in found))
+    return replace(state, premises=premises, weight_if=weight_if, assumed=state.assumed & plain)
 
 
 def forwards(expr: sp.Basic, outer: tuple[Limit, ...] = ()) -> Boolean:
@@ -128,14 +130,14 @@ def _alive(state: State, plate: Plate, chosen: Collection[sp.Indexed] = ()) -> B
     return every(names.reveal(context.reduce(~vanishes)), plate.limits) if is_exact else sp.false
 
 
-def _validity(state: State, plate: Plate) -> Boolean:
+def _validity(state: State, plate: Plate) -> Validity:
     """What must hold for one plate to be real and not negative."""
     problem, context, names = _scalar(state, plate)
     try:
-        requires = validity(problem, context).requires
+        found = validity(problem, context)
     except NotAWeight as refusal:
         raise NotAWeight(str(refusal), {names.reveal(s): value for s, value in refusal.point.items()}) from None
-    return every(names.reveal(requires), plate.limits)
+    return Validity(*(every(names.reveal(condition), plate.limits) for condition in found))
 
 
 def _opened(plate: Plate) -> Plate:

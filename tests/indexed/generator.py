@@ -89,7 +89,7 @@ def real_draft(rng):
         if rng.random() < 0.4:
             exponent.append("-" + over_sites(rng, "(s[{0}] - b[{0}])**2/4"))
         prior = rng.choice(["1", "1/(1 + v**2)", "1/(1 + v**2)**2", "exp(-v**2)"])
-        return Draft("R", exponent, [prior], ("R",), is_centred=True)
+        return Draft("R", exponent, [prior], ("R",), is_centred=len(exponent) == 1)
     squares = over_sites(rng, rng.choice(["s[{0}]**2", "J*s[{0}]**2", "a[{0}]*s[{0}]**2/2", "b[{0}]*s[{0}]**2"]))
     steps = over_sites(rng, rng.choice(["(s[{1}] - s[{0}])**2/2", "(s[{1}] - H*s[{0}])**2/2"]), short=1)
     tails = over_sites(
@@ -116,6 +116,8 @@ def real_draft(rng):
             ([], [f"(1 + {over_sites(rng, 's[{0}]**2')})**(-c)"]),
         ]
     )
+    if rng.random() < 0.15:
+        factors.append(rng.choice([over_sites(rng, "J + s[{0}]**2", "Product"), "H**2*s[1]**2", "(s[1] - s[n])**2"]))
     if rng.random() < 0.3:
         exponent.append(rng.choice(["-s[1]**2", "-H*s[n]**2", "s[1]*s[n]/4", "-s[2]**2/2"]))
     return Draft("R", exponent, factors)
@@ -287,7 +289,7 @@ class Case:
             where = int(value(self.position, table.names))
             states = STATES.get(draft.kind) or {"onehot": (0, 1), "R": (-0.5, 1.0)}.get(draft.kind, (0.25, 0.5))
             state = [self.rng.choice(states) for _ in range(at["n"])]
-            if where > at["n"]:
+            if where > at["n"] or self.question == "conditional" and draft.kind in ("onehot", "simplex"):
                 raise Unsure
             fixed = {("s", where): state[where - 1]}
             point = {"s": state} if self.question == "conditional" else {f"s[{where}]": state[where - 1]}
