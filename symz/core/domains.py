@@ -6,12 +6,14 @@ coordinates are numbered from 1.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, ClassVar, TypeAlias
 
 import sympy as sp
 
+from symz.core.arguments import shown
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 
@@ -56,6 +58,8 @@ class States:
     names: tuple[str, ...]
 
     def __post_init__(self) -> None:
+        if not isinstance(self.names, Iterable) or not getattr(self.names, "ndim", 1) or isinstance(self.names, sp.Set):
+            raise BadInput(f"States takes a list of names, not {shown(self.names)}.")
         object.__setattr__(self, "names", tuple(map(str, self.names)))
         if len(set(self.names)) != len(self.names):
             raise BadInput(f"State names must differ: {', '.join(self.names)}.")

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import sympy as sp
 
+from symz.core.arguments import listed
 from symz.core.errors import BadInput, NotAWeight, TooLarge
 from symz.core.exact import exact, substituted
 
@@ -31,7 +32,7 @@ class Table:
     def __init__(self, variables: Any, array: Any) -> None:
         import numpy as np
 
-        self.variables: tuple[sp.Expr, ...] = tuple(variables) if isinstance(variables, Iterable) else (variables,)
+        self.variables: tuple[sp.Expr, ...] = _symbols(variables)
         if not all(isinstance(variable, sp.Symbol | sp.Indexed) for variable in self.variables):
             raise BadInput("A table's variables must be SymPy symbols.")
         if len(set(self.variables)) != len(self.variables):
@@ -210,10 +211,16 @@ class Quadratic:
         return f"Quadratic({name}, shape={(self.size, self.size)})"
 
 
+def _symbols(given: Any) -> tuple[Any, ...]:
+    """One variable or several, each of which may be given by a plain name."""
+    several = list(given) if isinstance(given, sp.MatrixBase | sp.Tuple | sp.FiniteSet | dict) else listed(given)
+    return tuple(sp.Symbol(each) if isinstance(each, str) and each.isidentifier() else each for each in several)
+
+
 def _vector(vector: Any, size: int) -> sp.IndexedBase | tuple[sp.Expr, ...]:
     if isinstance(vector, sp.IndexedBase):
         return vector
-    names = tuple(vector) if isinstance(vector, Iterable | sp.MatrixBase) else (vector,)
+    names = _symbols(vector)
     if not all(isinstance(name, sp.Symbol | sp.Indexed) for name in names) or not len(names) == len(set(names)) == size:
         raise BadInput(f"This quadratic form needs an IndexedBase, or {size} different symbols, as its vector.")
     return names
@@ -235,7 +242,7 @@ def _reals(array: Any, what: str) -> Any:
     if array.dtype.kind == "f" or (array.dtype.kind in "biu" and np.abs(array.astype(float)).max(initial=0) < 2**53):
         if np.isfinite(array).all():
             return array.astype(float)
-    elif array.dtype.kind in "iuO":
+    elif array.dtype.kind in "iuO" and all(isinstance(entry, Hashable) for entry in array.flat):
         found = {entry: exact(entry) for entry in set(array.ravel().tolist())}
         if all(isinstance(e, sp.Expr) and (e.is_real or not e.is_number) for e in found.values()):
             return np.array([found[entry] for entry in array.ravel().tolist()], dtype=object).reshape(array.shape)

@@ -12,12 +12,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
+from symz.core import arguments
 from symz.core.arguments import checked
 from symz.core.domains import States, state_count, states
 from symz.core.errors import BadInput, SymzError, TooLarge
 from symz.core.files import replace
 from symz.core.spec import Spec
 from symz.model.model import Model
+from symz.model.reading import question
 
 T = TypeVar("T")
 Location = str | os.PathLike[str]
@@ -57,7 +59,7 @@ def observations(path: Location, spec: Spec) -> dict[Any, Any]:
     return parsed(path, lambda text: _evidence_reader(path)(text, spec))
 
 
-@checked
+@question
 def write(model: Model, path: Location, at: Mapping[Any, Any] | None = None) -> None:
     """Write a model as UAI, BIF or TOML, gzipped if the name ends in `.gz`. A failed write leaves the old file whole.
 
@@ -74,8 +76,6 @@ def write(model: Model, path: Location, at: Mapping[Any, Any] | None = None) -> 
     8
     """
     path = _path(path)
-    if not isinstance(model, Model):
-        raise BadInput(f"write takes a Model and then a path, not {type(model).__name__}.")
     module = _format(path)
     if not hasattr(module, "dumps"):
         raise BadInput(f"{path}: CNF is only read. Write .uai, .bif or .toml.")
@@ -85,9 +85,7 @@ def write(model: Model, path: Location, at: Mapping[Any, Any] | None = None) -> 
 
 
 def _path(location: Location) -> Path:
-    if not isinstance(location, str | os.PathLike) or "\0" in str(location):
-        raise BadInput(f"Expected the path of a file, not {location!r:.60}.")
-    return Path(os.path.expanduser(location))
+    return Path(os.path.expanduser(arguments.path(location)))
 
 
 def _suffix(path: Path) -> str:

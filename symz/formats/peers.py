@@ -59,7 +59,7 @@ def from_pyagrum(network: Any) -> Model:
     """
     if hasattr(network, "cpt"):
         tensors = [network.cpt(node) for node in sorted(network.nodes())]
-    elif hasattr(network, "factor"):
+    elif hasattr(network, "factor") and hasattr(network, "factors"):
         tensors = [network.factor(scope) for scope in network.factors()]
     else:
         raise BadInput(f"Expected pyAgrum's BayesNet or MarkovRandomField, not {type(network).__name__}.")

@@ -6,7 +6,7 @@ A `family` is the model with that one factor, over the parents and then the chil
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,14 +17,14 @@ from sympy.stats.rv import Distribution, RandomSymbol
 
 from symz.algebra import Context
 from symz.algebra.budget import DEFAULT_SECONDS
+from symz.core import arguments
 from symz.core.axes import inside
 from symz.core.domains import state_count, states
 from symz.core.errors import BadInput, TooLarge, Undecided
-from symz.core.exact import exact
 from symz.core.factors import Table
 from symz.core.spec import Spec
 from symz.elimination.task import Task
-from symz.model import intake
+from symz.model import intake, reading
 from symz.model.entrywise import is_one
 from symz.model.laws import recognised
 from symz.model.masses import Masses
@@ -42,7 +42,7 @@ _MOST_CASES = 1000
 def read(given: Any, declared: Mapping[Any, Any]) -> tuple[list[Any], dict[Any, Any], list[bool]]:
     """Each variable's factor and domain, and whether it is a named distribution, which needs no proof."""
     if not isinstance(given, Mapping):
-        variables = list(given) if isinstance(given, Iterable) else [given]
+        variables = arguments.listed(given)
         if not all(isinstance(each, RandomSymbol) for each in variables):
             raise BadInput("Give a mapping from each variable to its conditional, or a list of sympy.stats variables.")
         given = dict(zip(variables, variables, strict=True))
@@ -50,12 +50,15 @@ def read(given: Any, declared: Mapping[Any, Any]) -> tuple[list[Any], dict[Any, 
     factors, domains, trusted = [], {}, []
     for key, value in given.items():
         child = key.symbol if isinstance(key, RandomSymbol) else key
+        child = sp.Symbol(child) if isinstance(child, str) and child.isidentifier() else child
         support: Any = None
         if not isinstance(child, sp.Symbol | sp.Indexed):
             raise BadInput(f"{key!r} cannot be a variable: use a SymPy symbol.")
         law = _distribution(value)
         if law is not None:
             value, support = _density(law, child)
+        elif isinstance(value, str):
+            value = reading.formula(Spec((), declared), value)
         elif isinstance(value, list | tuple | np.ndarray):
             value = Table(child, value)
         if isinstance(value, Table):
@@ -68,7 +71,7 @@ def read(given: Any, declared: Mapping[Any, Any]) -> tuple[list[Any], dict[Any, 
             raise BadInput(f"{child} needs a domain of its own in `over`.")
         if law is not None and support != domains[child]:
             value *= intake.indicator(support.as_relational(child))
-        factors.append(value if isinstance(value, Table) else _plain(exact(value)))
+        factors.append(value if isinstance(value, Table) else _plain(intake.factor(value)))
         trusted.append(law is not None and "Handmade" not in type(law).__name__ and support == domains[child])
     for name in domains_by_name:
         raise BadInput(f"{name} has a domain but no conditional distribution.")

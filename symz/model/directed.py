@@ -20,6 +20,7 @@ from symz.core.spec import Spec, unknowns
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
 from symz.model import fixing, intake, reading
+from symz.model.building import built
 from symz.model.masses import Masses, masses_of
 from symz.model.model import Model
 from symz.model.reading import question
@@ -77,7 +78,7 @@ class Directed(Model):
 
         from symz.model import conditionals
 
-        declared = intake.checked([], over or {}).expanded.domains
+        declared = built([], {} if over is None else over, None).expanded.domains
         factors, domains, trusted = conditionals.read(given, declared)
         spec = intake.checked(factors, domains)
         vars(self)["spec"] = Spec(spec.expanded.factors, spec.domains)
@@ -123,7 +124,8 @@ class Directed(Model):
         (Counts(factored=5, full=7), 2*k*(k - 1) + k - 1)
         """
         sizes: dict[sp.Expr, Any] = {
-            name: state_count(domain) if states is None else exact(states) for name, domain in self.spec.domains.items()
+            name: state_count(domain) if states is None else reading.formula(Spec((), {}), states)
+            for name, domain in self.spec.domains.items()
         }
         if None in sizes.values():
             raise BadInput("Only tables have a number of entries: every variable needs finitely many states.")

@@ -24,7 +24,7 @@ from symz.model.intake import check_range, factor, indicator
 from symz.model.names import domain_with, factor_with, in_names, named_in, names_of, properties
 from symz.notation.names import GREEK
 
-_ENTRY = re.compile(r"(\w+)\[([\d, ]+)\]")
+_ENTRY = re.compile(r"(\w+)\[( *\d{1,9}(?: *, *\d{1,9})* *)\]")
 _MOST_SEARCHED = 1000
 
 
@@ -126,9 +126,9 @@ def with_values(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
 
 def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
     """The model with values for some of its parameters."""
-    if not at:
+    if at is None or not (at := reading.values(spec, at)):
         return spec
-    values = point(reading.values(spec, at), spec.names)
+    values = point(at, spec.names)
     for symbol, value in values.items():
         if is_variable(spec, symbol):
             raise BadInput(f"{symbol} is a variable, not a parameter.", remedy=Remedy.EVIDENCE)

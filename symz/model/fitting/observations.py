@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from symz.core.arguments import listed
 from symz.core.domains import Domain, as_set
 from symz.core.errors import BadInput
 from symz.core.spec import Spec
@@ -50,7 +51,7 @@ def _by_key(spec: Spec, data: Any) -> Mapping[Any, Any]:
 def rows_of(spec: Spec, data: Any) -> list[Mapping[Any, Any]]:
     """Observations that may leave variables out: one of them, a list of them, or columns as in a data frame."""
     if not hasattr(data, "items"):
-        rows = list(data) if isinstance(data, Iterable) else [data]
+        rows = listed(data)
         if not all(isinstance(row, Mapping) for row in rows):
             raise BadInput("The data map variables to their states or to columns of them, or are a list of mappings.")
     else:
