@@ -7,6 +7,7 @@ import mpmath
 import numpy as np
 import pytest
 import sympy as sp
+from scipy import integrate
 
 import symz
 from tests.render.stan_in_python import run_stan
@@ -153,7 +154,7 @@ def test_derivatives_in_a_whole_vector(target):
     tilts, mean, variance = array([0.0, 1.0]), 1 / np.expm1(1), 1 - np.e / np.expm1(1) ** 2
     assert np.asarray(library.hessian(functions["log_partition"])(tilts, 2)) == close(np.diag([1 / 12, variance]))
     slopes = library.grad(functions["log_density"], 1)(array([X, X]), tilts, 2)
-    assert np.array(slopes) == close([X - 0.5, X - mean])
+    assert np.asarray(slopes) == close([X - 0.5, X - mean])
 
 
 def test_torch_differentiates_a_function_that_it_has_no_derivative_for():
@@ -169,7 +170,7 @@ def test_arguments_outside_the_range_of_a_library_function():
 
 
 def test_a_tiny_z_is_not_zero():
-    assert code("1/(1 + exp(x - a))", "x > 0")["log_partition"]([-440, -1000]) == close([-440, -1000])
+    assert code("1/(1 + exp(x - a))", "x > 0")["log_partition"]([-440, -1e8]) == close([-440, -1e8])
 
 
 def test_error_functions_that_cancel_far_in_the_tail():
@@ -196,3 +197,20 @@ def test_nothing_is_claimed_outside_the_assumptions():
     assumed = symz.to_numpy(symz.Model(sp.exp(-a * x), {x: symz.PositiveReals}, assume=a > 1))
     for functions in (declared, assumed):
         assert functions.log_partition([-2, 2]) == pytest.approx([np.nan, -np.log(2)], nan_ok=True)
+
+
+@pytest.mark.parametrize("power, rate, end", [(10, -1, 1), (3, 2, 3)])
+def test_stan_keeps_its_digits_in_a_truncated_gamma_integral(power, rate, end):
+    def moment(k, a):
+        return integrate.quad(lambda x: x ** (power + k) * np.exp(rate * a * x), 0, end, epsabs=0, epsrel=1e-12)[0]
+
+    points = [-30, -2, -1e-3, 1e-9, 0.1, 4, 30]
+    functions = code(f"x^{power} exp({rate} a x)", f"0 < x < {end}", "stan")
+    assert functions["log_partition"](points) == close([np.log(moment(0, a)) for a in points])
+    assert functions["gradient"](points)[:, 0] == close([rate * moment(1, a) / moment(0, a) for a in points])
+
+
+def test_no_number_rests_on_a_sign_that_was_not_proved():
+    x, a = sp.symbols("x a")
+    functions = symz.to_numpy(symz.Model(1 / (1 + x**2) - a * sp.exp(-((x - 2000) ** 2)), {x: symz.Reals}), timeout=120)
+    assert functions.log_partition([-1, 0.5]) == pytest.approx([np.log(np.pi + np.sqrt(np.pi)), np.nan], nan_ok=True)

@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context
 from symz.core.axes import hull
 from symz.core.domains import OneHot, Simplex, as_set, coordinate_domain, state_count, states
-from symz.core.errors import SymzError
+from symz.core.errors import SymzError, Undecided
 from symz.core.quantified import Every, VectorTotal
 from symz.core.spec import Key, members, written_out
 from symz.model.model import Model
@@ -30,6 +30,7 @@ from symz.render.code.stable import (
     SumOver,
     log_size,
     lowered,
+    with_softplus,
 )
 
 # Stands where a value does not exist, while nan stands where it may exist but no formula gives it.
@@ -52,7 +53,10 @@ class Formulas:
         # SymPy would take the test a > 0 as passed for a positive a, so each parameter has a twin that claims nothing.
         self.twins = {name: sp.Dummy(str(name), real=True) for name in model.parameters}
         assumed, declared = self._assumptions(), sp.And(*map(self._declared, model.parameters))
-        finite = self._arrays(self.whole.condition) & assumed
+        self._finite = self._arrays(_testable(self.whole.condition))
+        if self._finite is sp.false:
+            raise Undecided(f"The formula holds if {text(self.whole.condition, brief=True)}, which code cannot test.")
+        finite = self._finite & assumed
         self.context, self.exists, self._admitted = Context().assuming(finite), finite & declared, assumed & declared
 
     def is_continuous(self, parameter: sp.Basic) -> bool:
@@ -90,8 +94,12 @@ class Formulas:
         return sp.And(*tests)
 
     @cached_property
+    def _z(self) -> sp.Expr:
+        return with_softplus(self._arrays(self.whole.expr))
+
+    @cached_property
     def log_z(self) -> sp.Expr:
-        return log_size(self._arrays(self.whole.expr), self.context)
+        return log_size(self._z, self.context)
 
     @cached_property
     def _support(self) -> Boolean:
@@ -105,8 +113,8 @@ class Formulas:
 
     @cached_property
     def _diverges(self) -> Boolean:
-        diverges = self._arrays(self.whole.fails_if)
-        is_complete = not Context().possible(~self._arrays(self.whole.condition) & ~diverges)
+        diverges = self._arrays(_testable(self.whole.fails_if))
+        is_complete = not Context().possible(~self._finite & ~diverges)
         return self._admitted if is_complete else self._admitted & diverges
 
     @property
@@ -115,7 +123,7 @@ class Formulas:
 
     @property
     def exact_log_partition(self) -> sp.Expr:
-        value = precise_log(self._arrays(self.whole.expr))
+        value = precise_log(self._z)
         return sp.Piecewise((value, self.exists), (sp.oo, self._diverges), (NO_VALUE, True))
 
     def log_density(self, log_z: sp.Expr) -> sp.Expr:
@@ -195,6 +203,18 @@ class Formulas:
         low, high = (ends[0].start, ends[0].stop - 1) if isinstance(total, Every) else ends
         vectors = [entry.base for entry in total.atoms(sp.Indexed) if entry.has(index)]
         return bool(vectors) and low == 1 and all(self._lengths.setdefault(v, high) == high for v in vectors)
+
+
+def _testable(condition: Boolean) -> Boolean:
+    """The part of `condition` that needs no claim about each point of an infinite set."""
+    claims = [claim for claim in condition.atoms(Every) if not _is_over_indices(claim)]
+    untestable = {side: sp.false for claim in claims for side in (claim, ~claim)}
+    return condition.to_nnf(simplify=False).xreplace(untestable) if claims else condition
+
+
+def _is_over_indices(claim: Every) -> bool:
+    among = claim.args[2]
+    return isinstance(among, sp.Range) and not among.has(sp.oo, -sp.oo)
 
 
 def _relational(domain: sp.Set, x: sp.Symbol) -> Boolean:

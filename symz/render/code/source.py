@@ -16,6 +16,7 @@ import sympy as sp
 from symz.algebra.budget import DEFAULT_SECONDS
 from symz.core.errors import BadInput, SymzError
 from symz.model.model import Model
+from symz.model.reading import question
 from symz.render.code.formulas import NO_VALUE, Formulas
 from symz.render.code.program import UNDEFINED, Node, Reader, named
 from symz.render.code.rounding import Rounding
@@ -34,6 +35,7 @@ _SLOW = (sp.hyper, sp.besseli, sp.besselk, sp.expint, sp.uppergamma, sp.lowergam
 _STAN_ALLOWED = {"log_partition": 4e-9, "log_density": 4e-9, "gradient": 1e-13}
 
 
+@question
 def export(
     model: Model,
     target: str = "numpy",
@@ -60,6 +62,7 @@ def export(
     return kind(Formulas(model.at(at or {}), timeout), TARGETS[target]).text(gradient)
 
 
+@question
 def to_numpy(
     model: Model, at: Mapping[Any, Any] | None = None, gradient: bool = True, timeout: float | None = DEFAULT_SECONDS
 ) -> SimpleNamespace:
@@ -259,7 +262,7 @@ class _Stan(_Source):
                 functions.append(self._function("gradient", self.parameters, slopes))
             except SymzError as refusal:
                 advice = "Only the gradient needs it: pass gradient=False to leave that out."
-                raise SymzError(f"{refusal} {advice}") from None
+                raise SymzError(f"{refusal.message} {advice}") from None
         functions.append(self._function("log_density", self.arguments, [formulas.log_density(formulas.log_z)]))
         return "functions {\n" + "\n\n".join(functions) + "\n}\n"
 

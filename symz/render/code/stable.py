@@ -7,6 +7,8 @@ with the primitives that array libraries have.
 
 from __future__ import annotations
 
+import itertools
+
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 from sympy.logic.boolalg import Boolean
@@ -17,6 +19,7 @@ from symz.core.functions import sigmoid, softplus
 log_ndtr, ive, kve, logsumexp, logaddexp = map(sp.Function, ("log_ndtr", "ive", "kve", "logsumexp", "logaddexp"))
 
 GAMMAS = (sp.factorial, sp.binomial, sp.beta, sp.RisingFactorial)
+_LONGEST_SERIES = 60
 # The powers of sinh and of cosh in each.
 _HYPERBOLIC = {sp.sinh: (1, 0), sp.cosh: (0, 1), sp.tanh: (1, -1), sp.coth: (-1, 1), sp.sech: (0, -1), sp.csch: (-1, 0)}
 
@@ -55,6 +58,26 @@ class LogExprelSlope(Stable):
         x = self.args[0]
         near = sp.S.Half + x / 12 - x**3 / 720 + x**5 / 30240 - x**7 / 1209600
         return sp.Piecewise((near, sp.Abs(x, evaluate=False) < sp.Rational(1, 10)), (-1 / expm1(-x) - 1 / x, True))
+
+
+class LogExpTail(Stable):
+    """For the arguments (n, x), the logarithm of 1 + x/(n + 1) + x^2/((n + 1)(n + 2)) + ...
+
+    That is what is left of exp(x) after n terms of its series, divided by the next term.
+    """
+
+    def fdiff(self, argindex: int = 2) -> sp.Expr:
+        n, x = self.args
+        return 1 - n / (n + 1) * sp.exp(LogExpTail(n + 1, x) - self)
+
+    def spelling(self) -> sp.Expr:
+        n, x = self.args
+        reach = n / 3
+        scales = (1 / sp.rf(n + 1, k) for k in itertools.count())
+        kept = itertools.takewhile(lambda pair: pair[1] * reach ** pair[0] > 1e-17, enumerate(scales))
+        near = sp.log(sp.Add(*(scale * x**k for k, scale in kept)), evaluate=False)
+        far = lowered(LogSum(1, 1, x, -_taylor(x, n), 0) - n * LogAbs(x)) + sp.loggamma(n + 1, evaluate=False)
+        return sp.Piecewise((near, sp.Abs(x, evaluate=False) < reach), (far, True))
 
 
 class LogErfc(Stable):
@@ -181,6 +204,21 @@ def plain(expr: sp.Basic, context: Context) -> sp.Expr:
     return expr.func(*(plain(arg, context) for arg in expr.args)) if expr.has(sp.log, softplus, sigmoid) else expr
 
 
+def with_softplus(expr: sp.Expr) -> sp.Expr:
+    """`expr` with each x + log(1 + exp(-x)), whose terms cancel for negative x, as softplus(x)."""
+
+    def gathered(total: sp.Expr) -> sp.Expr:
+        for logarithm in sp.ordered(total.atoms(sp.log)):
+            inner, scale = logarithm.args[0] - 1, total.coeff(logarithm)
+            if isinstance(inner, sp.exp):
+                rest = total - scale * logarithm + sp.expand_mul(scale * inner.exp)
+                if rest == 0 or len(sp.Add.make_args(rest)) < len(total.args) - 1:
+                    total = rest + scale * softplus(-inner.exp)
+        return total
+
+    return expr.replace(lambda node: node.is_Add, gathered)
+
+
 def lowered(expr: sp.Basic) -> sp.Basic:
     return expr.replace(lambda node: isinstance(node, Stable), lambda node: node.spelling())
 
@@ -217,6 +255,8 @@ def _log_sum(total: sp.Expr, context: Context) -> sp.Expr:
         return log1p(rest) if 1 in total.args and context.sign(total) == 1 else LogAbs(rest + 1)
     if (tails := _by_tails(total)) is not None:
         return tails
+    if (rest := _as_exp_tail(total, context)) is not None:
+        return rest
     scales, powers = [], []
     for term in total.args:
         wild = sp.Mul(*(factor for factor in sp.Mul.make_args(term) if _is_wild(factor) and context.sign(factor) == 1))
@@ -241,6 +281,31 @@ def _by_tails(total: sp.Expr) -> sp.Expr | None:
         return sp.log(scale) + LogErfc(-sp.sign(a) * b)
     tails = [LogSum(sp.sign(a + b), 1, LogErfc(-p), -1, LogErfc(q)) for p, q in ((a, b), (b, a))]
     return sp.log(scale) + sp.Piecewise((tails[0], a < b), (tails[1], True))
+
+
+def _as_exp_tail(total: sp.Expr, context: Context) -> sp.Expr | None:
+    """The logarithm of a multiple of exp(x) less the start of its series, as in a truncated gamma integral."""
+    if len(growths := total.atoms(sp.exp)) != 1:
+        return None
+    (growth,), mark = growths, sp.Dummy()
+    marked = total.xreplace({growth: mark})
+    if _is_wild(marked) or not marked.is_polynomial() or sp.degree(marked, mark) != 1:
+        return None
+    scale, rest, x = marked.diff(mark), marked.subs(mark, 0), growth.exp
+    # scale exp(x) + rest is also exp(x) (rest exp(-x) + scale).
+    for lead, start, power, shift in ((scale, rest, x, 0), (rest, scale, -x, x)):
+        symbol = min(power.free_symbols, key=str, default=None)
+        if symbol is None or not power.is_polynomial() or start == 0 or lead == 0:
+            return None
+        n = (sp.degree(start, symbol) - sp.degree(lead, symbol)) / sp.degree(power, symbol) + 1
+        if n.is_Integer and 2 <= n <= _LONGEST_SERIES and sp.expand(start + lead * _taylor(power, n)) == 0:
+            first = n * log_size(sp.factor_terms(power), context) - sp.log(sp.factorial(n))
+            return shift + log_size(lead, context) + first + LogExpTail(n, power)
+    return None
+
+
+def _taylor(x: sp.Expr, n: int) -> sp.Expr:
+    return sp.Add(*(x**k / sp.factorial(k) for k in range(n)))
 
 
 def _shifted_sum(scales: list[sp.Expr], powers: list[sp.Expr]) -> sp.Expr:
