@@ -7,7 +7,7 @@ from sympy import Interval, Range, Rational, exp, factorial, oo
 
 from symz import Model, PositiveReals, Reals, UnitInterval
 from symz.algebra import attempt
-from symz.algebra.sizes import evaluated
+from symz.algebra.sizes import evaluated, exp_of_constant
 
 x, y, n = sp.symbols("x y n")
 # A call that wrote out a power of this order would not come back.
@@ -20,6 +20,11 @@ HUGE = sp.Integer(10) ** 12
 def test_the_steps_are_spent_first(expr):
     assert attempt(lambda: evaluated(expr, {n: HUGE}), steps=10**5) is None
     assert attempt(lambda: evaluated(expr, {n: sp.Integer(4)}), steps=10**5) == expr.subs(n, 4)
+
+
+def test_a_logarithm_deep_in_an_exponential():
+    assert attempt(lambda: exp_of_constant(-sp.sqrt(1 + HUGE * sp.log(3)) / 7), steps=10**5) is None
+    assert exp_of_constant(2 * sp.log(3)) == 9
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import S
 from sympy.polys.rings import PolyElement, PolyRing
 
-from symz.algebra.sizes import raised
+from symz.algebra.sizes import exp_of_constant, raised
 from symz.core.terms import atoms
 
 # A term x**degree * rest, where `rest` holds every other dependence on x.
@@ -143,7 +143,7 @@ def exp_of(exponent: sp.Expr) -> sp.Expr:
             powers.append(raised(logs[0].args[0], term / logs[0]))
         else:
             rest.append(term)
-    return sp.Mul(*powers, sp.exp(sp.Add(*rest)))
+    return sp.Mul(*powers, exp_of_constant(sp.Add(*rest)))
 
 
 def is_natural(expr: sp.Expr) -> bool:
@@ -175,7 +175,7 @@ def terms(expr: sp.Expr, x: sp.Symbol, positive: bool = False) -> Terms:
     if isinstance(expr, sp.exp) or (expr.is_Pow and not depends(expr.base, x) and expr.base.is_positive):
         exponent = dict(terms(expr.exp * sp.log(expr.base), x, positive))
         constant = exponent.pop(CONSTANT, S.Zero)
-        return {(S.Zero, sp.exp(join(exponent, x))): sp.exp(constant)}
+        return {(S.Zero, sp.exp(join(exponent, x))): exp_of_constant(constant)}
     return {(S.Zero, expr): S.One}
 
 

@@ -15,6 +15,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from symz.algebra.sizes import exp_of_constant
 from symz.existence.one.cases import Case, Open
 from symz.existence.one.forms import Near, Remainder
 from symz.existence.one.scale import ONE, UNIT, ZERO, T, exponential, logarithm, multiply, order
@@ -266,7 +267,7 @@ class Expansion:
         if not small.has_small_error(self.judge) or any(c.has(self.variable) for c in large.values()):
             return self._negligible(series)
         coefficients = [1 / sp.factorial(k) for k in range(self.depth)]
-        return small.substituted_in(coefficients, self.length).scale(sp.exp(value), exponential(large))
+        return small.substituted_in(coefficients, self.length).scale(exp_of_constant(value), exponential(large))
 
     def _negligible(self, exponent: Series) -> Series:
         """A bound on an exponential whose exponent is known only roughly."""
