@@ -15,10 +15,12 @@ from typing import Any, NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symz.algebra import Context
 from symz.algebra.budget import spend
 from symz.algebra.formula import Atom, Formula, formula, join
 from symz.algebra.relations import RELATIONS
 from symz.algebra.signs import NEG, POS, ZERO, evident_signs
+from symz.core.logic import all_of
 from symz.core.problem import Problem
 
 Box = Mapping[sp.Symbol, tuple[sp.Expr, sp.Expr]]
@@ -26,6 +28,8 @@ Sides = tuple[tuple[Any, Any], ...]
 
 _MASKS = {kind: mask for mask, kind in RELATIONS.items()}
 _MOST_DIVISORS = 3
+# Further out, a tail is left whole.
+_REACH = 2**40
 
 
 class Outcome(NamedTuple):
@@ -46,6 +50,12 @@ def hull(symbols: Iterable[sp.Symbol], problem: Problem) -> Box:
         low, high = (own if own.is_number else far for own, far in zip(ends.get(symbol, widest), widest, strict=True))
         box[symbol] = (low, high)
     return box
+
+
+def with_bounds(condition: Boolean, context: Context) -> Boolean:
+    """`condition`, and what `context` says of its symbols alone."""
+    bounds = (part for part in sp.And.make_args(context.condition) if part.free_symbols <= condition.free_symbols)
+    return all_of(condition, *bounds)
 
 
 class Bisection:
@@ -184,4 +194,4 @@ def _cut(symbol: sp.Symbol, low: Any, high: Any) -> Any:
 
 
 def _can_halve(symbol: sp.Symbol, cut: Any, low: Any, high: Any) -> bool:
-    return bool(low < high and abs(cut) < 1e300 if symbol.is_integer else low < cut < high)
+    return abs(cut) <= _REACH and bool(low < high if symbol.is_integer else low < cut < high)

@@ -30,7 +30,7 @@ from symz.algebra.signs import NEG, POS, evident_signs
 from symz.core.logic import all_of
 from symz.core.problem import Axis, Problem
 from symz.core.quantified import Every
-from symz.elimination.bisection import Bisection, Box, Sides, as_written, hull, ratios
+from symz.elimination.bisection import Bisection, Box, Sides, as_written, hull, ratios, with_bounds
 from symz.existence.one import singular
 from symz.existence.one.cases import Case, explore
 from symz.existence.one.expansion import Approach
@@ -43,7 +43,7 @@ Method = Callable[[sp.Expr], bool]
 
 _MOST_BOXES, _MOST_HALVINGS, _MOST_DERIVATIVES, _MOST_PIECES = 400, 40, 6, 24
 _JUMPS = (*KINKS, sp.floor, sp.ceiling, sp.Mod, sp.frac)
-_FAR, _STEPS = 2**16, 40_000
+_STEPS = 40_000
 
 
 def never_holds(fault: Boolean, problem: Problem, context: Context) -> bool:
@@ -66,9 +66,19 @@ def never_holds(fault: Boolean, problem: Problem, context: Context) -> bool:
     inside = context.assuming(all_of(*(axis.inside for axis in axes)))
     if _argued(fault, inside, partial(_by_one_argument, box=box, depth=_MOST_DERIVATIVES)):
         return True
-    known = (part for part in sp.And.make_args(context.condition) if part.free_symbols <= fault.free_symbols)
-    claim = all_of(fault, *known, *(axis.inside for axis in axes))
+    claim = with_bounds(all_of(fault, *(axis.inside for axis in axes)), context)
     return Bisection(claim, hull(claim.free_symbols, problem)).search(_MOST_BOXES) == (None, [])
+
+
+def by_subdivision(fault: Boolean, problem: Problem) -> bool | None:
+    """Whether a strict inequality with no parameters or jumps never holds. None if enclosures alone do not tell."""
+    axes = [axis for axis in problem.axes if axis.low.is_number and axis.high.is_number]
+    if not isinstance(fault, sp.Lt | sp.Gt) or not fault.free_symbols <= {axis.variable for axis in axes}:
+        return None
+    if not fault.free_symbols or any(not isinstance(jump, sp.Abs) for jump in fault.atoms(*_JUMPS)):
+        return None
+    point, left = Bisection(fault, hull(fault.free_symbols, problem)).search(_MOST_BOXES, _MOST_HALVINGS)
+    return None if left else point is None
 
 
 def with_proofs(condition: Boolean) -> Boolean:
@@ -104,7 +114,7 @@ def _is_excluded(fault: Boolean, box: Box, depth: int) -> bool:
         return all(_on_integers(fault, x, low, high, depth) for low, high in _joined(left, 1, *ends))
     pieces = [{x: piece} for low, high in _joined(left, 0, *ends) for piece in _cut(low, high)]
     return len(pieces) <= _MOST_PIECES and all(
-        _is_false(formula(fault), _inside(piece), partial(_along_the_line, box=piece, depth=depth)) for piece in pieces
+        _argued(fault, _inside(piece), partial(_along_the_line, box=piece, depth=depth)) for piece in pieces
     )
 
 
@@ -186,7 +196,7 @@ def _relabelled(claim: Formula, k: sp.Symbol, t: sp.Symbol) -> Formula:
 
 def _along_the_line(f: sp.Expr, box: Box, depth: int) -> bool:
     ((x, (low, high)),) = box.items()
-    if f.has(*_JUMPS):
+    if (f := _inside(box).apply(f)).has(*_JUMPS):
         return False
     point, left = Bisection(negative(f), box).search(_MOST_BOXES // 8)
     if point is not None or not left:
@@ -224,11 +234,10 @@ def _holds(work: Callable[[Case], bool]) -> bool:
 
 
 def _joined(boxes: list[Sides], gap: int, first: sp.Expr, last: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
-    """Intervals between `first` and `last` that cover the `boxes`. Neighbours are merged, and tails start in reach."""
+    """Intervals between `first` and `last` that cover the `boxes`. Near neighbours are merged."""
     runs: list[list[Any]] = []
     for low, high in sorted(side for (side,) in boxes):
-        low, high = min(low, _FAR) if high == math.inf else low, max(high, -_FAR) if low == -math.inf else high
-        while runs and low <= runs[-1][1] + gap + min(runs[-1][1] - runs[-1][0], high - low):
+        while runs and low - runs[-1][1] - gap <= min(runs[-1][1] - runs[-1][0], high - low, abs(low)):
             before = runs.pop()
             low, high = min(low, before[0]), max(high, before[1])
         runs.append([low, high])

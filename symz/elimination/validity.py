@@ -25,7 +25,7 @@ from symz.core.logic import all_of, any_of, certainly
 from symz.core.problem import Axis, Problem
 from symz.core.quantified import Every
 from symz.elimination.demands import Demand, doubtful_factors, for_real_values, for_the_sign, switched_on
-from symz.elimination.inequalities import never_holds
+from symz.elimination.inequalities import by_subdivision, never_holds
 from symz.elimination.quantifiers import possibly, surely
 from symz.elimination.witness import broken_at
 from symz.existence.pieces import split
@@ -110,6 +110,8 @@ class _Conditions:
         problem, (fault, is_exact) = self.problem, demand
         if not self.inside.possible(fault):
             return self
+        if (is_met := attempt(partial(by_subdivision, fault, problem), share=0.1)) is not None:
+            return self if is_met else None
         context = self.context.assuming(self.stated)
         broken = attempt(partial(somewhere, fault, problem, context), share=0.3)
         if broken is None or certainly(broken) != broken:

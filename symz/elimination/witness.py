@@ -15,7 +15,7 @@ from symz.algebra.formula import Atom, Formula, formula
 from symz.algebra.rough import rough
 from symz.algebra.signs import NEG, NONZERO, POS, ZERO, evident_signs
 from symz.core.problem import Problem
-from symz.elimination.bisection import Bisection, hull
+from symz.elimination.bisection import Bisection, hull, with_bounds
 
 Point = dict[sp.Symbol, sp.Expr]
 _STARTS, _KEPT, _MOVES, _MOST_BOXES = 300, 6, 120, 3000
@@ -31,7 +31,9 @@ def broken_at(fault: Boolean, problem: Problem, context: Context) -> Point | Non
     region = context.assuming(sp.And(*(axis.inside for axis in problem.axes if fault.has(axis.variable)), *listed))
     symbols = tuple(sorted(fault.free_symbols, key=str))
     descents, bisected = _descents(formula(fault), region, symbols), _bisected(fault, problem, region)
-    for point in itertools.chain(region.examples(fault), _centres(fault, symbols), descents, bisected):
+    guesses = itertools.chain(_centres(fault, symbols), descents, bisected)
+    guessed = ((region.example() or {}) | point for point in guesses)
+    for point in itertools.chain(region.examples(fault), guessed):
         if _holds(formula(fault), point) and _holds(formula(region.condition), point):
             return {symbol: point[symbol] for symbol in symbols}
     return None
@@ -50,7 +52,7 @@ def _centres(fault: Boolean, symbols: tuple[sp.Symbol, ...]) -> Iterator[Point]:
 
 def _bisected(fault: Boolean, problem: Problem, region: Context) -> Iterator[Point]:
     """Subdivision finds a dip that is too narrow or too far out to be hit by chance."""
-    claim = fault & region.condition
+    claim = with_bounds(fault, region)
     found = Bisection(claim, hull(claim.free_symbols, problem)).search(_MOST_BOXES)
     if found.point is not None:
         yield found.point

@@ -11,7 +11,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt
-from symz.algebra.budget import timed
+from symz.algebra.budget import steps_left, timed
 from symz.algebra.failures import failures, report
 from symz.algebra.relations import relation
 from symz.algebra.signs import ZERO
@@ -168,5 +168,6 @@ def proper(verdict: Verdict) -> Boolean:
     if verdict.outcome == "zero":
         raise ZeroMass("Z = 0, so there is no distribution: the weight vanishes, or the evidence is impossible.")
     if verdict.outcome == "undecided":
-        raise Undecided(f"It was not decided whether Z exists. {verdict.reason}", verdict.derivation)
+        remedy = () if steps_left() or OUT_OF_TIME in verdict.arguments else Remedy.TIMEOUT
+        raise Undecided(f"It was not decided whether Z exists. {verdict.reason}", verdict.derivation, remedy=remedy)
     return verdict.finite_if if verdict.zero_if is sp.false else verdict.finite_if & ~verdict.zero_if
