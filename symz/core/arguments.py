@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
 import sys
@@ -19,6 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 MOST_DIGITS = 100_000
 MOST_DRAWS = 10**9
+_FOREVER = 10**9
 # NUL, and the surrogates that stand for no byte.
 _NOT_IN_PATHS = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
@@ -58,9 +58,10 @@ def sweeps(value: Any) -> int:
 def timeout(value: Any) -> float | None:
     if value is None:
         return None
-    if isinstance(value, bool) or not (isinstance(value, Real) and float(min(value, 10**9)) > 0):
+    is_positive = isinstance(value, Real) and not isinstance(value, bool) and value == value and not value <= 0
+    if not is_positive:
         raise BadInput(f"The timeout is a positive number of seconds, or None for no limit, not {shown(value)}.")
-    return cast(float, value) if isinstance(value, int | float) and value < math.inf else float(min(value, 10**9))
+    return None if value > _FOREVER else value if isinstance(value, int | float) else float(value)
 
 
 def seed(value: Any) -> Any:

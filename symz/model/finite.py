@@ -129,8 +129,8 @@ class FiniteQuestions(ModelBase):
         """
         from symz.model import finite_answers
 
-        events = (reading.event(self.spec, each) for each in (event, other))
-        return finite_answers.ratio(self, *events, at).presuming(fixed(self.spec, at))
+        event, other = (reading.event(self.spec, each) for each in (event, other))
+        return finite_answers.ratio(self, event, other, at).presuming(fixed(self.spec, at))
 
     @question
     def log_likelihood(

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import sympy as sp
 
 from symz.core import arguments
+from symz.core.assumptions import Assumptions
 from symz.core.errors import BadInput
 from symz.core.spec import Spec, unknowns, written_out
-from symz.model import fixing, reading
+from symz.model import assuming, fixing, reading
 from symz.notation import text
 
 Builder = Callable[..., Any]
@@ -126,6 +127,7 @@ class Law:
 
     name: str
     parameters: Mapping[str, Any]
+    assumptions: Assumptions = field(default_factory=Assumptions, compare=False)
 
     def to_sympy(self, name: str = "X") -> Any:
         """The law as a `sympy.stats` random variable."""
@@ -141,8 +143,10 @@ class Law:
         import numpy as np
 
         whole = sp.Tuple(*self.parameters.values())
-        at = reading.values(Spec((), {}, (whole,)), {} if at is None else at)
-        whole = written_out(fixing.with_values(whole, fixing.point_for(whole, at, {})))
+        named = sp.Tuple(whole, *self.assumptions.parts)
+        point = fixing.point_for(named, reading.values(Spec((), {}, (named,)), {} if at is None else at), {})
+        assuming.at(self.assumptions, point)
+        whole = written_out(fixing.with_values(whole, point))
         if missing := sorted(map(str, unknowns(whole))):
             raise BadInput(f"Give a value for {', '.join(missing)} with at=.")
         numbers = {key: np.array(value, dtype=float)[()] for key, value in zip(self.parameters, whole, strict=True)}

@@ -86,7 +86,7 @@ def variables(spec: Spec, given: Any) -> list[Any]:
     if isinstance(given, str) and not _is_plain(spec, given):
         return _listed(spec, given)
     is_list = isinstance(given, Iterable | sp.Tuple) and not isinstance(given, str | bytes | sp.Expr)
-    if is_list and getattr(given, "ndim", 1) and not (isinstance(given, sp.Set) and not given.is_FiniteSet):
+    if is_list and getattr(given, "ndim", None) != 0 and not (isinstance(given, sp.Set) and not given.is_FiniteSet):
         return [name for part in given for name in variables(spec, part)]
     return [given]
 

@@ -76,7 +76,9 @@ class Result(ResultDisplay):
         """The known distribution that a density of one variable is, if any."""
         from symz.model.laws import recognised
 
-        return recognised(self.expr, self.over, self.condition & self.given) if self.over else None
+        known = self.condition & self.given & self.assumptions.condition
+        found = recognised(self.expr, self.over, known) if self.over else None
+        return found and replace(found, assumptions=self.assumptions)
 
     def presuming(self, spec: Spec, asked: sp.Basic = sp.true) -> Result:
         """This answer, with what goes without saying in the model `spec` and the question `asked`."""

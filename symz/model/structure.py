@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import sympy as sp
 
-from symz.core.errors import BadInput
+from symz.algebra.kinks import KINKS
+from symz.core.errors import BadInput, Undecided
 from symz.core.factors import Factor, Quadratic
+from symz.core.spec import Spec, formulas_in, unknowns
 from symz.model import fixing, reading, scopes
 from symz.model.base import ModelBase
 
@@ -119,7 +121,7 @@ class StructureQuestions(ModelBase):
         from symz.model import factoring
 
         groups = self._disjoint(first, second, given)
-        return self.separated(*groups) or factoring.independent(self.spec, *groups)
+        return self.separated(*groups) or factoring.independent(self.spec, *groups) or _refuted(self.spec)
 
     def factorized(self, graph: nx.Graph | Iterable[Any]) -> Model:
         """The same finite model as one table for each maximal clique of `graph` (Hammersley and Clifford).
@@ -151,7 +153,7 @@ class StructureQuestions(ModelBase):
         """
         from symz.model import factoring
 
-        return factoring.is_pairwise(self.spec)
+        return factoring.is_pairwise(self.spec) or _refuted(self.spec)
 
     def rescaled(self) -> Model:
         """The same distribution with its scale fixed: each table's first non-zero entry is 1, and constants go.
@@ -183,7 +185,7 @@ class StructureQuestions(ModelBase):
 
         if not isinstance(other, StructureQuestions):
             raise BadInput(f"Expected another model, not {type(other).__name__}.")
-        return sameness.same_distribution(self, other)
+        return sameness.same_distribution(self, other) or (self.spec.is_finite and _refuted(self.spec, other.spec))
 
     @cached_property
     def _scoped(self) -> list[tuple[Factor, Variables]]:
@@ -213,3 +215,16 @@ class StructureQuestions(ModelBase):
         if not (named[0] and named[1]) or len(set().union(*named)) < sum(map(len, named)):
             raise BadInput("Name at least one variable on each side, and no variable twice.")
         return named
+
+
+def _refuted(*specs: Spec) -> bool:
+    """False, for an identity of tables that fails for some parameters, if it must fail for assumed ones too.
+
+    An identity between analytic entries that holds on an open set holds everywhere.
+    """
+    assumed = sp.And(*(spec.assumptions.condition for spec in specs))
+    kinks = (kink for spec in specs for formula in formulas_in(spec.factors) for kink in formula.atoms(*KINKS))
+    is_thin = assumed.has(sp.Eq) or any(symbol.is_integer for symbol in assumed.free_symbols)
+    if assumed is not sp.true and (is_thin or any(unknowns(kink) & unknowns(assumed) for kink in kinks)):
+        raise Undecided("This fails for some parameters, but it was not decided whether it does for the assumed ones.")
+    return False

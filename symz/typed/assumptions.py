@@ -138,7 +138,7 @@ def _finite(expr: sp.Expr) -> bool:
 def _claims(tree: Tree) -> Iterator[Node]:
     """One condition after another, with "a, b > 0" as "a > 0" and "b > 0"."""
     waiting: list[Node] = []
-    last = None
+    last: Node = None
     for node in conjuncts(tree):
         if is_target(node):
             waiting.append(node)

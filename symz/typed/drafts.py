@@ -140,5 +140,5 @@ def declared(key: Any, domain: Any) -> list[tuple[Any, Any]]:
 
 
 def _names(text: str) -> list[Any]:
-    own = {part.strip(): {} for part in text.split(",")}
+    own: dict[str, dict[str, bool]] = {part.strip(): {} for part in text.split(",")}
     return read_targets(Typed(text, "the variables"), Scope(known=own))

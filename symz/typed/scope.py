@@ -67,7 +67,7 @@ class Scope:
         """`tree` in the model's own names."""
         for node in tree.iter_subtrees() if self.aliases else ():
             for k, child in enumerate(node.children):
-                if is_a(child, "NAME") and child in self.aliases:
+                if isinstance(child, Token) and child.type == "NAME" and child in self.aliases:
                     node.children[k] = child.update(value=self.aliases[child])
         return tree
 

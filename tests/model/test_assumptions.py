@@ -141,3 +141,16 @@ def test_assumptions_are_shown(pair):
     assert str(pair).endswith("assuming 0 < rho < 1")
     assert "assuming" in pair._repr_latex_()
     assert "assuming" not in str(pair.at("rho = 1/2"))
+
+
+def test_a_law_is_named_within_the_assumptions():
+    law = symz.parse("exp(-(x - |a - 1|)^2)", over="x in R", assume="a > 1").density().law
+    assert law.to_scipy("a = 3").mean() == 2
+    with pytest.raises(symz.BadInput, match="assumes"):
+        law.to_scipy("a = 0")
+
+
+def test_independence_is_not_denied_outside_the_assumptions():
+    assert not symz.parse("exp(a x y)", over="x, y in {0,1}", assume="a > 1").independent("x", "y")
+    with pytest.raises(symz.Undecided):
+        symz.parse("exp((a - b) x y)", over="x, y in {0,1}", assume="a = b").independent("x", "y")
