@@ -105,7 +105,7 @@ def ball(number: Any) -> arb:
 
 def halves(low: float, high: float) -> tuple[Side, Side]:
     """A side cut in two: at 0 if it holds 0, in the exponent if it spans orders of magnitude, else in the middle."""
-    if low < 0 < high:
+    if low < 0 < high or low == high == 0:
         middle = 0.0
     elif high <= 0:
         middle = -halves(-high, -low)[0][1]
@@ -141,7 +141,13 @@ def _read(expr: sp.Basic) -> tuple[Rule, Sequence[sp.Basic]]:
         return lambda: _OPEN, ()
     if name in FUNCTIONS and str(type(expr).__module__).startswith(("sympy.functions", "symz.")):
         return FUNCTIONS[name], expr.args
-    return lambda: ANY, ()
+    if isinstance(expr, sp.hyper):
+        upper = len(expr.ap)
+        rule = ranges.by_balls(lambda *row: row[-1].hypgeom(row[:upper], row[upper:-1]))
+        return rule, (*expr.ap, *expr.bq, expr.argument)
+    if isinstance(expr, sp.meijerg):
+        return lambda *_: ANY, (*expr.ap, *expr.bq, expr.argument)
+    return lambda *_: ANY, expr.args if isinstance(expr, sp.Function) else ()
 
 
 def _constant(number: sp.Basic) -> Range:

@@ -43,7 +43,7 @@ Rule = Callable[..., Range]
 def outward(low: arb, high: arb, real: bool = True) -> Range:
     """From the lower end of one ball to the upper end of another. A ball that says nothing gives an infinite end."""
     low, high = low.lower(), high.upper()
-    return Range(low if low < INF else -INF, high if high > -INF else INF, real)
+    return Range(low if low <= INF else -INF, high if high <= INF else INF, real)
 
 
 def hull(*ranges: Range) -> Range:

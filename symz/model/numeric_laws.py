@@ -10,7 +10,6 @@ from typing import Any
 
 import sympy as sp
 
-from symz.algebra.budget import time_left
 from symz.core.axes import region
 from symz.core.domains import states
 from symz.core.errors import BadInput
@@ -55,8 +54,8 @@ def law_of(model: Any, variable: Any, at: Mapping[Any, Any], digits: int, assume
         problem = ready.plan.translation.problem
         if len(problem.axes) == 1:
             return Univariate(problem.weight, problem.axes[0], ready.plan.inner(ready.values), digits)
-    seconds = 0.9 * time_left()
-    return _of_marginal(model.marginal(variable, at=at, timeout=seconds if seconds < math.inf else None), digits)
+    # The question round this one sets the limit.
+    return _of_marginal(model.marginal(variable, at=at, timeout=None), digits)
 
 
 def _of_marginal(marginal: Result, digits: int) -> Law:

@@ -13,7 +13,7 @@ import sympy as sp
 from symz import elimination
 from symz.algebra import attempt
 from symz.core.derivation import Derivation
-from symz.core.errors import BadInput, Divergent, SymzError, TooLarge, Undecided, ZeroMass
+from symz.core.errors import BadInput, Divergent, Remedy, SymzError, TooLarge, Undecided, ZeroMass
 from symz.core.estimate import Estimate
 from symz.core.exact import substituted
 from symz.core.problem import Problem
@@ -23,6 +23,7 @@ from symz.model import fixing
 from symz.model.masses import Masses
 from symz.model.names import names_of
 from symz.model.result import Result
+from symz.model.rounding import is_steady
 from symz.model.verdicts import OUT_OF_TIME, Deferred, undecided
 from symz.notation import text
 
@@ -75,7 +76,9 @@ class Plan:
     def _names(self) -> dict[sp.Basic, sp.Symbol]:
         return {}
 
-    def log_total(self, values: Values, digits: int, seed: int, is_proved: bool = True) -> Estimate:
+    def log_total(
+        self, values: Values, digits: int, seed: int, is_proved: bool = True, is_sampled: bool = False
+    ) -> Estimate:
         from symz.numerics import is_slow, log_total
 
         translation, proof = self.translation, self._verdict or undecided()
@@ -91,7 +94,9 @@ class Plan:
         for form in forms:
             try:
                 share = 0.97 if form is forms[-1] else 0.6
-                other = attempt(partial(log_total, form[0], digits, point, not is_proved, seed), share=share)
+                other = attempt(
+                    partial(log_total, form[0], digits, point, not is_proved, seed, is_sampled), share=share
+                )
             except (Undecided, ZeroMass):
                 if form is forms[-1] and found is None:
                     raise
@@ -101,7 +106,7 @@ class Plan:
             if found is not None and found.digits >= min(digits, 12 if len(whole.axes) > 1 else digits):
                 break
         if found is None:
-            raise Undecided("Z exists, but the time ran out before its value was found; allow a larger timeout.")
+            raise Undecided("Z exists, but the time ran out before its value was found.", remedy=Remedy.TIMEOUT)
         later: Any = Deferred(lambda: (*proof.derivation, *translation.steps(steps)))
         return replace(found, derivation=Derivation(later))
 
@@ -129,24 +134,26 @@ class Plans:
     def names(self) -> dict[str, sp.Basic]:
         return names_of(self.spec)
 
-    def log_partition(self, values: Values, digits: int, seed: int, assume_finite: bool) -> Estimate:
-        key = (frozenset(values.items()), digits, seed, assume_finite)
+    def log_partition(
+        self, values: Values, digits: int, seed: int, assume_finite: bool, is_sampled: bool = False
+    ) -> Estimate:
+        key = (frozenset(values.items()), digits, seed, assume_finite, is_sampled)
         if (found := self._answers.get(key)) is None:
-            found = self._computed(values, digits, seed, assume_finite)
+            found = self._computed(values, digits, seed, assume_finite, is_sampled)
             # An answer that fell short may get further with more time.
             if found.digits == digits and len(self._answers) < _REMEMBERED:
                 self._answers[key] = found
         return found
 
-    def _computed(self, values: Values, digits: int, seed: int, assume_finite: bool) -> Estimate:
+    def _computed(self, values: Values, digits: int, seed: int, assume_finite: bool, is_sampled: bool) -> Estimate:
         ready = self.ready(values, assume_finite)
         try:
-            return ready.plan.log_total(ready.values, digits, seed, ready.is_proved)
+            return ready.plan.log_total(ready.values, digits, seed, ready.is_proved, is_sampled)
         except (Undecided, TooLarge, BadInput):
             if not ready.values:
                 raise
         ready = self._at_point(values, assume_finite)
-        return ready.plan.log_total({}, digits, seed, ready.is_proved)
+        return ready.plan.log_total({}, digits, seed, ready.is_proved, is_sampled)
 
     def ready(self, values: Values, assume_finite: bool = False) -> Ready:
         """A plan for this point. Refuses unless there is a distribution."""
@@ -159,14 +166,17 @@ class Plans:
         ):
             verdict = plan.verdict(0.3)
             with suppress(BadInput, TooLarge):
-                if _holds(verdict.finite_if, values) is sp.true and _holds(verdict.zero_if, values) is sp.false:
+                is_finite = _holds(verdict.finite_if, values) is sp.true and is_steady(verdict.finite_if, values)
+                if is_finite and _holds(verdict.zero_if, values) is sp.false:
                     if (
                         plan.dimension <= max((own.dimension for own in self._own.values()), default=0)
                         or plan.dimension < 2
                     ):
                         return Ready(plan, values)
                 elif assume_finite and _holds(verdict.open_if, values) is sp.true and self._own:
-                    return Ready(plan, values, is_proved=False)
+                    with suppress(Undecided):
+                        if _holds(plan.translation.outward(plan.masses.validity.requires), values) is sp.true:
+                            return Ready(plan, values, is_proved=False)
         return self._at_point(values, assume_finite)
 
     def _is_complete(self, values: Values) -> bool:
@@ -194,12 +204,14 @@ class Plans:
         if key not in self._own:
             spec = fixing.fixed(self.spec, values)
             if missing := [text(name) for name in spec.parameters]:
-                raise BadInput(f"A number needs a value for {', '.join(missing[:12])}: pass at={{{missing[0]}: ...}}.")
+                raise BadInput(f"A number needs a value for {', '.join(missing[:12])}.", remedy=Remedy.VALUES)
             if len(self._own) >= _REMEMBERED:
                 self._own.popitem()
             self._own[key] = Plan(spec)
         plan = self._own[key]
         verdict = plan.verdict(0.3 if assume_finite else 0.7)
+        if verdict.outcome == "undecided":
+            _ = plan.masses.validity  # Z may be vouched for, but not the sign of the weight.
         where = f" at {text(dict(values))}" if 0 < len(values) < 9 else ""
         if verdict.outcome == "diverges":
             raise Divergent(f"Z diverges{where}. {verdict.reason}")
@@ -207,9 +219,9 @@ class Plans:
             raise ZeroMass(f"Z = 0{where}, so it has no logarithm and there is no distribution.")
         if verdict.outcome == "undecided" and not assume_finite:
             raise Undecided(
-                f"It was not decided whether Z exists{where}. {verdict.reason} {_suggestion(plan)} "
-                "If you know that Z is finite, pass assume_finite=True.",
+                f"It was not decided whether Z exists{where}. {verdict.reason} {_suggestion(plan)}",
                 verdict.derivation,
+                remedy=Remedy.ASSUME_FINITE,
             )
         return Ready(plan, {}, verdict.outcome == "exists")
 

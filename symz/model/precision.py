@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import mpmath
@@ -14,6 +15,18 @@ from symz.core.estimate import rounded
 
 DEFAULT_DIGITS = 9
 _GUARD_DIGITS = 40
+
+
+@contextmanager
+def _working_digits(digits: int) -> Iterator[None]:
+    """mpmath's precision is global. It is put back, unless another thread has set its own meanwhile."""
+    before, own = mpmath.mp.prec, mpmath.libmp.dps_to_prec(digits)
+    try:
+        mpmath.mp.prec = own
+        yield
+    finally:
+        if mpmath.mp.prec == own:
+            mpmath.mp.prec = before
 
 
 def to_digits(
@@ -32,7 +45,7 @@ def to_digits(
     def refined() -> tuple[Any, Any]:
         nonlocal places
         while True:
-            with mpmath.workdps(places + _GUARD_DIGITS):
+            with _working_digits(places + _GUARD_DIGITS):
                 value, error = precisely(places)
                 if is_enough(value, error):
                     return rounded(value, error, wanted)

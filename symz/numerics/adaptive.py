@@ -12,11 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symz.algebra import attempt
 from symz.numerics.fields import Array
-from symz.numerics.job import Job, finite, in_time, known, largest_by, log_sum_by
+from symz.numerics.job import Job, finite, known, largest_by, log_sum_by
 from symz.numerics.panels import Line, Panels
 from symz.numerics.rays import PLAIN
 from symz.numerics.reach import probe
+from symz.numerics.unseen import Audit
 
 _ROUNDS = 80
 _CURIOUS_ROUNDS = 8
@@ -36,6 +38,11 @@ class Totals(NamedTuple):
     line: Line | None = None
     beyond: Array = None
 
+    @property
+    def checked_error(self) -> Array:
+        """The error of a total along one axis, which is unknown until hidden mass has been bounded."""
+        return self.error if self.panels is None or self.panels.is_checked.all() else np.full(1, np.inf)
+
 
 def integrate(line: Line, floor: Array) -> Totals:
     """Each owner's total. An error below exp(`floor`) is of no concern to the caller."""
@@ -48,6 +55,7 @@ def integrate(line: Line, floor: Array) -> Totals:
         np.fmax(level + job.tolerance, floor)[owner] - 3 if line.is_nested else np.full(len(ray), np.inf, level.dtype)
     )
     panels = line.measure(ray, low, high, asked, level[owner])
+    audit = Audit(line) if not (line.inputs or line.is_nested) else None
     for rounds_left in range(_ROUNDS, -1, -1):
         owner = rays.owner[panels.ray]
         totals = _added(panels, owner, remainder, job)
@@ -64,17 +72,29 @@ def integrate(line: Line, floor: Array) -> Totals:
         is_curious = (
             panels.has_dip & (any(line.watches) and rounds_left > _ROUNDS - _CURIOUS_ROUNDS) & (crowd < 40)[owner]
         )
-        if not (rounds_left and (is_open.any() or is_curious.any())) or (job.allowance.left <= 0 and not job.is_inner):
-            break
+        is_over = not rounds_left or (job.allowance.left <= 0 and not job.is_inner)
         # Errors that cannot be mended make it pointless to mend much smaller ones.
         share = (np.fmax(goal, finite(remainder, -np.inf) - 2) - np.log(2 * crowd))[owner]
-        parents, ray, low, high, asked = _next_panels(line, panels, is_open[owner], is_curious, share)
-        if not parents.any():
+        fresh = None
+        if not is_over and (is_open.any() or is_curious.any()):
+            parents, ray, low, high, asked = _next_panels(line, panels, is_open[owner], is_curious, share)
+            if parents.any():
+                work = partial(line.measure, ray, low, high, asked, totals.mass[rays.owner[ray]])
+                fresh = work() if job.is_inner else attempt(work, share=0.5)
+        if fresh is not None:
+            panels = Panels.joined([panels.take(~parents), fresh])
+        elif audit is None or panels.is_checked.all() or totals.error[0] > totals.mass[0]:
             break
-        work = partial(line.measure, ray, low, high, asked, totals.mass[rays.owner[ray]])
-        if (fresh := work() if job.is_inner else in_time(work)) is None:
-            break
-        panels = Panels.joined([panels.take(~parents), fresh])
+        else:
+            # The nodes show nothing more to mend, so now what they cannot show is bounded.
+            slight = float(max(share[0], totals.error[0] - math.log(2 * crowd[0])))
+            if (checked := audit.checked(panels, slight)) is None:
+                break
+            panels = checked
+    if audit is not None and panels.is_checked.all():
+        far = audit.beyond(panels, float(max(goal[0], totals.error[0])) - 6)
+        beyond = np.logaddexp(beyond, np.inf if far is None else far)
+        totals = _added(panels, rays.owner[panels.ray], log_sum_by(rays.owner, beyond, count), job)
     return totals._replace(panels=panels, line=line, beyond=beyond)
 
 

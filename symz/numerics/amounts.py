@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
@@ -17,12 +17,13 @@ CLOSED_FORM = "closed form"
 
 @dataclass(frozen=True)
 class Amount:
-    """`value` and `error` are mpmath numbers of a private context."""
+    """`value` and `error` are mpmath numbers of a private context. `nodes` are where a cubature rule looked."""
 
     value: Any
     error: Any
     methods: tuple[str, ...] = ()
     kind: ErrorKind = "bound"
+    nodes: Sequence[Array] = field(default=(), compare=False, repr=False)
 
     @staticmethod
     def scaled(value: Array, scale: Array, error: Array, field: Field, method: str, kind: ErrorKind) -> Amount:
@@ -51,6 +52,14 @@ class Amount:
         return reduce(lambda amount, source: amount._joined(source, self.value, self.error), sources, self)
 
     @property
+    def log_error(self) -> float:
+        return float(self.value.context.ln(self.error))
+
+    def doubted(self, log_error: float) -> Amount:
+        """The same with exp(`log_error`) more error."""
+        return replace(self, error=self.error + self.value.context.exp(log_error), nodes=())
+
+    @property
     def digits(self) -> float:
         """How many digits of the value are right."""
         if not (self.value and self.error):
@@ -70,7 +79,7 @@ class Amount:
         best = other if other.error < self.error else self
         gap = abs(self.value - other.value)
         if gap > 10 * (self.error + other.error):
-            return Amount(best.value, gap + best.error, best.methods, best.kind)
+            return replace(best, error=gap + best.error)
         return best
 
     def estimate(self, digits: int) -> Estimate:

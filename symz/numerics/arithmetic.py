@@ -7,11 +7,13 @@ width of an interval around one point measures all that rounding and cancellatio
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from symz.algebra.budget import spend
 from symz.numerics.amounts import Amount
 from symz.numerics.fields import DOUBLE, Array, Field, Machine
 from symz.numerics.program import Instruction, Program, compiled
@@ -37,7 +39,9 @@ class Point:
 
     def _run(self, program: Program, kind: type[Plain], field: Field, inputs: Sequence[Array]) -> list[Array]:
         arithmetic = kind(field)
-        if (program, kind, field) not in self._constants:
+        is_new = (program, kind, field) not in self._constants
+        spend(_steps(program, kind, field, max((x.size for x in inputs), default=0), is_new))
+        if is_new:
             known: list[Array] = []
             for step in program.instructions:
                 if step.operation != "constant":
@@ -60,6 +64,28 @@ class Point:
             return arithmetic.constant(value)
         formula = compiled((("value", value),))
         return self._run(formula, type(arithmetic), arithmetic.field, ())[formula.outputs[0]]
+
+
+def _steps(program: Program, kind: type[Plain], field: Field, size: int, is_new: bool) -> float:
+    """The work of one run on `size` numbers, in the budget's steps."""
+    plain, quick, slow, fixed = _counts(program)
+    # In mpmath, the cost of a number grows with its length, and a special function costs as much as 15 operations.
+    long = (field.bits / 128) ** 1.2 / 50 + 0.02
+    each = long if not isinstance(field, Machine) else 1e-4 if field is DOUBLE else 4e-4
+    per_number = plain * each + 15 * (quick * each + slow * long)
+    call = 0.03 if kind is Plain else 0.3
+    return (
+        size * per_number * (1 if kind is Plain else 3) + call * (plain + quick + slow) + is_new * fixed * (call + each)
+    )
+
+
+@lru_cache(maxsize=1024)
+def _counts(program: Program) -> tuple[int, int, int, int]:
+    """The operations that vary: elementary, special in SciPy, and special in mpmath only. Then the constant ones."""
+    special = [step.data.fast is None for step in program.instructions if step.varies and step.operation == "special"]
+    varying = sum(step.varies for step in program.instructions)
+    fixed = sum(15 if step.operation == "special" else 1 for step in program.instructions if not step.varies)
+    return varying - len(special), special.count(False), special.count(True), fixed
 
 
 class Plain:

@@ -5,18 +5,21 @@ from __future__ import annotations
 import itertools
 import math
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 
-from symz.core.errors import Undecided
+from symz.algebra import attempt
+from symz.core.errors import Remedy, Undecided
 from symz.core.problem import Axis, Problem
 from symz.numerics.amounts import Amount
+from symz.numerics.boxes import Parted, hidden_mass
 from symz.numerics.fields import DOUBLE, EXTENDED, Array, Field
 from symz.numerics.iterated import integrand
-from symz.numerics.job import Allowance, Job, Request, in_time
+from symz.numerics.job import Allowance, Job, Request, in_budget
 
 MOST_NESTED = 3
 CUBATURE = "adaptive cubature"
@@ -40,7 +43,32 @@ _PLANE = (Effort(4, 16, 3e5), Effort(13.5, 24, 4e6), Effort(10, 16, 1e6))
 _SOLID = (Effort(2, 8, 1.5e6), Effort(7, 16, 2e7))
 
 
-def cubature(problem: Problem, request: Request) -> Amount:
+class NotExcluded(Undecided):
+    """A rule gave a value, but nothing shows that there is no more mass elsewhere."""
+
+
+def cubature(problem: Problem, parts: Parted, request: Request) -> Amount:
+    """The total, with all that the rule may have missed in its error."""
+    if request.is_sampled and not problem.choices:
+        from symz.numerics.monte_carlo import monte_carlo
+
+        return monte_carlo(problem, request)
+    found = attempt(partial(_best, problem, request), share=1 if parts.rest == 1 else 0.7)
+    if found is None:
+        raise Undecided("The time ran out before a value was found.", remedy=Remedy.TIMEOUT)
+    if found.error == math.inf:
+        return found
+    checked = found.doubted(hidden_mass(parts, problem.axes, request.point, found.nodes, found.log_error))
+    if checked.digits < 2 <= found.digits:
+        raise NotExcluded(
+            f"In {len(problem.axes)} coupled variables, a further peak could not be excluded. Without one, "
+            f"the numbers suggest {found.estimate(min(request.digits, 6)).shown} for their total.",
+            remedy=Remedy.MONTE_CARLO,
+        )
+    return checked
+
+
+def _best(problem: Problem, request: Request) -> Amount:
     """The best value that the methods for this many axes give. Each goes on only while the others fall short."""
     size = len(problem.axes)
     if size < MOST_NESTED:
@@ -51,23 +79,23 @@ def cubature(problem: Problem, request: Request) -> Amount:
         tries = [(plans[0], goal, DOUBLE), (other, goal, DOUBLE), (plans[0], _PLANE[2], EXTENDED)]
         for each, enough in zip(tries, (goal.digits - 0.5, 10, 9), strict=True):
             if best.digits < min(enough, request.digits):
-                best = best.better((found := in_time(partial(_run, problem, request, *each))) and found[0])
+                best = best.better((found := in_budget(partial(_run, problem, request, *each))) and found[0])
         return best
 
     from symz.numerics.grids import on_grid
     from symz.numerics.monte_carlo import monte_carlo
 
-    smooth = in_time(partial(on_grid, problem, request)) if size <= MOST_NESTED + 1 else None
+    smooth = in_budget(partial(on_grid, problem, request)) if size <= MOST_NESTED + 1 else None
     if size > MOST_NESTED:
         return _confirmed(smooth, monte_carlo(problem, request))
     best, plans = _scouted(problem, request, _SOLID[0], 1 if smooth and smooth.digits > 5 else 2)
     best = _confirmed(smooth, best)
     if best.digits < 3 and not problem.choices:
         with suppress(Undecided):
-            best = best.better(in_time(partial(monte_carlo, problem, request)))
+            best = best.better(in_budget(partial(monte_carlo, problem, request)))
     if best.digits < min(request.digits, _SOLID[1].digits):
         best = best.better(
-            (found := in_time(partial(_run, problem, request, plans[0], _SOLID[1], DOUBLE))) and found[0]
+            (found := in_budget(partial(_run, problem, request, plans[0], _SOLID[1], DOUBLE))) and found[0]
         )
     return best
 
@@ -83,7 +111,7 @@ def _scouted(problem: Problem, request: Request, effort: Effort, most: int) -> t
     """Cheap runs show which order of the axes works. The best value, and the plans that were tried, best first."""
     plans, runs = _plans(problem.axes)[:most], {}
     for plan in plans:
-        if (found := in_time(partial(_run, problem, request, plan, effort, DOUBLE))) is None:
+        if (found := in_budget(partial(_run, problem, request, plan, effort, DOUBLE))) is None:
             break
         runs[plan] = found
         if found[0].digits >= effort.digits and (found[1] < effort.work / 2 or found[0].digits > 2 * effort.digits):
@@ -97,7 +125,14 @@ def _run(problem: Problem, request: Request, plan: Plan, effort: Effort, field: 
     """The total, and the work that it took."""
     weight, symbols, states = _listed(problem)
     job = Job(
-        request.point, field, -effort.digits * math.log(10), effort.order, Allowance(effort.work), 400, plan.is_wary
+        request.point,
+        field,
+        -effort.digits * math.log(10),
+        effort.order,
+        Allowance(effort.work),
+        400,
+        plan.is_wary,
+        nodes=None if problem.choices else [],
     )
     function, floor = integrand(weight, plan.axes, symbols, request.signed), np.full(len(states), -np.inf, field.dtype)
     if plan.axes:
@@ -107,7 +142,8 @@ def _run(problem: Problem, request: Request, plan: Plan, effort: Effort, field: 
         value, scale, error = 1 if found.sign is None else found.sign, found.log, found.slack
     # Rounding was measured at some nodes only, so it is given a margin.
     amount = Amount.scaled(value, scale, error + 1, field, CUBATURE, "estimate")
-    return amount, effort.work - job.allowance.left
+    order = [plan.axes.index(axis) for axis in problem.axes]
+    return replace(amount, nodes=[nodes[order] for nodes in job.nodes or ()]), effort.work - job.allowance.left
 
 
 def _plans(axes: tuple[Axis, ...]) -> list[Plan]:

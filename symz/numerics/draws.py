@@ -35,6 +35,8 @@ def draws(weight: sp.Expr, axis: Axis, point: Point, count: int, generator: np.r
     )
     if totals.line is None or totals.panels is None or not totals.beyond.max() < totals.mass[0] + _LOST:
         raise Undecided("Too much of the mass lies beyond the range of floating-point numbers to draw from it.")
+    if not totals.checked_error[0] < totals.mass[0] + _LOST / 2:
+        raise Undecided("The density varies too fast to draw from it.")
     line, mass = replace(totals.line, job=replace(job, allowance=Allowance(math.inf))), totals.mass[0]
     ray, low, width, level = _cells(line, totals.panels, mass)
     areas = np.exp(level + np.log(width) - mass).astype(float)

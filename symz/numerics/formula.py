@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import sympy as sp
 
-from symz.numerics.fields import EXTENDED, MOST_BITS, Array, Field, Machine, precise
+from symz.numerics.fields import DOUBLE, EXTENDED, MOST_BITS, Array, Field, Machine, precise
 from symz.numerics.job import Job, Samples, known, quick_log
 from symz.numerics.program import compiled
 
@@ -17,11 +17,15 @@ _STRIDE = 6
 
 
 class Formula:
-    """An expression as a function of `symbols`. Unless it is `signed`, it is known not to be negative."""
+    """An expression as a function of `symbols`. Unless it is `signed`, it is known not to be negative.
 
-    def __init__(self, expr: sp.Expr, symbols: tuple[sp.Symbol, ...], signed: bool) -> None:
-        self.signed = signed
+    `places` are the variables of the axes in terms of the symbols, which may be distances from singular points.
+    """
+
+    def __init__(self, expr: sp.Expr, symbols: tuple[sp.Symbol, ...], signed: bool, places: tuple = ()) -> None:
+        self.expr, self.symbols, self.signed = expr, symbols, signed
         self.program = compiled((("log", expr), ("sign", expr))[: 1 + signed], symbols)
+        self._places = compiled(tuple(("value", place) for place in places), symbols)
         self.watches = len(self.program.switches), len(self.program.ramps)
 
     def sample(self, inputs: Sequence[Array], job: Job, harmless: Array) -> Samples:
@@ -29,6 +33,9 @@ class Formula:
         shape = harmless.shape
         job.allowance.left -= harmless.size
         flat = [np.broadcast_to(x, shape).ravel() for x in inputs]
+        if job.nodes is not None:
+            registers = job.point.plain(self._places, DOUBLE, [DOUBLE.cast(x) for x in flat])
+            job.nodes.append(np.array([registers[k] for k in self._places.outputs]))
         samples = self._thrifty(flat, job, shape) if job.is_thrifty else self._careful(flat, job, harmless.ravel())
         return Samples(*(part if part is None else part.reshape(part.shape[:-1] + shape) for part in samples))
 

@@ -9,6 +9,7 @@ grids agree, and given up if it shows any peak that it does not resolve.
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from scipy import ndimage, special
 from symz.core.problem import Problem
 from symz.numerics.amounts import Amount
 from symz.numerics.fields import DOUBLE, Array
-from symz.numerics.job import Request, in_time, known
+from symz.numerics.job import Request, in_budget, known
 from symz.numerics.modes import Mapped, modes, spanning, square_root
 
 _WORK = 4e8  # Points times the cost of one.
@@ -68,9 +69,9 @@ def on_grid(problem: Problem, request: Request) -> Amount | None:
     most = min(_WORK / (density.cost - 15 * density.size), 8e6) ** (1 / density.size)
     best, before = None, None
     for count in (most * 0.75 ** np.arange(4, -1, -1)).astype(int):
-        if (found := in_time(partial(_summed, density, grid, count, generator))) is None:
+        if (found := in_budget(partial(_summed, density, grid, count, generator))) is None:
             continue
-        best = before and Amount(found.value, found.error + abs(found.value - before.value), found.methods, found.kind)
+        best = before and replace(found, error=found.error + abs(found.value - before.value))
         if best and best.digits > min(request.digits, 11):
             break
         before = found
@@ -127,4 +128,5 @@ def _summed(density: Mapped, grid: Grid, count: int, generator: np.random.Genera
         1 + abs(top)
     )
     value, error = known(terms.ravel() * sign, 0).sum(), top + math.log(10 * rim + mass * rounding)
-    return Amount.scaled([value], [top], [error], DOUBLE, "trapezoidal cubature", "estimate")
+    amount = Amount.scaled([value], [top], [error], DOUBLE, "trapezoidal cubature", "estimate")
+    return replace(amount, nodes=[density.places(z[generator.integers(len(z), size=min(len(z), 400_000))])])

@@ -30,12 +30,20 @@ class Iterated:
     """The total of `weight` over `axes`, outermost first, as a function of `symbols`.
 
     An axis's bounds may hold the variables before it. `extra` are known singular points of the first axis.
+    `places` are the variables of the axes further out, in terms of the symbols.
     """
 
     def __init__(
-        self, weight: sp.Expr, axes: tuple[Axis, ...], symbols: tuple[sp.Symbol, ...], signed: bool, extra: tuple = ()
+        self,
+        weight: sp.Expr,
+        axes: tuple[Axis, ...],
+        symbols: tuple[sp.Symbol, ...],
+        signed: bool,
+        extra: tuple = (),
+        places: tuple = (),
     ) -> None:
         self.weight, self.axes, self.symbols, self.signed = weight, axes, symbols, signed
+        self._outer_places = places
         self.anchors = anchors(weight, axes[0], axes[1:], extra)
         self._places = compiled(tuple(("value", place) for place in self.anchors.places), symbols)
         self._bases = compiled(tuple(("value", base) for base in self.anchors.bases), (*symbols, axes[0].variable))
@@ -49,13 +57,16 @@ class Iterated:
         """The integrand of the first axis, as a function of the distance from an anchor."""
         if anchor not in self._charts:
             x, weight, inner = self.axes[0].variable, self.weight, self.axes[1:]
+            place = sp.S.Zero
             if anchor != UNMOVED:
                 place, offset = self.anchors.places[anchor], sp.Dummy(x.name, real=True)
                 weight = moved(weight, x, place, offset)
                 ends = [[moved(end, x, place, offset) for end in (axis.low, axis.high)] for axis in inner]
                 inner = tuple(replace(a, low=low, high=high) for a, (low, high) in zip(inner, ends, strict=True))
                 x = offset
-            self._charts[anchor] = integrand(weight, inner, (*self.symbols, x), self.signed)
+            self._charts[anchor] = integrand(
+                weight, inner, (*self.symbols, x), self.signed, (), (*self._outer_places, place + x)
+            )
         return self._charts[anchor]
 
     def totals(self, inputs: Sequence[Array], job: Job, floor: Array, watches: tuple[int, int] = (0, 0)) -> Totals:
@@ -133,27 +144,35 @@ class Iterated:
 
 @lru_cache(maxsize=512)
 def integrand(
-    weight: sp.Expr, axes: tuple[Axis, ...], symbols: tuple[sp.Symbol, ...], signed: bool, extra: tuple = ()
+    weight: sp.Expr,
+    axes: tuple[Axis, ...],
+    symbols: tuple[sp.Symbol, ...],
+    signed: bool,
+    extra: tuple = (),
+    places: tuple = (),
 ) -> Any:
     """The total of `weight` over `axes`, if any, compiled once."""
     if axes:
-        return Iterated(weight, axes, symbols, signed, extra)
-    return (WithTotals if weight.has(sp.Integral, sp.Sum) else Formula)(weight, symbols, signed)
+        return Iterated(weight, axes, symbols, signed, extra, places)
+    if weight.has(sp.Integral, sp.Sum):
+        return WithTotals(weight, symbols, signed, places)
+    return Formula(weight, symbols, signed, places)
 
 
 class WithTotals:
     """A formula that holds integrals or sums, which are found first and enter it as a sign and a logarithm."""
 
-    def __init__(self, expr: sp.Expr, symbols: tuple[sp.Symbol, ...], signed: bool) -> None:
+    def __init__(self, expr: sp.Expr, symbols: tuple[sp.Symbol, ...], signed: bool, places: tuple) -> None:
         nodes = outermost_totals(expr)
         names = [(sp.Dummy(real=True), sp.Dummy(real=True)) for _ in nodes]
         self.parts = [integrand(*unnested(node), symbols, True) for node in nodes]
         expr = expr.xreplace({node: sign * sp.exp(log) for node, (sign, log) in zip(nodes, names, strict=True)})
-        self.formula = Formula(expr, (*symbols, *(name for pair in names for name in pair)), signed)
+        self.formula = Formula(expr, (*symbols, *(name for pair in names for name in pair)), signed, places)
         self.watches = self.formula.watches
 
     def sample(self, inputs: Sequence[Array], job: Job, harmless: Array) -> Samples:
-        field, found = job.field, [part.sample(inputs, job, np.full_like(harmless, -np.inf)) for part in self.parts]
+        inner = replace(job, nodes=None)
+        field, found = job.field, [part.sample(inputs, inner, np.full_like(harmless, -np.inf)) for part in self.parts]
         # A total of 0 goes in as 0 * exp(0), which leaves nothing undefined.
         logs = [np.where(part.log == -np.inf, field.cast(0), part.log) for part in found]
         signs = [part.sign for part in found]

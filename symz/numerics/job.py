@@ -18,13 +18,17 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Request:
-    """`digits` of a total, or of its logarithm if `is_log`. Unless it is `signed`, the weight is never negative."""
+    """`digits` of a total, or of its logarithm if `is_log`. Unless it is `signed`, the weight is never negative.
+
+    If it `is_sampled`, several axes go to quasi-Monte Carlo, whether or not a further mode is excluded.
+    """
 
     point: Point
     digits: int
     signed: bool = False
     is_log: bool = False
     seed: int = 0
+    is_sampled: bool = False
 
 
 @dataclass
@@ -40,6 +44,7 @@ class Job:
 
     If `is_wary`, each axis is taken to be singular at 0 and at its ends, as inner totals often make it. An inner
     total runs to its end: only the outermost stops when the allowance is spent, with the last round that it finished.
+    The places at which the weight is evaluated are added to `nodes`, if that is a list.
     """
 
     point: Point
@@ -50,6 +55,7 @@ class Job:
     most_panels: int = 20_000
     is_wary: bool = False
     is_inner: bool = False
+    nodes: list[Array] | None = None
 
     @property
     def is_thrifty(self) -> bool:
@@ -70,9 +76,9 @@ class Samples(NamedTuple):
     ramps: Array
 
 
-def in_time(work: Callable[[], T]) -> T | None:
-    """None if `work` would use up the time budget; enough is kept back to hand in what was found before."""
-    return attempt(work, share=0.97) if steps_left() else None
+def in_budget(work: Callable[[], T]) -> T | None:
+    """None if `work` needs too many of the steps left; some are kept back to check what was found before."""
+    return attempt(work, share=0.8) if steps_left() else None
 
 
 def log_sum_by(owner: Array, logs: Array, count: int) -> Array:

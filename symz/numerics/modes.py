@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 from scipy import optimize
 
+from symz.algebra.budget import spend
 from symz.core.problem import Problem
 from symz.numerics.fields import DOUBLE, Array
 from symz.numerics.job import Request, finite, known
@@ -47,6 +48,7 @@ class Mapped:
 
     def __call__(self, z: Array) -> tuple[Array, Array]:
         """ln|density|, nan where it could not be evaluated, and the sign."""
+        spend(len(z) * self.size / 2000)
         x, log_speed = self._inputs(z)
         registers = self.point.plain(self.program, DOUBLE, x)
         log, *sign = (registers[k] for k in self.program.outputs)
@@ -54,6 +56,10 @@ class Mapped:
 
     def log(self, z: Array) -> Array:
         return known(self(z)[0], -np.inf)
+
+    def places(self, z: Array) -> Array:
+        """The points in the weight's own variables, a row for each."""
+        return np.array(self._inputs(z)[0])
 
     def rounding(self, z: Array) -> Array:
         """The relative error of the density's values."""

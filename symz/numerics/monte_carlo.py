@@ -8,13 +8,14 @@ and their spread is the standard error. That error means nothing if a few points
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 from scipy.stats import qmc
 
-from symz.algebra.budget import time_left
+from symz.algebra.budget import spend, steps_left
 from symz.core.errors import TooLarge, Undecided
 from symz.core.problem import Problem
 from symz.numerics.amounts import Amount
@@ -81,6 +82,7 @@ def _weighted(
     sobol = [qmc.Sobol(density.size + 1, rng=generator).random_base2(own) for own in powers]
     z = np.concatenate([part.drawn(uniform) for part, uniform in zip(parts, sobol, strict=True)])
     logs = np.array([part.log_density(z) for part in parts])
+    spend(len(z) * (1 + len(parts) * density.size / 30) / 40)
     log, sign = density(z)
     return z, log - np.logaddexp.reduce(logs), sign, logs[: len(mixture)]
 
@@ -117,18 +119,19 @@ def _fitted(density: Mapped, mixture: list[Component], generator: np.random.Gene
 def _estimate(density: Mapped, mixture: list[Component], peaks: list[Mode], generator: np.random.Generator) -> Amount:
     cost = density.cost + 6 * len(mixture) * density.size
     power = int(np.clip(math.log2(_WORK / _REPEATS / cost), 10, 16))
-    values, tops, lost = [], [], []
-    scale, began = 0.0, time_left()
+    values, tops, lost, nodes = [], [], [], []
+    scale, began = 0.0, steps_left()
     for done in range(1, _REPEATS + 1):
         z, log, sign, _ = _weighted(density, mixture, power, generator)
         scale = special.logsumexp(known(log, -np.inf)) if done == 1 else scale
         weights = known(np.exp(log - scale), 0)
+        nodes.append(density.places(z[::4]))
         values.append(known(weights * sign, 0).sum())
         tops.append(np.sort(weights)[-64:])
         some = generator.choice(len(z), 64, p=weights / weights.sum()) if weights.any() else [0]
         lost.append(density.rounding(z[some]).mean() * weights.sum() + np.isnan(log).mean())
-        # Short of time, the remaining repeats are left out rather than the whole answer.
-        if done >= _REPEATS // 2 and time_left() < 2 * (began - time_left()) / done:
+        # Short of steps, the remaining repeats are left out rather than the whole answer.
+        if done >= _REPEATS // 2 and steps_left() < 2 * (began - steps_left()) / done:
             break
     largest = np.sort(np.concatenate(tops))[-64:] / len(values)
     # Hill's estimate of the tail of the weights: past 1/2 they have no variance.
@@ -146,6 +149,7 @@ def _estimate(density: Mapped, mixture: list[Component], peaks: list[Mode], gene
         np.std(values, ddof=1) / math.sqrt(len(values)) * (1 + 2 * tail) + largest[-1] * (tail > 0.3) + np.mean(lost)
     )
     scales = np.array([scale])
-    return Amount.scaled(
+    amount = Amount.scaled(
         [np.mean(values)], scales, scales + np.log(error), DOUBLE, "quasi-Monte Carlo", "standard error"
     )
+    return replace(amount, nodes=nodes)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from symz.numerics.fields import Array
+from symz.algebra.budget import spend
+from symz.numerics.fields import Array, Machine
 from symz.numerics.hidden import inspect
 from symz.numerics.job import Job, Samples, finite, known
 from symz.numerics.rays import OUTWARD, PLAIN, Rays
@@ -32,7 +33,7 @@ class Panels(NamedTuple):
 
     `misfit` and `doubt` are the errors that cutting a panel reduces: of the rule, and of what may be hidden. `noise`
     is the error of the values, which were asked to add no more than `asked`. `least` and `most` are the
-    ranges of the watched quantities.
+    ranges of the watched quantities. Once a panel `is_checked`, its doubt covers what enclosures leave open.
     """
 
     ray: Array
@@ -50,6 +51,7 @@ class Panels(NamedTuple):
     has_dip: Array
     least: Array
     most: Array
+    is_checked: Array
 
     def take(self, index: Array) -> Panels:
         return Panels(*(part[index] for part in self))
@@ -93,6 +95,7 @@ class Line:
 
     def _measure(self, ray: Array, low: Array, high: Array, asked: Array, level: Array) -> Panels:
         job, field, rays = self.job, self.job.field, self.rays.take(ray)
+        spend(8 + len(ray) * job.order * (3e-3 if isinstance(field, Machine) else field.bits / 300))
         gauss, width = rule(job.order, field), high - low
         u = low[:, None] + width[:, None] * gauss.places
         weights, is_listed = gauss.weights, np.zeros(len(ray), bool)
@@ -150,8 +153,9 @@ class Line:
         if any(self.watches) and self.watches == (len(samples.switches), len(samples.ramps)):
             watched = np.concatenate([samples.switches, samples.ramps])[:, :, 2:-2]
             least, most = np.fmin.reduce(watched, axis=2).T, np.fmax.reduce(watched, axis=2).T
+        errors, is_checked = (misfit, doubt, noise), np.zeros(len(ray), bool)
         return Panels(
-            ray, low, high, asked, value, scale, mass, misfit, doubt, noise, cuts, is_kinked, has_dip, least, most
+            ray, low, high, asked, value, scale, mass, *errors, cuts, is_kinked, has_dip, least, most, is_checked
         )
 
     def _for_sums(self, rays: Rays, low: Array, width: Array, u: Array) -> tuple[Array, Array]:

@@ -11,14 +11,15 @@ import numpy as np
 import sympy as sp
 
 from symz.algebra import attempt
-from symz.core.problem import Axis
+from symz.core.problem import Axis, Problem
 from symz.numerics.adaptive import Totals
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
+from symz.numerics.boxes import hidden_mass, parted
 from symz.numerics.constants import constant, written_in
-from symz.numerics.fields import EXTENDED, Field, precise
+from symz.numerics.fields import EXTENDED, Array, Field, precise
 from symz.numerics.iterated import integrand
-from symz.numerics.job import Allowance, Job, Request, in_time
+from symz.numerics.job import Allowance, Job, Request, in_budget
 from symz.numerics.nodes import name_of, outermost_totals, unnested
 from symz.numerics.program import compiled
 from symz.numerics.rays import OUTWARD, UNMOVED
@@ -53,7 +54,7 @@ class Quadrature:
         while not self._reaches(amount, totals, asked) and extra < 2 * asked + 30:
             # What cancelled, or was lost in placing the nodes, is made up for by working with that many more digits.
             extra += 10 + math.ceil(min(max(digits - amount.digits - 2, 0), 20))
-            found = in_time(partial(self.run, precise((asked + extra) * math.log2(10)), asked))
+            found = in_budget(partial(self.run, precise((asked + extra) * math.log2(10)), asked))
             if found is None or not found[0].error < amount.error / 100:
                 return amount.better(found and found[0])
             amount, totals, digits = found[0].better(amount), found[1], asked
@@ -67,7 +68,7 @@ class Quadrature:
         if totals.mass[0] > _HOPELESS:
             return None
         remedies = (self._exactly, self._with_more_anchors, self._with_stretched_ends, self._rescaled)
-        found = (in_time(partial(remedy, totals)) for remedy in remedies if self.remedies < _MOST_REMEDIES)
+        found = (in_budget(partial(remedy, totals)) for remedy in remedies if self.remedies < _MOST_REMEDIES)
         return next(filter(None, found), None)
 
     def run(self, field: Field, digits: int) -> tuple[Amount, Totals]:
@@ -75,11 +76,24 @@ class Quadrature:
         job = Job(
             self.request.point, field, -(digits + 1) * math.log(10), order, Allowance(2e6 * max(1, digits / 15) ** 2)
         )
+        nodes: list[Array] | None = [] if len(self.axes) > 1 or self.weight.has(sp.Integral, sp.Sum) else None
+        job = replace(job, nodes=nodes)
         line = integrand(self.weight, self.axes, (), self.request.signed, self.roots)
         totals = line.totals((), job, np.full(1, -np.inf, np.longdouble))
         method = "summation" if all(axis.discrete for axis in self.axes) else "quadrature"
         method = f"adaptive {method}{'' if field is EXTENDED else ' in mpmath'}"
-        return Amount.scaled(totals.value, totals.scale, totals.error, field, method, "estimate"), totals
+        if nodes is None:
+            return Amount.scaled(totals.value, totals.scale, totals.checked_error, field, method, "estimate"), totals
+        amount = Amount.scaled(totals.value, totals.scale, totals.error, field, method, "estimate")
+        return amount.doubted(
+            self._hidden(nodes, amount.log_error)
+        ) if amount.digits > 0 or self.request.signed else amount, totals
+
+    def _hidden(self, nodes: list[Array], slight: float) -> float:
+        """With inner totals. In a series over periods, a factor that is the same in each is seen in the first."""
+        problem, point = Problem(self.weight, self.axes), self.request.point
+        parts = parted(problem, point, trusted=[axis.variable for axis in self.axes[1:]])
+        return hidden_mass(parts, self.axes, point, nodes, slight)
 
     def _reaches(self, amount: Amount, totals: Totals, digits: int) -> bool:
         if (amount.log_digits if self.request.is_log else amount.digits) >= digits + 0.1:

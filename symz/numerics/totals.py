@@ -18,6 +18,7 @@ from symz.core.estimate import Estimate
 from symz.core.problem import Choice, Problem
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
+from symz.numerics.boxes import parted
 from symz.numerics.constants import constant
 from symz.numerics.cubature import MOST_NESTED, cubature
 from symz.numerics.job import Request
@@ -36,11 +37,13 @@ def log_total(
     point: Mapping[sp.Symbol, sp.Expr] | None = None,
     signed: bool = False,
     seed: int = 0,
+    is_sampled: bool = False,
 ) -> Estimate:
     """The logarithm of a problem's total, or of the sum of several. The total must be known to be finite.
 
     `point` gives exact values to the parameters. A problem is compiled once, whatever the point. A weight
-    that is not known to be non-negative is `signed`. `seed` is for quasi-Monte Carlo.
+    that is not known to be non-negative is `signed`. `seed` is for quasi-Monte Carlo. If the total `is_sampled`,
+    that method takes all parts with several axes, although it may miss a mode.
 
     Examples
     --------
@@ -51,7 +54,7 @@ def log_total(
     '2.13869502696632'
     """
     parts = [problem] if isinstance(problem, Problem) else problem
-    request = Request(Point(point or {}), digits, signed or len(parts) > 1, True, seed)
+    request = Request(Point(point or {}), digits, signed or len(parts) > 1, True, seed, is_sampled)
     with np.errstate(all="ignore"):
         amount = reduce(add, (total(part, request) for part in parts))
     if not amount.value and not amount.error:
@@ -79,6 +82,9 @@ def total(problem: Problem, request: Request) -> Amount:
         weight = without_dead_cases(problem.weight, request.point.exact, continuous)
         weight, point = without_closed_totals(weight, problem.variables, request)
         problem, request = _flattened(replace(problem, weight=weight)), replace(request, point=point)
+        if problem.axes and len(terms := _by_total(problem.weight)) > 1:
+            each = replace(request, signed=True, is_log=False)
+            return reduce(add, (total(replace(problem, weight=term), each) for term in terms))
         request = replace(request, signed=request.signed or len(problem.axes) > size)
     factors = independent_parts(problem)
     each = replace(request, is_log=request.is_log and len(factors) == 1)
@@ -105,36 +111,63 @@ def without_closed_totals(expr: sp.Expr, variables: Sequence[sp.Symbol], request
 
 
 def _flattened(problem: Problem) -> Problem:
-    """Where the weight is a multiple of one total, the problem with that total's axes as its own."""
-    nodes, factors = outermost_totals(problem.weight), sp.Mul.make_args(problem.weight)
-    if len(nodes) != 1 or [factor for factor in factors if factor.has(*nodes)] != nodes:
-        return problem
-    weight, axes = unnested(nodes[0])
-    return _flattened(Problem(problem.weight.xreplace({nodes[0]: weight}), problem.axes + axes, problem.choices))
+    """Where the weight is a multiple of a total, the problem with that total's axes as its own."""
+    factors = sp.Mul.make_args(problem.weight)
+    for node in outermost_totals(problem.weight):
+        if [factor for factor in factors if factor.has(node)] == [node]:
+            weight, axes = unnested(node)
+            return _flattened(Problem(problem.weight.xreplace({node: weight}), problem.axes + axes, problem.choices))
+    return problem
+
+
+def _by_total(weight: sp.Expr) -> list[sp.Expr]:
+    """The weight multiplied out over the first sum or choice of cases that holds totals, so that they are factors."""
+    factors = sp.Mul.make_args(weight)
+    for k, factor in enumerate(factors):
+        if (factor.is_Add or isinstance(factor, sp.Piecewise)) and factor.has(sp.Integral, sp.Sum):
+            terms = factor.args
+            if isinstance(factor, sp.Piecewise):
+                cases = [case.cond for case in factor.args]
+                if sp.Tuple(*cases).has(sp.Integral, sp.Sum):
+                    continue
+                tests = [sp.And(test, *map(sp.Not, cases[:j])) for j, test in enumerate(cases)]
+                terms = [c.expr * sp.Piecewise((1, t), (0, True)) for c, t in zip(factor.args, tests, strict=True)]
+            return [sp.Mul(term, *factors[:k], *factors[k + 1 :]) for term in terms]
+    return [weight]
 
 
 def _connected(problem: Problem, request: Request) -> Amount:
     count = math.prod(len(choice.states) for choice in problem.choices)
     if count > _MOST_STATES:
         raise TooLarge(f"At most {_MOST_STATES:,} joint states can be combined with a numerical integral or series.")
-    if not problem.variables:
+    if not problem.variables or problem.weight == 0:
         return constant(problem.weight, request.point, request.digits + 1)
-    if problem.choices and (count <= _FEW_STATES or len(problem.axes) > MOST_NESTED):
+    if problem.choices and not (
+        count > _FEW_STATES and len(problem.axes) <= MOST_NESTED and _is_plain(problem, request)
+    ):
         return reduce(add, (total(part, request) for part in _by_state(problem)))
     if len(problem.axes) == 1 and not problem.choices:
         return Quadrature(problem.weight, problem.axes, request).total()
     # Each component of a mixture may have its mass in another place.
     if len(terms := _components(problem.weight, problem.variables)) > 1:
         return reduce(add, (total(replace(problem, weight=term), request) for term in terms))
-    return cubature(problem, request)
+    return cubature(problem, parted(problem, request.point), request)
+
+
+def _is_plain(problem: Problem, request: Request) -> bool:
+    """Whether in no state the weight can hide mass, so that all states can be taken at once."""
+    return not problem.axes or parted(problem, request.point).rest == 1
 
 
 @lru_cache(maxsize=256)
 def _components(weight: sp.Expr, variables: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
-    """The weight as a short sum, multiplied out over its sums of positive terms with exponentials."""
+    """The weight as a short sum, multiplied out over its sums of weights with exponentials or cases."""
     options = [
         factor.args
-        if factor.is_Add and factor.has(*variables) and factor.has(sp.exp) and all(t.is_positive for t in factor.args)
+        if factor.is_Add
+        and factor.has(*variables)
+        and factor.has(sp.exp, sp.Piecewise)
+        and all(t.is_nonnegative for t in factor.args)
         else (factor,)
         for factor in sp.Mul.make_args(weight)
     ]

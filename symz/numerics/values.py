@@ -19,7 +19,7 @@ from symz.numerics.arithmetic import Point
 from symz.numerics.cubature import CUBATURE
 from symz.numerics.fields import DOUBLE, EXTENDED, Array
 from symz.numerics.iterated import integrand
-from symz.numerics.job import Allowance, Job, Request, in_time
+from symz.numerics.job import Allowance, Job, Request, in_budget
 from symz.numerics.nodes import name_of
 from symz.numerics.spelling import in_basic_functions
 from symz.numerics.totals import total, without_closed_totals
@@ -53,7 +53,7 @@ def evaluate(expr: sp.Expr, point: Mapping[Any, Any] | None = None, digits: int 
             if amount.digits < 0 and log10(amount.error) < -digits - 12:
                 break  # Probably 0, which no number of digits would show.
             request = replace(request, digits=request.digits + 2 + math.ceil(min(digits - amount.digits, digits)))
-            amount, before = amount.better(in_time(partial(total, Problem(expr), request))), amount
+            amount, before = amount.better(in_budget(partial(total, Problem(expr), request))), amount
             if amount.digits < 0 or amount.error > before.error / 100:
                 break
     if amount.digits < 0 and amount.error > 1:

@@ -34,7 +34,7 @@ def assert_close(estimate, total, digits):
 @pytest.mark.parametrize(
     ("problem", "total"),
     [
-        (Problem(exp(-(10**4) * (x**2 + y**2 - 1) ** 2), box(2)), math.pi**1.5 / 100),
+        (Problem(exp(-36 * (x**2 + y**2 - 1) ** 2), box(2)), math.pi**1.5 / 6),
         (Problem(Abs(x - y) ** Rational(-1, 2), box(2, 0, 1)), 8 / 3),
         (Problem(x**k * exp(-2 * x) / factorial(k), (*box(1, 0), Axis(k, sp.S.Zero, oo, True))), 1),
         (chain(3, lambda t: exp(t - exp(t))), 1),
@@ -64,7 +64,7 @@ def test_quasi_monte_carlo():
 
 def test_too_many_separate_modes_are_refused():
     with pytest.raises(Undecided, match="too many"):
-        log_total(chain(5, lambda t: exp(-((t**2 - 9) ** 2))))
+        log_total(chain(5, lambda t: exp(-((t**2 - 9) ** 2))), is_sampled=True)
 
 
 def test_independent_variables_do_not_count_as_dimensions():

@@ -1,0 +1,257 @@
+"""The mass that a rule over several axes may have missed.
+
+None is missed of a weight that is log-concave, in its variables or in their logarithms, since it has one peak. Nor do a
+polynomial of low degree or an integrable power of the distance from a plane add one. What is left of the weight after
+such factors is enclosed over boxes. A box is cleared if that rest is smooth on it (see `smoothness`) and the rule had a
+node in it. Any other box counts with the most that it can hold, and the largest of those are cut until the sum is
+slight or the work allowed is done.
+"""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from symz.algebra.budget import spend, steps_left
+from symz.algebra.enclosures import Enclosure, Side, ball, halves
+from symz.algebra.ranges import INF, ONE, ZERO, Range, times
+from symz.core.problem import Axis, Problem
+from symz.numerics.arithmetic import Point
+from symz.numerics.concavity import Shape, Shapes
+from symz.numerics.constants import written_in
+from symz.numerics.fields import Array
+from symz.numerics.horizon import horizon
+from symz.numerics.nodes import unnested
+from symz.numerics.smoothness import LOW_DEGREE, SPAN, Part, Smoothness, in_bits, log_of, product, range_of
+
+_MOST_BOXES = 12_000
+_MOST_NODES = 400_000
+_PAST_HORIZON = 1e3  # Boxes reach this many times as far as the weight has features.
+_SPECK = 1e-14
+_BITS = 128
+_WIDE = (4 * SPAN).exp()
+_PATIENCE = 400  # After each so many cuts, an error that is larger by a factor e will do.
+
+
+class Parted(NamedTuple):
+    """A weight is `plain` times `poles` times `rest`, and only `rest` can hide mass. A pole is (base, exponent)."""
+
+    plain: sp.Expr
+    poles: list[tuple[sp.Expr, sp.Expr]]
+    rest: sp.Expr
+    sides: dict[sp.Symbol, Side]
+
+
+def parted(problem: Problem, point: Point, trusted: Sequence[sp.Symbol] = ()) -> Parted:
+    """Factors in the `trusted` variables alone are taken to be plain."""
+    weight, sides = written_in(problem.weight, point.exact), {s: range_of(v)[:2] for s, v in point.values.items()}
+    for choice in problem.choices:
+        for variable, values in zip(choice.variables, zip(*choice.states, strict=True), strict=True):
+            sides[variable] = min(values), max(values)
+    walls = []
+    for axis in problem.axes:
+        low, high = (Enclosure(end, list(sides))(list(sides.values())) for end in (axis.low, axis.high))
+        is_fixed = not sp.Tuple(axis.low, axis.high).has(*problem.variables)
+        ends = (low, high) if not is_fixed or low.low <= high.high else (high, low)
+        sides[axis.variable] = ends[0].low, ends[1].high
+        inside = (axis.variable >= axis.low, axis.low), (axis.variable <= axis.high, axis.high)
+        walls += [sp.Piecewise((1, test), (0, True)) for test, end in inside if end.has(*problem.variables)]
+    shapes = Shapes([axis.variable for axis in problem.axes], sides)
+    plain, others = shapes.parted(weight)
+    poles, rest, degree = [], [], 0.0
+    for factor in others:
+        base, exponent = factor.as_base_exp()
+        inner = base.args[0] if isinstance(base, sp.Abs) else base
+        is_edge = shapes.of(inner) == Shape.LINEAR or (inner is base and Shape.CONCAVE in shapes.of(base))
+        if factor.has(sp.Integral, sp.Sum):
+            (plain if _has_plain_totals(factor, problem, point) else rest).append(factor)
+        elif degree + shapes.degree(factor) <= LOW_DEGREE:
+            degree += shapes.degree(factor)
+            plain.append(factor)
+        elif is_edge and exponent.is_number and -1 < exponent < 0:
+            poles.append((inner, exponent))
+        elif is_edge and exponent.is_number and 0 < exponent <= LOW_DEGREE or factor.free_symbols <= set(trusted):
+            plain.append(factor)
+        else:
+            rest.append(factor)
+    if rest and not walls and _is_concave_in_logarithms(weight, problem.axes, sides):
+        return Parted(weight, [], sp.S.One, sides)
+    return Parted(sp.Mul(*plain, *walls), poles, sp.Mul(*rest), sides)
+
+
+def _has_plain_totals(factor: sp.Expr, problem: Problem, point: Point) -> bool:
+    """Whether a factor is a power or the logarithm of an integral or sum in which nothing can hide."""
+    base, exponent = factor.as_base_exp()
+    node = base.args[0] if isinstance(base, sp.log) else base
+    if not (isinstance(node, sp.Integral | sp.Sum) and exponent.is_number):
+        return False
+    weight, axes = unnested(node)
+    return parted(Problem(weight, problem.axes + axes, problem.choices), point).rest == 1
+
+
+def _is_concave_in_logarithms(weight: sp.Expr, axes: Sequence[Axis], sides: dict[sp.Symbol, Side]) -> bool:
+    logs = {a.variable: sp.Dummy(real=True) for a in axes if sides[a.variable][0] >= ZERO and not a.discrete}
+    if not logs:
+        return False
+    changed = sp.powsimp(weight.xreplace({x: sp.exp(u) for x, u in logs.items()}), deep=True, combine="exp")
+    variables = [logs.get(axis.variable, axis.variable) for axis in axes]
+    return not Shapes(variables, sides | dict.fromkeys(logs.values(), (-INF, INF))).parted(changed)[1]
+
+
+def hidden_mass(parts: Parted, axes: Sequence[Axis], point: Point, nodes: Sequence[Array], slight: float) -> float:
+    """ln of a bound on what the `nodes`, arrays with a row for each axis, may have missed. exp(`slight`) will do."""
+    if parts.rest == 1:
+        return -math.inf
+    every = np.concatenate([np.empty((len(axes), 0)), *nodes], axis=1)
+    if every.shape[1] > _MOST_NODES:
+        every = every[:, np.random.default_rng(0).integers(every.shape[1], size=_MOST_NODES)]
+    found = in_bits(_BITS, lambda: _Search(parts, axes, point).run(every, slight))
+    return math.inf if found is None else found
+
+
+Box = tuple[tuple[float, float], ...]
+
+
+def _length(side: Side) -> float:
+    """On a scale that is linear near 0 and logarithmic far out."""
+    return math.asinh(side[1]) - math.asinh(side[0])
+
+
+class _Factors:
+    """A product, in groups of factors with the same variables. Many boxes share the sides that a group depends on."""
+
+    def __init__(self, expr: sp.Expr, variables: tuple[sp.Symbol, ...], point: Point) -> None:
+        groups: dict[tuple[int, ...], list[sp.Expr]] = {}
+        for factor in sp.Mul.make_args(expr):
+            groups.setdefault(tuple(k for k, x in enumerate(variables) if factor.has(x)), []).append(factor)
+        self._groups = [
+            (axes, _remembered(sp.Mul(*factors), tuple(variables[k] for k in axes), point))
+            for axes, factors in groups.items()
+        ]
+
+    def __call__(self, box: Box) -> Part:
+        spend(0.2 * len(self._groups))
+        return product([part(tuple(box[k] for k in axes)) for axes, part in self._groups])
+
+
+def _remembered(expr: sp.Expr, variables: tuple[sp.Symbol, ...], point: Point) -> Callable[[Box], Part]:
+    formula, by_values = Smoothness(expr, variables, point), len(variables) == 1 and expr.has(sp.gamma)
+    return cache(lambda box: formula([Range(arb(low), arb(high)) for low, high in box], by_values))
+
+
+class _Search:
+    def __init__(self, parts: Parted, axes: Sequence[Axis], point: Point) -> None:
+        variables = tuple(axis.variable for axis in axes)
+        self.is_discrete = [axis.discrete for axis in axes]
+        self.rest, self.plain = (_Factors(expr, variables, point) for expr in (parts.rest, parts.plain))
+        self.whole = Smoothness(parts.rest * parts.plain, variables, point)
+        self.poles = [(Smoothness(base, variables, point), ball(exponent)) for base, exponent in parts.poles]
+        self.domain = [(float(low), float(high)) for low, high in (parts.sides[x] for x in variables)]
+        self.cancels = len(axes) <= 3 and (parts.rest * parts.plain).has(sp.gamma)
+
+    def run(self, nodes: Array, slight: float) -> float:
+        reach = _PAST_HORIZON * math.exp(min(self._horizon(), 700))
+        if reach > 1e300:
+            return math.inf
+        start = tuple((max(low, min(-reach, 2 * high)), min(high, max(reach, 2 * low))) for low, high in self.domain)
+        heap: list[Any] = []
+        settled, order, last_step = -math.inf, itertools.count(), steps_left() / 5
+
+        def push(box: Box, inside: Array, depth: int) -> None:
+            if (size := self._hidden(box, inside.shape[1], slight)) > -math.inf:
+                heapq.heappush(heap, (-size, -next(order), box, inside, depth))
+
+        push(start, nodes, 0)
+        for done in range(_MOST_BOXES // 2):
+            if (
+                not heap
+                or math.log(len(heap)) - heap[0][0] < slight + done / _PATIENCE
+                or steps_left() < last_step < math.inf
+            ):
+                break
+            size, _, box, inside, depth = heapq.heappop(heap)
+            if self._is_singular_corner(box, -size):
+                continue
+            # A feature off the box's middle lines changes nothing along them, so every side gets its turn.
+            if (cut := self._cut(box, by_change=-size < math.inf and depth % 5 > 0)) is None:
+                settled = np.logaddexp(settled, -size)
+                continue
+            k, left, right = cut
+            spend(0.3 + inside.size / 1e4)
+            is_left = inside[k] < (left[1] + right[0]) / 2
+            push((*box[:k], left, *box[k + 1 :]), inside[:, is_left], depth + 1)
+            push((*box[:k], right, *box[k + 1 :]), inside[:, ~is_left], depth + 1)
+        return float(np.logaddexp.reduce([settled, *(-entry[0] for entry in heap)]))
+
+    def _horizon(self) -> float:
+        """Along a line on which no two coordinates are alike, so that no terms cancel."""
+
+        def place(distance: arb) -> list[arb]:
+            found = []
+            for k, (low, high) in enumerate(self.domain):
+                slope = arb(k + 2).log().mid()
+                if high == math.inf or low == -math.inf:
+                    found.append(
+                        max(low, 0) + slope * distance if high == math.inf else min(high, 0) - slope * distance
+                    )
+                else:
+                    found.append(low + (high - low) * slope / (slope + 1))
+            return found
+
+        return horizon(self.whole, place)
+
+    def _hidden(self, box: Box, count: int, slight: float) -> float:
+        sides = [Range(arb(low), arb(high)) for low, high in box]
+        weight = ONE
+        for side, is_discrete in zip(sides, self.is_discrete, strict=True):
+            weight *= side.high - side.low + int(is_discrete)
+        for base, exponent in self.poles:
+            # Near its pole, a power is bounded in the mean.
+            span = base.ranges(sides)[base.output]
+            width = min(span.high - span.low, span.most)
+            mean = 2 * len(box) * (width / 2) ** exponent / (exponent + 1) if ZERO < width < INF else INF
+            weight *= min(mean, span.least**exponent) if span.least > ZERO else mean
+        span, gap, log_gap = self.rest(box)
+        # Many nodes see all of a smooth exponent, even one that changes by more than SPAN.
+        if count >= 4 ** len(box) and span.most < _WIDE * span.least and log_gap < ONE:
+            gap = min(gap, times(2 * log_gap, span.most))
+        if count and gap.is_zero():
+            return -math.inf
+        size = log_of(times(times(weight, self.plain(box).range.most), gap if count else span.most))
+        if self.cancels and size > slight + 20 and max(map(_length, box)) < 1:
+            size = min(size, log_of(times(weight, self.whole(sides, by_values=True).range.most)))
+        return size
+
+    def _cut(self, box: Box, by_change: bool) -> tuple[int, Side, Side] | None:
+        """Across the side along which the weight changes most, or the longest."""
+        best, most = None, (-1.0, 0.0)
+        sides = [Range(arb(low), arb(high)) for low, high in box]
+        middles = [Range(*[arb(halves(*side)[0][1])] * 2) for side in box]
+        for k, (low, high) in enumerate(box):
+            left, right = halves(low, high)
+            if self.is_discrete[k]:
+                middle = min(math.floor(left[1]), high - 1)
+                left, right = (low, float(middle)), (middle + 1.0, high)
+            change = 0.0
+            if by_change:
+                span = self.whole.ranges([*middles[:k], sides[k], *middles[k + 1 :]])[self.whole.output]
+                change = log_of(span.most) - log_of(span.least) if span.least > ZERO else math.inf
+            score = (change, _length((low, high)))
+            if score > most and left[1] < high and right[0] > low:
+                best, most = (k, left, right), score
+        return best
+
+    def _is_singular_corner(self, box: Box, size: float) -> bool:
+        """A speck in a corner where the weight is unbounded is left to the rule, which closes in on it."""
+        return size == math.inf and all(
+            high - low < _SPECK * max(1, abs(low)) and (low == first or high == last)
+            for (low, high), (first, last) in zip(box, self.domain, strict=True)
+        )

@@ -1,0 +1,178 @@
+"""Which factors of a weight are log-concave on a box, by the rules of composition for convex functions.
+
+A product of log-concave factors is log-concave. It has one peak and falls away from it on every side, at least
+exponentially, so there is nowhere for further mass to hide. 1/(1 + exp(x - y)) is such a factor, since a sum of
+exponentials of linear functions is log-convex; so is the indicator of a convex set.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from operator import and_
+from typing import Any
+
+import sympy as sp
+from flint import fmpq, fmpq_mat
+
+from symz.algebra.enclosures import Enclosure, Side
+from symz.algebra.ranges import ZERO, Range
+
+
+class Shape(enum.Flag):
+    UNKNOWN = 0
+    CONVEX = 1
+    CONCAVE = 2
+    LINEAR = 3
+
+    @property
+    def flipped(self) -> Shape:
+        return {Shape.CONVEX: Shape.CONCAVE, Shape.CONCAVE: Shape.CONVEX}.get(self, self)
+
+
+class Shapes:
+    """Shapes as functions of the `variables`. `sides` bounds those and every other symbol."""
+
+    def __init__(self, variables: Iterable[sp.Symbol], sides: Mapping[sp.Symbol, Side]) -> None:
+        self.variables, self.sides = tuple(variables), sides
+
+    def parted(self, weight: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
+        """The factors that are log-concave, and the others."""
+        factors = _factors(weight)
+        # -x² + xy - y² is concave only as a whole.
+        pooled = [f for f in factors if isinstance(f, sp.exp) and self.degree(f.args[0]) == 2]
+        is_concave = Shape.CONCAVE in self._quadratic(sp.Add(*(f.args[0] for f in pooled)))
+        good = [f for f in factors if (is_concave and f in pooled) or Shape.CONCAVE in self.of_log(f)]
+        return good, [f for f in factors if f not in good]
+
+    def of(self, expr: sp.Expr) -> Shape:
+        if not expr.has(*self.variables) or expr in self.variables:
+            return Shape.LINEAR
+        if expr.is_Add and (shape := _common(map(self.of, expr.args))):
+            return shape
+        if self.degree(expr) == 2:
+            return self._quadratic(expr)
+        if expr.is_Mul:
+            scale, rest = expr.as_independent(*self.variables)
+            if scale != 1:
+                return self._scaled(scale, self.of(rest))
+        if isinstance(expr, sp.log):
+            return self.of_log(expr.args[0])
+        if isinstance(expr, sp.Max | sp.Min):
+            return _common(map(self.of, expr.args)) & (Shape.CONVEX if isinstance(expr, sp.Max) else Shape.CONCAVE)
+        if isinstance(expr, sp.Abs):
+            return Shape.CONVEX if self._has_convex_size(expr.args[0]) else Shape.UNKNOWN
+        if expr.is_Pow and not expr.exp.has(*self.variables) and (shape := self._of_power(expr.base, expr.exp)):
+            return shape
+        if isinstance(expr, sp.exp | sp.cosh | sp.Pow | sp.Mul) and self.range(expr).low >= ZERO:
+            return self.of_log(expr, is_final=True) & Shape.CONVEX
+        return Shape.UNKNOWN
+
+    def of_log(self, expr: sp.Expr, is_final: bool = False) -> Shape:
+        """The shape of ln|expr|."""
+        if not expr.has(*self.variables):
+            return Shape.LINEAR
+        if isinstance(expr, sp.exp):
+            return self.of(expr.args[0])
+        if expr.is_Mul:
+            return _common(map(self.of_log, expr.args))
+        if expr.is_Pow and not expr.exp.has(*self.variables):
+            return self._scaled(expr.exp, self.of_log(expr.base))
+        if expr.is_Pow and not expr.base.has(*self.variables):
+            return self._scaled(sp.log(expr.base), self.of(expr.exp))
+        is_gamma = isinstance(expr, sp.gamma) and self.range(expr.args[0]).low >= ZERO
+        if (is_gamma or isinstance(expr, sp.cosh | sp.erfc)) and self.of(expr.args[0]) == Shape.LINEAR:
+            return Shape.CONCAVE if isinstance(expr, sp.erfc) else Shape.CONVEX
+        if isinstance(expr, sp.Piecewise):
+            (inside, condition), (outside, otherwise), *_ = *expr.args, (None, None)
+            is_indicator = outside == 0 and otherwise is sp.true and self.is_convex(condition)
+            return self.of_log(inside) & Shape.CONCAVE if is_indicator else Shape.UNKNOWN
+        if isinstance(expr, sp.Max) and len(expr.args) == 2 and 0 in expr.args:
+            return self.of(sp.Add(*expr.args)) & Shape.CONCAVE
+        if expr.is_Add and all(Shape.CONVEX in self.of_log(t) and self.range(t).low >= ZERO for t in expr.args):
+            return Shape.CONVEX
+        if is_final:
+            return Shape.UNKNOWN
+        span = self.range(expr)
+        shape = self.of(expr) if span.low >= ZERO else self.of(expr).flipped if span.high <= ZERO else Shape.UNKNOWN
+        return shape & Shape.CONCAVE
+
+    def is_convex(self, condition: Any) -> bool:
+        if isinstance(condition, sp.And):
+            return all(map(self.is_convex, condition.args))
+        if isinstance(condition, sp.Lt | sp.Le | sp.Gt | sp.Ge):
+            return Shape.CONVEX in self.of(condition.lts - condition.gts)
+        return not condition.has(*self.variables)
+
+    def range(self, expr: sp.Expr) -> Range:
+        return Enclosure(expr, list(self.sides))(list(self.sides.values()))
+
+    def degree(self, expr: sp.Expr) -> float:
+        """A bound on the degree of a polynomial, and infinity for anything else."""
+        if not expr.has(*self.variables):
+            return 0
+        if expr.is_Add or expr.is_Mul:
+            return (max if expr.is_Add else sum)(map(self.degree, expr.args))  # type: ignore[operator]
+        if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+            return int(expr.exp) * self.degree(expr.base)
+        return 1 if expr in self.variables else float("inf")
+
+    def _of_power(self, base: sp.Expr, exponent: sp.Expr) -> Shape:
+        power, is_positive = self.range(exponent), self.range(base).low >= ZERO
+        if power.low >= 1 and (is_positive or exponent.is_even) and self._has_convex_size(base):
+            return Shape.CONVEX
+        if is_positive and Shape.CONCAVE in self.of(base):
+            if power.high <= ZERO:
+                return Shape.CONVEX
+            if power.low >= ZERO and power.high <= 1:
+                return Shape.CONCAVE
+        # The root of a sum of squares of linear functions is a norm.
+        is_norm = all(
+            self.range(term).low >= ZERO and (self.degree(term) == 0 or self._is_square(term))
+            for term in sp.Add.make_args(base)
+        )
+        return Shape.CONVEX if is_norm and 2 * power.low >= 1 else Shape.UNKNOWN
+
+    def _is_square(self, term: sp.Expr) -> bool:
+        base, exponent = term.as_independent(*self.variables, as_Add=False)[1].as_base_exp()
+        return bool(exponent == 2 and self.degree(base) == 1)
+
+    def _has_convex_size(self, expr: sp.Expr) -> bool:
+        shape = self.of(expr)
+        return shape == Shape.LINEAR or (shape == Shape.CONVEX and self.range(expr).low >= ZERO)
+
+    def _scaled(self, scale: sp.Expr, shape: Shape) -> Shape:
+        if shape in (Shape.LINEAR, Shape.UNKNOWN):
+            return shape
+        span = self.range(scale)
+        return shape if span.low >= ZERO else shape.flipped if span.high <= ZERO else Shape.UNKNOWN
+
+    def _quadratic(self, form: sp.Expr) -> Shape:
+        present = [x for x in self.variables if form.has(x)]
+        hessian = [slope.diff(y) for slope in (form.diff(x) for x in present) for y in present]
+        if len(present) == 1:
+            return self._scaled(hessian[0], Shape.CONVEX)
+        if not all(entry.is_Rational for entry in hessian):
+            return Shape.UNKNOWN
+        matrix = fmpq_mat(len(present), len(present), [fmpq(entry.p, entry.q) for entry in hessian])
+        # The eigenvalues are real, so none is positive just if no coefficient of their polynomial is negative.
+        shapes = ((Shape.CONCAVE, matrix), (Shape.CONVEX, -matrix))
+        return Shape(sum(shape.value for shape, m in shapes if all(c >= 0 for c in m.charpoly().coeffs())))
+
+
+def _common(shapes: Iterable[Shape]) -> Shape:
+    return reduce(and_, shapes, Shape.LINEAR)
+
+
+def _factors(weight: sp.Expr) -> list[sp.Expr]:
+    """The factors, with one for each term of an exponent and for the inside of an indicator."""
+    if weight.is_Mul:
+        return [part for factor in weight.args for part in _factors(factor)]
+    if isinstance(weight, sp.exp):
+        scale, rest = weight.args[0].as_coeff_Mul()
+        return [sp.exp(scale * term, evaluate=False) for term in sp.Add.make_args(rest)]
+    if isinstance(weight, sp.Piecewise) and len(weight.args) == 2 and weight.args[1].args == (0, sp.true):
+        inside, condition = weight.args[0]
+        return [sp.Piecewise((1, condition), (0, True)), *([] if inside == 1 else _factors(inside))]
+    return [weight]

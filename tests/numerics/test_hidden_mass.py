@@ -1,0 +1,50 @@
+"""Mass that no node lands on is found, or the question is refused."""
+
+import math
+
+import mpmath
+import pytest
+import sympy as sp
+from hidden_mass import outcome
+from sympy import Rational, exp, oo, sqrt
+
+import symz
+from symz.core.problem import Axis, Problem
+from symz.numerics import log_total
+
+x, y = sp.symbols("x y", real=True)
+DIP = (1 / (1 + x**2) - exp(-((x - 200) ** 2))) ** 2
+CROSS = float(mpmath.quad(lambda t: mpmath.exp(-t * t) / (1 + (t + 200) ** 2), [-12, -2, 0, 2, 12]))
+DIP_TOTAL = math.pi / 2 + math.sqrt(math.pi / 2) - 2 * CROSS
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_random_features_along_one_axis(seed):
+    assert outcome(seed, sizes=[1], seconds=120) == (1, "right")
+
+
+@pytest.mark.parametrize(("seed", "size"), [(0, 2), (1, 2), (2, 5)])
+def test_random_second_modes(seed, size):
+    assert outcome(seed, sizes=[size], seconds=2)[1] != "wrong"
+
+
+def test_every_question_sees_a_subtracted_peak():
+    model, far = symz.Model(DIP, {x: symz.Reals}), (math.sqrt(math.pi / 2) - 2 * CROSS) / DIP_TOTAL
+    assert model.log_partition(timeout=60).value == pytest.approx(math.log(DIP_TOTAL), abs=1e-13)
+    assert model.cdf(100, timeout=60).value == pytest.approx(1 - far, abs=1e-6)
+    assert (model.sample(2000, seed=1)[x] > 100).mean() == pytest.approx(far, abs=0.05)
+
+
+def test_a_peak_beyond_the_last_node():
+    weight = 1 / (1 + x**2) + exp(-((sp.log(x) - 5000) ** 2)) / x
+    found = log_total(Problem(weight, (Axis(x, sp.S.One, oo),)), 10)
+    assert found.value == pytest.approx(math.log(math.pi / 4 + math.sqrt(math.pi)), abs=1e-9)
+
+
+def test_a_second_mode_is_refused_and_sampling_is_offered():
+    u = sp.symbols("u:5", real=True)
+    far = sum((v - 3) ** 2 for v in u) / Rational(1, 100) ** 2
+    problem = Problem(sqrt(exp(-2 * sum(v**2 for v in u)) + 10**20 * exp(-2 * far)), tuple(Axis(v, -oo, oo) for v in u))
+    with pytest.raises(symz.Undecided, match="suggest.*monte-carlo"):
+        log_total(problem)
+    assert log_total(problem, is_sampled=True).kind == "standard error"
