@@ -81,7 +81,8 @@ def _alive_in_turn(state: State, cuts: list[Plate]) -> Boolean:
     named = [entry for vector in state.vectors for entry in entries(first, vector)]
     if any(not (a.indices[0] - b.indices[0]).is_Number for a in named for b in named if a.base == b.base):
         return sp.false
-    conditions, sites = [_alive(state, Plate(first))], {}
+    conditions = [_alive(state, Plate(first))]
+    sites: dict[tuple[Limit, ...], sp.Expr] = {}
     for body, limits in (plate for plate in cuts if plate.limits):
         sites[limits] = sites.get(limits, sp.S.One) * body
     chosen = {entry.base for entry in named}

@@ -23,7 +23,7 @@ from symz.core.spec import unknowns
 _SPARE_DIGITS, _MOST_EXACT_BITS, _LARGEST_EXACT_POWER = 40, 4000, 64
 _METHODS = {f: f.__name__ for f in (sp.exp, sp.log, sp.gamma, sp.erf, sp.erfc, sp.sin, sp.cos, sp.atan)}
 _METHODS |= {sp.sinh: "sinh", sp.cosh: "cosh", sp.tanh: "tanh", sp.loggamma: "lgamma", sp.digamma: "digamma"}
-_SPELLED = {
+_SPELLED: dict[Any, Callable[..., sp.Expr]] = {
     sigmoid: lambda x: 1 / (1 + sp.exp(-x)),
     softplus: lambda x: sp.log(1 + sp.exp(x)),
     sp.factorial: lambda k: sp.gamma(k + 1),
@@ -125,7 +125,7 @@ def _function(expr: sp.Basic) -> Callable[..., Any]:
     if isinstance(expr, sp.Rel):
         return lambda a, b: _sign(a - b) in _SIGNS[expr.rel_op]
     constants = {sp.pi: arb.pi, sp.E: arb.const_e, sp.true: lambda: True, sp.false: lambda: False}
-    heads = {
+    heads: dict[Any, Callable[..., Any]] = {
         sp.Add: lambda *terms: functools.reduce(operator.add, terms),
         sp.Mul: lambda *factors: functools.reduce(operator.mul, factors),
         sp.Pow: _power,

@@ -197,7 +197,10 @@ def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...
     vectors = {key: d for key, d in masses.spec.domains.items() if isinstance(d, OneHot | Simplex)}
     groups = {key: domain for key, domain in vectors.items() if isinstance(key, tuple) and named >= set(key)}
     fails_if, given = whole.verdict.infinite_if | mass.infinite_if, masses.support(masses.given)
-    return Result(label, expr, condition, Derivation(steps), over, fails_if, given, groups=groups)
+    given_over = {name: masses.spec.domain_of(name) for name in masses.given}
+    return Result(
+        label, expr, condition, Derivation(steps), over, fails_if, given, groups=groups, given_over=given_over
+    )
 
 
 def _combined(masses: Masses, label: Formula, value: sp.Expr, parts: Sequence[Result], says: str) -> Result:

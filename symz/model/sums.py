@@ -35,17 +35,17 @@ _MOST_NESTED = 3
 
 def mean(masses: Masses, f: sp.Expr, outer: tuple[Limit, ...] = ()) -> Mass:
     """The mean of `f`, a term of sums over `outer`, with where it exists and does not, given that Z does."""
-    terms = _by_range(masses, f, outer) if len(outer) < _MOST_NESTED else {None: f}
+    terms = _by_range(masses, f, outer)
     parts = [_part(masses, term, limit, outer) for limit, term in terms.items()]
     if len(parts) == 1:
         return parts[0]
     found = _added(parts, _has_one_sign(masses, terms))
-    plain = terms.pop(None, None)
-    if plain is not None and len(terms) == 1 and _is_open(masses, found):
+    limits = [limit for limit in terms if limit]
+    if len(limits) == 1 and _is_open(masses, found):
         # What stands outside the sum may cancel against each term in it.
-        (index, low, high), term = terms.popitem()
+        _, low, high = limit = limits[0]
         count = high - low + 1
-        shared = _part(masses, term + plain / count, (index, low, high), outer)
+        shared = _part(masses, terms[limit] + terms[None] / count, limit, outer)
         shared = shared._replace(finite_if=shared.finite_if & (count > 0))
         if not _is_open(masses, shared) or masses.reduced(found.finite_if) is sp.false:
             return shared._replace(infinite_if=shared.infinite_if | found.infinite_if)
@@ -61,7 +61,7 @@ def _by_range(masses: Masses, f: sp.Expr, outer: tuple[Limit, ...]) -> dict[Limi
     groups: dict[Limit | None, sp.Expr] = {}
     for term in _terms(f, variables):
         total = next(_sums_in(term, variables), None)
-        if total is None:
+        if total is None or len(outer) == _MOST_NESTED:
             groups[None] = groups.get(None, sp.S.Zero) + term
             continue
         *inner, (own, low, high) = total.limits
