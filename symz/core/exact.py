@@ -26,10 +26,12 @@ def exact(value: Any) -> Any:
     """`value` as a SymPy object in which each float is the decimal that was typed. Text is never evaluated."""
     if isinstance(value, float) and math.isfinite(value):
         return sp.Rational(*Decimal(repr(float(value))).as_integer_ratio())
+    if isinstance(value, type | dict):
+        raise BadInput(f"Expected a number or a SymPy expression, not {type(value).__name__}.")
     try:
         expr = sp.sympify(value, strict=True)
     except sp.SympifyError:
-        hint = " Text is never evaluated; symz.parse reads a typed model." if isinstance(value, str) else ""
+        hint = " Text is not read here." if isinstance(value, str) else ""
         raise BadInput(f"Expected a number or a SymPy expression, not {type(value).__name__}.{hint}") from None
     floats = atoms(expr, sp.Float)
     return relabelled(expr, {number: _decimal(number) for number in floats}) if floats else expr

@@ -123,8 +123,9 @@ def _inside(box: Box) -> Context:
 
 
 def _argued(fault: Boolean, inside: Context, is_never_negative: Method) -> bool:
-    spellings = dict.fromkeys([as_written(fault), formula(fault)])
-    return any(_is_false(claim, inside, is_never_negative) for claim in spellings)
+    """With denominators cleared the derivatives soon end, but multiplying out may hide the shape. So both are tried."""
+    spellings = dict.fromkeys([formula(fault), as_written(fault)])
+    return any(attempt(partial(_is_false, claim, inside, is_never_negative), share=0.7) for claim in spellings)
 
 
 def _is_false(claim: Formula, inside: Context, is_never_negative: Method) -> bool:

@@ -31,7 +31,7 @@ from symz.elimination.witness import broken_at
 from symz.existence.pieces import split
 from symz.notation import text
 
-_MOST_BITS, _MOST_TRIED = 12, 64
+_MOST_BITS, _MOST_TRIED, _MOST_STEPS = 12, 64, 200_000
 
 
 class Validity(NamedTuple):
@@ -115,7 +115,7 @@ class _Conditions:
         context = self.context.assuming(self.stated)
         broken = attempt(partial(somewhere, fault, problem, context), share=0.3)
         if broken is None or certainly(broken) != broken:
-            if attempt(partial(never_holds, fault, problem, context), share=0.5):
+            if attempt(partial(never_holds, fault, problem, context), share=0.5, steps=_MOST_STEPS):
                 return self
             broken = attempt(partial(_past_the_first, fault, problem), share=0.3)
         if broken is not None:

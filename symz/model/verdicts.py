@@ -163,10 +163,13 @@ def undecided(why: Step = OUT_OF_TIME) -> Verdict:
 
 def proper(verdict: Verdict) -> Boolean:
     """Where there is a distribution. Refuses, with the reason, if no such place is known."""
+    assuming = "" if verdict.premises is sp.true else f"Assuming {text(verdict.premises)}, "
     if verdict.outcome == "diverges":
-        raise Divergent(f"Z diverges, so there is no distribution. {verdict.reason}")
+        raise Divergent(f"{assuming}Z diverges, so there is no distribution. {verdict.reason}")
     if verdict.outcome == "zero":
-        raise ZeroMass("Z = 0, so there is no distribution: the weight vanishes, or the evidence is impossible.")
+        raise ZeroMass(
+            f"{assuming}Z = 0, so there is no distribution: the weight vanishes, or the evidence is impossible."
+        )
     if verdict.outcome == "undecided":
         remedy = () if steps_left() or OUT_OF_TIME in verdict.arguments else Remedy.TIMEOUT
         raise Undecided(f"It was not decided whether Z exists. {verdict.reason}", verdict.derivation, remedy=remedy)
