@@ -34,11 +34,11 @@ def checked(network: Network) -> Network:
         values = (sp.S.One if sign == _UNDEFINED else sign * v for sign, v in zip(found, table.values, strict=True))
         sizes[key], kinds[key] = Listed(table.codes, tuple(values)), table.spread(found, int)
     result = replace(network, tables=[sizes.get(id(table), table) for table in network.tables])
-    support = replace(result, tables=[logs(table) > -np.inf for table in result.tables])
+    support = replace(result, tables=[np.asarray(logs(table) > -np.inf) for table in result.tables])
     factors = [(scope, kinds[id(t)]) for scope, t in zip(network.scopes, network.tables, strict=True) if id(t) in kinds]
     for scope, kind in factors:
         if (kind == _UNDEFINED).any():
-            _refuse_any(support.times([scope], [kind == _UNDEFINED]), "is not a finite real number")
+            _refuse_any(support.times([scope], [np.asarray(kind == _UNDEFINED)]), "is not a finite real number")
     # A chain of bits carries the parity of the negative entries so far, from even to odd.
     first = len(network.sizes)
     scopes = [(first,), *((*scope, first + k, first + k + 1) for k, (scope, _) in enumerate(factors))]

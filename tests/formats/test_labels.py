@@ -116,3 +116,11 @@ def test_toml_keeps_parameters_and_arrows(tmp_path):
     back = symz.read(tmp_path / "m.toml")
     assert "[parameters]\np = 3" in (tmp_path / "m.toml").read_text()
     assert isinstance(back, symz.Directed) and back.expectation(a).expr == sp.Rational(3, 4)
+
+
+def test_labels_in_events_and_calls(tmp_path):
+    model = symz.read(network(tmp_path, "True, False"))
+    assert model.marginal("a", "b")([True, False], "y") == pytest.approx([0.18, 0.24])
+    assert model.probability(sp.Eq(a, True)).expr == model.probability(a).expr == sp.Rational(1, 5)
+    assert float(model.conditional("b", "a").evaluate({a: True, "b": "y"})) == pytest.approx(0.9)
+    assert symz.read(network(tmp_path, "20, many")).probability(sp.Eq(a, 20)).expr == sp.Rational(1, 5)

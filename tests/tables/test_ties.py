@@ -76,3 +76,9 @@ def test_weak_dependence_is_not_independence():
     assert not chain(0.6).independent(x[0], x[40]) and not chain(Fraction(3, 5)).independent(x[0], x[40])
     assert not chain(2 / 3).independent(x[0], x[40])
     assert model(symz.Table((a, b), np.outer([1 / 3, 2 / 3], [1 / 7, 6 / 7]))).independent(a, b)
+
+
+@pytest.mark.parametrize("constant", (-1, sp.sqrt(2) - 2))
+def test_the_mode_finds_a_witness_for_a_negative_constant(constant):
+    with pytest.raises(symz.NotAWeight, match="negative"):
+        symz.Directed({a: constant}, {a: range(2)})
