@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache
@@ -144,7 +145,7 @@ def _solvable(atoms: tuple[Atom, ...]) -> bool:
     curved = [atom for atom in atoms if not is_linear(atom.expr)]
     if all(mask != ZERO for _, mask in curved):
         for guess in guesses(dict(atoms), _GUESSES):
-            point = {symbol: float(value) for symbol, value in guess.items()}
+            point = {symbol: float(value) if abs(value) < 1e300 else math.nan for symbol, value in guess.items()}
             if all(_clearly(rough(expr, point), mask) for expr, mask in curved):
                 return True
     return nonlinear.solve(atoms) is not None

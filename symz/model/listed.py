@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context, zero
+from symz.algebra import zero
 from symz.algebra.budget import DEFAULT_SECONDS, Default, timed
 from symz.algebra.formula import multiplied_out
 from symz.algebra.signs import POS, evident_signs
@@ -39,7 +39,7 @@ class ListedMasses(Masses):
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        self.translation = Translation(Spec((), {}))
+        self.translation = Translation(Spec((), {}, assumptions=spec.assumptions))
 
     def timed(self, work: Callable[[], T], timeout: float | None) -> T:
         return work() if isinstance(timeout, Default) else super().timed(work, timeout)
@@ -118,9 +118,11 @@ class ListedMasses(Masses):
         may_vanish = not all(table.all() for table in tables if isinstance(table, np.ndarray))
         values = dict.fromkeys(v for table in tables if not isinstance(table, np.ndarray) for v in listed(table).values)
         inner = [self.translation.plain(value) for value in values]
-        requires = sp.And(*(validity(Problem(value), Context()).requires for value in inner if not value.is_number))
+        requires = sp.And(
+            *(validity(Problem(value), self.translation.known).requires for value in inner if not value.is_number)
+        )
         may_vanish |= any(evident_signs(value) != POS for value in inner)
-        return self.translation.outward(Context().reduce(requires)), may_vanish
+        return self.translation.outward(self.translation.known.reduce(requires)), may_vanish
 
     def _vanishes(self, requires: Boolean) -> Boolean:
         try:
@@ -133,6 +135,6 @@ class ListedMasses(Masses):
         except TooLarge:
             return sp.false
         plain = self.translation.plain
-        context, is_zero = Context().assuming(plain(requires)), zero(plain(sp.sympify(value)))
+        context, is_zero = self.translation.known.assuming(plain(requires)), zero(plain(sp.sympify(value)))
         reduced = timed(lambda: context.reduce(is_zero), DEFAULT_SECONDS)
         return sp.Eq(value, 0) if reduced is None else self.translation.outward(reduced)

@@ -63,6 +63,7 @@ def same_distribution(first: Any, second: Any) -> bool:
         return _same_tables(Entrywise(one), Entrywise(Spec(other.factors, one.domains)), test)
     _check_domains(one.expanded, other.expanded)
     condition = proper(first.normalizability()) & proper(second.normalizability()).xreplace(swaps)
+    condition &= first.spec.assumptions.condition & second.spec.assumptions.condition.xreplace(swaps)
     answer = timed(lambda: _same_formulas(one.expanded, other.expanded, condition), DEFAULT_SECONDS)
     if answer is None:
         raise Undecided("It was not decided whether the ratio of the two potentials is constant.")
