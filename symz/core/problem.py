@@ -96,6 +96,11 @@ class StateSum(sp.Expr):
     is_commutative = True
 
     @property
+    def limits(self) -> tuple[tuple[sp.Basic, ...], ...]:
+        """As on a SymPy sum: it tells `substituted` that the variables are bound."""
+        return tuple((variable,) for variable in self.args[1])
+
+    @property
     def free_symbols(self) -> set[sp.Basic]:
         term, variables, states = self.args
         return (term.free_symbols - set(variables)) | states.free_symbols

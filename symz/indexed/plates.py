@@ -12,10 +12,12 @@ from symz.algebra import Context, LogForm, log_form
 from symz.algebra.formula import multiplied_out
 from symz.algebra.signs import NEG, evident_signs
 from symz.algebra.standins import StandIns
+from symz.core.problem import StateSum
 from symz.core.quantified import sealed
 from symz.core.terms import coefficients
 
 Limit = tuple[sp.Symbol, sp.Expr, sp.Expr]
+_TOTALS = (sp.Integral, sp.Sum, StateSum)
 
 
 class Plate(NamedTuple):
@@ -122,18 +124,21 @@ def over_symbols(expr: sp.Basic) -> Any:
     It then neither seems to depend on x, nor changes its meaning when j gets a value.
     """
 
-    def is_over_entry(node: sp.Basic) -> bool:
-        return isinstance(node, sp.Integral | sp.Sum) and any(name.is_Indexed for name in node.variables)
+    def own_entries(node: sp.Basic) -> list[sp.Indexed]:
+        names = node.args[1] if isinstance(node, StateSum) else node.variables if isinstance(node, _TOTALS) else ()
+        return [name for name in names if name.is_Indexed]
 
-    def renamed(total: sp.Integral | sp.Sum) -> sp.Expr:
-        for entry in [name for name in total.variables if name.is_Indexed]:
+    def renamed(total: sp.Expr) -> sp.Expr:
+        for entry in own_entries(total):
             taken = {symbol.name for symbol in (expr.atoms(sp.Symbol) | total.atoms(sp.Symbol))}
             name = next(name for k in itertools.count(1) if (name := entry.base.name + "_" * k) not in taken)
             total = total.xreplace({entry: sp.Symbol(name, **{"real": True} | entry.base.assumptions0)})
+        if not isinstance(total, sp.Integral | sp.Sum):
+            return total
         constant, term = total.function.as_independent(*total.variables, as_Add=False)
         return constant * total.func(term, *total.limits)
 
-    return expr.replace(is_over_entry, renamed) if expr.has(sp.Integral, sp.Sum) else expr
+    return expr.replace(lambda node: bool(own_entries(node)), renamed) if expr.has(*_TOTALS) else expr
 
 
 def twin(index: sp.Symbol) -> sp.Symbol:

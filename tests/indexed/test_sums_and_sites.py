@@ -10,6 +10,8 @@ from sympy import Product, Sum, exp
 
 import symz
 from symz import Binary, Model, Reals, Spins, parse
+from symz.core.problem import StateSum
+from symz.indexed.plates import over_symbols
 
 s, w, x = map(sp.IndexedBase, "swx")
 i, j, k, n = sp.symbols("i j k n", integer=True, positive=True)
@@ -114,6 +116,11 @@ def test_a_site_without_a_closed_form():
 
     model = Model(exp(-Sum(x[i] ** 4 + x[i] ** 3 + w[i] * x[i], ALL)), {x: Reals**n})
     assert mean(model, Sum(x[i], ALL), n=2, w=[1, 2]) == pytest.approx(sum(moment(1, p) / moment(0, p) for p in (1, 2)))
+
+
+def test_a_sum_left_standing_keeps_its_variable():
+    left = StateSum(sp.KroneckerDelta(s[j], s[2]) * 3 ** s[j], sp.Tuple(s[j]), sp.Tuple((0,), (1,)))
+    assert float(symz.Result("Z", over_symbols(left)).evaluate({j: 2, s: [0, 1]})) == 3
 
 
 def test_the_cases_of_an_inner_sum_stay_inside_it():
