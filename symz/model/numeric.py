@@ -53,7 +53,8 @@ class NumericQuestions(ModelBase):
         digits
             How many to aim at: by default 15, or what doubles give for a finite model or a Gaussian field.
         method
-            "exact", or for a finite model an approximation such as "bethe" or "mean-field".
+            "exact", or for a finite model an approximation such as "bethe" or "mean-field". "monte-carlo" samples
+            several coupled variables where a further mode could not be excluded, and may miss one.
         executor
             Where to run the points of a sweep, or the slices of one large finite model.
         assume_finite
@@ -89,17 +90,17 @@ class NumericQuestions(ModelBase):
                 # A formula on a long range of integers is a series.
                 if method != "exact" or not _has_long_range(spec):
                     raise
-        elif method != "exact":
-            raise BadInput(
-                f"The method {method!r} is not one for this model: only finite models have more than 'exact'."
-            )
+        elif method not in ("exact", "monte-carlo"):
+            raise BadInput(f"The method {method!r} is not one for this model, which has 'exact' and 'monte-carlo'.")
         elif is_field(spec):
             from symz.model import gaussian
 
             return on_arrays(spec, partial(gaussian.log_partition, spec, digits), timeout)
         plans = self._plans if spec is self.spec else Plans(spec)
         values = _values(plans, at)
-        work = partial(plans.log_partition, values, digits or DEFAULT_DIGITS, seed, assume_finite)
+        work = partial(
+            plans.log_partition, values, digits or DEFAULT_DIGITS, seed, assume_finite, method == "monte-carlo"
+        )
         return Masses(spec).timed(work, timeout)
 
     @question
