@@ -191,14 +191,15 @@ def vanishing(problem: Problem, context: Context) -> tuple[Boolean, bool]:
     doubtful = [f for f in factors if evident_signs(f) & ZERO and may_vanish(f)]
     alive = all_of(*map(_alive, doubtful))
     found = attempt(lambda: somewhere(alive, problem, context), share=0.2) if doubtful else sp.true
-    is_found = found is not None and certainly(found) == found
-    if is_found and (found is sp.false or not any(map(_may_cancel, doubtful))):
+    if found is not None and certainly(found) != found:
+        found = None
+    if found is not None and (found is sp.false or not any(map(_may_cancel, doubtful))):
         return ~found, True
     if not _is_seen(alive, problem, context):
         if any(attempt(partial(sp.simplify, factor), share=0.2) == 0 for factor in doubtful):
             return sp.true, True
         raise Undecided(f"It was not decided whether {text(sp.Mul(*doubtful))} is 0 throughout the domain.")
-    if is_found:
+    if found is not None:
         return ~found, True
     return any_of(*(zero(part) for factor in doubtful for part in _switches(factor, variables))), False
 

@@ -38,7 +38,7 @@ from symz.model.names import domain_with
 from symz.model.translate import Translation
 from symz.model.verdicts import Deferred, undecided
 
-Moves = Mapping[sp.Rational, sp.Rational]
+Moves = dict[sp.Rational, sp.Rational]
 
 # Roundings add up, and moves in arbitrary directions partly cancel. So several floats move this much further.
 _MARGIN = 100
@@ -77,6 +77,7 @@ class Rounding:
     @cached_property
     def _neighbours(self) -> list[tuple[str, Callable[[], Spec]]]:
         spec, floats = self._spec, self._floats
+        found: list[tuple[str, Callable[[], Spec]]]
         found = [(_COLLINEAR, partial(_with_parts, spec, sums)) for sums in _dependences(spec, max(floats.values()))]
         if fractions := _simple_fractions(floats):
             found.append((_SIMPLE, partial(_moved, spec, fractions)))
