@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import os
 import pickle
+import signal
 import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncGenerator
@@ -103,8 +104,10 @@ class Workers:
 
 
 def _kill(worker: Process) -> None:
-    with suppress(ProcessLookupError):
-        worker.kill()
+    # Process.kill would reap a worker that has just died, and asyncio would complain of the missing child.
+    if worker.returncode is None:
+        with suppress(ProcessLookupError):
+            os.kill(worker.pid, signal.SIGTERM)
 
 
 async def _end(worker: Process) -> None:
