@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from symz.core.errors import BadInput, Remedy, SymzError
-from symz.model import fixing
+from symz.model import fixing, reading
 from symz.model.model import Model
 from symz.model.names import names_of
+from symz.model.reading import question
 from symz.notation import latex, text
 from symz.render import figures, network, scene
 from symz.render.regions import DIVERGES, EXISTS, Regions
@@ -28,6 +29,7 @@ _BLUE, _RED = "#2456c4", "#bd3526"
 _REGIONS = {"Z exists": "#9fd8ba", "Z diverges": "#f3b3aa", "not decided": "#f1dc9c", "no distribution": "#d5d5d5"}
 
 
+@question
 def density(model: Model, *variables: Any, at: At = None, ax: Axes | None = None) -> Axes:
     """The density, or the marginal of one or two `variables`, as a curve, bars or a heat map.
 
@@ -41,7 +43,7 @@ def density(model: Model, *variables: Any, at: At = None, ax: Axes | None = None
     '$p(x)$'
     """
     model = _settled(model, at)
-    chosen = [fixing.variable(model.spec, variable) for variable in variables]
+    chosen = [fixing.variable(model.spec, variable) for variable in reading.variables(model.spec, variables)]
     if len(chosen) > 2 or not model.variables:
         raise BadInput("A plot shows one or two variables.")
     verdict = model.normalizability()
@@ -58,6 +60,7 @@ def density(model: Model, *variables: Any, at: At = None, ax: Axes | None = None
     return _draw(scene.density(model, *(chosen or usual)).figure({}), _axes(ax))
 
 
+@question
 def region(model: Model, ranges: Ranges, at: At = None, ax: Axes | None = None) -> Axes:
     """Where Z exists, over the `ranges` of one or two parameters; `at` fixes the others.
 
@@ -85,6 +88,7 @@ def region(model: Model, ranges: Ranges, at: At = None, ax: Axes | None = None) 
     return ax
 
 
+@question
 def log_partition(model: Model, ranges: Ranges, at: At = None, ax: Axes | None = None) -> Axes:
     """ln Z over the range of one parameter, shaded where Z diverges; `at` fixes the others.
 
@@ -110,6 +114,7 @@ def log_partition(model: Model, ranges: Ranges, at: At = None, ax: Axes | None =
     return ax
 
 
+@question
 def graph(model: Model, at: At = None, ax: Axes | None = None) -> Axes:
     """The variables, with an edge between any two that share a factor.
 
