@@ -33,6 +33,8 @@ class Term:
     """core(n) * polynomial(n), where core is a multiple of z**n times each gamma(intercept + slope*n)**power.
 
     `may_stop` says that a pole of some gamma function is no pole of the term: the series may end there instead.
+    `zeros` has the gamma functions that truly divide the term, each with the argument of the one above it in the same
+    function. A pole below makes the term 0 only where that one has none: binomial(-1, 2) is 1.
     """
 
     core: sp.Expr
@@ -40,6 +42,7 @@ class Term:
     z: sp.Expr
     gammas: dict[tuple[sp.Expr, int], int]
     may_stop: bool
+    zeros: dict[tuple[sp.Expr, int], sp.Expr]
 
     def arguments(self, n: sp.Expr) -> list[tuple[sp.Expr, int, int]]:
         """(argument at n, slope, power) of each gamma function."""
@@ -69,6 +72,7 @@ def read_term(site: Site) -> Term | None:
     if not (rates := form.rates(1)):
         return None
     gammas: dict[tuple[sp.Expr, int], int] = {}
+    zeros: dict[tuple[sp.Expr, int], sp.Expr] = {}
     core, polynomial = [form.scale, exp_of(form.offset - rates[0] * n)], []
     for base, power in form.powers.items():
         sign, function = base.as_coeff_Mul()
@@ -91,6 +95,15 @@ def read_term(site: Site) -> Term | None:
                     return None
                 key = factored(line[0]), int(line[1])
                 gammas[key] = gammas.get(key, 0) + side * int(power)
+                if function.func in AS_GAMMAS and side * power < 0:
+                    zeros[key] = _above(function, argument) if side < 0 else S.One
     gammas = {key: power for key, power in gammas.items() if power}
     may_stop = any(slope < 0 for _, slope in gammas) or site.weight.has(sp.RisingFactorial, sp.FallingFactorial)
-    return Term(sp.Mul(*core), sp.Mul(*polynomial), ratio_of(rates[0]), gammas, may_stop)
+    return Term(sp.Mul(*core), sp.Mul(*polynomial), ratio_of(rates[0]), gammas, may_stop, zeros)
+
+
+def _above(function: sp.Expr, below: sp.Expr) -> sp.Expr:
+    """A binomial coefficient is 0 at a negative lower index, whatever the upper one is."""
+    if isinstance(function, sp.binomial) and below == flat(function.args[1] + 1):
+        return S.One
+    return sp.Min(*(flat(argument) for argument, side in AS_GAMMAS[function.func](*function.args) if side > 0))

@@ -8,7 +8,7 @@ from sympy import S, oo
 from symz.algebra import nonnegative, positive, zero
 from symz.closed.reading.fractions import value_at
 from symz.closed.reading.ratio import Term, inside_circle, read_term
-from symz.closed.reading.terms import coefficients, divisors, factored, flat
+from symz.closed.reading.terms import coefficients, depends, divisors, factored, flat
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.hypergeometric import weighted
@@ -48,12 +48,20 @@ def _support(site: Site, term: Term) -> Axis:
     """The range without the terms that a pole below the line makes zero."""
     low, high = site.ends
     for (intercept, slope), power in term.gammas.items():
-        if power < 0 and abs(slope) == 1 and intercept.is_integer and (intercept + 1, slope) not in term.gammas:
-            if slope > 0 and not site.holds(nonnegative(low + intercept - 1)):
-                low = 1 - intercept
-            elif slope < 0 and (high == oo or not site.holds(nonnegative(intercept - 1 - high))):
-                high = intercept - 1
+        above = term.zeros.get((intercept, slope))
+        if above is None or power > 0 or abs(slope) != 1 or not intercept.is_integer:
+            continue
+        if (intercept + 1, slope) in term.gammas or not _stays_positive(site, above):
+            continue
+        if slope > 0 and not site.holds(nonnegative(low + intercept - 1)):
+            low = 1 - intercept
+        elif slope < 0 and (high == oo or not site.holds(nonnegative(intercept - 1 - high))):
+            high = intercept - 1
     return Axis(site.x, low, high, discrete=True)
+
+
+def _stays_positive(site: Site, argument: sp.Expr) -> bool:
+    return site.sign_inside(argument) == 1 if depends(argument, site.x) else site.holds(positive(argument))
 
 
 def _regular(site: Site, term: Term, n: sp.Expr, rising: bool) -> list[Need]:
