@@ -22,7 +22,7 @@ from flint import arb
 
 from symz.algebra.budget import spend, steps_left
 from symz.algebra.enclosures import Enclosure, Side, ball, halves
-from symz.algebra.ranges import INF, ONE, ZERO, Range, times
+from symz.algebra.ranges import INF, ONE, ZERO, Range, multiply, times
 from symz.core.problem import Axis, Problem
 from symz.numerics.arithmetic import Point
 from symz.numerics.concavity import Shape, Shapes
@@ -38,7 +38,7 @@ _PAST_HORIZON = 1e3  # Boxes reach this many times as far as the weight has feat
 _SPECK = 1e-14
 _BITS = 128
 _WIDE = (4 * SPAN).exp()
-_PATIENCE = 400  # After each so many cuts, an error that is larger by a factor e will do.
+_PATIENCE = 250  # After each so many cuts, an error that is larger by a factor e will do.
 
 
 class Parted(NamedTuple):
@@ -84,6 +84,10 @@ def parted(problem: Problem, point: Point, trusted: Sequence[sp.Symbol] = ()) ->
             rest.append(factor)
     if rest and not walls and _is_concave_in_logarithms(weight, problem.axes, sides):
         return Parted(weight, [], sp.S.One, sides)
+    if any(factor.has(sp.gamma) for factor in rest):
+        # Gamma functions that cancel must be bounded together.
+        rest += [factor for factor in plain if factor.has(sp.gamma)]
+        plain = [factor for factor in plain if not factor.has(sp.gamma)]
     return Parted(sp.Mul(*plain, *walls), poles, sp.Mul(*rest), sides)
 
 
@@ -155,7 +159,7 @@ class _Search:
         self.whole = Smoothness(parts.rest * parts.plain, variables, point)
         self.poles = [(Smoothness(base, variables, point), ball(exponent)) for base, exponent in parts.poles]
         self.domain = [(float(low), float(high)) for low, high in (parts.sides[x] for x in variables)]
-        self.cancels = len(axes) <= 3 and (parts.rest * parts.plain).has(sp.gamma)
+        self.cancels = len(axes) <= 3 and parts.plain.has(sp.gamma)
 
     def run(self, nodes: Array, slight: float) -> float:
         reach = _PAST_HORIZON * math.exp(min(self._horizon(), 700))
@@ -233,8 +237,7 @@ class _Search:
     def _cut(self, box: Box, by_change: bool) -> tuple[int, Side, Side] | None:
         """Across the side along which the weight changes most, or the longest."""
         best, most = None, (-1.0, 0.0)
-        sides = [Range(arb(low), arb(high)) for low, high in box]
-        middles = [Range(*[arb(halves(*side)[0][1])] * 2) for side in box]
+        middles = [(middle, middle) for (_, middle), _ in itertools.starmap(halves, box)]
         for k, (low, high) in enumerate(box):
             left, right = halves(low, high)
             if self.is_discrete[k]:
@@ -242,7 +245,8 @@ class _Search:
                 left, right = (low, float(middle)), (middle + 1.0, high)
             change = 0.0
             if by_change:
-                span = self.whole.ranges([*middles[:k], sides[k], *middles[k + 1 :]])[self.whole.output]
+                line = (*middles[:k], box[k], *middles[k + 1 :])
+                span = multiply(self.rest(line).range, self.plain(line).range)
                 change = log_of(span.most) - log_of(span.least) if span.least > ZERO else math.inf
             score = (change, _length((low, high)))
             if score > most and left[1] < high and right[0] > low:

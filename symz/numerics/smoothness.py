@@ -169,7 +169,7 @@ def _cost(expr: sp.Basic) -> float:
 
 
 def _is_slow(expr: sp.Basic) -> bool:
-    return type(expr).__name__ in _SINGULAR_AT_ZERO - {"gamma", "digamma"} or isinstance(expr, sp.hyper)
+    return type(expr).__name__ in _SINGULAR_AT_ZERO - {"gamma", "digamma"} or isinstance(expr, sp.hyper | sp.lerchphi)
 
 
 def _roughly(rule: Rule, *arguments: Range) -> Range:

@@ -15,6 +15,7 @@ x = sp.Symbol("x", real=True)
 THIRD = sp.Rational(1, 3)
 FIRST = dict.fromkeys(["uppergamma", "lowergamma", "expint", "besselk", "besseli", "besselj", "bessely"], (THIRD,))
 FIRST |= dict.fromkeys(["polygamma", "polylog", "legendre", "hermite", "laguerre", "chebyshevt", "chebyshevu"], (2,))
+FIRST |= {"elliptic_f": (THIRD,), "lerchphi": (THIRD, 2)}
 FIRST |= {"Max": (1,), "Min": (1,), "assoc_laguerre": (2, 1), "gegenbauer": (3, 2), "jacobi": (3, 1, 2)}
 FORMULAS = [getattr(sp, name)(*FIRST.get(name, ()), x, evaluate=False) for name in FUNCTIONS if hasattr(sp, name)]
 FORMULAS += [sigmoid(x), softplus(x), x**3 - x, x**-2, 1 / x, x**THIRD, x**x, sp.tan(x), sp.factorial(x)]
