@@ -37,6 +37,7 @@ _MOST_NODES = 400_000
 _PAST_HORIZON = 1e3  # Boxes reach this many times as far as the weight has features.
 _SPECK = 1e-14
 _BITS = 128
+_STEEP = 100  # A change in the logarithm of the weight.
 _WIDE = (4 * SPAN).exp()
 _PATIENCE = 250  # After each so many cuts, an error that is larger by a factor e will do.
 
@@ -147,6 +148,12 @@ class _Factors:
 
 
 def _remembered(expr: sp.Expr, variables: tuple[sp.Symbol, ...], point: Point) -> Callable[[Box], Part]:
+    # With its common factor taken out, an exponent such as 3 x² - x⁴ has a closer enclosure.
+    exponentials = [factor for factor in sp.Mul.make_args(expr) if isinstance(factor, sp.exp)]
+    if len(exponentials) > 1:
+        others = [factor for factor in expr.args if factor not in exponentials]
+        exponent = sp.factor_terms(sp.Add(*(factor.args[0] for factor in exponentials)))
+        expr = sp.Mul(*others, sp.exp(exponent, evaluate=False), evaluate=False)
     formula, by_values = Smoothness(expr, variables, point), len(variables) == 1 and expr.has(sp.gamma)
     return cache(lambda box: formula([Range(arb(low), arb(high)) for low, high in box], by_values))
 
@@ -165,7 +172,10 @@ class _Search:
         reach = _PAST_HORIZON * math.exp(min(self._horizon(), 700))
         if reach > 1e300:
             return math.inf
-        start = tuple((max(low, min(-reach, 2 * high)), min(high, max(reach, 2 * low))) for low, high in self.domain)
+        start = tuple(
+            (low if low > -math.inf else min(-reach, 2 * high), high if high < math.inf else max(reach, 2 * low))
+            for low, high in self.domain
+        )
         heap: list[Any] = []
         settled, order, last_step = -math.inf, itertools.count(), steps_left() / 5
 
@@ -184,8 +194,7 @@ class _Search:
             size, _, box, inside, depth = heapq.heappop(heap)
             if self._is_singular_corner(box, -size):
                 continue
-            # A feature off the box's middle lines changes nothing along them, so every side gets its turn.
-            if (cut := self._cut(box, by_change=-size < math.inf and depth % 5 > 0)) is None:
+            if (cut := self._cut(box, is_blind=-size == math.inf or depth % 3 == 0)) is None:
                 settled = np.logaddexp(settled, -size)
                 continue
             k, left, right = cut
@@ -234,21 +243,25 @@ class _Search:
             size = min(size, log_of(times(weight, self.whole(sides, by_values=True).range.most)))
         return size
 
-    def _cut(self, box: Box, by_change: bool) -> tuple[int, Side, Side] | None:
-        """Across the side along which the weight changes most, or the longest."""
-        best, most = None, (-1.0, 0.0)
+    def _cut(self, box: Box, is_blind: bool) -> tuple[int, Side, Side] | None:
+        """Across the side along which the weight changes most, on the lines through the middle of the box.
+
+        A feature off those lines does not show on them, so in a turn that `is_blind` the longest side is cut, unless
+        one clearly needs it more.
+        """
         middles = [(middle, middle) for (_, middle), _ in itertools.starmap(halves, box)]
+        best, most = None, (-1.0, 0.0)
         for k, (low, high) in enumerate(box):
+            line = (*middles[:k], box[k], *middles[k + 1 :])
+            span = multiply(self.rest(line).range, self.plain(line).range)
+            change = log_of(span.most) - log_of(span.least) if span.least > ZERO else math.inf
             left, right = halves(low, high)
             if self.is_discrete[k]:
                 middle = min(math.floor(left[1]), high - 1)
                 left, right = (low, float(middle)), (middle + 1.0, high)
-            change = 0.0
-            if by_change:
-                line = (*middles[:k], box[k], *middles[k + 1 :])
-                span = multiply(self.rest(line).range, self.plain(line).range)
-                change = log_of(span.most) - log_of(span.least) if span.least > ZERO else math.inf
-            score = (change, _length((low, high)))
+            elif 0 in (low, high) and _STEEP < change < math.inf and high - low < 4:
+                left, right = (low, (low + high) / 16), ((low + high) / 16, high)
+            score = (0 if is_blind and not _STEEP < change < math.inf else change, _length((low, high)))
             if score > most and left[1] < high and right[0] > low:
                 best, most = (k, left, right), score
         return best

@@ -58,8 +58,11 @@ def cubature(problem: Problem, parts: Parted, request: Request) -> Amount:
         raise Undecided("The time ran out before a value was found.", remedy=Remedy.TIMEOUT)
     if found.error == math.inf:
         return found
+    if not found.value:
+        # Even a single peak has been missed, unless the weight is 0 all over.
+        parts = parts._replace(plain=sp.S.One, rest=parts.plain * parts.rest)
     checked = found.doubted(hidden_mass(parts, problem.axes, request.point, found.nodes, found.log_error))
-    if checked.digits < 2 <= found.digits:
+    if checked.digits < 2 <= found.digits and found.value:
         raise NotExcluded(
             f"In {len(problem.axes)} coupled variables, a further peak could not be excluded. Without one, "
             f"the numbers suggest {found.estimate(min(request.digits, 6)).shown} for their total.",

@@ -17,7 +17,8 @@ from flint import arb
 
 from symz.algebra.budget import spend
 from symz.algebra.ranges import ONE, Range, absolute, multiply, power
-from symz.numerics.smoothness import Smoothness, is_wave
+from symz.numerics.arithmetic import Point
+from symz.numerics.smoothness import Smoothness, in_bits, is_wave
 
 # Logarithms of distances. At the last, even ln ln x has passed 50.
 _STATIONS = (0, 2, 4, 7, 12, 24, 64, 256, 1400, 2.0**14, 2.0**24, 2.0**80)
@@ -52,6 +53,12 @@ def horizon(formula: Smoothness, place: Callable[[arb], Sequence[arb]]) -> float
                 is_changed |= changes(sides, k, now[k][0] > ONE)
         last, sizes = t if is_changed else last, now
     return last + _MARGIN if last < _STATIONS[-1] else math.inf
+
+
+def is_settled(expr: sp.Expr, x: sp.Symbol, start: sp.Expr, point: Point) -> bool:
+    """Whether `expr` has no features from x = `start` to infinity."""
+    found = in_bits(256, lambda: horizon(Smoothness(expr, (x,), point), lambda distance: [distance]))
+    return found is not None and found <= math.log(start)
 
 
 def _ranges(formula: Smoothness, point: Sequence[arb]) -> list[Range]:

@@ -18,6 +18,7 @@ from symz.numerics.arithmetic import Point
 from symz.numerics.boxes import hidden_mass, parted
 from symz.numerics.constants import constant, written_in
 from symz.numerics.fields import EXTENDED, Array, Field, precise
+from symz.numerics.horizon import is_settled
 from symz.numerics.iterated import integrand
 from symz.numerics.job import Allowance, Job, Request, in_budget
 from symz.numerics.nodes import name_of, outermost_totals, unnested
@@ -201,7 +202,7 @@ class Quadrature:
             rests = [weight.xreplace({s: at}) * sp.exp(decay * (at - far)) / decay for at in (far, far / 2, 8 * far)]
             rest, *checks = (constant(each, self.request.point, self.request.digits + 2) for each in rests)
             rest = replace(rest, error=rest.error + max(abs(c.value - rest.value) + c.error for c in checks))
-            if rest.digits > self.request.digits + 0.5:
+            if rest.digits > self.request.digits + 0.5 and is_settled(weight, s, far, self.request.point):
                 return rest + self._sum([(weight, (Axis(s, sp.S.Zero, far),))])
         return self._sum([(weight, (Axis(s, sp.S.Zero, sp.oo),))])
 

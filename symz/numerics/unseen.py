@@ -62,8 +62,8 @@ class Audit:
         for k, x in zip(due, places, strict=True):
             ray = int(panels.ray[k])
             formula = self._formula(ray)
-            # A wave never settles, so it is followed as far as there is mass.
-            count = len(x) if formula.has_waves and panels.mass[k] > share else self._within_horizon(ray, x)
+            # A wave never settles, so it is followed until long after the mass has gone.
+            count = len(x) if formula.has_waves and panels.mass[k] > share - 100 else self._within_horizon(ray, x)
             hidden = self._cells(formula, x, 0, min(count, len(x) - 1), share) if count else []
             if not hidden:
                 continue

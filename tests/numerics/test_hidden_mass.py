@@ -1,17 +1,19 @@
 """Mass that no node lands on is found, or the question is refused."""
 
 import math
+import runpy
+from pathlib import Path
 
 import mpmath
 import pytest
 import sympy as sp
-from hidden_mass import outcome
 from sympy import Rational, exp, oo, sqrt
 
 import symz
 from symz.core.problem import Axis, Problem
 from symz.numerics import log_total
 
+outcome = runpy.run_path(str(Path(__file__).with_name("hidden_mass.py")))["outcome"]
 x, y = sp.symbols("x y", real=True)
 DIP = (1 / (1 + x**2) - exp(-((x - 200) ** 2))) ** 2
 CROSS = float(mpmath.quad(lambda t: mpmath.exp(-t * t) / (1 + (t + 200) ** 2), [-12, -2, 0, 2, 12]))
@@ -48,3 +50,26 @@ def test_a_second_mode_is_refused_and_sampling_is_offered():
     with pytest.raises(symz.Undecided, match="suggest.*monte-carlo"):
         log_total(problem)
     assert log_total(problem, is_sampled=True).kind == "standard error"
+
+
+def test_a_peak_in_a_slow_tail():
+    power = sp.Rational(1, 1000)
+    weight = power * x ** (-1 - power) + exp(-((sp.log(x) - 9000) ** 2)) / x
+    found = log_total(Problem(weight, (Axis(x, sp.S.One, oo),)), 8)
+    assert found.value == pytest.approx(math.log(1 + math.sqrt(math.pi)), abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("weight", "high", "total"),
+    [
+        (exp(-x - y) + sp.Piecewise((10**12, abs(x - 71) + abs(y - 37) < Rational(1, 10**6)), (0, True)), oo, 3),
+        (sqrt(1 + 10**24 * exp(-2 * (x - 712345) ** 2 - 2 * (y - 312345) ** 2)), 10**6, 10**12 * (1 + math.pi)),
+    ],
+)
+def test_no_false_digits_in_the_plane(weight, high, total):
+    try:
+        found = log_total(Problem(weight, tuple(Axis(v, sp.S.Zero, sp.S(high)) for v in (x, y))), 6)
+    except symz.Undecided as refusal:
+        assert "peak" in str(refusal) or "Not one digit" in str(refusal)
+    else:
+        assert abs(found.value - math.log(total)) <= found.error + 1e-9
