@@ -10,10 +10,10 @@ NAMES = {name: getattr(np, name) for name in SAME.split()}
 NAMES |= {name: getattr(special, name) for name in ("erf", "erfc", "digamma")}
 NAMES |= {
     "lgamma": special.gammaln,
-    "gamma_p": special.gammainc,
     "std_normal_lcdf": special.log_ndtr,
     "log_sum_exp": lambda *terms: special.logsumexp(terms),
     "log_modified_bessel_first_kind": lambda order, x: np.log(special.ive(order, x)) + x,
+    "is_nan": np.isnan,
     "is_inf": np.isinf,
     "pi": lambda: np.pi,
     "machine_precision": lambda: 2.0**-52,

@@ -187,8 +187,10 @@ def test_rounding_does_not_decide_whether_z_exists():
     assert log_z(a, b, c) == close(float(mp.log(mp.pi / mp.sqrt(mp.mpf(a) * c - mp.mpf(b) ** 2))))
 
 
-def test_a_zero_of_the_weight_keeps_its_infinity():
-    assert code("(x-a)^2 exp(-x^2)", "x in R")["log_density"](0.3, 0.3) == -np.inf
+@pytest.mark.parametrize("target", ["numpy", "stan"])
+def test_a_zero_of_the_weight_keeps_its_infinity(target):
+    assert code("(x-a)^2 exp(-x^2)", "x in R", target)["log_density"]([0.3], 0.3) == -np.inf
+    assert code("max(0, a - x^2)", "x in R", target)["log_density"]([3, 0], 1) == close([-np.inf, np.log(3 / 4)])
 
 
 def test_nothing_is_claimed_outside_the_assumptions():
@@ -197,6 +199,11 @@ def test_nothing_is_claimed_outside_the_assumptions():
     assumed = symz.to_numpy(symz.Model(sp.exp(-a * x), {x: symz.PositiveReals}, assume=a > 1))
     for functions in (declared, assumed):
         assert functions.log_partition([-2, 2]) == pytest.approx([np.nan, -np.log(2)], nan_ok=True)
+
+
+@pytest.mark.parametrize("target", ["numpy", "stan"])
+def test_nan_is_not_taken_for_a_point_where_z_diverges(target):
+    assert np.isnan(code("exp(-a x)", "x > 0", target)["log_partition"]([np.nan])).all()
 
 
 @pytest.mark.parametrize("power, rate, end", [(10, -1, 1), (3, 2, 3)])

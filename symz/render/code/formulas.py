@@ -36,6 +36,7 @@ from symz.render.code.stable import (
 # Stands where a value does not exist, while nan stands where it may exist but no formula gives it.
 NO_VALUE = sp.Dummy("undefined", real=True)
 _MOST_COMPARED = 8
+_SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le, "nonzero": sp.Ne}
 _OPEN = (sp.Sum, sp.Product, sp.Integral, sp.Indexed, sp.MatrixExpr, VectorTotal, Every)
 
 
@@ -67,11 +68,8 @@ class Formulas:
         return {name: True for name in properties(parameter) if is_size or name != "integer"}
 
     def _declared(self, parameter: sp.Basic) -> Boolean:
-        symbol = self.symbols[parameter]
-        kinds = (symbol.is_positive, sp.Gt), (symbol.is_negative, sp.Lt), (symbol.is_nonnegative, sp.Ge)
-        kinds += (symbol.is_nonpositive, sp.Le), (symbol.is_nonzero, sp.Ne)
-        for is_declared, relation in kinds:
-            if is_declared:
+        for sign, relation in _SIGNS.items():
+            if self.symbols[parameter].assumptions0.get(sign):
                 test = relation(self.twins[parameter], 0)
                 return AllOver(test) if isinstance(parameter, sp.IndexedBase) else test
         return sp.true

@@ -11,7 +11,9 @@ and what it takes for the error of each library function is an allowance, not a 
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -58,6 +60,28 @@ class Rounding:
 
     def bound(self, node: Node) -> Node:
         return self._sum_of_bounds([node], 0)
+
+    def bound_with_poles(self, node: Node) -> Node:
+        """As `bound`, but 0 where the value is infinite in truth, as the logarithm of a weight that vanishes is."""
+        may_be_finite = self._may_be_finite(node)
+        return (
+            where(Node("==", may_be_finite, ZERO), ZERO, self.bound(node)) if may_be_finite.args else self.bound(node)
+        )
+
+    def _may_be_finite(self, node: Node) -> Node:
+        """0 where `node` is surely infinite."""
+        match node.op, node.args:
+            case "number", _:
+                return ZERO if node.leaf.is_infinite else ONE
+            case "log", (u,):
+                return where(Node("And", Node("==", u, ZERO), Node("==", self.bound(u), ZERO)), ZERO, ONE)
+            case "where", (condition, u, v):
+                return self._if_decided(condition, where(condition, self._may_be_finite(u), self._may_be_finite(v)))
+            case "multiply", factors if all(self._error(factor).absolute is not ZERO for factor in factors):
+                return ONE
+            case (("add" | "negative" | "multiply"), parts):
+                return functools.reduce(operator.mul, map(self._may_be_finite, parts))
+        return ONE
 
     def _sum_of_bounds(self, nodes: list[Node], more: float) -> Node:
         errors = [self._error(node) for node in nodes]

@@ -13,12 +13,12 @@ def _estimates(f, orders, *args):
     """Each derivative with its error: from floats where their error bound allows, and else from balls."""
     shapes = [arg.shape[:-1] if k in f.vectors else arg.shape for k, arg in enumerate(args)]
     batch, eps = tuple(np.broadcast_shapes(*shapes)), {eps}
-    finite, moderate = _array(0) == 0, _array(0) == 0
+    given = finite = moderate = _array(0) == 0
     for k, arg in enumerate(args):
         size = abs(arg)
-        tests = size < np.inf, (size == 0) | ((size > eps**1.5) & (size < eps**-1.5))
+        tests = size >= 0, size < np.inf, (size == 0) | ((size > eps**1.5) & (size < eps**-1.5))
         tests = [test.all(-1) if k in f.vectors else test for test in tests]
-        finite, moderate = finite & tests[0], moderate & tests[1]
+        given, finite, moderate = given & tests[0], finite & tests[1], moderate & tests[2]
     known = {{(): f.floats(*args)}} if orders == ((),) else f.slopes(*args) if len(orders[0]) == 1 else {{}}
     estimates = []
     for order in orders:
@@ -28,7 +28,8 @@ def _estimates(f, orders, *args):
         allowed = eps**0.5 / 4 * abs(value) + ({tiny} / eps if order else 1024 * eps)
         good = moderate[each] & ((error == 0) | ((error <= allowed) & (allowed < np.inf)))
         doubtful = {xp}.broadcast_to(finite[each] & ~good, batch + entries)
-        value = _mended(f, order, {xp}.broadcast_to(value, doubtful.shape), doubtful, *args)
+        value = {xp}.broadcast_to({xp}.where(given[each], value, np.nan), doubtful.shape)
+        value = _mended(f, order, value, doubtful, *args)
         estimates.append((value, {xp}.where(doubtful, eps * abs(value), error)))
     return estimates
 
@@ -231,7 +232,7 @@ class _Derivatives(torch.autograd.Function):
 # Stan has no more digits to turn to.
 STAN = """  real checked(real value, real error, real allowed, array[] real arguments) {
     for (x in arguments) {
-      if (error != 0 && x != 0 && (abs(x) < 1e-60 || abs(x) > 1e60)) {
+      if (is_nan(x) || (error != 0 && x != 0 && (abs(x) < 1e-60 || abs(x) > 1e60))) {
         return not_a_number();
       }
     }

@@ -1,4 +1,4 @@
-"""The logarithm of a formula, rewritten so that doubles neither overflow nor cancel.
+"""The logarithm of a formula, rewritten so that doubles neither overflow nor, in the common cases, cancel.
 
 The logarithm is pushed down to the leaves, where each fast-growing function has a logarithm of its own.
 Those are SymPy functions with stable derivatives, so the gradient is stable too. `lowered` then writes them
