@@ -49,6 +49,9 @@ def weighted(site: Site, polynomial: Indices, upper: Indices, lower: Indices, z:
     values = [sp.Add(*(c * n**k for k, c in enumerate(polynomial))) for n in range(len(polynomial))]
     parts = []
     for j in range(len(polynomial)):
+        # The series has ended. Shifted past its end it could diverge at 1, and leave 0 times infinity.
+        if j and z == 1 and any(a.is_integer and site.vanishes(flat(a + j - 1)) for a in upper):
+            break
         if (multiple := flat(values[0]) * _term(upper, lower, z, j)) != 0:
             parts.append(multiple * hypergeometric(site, [a + j for a in upper], [b + j for b in lower], z))
         values = [after - before for before, after in zip(values, values[1:], strict=False)]
