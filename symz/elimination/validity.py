@@ -24,6 +24,7 @@ from symz.core.errors import NotAWeight, Remedy, Undecided
 from symz.core.logic import all_of, any_of, certainly
 from symz.core.problem import Axis, Problem
 from symz.core.quantified import Every
+from symz.elimination.bisection import Bisection, hull
 from symz.elimination.demands import Demand, doubtful_factors, for_real_values, for_the_sign, switched_on
 from symz.elimination.inequalities import by_subdivision, never_holds
 from symz.elimination.quantifiers import possibly, surely
@@ -31,7 +32,7 @@ from symz.elimination.witness import broken_at
 from symz.existence.pieces import split
 from symz.notation import text
 
-_MOST_BITS, _MOST_TRIED, _MOST_STEPS = 12, 64, 200_000
+_MOST_BITS, _MOST_TRIED, _MOST_BOXES, _MOST_STEPS = 12, 64, 400, 200_000
 
 
 class Validity(NamedTuple):
@@ -224,7 +225,15 @@ def _may_cancel(factor: sp.Expr) -> bool:
 
 def _is_seen(condition: Boolean, problem: Problem, context: Context) -> bool:
     """Whether a point was found at which `condition` holds."""
-    return condition is sp.true or attempt(partial(broken_at, condition, problem, context), share=0.3) is not None
+    if condition is sp.true:
+        return True
+    # Enclosures evaluate many indicators at once, where the solver has to try their cases.
+    is_boxed = condition.has(*KINKS) and not problem.choices and not _has_parameters(condition, problem)
+    if is_boxed and Bisection(condition, hull(condition.free_symbols, problem)).search(_MOST_BOXES).point:
+        return True
+    if claims := context.condition.atoms(Every):  # These cannot be checked at a point.
+        context = Context().assuming(context.condition.xreplace(dict.fromkeys(claims, sp.true)))
+    return attempt(partial(broken_at, condition, problem, context), share=0.3) is not None
 
 
 def _switches(factor: sp.Expr, variables: set[sp.Symbol]) -> Iterator[sp.Expr]:

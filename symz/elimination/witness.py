@@ -18,7 +18,7 @@ from symz.core.problem import Problem
 from symz.elimination.bisection import Bisection, hull, with_bounds
 
 Point = dict[sp.Symbol, sp.Expr]
-_STARTS, _KEPT, _MOVES, _MOST_BOXES = 300, 6, 120, 3000
+_STARTS, _KEPT, _MOVES, _MOST_BOXES = 300, 6, 120, 1500
 
 
 def broken_at(fault: Boolean, problem: Problem, context: Context) -> Point | None:
@@ -31,7 +31,7 @@ def broken_at(fault: Boolean, problem: Problem, context: Context) -> Point | Non
     region = context.assuming(sp.And(*(axis.inside for axis in problem.axes if fault.has(axis.variable)), *listed))
     symbols = tuple(sorted(fault.free_symbols, key=str))
     descents, bisected = _descents(formula(fault), region, symbols), _bisected(fault, problem, region)
-    guesses = itertools.chain(_centres(fault, symbols), descents, bisected)
+    guesses = itertools.chain(_centres(fault, symbols), bisected, descents)
     guessed = ((region.example() or {}) | point for point in guesses)
     for point in itertools.chain(region.examples(fault), guessed):
         if _holds(formula(fault), point) and _holds(formula(region.condition), point):

@@ -34,6 +34,7 @@ from symz.core.steps import Step
 from symz.core.terms import atoms
 from symz.core.verdict import Verdict
 from symz.model import fixing
+from symz.model.data import with_data
 from symz.model.names import domain_with
 from symz.model.translate import Translation
 from symz.model.verdicts import Deferred, undecided
@@ -138,7 +139,7 @@ def is_steady(condition: Boolean, values: Mapping[Any, Any]) -> bool:
         return True
     moved = _values_moved(values, next(_opposite_moves(floats)))
     for part in atoms(condition, sp.Rel):
-        here, there = (fixing.with_values(part.lhs - part.rhs, point) for point in (values, moved))
+        here, there = (with_data(part.lhs - part.rhs, point, digits=30) for point in (values, moved))
         if here != there and here.is_number and (abs(there - here) - abs(here) / 2).evalf(30).is_nonnegative:
             return False
     return True

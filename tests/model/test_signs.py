@@ -116,6 +116,11 @@ def test_conditions_on_the_sign_are_exact():
     assert verdict_of((-1) ** k * a**k / sp.factorial(k), {k: Range(0, oo)}).requires == (a <= 0)
 
 
+def test_a_conditional_sign_keeps_its_formula():
+    found = Model(cos(a * x), {x: Interval(0, c)}).partition(timeout=T)
+    assert found.evaluate({a: 2, c: Rational(1, 2)}).value == pytest.approx(math.sin(1) / 2)
+
+
 def test_an_indicator_guards_its_own_term():
     guarded = 1 + sp.Piecewise((1, x > 1), (0, True)) * sqrt(x - 1)
     assert Model(guarded, {x: Interval(0, 2)}).partition(timeout=T).expr == Rational(8, 3)
