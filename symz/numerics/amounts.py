@@ -55,6 +55,10 @@ class Amount:
     def log_error(self) -> float:
         return float(self.value.context.ln(self.error))
 
+    @property
+    def log_size(self) -> float:
+        return float(self.value.context.ln(abs(self.value)))
+
     def doubted(self, log_error: float) -> Amount:
         """The same with exp(`log_error`) more error."""
         return replace(self, error=self.error + self.value.context.exp(log_error), nodes=())

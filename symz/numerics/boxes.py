@@ -24,10 +24,11 @@ from symz.algebra.budget import spend, steps_left
 from symz.algebra.enclosures import Enclosure, Side, ball, halves
 from symz.algebra.ranges import INF, ONE, ZERO, Range, multiply, times
 from symz.core.problem import Axis, Problem
+from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
 from symz.numerics.concavity import Shape, Shapes
 from symz.numerics.constants import written_in
-from symz.numerics.fields import Array
+from symz.numerics.fields import DOUBLE, Array
 from symz.numerics.horizon import horizon
 from symz.numerics.nodes import unnested
 from symz.numerics.smoothness import LOW_DEGREE, SPAN, Part, Smoothness, in_bits, log_of, product, range_of
@@ -111,15 +112,16 @@ def _is_concave_in_logarithms(weight: sp.Expr, axes: Sequence[Axis], sides: dict
     return not Shapes(variables, sides | dict.fromkeys(logs.values(), (-INF, INF))).parted(changed)[1]
 
 
-def hidden_mass(parts: Parted, axes: Sequence[Axis], point: Point, nodes: Sequence[Array], slight: float) -> float:
-    """ln of a bound on what the `nodes`, arrays with a row for each axis, may have missed. exp(`slight`) will do."""
+def hidden_mass(parts: Parted, axes: Sequence[Axis], point: Point, found: Amount) -> float:
+    """ln of a bound on what the nodes of a total may have missed, if possible below its error."""
     if parts.rest == 1:
         return -math.inf
-    every = np.concatenate([np.empty((len(axes), 0)), *nodes], axis=1)
+    every = np.concatenate([np.empty((len(axes), 0)), *found.nodes], axis=1)
     if every.shape[1] > _MOST_NODES:
         every = every[:, np.random.default_rng(0).integers(every.shape[1], size=_MOST_NODES)]
-    found = in_bits(_BITS, lambda: _Search(parts, axes, point).run(every, slight))
-    return math.inf if found is None else found
+    rounding = found.log_size + DOUBLE.log_eps + 4
+    hidden = in_bits(_BITS, lambda: _Search(parts, axes, point).run(every, found.log_error, rounding))
+    return math.inf if hidden is None else hidden
 
 
 Box = tuple[tuple[float, float], ...]
@@ -168,7 +170,7 @@ class _Search:
         self.domain = [(float(low), float(high)) for low, high in (parts.sides[x] for x in variables)]
         self.cancels = len(axes) <= 3 and parts.plain.has(sp.gamma)
 
-    def run(self, nodes: Array, slight: float) -> float:
+    def run(self, nodes: Array, slight: float, rounding: float) -> float:
         reach = _PAST_HORIZON * math.exp(min(self._horizon(), 700))
         if reach > 1e300:
             return math.inf
@@ -184,10 +186,10 @@ class _Search:
                 heapq.heappush(heap, (-size, -next(order), box, inside, depth))
 
         push(start, nodes, 0)
-        for done in range(_MOST_BOXES // 2):
+        for done in range(_MOST_BOXES // (2 if len(start) <= 3 else 8)):
             if (
                 not heap
-                or math.log(len(heap)) - heap[0][0] < slight + done / _PATIENCE
+                or math.log(len(heap)) - heap[0][0] < max(slight, rounding + done / _PATIENCE)
                 or steps_left() < last_step < math.inf
             ):
                 break
@@ -239,7 +241,7 @@ class _Search:
         if count and gap.is_zero():
             return -math.inf
         size = log_of(times(times(weight, self.plain(box).range.most), gap if count else span.most))
-        if self.cancels and size > slight + 20 and max(map(_length, box)) < 1:
+        if self.cancels and size > slight - 6 and max(map(_length, box)) < 1:
             size = min(size, log_of(times(weight, self.whole(sides, by_values=True).range.most)))
         return size
 

@@ -61,7 +61,7 @@ def cubature(problem: Problem, parts: Parted, request: Request) -> Amount:
     if not found.value:
         # Even a single peak has been missed, unless the weight is 0 all over.
         parts = parts._replace(plain=sp.S.One, rest=parts.plain * parts.rest)
-    checked = found.doubted(hidden_mass(parts, problem.axes, request.point, found.nodes, found.log_error))
+    checked = found.doubted(hidden_mass(parts, problem.axes, request.point, found))
     if checked.digits < 2 <= found.digits and found.value:
         raise NotExcluded(
             f"In {len(problem.axes)} coupled variables, a further peak could not be excluded. Without one, "

@@ -85,16 +85,15 @@ class Quadrature:
         method = f"adaptive {method}{'' if field is EXTENDED else ' in mpmath'}"
         if nodes is None:
             return Amount.scaled(totals.value, totals.scale, totals.checked_error, field, method, "estimate"), totals
-        amount = Amount.scaled(totals.value, totals.scale, totals.error, field, method, "estimate")
-        return amount.doubted(
-            self._hidden(nodes, amount.log_error)
-        ) if amount.digits > 0 or self.request.signed else amount, totals
+        amount = replace(
+            Amount.scaled(totals.value, totals.scale, totals.error, field, method, "estimate"), nodes=nodes
+        )
+        return amount.doubted(self._hidden(amount) if amount.error < math.inf else math.inf), totals
 
-    def _hidden(self, nodes: list[Array], slight: float) -> float:
+    def _hidden(self, found: Amount) -> float:
         """With inner totals. In a series over periods, a factor that is the same in each is seen in the first."""
         problem, point = Problem(self.weight, self.axes), self.request.point
-        parts = parted(problem, point, trusted=[axis.variable for axis in self.axes[1:]])
-        return hidden_mass(parts, self.axes, point, nodes, slight)
+        return hidden_mass(parted(problem, point, [axis.variable for axis in self.axes[1:]]), self.axes, point, found)
 
     def _reaches(self, amount: Amount, totals: Totals, digits: int) -> bool:
         if (amount.log_digits if self.request.is_log else amount.digits) >= digits + 0.1:

@@ -1,8 +1,6 @@
 """Mass that no node lands on is found, or the question is refused."""
 
 import math
-import runpy
-from pathlib import Path
 
 import mpmath
 import pytest
@@ -12,8 +10,8 @@ from sympy import Rational, exp, oo, sqrt
 import symz
 from symz.core.problem import Axis, Problem
 from symz.numerics import log_total
+from tests.numerics.hidden_mass import outcome
 
-outcome = runpy.run_path(str(Path(__file__).with_name("hidden_mass.py")))["outcome"]
 x, y = sp.symbols("x y", real=True)
 DIP = (1 / (1 + x**2) - exp(-((x - 200) ** 2))) ** 2
 CROSS = float(mpmath.quad(lambda t: mpmath.exp(-t * t) / (1 + (t + 200) ** 2), [-12, -2, 0, 2, 12]))
