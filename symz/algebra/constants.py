@@ -97,6 +97,8 @@ def _is_zero(number: sp.Expr) -> bool:
     powers = number.atoms(sp.Pow)
     if any(power.exp.is_Rational and abs(power.exp.p) > _HIGHEST_MULTIPLE for power in powers):
         return False
+    if number.atoms(sp.Symbol):  # The equation that defines a root must stay as it is.
+        return sp.expand_mul(number, deep=False) == 0
     if not number.atoms(sp.Function, sp.NumberSymbol) and all(power.exp.is_Rational for power in powers):
         degree = math.prod(power.exp.q for power in powers)
         return degree <= _HIGHEST_DEGREE and sp.minimal_polynomial(number, sp.Dummy()).is_Symbol
