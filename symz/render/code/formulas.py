@@ -56,7 +56,7 @@ class Formulas:
         assumed, declared = self._assumptions(), sp.And(*map(self._declared, model.parameters))
         self._finite = self._arrays(_testable(self.whole.condition))
         if self._finite is sp.false:
-            raise Undecided(f"The formula holds if {text(self.whole.condition, brief=True)}, which code cannot test.")
+            raise Undecided("The formula for Z was not proved under any condition that code can test.")
         finite = self._finite & assumed
         self.context, self.exists, self._admitted = Context().assuming(finite), finite & declared, assumed & declared
 
