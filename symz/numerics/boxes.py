@@ -120,7 +120,7 @@ def hidden_mass(parts: Parted, axes: Sequence[Axis], point: Point, found: Amount
     if every.shape[1] > _MOST_NODES:
         every = every[:, np.random.default_rng(0).integers(every.shape[1], size=_MOST_NODES)]
     rounding = found.log_size + DOUBLE.log_eps + 4
-    hidden = in_bits(_BITS, lambda: _Search(parts, axes, point).run(every, found.log_error, rounding))
+    hidden = in_bits(_BITS, lambda: _Search(parts, axes, point).run(every, found.log_error - 2, rounding))
     return math.inf if hidden is None else hidden
 
 
@@ -189,12 +189,15 @@ class _Search:
         for done in range(_MOST_BOXES // (2 if len(start) <= 3 else 8)):
             if (
                 not heap
-                or math.log(len(heap)) - heap[0][0] < max(slight, rounding + done / _PATIENCE)
+                or math.log(len(heap)) - heap[0][0] < max(slight, settled, rounding + done / _PATIENCE)
                 or steps_left() < last_step < math.inf
             ):
                 break
             size, _, box, inside, depth = heapq.heappop(heap)
             if self._is_singular_corner(box, -size):
+                continue
+            if not inside.size and self._is_level(box):
+                settled = np.logaddexp(settled, -size)
                 continue
             if (cut := self._cut(box, is_blind=-size == math.inf or depth % 3 == 0)) is None:
                 settled = np.logaddexp(settled, -size)
@@ -267,6 +270,11 @@ class _Search:
             if score > most and left[1] < high and right[0] > low:
                 best, most = (k, left, right), score
         return best
+
+    def _is_level(self, box: Box) -> bool:
+        """Whether the weight changes so little that cutting would hardly lower its bound."""
+        span = multiply(self.rest(box).range, self.plain(box).range)
+        return bool(span.most < 8 * span.least)
 
     def _is_singular_corner(self, box: Box, size: float) -> bool:
         """A speck in a corner where the weight is unbounded is left to the rule, which closes in on it."""

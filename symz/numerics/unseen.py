@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from symz.algebra.ranges import ONE, ZERO, Range, times
+from symz.algebra.ranges import INF, ONE, ZERO, Range, times
 from symz.numerics.fields import Array
 from symz.numerics.horizon import horizon
 from symz.numerics.panels import Line, Panels
 from symz.numerics.rays import INWARD, OUTWARD, PLAIN, UNMOVED
 from symz.numerics.rules import rule
-from symz.numerics.smoothness import Smoothness, exactly, in_bits, log_of
+from symz.numerics.smoothness import Smoothness, exactly, in_bits, is_wave, log_of
 
 # A panel that ends at a kink holds a sliver of the other side. These shares of its width fence that off.
 _SLIVERS = np.array([1e-17, 1e-13, 1e-9, 1e-5], np.longdouble)
@@ -63,7 +63,7 @@ class Audit:
             ray = int(panels.ray[k])
             formula = self._formula(ray)
             # A wave never settles, so it is followed until long after the mass has gone.
-            count = len(x) if formula.has_waves and panels.mass[k] > share - 100 else self._within_horizon(ray, x)
+            count = len(x) if panels.mass[k] > share - 100 and self._swings(ray) else self._within_horizon(ray, x)
             hidden = self._cells(formula, x, 0, min(count, len(x) - 1), share) if count else []
             if not hidden:
                 continue
@@ -120,6 +120,16 @@ class Audit:
             if not stretches:
                 return float(total)
         return math.inf
+
+    def _swings(self, ray: int) -> bool:
+        """Whether the phase of some wave still turns past the horizon."""
+        formula, limit = self._formula(ray), self._horizon(ray) if self._formula(ray).has_waves else math.inf
+        if abs(limit) == math.inf:
+            return False
+        ends = [self._place(ray, d) for d in (arb(limit).exp(), ZERO if self.line.rays.kind[ray] == INWARD else INF)]
+        found = formula.ranges([Range(min(map(arb.lower, ends)), max(map(arb.upper, ends)))])
+        phases = [found[step.arguments[-1]] for _, step, _ in formula.steps if is_wave(step.expr)]
+        return not all(phase.high - phase.low < ONE for phase in phases)
 
     def _within_horizon(self, ray: int, x: Array) -> int:
         """How many of a panel's places lie before the horizon of its ray."""

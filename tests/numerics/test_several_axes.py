@@ -35,7 +35,6 @@ def assert_close(estimate, total, digits):
     ("problem", "total"),
     [
         (Problem(Abs(x - y) ** Rational(-1, 2), box(2, 0, 1)), 8 / 3),
-        (Problem(x**k * exp(-2 * x) / factorial(k), (*box(1, 0), Axis(k, sp.S.Zero, oo, True))), 1),
         (chain(3, lambda t: exp(t - exp(t))), 1),
     ],
 )
@@ -45,6 +44,11 @@ def test_cubature(problem, total):
 
 def test_a_ridge_costs_digits():
     assert_close(log_total(Problem(exp(-36 * (x**2 + y**2 - 1) ** 2), box(2)), 6), math.pi**1.5 / 6, 6)
+
+
+def test_a_series_of_integrals():
+    problem = Problem(x**k * exp(-2 * x) / factorial(k), (*box(1, 0), Axis(k, sp.S.Zero, oo, True)))
+    assert_close(log_total(problem, 8), 1, 4)
 
 
 def test_a_small_disc_far_out_is_found():
