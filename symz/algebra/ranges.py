@@ -99,8 +99,8 @@ def power(base: Range, exponent: Range) -> Range:
     size = exp(multiply(exponent, log(absolute(base))))
     if base.low >= ZERO:
         return size
-    if exponent.ball.is_integer():
-        return whole_power(base, int(exponent.low.unique_fmpz()))
+    if exponent.low == exponent.high and (whole := exponent.low.unique_fmpz()) is not None:
+        return whole_power(base, int(whole))
     return Range(-size.high, size.high, False)
 
 

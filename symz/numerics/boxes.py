@@ -68,7 +68,8 @@ def parted(problem: Problem, point: Point, trusted: Sequence[sp.Symbol] = ()) ->
         walls += [sp.Piecewise((1, test), (0, True)) for test, end in inside if end.has(*problem.variables)]
     shapes = Shapes([axis.variable for axis in problem.axes], sides)
     plain, others = shapes.parted(weight)
-    poles, rest, degree = [], [], 0.0
+    rest: list[sp.Expr] = []
+    poles, degree = [], 0.0
     for factor in others:
         base, exponent = factor.as_base_exp()
         inner = base.args[0] if isinstance(base, sp.Abs) else base

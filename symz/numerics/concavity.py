@@ -85,8 +85,8 @@ class Shapes:
         if (is_gamma or isinstance(expr, sp.cosh | sp.erfc)) and self.of(expr.args[0]) == Shape.LINEAR:
             return Shape.CONCAVE if isinstance(expr, sp.erfc) else Shape.CONVEX
         if isinstance(expr, sp.Piecewise):
-            (inside, condition), (outside, otherwise), *_ = *expr.args, (None, None)
-            is_indicator = outside == 0 and otherwise is sp.true and self.is_convex(condition)
+            inside, condition = expr.args[0]
+            is_indicator = [case.args for case in expr.args[1:]] == [(0, sp.true)] and self.is_convex(condition)
             return self.of_log(inside) & Shape.CONCAVE if is_indicator else Shape.UNKNOWN
         if isinstance(expr, sp.Max) and len(expr.args) == 2 and 0 in expr.args:
             return self.of(sp.Add(*expr.args)) & Shape.CONCAVE
@@ -113,7 +113,7 @@ class Shapes:
         if not expr.has(*self.variables):
             return 0
         if expr.is_Add or expr.is_Mul:
-            return (max if expr.is_Add else sum)(map(self.degree, expr.args))  # type: ignore[operator]
+            return (max if expr.is_Add else sum)(map(self.degree, expr.args))
         if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
             return int(expr.exp) * self.degree(expr.base)
         return 1 if expr in self.variables else float("inf")

@@ -28,7 +28,10 @@ _SWING = Range(-ONE, ONE)
 
 def horizon(formula: Smoothness, place: Callable[[arb], Sequence[arb]]) -> float:
     """The t >= 0 past which nothing changes along the path place(exp(t))."""
-    last, leaders, trends, sizes = 0.0, {}, {}, {}
+    last = 0.0
+    leaders: dict[int, int] = {}
+    trends: dict[int, bool] = {}
+    sizes: dict[int, tuple[arb, arb]] = {}
     arguments = {k for _, step, _ in formula.steps if isinstance(step.expr, sp.Function) for k in step.arguments}
     sides: dict[int, bool] = {}
 

@@ -274,8 +274,8 @@ def _whole_power(base: Part, exponent: int) -> Gaps:
 
 def _power(span: Range, base: Part, exponent: Part) -> Gaps:
     power = exponent.range
-    if power.low == power.high and power.low.is_integer():
-        return _whole_power(base, int(power.low.unique_fmpz()))
+    if power.low == power.high and (whole := power.low.unique_fmpz()) is not None:
+        return _whole_power(base, int(whole))
     if base.range.high < ZERO and power.high - power.low > SPAN / 3:
         return _UNKNOWN  # (-1)^n is a wave.
     log_gap = times(power.most, base.log_gap)
