@@ -317,13 +317,17 @@ def _analytic(name: str, span: Range, arguments: Sequence[Part]) -> Gaps:
         if not width < SPAN / (1 if name in ("sin", "cos") else 2):
             if name in WAVES and not (name.startswith("airy") and low > ZERO):
                 return _UNKNOWN
+            # A step levels off faster than any power, so its flank is a feature of its own.
+            is_past_step = low > (2 * arguments[0].range.most if name == "uppergamma" else ZERO)
+            if name in ("erf", "tanh", "lowergamma") or (name in ("erfc", "uppergamma") and not is_past_step):
+                return _UNKNOWN
             poles, is_short = (0, *poles), False
         if not all(width < _RATIO * max((low - pole).lower(), (pole - high).lower()) for pole in poles):
             return _UNKNOWN
         share += _RATIO * gap / width
     least, most = span.least, span.most
     # Across a long stretch, a function that grows or falls like an exponential is smooth only in its logarithm.
-    is_level = is_short or name in WAVES or name in ("tanh", "erf") or not (least > ZERO or most < INF)
+    is_level = is_short or name in WAVES or not (least > ZERO or most < INF)
     gap = times(share, span.high - span.low) if is_level else INF
     if not least > ZERO:
         return times(share, span.high - span.low) if most < INF else gap, INF

@@ -73,7 +73,7 @@ def one_axis(rng, kind):
             extra = mpmath.fsum(change((k - c) / w) for k in range(int(c - REACH * w), int(c + REACH * w)))
         else:
             cuts = [-REACH, -8, *(mpmath.mpf(k) / 8 for k in range(-40, 41)), 8, REACH]
-            extra = w * mpmath.quad(change, cuts, method="gauss-legendre", maxdegree=3)
+            extra = w * mpmath.quad(change, cuts, method="gauss-legendre", maxdegree=5)
     return Problem(weight, (Axis(variable, sp.S(low), sp.S(high), is_series),)), total + extra
 
 
