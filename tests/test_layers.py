@@ -13,6 +13,7 @@ LAYERS = [
     "closed",
     "numerics",
     "existence",
+    "weight",
     "algebra graphs",
     "core",
     "notation",

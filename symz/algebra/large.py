@@ -22,7 +22,7 @@ import sympy as sp
 
 from symz.algebra.context import Context
 from symz.algebra.sizes import FACTORIALS, LONG_DENOMINATOR, PRODUCTS, RECURRENCES, evaluated
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
 
 LARGE, LONGEST_ROOTED = 10**4, 3000

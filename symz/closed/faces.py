@@ -7,7 +7,7 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
-from symz.closed.reading.terms import divisors, size
+from symz.algebra.terms import divisors, size
 
 
 def is_face(condition: Boolean) -> bool:

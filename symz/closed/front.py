@@ -12,12 +12,12 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, attempt
 from symz.algebra.large import with_names
 from symz.algebra.sizes import evaluated
-from symz.closed.reading.terms import occurrences
+from symz.algebra.terms import occurrences
 from symz.closed.resort import by_sympy
 from symz.closed.search import Search, piecewise, restricted, under
 from symz.closed.site import Found, Site
 from symz.closed.values.special import AS_GAMMAS
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.core.steps import Proof, Solved
 
 MOST_REGIONS = 8

@@ -10,8 +10,8 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
+from symz.algebra.terms import in_order, is_natural, size
 from symz.closed.faces import formula_on, is_face
-from symz.closed.reading.terms import in_order, is_natural, size
 from symz.closed.rules import Stage, rules
 from symz.closed.site import Fork, Found, Site
 from symz.core.logic import any_of

@@ -14,13 +14,13 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonzero, positive, zero
 from symz.algebra.points import at_point
-from symz.closed.reading.form import Form, normal_form
+from symz.algebra.terms import divisors, flat, shortest, terms
 from symz.closed.reading.signs import Signs
-from symz.closed.reading.terms import divisors, flat, shortest, terms
+from symz.core.axes import Axis
 from symz.core.logic import all_of, any_of
-from symz.core.problem import Axis
 from symz.core.steps import Proof, Step
 from symz.existence.one import decide
+from symz.weight import Form, Weight
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class Site:
         return self.sign_inside.inside
 
     def read(self, expr: sp.Expr) -> Form:
-        return normal_form(expr, self.x, self.sign_inside)
+        return Weight.of(expr).along(self.x, self.sign_inside)
 
     def sign(self, expr: sp.Expr) -> int:
         """The sign of a constant. If it is not known, the search forks and the rule runs again in each case."""

@@ -11,8 +11,8 @@ from sympy import S
 
 from symz.algebra import Context
 from symz.algebra.kinks import KINKS
+from symz.algebra.terms import divisors, factored, flat, fraction, in_order, shortest, size
 from symz.closed.faces import formula_on, is_face
-from symz.closed.reading.terms import divisors, factored, flat, fraction, in_order, shortest, size
 from symz.closed.writing import exponentials, gammas
 from symz.closed.writing.product import Product
 from symz.core.terms import atoms

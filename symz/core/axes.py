@@ -1,77 +1,65 @@
-"""Declared domains as the axes and choices of a `Problem`."""
+"""The axes and choices over which a total runs, and declared domains in those terms."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.core.domains import Domain, OneHot, Simplex, States, Vector, as_set, coordinate_domain, state_count, states
+from symz.core.domains import Domain, States, Vector, as_set, coordinate_domain, state_count, states
 from symz.core.errors import BadInput
 from symz.core.logic import all_of
-from symz.core.problem import Axis, Choice, Problem
-from symz.core.steps import Step
 
 # A longer run of integers is a series, which the rules may sum without listing it.
 MOST_LISTED = 24
 
 
-class Region(NamedTuple):
-    """A product of domains: the problem of its volume, and how simplex coordinates are made from its axes."""
+@dataclass(frozen=True)
+class Axis:
+    """A variable on the open interval (low, high), or on the integers low..high inclusive.
 
-    volume: Problem
-    coordinates: dict[sp.Symbol, sp.Expr]
-    steps: tuple[Step, ...]
+    Bounds may be infinite and may hold parameters.
+    """
 
-    def weighted(self, weight: sp.Expr) -> Problem:
-        return Problem(weight.xreplace(self.coordinates) * self.volume.weight, self.volume.axes, self.volume.choices)
-
-    @property
-    def inhabited(self) -> Boolean:
-        """That no domain is empty."""
-        bounded = (axis for axis in self.volume.axes if not (axis.low.is_infinite or axis.high.is_infinite))
-        ordered = ((sp.Le if axis.discrete else sp.Lt)(axis.low, axis.high) for axis in bounded)
-        return all_of(*ordered) if all(choice.states for choice in self.volume.choices) else sp.false
+    variable: sp.Symbol
+    low: sp.Expr
+    high: sp.Expr
+    discrete: bool = False
 
     @property
-    def distinct(self) -> Boolean:
-        """That listed states such as {0, a} differ, so that none is counted twice."""
-        lists = (sp.flatten(choice.states) for choice in self.volume.choices if len(choice.variables) == 1)
-        symbolic = (values for values in lists if not all(value.is_number for value in values))
-        return all_of(*(sp.Ne(a, b) for values in symbolic for a, b in itertools.combinations(values, 2)))
+    def inside(self) -> Boolean:
+        """The condition that the variable lies on this axis."""
+        return _inside(self)
+
+    def total(self, weight: sp.Expr) -> sp.Expr:
+        """The unevaluated integral or sum of `weight` along this axis."""
+        kind, limits = sp.Sum if self.discrete else sp.Integral, (sp.Tuple(self.variable, self.low, self.high),)
+        if isinstance(weight, kind):
+            weight, limits = weight.function, (*weight.limits, *limits)
+        # SymPy's own constructor takes fifty times as long, and every step holds one of these.
+        total = sp.Expr.__new__(kind, sp.sympify(weight), *limits)
+        total.is_commutative = True
+        return total
 
 
-def region(domains: Mapping[Any, Domain]) -> Region:
-    """The region of scalar variables and of one-hot or simplex groups."""
-    axes: list[Axis] = []
-    coordinates: dict[sp.Symbol, sp.Expr] = {}
-    choices, factors, steps = [], [], []
-    for key, domain in domains.items():
-        if isinstance(domain, OneHot):
-            choices.append(Choice(key, tuple(tuple(sp.Integer(v == hot) for v in key) for hot in key)))
-        elif isinstance(domain, Simplex):
-            left, pieces = domain.total, {}
-            for name in key[:-1]:
-                share = sp.Dummy(f"u{len(axes) + 1}", positive=True)
-                axes.append(Axis(share, sp.S.Zero, sp.S.One))
-                factors.append(left)
-                pieces[name], left = left * share, sp.Mul(*sp.Mul.make_args(left), 1 - share)
-            pieces[key[-1]] = left
-            coordinates |= pieces
-            says = "Break a stick, so that the simplex becomes a unit cube: {pieces}."
-            steps.append(Step("stick-breaking", says, names={"pieces": pieces}))
-        elif _is_listed(domain):
-            values = domain.args if isinstance(domain, sp.FiniteSet) and domain.free_symbols else states(domain)
-            choices.append(Choice((key,), tuple((value,) for value in values)))
-        else:
-            axes.append(Axis(key, *hull(domain)))
-            if isinstance(domain, sp.Union):
-                factors.append(sp.Piecewise((1, inside(key, domain)), (0, True)))
-    return Region(Problem(sp.Mul(*factors), tuple(axes), tuple(choices)), coordinates, tuple(steps))
+@lru_cache(maxsize=4096)
+def _inside(axis: Axis) -> Boolean:
+    below = sp.Le if axis.discrete else sp.Lt
+    pairs = [(axis.low, axis.variable), (axis.variable, axis.high)]
+    # SymPy is slow to compare a symbol with a bound, and learns nothing unless the symbol has a sign.
+    is_signed = axis.variable.is_nonnegative or axis.variable.is_nonpositive
+    finite = ((a, b) for a, b in pairs if not (a.is_infinite or b.is_infinite))
+    return all_of(*(below(a, b, evaluate=bool(is_signed and (0 in (a, b) or axis.discrete))) for a, b in finite))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Variables that together take one of a few listed states: a finite set, or a one-hot vector."""
+
+    variables: tuple[sp.Symbol, ...]
+    states: tuple[tuple[sp.Expr, ...], ...]
 
 
 def inside(variable: sp.Expr, domain: Domain) -> Boolean:
@@ -98,7 +86,7 @@ def assumptions(domain: Domain) -> dict[str, bool]:
     return {"positive" if low.is_nonnegative else "negative" if high.is_nonpositive else "real": True}
 
 
-def _is_listed(domain: Domain) -> bool:
+def is_listed(domain: Domain) -> bool:
     if isinstance(domain, sp.Range):
         count = state_count(domain)
         return count is not None and (count <= MOST_LISTED or abs(domain.step) != 1)
@@ -112,7 +100,7 @@ def hull(domain: Domain) -> tuple[sp.Expr, sp.Expr, bool]:
         return domain.start, domain.end, False
     if isinstance(domain, sp.Union):
         return sp.Min(*(part.start for part in domain.args)), sp.Max(*(part.end for part in domain.args)), False
-    if _is_listed(domain):
+    if is_listed(domain):
         values = states(domain) or (sp.S.One, sp.S.Zero)
         return values[0], values[-1], True
     if not isinstance(domain, sp.Range):

@@ -21,7 +21,7 @@ from symz.algebra.formula import Atom, Formula, formula, join
 from symz.algebra.relations import RELATIONS
 from symz.algebra.signs import NEG, POS, ZERO, evident_signs
 from symz.core.logic import all_of
-from symz.core.problem import Problem
+from symz.weight import Problem
 
 Box = Mapping[sp.Symbol, tuple[sp.Expr, sp.Expr]]
 Sides = tuple[tuple[Any, Any], ...]

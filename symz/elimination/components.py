@@ -6,10 +6,9 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
-from symz.elimination.factors import Factor, product
 from symz.elimination.task import Task, listed, readable
+from symz.weight import Factor, Problem, Weight
 
 
 def components(task: Task) -> list[Task]:
@@ -23,12 +22,12 @@ def components(task: Task) -> list[Task]:
     for factor in task.factors:
         if factor.scope:
             factors[owner[next(iter(factor.scope))]].append(factor)
-    weights = [product(own) for own in (constant, *factors)]
+    weights = [Weight(own) for own in (constant, *factors)]
     if not task.signed:
         weights = _not_negative(weights, task)
-        if len(groups) == 1 and weights[0] == 1:
+        if len(groups) == 1 and not weights[0].formulas:
             return [task]
-    parts = [Problem(weights[0])] * (weights[0] != 1)
+    parts = [Problem(weights[0])] if weights[0].formulas else []
     for group, weight in zip(groups, weights[1:], strict=True):
         axes = tuple(axis for axis in problem.axes if axis.variable in group)
         parts.append(Problem(weight, axes, tuple(c for c in problem.choices if c.variables[0] in group)))
@@ -66,8 +65,11 @@ def _groups(task: Task) -> list[set[sp.Symbol]]:
     return list({id(members): members for members in group.values()}.values())
 
 
-def _not_negative(weights: list[sp.Expr], task: Task) -> list[sp.Expr]:
+def _not_negative(parts: list[Weight], task: Task) -> list[Weight]:
     """Weights with the same product, none of them negative. The first is the constant."""
+    if all(factor.is_exponential or -1 not in task.inside.signs(factor.expr) for factor in task.factors):
+        return parts
+    weights = [part.expr for part in parts]
     signs = [task.inside.signs(weight) for weight in weights]
     turned = [-1 in sign and 1 not in sign for sign in signs]
     weights = [-weight if turn else weight for weight, turn in zip(weights, turned, strict=True)]
@@ -77,7 +79,7 @@ def _not_negative(weights: list[sp.Expr], task: Task) -> list[sp.Expr]:
         del unknown[0]
     for k in unknown:
         weights[k] = sp.Abs(weights[k]) if len(unknown) > 1 else (-1) ** sum(turned) * weights[k]
-    return weights
+    return [Weight.of(weight) for weight in weights]
 
 
 def _separation(task: Task, parts: list[Task]) -> list[Step]:

@@ -12,7 +12,7 @@ from symz.algebra import Context, negative, nonpositive, nonzero, positive, zero
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.signs import NEG, ZERO, evident_signs, positive_when
 from symz.core.logic import all_of, any_of
-from symz.core.problem import Problem
+from symz.weight import Problem
 
 
 class Demand(NamedTuple):

@@ -27,8 +27,8 @@ from symz.algebra.formula import TRUE, Atom, Formula, formula
 from symz.algebra.kinks import KINKS
 from symz.algebra.relations import relation
 from symz.algebra.signs import NEG, POS, evident_signs
+from symz.core.axes import Axis
 from symz.core.logic import all_of
-from symz.core.problem import Axis, Problem
 from symz.core.quantified import Every
 from symz.elimination.bisection import Bisection, Box, Sides, as_written, hull, ratios, with_bounds
 from symz.existence.one import singular
@@ -38,6 +38,7 @@ from symz.existence.one.line import Line, between_integers
 from symz.existence.one.synonyms import standard
 from symz.existence.one.waves import periodic
 from symz.existence.one.zeros import zeros
+from symz.weight import Problem
 
 Method = Callable[[sp.Expr], bool]
 

@@ -21,8 +21,9 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, negative, nonnegative, nonzero, positive, zero
 from symz.algebra.kinks import KINKS
 from symz.algebra.signs import SHAPES
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.elimination.factors import apart
+from symz.weight import Problem
 
 _MOST_STATES, _MOST_DEGREE = 32, 12
 _JUMPS = (*KINKS, sp.floor, sp.ceiling, sp.Mod, sp.frac)

@@ -10,7 +10,6 @@ import sympy as sp
 from symz import closed
 from symz.algebra import Context, attempt
 from symz.algebra.failures import cautiously
-from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.core.terms import atoms
 from symz.elimination.factors import size
@@ -18,6 +17,7 @@ from symz.elimination.search import Search
 from symz.elimination.strategy import Goal
 from symz.elimination.task import Task, readable
 from symz.elimination.wording import equations, once_each
+from symz.weight import Problem
 
 _NUMERIC_EFFORT, _LONGEST_TIDIED = 16, 1500
 
@@ -27,7 +27,7 @@ def prove(problem: Problem, context: Context) -> Proof:
 
     Examples
     --------
-    >>> from symz.core.problem import Axis
+    >>> from symz.core.axes import Axis
     >>> x, y, r = sp.symbols("x y r", real=True)
     >>> plane = Axis(x, -sp.oo, sp.oo), Axis(y, -sp.oo, sp.oo)
     >>> proof = prove(Problem(sp.exp(-(x**2) - r * y**4 + x * y), plane), Context())
@@ -48,13 +48,13 @@ def total(
 
     Examples
     --------
-    >>> from symz.core.problem import Choice
+    >>> from symz.core.axes import Choice
     >>> r, s, t, J = sp.symbols("r s t J", real=True)
     >>> spins = tuple(Choice((spin,), ((-sp.S.One,), (sp.S.One,))) for spin in (r, s, t))
     >>> total(Problem(sp.exp(J * (r * s + s * t)), choices=spins), Context()).value
     8*cosh(J)**2
     """
-    if not finite and len(problem.axes) > 1 and problem.weight.free_symbols <= set(problem.variables):
+    if not finite and len(problem.axes) > 1 and problem.weight.symbols <= set(problem.variables):
         # With no parameters the verdict is quick, and may spare a search for a formula that does not exist.
         proof = attempt(partial(prove, problem, context), share=0.2)
         if proof and proof.infinite_if is sp.true:
@@ -88,7 +88,7 @@ def reduce(problem: Problem, context: Context) -> tuple[list[Problem], tuple[Ste
 
     Examples
     --------
-    >>> from symz.core.problem import Axis
+    >>> from symz.core.axes import Axis
     >>> x, y = sp.symbols("x y", real=True)
     >>> plane = Axis(x, -sp.oo, sp.oo), Axis(y, -sp.oo, sp.oo)
     >>> [part], _ = reduce(Problem(sp.exp(-((x - y) ** 2) - y**4 - y), plane), Context())

@@ -20,12 +20,12 @@ from symz.algebra import attempt
 from symz.algebra.budget import steps_left
 from symz.algebra.failures import cautiously
 from symz.core.logic import all_of, any_of
-from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination.components import components, multiplied
 from symz.elimination.strategy import Goal, Option, strategy
 from symz.elimination.task import Move, Task
 from symz.elimination.wording import equations, with_setting
+from symz.weight import Problem
 
 if TYPE_CHECKING:
     from symz.existence.several.comparison import Prover
@@ -64,7 +64,7 @@ class Search:
             return self._pursue(
                 task.settled() if task.context.condition.has(sp.Eq) else task, frozenset(), (), only=True
             )
-        symbols = task.problem.weight.free_symbols | task.context.condition.free_symbols | task.variables
+        symbols = task.problem.weight.symbols | task.context.condition.free_symbols | task.variables
         return self._explore(replace(task, taken=frozenset(symbol.name for symbol in symbols)))
 
     def on_faces(self, task: Task, value: sp.Expr, region: Boolean) -> tuple[sp.Expr, tuple[Step, ...]]:
@@ -87,14 +87,14 @@ class Search:
 
     def _explore(self, task: Task) -> Solved:
         if not task.variables:
-            return Solved(task.problem.weight, Proof(sp.S(not task.problem.weight.has(*_UNDEFINED))))
+            return Solved(task.problem.weight.expr, Proof(sp.S(not task.problem.weight.has(*_UNDEFINED))))
         key = task.problem, task.context.condition
         if key not in self._known:
             self._known[key] = self._factored(task.settled())
         return self._known[key]
 
     def _factored(self, task: Task) -> Solved:
-        if task.problem.weight == 0:
+        if task.problem.weight.is_zero:
             return Solved(sp.S.Zero, Proof(sp.true, sp.false, (Step("zero", "The weight vanishes.", shows="finite"),)))
         if task.problem.weight.has(*_UNDEFINED) and not task.problem.weight.has(sp.Piecewise):
             return self._exhausted(task, ())

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import sympy as sp
 
 from symz.algebra.kinks import KINKS
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.elimination.factors import size
 from symz.elimination.moves import angles, cuts, finite, gaussian, kinks, linear, pooling, radial, single
 from symz.elimination.task import Move, Task, as_choice, is_line
@@ -62,7 +62,8 @@ def strategy(task: Task, goal: Goal, last_resort: bool, prover: Callable[[Task],
 def _for_one_axis(task: Task, goal: Goal, last_resort: bool) -> Iterator[Option]:
     [axis] = task.problem.axes
     # What a hierarchical model with unequal groups leaves is in no table, and takes long to look up.
-    hopeless = size(task.problem.weight) > _LONGEST_LOOKED_UP and sum(f.base.is_Add for f in task.factors) > _FEW_AXES
+    is_long = sum(map(size, task.problem.weight.formulas)) > _LONGEST_LOOKED_UP
+    hopeless = is_long and sum(f.base.is_Add for f in task.factors) > _FEW_AXES
     looks_up = goal is Goal.FORMULA and not hopeless
     if goal is Goal.VERDICT:
         yield Option(single.by_tails, (axis,), patience=_ALMOST_ALL)

@@ -12,10 +12,12 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonnegative
-from symz.core.problem import Axis, Choice, Problem
+from symz.core.axes import Axis, Choice
 from symz.core.steps import Solved, Step
-from symz.elimination.factors import Factor, Scope, factorize, gathered, indicator, product, size, support
+from symz.elimination.factors import gathered, product, size, support
 from symz.elimination.quantifiers import possibly, surely
+from symz.weight import Factor, Problem, Scope
+from symz.weight.product import indicator
 
 _LONGEST_EQUATION = 600
 
@@ -52,7 +54,7 @@ class Task:
 
     @cached_property
     def factors(self) -> tuple[Factor, ...]:
-        return factorize(self.problem.weight, self.variables, self.inside)
+        return self.problem.weight.over(self.variables, self.inside).factors
 
     @cached_property
     def touching(self) -> dict[sp.Symbol, list[Factor]]:
@@ -127,7 +129,7 @@ class Task:
         """The same task, with the context's equalities substituted and each kink resolved that it decides."""
         apply = self.context.apply
         axes = tuple(replace(axis, low=apply(axis.low), high=apply(axis.high)) for axis in self.problem.axes)
-        problem = Problem(self.inside.apply(self.problem.weight), axes, self.problem.choices)
+        problem = Problem(self.problem.weight.mapped(self.inside.apply), axes, self.problem.choices)
         return self if problem == self.problem else replace(self, problem=problem)
 
 
@@ -162,7 +164,10 @@ def rewriting(task: Task, parts: Iterable[Problem], rule: str, says: str, names:
 
 def readable(*problems: Problem) -> bool:
     """Whether an equation between these totals is short enough to be worth showing."""
-    return sum(size(problem.weight) + 8 * len(problem.variables) for problem in problems) <= _LONGEST_EQUATION
+    return (
+        sum(sum(map(size, problem.weight.formulas)) + 8 * len(problem.variables) for problem in problems)
+        <= _LONGEST_EQUATION
+    )
 
 
 def listed(items: Iterable[sp.Expr]) -> sp.Basic:

@@ -20,9 +20,9 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, attempt, negative, nonnegative, nonpositive, nonzero, positive, zero
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.signs import NEG, ZERO, evident_signs
+from symz.core.axes import Axis
 from symz.core.errors import NotAWeight, Remedy, Undecided
 from symz.core.logic import all_of, any_of, certainly
-from symz.core.problem import Axis, Problem
 from symz.core.quantified import Every
 from symz.elimination.bisection import Bisection, hull
 from symz.elimination.demands import Demand, doubtful_factors, for_real_values, for_the_sign, switched_on
@@ -31,6 +31,7 @@ from symz.elimination.quantifiers import possibly, surely
 from symz.elimination.witness import broken_at
 from symz.existence.pieces import split
 from symz.notation import text
+from symz.weight import Problem
 
 _MOST_BITS, _MOST_TRIED, _MOST_BOXES, _MOST_STEPS = 12, 64, 400, 200_000
 
@@ -47,7 +48,7 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
 
     Raises `NotAWeight`, with a point, if no values will do, and `Undecided` if neither was proved.
     """
-    weight = problem.weight
+    weight = problem.weight.expr
     if (pieces := _pieces(problem, context)) is not None:
         parts = [validity(piece, context, signed) for piece in pieces]
         return Validity(context.reduce(all_of(*(p.requires for p in parts))), all_of(*(p.premises for p in parts)))
@@ -63,10 +64,10 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
 
 def _pieces(problem: Problem, context: Context) -> list[Problem] | None:
     """A sum of terms with indicators and either sign, cut at fixed points into problems with one formula each."""
-    sums = sp.Tuple(*(f for f in sp.Mul.make_args(problem.weight) if f.is_Add and evident_signs(f) & NEG))
+    sums = sp.Tuple(*(f for f in problem.weight.formulas if f.is_Add and evident_signs(f) & NEG))
     switches = sp.Tuple(*sums.atoms(sp.Piecewise, sp.Heaviside))
     axis = next((axis for axis in problem.axes if switches.has(axis.variable)), None)
-    cases = attempt(partial(split, problem.weight, axis, context), share=0.2) if axis else None
+    cases = attempt(partial(split, problem.weight.expr, axis, context), share=0.2) if axis else None
     if axis is None or cases is None or len(cases) != 1:
         return None
     others, ((_, pieces),) = tuple(other for other in problem.axes if other != axis), cases
@@ -78,12 +79,14 @@ def _pieces(problem: Problem, context: Context) -> list[Problem] | None:
 def _not_negative(factors: list[sp.Expr], start: _Conditions) -> _Conditions:
     """Demands on each factor give the plainest conditions. Where they cannot be met, the product is judged whole."""
     problem, inside = start.problem, start.inside
-    others = (f for f in sp.Mul.make_args(problem.weight) if f not in factors and not isinstance(f, KINKS))
+    others = (f for f in problem.weight.formulas if f not in factors and not isinstance(f, KINKS))
     # k (2k - 1) is a weight on k = 0, 1, ...: where one factor is 0, the others may have any sign.
     gates = [_alive(f) for f in others if evident_signs(f) & ZERO and f.has(*_counted(problem))]
 
     def with_mass(fault: Boolean) -> Boolean:
-        return all_of(fault, switched_on(problem.weight), *(gate for gate in gates if inside.possible(fault, ~gate)))
+        return all_of(
+            fault, switched_on(problem.weight.expr), *(gate for gate in gates if inside.possible(fault, ~gate))
+        )
 
     whole, found = Demand(with_mass(negative(sp.Mul(*factors)))), start
     for fault, is_exact in for_the_sign(factors, problem, inside):
@@ -188,7 +191,7 @@ def vanishing(problem: Problem, context: Context) -> tuple[Boolean, bool]:
             return False
         return 0 in within(problem, context).signs(factor)
 
-    factors = sp.Mul.make_args(problem.weight)
+    factors = problem.weight.formulas
     doubtful = [f for f in factors if evident_signs(f) & ZERO and may_vanish(f)]
     alive = all_of(*map(_alive, doubtful))
     found = attempt(lambda: somewhere(alive, problem, context), share=0.2) if doubtful else sp.true

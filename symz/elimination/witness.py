@@ -14,8 +14,8 @@ from symz.algebra import Context
 from symz.algebra.formula import Atom, Formula, formula
 from symz.algebra.rough import rough
 from symz.algebra.signs import NEG, NONZERO, POS, ZERO, evident_signs
-from symz.core.problem import Problem
 from symz.elimination.bisection import Bisection, hull, with_bounds
+from symz.weight import Problem
 
 Point = dict[sp.Symbol, sp.Expr]
 _STARTS, _KEPT, _MOVES, _MOST_BOXES = 300, 6, 120, 1500

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.existence.one import cuts, singular
 from symz.existence.one import zeros as equations
 from symz.existence.one.cases import Case, Open, explore

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from symz.algebra import Context, LogForm, log_form
+from symz.algebra import Context
 from symz.algebra.formula import multiplied_out
 from symz.algebra.signs import NEG, evident_signs
 from symz.algebra.standins import StandIns
-from symz.core.problem import StateSum
 from symz.core.quantified import sealed
 from symz.core.terms import coefficients
+from symz.weight import Weight
+from symz.weight.problem import StateSum
 
 Limit = tuple[sp.Symbol, sp.Expr, sp.Expr]
 _TOTALS = (sp.Integral, sp.Sum, StateSum)
@@ -107,11 +108,11 @@ def product_over(body: sp.Expr, limit: Limit, variables: Collection[sp.Basic], c
     return sp.Mul(*factors, sp.exp(summed(exponent, limit, variables)))
 
 
-def form_of(weight: sp.Expr, context: Context) -> LogForm:
+def form_of(weight: sp.Expr, context: Context) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
     """The normal form of a weight that holds entries and sums."""
     names = StandIns()
-    exponent, powers = log_form(names.hide(weight), context)
-    return LogForm(names.reveal(exponent), {names.reveal(b): names.reveal(p) for b, p in powers.items()})
+    exponent, powers = Weight.read(names.hide(weight), context).log_form
+    return names.reveal(exponent), {names.reveal(b): names.reveal(p) for b, p in powers.items()}
 
 
 def entries(expr: sp.Basic, vector: sp.IndexedBase) -> list[sp.Indexed]:

@@ -11,13 +11,13 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, nonnegative
 from symz.algebra.kinks import KINKS
 from symz.algebra.standins import StandIns
-from symz.core.axes import region
 from symz.core.domains import Domain, Power, coordinate_domain, state_count
 from symz.core.errors import NotAWeight, Undecided
-from symz.core.problem import Problem
 from symz.elimination.validity import Validity, validity, vanishing, within
 from symz.indexed.plates import Limit, Plate, entries
 from symz.indexed.state import State, every
+from symz.weight import Problem
+from symz.weight.region import region
 
 
 def checked(state: State) -> State | None:
@@ -69,7 +69,7 @@ def alive(state: State) -> Boolean:
 def _is_cut(state: State, plate: Plate) -> bool:
     """Whether a plate may be 0 on a part of the domain that has mass, and not on the rest."""
     problem, context, _ = _scalar(state, plate)
-    weight, moving = problem.weight, problem.weight.free_symbols & set(problem.variables)
+    weight, moving = problem.weight.expr, problem.weight.symbols & set(problem.variables)
     is_smooth = not weight.has(*KINKS, sp.floor, sp.ceiling, sp.Mod)
     is_smooth &= moving <= {axis.variable for axis in problem.axes if not axis.discrete}
     return bool(moving) and not is_smooth and 0 in within(problem, context).signs(weight)
@@ -123,7 +123,7 @@ def _alive(state: State, plate: Plate, chosen: Collection[sp.Indexed] = ()) -> B
     if chosen:
         own = {names.name(entry): coordinate_domain(state.domains[entry.base]) for entry in chosen}
         others = (axis.inside for axis in problem.axes if axis.variable not in own)
-        problem, context = region(own).weighted(problem.weight), context.assuming(sp.And(*others))
+        problem, context = region(own).weighted(problem.weight.expr), context.assuming(sp.And(*others))
     try:
         vanishes, is_exact = vanishing(problem, context)
     except Undecided:

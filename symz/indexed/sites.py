@@ -9,13 +9,13 @@ import sympy as sp
 
 from symz.algebra import Context, nonzero
 from symz.algebra.standins import StandIns
-from symz.core.axes import region
 from symz.core.domains import Domain, Power, Simplex, as_set, coordinate_domain
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination import total
 from symz.indexed.plates import Limit, Plate, entries, form_of, over_symbols, product_over, summed
 from symz.indexed.state import State, distinct, every, said
+from symz.weight.region import region
 
 
 class Site(NamedTuple):

@@ -9,19 +9,19 @@ from typing import Any, NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context, log_form
+from symz.algebra import Context
 from symz.algebra.budget import DEFAULT_SECONDS, attempt, timed
 from symz.algebra.dense import as_polynomial, cancelled, factored, is_small
 from symz.algebra.failures import cautiously
 from symz.algebra.formula import multiplied_out
 from symz.closed import tidy
-from symz.core.axes import MOST_LISTED
+from symz.core.axes import MOST_LISTED, Axis
 from symz.core.domains import Domain, Scalar, state_count, states
-from symz.core.problem import Axis
 from symz.core.spec import Spec
 from symz.core.terms import coefficients
 from symz.model.law import Law
 from symz.model.translate import Translation
+from symz.weight import Weight
 
 _HALF, _MOST_STEPS = sp.S.Half, 20_000
 
@@ -49,7 +49,7 @@ def _recognised(density: sp.Expr, over: Mapping[sp.Expr, Domain], condition: Boo
     translation, shape = Translation(Spec((), dict(over))), density.as_independent(*over, as_Add=False)[1]
     axes, weight = translation.problem.axes, translation.plain(shape)
     is_closed = all(total.free_symbols.isdisjoint(over) for total in shape.atoms(sp.Integral, sp.Sum, sp.Product))
-    if not is_closed or len(axes) != len(over) or translation.problem.weight != 1:
+    if not is_closed or len(axes) != len(over) or translation.problem.weight.factors:
         return None
     context = translation.context.assuming(translation.plain(condition))
 
@@ -77,7 +77,7 @@ def _guesses(weight: sp.Expr, axes: tuple[Axis, ...], context: Context) -> Itera
 
 def _statistics(weight: sp.Expr, x: sp.Symbol, context: Context) -> dict[sp.Expr, sp.Expr]:
     """The coefficient of each function of x in the logarithm of `weight`."""
-    exponent, powers = log_form(weight, context)
+    exponent, powers = Weight.read(weight, context).log_form
     terms = list(sp.Add.make_args(multiplied_out(sp.expand_log(exponent))))
     for base, power in powers.items():
         if not base.has(x):
@@ -205,7 +205,7 @@ def _counts(weight: sp.Expr, axis: Axis, context: Context) -> Iterator[Guess]:
 
 def _joint_normal(weight: sp.Expr, axes: tuple[Axis, ...], context: Context) -> Iterator[Guess]:
     variables = [axis.variable for axis in axes]
-    exponent, powers = log_form(weight, context)
+    exponent, powers = Weight.read(weight, context).log_form
     is_whole = all(axis.low.is_infinite and axis.high.is_infinite and not axis.discrete for axis in axes)
     form = as_polynomial(exponent, *variables) if is_whole and len(axes) <= 6 else None
     if form is not None and form.total_degree() == 2 and not sp.Tuple(*powers, *powers.values()).has(*variables):

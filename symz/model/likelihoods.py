@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sympy as sp
 
+from symz.core.axes import Axis
 from symz.core.derivation import Derivation
-from symz.core.problem import Axis
 from symz.core.spec import Spec
 from symz.core.verdict import Verdict
 

@@ -18,7 +18,6 @@ from symz.algebra.signs import POS, evident_signs
 from symz.core.derivation import Derivation
 from symz.core.domains import states
 from symz.core.errors import TooLarge, ZeroMass
-from symz.core.problem import Problem
 from symz.core.spec import Spec, unknowns, written_out
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
@@ -30,6 +29,7 @@ from symz.model.translate import Translation
 from symz.model.verdicts import Judged
 from symz.tables.entries import Exponential, listed
 from symz.tables.tabulate import tabulate
+from symz.weight import Problem
 
 T = TypeVar("T")
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import sympy as sp
 
-from symz.algebra import Context, log_form, nonzero
+from symz.algebra import Context, nonzero
 from symz.algebra.kinks import KINKS
 from symz.algebra.standins import StandIns
 from symz.indexed import State
 from symz.indexed.plates import summed
+from symz.weight import Weight
 
 
 def log_weight(state: State, assumed: sp.Basic) -> sp.Expr:
@@ -30,7 +31,7 @@ def support(state: State, assumed: sp.Basic) -> sp.Expr:
     for body, limits in state.plates:
         names = StandIns()
         context = state.around(body, names).assuming(assumed)
-        bases = (base for base in log_form(names.hide(body), context).powers if _may_vanish(base, context))
+        bases = (base for base in Weight.read(names.hide(body), context).powers if _may_vanish(base, context))
         is_alive = sp.And(*(nonzero(base) for base in bases if names.reveal(base).has(*state.variables)))
         if is_alive is not sp.true:
             cut = sp.Piecewise((1, names.reveal(is_alive)), (0, True))
@@ -45,7 +46,7 @@ def _logarithm(factor: sp.Expr, context: Context) -> sp.Expr:
         return sp.Piecewise(*((_logarithm(value, context.assuming(when)), when) for value, when in factor.args))
     if factor == 0 or isinstance(factor, sp.KroneckerDelta):
         return sp.S.Zero
-    exponent, powers = log_form(factor, context)
+    exponent, powers = Weight.read(factor, context).log_form
     if powers != {factor: 1}:
         return exponent + sp.Add(*(power * _logarithm(base, context) for base, power in powers.items()))
     value = sp.log(sp.Abs(factor) if -1 in context.signs(factor) else factor)

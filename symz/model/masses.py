@@ -15,14 +15,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz import elimination
-from symz.algebra import Context, attempt, budget, log_form
+from symz.algebra import Context, attempt, budget
 from symz.algebra.failures import contained
 from symz.closed import tidy
 from symz.core.axes import MOST_LISTED, inside
 from symz.core.domains import state_count
 from symz.core.errors import Remedy, Undecided
 from symz.core.factors import Table
-from symz.core.problem import Problem
 from symz.core.quantified import VectorTotal
 from symz.core.spec import Spec
 from symz.core.steps import Proof, Solved, Step
@@ -35,6 +34,7 @@ from symz.model.moments import moment
 from symz.model.rounding import Rounding
 from symz.model.translate import Translation
 from symz.model.verdicts import Deferred, Judged, Solver, Trial, proper, undecided
+from symz.weight import Problem, Weight
 
 T = TypeVar("T")
 _MOST_SYMBOLIC_VARIABLES, _MOST_TABULATED = 16, 1000
@@ -198,7 +198,7 @@ class Masses:
             if isinstance(factor, sp.Product):
                 terms.append(sp.Sum(sp.log(factor.function), *factor.limits))
                 continue
-            exponent, powers = log_form(plain, context)
+            exponent, powers = Weight.read(plain, context).log_form
             signs = {base: context.sign(base) for base in powers}
             if context.sign(plain) == 1 and all(signs.values()):
                 logs = (power * sp.log(signs[base] * base) for base, power in powers.items())
@@ -248,4 +248,6 @@ def _restricted(problem: Problem, point: dict[sp.Symbol, sp.Expr]) -> Problem | 
     single = [choice for choice in choices if len(choice.states) == 1]
     point = point | {v: x for choice in single for v, x in zip(choice.variables, choice.states[0], strict=True)}
     axes = tuple(axis for axis in problem.axes if axis.variable not in point)
-    return Problem(problem.weight.xreplace(point), axes, tuple(choice for choice in choices if choice not in single))
+    return Problem(
+        problem.weight.expr.xreplace(point), axes, tuple(choice for choice in choices if choice not in single)
+    )

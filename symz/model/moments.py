@@ -22,7 +22,7 @@ from symz.notation import text
 def moment(translation: Translation, context: Context, f: sp.Expr) -> Solved:
     """The total of `f` times the weight, with the condition under which that of |f| is finite."""
     problem, inner = translation.problem, translation.inward(f)
-    cuts = (factor for factor in sp.Mul.make_args(problem.weight) if isinstance(factor, KINKS))
+    cuts = (factor for factor in problem.weight.formulas if isinstance(factor, KINKS))
     try:
         requires = validity(replace(problem, weight=inner * sp.Mul(*cuts)), context, signed=True).requires
     except NotAWeight as refusal:

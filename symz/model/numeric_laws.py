@@ -10,7 +10,6 @@ from typing import Any
 
 import sympy as sp
 
-from symz.core.axes import region
 from symz.core.domains import states
 from symz.core.errors import BadInput
 from symz.core.estimate import Estimate
@@ -20,6 +19,7 @@ from symz.model.result import Result
 from symz.notation import text
 from symz.numerics import evaluate
 from symz.numerics.distribution import Univariate
+from symz.weight.region import region
 
 
 class Listed:
@@ -53,7 +53,7 @@ def law_of(model: Any, variable: Any, at: Mapping[Any, Any], digits: int, assume
         ready = model._plans.ready(fixing.point(at, model._plans.names), assume_finite)
         problem = ready.plan.translation.problem
         if len(problem.axes) == 1:
-            return Univariate(problem.weight, problem.axes[0], ready.plan.inner(ready.values), digits)
+            return Univariate(problem.weight.expr, problem.axes[0], ready.plan.inner(ready.values), digits)
     # The question round this one sets the limit.
     return _of_marginal(model.marginal(variable, at=at, timeout=None), digits)
 
@@ -67,6 +67,6 @@ def _of_marginal(marginal: Result, digits: int) -> Law:
     x, expr = sp.Dummy("x", real=True), exact(expr)
     problem = region({x: domain}).weighted(expr.xreplace({variable: x}))
     if problem.axes:
-        return Univariate(problem.weight, problem.axes[0], {}, digits)
+        return Univariate(problem.weight.expr, problem.axes[0], {}, digits)
     values = states(domain)
-    return Listed(values, [problem.weight.xreplace({x: value}) for value in values], digits)
+    return Listed(values, [problem.weight.expr.xreplace({x: value}) for value in values], digits)

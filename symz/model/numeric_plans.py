@@ -16,7 +16,6 @@ from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, Divergent, Remedy, SymzError, TooLarge, Undecided, ZeroMass
 from symz.core.estimate import Estimate
 from symz.core.exact import substituted
-from symz.core.problem import Problem
 from symz.core.spec import Spec
 from symz.core.verdict import Verdict
 from symz.model import fixing
@@ -26,6 +25,7 @@ from symz.model.result import Result
 from symz.model.rounding import is_steady
 from symz.model.verdicts import OUT_OF_TIME, Deferred, undecided
 from symz.notation import text
+from symz.weight import Problem
 
 Values = Mapping[sp.Basic, Any]
 
@@ -89,7 +89,7 @@ class Plan:
         forms = [(parts, steps)]
         if parts != [whole] and len(whole.axes) <= max(2, self.dimension):
             # A closed form may be harder to evaluate than the integral that it stands for.
-            forms.insert(0 if any(is_slow(part.weight) for part in parts) else 1, ([whole], ()))
+            forms.insert(0 if any(is_slow(part.weight.expr) for part in parts) else 1, ([whole], ()))
         found = None
         for form in forms:
             try:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.algebra import Context, log_form
+from symz.algebra import Context
 from symz.algebra.budget import DEFAULT_SECONDS, timed
 from symz.algebra.dense import factored
 from symz.core.domains import Scalar, state_count, states
@@ -25,6 +25,7 @@ from symz.tables.entries import Array, Listed
 from symz.tables.inference import no_mass
 from symz.tables.interactions import Exact, Test, interactions, multiplied
 from symz.tables.network import Scope
+from symz.weight import Weight
 
 
 def rescaled(spec: Spec) -> Spec:
@@ -144,7 +145,7 @@ def _same_formulas(one: Spec, other: Spec, condition: Any) -> bool | None:
     top, bottom = context.apply(top), context.apply(bottom)
     # The quotient may cancel an indicator or a zero, so each side must be positive on its own.
     if not top.has(sp.Piecewise, sp.Heaviside, sp.Max, sp.floor, sp.sign):
-        exponent, powers = log_form(factored(top) / factored(bottom), context)
+        exponent, powers = Weight.read(factored(top) / factored(bottom), context).log_form
         log_ratio = sp.expand(exponent + sp.Add(*(power * sp.log(base) for base, power in powers.items())))
         if not log_ratio.has(*inner):
             return True
@@ -153,7 +154,7 @@ def _same_formulas(one: Spec, other: Spec, condition: Any) -> bool | None:
 
 def _differ(top: sp.Expr, bottom: sp.Expr, problem: Any, context: Context) -> bool:
     """Whether the weights are out of proportion at two points, of positive mass or in general position."""
-    if problem.weight != 1:
+    if problem.weight.factors:
         return False
     named = tuple(sorted((top * bottom).free_symbols | top.free_symbols | set(problem.variables), key=str))
     nudge = {axis.variable: sp.Rational(k + 1, 99_991) for k, axis in enumerate(problem.axes) if not axis.discrete}

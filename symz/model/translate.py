@@ -18,7 +18,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, nonnegative, positive
 from symz.algebra.standins import OPAQUE, StandIns
 from symz.core.assumptions import Assumptions
-from symz.core.axes import assumptions, inside, region
+from symz.core.axes import assumptions, inside
 from symz.core.domains import Domain, OneHot, Simplex, coordinate_domain, state_count, states
 from symz.core.errors import BadInput, NotAWeight, Remedy, TooLarge, Undecided
 from symz.core.exact import exact
@@ -35,6 +35,7 @@ from symz.model.indexing import can_be_written_out, has_long_vector, stays_index
 from symz.model.names import domain_with, free_names, unshadowed
 from symz.model.symbols import Symbols
 from symz.notation import text
+from symz.weight.region import region
 
 _MOST_CELLS = 4096
 

@@ -18,12 +18,12 @@ from symz.algebra.signs import ZERO
 from symz.core.derivation import Derivation
 from symz.core.errors import Divergent, Remedy, Undecided, ZeroMass
 from symz.core.logic import all_of, any_of, certainly
-from symz.core.problem import Problem
 from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
 from symz.elimination.validity import Validity, vanishing
 from symz.model.translate import Translation
 from symz.notation import text
+from symz.weight import Problem
 
 Solver = Callable[[Problem, Context], Solved]
 

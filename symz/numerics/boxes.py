@@ -23,7 +23,7 @@ from flint import arb
 from symz.algebra.budget import spend, steps_left
 from symz.algebra.enclosures import Enclosure, Side, ball, halves
 from symz.algebra.ranges import INF, ONE, ZERO, Range, multiply, times
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
 from symz.numerics.concavity import Shape, Shapes
@@ -32,6 +32,7 @@ from symz.numerics.fields import DOUBLE, Array
 from symz.numerics.horizon import horizon
 from symz.numerics.nodes import unnested
 from symz.numerics.smoothness import LOW_DEGREE, SPAN, Part, Smoothness, in_bits, log_of, product, range_of
+from symz.weight import Problem
 
 _MOST_BOXES = 12_000
 _MOST_NODES = 400_000
@@ -54,7 +55,7 @@ class Parted(NamedTuple):
 
 def parted(problem: Problem, point: Point, trusted: Sequence[sp.Symbol] = ()) -> Parted:
     """Factors in the `trusted` variables alone are taken to be plain."""
-    weight, sides = written_in(problem.weight, point.exact), {s: range_of(v)[:2] for s, v in point.values.items()}
+    weight, sides = written_in(problem.weight.expr, point.exact), {s: range_of(v)[:2] for s, v in point.values.items()}
     for choice in problem.choices:
         for variable, values in zip(choice.variables, zip(*choice.states, strict=True), strict=True):
             sides[variable] = min(values), max(values)

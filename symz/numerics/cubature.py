@@ -13,13 +13,14 @@ import numpy as np
 import sympy as sp
 
 from symz.algebra import attempt
+from symz.core.axes import Axis
 from symz.core.errors import Remedy, Undecided
-from symz.core.problem import Axis, Problem
 from symz.numerics.amounts import Amount
 from symz.numerics.boxes import Parted, hidden_mass
 from symz.numerics.fields import DOUBLE, EXTENDED, Array, Field
 from symz.numerics.iterated import integrand
 from symz.numerics.job import Allowance, Job, Request, in_budget
+from symz.weight import Problem
 
 MOST_NESTED = 3
 CUBATURE = "adaptive cubature"
@@ -162,7 +163,7 @@ def _plans(axes: tuple[Axis, ...]) -> list[Plan]:
 @lru_cache(maxsize=64)
 def _listed(problem: Problem) -> tuple[sp.Expr, tuple[sp.Symbol, ...], Array]:
     """The weight as a function of whole-numbered symbols for the choices, and a row for each of their joint states."""
-    weight, tables = problem.weight, []
+    weight, tables = problem.weight.expr, []
     symbols: list[sp.Symbol] = []
     for choice in problem.choices:
         if all(value.is_Integer for state in choice.states for value in state):

@@ -13,8 +13,8 @@ from dataclasses import replace
 import numpy as np
 import sympy as sp
 
+from symz.core.axes import Axis
 from symz.core.errors import Undecided
-from symz.core.problem import Axis
 from symz.numerics.arithmetic import Point
 from symz.numerics.fields import EXTENDED, Array
 from symz.numerics.iterated import integrand

@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, special
 
-from symz.core.problem import Problem
 from symz.numerics.amounts import Amount
 from symz.numerics.fields import DOUBLE, Array
 from symz.numerics.job import Request, in_budget, known
 from symz.numerics.modes import Mapped, modes, spanning, square_root
+from symz.weight import Problem
 
 _WORK = 4e8  # Points times the cost of one.
 _DEPTH = 30  # The grid ends where the density has fallen by exp(-_DEPTH).

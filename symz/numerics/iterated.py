@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.numerics.adaptive import Totals, integrate
 from symz.numerics.anchors import anchors, moved
 from symz.numerics.fields import EXTENDED, Array, Machine

@@ -11,10 +11,10 @@ import sympy as sp
 from scipy import optimize
 
 from symz.algebra.budget import spend
-from symz.core.problem import Problem
 from symz.numerics.fields import DOUBLE, Array
 from symz.numerics.job import Request, finite, known
 from symz.numerics.program import compiled
+from symz.weight import Problem
 
 _MOST_MODES = 12
 
@@ -42,7 +42,7 @@ class Mapped:
             places[axis.variable], speed = sp.floor(x + half) if axis.discrete else x, speed * slope
         self.coordinates = compiled((*(("value", x) for x in places.values()), ("log", speed)), z)
         self.program = compiled(
-            (("log", problem.weight), ("sign", problem.weight))[: 1 + request.signed], tuple(places)
+            (("log", problem.weight.expr), ("sign", problem.weight.expr))[: 1 + request.signed], tuple(places)
         )
         self.cost = len(self.program.instructions) + len(self.coordinates.instructions) + 20 * self.size
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import sympy as sp
 
+from symz.core.axes import Axis
 from symz.core.exact import substituted
-from symz.core.problem import Axis
 
 
 @lru_cache(maxsize=4096)

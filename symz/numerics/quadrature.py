@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from symz.algebra import attempt
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.numerics.adaptive import Totals
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
@@ -27,6 +27,7 @@ from symz.numerics.rays import OUTWARD, UNMOVED
 from symz.numerics.roots import roots_near
 from symz.numerics.tails import stretched
 from symz.numerics.waves import Part, is_endless, unwound, waves
+from symz.weight import Problem
 
 _MACHINE_DIGITS = int(-EXTENDED.log_eps / math.log(10)) - 2
 _MOST_REMEDIES = 5

@@ -9,7 +9,7 @@ from contextlib import suppress
 import sympy as sp
 
 from symz.algebra import attempt
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.numerics.anchors import singular_bases
 from symz.numerics.arithmetic import Point
 from symz.numerics.fields import precise

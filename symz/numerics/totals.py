@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from symz.core.axes import Choice
 from symz.core.errors import TooLarge, Undecided, ZeroMass
 from symz.core.estimate import Estimate
-from symz.core.problem import Choice, Problem
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
 from symz.numerics.boxes import parted
@@ -25,6 +25,7 @@ from symz.numerics.job import Request
 from symz.numerics.nodes import complex_constants, name_of, outermost_totals, unnested, without_dead_cases
 from symz.numerics.quadrature import Quadrature
 from symz.numerics.spelling import in_basic_functions
+from symz.weight import Problem
 
 _FEW_STATES = 64
 _MOST_COMPONENTS = 8
@@ -48,7 +49,8 @@ def log_total(
     Examples
     --------
     >>> from sympy import Symbol, exp, oo
-    >>> from symz.core.problem import Axis, Problem
+    >>> from symz.core.axes import Axis
+    >>> from symz.weight import Problem
     >>> x = Symbol("x", real=True)
     >>> log_total(Problem(exp(-(x**4) - x), (Axis(x, -oo, oo),))).exp().shown
     '2.13869502696632'
@@ -72,17 +74,17 @@ def total(problem: Problem, request: Request) -> Amount:
     if problem.weight.has(sp.I) and (problem.variables or problem.weight.has(sp.Integral, sp.Sum)):
         # Programs are real, so a real constant that is written with complex parts is worked out first.
         exact = Point(request.point.exact)
-        parts = complex_constants(without_dead_cases(problem.weight, exact.values), exact.values)
+        parts = complex_constants(without_dead_cases(problem.weight.expr, exact.values), exact.values)
         values = {name_of(part): constant(part, exact, request.digits + 3) for part in parts}
-        problem = replace(problem, weight=problem.weight.xreplace({part: name_of(part) for part in parts}))
+        problem = replace(problem, weight=problem.weight.expr.xreplace({part: name_of(part) for part in parts}))
         request = replace(request, point=Point({**request.point.values, **values}))
     if problem.weight.has(sp.Integral, sp.Sum):
         size = len(problem.axes)
         continuous = [axis.variable for axis in problem.axes if not axis.discrete]
-        weight = without_dead_cases(problem.weight, request.point.exact, continuous)
+        weight = without_dead_cases(problem.weight.expr, request.point.exact, continuous)
         weight, point = without_closed_totals(weight, problem.variables, request)
         problem, request = _flattened(replace(problem, weight=weight)), replace(request, point=point)
-        if problem.axes and len(terms := _by_total(problem.weight)) > 1:
+        if problem.axes and len(terms := _by_total(problem.weight.expr)) > 1:
             each = replace(request, signed=True, is_log=False)
             return reduce(add, (total(replace(problem, weight=term), each) for term in terms))
         request = replace(request, signed=request.signed or len(problem.axes) > size)
@@ -112,11 +114,13 @@ def without_closed_totals(expr: sp.Expr, variables: Sequence[sp.Symbol], request
 
 def _flattened(problem: Problem) -> Problem:
     """Where the weight is a multiple of a total, the problem with that total's axes as its own."""
-    factors = sp.Mul.make_args(problem.weight)
-    for node in outermost_totals(problem.weight):
+    factors = problem.weight.formulas
+    for node in outermost_totals(problem.weight.expr):
         if [factor for factor in factors if factor.has(node)] == [node]:
             weight, axes = unnested(node)
-            return _flattened(Problem(problem.weight.xreplace({node: weight}), problem.axes + axes, problem.choices))
+            return _flattened(
+                Problem(problem.weight.expr.xreplace({node: weight}), problem.axes + axes, problem.choices)
+            )
     return problem
 
 
@@ -140,16 +144,16 @@ def _connected(problem: Problem, request: Request) -> Amount:
     count = math.prod(len(choice.states) for choice in problem.choices)
     if count > _MOST_STATES:
         raise TooLarge(f"At most {_MOST_STATES:,} joint states can be combined with a numerical integral or series.")
-    if not problem.variables or problem.weight == 0:
-        return constant(problem.weight, request.point, request.digits + 1)
+    if not problem.variables or problem.weight.is_zero:
+        return constant(problem.weight.expr, request.point, request.digits + 1)
     if problem.choices and not (
         count > _FEW_STATES and len(problem.axes) <= MOST_NESTED and _is_plain(problem, request)
     ):
         return reduce(add, (total(part, request) for part in _by_state(problem)))
     if len(problem.axes) == 1 and not problem.choices:
-        return Quadrature(problem.weight, problem.axes, request).total()
+        return Quadrature(problem.weight.expr, problem.axes, request).total()
     # Each component of a mixture may have its mass in another place.
-    if len(terms := _components(problem.weight, problem.variables)) > 1:
+    if len(terms := _components(problem.weight.expr, problem.variables)) > 1:
         return reduce(add, (total(replace(problem, weight=term), request) for term in terms))
     return cubature(problem, parted(problem, request.point), request)
 
@@ -180,13 +184,13 @@ def _components(weight: sp.Expr, variables: tuple[sp.Symbol, ...]) -> list[sp.Ex
 def _by_state(problem: Problem) -> list[Problem]:
     names = [variable for choice in problem.choices for variable in choice.variables]
     rows = (sum(row, ()) for row in itertools.product(*(choice.states for choice in problem.choices)))
-    return [Problem(problem.weight.xreplace(dict(zip(names, row, strict=True))), problem.axes) for row in rows]
+    return [Problem(problem.weight.expr.xreplace(dict(zip(names, row, strict=True))), problem.axes) for row in rows]
 
 
 @lru_cache(maxsize=1024)
 def independent_parts(problem: Problem) -> list[Problem]:
     """Problems on separate variables whose totals multiply to the whole."""
-    weight = in_basic_functions(problem.weight)
+    weight = in_basic_functions(problem.weight.expr)
     if len(problem.variables) < 2:
         return [replace(problem, weight=weight)]
     factors = []

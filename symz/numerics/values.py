@@ -14,7 +14,6 @@ import sympy as sp
 from symz.core.errors import BadInput, Undecided
 from symz.core.estimate import Estimate, log10
 from symz.core.exact import exact
-from symz.core.problem import Problem, StateSum
 from symz.numerics.arithmetic import Point
 from symz.numerics.cubature import CUBATURE
 from symz.numerics.fields import DOUBLE, EXTENDED, Array
@@ -23,6 +22,8 @@ from symz.numerics.job import Allowance, Job, Request, in_budget
 from symz.numerics.nodes import name_of
 from symz.numerics.spelling import in_basic_functions
 from symz.numerics.totals import total, without_closed_totals
+from symz.weight import Problem
+from symz.weight.problem import StateSum
 
 _GRID_DIGITS = 8
 

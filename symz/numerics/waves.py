@@ -20,7 +20,7 @@ from functools import lru_cache
 import numpy as np
 import sympy as sp
 
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.numerics.arithmetic import Point
 from symz.numerics.fields import EXTENDED, Array
 from symz.numerics.nodes import parts_outside_totals

@@ -5,7 +5,8 @@ import pytest
 import sympy as sp
 from sympy import Abs, Eq, Max, Ne, cos, exp, log, sin, sqrt
 
-from symz.algebra import Context, log_form
+from symz.algebra import Context
+from symz.weight import Weight
 
 a, b, c = sp.symbols("a b c", real=True)
 u, v = sp.symbols("u v", positive=True)
@@ -92,4 +93,4 @@ def test_example_satisfies_the_condition():
 
 
 def test_log_form_keeps_factors_of_unknown_sign_together():
-    assert log_form((u * a * b) ** c * (a**2) ** c, Context()).powers == {u: c, a * b: c, Abs(a): 2 * c}
+    assert Weight.read((u * a * b) ** c * (a**2) ** c, Context()).powers == {u: c, a * b: c, Abs(a): 2 * c}

@@ -7,7 +7,7 @@ from scipy.special import kve
 
 from symz.algebra import Context
 from symz.closed import solve, tidy
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 
 SYMBOLS = {
     **{name: sp.Symbol(name, real=True) for name in "xabcmsvzk"},

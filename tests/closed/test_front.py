@@ -7,8 +7,8 @@ import sympy as sp
 
 from symz.algebra import Context
 from symz.closed import match, solve, tidy
+from symz.core.axes import Axis
 from symz.core.derivation import sentence
-from symz.core.problem import Axis
 from tests.closed.oracle import SYMBOLS, check, evaluated, is_close, point, problem, read
 
 WORKED = [

@@ -9,7 +9,7 @@ from sympy import binomial, factorial, ff, oo, rf
 from symz import Model
 from symz.algebra import Context
 from symz.closed import solve
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from tests.closed.oracle import is_close
 
 k, m = sp.symbols("k m", integer=True)

@@ -5,7 +5,9 @@ import itertools
 import numpy as np
 import sympy as sp
 
-from symz.core.problem import Axis, Choice, Problem, StateSum
+from symz.core.axes import Axis, Choice
+from symz.weight import Problem
+from symz.weight.problem import StateSum
 
 a, b, c, h, J = sp.symbols("a b c h J", real=True)
 x, y, z = sp.symbols("x y z", real=True)
@@ -53,7 +55,7 @@ def numeric_total(problem, point=None, nodes=600):
     """The total by a product of double-exponential rules. Kinks and jumps cost it all but two or three digits."""
     point = point or {}
     grids = [_rule(axis, point, nodes + 7 * place) for place, axis in enumerate(problem.axes)]
-    weight = problem.weight.subs(point, simultaneous=True)
+    weight = problem.weight.expr.subs(point, simultaneous=True)
     function = sp.lambdify(problem.variables, weight, ["scipy", "numpy"], dummify=True)
     mesh = np.meshgrid(*(at for at, _ in grids), indexing="ij", sparse=True)
     measure = np.prod(np.broadcast_arrays(*np.meshgrid(*(w for _, w in grids), indexing="ij", sparse=True)), axis=0)

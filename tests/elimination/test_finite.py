@@ -6,8 +6,9 @@ import sympy as sp
 from sympy import cosh, exp
 
 from symz.algebra import Context
-from symz.core.problem import Choice, Problem
+from symz.core.axes import Choice
 from symz.elimination import prove, total
+from symz.weight import Problem
 from tests.elimination.problems import HALF, J, a, axes, b, choices, claims, h, numeric_total, value_at, x, y
 
 S = sp.symbols("s:30", real=True)

@@ -7,8 +7,8 @@ from scipy.integrate import quad
 from scipy.stats import multivariate_normal
 
 from symz.algebra import Context
-from symz.core.problem import Problem
 from symz.elimination import prove, reduce, total
+from symz.weight import Problem
 from tests.elimination.problems import a, b, claims, lines, numeric_total, p, rays, value_at, y
 
 SCHOOLS = [28, 8, -3, 7, -1, 1, 18, 12], [15, 10, 16, 11, 9, 11, 10, 18]

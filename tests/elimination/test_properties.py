@@ -8,8 +8,9 @@ import sympy as sp
 from sympy import Abs, exp
 
 from symz.algebra import Context
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.elimination import prove, total
+from symz.weight import Problem
 from tests.elimination.problems import HALF, a, b, claims, lines, numeric_total, p, q, rays, value_at, x, y
 
 
@@ -29,7 +30,7 @@ def random_problem(rng):
 
 
 def disguised(problem, rng):
-    weight, moved = problem.weight, []
+    weight, moved = problem.weight.expr, []
     for axis in problem.axes:
         scale, shift = sp.S(rng.choice([-2, -1, 3])), sp.S(rng.choice([0, 1, -5]))
         u = sp.Symbol(f"{axis.variable}2", real=True)

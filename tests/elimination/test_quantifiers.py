@@ -5,8 +5,8 @@ import pytest
 import sympy as sp
 
 from symz.algebra import Context
-from symz.core.problem import Problem
 from symz.elimination.task import Task
+from symz.weight import Problem
 from tests.elimination.problems import a, axes, b, choices, counts, k, lines, p, rays, units, x, y
 
 POINTS = [{a: sp.S(i), b: sp.S(n)} for i in range(-2, 3) for n in range(-2, 3)]

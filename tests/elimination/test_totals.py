@@ -6,8 +6,9 @@ from sympy import Abs, Heaviside, Max, Min, Piecewise, cos, exp, factorial, pi, 
 
 from symz.algebra import Context
 from symz.core.derivation import sentence
-from symz.core.problem import Problem, StateSum
 from symz.elimination import prove, reduce, total
+from symz.weight import Problem
+from symz.weight.problem import StateSum
 from tests.elimination.problems import (
     HALF,
     a,

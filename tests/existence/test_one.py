@@ -7,8 +7,8 @@ import sympy as sp
 from sympy import Eq, Max, Min, Ne, Piecewise, Rational, cos, exp, factorial, floor, gamma, log, oo, pi, sin, sqrt
 
 from symz.algebra import Context
+from symz.core.axes import Axis
 from symz.core.derivation import sentence
-from symz.core.problem import Axis
 from symz.existence.one import decide
 
 x, a, b, c = sp.symbols("x a b c", real=True)

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import Rational, exp, log, oo, sqrt
 
 from symz.algebra import Context
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.existence.one import decide
 
 x, a, b = sp.symbols("x a b", real=True)

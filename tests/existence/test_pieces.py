@@ -5,7 +5,7 @@ import sympy as sp
 from sympy import Heaviside, Max, Min, Piecewise, Rational, exp, log, oo, pi
 
 from symz.algebra import Context
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.existence.pieces import behaviour, landmarks, split, zeros
 
 x, a, b = sp.symbols("x a b", real=True)

@@ -28,8 +28,9 @@ from sympy import (
 )
 
 from symz.algebra import Context
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.existence.several import decide
+from symz.weight import Problem
 
 a, b = sp.symbols("a b", real=True)
 x, y, z, w = sp.symbols("x y z w", real=True)

@@ -9,8 +9,9 @@ import sympy as sp
 from scipy.special import logsumexp
 
 from symz.algebra import Context
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.existence.several import decide, decide_product
+from symz.weight import Problem
 
 x, y = sp.symbols("x y", real=True)
 u, v = sp.symbols("u v", positive=True)

@@ -8,10 +8,11 @@ import sympy as sp
 from sympy import Rational, exp
 
 from symz.algebra import Context
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.existence import several
 from symz.existence.several.cases import Stuck
 from symz.existence.several.newton import special
+from symz.weight import Problem
 
 z, w = sp.symbols("z w", real=True)
 x, y = sp.symbols("x y", positive=True)

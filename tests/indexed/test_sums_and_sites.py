@@ -10,8 +10,8 @@ from sympy import Product, Sum, exp
 
 import symz
 from symz import Binary, Model, Reals, Spins, parse
-from symz.core.problem import StateSum
 from symz.indexed.plates import over_symbols
+from symz.weight.problem import StateSum
 
 s, w, x = map(sp.IndexedBase, "swx")
 i, j, k, n = sp.symbols("i j k n", integer=True, positive=True)

@@ -5,9 +5,10 @@ import pytest
 import sympy as sp
 
 import symz
-from symz.core.problem import Choice, Problem
+from symz.core.axes import Choice
 from symz.notation import Prose, latex, text
 from symz.render import markup
+from symz.weight import Problem
 
 x, y, a, b = sp.symbols("x y a b")
 i, n = sp.symbols("i n", integer=True, positive=True)

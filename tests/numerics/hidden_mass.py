@@ -13,8 +13,9 @@ from sympy import Rational, exp, oo, sqrt
 
 import symz
 from symz.algebra.budget import timed
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.numerics import log_total
+from symz.weight import Problem
 
 mp = mpmath.MPContext()
 mp.dps = 30

@@ -8,8 +8,9 @@ import sympy as sp
 from sympy import Rational, exp, oo, sqrt
 
 import symz
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.numerics import log_total
+from symz.weight import Problem
 from tests.numerics.hidden_mass import outcome
 
 x, y = sp.symbols("x y", real=True)

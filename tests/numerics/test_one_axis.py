@@ -9,8 +9,9 @@ import sympy as sp
 from sympy import Abs, Piecewise, Rational, cos, erf, exp, factorial, floor, gamma, log, oo, pi, sin, sqrt, zeta
 
 from symz import Undecided
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.numerics import log_total
+from symz.weight import Problem
 
 x = sp.Symbol("x", real=True)
 n = sp.Symbol("n", integer=True)

@@ -5,8 +5,9 @@ import sympy as sp
 from sympy import Abs, Piecewise, Rational, cosh, exp, factorial, oo
 
 from symz import TooLarge, Undecided
-from symz.core.problem import Axis, Choice, Problem
+from symz.core.axes import Axis, Choice
 from symz.numerics import log_total
+from symz.weight import Problem
 
 X = sp.symbols("x:40", real=True)
 x, y, z = X[:3]

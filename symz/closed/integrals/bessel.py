@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import negative, positive
-from symz.closed.reading.terms import coefficients, depends, exp_of, factored, flat, is_natural, linear
+from symz.algebra.terms import coefficients, depends, exp_of, factored, flat, is_natural, linear
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.hypergeometric import hypergeometric

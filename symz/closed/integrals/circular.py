@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import negative, positive
-from symz.closed.reading.terms import exp_of, factored, flat, is_natural, join, linear
+from symz.algebra.terms import exp_of, factored, flat, is_natural, join, linear
 from symz.closed.reading.waves import STEADY, Wave, waves
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site

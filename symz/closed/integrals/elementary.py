@@ -7,7 +7,7 @@ from sympy import S
 
 from symz.algebra import negative, positive
 from symz.algebra.sizes import raised
-from symz.closed.reading.terms import exp_of, linear
+from symz.algebra.terms import exp_of, linear
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 

@@ -14,7 +14,7 @@ from sympy import S, oo
 
 from symz.algebra import positive
 from symz.algebra.sizes import raised
-from symz.closed.reading.terms import exp_of, factored, flat, is_natural, linear
+from symz.algebra.terms import exp_of, factored, flat, is_natural, linear
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.hypergeometric import hypergeometric

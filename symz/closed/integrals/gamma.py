@@ -7,7 +7,7 @@ from sympy import oo
 
 from symz.algebra import positive
 from symz.algebra.sizes import raised
-from symz.closed.reading.terms import by_degree, factored, is_natural
+from symz.algebra.terms import by_degree, factored, is_natural
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.hypergeometric import hypergeometric

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy import oo
 
 from symz.algebra import nonnegative, nonpositive, positive
-from symz.closed.reading.terms import exp_of, factored, join
+from symz.algebra.terms import exp_of, factored, join
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 

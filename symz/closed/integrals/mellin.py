@@ -6,9 +6,9 @@ import sympy as sp
 from sympy import oo
 
 from symz.algebra import positive
+from symz.algebra.terms import join
 from symz.closed.mellin import meijer
 from symz.closed.mellin.transforms import Transform, recognise, window
-from symz.closed.reading.terms import join
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
-from symz.closed.reading.terms import exp_of, factored, is_natural, linear, occurrences, terms
+from symz.algebra.terms import exp_of, factored, is_natural, linear, occurrences, terms
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
 

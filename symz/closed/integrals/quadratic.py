@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import negative, positive
-from symz.closed.reading.terms import coefficients, factored, flat, is_natural
+from symz.algebra.terms import coefficients, factored, flat, is_natural
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.hypergeometric import hypergeometric

@@ -10,14 +10,14 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive
+from symz.algebra.terms import by_degree, coefficients, factored, is_natural, terms
 from symz.closed.reading.exponentials import exponentials
-from symz.closed.reading.form import Form
-from symz.closed.reading.terms import by_degree, coefficients, factored, is_natural, terms
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.special import is_short
 from symz.closed.values.zeta import lerch
-from symz.core.problem import Axis
+from symz.core.axes import Axis
+from symz.weight.form import Form
 
 SAYS = "Expand in powers of {small} and integrate term by term; the gamma integrals add up to a Lerch series."
 

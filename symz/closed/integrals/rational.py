@@ -7,8 +7,8 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import negative, positive
+from symz.algebra.terms import factored, flat
 from symz.closed.reading.fractions import Fraction, partial_fractions, value_at
-from symz.closed.reading.terms import factored, flat
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 

@@ -13,12 +13,12 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive
-from symz.closed.reading.form import Form
-from symz.closed.reading.terms import CONSTANT, by_degree, depends, factored, flat, is_natural, join, monomial, terms
+from symz.algebra.terms import CONSTANT, by_degree, depends, factored, flat, is_natural, join, monomial, terms
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.hypergeometric import hypergeometric
 from symz.closed.values.special import beta
+from symz.weight.form import Form
 
 HALF = S.Half
 LARGEST_STRIDE = 3

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import oo
 
-from symz.closed.reading.terms import coefficients, exp_of, factored
+from symz.algebra.terms import coefficients, exp_of, factored
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
 

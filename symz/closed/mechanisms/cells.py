@@ -9,12 +9,12 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive
-from symz.closed.reading.terms import by_degree, depends, factored, flat, is_natural, linear, occurrences, terms
+from symz.algebra.terms import by_degree, depends, factored, flat, is_natural, linear, occurrences, terms
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.laurent import coefficient
 from symz.closed.values.zeta import lerch
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.existence.one.cuts import STAIRS
 
 

@@ -15,8 +15,8 @@ import sympy as sp
 from sympy import oo
 from sympy.logic.boolalg import Boolean
 
+from symz.algebra.terms import depends, linear
 from symz.closed.mechanisms.linearity import summands
-from symz.closed.reading.terms import depends, linear
 from symz.closed.reading.waves import waves
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site

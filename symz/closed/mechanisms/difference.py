@@ -6,7 +6,7 @@ from sympy import S, oo
 
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 
 
 @rule(Stage.CONTINUE)

@@ -14,8 +14,8 @@ import sympy as sp
 from sympy import S
 from sympy.logic.boolalg import Boolean
 
+from symz.algebra.terms import depends, factored, flat, is_natural, linear, occurrences
 from symz.closed.reading.exponentials import exponentials
-from symz.closed.reading.terms import depends, factored, flat, is_natural, linear, occurrences
 from symz.closed.reading.waves import Wave, waves
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site

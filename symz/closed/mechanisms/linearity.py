@@ -7,9 +7,9 @@ from dataclasses import replace
 import sympy as sp
 from sympy import S, oo
 
+from symz.algebra.terms import by_dependence, coefficients, depends, divisors, is_natural, is_scaled_sum, terms
 from symz.closed.reading.exponentials import exponentials
 from symz.closed.reading.fractions import partial_fractions, value_at
-from symz.closed.reading.terms import by_dependence, coefficients, depends, divisors, is_natural, is_scaled_sum, terms
 from symz.closed.reading.waves import Wave, waves
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site

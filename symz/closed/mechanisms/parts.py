@@ -11,12 +11,12 @@ from dataclasses import replace
 import sympy as sp
 from sympy import S
 
+from symz.algebra.terms import depends, occurrences
 from symz.closed.reading.limits import is_smooth, limit_at
-from symz.closed.reading.terms import depends, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
 from symz.closed.tidy import tidy
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 
 SIMPLER_DERIVATIVE = (
     *(sp.erf, sp.erfc, sp.erfi, sp.uppergamma, sp.lowergamma, sp.expint),

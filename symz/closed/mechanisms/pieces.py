@@ -8,11 +8,11 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra.kinks import KINKS
-from symz.closed.reading.terms import depends, in_order, occurrences
+from symz.algebra.terms import depends, in_order, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.search import by_cases, on_case
 from symz.closed.site import Fork, Found, Site
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.core.terms import atoms
 from symz.existence.one.cuts import STAIRS
 from symz.existence.pieces import split

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
-from symz.closed.reading.terms import coefficients
+from symz.algebra.terms import coefficients
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
 

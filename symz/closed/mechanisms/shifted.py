@@ -5,8 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy import oo
 
+from symz.algebra.terms import by_dependence, depends, factored, is_scaled_sum, linear, occurrences
 from symz.closed.reading.limits import is_smooth, limit_at
-from symz.closed.reading.terms import by_dependence, depends, factored, is_scaled_sum, linear, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
 

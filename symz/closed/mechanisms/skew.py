@@ -8,7 +8,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import oo
 
-from symz.closed.reading.terms import depends, flat, fraction
+from symz.algebra.terms import depends, flat, fraction
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
 from symz.closed.writing.exponentials import over_one_denominator

@@ -12,8 +12,8 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import positive
+from symz.algebra.terms import common_unit, factored, flat
 from symz.closed.mellin.transforms import Transform
-from symz.closed.reading.terms import common_unit, factored, flat
 from symz.closed.site import Site
 from symz.closed.values.hypergeometric import hypergeometric
 from symz.closed.values.special import bessel_k, tricomi

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 from sympy import S
 
-from symz.closed.reading.terms import CONSTANT, by_degree, depends, factored, flat, is_natural, monomial, terms
+from symz.algebra.terms import CONSTANT, by_degree, depends, factored, flat, is_natural, monomial, terms
 from symz.closed.site import Site
 
 HALF, ROOT_PI = S.Half, sp.sqrt(sp.pi)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import S
 
-from symz.closed.reading.form import Form
-from symz.closed.reading.terms import common_unit, depends, exp_of, factored, join, linear, occurrences
+from symz.algebra.terms import common_unit, depends, exp_of, factored, join, linear, occurrences
+from symz.weight.form import Form
 
 HYPERBOLIC = {
     sp.cosh: lambda u: (u + 1 / u) / 2,

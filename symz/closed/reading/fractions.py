@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra.dense import is_small
-from symz.closed.reading.terms import coefficients, divisors, fraction
+from symz.algebra.terms import coefficients, divisors, fraction
 from symz.closed.site import Site
 
 LARGEST_DEGREE = 16

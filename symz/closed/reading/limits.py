@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
-from symz.closed.reading.terms import by_degree, depends, flat, terms
+from symz.algebra.terms import by_degree, depends, flat, terms
 from symz.closed.site import Site
 
 _AT_INFINITY = {sp.expint: S.Zero, sp.uppergamma: S.Zero, sp.besselk: S.Zero}

@@ -9,7 +9,7 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import negative, positive
-from symz.closed.reading.terms import coefficients, depends, exp_of, factored, flat, is_natural, linear
+from symz.algebra.terms import coefficients, depends, exp_of, factored, flat, is_natural, linear
 from symz.closed.site import Site
 from symz.closed.values.special import AS_GAMMAS
 

@@ -8,8 +8,8 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import Context
-from symz.closed.reading.terms import by_degree, depends, flat, linear, size, terms
-from symz.core.problem import Axis
+from symz.algebra.terms import by_degree, depends, flat, linear, size, terms
+from symz.core.axes import Axis
 
 LARGEST_FOR_SOLVER = 24
 

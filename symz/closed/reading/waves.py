@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import S
 
-from symz.closed.reading.terms import depends, flat, is_natural, linear
+from symz.algebra.terms import depends, flat, is_natural, linear
 
 MOST_WAVES = 64
 

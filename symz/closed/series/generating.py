@@ -6,8 +6,8 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative, positive
+from symz.algebra.terms import depends, exp_of, factored, flat, linear
 from symz.closed.reading.ratio import ratio_of
-from symz.closed.reading.terms import depends, exp_of, factored, flat, linear
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 

@@ -6,14 +6,14 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative, positive, zero
+from symz.algebra.terms import coefficients, depends, divisors, factored, flat
 from symz.closed.reading.fractions import value_at
 from symz.closed.reading.ratio import Term, inside_circle, read_term
-from symz.closed.reading.terms import coefficients, depends, divisors, factored, flat
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.hypergeometric import weighted
 from symz.closed.values.special import is_large
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 
 SAYS = "The next term is {ratio} times the current one, so this is a hypergeometric series {series}."
 

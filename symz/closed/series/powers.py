@@ -6,9 +6,9 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive, zero
+from symz.algebra.terms import coefficients, exp_of, factored, flat, is_natural, linear
 from symz.closed.reading.fractions import Fraction, partial_fractions, value_at
 from symz.closed.reading.ratio import inside_circle, ratio_of
-from symz.closed.reading.terms import coefficients, exp_of, factored, flat, is_natural, linear
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.special import is_large

@@ -6,10 +6,10 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra.sizes import evaluated
-from symz.closed.reading.terms import divisors, flat, linear, occurrences
+from symz.algebra.terms import divisors, flat, linear, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Fork, Found, Need, Site
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 
 SHORT, LONGEST = 8, 2000
 

@@ -7,13 +7,13 @@ from sympy import oo
 from sympy.concrete.gosper import gosper_term
 
 from symz.algebra import positive
+from symz.algebra.terms import by_dependence, divisors, is_scaled_sum, size
 from symz.closed.reading.limits import is_smooth, limit_at
 from symz.closed.reading.ratio import read_term
-from symz.closed.reading.terms import by_dependence, divisors, is_scaled_sum, size
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
 from symz.closed.values.special import is_large
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 
 
 @rule(Stage.ELEMENTARY, sums=True)

@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import oo
 
 from symz.algebra import positive
-from symz.closed.reading.terms import exp_of, factored
+from symz.algebra.terms import exp_of, factored
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Need, Site
 from symz.closed.values.special import is_short, jtheta

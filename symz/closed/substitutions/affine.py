@@ -10,10 +10,10 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative
-from symz.closed.reading.terms import coefficients, depends, factored, flat, is_natural, linear, occurrences, size
+from symz.algebra.terms import coefficients, depends, factored, flat, is_natural, linear, occurrences, size
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Fork, Found, Need, Site
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 
 MOST_CENTRES = 4
 BOUNDED = (sp.sin, sp.cos, sp.erf, sp.tanh, sp.atan)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
-from symz.closed.reading.terms import coefficients, depends, fraction, linear, occurrences
+from symz.algebra.terms import coefficients, depends, fraction, linear, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 
 
 @rule(Stage.SUBSTITUTE)

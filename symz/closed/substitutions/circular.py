@@ -17,10 +17,10 @@ from sympy import S, oo, pi
 
 from symz.algebra import nonnegative, positive
 from symz.algebra.kinks import KINKS
-from symz.closed.reading.terms import common_unit, depends, factored, flat, linear, occurrences, size
+from symz.algebra.terms import common_unit, depends, factored, flat, linear, occurrences, size
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 
 MOST_CELLS = 400
 RATIOS = {

@@ -5,11 +5,11 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
+from symz.algebra.terms import exp_of, factored, flat, linear, occurrences
 from symz.closed.reading.exponentials import exponentials
-from symz.closed.reading.terms import exp_of, factored, flat, linear, occurrences
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 
 
 @rule(Stage.SUBSTITUTE)

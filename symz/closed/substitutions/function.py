@@ -13,21 +13,11 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative
+from symz.algebra.terms import coefficients, depends, factored, fraction, in_order, join, linear, occurrences, size
 from symz.closed.reading.limits import is_smooth, limit_at
-from symz.closed.reading.terms import (
-    coefficients,
-    depends,
-    factored,
-    fraction,
-    in_order,
-    join,
-    linear,
-    occurrences,
-    size,
-)
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 
 MOST_CANDIDATES = 8
 INVERSES = {sp.log: sp.exp, sp.exp: sp.log, sp.atan: sp.tan, sp.asin: sp.sin, sp.acos: sp.cos}

@@ -8,10 +8,10 @@ from dataclasses import replace
 import sympy as sp
 from sympy import S, oo
 
-from symz.closed.reading.terms import Terms, common_unit, depends, factored, in_order, join, terms
+from symz.algebra.terms import Terms, common_unit, depends, factored, in_order, join, terms
 from symz.closed.rules import Stage, rule
 from symz.closed.site import Found, Site
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 
 
 @rule(Stage.RESCALE, quick=True)

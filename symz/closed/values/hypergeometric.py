@@ -14,7 +14,7 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import attempt, positive
-from symz.closed.reading.terms import coefficients, factored, flat, size
+from symz.algebra.terms import coefficients, factored, flat, size
 from symz.closed.site import Site
 from symz.closed.values.special import beta, is_short
 from symz.closed.values.zeta import lerch

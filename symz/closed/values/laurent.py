@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S
 
-from symz.closed.reading.terms import depends, factored, flat, is_natural
+from symz.algebra.terms import depends, factored, flat, is_natural
 from symz.closed.site import Fork, Site
 
 DEEPEST_POLE = 6

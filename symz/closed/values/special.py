@@ -12,7 +12,7 @@ import sympy as sp
 from sympy import S
 from sympy.core.function import ArgumentIndexError
 
-from symz.closed.reading.terms import flat, is_natural
+from symz.algebra.terms import flat, is_natural
 
 LONGEST_EXPANSION = 12
 LARGEST_WRITTEN_OUT = 200

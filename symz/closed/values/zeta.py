@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S
 
-from symz.closed.reading.terms import flat
+from symz.algebra.terms import flat
 from symz.closed.site import Site
 from symz.closed.values.special import is_large, is_short
 

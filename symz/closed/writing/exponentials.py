@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import S
 
-from symz.closed.reading.terms import factored, flat, fraction, in_order, size
+from symz.algebra.terms import factored, flat, fraction, in_order, size
 from symz.closed.writing.product import Product
 from symz.core.functions import sigmoid, softplus
 

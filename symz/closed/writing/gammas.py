@@ -12,7 +12,7 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import Context
-from symz.closed.reading.terms import factored, flat, in_order, shortest
+from symz.algebra.terms import factored, flat, in_order, shortest
 from symz.closed.values.special import AS_GAMMAS, is_short
 from symz.closed.writing.product import Product
 from symz.core.terms import atoms

@@ -9,8 +9,9 @@ from itertools import combinations
 import sympy as sp
 from sympy import S
 
-from symz.algebra import Context, log_form
-from symz.closed.reading.terms import factored, flat, shortest, size
+from symz.algebra import Context
+from symz.algebra.terms import factored, flat, shortest, size
+from symz.weight import Weight
 
 LARGEST_SPLIT_NUMBER = 10**6
 
@@ -24,7 +25,7 @@ class Product:
 
     @staticmethod
     def of(expr: sp.Expr, context: Context) -> Product:
-        exponent, powers = log_form(expr, context)
+        exponent, powers = Weight.read(expr, context).log_form
         return Product(exponent, {}).times(powers.items())._with_one_spelling()
 
     def times(self, factors: Iterable[tuple[sp.Expr, sp.Expr | int]], exponent: sp.Expr = S.Zero) -> Product:

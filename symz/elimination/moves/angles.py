@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.elimination.factors import product
 from symz.elimination.moves.fractions import lowest_terms
 from symz.elimination.moves.quadratics import coefficients, degree

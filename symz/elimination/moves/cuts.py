@@ -9,13 +9,15 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import nonnegative, nonpositive, positive
-from symz.core.problem import Axis
-from symz.elimination.factors import Factor, factorize, indicator, product
+from symz.core.axes import Axis
+from symz.elimination.factors import product
 from symz.elimination.moves.finite import has_poles
 from symz.elimination.moves.fractions import lowest_terms
 from symz.elimination.moves.quadratics import coefficients, degree
 from symz.elimination.moves.substitution import substituted
 from symz.elimination.task import Move, Task, rewriting
+from symz.weight import Factor, Weight
+from symz.weight.product import indicator
 
 _MOST_TERMS = 64
 
@@ -108,7 +110,7 @@ def _stretched(task: Task, axis: Axis, factor: Factor) -> Move | None:
 def _confined(weight: sp.Expr, peak: sp.Expr, u: sp.Symbol, task: Task) -> sp.Expr:
     """`weight` where `peak` is positive and 0 elsewhere, with the factors in `u` alone left outside the indicator."""
     inside = task.inside.assuming(positive(peak) & positive(1 - u**2))
-    factors = factorize(weight, task.variables | {u}, inside)
+    factors = Weight.of(weight).over(task.variables | {u}, inside).factors
     free = [factor for factor in factors if factor.scope == {u} and factor.base.free_symbols <= {u}]
     return product(free) * task.inside.apply(indicator(positive(peak), product(f for f in factors if f not in free)))
 

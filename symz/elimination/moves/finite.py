@@ -14,12 +14,13 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, zero
 from symz.algebra.sizes import evaluated
-from symz.core.problem import Axis, Choice, Problem
+from symz.core.axes import Axis, Choice
 from symz.core.steps import Step
-from symz.elimination.factors import Factor, gathered, product, size, support
+from symz.elimination.factors import gathered, product, size, support
 from symz.elimination.moves.sums import added
 from symz.elimination.task import Move, Task, as_choice, readable, rewriting
 from symz.graphs.orders import quick_order
+from symz.weight import Factor, Problem
 
 _MOST_ENTRIES, _MOST_STATES, _MOST_PRODUCTS, _MOST_SHOWN = 40_000, 5000, 64, 9
 _FINITE = Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite")
@@ -48,7 +49,7 @@ def enumerated(task: Task, most: int) -> Move | None:
         return None
     terms: Counter[sp.Expr] = Counter()
     for point in _points(choices):
-        terms[_at(task.problem.weight, point)] += 1
+        terms[_at(task.problem.weight.expr, point)] += 1
         if len(terms) > most + 1:
             return None
     del terms[sp.S.Zero]

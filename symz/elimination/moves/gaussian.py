@@ -24,12 +24,13 @@ from symz.algebra import Context, nonzero, positive
 from symz.algebra.cells import symbols_of
 from symz.algebra.relations import primitive
 from symz.algebra.signs import EACH, evident_signs
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.core.steps import Step
-from symz.elimination.factors import Factor, apart, product, size
+from symz.elimination.factors import apart, product, size
 from symz.elimination.moves.fractions import Fractions, lowest_terms
 from symz.elimination.moves.quadratics import Monomial, Polynomial, coefficients, degree, monomial, written
 from symz.elimination.task import Move, Task, is_line, readable
+from symz.weight import Factor, Problem
 
 _MOST_DEGREE, _LONGEST_PIVOT, _MOST_SHOWN, _FIRST_SHOWN = 16, 150, 12, 3
 

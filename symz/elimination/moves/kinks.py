@@ -16,11 +16,12 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import nonzero
 from symz.algebra.kinks import KINKS, branches
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.elimination.factors import size
 from symz.elimination.moves.quadratics import coefficients, degree
 from symz.elimination.moves.substitution import changed, parts
 from symz.elimination.task import Move, Task, is_line, rewriting
+from symz.weight import Problem
 
 _MOST_KINKS = 7
 _ZERO, _ONE = sp.S.Zero, sp.S.One
@@ -37,7 +38,7 @@ def at_kink(task: Task) -> Move | None:
 
 def along_valley(task: Task) -> Move | None:
     """Cut a box along a difference of its variables that the weight is a function of."""
-    forms = parts(task.problem.weight, lambda e: e.is_Add and degree(e, task.variables) == 1, task.variables)
+    forms = parts(task.problem.weight.expr, lambda e: e.is_Add and degree(e, task.variables) == 1, task.variables)
     move = next(filter(None, (_across_corner(task, form) for form in dict.fromkeys(forms))), None)
     return move and replace(move, changes=1)
 
@@ -145,9 +146,13 @@ def _cut(
 ) -> Move:
     """The move to both `sides`. `mirror` is a map of the first one's box onto the second's that keeps volume."""
     first, second = (replace(task, problem=side).settled().problem for side in sides)
-    alive = [side for side in (first, second) if side.weight != 0]
-    if alive and (mirror or first.axes == second.axes) and _same(first.weight.xreplace(mirror), second.weight):
-        alive, says = [replace(first, weight=2 * first.weight)], says + " The two sides are mirror images."
+    alive = [side for side in (first, second) if not side.weight.is_zero]
+    if (
+        alive
+        and (mirror or first.axes == second.axes)
+        and _same(first.weight.expr.xreplace(mirror), second.weight.expr)
+    ):
+        alive, says = [first.times(sp.Integer(2))], says + " The two sides are mirror images."
     return rewriting(task, alive, "cut", says, names, valid_if=valid, splits=True)
 
 

@@ -9,12 +9,13 @@ from dataclasses import replace
 import sympy as sp
 
 from symz.algebra import nonzero
-from symz.core.problem import Axis
-from symz.elimination.factors import Factor, product, size
+from symz.core.axes import Axis
+from symz.elimination.factors import product, size
 from symz.elimination.moves.fractions import lowest_terms
 from symz.elimination.moves.quadratics import coefficients, degree
 from symz.elimination.moves.substitution import changed, entanglement, parts, substituted
 from symz.elimination.task import Move, Task, is_line, is_ray, rewriting
+from symz.weight import Factor
 
 _MOST_CANDIDATES, _MOST_FORMS, _ADRIFT = 4, 40, 6
 
@@ -33,7 +34,7 @@ def recentred(task: Task, *axes: Axis) -> Move | None:
     if not old:
         return None
     part = changed(task, old, tuple(new), jacobian)
-    if _length(part.weight, part.axes) >= _length(task.problem.weight, task.problem.axes):
+    if _length(part.weight.expr, part.axes) >= _length(task.problem.weight.expr, task.problem.axes):
         return None
     return rewriting(task, [part], "recentre", "Substitute {forms}.", {"forms": forms}, final=True, meaning=forms)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symz import closed
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.elimination.factors import product
 from symz.elimination.moves.fractions import lowest_terms
 from symz.elimination.moves.quadratics import degree
@@ -41,7 +41,7 @@ def by_convolution(task: Task) -> Move | None:
             "to {value} at each {s}."
         )
         names = {"x": x, "y": y, "s": s, "total": x + y, "value": solved.value}
-        part = replace(after.problem, weight=solved.value * after.problem.weight)
+        part = after.problem.times(solved.value)
         return rewriting(
             task,
             [part],

@@ -7,7 +7,7 @@ import math
 import sympy as sp
 
 from symz.algebra.cells import symbols_of
-from symz.elimination.factors import Scope
+from symz.weight import Scope
 
 Monomial = tuple[sp.Symbol, ...]
 Polynomial = dict[Monomial, sp.Expr]

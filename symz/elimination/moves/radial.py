@@ -16,11 +16,12 @@ import sympy as sp
 
 from symz.algebra import positive
 from symz.algebra.cells import symbols_of
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.core.steps import Step
-from symz.elimination.factors import Scope, apart, product
+from symz.elimination.factors import apart, product
 from symz.elimination.moves.substitution import as_differences, changed
 from symz.elimination.task import Move, Task, is_line, is_ray, rewriting
+from symz.weight import Scope
 
 Term = tuple[sp.Expr, sp.Expr]
 
@@ -28,7 +29,7 @@ Term = tuple[sp.Expr, sp.Expr]
 def by_shells(task: Task) -> Move | None:
     """Replace variables that only stand in one sum of powers by that sum."""
     axes = _unbounded(task)
-    sums = (part for part in sp.preorder_traversal(as_differences(task.problem.weight)) if part.is_Add)
+    sums = (part for part in sp.preorder_traversal(as_differences(task.problem.weight.expr)) if part.is_Add)
     for total in dict.fromkeys(sums):
         terms = {x: term for x, term in _power_terms(total, axes).items() if _monomial_power(task, axes[x]) is not None}
         if len(terms) > 1 and (move := _shell(task, terms, axes)) is not None:
@@ -59,7 +60,7 @@ def by_scaling(task: Task, index: int) -> Move | None:
     sides = zip(olds, (r, -r) if is_line(pivot) else (r,), strict=False)
     parts = [changed(task, old | {pivot.variable: value}, tuple(axes), r ** sum(powers)) for old, value in sides]
     if len(parts) == 2 and parts[0] == parts[1]:
-        parts = [replace(parts[0], weight=2 * parts[0].weight)]
+        parts = [parts[0].times(sp.Integer(2))]
     says = "Measure the other variables against {r}: substitute {forms}, with Jacobian {jacobian}."
     if is_line(pivot):
         says = "Take {r} = {size} as the scale, on either side of zero: substitute {forms}, with Jacobian {jacobian}."

@@ -17,12 +17,13 @@ from sympy.logic.boolalg import Boolean
 
 from symz import closed
 from symz.algebra import Context
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.core.steps import Proof, Solved, Step
-from symz.elimination.factors import Factor, product
+from symz.elimination.factors import product
 from symz.elimination.task import Move, Task
 from symz.elimination.wording import equations
 from symz.existence import one
+from symz.weight import Factor, Problem, Weight
 
 if TYPE_CHECKING:
     from symz.existence.several.comparison import Prover
@@ -56,7 +57,7 @@ def by_table(task: Task, axis: Axis, last_resort: bool = False) -> Move | None:
 def by_tails(task: Task, axis: Axis) -> Move | None:
     """Judge the total along `axis` without finding it. With other variables left, only divergence tells."""
     if len(task.variables) == 1:
-        proof = one.decide(task.problem.weight, axis, task.context)
+        proof = one.decide(task.problem.weight.expr, axis, task.context)
         return Move((), proof.steps, proof.finite_if, proof.infinite_if)
     weight, rest = _site(task, axis)
     infinite, steps = _divergence(task, axis, one.decide(weight, axis, _around(task, axis)), rest)
@@ -79,7 +80,7 @@ def _kernel(task: Task, weight: sp.Expr, axis: Axis, context: Context) -> Solved
 
 def _integrated(task: Task, axes: tuple[Axis, ...], rule: Rule) -> Move | None:
     if len(task.variables) == 1:
-        solved = _solved(task.problem.weight, axes[0], task.context, rule)
+        solved = _solved(task.problem.weight.expr, axes[0], task.context, rule)
         if solved is None:
             return None
         return Move((Problem(solved.value),), solved.proof.steps, solved.proof.finite_if, solved.proof.infinite_if)
@@ -101,7 +102,7 @@ def _integrated(task: Task, axes: tuple[Axis, ...], rule: Rule) -> Move | None:
         steps += [*_convergence(task, axis, solved.proof, holds), *reasons]
     if not values:
         return None
-    left = replace(task.without(values, sp.S.One), weight=sp.Mul(product(spare), *values.values()))
+    left = replace(task.without(values, sp.S.One), weight=Weight.of(*Weight(spare).formulas, *values.values()))
     return Move((left,), tuple(steps), sp.And(*valid), sp.Or(*infinite))
 
 

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 import sympy as sp
 
 from symz.algebra.cells import symbols_of
-from symz.core.problem import Axis, Problem
-from symz.elimination.factors import Scope, product, size
+from symz.core.axes import Axis
+from symz.elimination.factors import product, size
 from symz.elimination.moves.quadratics import degree
 from symz.elimination.task import Task, is_line
+from symz.weight import Problem, Scope
 
 _LONGEST_EXPANDED = 120
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sympy as sp
 
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.existence.one.line import as_linear, separated
 from symz.existence.one.reading import factors
 from symz.existence.one.singular import is_bounded_power

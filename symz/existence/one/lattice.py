@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.existence.one import cuts, singular
 from symz.existence.one.cases import Case, Open
 from symz.existence.one.ends import read

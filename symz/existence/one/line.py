@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.existence.one.cases import Case
 from symz.existence.one.expansion import Approach, deepening, is_infinite
 from symz.existence.one.scale import multiply

@@ -14,8 +14,8 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt, nonzero, zero
 from symz.algebra.large import with_names
+from symz.core.axes import Axis
 from symz.core.logic import any_of
-from symz.core.problem import Axis
 from symz.core.steps import Proof, Step
 from symz.existence.one import findings, lattice, singular, zeros
 from symz.existence.one.cases import Case, Open, explore

@@ -13,7 +13,6 @@ from functools import partial
 
 import sympy as sp
 
-from symz.algebra import log_form
 from symz.algebra.signs import SHAPES
 from symz.existence.one import cuts, singular, turns
 from symz.existence.one.cases import Open
@@ -21,6 +20,7 @@ from symz.existence.one.line import Line, as_linear, separated
 from symz.existence.one.polynomials import Vanishes, in_one_kernel, kernels, radicals, real_roots
 from symz.existence.one.roots import Root
 from symz.existence.one.scale import multiply
+from symz.weight import Weight
 
 Points = list[sp.Expr]
 
@@ -228,7 +228,7 @@ def _by_ratio(expr: sp.Expr, line: Line, effort: int) -> Points | None:
         return zeros(second if line.case.is_zero(scale) else first, line, effort)
     if scale == -other and f.func == g.func and f.func in _INVERSES:
         return zeros(f.args[0] - g.args[0], line, effort)
-    exponent, powers = log_form(first / second, line.case.context.assuming(line.axis.inside))
+    exponent, powers = Weight.read(first / second, line.case.context.assuming(line.axis.inside)).log_form
     scale = sp.Mul(*(base**p for base, p in powers.items() if not (base**p).has(x)))
     moving = {base: p for base, p in powers.items() if (base**p).has(x)}
     if all(not base.has(x) and base.is_positive for base in moving):

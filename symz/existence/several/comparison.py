@@ -8,11 +8,11 @@ from itertools import islice, product
 
 import sympy as sp
 
-from symz.algebra import Context, log_form
-from symz.core.problem import Problem
+from symz.algebra import Context
 from symz.core.steps import Proof, Step
 from symz.existence.several.bounds import is_bounded
 from symz.existence.several.cases import after, only
+from symz.weight import Problem
 
 Prover = Callable[[Problem, Context], Proof]
 
@@ -22,7 +22,7 @@ _MOST_TERMS = 64
 def by_terms(problem: Problem, context: Context, prove: Prover) -> Proof:
     """For p > 0, (f + g)^p is comparable with f^p + g^p, so a mixture is finite exactly when each of its terms is."""
     inside = context.assuming(sp.And(*(axis.inside for axis in problem.axes)))
-    options = [_terms(factor, problem, inside) for factor in sp.Mul.make_args(problem.weight)]
+    options = [_terms(factor, problem, inside) for factor in problem.weight.formulas]
     if all(len(terms) == 1 for terms in options):
         return Proof()
     # A product is likeliest to diverge where every factor chooses the same component.
@@ -72,8 +72,7 @@ def _terms(factor: sp.Expr, problem: Problem, inside: Context) -> list[sp.Expr]:
 
 
 def _factors(problem: Problem, context: Context) -> list[sp.Expr]:
-    exponent, powers = log_form(problem.weight, context)
-    return [*map(sp.exp, sp.Add.make_args(exponent)), *(base**power for base, power in powers.items())]
+    return [factor.expr for factor in problem.weight.opened(context).factors]
 
 
 def _is_elementary(factor: sp.Expr, problem: Problem) -> bool:

@@ -7,13 +7,14 @@ from dataclasses import replace
 import sympy as sp
 
 from symz.algebra import Context
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
 from symz.existence.several.affine import affine, affine_parts
 from symz.existence.several.cases import after
 from symz.existence.several.comparison import Prover
 from symz.existence.several.sparse import Vector, combine, is_rational, ratio
 from symz.existence.several.words import fresh_names
+from symz.weight import Problem
 
 _TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 
@@ -22,7 +23,7 @@ def by_linear_change(problem: Problem, context: Context, prove: Prover) -> Proof
     """Take the weight's own linear forms as coordinates, as far as that leaves fewer forms in several variables."""
     changed = problem
     meaning: dict[sp.Symbol, sp.Expr] = {}
-    names = fresh_names([*problem.variables, *problem.weight.free_symbols], "u")
+    names = fresh_names([*problem.variables, *problem.weight.symbols], "u")
     for _ in problem.axes:
         forms = _shared_forms(changed)
         for part, axis in _solvable(changed):
@@ -39,14 +40,14 @@ def by_linear_change(problem: Problem, context: Context, prove: Prover) -> Proof
     if not meaning:
         return Proof()
     says = "In the coordinates {meaning}, the weight is a constant times {weight}."
-    said = {"meaning": {u: e for u, e in meaning.items() if u in changed.variables}, "weight": changed.weight}
+    said = {"meaning": {u: e for u, e in meaning.items() if u in changed.variables}, "weight": changed.weight.expr}
     return after(Step("linear-change", says, names=said), prove(changed, context))
 
 
 def by_half_angles(problem: Problem, context: Context, prove: Prover) -> Proof:
     """With u = tan(θ/2), sines and cosines on at most one period are rational functions (Weierstrass)."""
     forms = [affine(wave.args[0], problem.variables) for wave in sp.ordered(problem.weight.atoms(*_TRIGONOMETRIC))]
-    names = fresh_names([*problem.variables, *problem.weight.free_symbols], "u")
+    names = fresh_names([*problem.variables, *problem.weight.symbols], "u")
     angles, axes, jacobian, meaning = {}, list(problem.axes), sp.S.One, {}
     for k, axis in enumerate(problem.axes):
         slopes = [sp.S(slope) for form in forms if form for index, slope in form.slopes if index == k]
@@ -65,7 +66,7 @@ def by_half_angles(problem: Problem, context: Context, prove: Prover) -> Proof:
     if not angles:
         return Proof()
     waves = {wave: _rational(wave, angles) for wave in problem.weight.atoms(*_TRIGONOMETRIC)}
-    changed = Problem(problem.weight.xreplace(waves | angles) * jacobian, tuple(axes))
+    changed = Problem(problem.weight.expr.xreplace(waves | angles) * jacobian, tuple(axes))
     says = "In the coordinates {meaning}, sines and cosines are rational functions."
     return after(Step("half-angles", says, names={"meaning": meaning}), prove(changed, context))
 
@@ -75,7 +76,7 @@ def on_other_scales(problem: Problem) -> frozenset[sp.Symbol]:
     lines = {axis.variable for axis in problem.axes if axis.low.is_infinite and axis.high.is_infinite}
     halves = {axis.variable for axis in problem.axes if axis.low.is_infinite != axis.high.is_infinite}
     found = set()
-    for factor in sp.Mul.make_args(problem.weight):
+    for factor in problem.weight.formulas:
         inner = factor.args[0] if isinstance(factor, sp.exp) else factor
         for part in inner.atoms(sp.exp, sp.cosh, sp.sinh, sp.log):
             if affine(part.args[0], problem.variables) is not None:
@@ -98,7 +99,9 @@ def _rational(wave: sp.Expr, angles: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
 
 def _shared_forms(problem: Problem) -> set[Vector]:
     """The directions of the linear forms in several variables."""
-    forms = [form.slopes for form in affine_parts(problem.weight, problem.variables).values() if len(form.slopes) > 1]
+    forms = [
+        form.slopes for form in affine_parts(problem.weight.expr, problem.variables).values() if len(form.slopes) > 1
+    ]
     return {combine((), slopes, ratio(1, slopes[0][1])) for slopes in forms}
 
 
@@ -107,7 +110,7 @@ def _solvable(problem: Problem) -> list[tuple[sp.Expr, Axis]]:
     lines = {k for k, a in enumerate(problem.axes) if a.low.is_infinite and a.high.is_infinite and not a.discrete}
     return [
         (part, problem.axes[index])
-        for part, form in list(affine_parts(problem.weight, problem.variables).items())[: 4 * len(problem.axes)]
+        for part, form in list(affine_parts(problem.weight.expr, problem.variables).items())[: 4 * len(problem.axes)]
         for index, slope in form.slopes
         if len(form.slopes) > 1 and index in lines and is_rational(slope)
     ]

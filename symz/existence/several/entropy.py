@@ -14,8 +14,6 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symz.algebra import log_form
-from symz.core.problem import Problem
 from symz.core.steps import Proof, Step
 from symz.existence.several.cases import Signs, Stuck, after, only
 from symz.existence.several.fan import null_space
@@ -23,6 +21,7 @@ from symz.existence.several.newton import by_newton_polytope
 from symz.existence.several.newton.special import Deviance
 from symz.existence.several.rates.polynomial import as_polynomial
 from symz.existence.several.sparse import Terms, is_rational, number, ratio, vector
+from symz.weight import Problem, Weight
 
 
 def by_deviance(problem: Problem, signs: Signs, sharp: bool) -> Proof:
@@ -30,8 +29,8 @@ def by_deviance(problem: Problem, signs: Signs, sharp: bool) -> Proof:
     if not problem.weight.has(sp.gamma, sp.factorial, sp.beta, sp.binomial):
         raise Stuck
     inside = signs.context.assuming(sp.And(*(axis.inside for axis in problem.axes)))
-    weight = problem.weight.replace(lambda e: isinstance(e, sp.factorial | sp.beta | sp.binomial), _as_gammas)
-    form = log_form(weight, inside)
+    weight = problem.weight.expr.replace(lambda e: isinstance(e, sp.factorial | sp.beta | sp.binomial), _as_gammas)
+    form = Weight.read(weight, inside)
     gammas: dict[sp.Expr, tuple[sp.Expr, sp.Expr]] = {}
     for base, power in form.powers.items():
         if isinstance(base, sp.gamma) and base.has(*problem.variables):

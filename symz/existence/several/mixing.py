@@ -9,9 +9,8 @@ from __future__ import annotations
 
 import sympy as sp
 
-from symz.algebra import log_form
 from symz.algebra.signs import POS, evident_signs
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
 from symz.existence.several.cases import Signs, Stuck, after, either, only
 from symz.existence.several.comparison import Prover
@@ -21,6 +20,7 @@ from symz.existence.several.newton.reader import Reader
 from symz.existence.several.newton.ring import Ring
 from symz.existence.several.rates.forms import Forms
 from symz.existence.several.sparse import Number, dot, indices, ratio
+from symz.weight import Problem
 
 _SLIGHT, _STEEP = sp.Rational(1, 100), sp.Integer(100)
 
@@ -44,7 +44,7 @@ class _Mixture:
         self.others = tuple(other for other in problem.axes if other != axis)
         self.inside = signs.context.assuming(sp.And(*(other.inside for other in problem.axes)))
         scale, variables = axis.variable, [other.variable for other in self.others]
-        exponent, powers = log_form(signs.context.apply(problem.weight), self.inside)
+        exponent, powers = problem.weight.mapped(signs.context.apply).opened(self.inside).log_form
         reader = Reader(Ring(next(cover(scale, (axis,))), signs))
         factors = [base**power for base, power in powers.items()]
         pairs = [

@@ -9,7 +9,6 @@ from functools import partial
 import sympy as sp
 
 from symz.algebra import Context, attempt, nonzero, zero
-from symz.core.problem import Problem
 from symz.core.steps import Proof, Step
 from symz.existence.several.cases import Signs, by_cases, concise, either
 from symz.existence.several.comparison import Prover, by_dropping_factors, by_terms
@@ -18,6 +17,7 @@ from symz.existence.several.entropy import by_deviance
 from symz.existence.several.mixing import by_mixing
 from symz.existence.several.newton import by_newton_polytope
 from symz.existence.several.rates import by_exponential_rates
+from symz.weight import Problem
 
 _SHARE, _FEW_AXES = 0.6, 2
 
@@ -30,15 +30,15 @@ def decide(problem: Problem, context: Context, prove: Prover | None = None, quic
 
     Examples
     --------
-    >>> from symz.core.problem import Axis
+    >>> from symz.core.axes import Axis
     >>> x, y, a = sp.symbols("x y a", real=True)
     >>> plane = (Axis(x, -sp.oo, sp.oo), Axis(y, -sp.oo, sp.oo))
     >>> proof = decide(Problem((1 + x**2 + (y - x**2) ** 2) ** -a, plane), Context())
     >>> Context().reduce(proof.finite_if), Context().reduce(proof.infinite_if)
     (a > 1, a <= 1)
     """
-    constant, weight = problem.weight.as_independent(*problem.variables, as_Add=False)
-    cases, left = [], sp.true
+    fixed, weight = problem.weight.apart(problem.variables)
+    constant, cases, left = fixed.expr, [], sp.true
     for criterion in _criteria(replace(problem, weight=weight), prove or partial(decide, quick=quick), quick):
         proof = attempt(partial(criterion, context.assuming(left)), share=_SHARE) or Proof()
         if proof.finite_if is not sp.false or proof.infinite_if is not sp.false:

@@ -14,7 +14,7 @@ from itertools import product
 
 import sympy as sp
 
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.existence.several.affine import affine_parts
 from symz.existence.several.cases import Stuck
 

@@ -9,7 +9,6 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import negative, nonnegative, positive, zero
-from symz.core.problem import Problem
 from symz.core.steps import Proof, Step
 from symz.existence.several.cases import Signs, all_parts
 from symz.existence.several.newton.balance import Balance, Tube, balance
@@ -19,6 +18,7 @@ from symz.existence.several.newton.reader import Reader
 from symz.existence.several.newton.ring import Ray, Ring
 from symz.existence.several.sparse import combine
 from symz.existence.several.words import distance
+from symz.weight import Problem
 
 _MOST_CELLS, _DEEPEST = 1500, 14
 
@@ -26,7 +26,9 @@ _MOST_CELLS, _DEEPEST = 1500, 14
 def by_newton_polytope(problem: Problem, signs: Signs, rescaled: frozenset[sp.Symbol] = frozenset()) -> Proof:
     """Cut the domain until the weight is comparable with a monomial times exp(-polynomial), and weigh each cell."""
     search = _Search(problem)
-    proof = all_parts((partial(search.weigh, cell) for cell in cover(problem.weight, problem.axes, rescaled)), signs)
+    proof = all_parts(
+        (partial(search.weigh, cell) for cell in cover(problem.weight.expr, problem.axes, rescaled)), signs
+    )
     if proof.finite_if is sp.false:
         return proof
     says = (
@@ -51,7 +53,7 @@ class _Search:
         ring = Ring(cell, signs)
         reader = Reader(ring)
         try:
-            coefficient, height = reader.height(self.problem.weight)
+            coefficient, height = reader.height(self.problem.weight.expr)
             if coefficient == 0:
                 return Proof(sp.true)
             volume = tuple((k, 1) for k in range(ring.dimension))
@@ -91,7 +93,7 @@ class _Search:
         return Step("heavy-tube", says, names=names, requires=requires, shows="infinite")
 
     def _curve(self, cell: Cell, ray: Ray) -> dict[str, sp.Expr]:
-        t = distance([*self.problem.variables, *self.problem.weight.free_symbols])
+        t = distance([*self.problem.variables, *self.problem.weight.symbols])
         path = {w: t ** (sp.S(ray[k]) / _scale(cell, ray)) for k, w in enumerate(cell.coordinates)}
         curve = sp.Tuple(*(value.xreplace(path) for value in cell.image.values()))
         return {"t": t, "variables": sp.Tuple(*cell.image), "curve": curve}

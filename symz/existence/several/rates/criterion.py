@@ -15,7 +15,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symz.algebra import Context, negative, nonnegative
-from symz.core.problem import Axis, Problem
+from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
 from symz.existence.several.affine import irrational_parts
 from symz.existence.several.cases import Signs, Stuck, by_cases, only
@@ -25,13 +25,14 @@ from symz.existence.several.rates.program import Level, Program
 from symz.existence.several.rates.recession import Recession
 from symz.existence.several.sparse import Number, Vector, combine, dot, indices, is_rational, number, ratio
 from symz.existence.several.words import distance
+from symz.weight import Problem
 
 _MOST_RAYS_BY_HAND, _MOST_BENDS_BY_HAND = 300, 30
 
 
 def by_exponential_rates(problem: Problem, signs: Signs) -> Proof:
-    weight = Recession([signs.context.apply(problem.weight)], problem.axes, signs)
-    return _Criterion(weight, problem.weight.free_symbols).proof()
+    weight = Recession(problem.weight.mapped(signs.context.apply).formulas, problem.axes, signs)
+    return _Criterion(weight, problem.weight.symbols).proof()
 
 
 def decide_product(factors: Sequence[sp.Expr], axes: tuple[Axis, ...]) -> Proof:

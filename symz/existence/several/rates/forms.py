@@ -9,7 +9,7 @@ from functools import lru_cache
 import sympy as sp
 
 from symz.algebra import Context
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.existence.several.affine import Affine, affine, affine_parts, is_constant
 from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Fan

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symz.algebra.dense import cancelled
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.existence.several.affine import affine
 from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Point, null_space

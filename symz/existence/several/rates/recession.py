@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import sympy as sp
 
 from symz.algebra.signs import NEG, POS, evident_signs
-from symz.core.problem import Axis
+from symz.core.axes import Axis
 from symz.existence.several.affine import affine, is_constant
 from symz.existence.several.bounds import is_bounded
 from symz.existence.several.cases import Signs, Stuck

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symz.core.axes import Axis
 from symz.core.functions import sigmoid, softplus
-from symz.core.problem import Axis
 from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.newton.balance import Scales, mass_and_energy
 from symz.existence.several.newton.cells import Cell, cover

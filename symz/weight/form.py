@@ -1,4 +1,4 @@
-"""The normal form from which every family is recognised.
+"""A weight along one variable: the normal form from which every family is recognised.
 
 A weight is written as  constant * x**degree * exp(sum of terms) * product of base**power,  so that log(weight) is a
 sum. Fractions are cleared from each base, its lowest power of x and its numeric content are taken out, and it is made
@@ -7,14 +7,14 @@ positive where its sign on the range is known. A power of a product is opened on
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import sympy as sp
 from sympy import S
 
-from symz.closed.reading.terms import (
+from symz.algebra.terms import (
     CONSTANT,
     Term,
     Terms,
@@ -28,6 +28,11 @@ from symz.closed.reading.terms import (
     join,
     terms,
 )
+from symz.weight.factor import Factor
+from symz.weight.laws import split, times
+
+# The sign that an expression keeps on the range of the variable; None if it is not known to keep one.
+Sign = Callable[[sp.Expr], int | None]
 
 
 @dataclass(frozen=True)
@@ -72,71 +77,51 @@ class Form:
         return replace(self, factors={base: power for base, power in self.factors.items() if base not in bases})
 
 
-def normal_form(weight: sp.Expr, x: sp.Symbol, sign: Callable[[sp.Expr], int | None]) -> Form:
-    """The normal form of `weight`, given the `sign` that an expression keeps on the range of x (None if unknown)."""
-    reader = _Reader(x, sign)
-    reader.absorb(weight, S.One)
-    exponent = reader.exponent()
+def form_of(factors: Iterable[Factor], x: sp.Symbol, sign: Sign) -> Form:
+    view = _View(x, sign)
+    for base, power, _ in factors:
+        view.absorb(base, power)
+    exponent = view.exponent()
     offset = exponent.pop(CONSTANT, S.Zero)
-    powers = {base: total for base, parts in reader.powers.items() if (total := flat(sp.Add(*parts))) != 0}
-    return Form(x, sp.Mul(*reader.constants), offset, powers.pop(x, S.Zero), exponent, powers)
+    powers = {base: total for base, parts in view.powers.items() if (total := flat(sp.Add(*parts))) != 0}
+    return Form(x, sp.Mul(*view.constants), offset, powers.pop(x, S.Zero), exponent, powers)
 
 
-class _Reader:
-    def __init__(self, x: sp.Symbol, sign: Callable[[sp.Expr], int | None]) -> None:
+class _View:
+    def __init__(self, x: sp.Symbol, sign: Sign) -> None:
         self.x, self.sign = x, sign
         self.positive = sign(x) == 1
         self.constants: list[sp.Expr] = []
         self.exponents: list[sp.Expr] = []
         self.powers: dict[sp.Expr, list[sp.Expr]] = {}
 
-    def absorb(self, expr: sp.Expr, power: sp.Expr) -> None:
-        """Multiply by expr**power."""
-        if not depends(expr, self.x):
-            self._scale(expr, power)
-        elif expr == self.x and self.positive:
-            self._keep(expr, power)
-        elif isinstance(expr, sp.exp):
-            self.exponents.append(expr.exp * power)
-        elif expr.is_Pow and depends(expr.exp, self.x):
-            self.exponents.append(expr.exp * power * sp.log(expr.base))
-        elif expr.is_Pow and (power.is_Integer or power.is_integer or not expr.exp.is_integer):
-            self.absorb(expr.base, expr.exp * power)
-        elif isinstance(expr, sp.Abs) and (sign := self.sign(expr.args[0])):
-            self.absorb(sign * expr.args[0], power)
-        elif isinstance(expr, sp.sec | sp.csc):
-            self.absorb((sp.cos if isinstance(expr, sp.sec) else sp.sin)(expr.args[0]), -power)
-        elif expr.is_Add:
-            self._absorb_sum(expr, power)
+    def absorb(self, base: sp.Expr, power: sp.Expr) -> None:
+        """Multiply by base**power."""
+        x = self.x
+        if depends(power, x):
+            self.exponents.append(power if base is S.Exp1 else power * sp.log(base))
+        elif not depends(base, x):
+            self._scale(base, power)
+        elif isinstance(base, sp.exp):
+            self.exponents.append(times(base.exp, power))
+        elif base.is_Pow and _is_positive_if_real(base, x):
+            self.absorb(base.base, times(base.exp, power))
+        elif isinstance(base, sp.sec | sp.csc):
+            self.absorb((sp.cos if isinstance(base, sp.sec) else sp.sin)(base.args[0]), -power)
+        elif base.is_Add:
+            self._absorb_sum(base, power)
+        elif (parts := split(base, power, self._signs)) is not None:
+            for part in parts:
+                self.absorb(*part)
+        elif not base.is_Mul and self.sign(base) == -1:
+            self._scale(S.NegativeOne, power)
+            self._keep(-base, power)
         else:
-            self._absorb_product(sp.Mul.make_args(expr), power)
+            self._keep(base, power)
 
-    def _absorb_product(self, factors: tuple[sp.Expr, ...], power: sp.Expr) -> None:
-        if len(factors) > 1 and power.is_integer:
-            for factor in factors:
-                self.absorb(factor, power)
-            return
-        constant, unknown = S.One, []
-        for factor in factors:
-            is_whole_power = factor.is_Pow and factor.exp.is_integer and not depends(factor.exp, self.x)
-            base, inner = factor.args if is_whole_power else (factor, S.One)
-            if not depends(factor, self.x):
-                constant *= factor
-            elif isinstance(base, sp.exp) or base.is_Pow:
-                self.absorb(factor, power)
-            elif sign := self.sign(base):
-                constant *= S(sign) ** inner
-                if (base.is_Add or isinstance(base, sp.Abs)) and (len(factors) > 1 or inner != 1):
-                    self.absorb(sign * base, inner * power)
-                else:
-                    self._keep(sign * base, inner * power)
-            else:
-                unknown.append(factor)
-        if unknown and constant != 1 and not power.is_integer and self.sign(constant) != 1:
-            unknown, constant = [constant, *unknown], S.One
-        self._scale(constant, power)
-        if unknown:
-            self._keep(sp.Mul(*unknown), power)
+    def _signs(self, expr: sp.Expr) -> set[int]:
+        sign = 1 if expr.is_Pow and depends(expr, self.x) and _is_positive_if_real(expr, self.x) else self.sign(expr)
+        return {-1, 0, 1} if sign is None else {sign}
 
     def _absorb_sum(self, expr: sp.Expr, power: sp.Expr) -> None:
         x, parts = self.x, self._alive(terms(expr, self.x, self.positive))
@@ -180,6 +165,10 @@ class _Reader:
                 else:
                     kept.append(((degree, rest), value))
         return self._alive(collect(kept))
+
+
+def _is_positive_if_real(power: sp.Pow, x: sp.Symbol) -> bool:
+    return depends(power.exp, x) or not power.exp.is_integer
 
 
 def _is_fraction(expr: sp.Expr) -> bool:

@@ -1,0 +1,12 @@
+"""A weight as a product of factors: the one form in which every layer reads it.
+
+`laws` holds the identities that open a power of a product, `product` the weight that they lead to, and `form` its view
+along one variable. A `Problem` is a weight with the axes that it is totalled over.
+"""
+
+from symz.weight.factor import Factor, Scope
+from symz.weight.form import Form
+from symz.weight.problem import Problem
+from symz.weight.product import Weight
+
+__all__ = ["Factor", "Form", "Problem", "Scope", "Weight"]

@@ -1,0 +1,194 @@
+"""A weight as a product that is never multiplied out unless a formula is asked for."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy import S
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context
+from symz.algebra.cells import symbols_of
+from symz.weight import laws
+from symz.weight.factor import Factor, Scope
+from symz.weight.form import Form, Sign, form_of
+
+
+class Weight:
+    """A product of factors. Two weights are equal if they have the same factors, in any order.
+
+    Examples
+    --------
+    >>> x, y, a = sp.symbols("x y a", positive=True)
+    >>> weight = Weight.of(sp.exp(a * sp.log(x) - x * y), 1 / x).opened(Context())
+    >>> weight.exponent, weight.powers
+    (-x*y, {x: a - 1})
+    >>> weight.along(x, Context().sign).rates(1)
+    [y]
+    """
+
+    def __init__(self, factors: Iterable[Factor] = ()) -> None:
+        self.factors = tuple(factors)
+
+    @staticmethod
+    def of(*formulas: sp.Expr) -> Weight:
+        """The product of `formulas`, with its factors as they are written."""
+        parts = tuple(part for formula in formulas for part in sp.Mul.make_args(formula) if part is not S.One)
+        weight = Weight(Factor.of(*part.args) if part.is_Pow else Factor.of(part) for part in parts)
+        if len({factor.base for factor in weight.factors}) == len(parts):
+            weight.formulas = parts
+        if len(formulas) == 1:
+            weight.expr = sp.sympify(formulas[0], strict=True)
+        return weight
+
+    @staticmethod
+    def read(formula: sp.Expr, context: Context) -> Weight:
+        """One formula, opened."""
+        return Weight.of(formula).opened(context)
+
+    @cached_property
+    def expr(self) -> sp.Expr:
+        """The weight as one formula, for output and for the steps that need SymPy."""
+        return sp.Mul(*self.formulas)
+
+    @cached_property
+    def formulas(self) -> tuple[sp.Expr, ...]:
+        """The factors as formulas, with the powers of each base joined."""
+        powers = (Factor(base, power, frozenset()).expr for base, power in _by_base(self.factors).items())
+        return tuple(part for power in powers for part in sp.Mul.make_args(power) if part is not S.One)
+
+    @cached_property
+    def symbols(self) -> Scope:
+        return frozenset().union(*(symbols_of(part) for part in self.formulas))
+
+    @cached_property
+    def exponent(self) -> sp.Expr:
+        """Of an opened weight, which is exp(exponent) times its `powers`."""
+        return sp.Add(*(factor.power for factor in self.factors if factor.is_exponential))
+
+    @cached_property
+    def powers(self) -> dict[sp.Expr, sp.Expr]:
+        return _by_base(factor for factor in self.factors if not factor.is_exponential)
+
+    @property
+    def log_form(self) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
+        return self.exponent, self.powers
+
+    @property
+    def is_zero(self) -> bool:
+        """Whether a factor is 0 as it is written."""
+        return S.Zero in self.formulas and self.expr is S.Zero
+
+    def opened(self, context: Context) -> Weight:
+        """The same weight with one factor for each base and each term of the exponent, by laws that hold in `context`.
+
+        So a family is recognised however it was typed.
+        """
+        parts = [part for base, power, _ in self.factors for part in laws.opened(base, power, context.signs)]
+        powers = _by_base(parts)
+        terms = [(S.Exp1, term) for term in sp.Add.make_args(powers.pop(S.Exp1, S.Zero))]
+        return Weight(Factor.of(base, power) for base, power in (*terms, *powers.items()) if power is not S.Zero)
+
+    def over(self, variables: Scope, context: Context) -> Weight:
+        """The same weight in factors on as few `variables` as can be, with those variables as their scopes."""
+        gates = (part for factor in self.factors for part in _ungated(factor, context))
+        factors = []
+        for base, power, _ in Weight(gates).opened(context).factors:
+            splits = not symbols_of(power).isdisjoint(variables) and context.sign(base) == 1
+            for term in _terms(power, variables) if splits else [power]:
+                factors.append(Factor(base, term, (symbols_of(base) | symbols_of(term)) & variables))
+        return Weight(factors)
+
+    def along(self, x: sp.Symbol, sign: Sign) -> Form:
+        """The weight as a function of x, given the `sign` that an expression keeps on the range of x."""
+        return form_of(self.factors, x, sign)
+
+    def apart(self, symbols: Iterable[sp.Symbol]) -> tuple[Weight, Weight]:
+        """The factors that are free of `symbols`, and the others."""
+        wanted = frozenset(symbols)
+        free = [formula for formula in self.formulas if symbols_of(formula).isdisjoint(wanted)]
+        if not free:
+            return Weight(), self
+        return Weight.of(*free), Weight.of(*(f for f in self.formulas if not symbols_of(f).isdisjoint(wanted)))
+
+    def has(self, *patterns: Any) -> bool:
+        return any(part.has(*patterns) for part in self.formulas)
+
+    def atoms(self, *kinds: type) -> set[Any]:
+        return set().union(*(part.atoms(*kinds) for part in self.formulas))
+
+    def mapped(self, change: Callable[[sp.Expr], sp.Expr]) -> Weight:
+        """The weight with `change` applied to each of its formulas."""
+        changed = tuple(map(change, self.formulas))
+        return self if changed == self.formulas else Weight.of(*changed)
+
+    def xreplace(self, values: Mapping[Any, Any]) -> Weight:
+        return self.mapped(lambda formula: formula.xreplace(values))
+
+    def __mul__(self, other: Weight) -> Weight:
+        if not (self.factors and other.factors):
+            return self if self.factors else other
+        return Weight((*self.factors, *other.factors))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Weight):
+            return NotImplemented
+        return self is other or self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __repr__(self) -> str:
+        return f"Weight.of{self.formulas}"
+
+    @cached_property
+    def _key(self) -> frozenset[tuple[sp.Expr, int]]:
+        return frozenset(Counter(self.formulas).items())
+
+
+def indicator(condition: Boolean, value: sp.Expr = S.One) -> sp.Expr:
+    return sp.Piecewise((value, condition), (0, True))
+
+
+def _by_base(factors: Iterable[tuple[Any, ...]]) -> dict[sp.Expr, sp.Expr]:
+    powers: dict[sp.Expr, list[sp.Expr]] = {}
+    for base, power, *_ in factors:
+        powers.setdefault(base, []).append(power)
+    return {base: terms[0] if len(terms) == 1 else sp.Add(*terms) for base, terms in powers.items()}
+
+
+def _ungated(factor: Factor, context: Context) -> Iterator[Factor]:
+    """A factor, with whatever is defined everywhere taken out of its indicator."""
+    gate = factor.base
+    if not (factor.power is S.One and isinstance(gate, sp.Piecewise) and gate.args[1:] == ((0, True),)):
+        yield factor
+        return
+    value, condition = gate.args[0]
+    guarded = sp.Mul(*(part for part in sp.Mul.make_args(value) if not _is_harmless(part, context)))
+    yield from (Factor.of(part) for part in sp.Mul.make_args(value) if _is_harmless(part, context))
+    if guarded == 1:
+        yield from (Factor.of(indicator(clause)) for clause in sp.ordered(sp.And.make_args(condition)))
+    else:
+        yield Factor.of(indicator(condition, guarded))
+
+
+def _is_harmless(factor: sp.Expr, context: Context) -> bool:
+    """Whether `factor` is finite and not negative, also where the indicator round it is off."""
+    bases = [p.base for p in factor.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)]
+    tame = all(isinstance(f, sp.exp | sp.Abs) for f in factor.atoms(sp.Function))
+    return tame and all(context.sign(base) == 1 for base in bases) and -1 not in context.signs(factor)
+
+
+def _terms(expr: sp.Expr, variables: Scope) -> list[sp.Expr]:
+    """The terms of `expr`, with c*(f + g) multiplied out where f and g hold different variables."""
+    if expr.is_Add:
+        return [part for term in expr.args for part in _terms(term, variables)]
+    sums = [f for f in sp.Mul.make_args(expr) if f.is_Add and len(symbols_of(f) & variables) > 1]
+    if len(sums) != 1:
+        return [expr]
+    scale = sp.Mul(*(factor for factor in expr.args if factor != sums[0]))
+    return [scale * term for term in _terms(sums[0], variables)]
