@@ -18,14 +18,14 @@ _HOMES = {
     "symz.formats.files": "read write",
     "symz.formats.peers": "from_pgmpy from_pyagrum",
     "symz.formats.typed": "parse",
-    "symz.render.handout": "handout",
+    "symz.display.handout": "handout",
     "symz.model.directed": "Directed",
     "symz.model.model": "Model",
     "symz.model.result": "Result",
-    "symz.render.code": "export to_numpy",
+    "symz.display.code": "export to_numpy",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
-_MODULES = {"plot": "symz.render.plot", "models": "symz.models"}
+_MODULES = {"plot": "symz.display.plot", "models": "symz.models"}
 
 __all__ = sorted([*_HOME_OF, *_MODULES])
 

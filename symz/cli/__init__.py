@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(options: Namespace) -> int:
     from symz.cli import commands
     from symz.core.errors import SymzError
-    from symz.render.wording import COMMAND_LINE
+    from symz.display.wording import COMMAND_LINE
 
     try:
         status = commands.run(options)

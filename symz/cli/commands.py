@@ -15,11 +15,11 @@ from typing import Any
 
 from symz.algebra.budget import timed
 from symz.core.errors import BadInput, Divergent, SymzError, Undecided, ZeroMass
+from symz.display import answers, sections
+from symz.display.report import as_latex, as_text
+from symz.display.wording import COMMAND_LINE
 from symz.formats.typed import parse
 from symz.model.model import Model
-from symz.render import answers, sections
-from symz.render.report import as_latex, as_text
-from symz.render.wording import COMMAND_LINE
 from symz.typed import Scope, Typed, read_targets, read_values
 
 _BRIEF_SECONDS = 0.3
@@ -39,7 +39,7 @@ def run(options: Namespace) -> int:
         serve(options.port, open_browser=not options.no_browser)
         return 0
     if options.report:
-        from symz.render import handout
+        from symz.display import handout
 
         handout.writer(Path(options.report))
     answer = _answer(options)

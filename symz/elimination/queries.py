@@ -7,7 +7,7 @@ from functools import partial
 
 import sympy as sp
 
-from symz import closed
+from symz import closed_forms
 from symz.algebra import Context, attempt
 from symz.algebra.failures import cautiously
 from symz.core.steps import Proof, Solved, Step
@@ -110,7 +110,7 @@ def _tidied(value: sp.Expr, context: Context) -> sp.Expr:
     if len(forks) > 1 and len({tuple(when for _, when in fork.args) for fork in forks}) == 1:
         value = sp.piecewise_fold(value)
     tests = {when for fork in forks for _, when in fork.args if when.has(sp.log) or not when.is_Relational}
-    return closed.tidy(value.xreplace({when: context.reduce(when) for when in tests}), context)
+    return closed_forms.tidy(value.xreplace({when: context.reduce(when) for when in tests}), context)
 
 
 def _multiplied_out(value: sp.Expr, left: dict[sp.Dummy, Problem]) -> list[Problem] | None:

@@ -17,16 +17,16 @@ import sympy as sp
 
 from symz.core.errors import NotAWeight, SymzError
 from symz.core.estimate import Estimate
+from symz.display import answers, figures, frames, markup, sections
+from symz.display.figures import Figure, holds
+from symz.display.frames import Span
+from symz.display.regions import OPEN
+from symz.display.scene import Scene, scene_of
+from symz.display.wording import PAGE
 from symz.explorer.stage import Stage
 from symz.model.model import Model
 from symz.model.result import Result
 from symz.notation import Formula, Prose
-from symz.render import answers, figures, frames, markup, sections
-from symz.render.figures import Figure, holds
-from symz.render.frames import Span
-from symz.render.regions import OPEN
-from symz.render.scene import Scene, scene_of
-from symz.render.wording import PAGE
 
 _TRACK, _MAP = 241, 241
 _DIGITS, _SECONDS = 5, 6

@@ -15,13 +15,13 @@ from symz.algebra.failures import contained
 from symz.core.domains import Vector
 from symz.core.errors import SymzError
 from symz.core.spec import Spec, unknowns
+from symz.display import answers, markup, network, sections
+from symz.display.report import Section, as_latex
+from symz.display.wording import PAGE
 from symz.explorer.stage import stage_of
 from symz.formats.typed import parse
 from symz.model.model import Model
 from symz.notation import source, text
-from symz.render import answers, markup, network, sections
-from symz.render.report import Section, as_latex
-from symz.render.wording import PAGE
 from symz.typed import Mistake
 
 _FIELDS = {"the potential": "potential", "the domains": "over", "the assumptions": "assume"}

@@ -11,8 +11,8 @@ import sympy as sp
 
 from symz.core.domains import state_count
 from symz.core.spec import Spec
+from symz.display import frames
 from symz.model.directed import Counts, Directed
-from symz.render import frames
 
 STATES, VARIABLES = "states of each", "variables"
 _K = sp.Symbol("k")

@@ -30,12 +30,12 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from symz.core.errors import BadInput
+from symz.display import markup
 from symz.explorer import gallery
 from symz.explorer.drawing import Point, Position, drawing, point_of
 from symz.explorer.questions import MOST_SIZE, Asked
 from symz.explorer.stage import Stage
 from symz.explorer.workers import WorkerLost, Workers
-from symz.render import markup
 
 _LOOPBACK = "127.0.0.1"
 _MOST_BYTES, _MOST_STAGES = 2**21, 64

@@ -10,17 +10,17 @@ import sympy as sp
 
 from symz.core.derivation import Derivation, both_tails
 from symz.core.spec import unknowns
+from symz.display import markup
+from symz.display.answers import Answer
+from symz.display.figures import holds
+from symz.display.regions import EXISTS, Regions, assumed
+from symz.display.scene import Scene, scene_of
 from symz.explorer import savings
 from symz.model.directed import Directed
 from symz.model.model import Model
 from symz.model.names import properties
 from symz.model.result import Result
 from symz.notation import Prose
-from symz.render import markup
-from symz.render.answers import Answer
-from symz.render.figures import holds
-from symz.render.regions import EXISTS, Regions, assumed
-from symz.render.scene import Scene, scene_of
 
 _TRIALS = ("1", "2", "3", "0.5", "-1", "5", "0", "-2", "0.25", "0.1")
 _ENTRIES = ("0.8", "0.2", "-0.5", "1", "-1")

@@ -13,7 +13,7 @@ from symz.core.domains import Scalar, States, states
 from symz.core.factors import Table
 from symz.core.labels import number_in
 from symz.core.spec import Spec
-from symz.tables.entries import Array
+from symz.discrete.entries import Array
 
 # Hand-written rows such as 0.33, 0.33, 0.33 pass.
 ROW_TOLERANCE = 0.02

@@ -13,7 +13,7 @@ import numpy as np
 import sympy as sp
 
 from symz.core.errors import BadInput, SymzError, TooLarge
-from symz.tables.entries import Array
+from symz.discrete.entries import Array
 
 MAX_VARIABLES = 1_000_000
 MAX_ENTRIES = 2**25

@@ -14,15 +14,15 @@ from symz.core.errors import Undecided
 from symz.core.estimate import Estimate
 from symz.core.spec import Spec, unknowns, written_out
 from symz.core.steps import Step
+from symz.discrete.approximate import gibbs
+from symz.discrete.approximate.support import pruned
+from symz.discrete.batches import Batches
+from symz.discrete.entries import Array
 from symz.model import fixing, reading
 from symz.model.finite_routes import numeric_network
 from symz.model.intake import indicator
 from symz.model.names import in_names, names_of
 from symz.numerics import evaluate_grid
-from symz.tables.approximate import gibbs
-from symz.tables.approximate.support import pruned
-from symz.tables.batches import Batches
-from symz.tables.entries import Array
 
 _FEWEST_VISITS = 30
 

@@ -23,6 +23,9 @@ from symz.core.domains import state_count, states
 from symz.core.errors import BadInput, TooLarge, Undecided
 from symz.core.factors import Table
 from symz.core.spec import Spec
+from symz.discrete.entries import Array, listed
+from symz.discrete.interactions import multiplied
+from symz.discrete.tabulate import tabulate
 from symz.elimination.task import Task
 from symz.model import intake, reading
 from symz.model.entrywise import is_one
@@ -31,9 +34,6 @@ from symz.model.masses import Masses
 from symz.model.model import Model
 from symz.model.translate import Translation
 from symz.notation import text
-from symz.tables.entries import Array, listed
-from symz.tables.interactions import multiplied
-from symz.tables.tabulate import tabulate
 
 _ROUNDED_ROWS = 1e-6  # Published tables are rounded, so a row of floats may miss 1 by this much.
 _MOST_CASES = 1000

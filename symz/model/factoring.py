@@ -16,15 +16,15 @@ from symz.core.errors import BadInput, Undecided
 from symz.core.exact import last_place
 from symz.core.factors import Table
 from symz.core.spec import Spec
+from symz.discrete.entries import Array, approximate
+from symz.discrete.inference import no_mass
+from symz.discrete.interactions import Exact, Test, interactions, multiplied, padded, solved, unexplained_zero
+from symz.discrete.network import Scope
 from symz.model import fixing
 from symz.model.entrywise import Entrywise, is_one, rounded_tables, tolerance_of
 from symz.model.finite_routes import exact_total
 from symz.model.scopes import maximal_cliques
 from symz.notation import text
-from symz.tables.entries import Array, approximate
-from symz.tables.inference import no_mass
-from symz.tables.interactions import Exact, Test, interactions, multiplied, padded, solved, unexplained_zero
-from symz.tables.network import Scope
 
 Variables = tuple[sp.Expr, ...]
 

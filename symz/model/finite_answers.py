@@ -22,6 +22,10 @@ from symz.core.estimate import Estimate, rounded
 from symz.core.exact import exact
 from symz.core.spec import Spec, members
 from symz.core.steps import Step
+from symz.discrete import inference, modes
+from symz.discrete.arithmetic import Doubles
+from symz.discrete.job import Hopeless, Job, in_bytes, magnitude
+from symz.discrete.tabulate import tabulate
 from symz.model import fixing
 from symz.model.finite_routes import ELIMINATION, EXACT, At, numeric_network
 from symz.model.intake import factor
@@ -29,10 +33,6 @@ from symz.model.names import in_names, names_of
 from symz.model.result import Result
 from symz.model.verdicts import proper
 from symz.notation import Formula, text
-from symz.tables import inference, modes
-from symz.tables.arithmetic import Doubles
-from symz.tables.job import Hopeless, Job, in_bytes, magnitude
-from symz.tables.tabulate import tabulate
 
 _BACKWARD = Step("backward-pass", "One pass back through the same sums gives every marginal.")
 _TRACE = Step("max-product", "With maxima in place of sums, a pass back picks a state that reaches the largest weight.")
@@ -156,7 +156,7 @@ def plan(spec: Spec, at: At, executor: Executor | None, memory: Any) -> Plan:
 
 
 def density_of_states(spec: Spec, parameter: Any, at: At) -> dict[sp.Expr, sp.Expr]:
-    from symz.tables.exact.energies import by_energy
+    from symz.discrete.exact.energies import by_energy
 
     spec = fixing.fixed(spec, at)
     if parameter is not None:

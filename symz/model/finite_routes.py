@@ -18,14 +18,14 @@ from symz.core.errors import BadInput, Remedy, TooLarge
 from symz.core.estimate import Estimate, rounded
 from symz.core.spec import Spec
 from symz.core.steps import Step
+from symz.discrete import inference
+from symz.discrete.arithmetic import Doubles
+from symz.discrete.entries import Array
+from symz.discrete.exact import counting
+from symz.discrete.job import Hopeless, Job
+from symz.discrete.network import Network
+from symz.discrete.tabulate import tabulate
 from symz.model.fixing import fixed
-from symz.tables import inference
-from symz.tables.arithmetic import Doubles
-from symz.tables.entries import Array
-from symz.tables.exact import counting
-from symz.tables.job import Hopeless, Job
-from symz.tables.network import Network
-from symz.tables.tabulate import tabulate
 
 At = Mapping[Any, Any] | None
 
@@ -137,7 +137,7 @@ def exact_total(
     exactly: bool = False,
 ) -> tuple[Any, tuple[Step, ...]]:
     """Z, which may be 0; or an array of unnormalized weights, with an axis for each variable in `keep`."""
-    from symz.tables.exact.totals import total
+    from symz.discrete.exact.totals import total
 
     network = tabulate(spec)
     homes = {symbol: (k, bits) for symbol, k, bits in network.symbols()} if keep else {}

@@ -16,12 +16,12 @@ from symz.core.errors import BadInput, Remedy, Undecided
 from symz.core.exact import substituted
 from symz.core.quantified import bracket, sealed
 from symz.core.spec import Spec
-from symz.indexed.plates import entries, summed
 from symz.model.indexing import can_be_written_out, stays_indexed
 from symz.model.intake import indicator
 from symz.model.names import free_names, unshadowed
 from symz.model.translate import weight_of
 from symz.notation import text
+from symz.plates.plates import entries, summed
 
 Variables = tuple[sp.Basic, ...]
 

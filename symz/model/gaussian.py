@@ -25,6 +25,8 @@ from symz.core.factors import Quadratic
 from symz.core.spec import Spec, unknowns, written_out
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
+from symz.discrete.collapse.definite import Symmetric
+from symz.discrete.collapse.field import Field
 from symz.model import fixing
 from symz.model.masses import Masses
 from symz.model.names import names_of
@@ -32,8 +34,6 @@ from symz.model.precision import to_digits
 from symz.model.result import Result
 from symz.model.verdicts import proper
 from symz.notation import Formula
-from symz.tables.collapse.definite import Symmetric
-from symz.tables.collapse.field import Field
 
 T = TypeVar("T")
 

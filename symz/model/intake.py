@@ -20,9 +20,9 @@ from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.labels import by_position
 from symz.core.spec import Key, Spec, members, written_out
-from symz.indexed.plates import Limit
-from symz.indexed.premises import at_ends
 from symz.model.names import check_assumptions, free_names, merged, unshadowed
+from symz.plates.plates import Limit
+from symz.plates.premises import at_ends
 
 
 def checked(potential: Any, over: Mapping[Any, Any], signed: Sequence[sp.Basic] = ()) -> Spec:

@@ -14,7 +14,7 @@ from symz.algebra.budget import DEFAULT_SECONDS, attempt, timed
 from symz.algebra.dense import as_polynomial, cancelled, factored, is_small
 from symz.algebra.failures import cautiously
 from symz.algebra.formula import multiplied_out
-from symz.closed import tidy
+from symz.closed_forms import tidy
 from symz.core.axes import MOST_LISTED, Axis
 from symz.core.domains import Domain, Scalar, state_count, states
 from symz.core.spec import Spec

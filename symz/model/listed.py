@@ -21,14 +21,14 @@ from symz.core.errors import TooLarge, ZeroMass
 from symz.core.spec import Spec, unknowns, written_out
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
+from symz.discrete.entries import Exponential, listed
+from symz.discrete.tabulate import tabulate
 from symz.elimination.validity import validity
 from symz.model import finite_routes, fixing
 from symz.model.indexing import stays_indexed
 from symz.model.masses import Mass, Masses
 from symz.model.translate import Translation
 from symz.model.verdicts import Judged
-from symz.tables.entries import Exponential, listed
-from symz.tables.tabulate import tabulate
 from symz.weight import Problem
 
 T = TypeVar("T")

@@ -7,8 +7,8 @@ import sympy as sp
 from symz.algebra import Context, nonzero
 from symz.algebra.kinks import KINKS
 from symz.algebra.standins import StandIns
-from symz.indexed import State
-from symz.indexed.plates import summed
+from symz.plates import State
+from symz.plates.plates import summed
 from symz.weight import Weight
 
 

@@ -17,7 +17,7 @@ from sympy.logic.boolalg import Boolean
 from symz import elimination
 from symz.algebra import Context, attempt, budget
 from symz.algebra.failures import contained
-from symz.closed import tidy
+from symz.closed_forms import tidy
 from symz.core.axes import MOST_LISTED, inside
 from symz.core.domains import state_count
 from symz.core.errors import Remedy, Undecided

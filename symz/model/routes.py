@@ -13,17 +13,17 @@ from symz.core.derivation import Derivation, sentence
 from symz.core.errors import BadInput, TooLarge
 from symz.core.estimate import Estimate
 from symz.core.steps import Step
+from symz.discrete import inference
+from symz.discrete.approximate import bethe, gibbs, mean_field, mini_bucket
+from symz.discrete.approximate.support import pruned
+from symz.discrete.arithmetic import UNIT
+from symz.discrete.batches import Batches
+from symz.discrete.collapse import pfaffian
+from symz.discrete.collapse.ising import Ising, precise_logs
+from symz.discrete.entries import Array
+from symz.discrete.job import Job
+from symz.discrete.network import Network
 from symz.model.precision import DEFAULT_DIGITS, to_digits
-from symz.tables import inference
-from symz.tables.approximate import bethe, gibbs, mean_field, mini_bucket
-from symz.tables.approximate.support import pruned
-from symz.tables.arithmetic import UNIT
-from symz.tables.batches import Batches
-from symz.tables.collapse import pfaffian
-from symz.tables.collapse.ising import Ising, precise_logs
-from symz.tables.entries import Array
-from symz.tables.job import Job
-from symz.tables.network import Network
 
 METHODS = ("planar", "bethe", "mean-field", "mini-bucket")
 _MARGINAL_METHODS = ("exact", "bethe", "mean-field", "gibbs")

@@ -17,14 +17,14 @@ from symz.core.domains import Scalar, state_count, states
 from symz.core.errors import BadInput, Undecided
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.spec import Spec
+from symz.discrete.entries import Array, Listed
+from symz.discrete.inference import no_mass
+from symz.discrete.interactions import Exact, Test, interactions, multiplied
+from symz.discrete.network import Scope
 from symz.model.entrywise import Entrywise, is_one, tolerance_of
 from symz.model.names import domain_with, factor_with, in_names, names_of
 from symz.model.translate import Translation, weight_of
 from symz.model.verdicts import proper
-from symz.tables.entries import Array, Listed
-from symz.tables.inference import no_mass
-from symz.tables.interactions import Exact, Test, interactions, multiplied
-from symz.tables.network import Scope
 from symz.weight import Weight
 
 

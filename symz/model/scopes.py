@@ -11,8 +11,8 @@ import sympy as sp
 from symz.core.errors import BadInput, TooLarge
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.spec import Spec, unknowns
+from symz.discrete.splitting import split
 from symz.model.intake import indicator
-from symz.tables.splitting import split
 
 if TYPE_CHECKING:
     import networkx as nx

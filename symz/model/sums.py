@@ -20,15 +20,15 @@ from symz.core.errors import Remedy, Undecided
 from symz.core.exact import substituted
 from symz.core.quantified import bracket
 from symz.core.spec import free_entries
-from symz.indexed.plates import Limit, entries, summed
-from symz.indexed.premises import forwards
-from symz.indexed.sites import site_of
-from symz.indexed.state import every
 from symz.model.masses import Mass, Masses
 from symz.model.names import free_names, named_in, names_of, unshadowed, unused
 from symz.model.translate import weight_of
 from symz.model.verdicts import Deferred, proper
 from symz.notation import text
+from symz.plates.plates import Limit, entries, summed
+from symz.plates.premises import forwards
+from symz.plates.sites import site_of
+from symz.plates.state import every
 
 _MOST_NESTED = 3
 

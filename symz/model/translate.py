@@ -27,14 +27,14 @@ from symz.core.logic import all_of
 from symz.core.quantified import VectorTotal
 from symz.core.spec import Spec, domain_parts, members, written_out
 from symz.core.steps import Proof, Step
-from symz.indexed import State, collapse
-from symz.indexed.plates import over_symbols
-from symz.indexed.premises import alive
 from symz.model import logarithm
 from symz.model.indexing import can_be_written_out, has_long_vector, stays_indexed
 from symz.model.names import domain_with, free_names, unshadowed
 from symz.model.symbols import Symbols
 from symz.notation import text
+from symz.plates import State, collapse
+from symz.plates.plates import over_symbols
+from symz.plates.premises import alive
 from symz.weight.region import region
 
 _MOST_CELLS = 4096

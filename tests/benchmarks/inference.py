@@ -33,9 +33,9 @@ import sympy as sp
 
 import symz
 from symz.core.spec import Spec
-from symz.tables import modes
-from symz.tables.job import Job
-from symz.tables.tabulate import tabulate
+from symz.discrete import modes
+from symz.discrete.job import Job
+from symz.discrete.tabulate import tabulate
 
 MEMORY = 6 * 2**30
 

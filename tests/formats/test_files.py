@@ -8,7 +8,7 @@ import sympy as sp
 
 import symz
 from symz.formats import files
-from tests.tables.networks import random_model
+from tests.discrete.networks import random_model
 
 UAI = """MARKOV
 4

@@ -10,8 +10,8 @@ import sympy as sp
 from scipy import sparse, stats
 
 import symz
+from symz.discrete.collapse.definite import Symmetric
 from symz.models import gaussian_field
-from symz.tables.collapse.definite import Symmetric
 
 x = sp.IndexedBase("x")
 

@@ -6,8 +6,8 @@ import sympy as sp
 
 import symz
 from symz.core.axes import Choice
+from symz.display import markup
 from symz.notation import Prose, latex, text
-from symz.render import markup
 from symz.weight import Problem
 
 x, y, a, b = sp.symbols("x y a b")

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symz import closed
+from symz import closed_forms
 from symz.core.axes import Axis
 from symz.elimination.factors import product
 from symz.elimination.moves.fractions import lowest_terms
@@ -33,7 +33,7 @@ def by_convolution(task: Task) -> Move | None:
         pooled = Axis(s, first.low + second.low, sp.oo, discrete)
         after = replace(task, problem=task.without([x, y], shared, (pooled,)))
         split = product(f for f in own if len(f.scope) == 1).xreplace({y: s - x})
-        solved = closed.solve(split, replace(first, high=s - second.low), after.inside, signed=task.signed)
+        solved = closed_forms.solve(split, replace(first, high=s - second.low), after.inside, signed=task.signed)
         if solved is None or solved.value.has(sp.Integral, sp.Sum):
             continue
         says = (

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz import closed
+from symz import closed_forms
 from symz.algebra import Context
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Solved, Step
@@ -51,7 +51,7 @@ def by_plain_kernel(task: Task, *axes: Axis) -> Move | None:
 
 def by_table(task: Task, axis: Axis, last_resort: bool = False) -> Move | None:
     """Integrate out `axis` by any one-variable method."""
-    return _integrated(task, (axis,), partial(closed.solve, last_resort=last_resort, signed=task.signed))
+    return _integrated(task, (axis,), partial(closed_forms.solve, last_resort=last_resort, signed=task.signed))
 
 
 def by_tails(task: Task, axis: Axis) -> Move | None:
@@ -74,7 +74,7 @@ def by_criteria(task: Task, prover: Callable[[Task], Prover] | None, quick: bool
 
 def _kernel(task: Task, weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
     if axis not in task.kernels:
-        task.kernels[axis] = closed.match(weight, axis, context)
+        task.kernels[axis] = closed_forms.match(weight, axis, context)
     return task.kernels[axis]
 
 

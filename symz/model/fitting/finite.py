@@ -11,13 +11,13 @@ import sympy as sp
 from symz.core.domains import OneHot, states
 from symz.core.errors import BadInput, TooLarge
 from symz.core.spec import Spec
+from symz.discrete import learning
+from symz.discrete.entries import Array, Entries, Exponential, Listed, listed
+from symz.discrete.learning import LogLinear, Term
+from symz.discrete.network import Network
+from symz.discrete.tabulate import tabulate
 from symz.model.fitting.linear import Optimum, echelon, in_order, linear_parts, no_maximum, worded
 from symz.notation import text
-from symz.tables import learning
-from symz.tables.entries import Array, Entries, Exponential, Listed, listed
-from symz.tables.learning import LogLinear, Term
-from symz.tables.network import Network
-from symz.tables.tabulate import tabulate
 
 
 def optimum(spec: Spec, columns: dict[sp.Expr, Array]) -> Optimum:

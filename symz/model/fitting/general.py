@@ -19,14 +19,14 @@ from scipy import optimize
 from symz.algebra.budget import DEFAULT_SECONDS, timed
 from symz.core.errors import BadInput, SymzError, Undecided
 from symz.core.spec import Spec, written_out
+from symz.discrete.entries import Array
+from symz.discrete.learning import flat_directions
 from symz.model.fitting.linear import Optimum, echelon, in_order, linear_parts, no_maximum, worded
 from symz.model.model import Model
 from symz.model.translate import Translation, formula_of
 from symz.model.verdicts import proper
 from symz.notation import text
 from symz.numerics import evaluate_grid
-from symz.tables.entries import Array
-from symz.tables.learning import flat_directions
 
 _MOST_STEPS = 120
 Point = tuple[float, ...]

@@ -11,8 +11,8 @@ import sympy as sp
 
 from symz.core.errors import BadInput, Divergent
 from symz.core.spec import unknowns
+from symz.discrete.entries import Array
 from symz.notation import text
-from symz.tables.entries import Array
 
 
 @dataclass(frozen=True)

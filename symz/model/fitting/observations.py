@@ -12,9 +12,9 @@ from symz.core.arguments import listed
 from symz.core.domains import Domain, as_set
 from symz.core.errors import BadInput
 from symz.core.spec import Spec
+from symz.discrete.entries import Array
 from symz.model import fixing
 from symz.model.result import contains
-from symz.tables.entries import Array
 
 
 def columns_of(spec: Spec, data: Any) -> dict[sp.Expr, Array]:

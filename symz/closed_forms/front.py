@@ -1,0 +1,111 @@
+"""The two questions that the layers above ask."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, attempt
+from symz.algebra.large import with_names
+from symz.algebra.sizes import evaluated
+from symz.algebra.terms import occurrences
+from symz.closed_forms.resort import by_sympy
+from symz.closed_forms.search import Search, piecewise, restricted, under
+from symz.closed_forms.site import Found, Site
+from symz.closed_forms.values.special import AS_GAMMAS
+from symz.core.axes import Axis
+from symz.core.steps import Proof, Solved
+
+MOST_REGIONS = 8
+KERNEL_FUNCTIONS = (sp.exp, sp.log, sp.Abs, *AS_GAMMAS)
+
+
+def match(weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
+    """The total of `weight` along `axis` by the kernel rules alone, or None.
+
+    The value is right where `proof.finite_if` holds. Where `proof.infinite_if` holds the total does not converge
+    absolutely.
+
+    Examples
+    --------
+    >>> x, a, b = sp.symbols("x a b", real=True)
+    >>> solved = match(x ** (a - 1) * sp.exp(-b * x), Axis(x, sp.S.Zero, sp.oo), Context())
+    >>> solved.value, solved.proof.finite_if
+    (gamma(a)/b**a, (a > 0) & (b > 0))
+    """
+    if not all(isinstance(f, KERNEL_FUNCTIONS) for f in occurrences(weight, axis.variable, sp.Function)):
+        return None
+    return _solved(Site(weight, axis, context, Search(quick=True)), Site.solve)
+
+
+def solve(
+    weight: sp.Expr, axis: Axis, context: Context, last_resort: bool = False, signed: bool = False
+) -> Solved | None:
+    """The total of `weight` along `axis` by every rule, or None if none gives a formula.
+
+    The value is right wherever the total is finite: on a part of the parameter space that no rule covers, it is the
+    unevaluated total. A `signed` weight may be negative, and the caller vouches that it converges absolutely throughout
+    `context`. With `last_resort`, SymPy's integrator is tried too, and believed only after a numerical check.
+
+    Examples
+    --------
+    >>> x, a = sp.symbols("x a", real=True)
+    >>> solve(sp.exp(a * x), Axis(x, sp.S.Zero, sp.S.One), Context()).value
+    Piecewise((1, Eq(a, 0)), (exp(a)/a - 1/a, True))
+    """
+    site = Site(weight, axis, context, Search(quick=False), standing="convergent" if signed else "positive")
+    return _solved(site, partial(_by_every_rule, last_resort=last_resort))
+
+
+def _by_every_rule(site: Site, last_resort: bool) -> Found | None:
+    found = site.solve() or (by_sympy(site) if last_resort else None)
+    return found if found is None or found.sharp else _completed(site, found)
+
+
+def _completed(site: Site, found: Found) -> Found:
+    """Cover the part of the parameter space where the formula is not claimed and the total may yet be finite."""
+    context = site.context
+
+    def unknown(found: Found) -> Boolean:
+        return sp.Not(sp.Or(found.finite_if, found.infinite_if))
+
+    if not context.possible(unknown(found)):
+        return found
+    proof = site.convergence()
+    divergences = tuple(step for step in proof.steps if step.shows != "finite")
+    found = replace(found, infinite_if=sp.Or(found.infinite_if, proof.infinite_if), steps=found.steps + divergences)
+    tried: list[Boolean] = []
+    while len(tried) < MOST_REGIONS:
+        case = next((case for case in context.cases(context.reduce(unknown(found))) if case not in tried), None)
+        if case is None:
+            break
+        tried.append(case)
+        more = under(replace(site, solver=Search(quick=False)), case)
+        if more is not None and (more := restricted(more, case)).finite_if is not sp.false:
+            found = Found(
+                piecewise([(more.value, context.reduce(more.finite_if)), (found.value, sp.true)], context),
+                sp.Or(found.finite_if, more.finite_if),
+                sp.Or(found.infinite_if, more.infinite_if),
+                found.steps + more.steps,
+            )
+    if not context.possible(unknown(found)):
+        return found
+    value = sp.Piecewise((found.value, context.reduce(found.finite_if)), (site.total, True), evaluate=False)
+    arguments = tuple(step for step in proof.steps if step.shows == "finite")
+    return replace(found, value=value, finite_if=sp.Or(found.finite_if, proof.finite_if), steps=found.steps + arguments)
+
+
+def _solved(site: Site, method: Callable[[Site], Found | None]) -> Solved | None:
+    """What `method` finds with long numbers named. None too if the value is too long for the steps that are left."""
+    named = with_names(site.weight, site.axis, site.context, fractions=True)
+    found = method(replace(site, weight=named.weight, axis=named.axis, context=named.context) if named.values else site)
+    if found is None:
+        return None
+    proof = Proof(found.finite_if, found.infinite_if, found.steps)
+    if not named.values:
+        return Solved(found.value, proof)
+    return attempt(lambda: Solved(evaluated(found.value, named.values), named.restored(proof)))

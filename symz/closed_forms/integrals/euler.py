@@ -1,0 +1,139 @@
+"""Powers of linear functions, perhaps times an exponential: the beta integral and its relatives.
+
+The range is mapped to 0 < t < 1. Factors that vanish at an end become powers of t and 1 - t, and each other factor a
+power of 1 - z*t with z < 1. With no other factor this is the beta integral; with one, Euler's integral
+for 2F1 (15.6.1); with an exponential instead, Kummer's for 1F1 (13.4.1) or, on a half-line, Tricomi's for U (13.4.4).
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import sympy as sp
+from sympy import S, oo
+
+from symz.algebra import positive
+from symz.algebra.sizes import raised
+from symz.algebra.terms import exp_of, factored, flat, is_natural, linear
+from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.site import Found, Need, Site
+from symz.closed_forms.values.hypergeometric import hypergeometric
+from symz.closed_forms.values.special import beta, tricomi
+
+PILES_UP = "Too much mass piles up at {x} = {low}."
+
+
+class Mapped(NamedTuple):
+    """With s = x - low: constant * s**(a - 1) * (width - s)**(b - 1) * prod((1 + k*s)**p for k, p in others)."""
+
+    constant: sp.Expr
+    a: sp.Expr
+    b: sp.Expr
+    others: list[tuple[sp.Expr, sp.Expr]]
+
+
+@rule(Stage.KERNEL, quick=True)
+def beta_kernel(site: Site) -> Found | None:
+    if site.form.exponent or (mapped := _map(site, most=int(site.axis.high == oo))) is None:
+        return None
+    return _euler(site, mapped, S.Zero)
+
+
+@rule(Stage.SPECIAL)
+def euler_integral(site: Site) -> Found | None:
+    rates = site.form.rates(1)
+    if not rates:
+        return None
+    [rate], is_tail = rates, site.axis.high == oo
+    mapped = _map(site, most=is_tail + (rate == 0))
+    if mapped is None or any(is_natural(power) for _, power in mapped.others):
+        return None
+    return _tricomi(site, mapped, rate) if is_tail and rate != 0 else _euler(site, mapped, rate)
+
+
+def _map(site: Site, most: int) -> Mapped | None:
+    """None unless every factor is linear, and at most `most` of them vanish at neither end."""
+    (low, high), powers = site.ends, site.form.powers
+    lines = [linear(base, site.x) for base in powers]
+    if low == -oo or not powers or not all(lines):
+        return None
+    edges = [
+        (site.at(base, low), line[1] if high == oo else site.at(base, high))
+        for base, line in zip(powers, lines, strict=True)
+        if line
+    ]
+    if sum(0 not in pair for pair in edges) > most:
+        return None
+    constant, a, b, others = site.form.constant, S.One, S.One, []
+    for power, line, (start, end) in zip(powers.values(), lines, edges, strict=True):
+        assert line
+        slope = line[1]
+        if power.is_integer and high != oo and site.holds(positive(start * end)):
+            constant *= raised(start, power)
+            others.append((factored(slope / start), power))
+            continue
+        signs = {site.sign(start), site.sign(end)}
+        if signs == {0} or {-1, 1} <= signs or (-1 in signs and not power.is_integer):
+            return None
+        if site.sign(start) == 0:
+            constant, a = constant * raised(slope, power), a + power
+        elif site.sign(end) == 0 and high != oo:
+            constant, b = constant * raised(-slope, power), b + power
+        else:
+            constant *= raised(start, power)
+            others += [(factored(slope / start), power)] * (site.sign(end) != 0)
+    return Mapped(constant, flat(a), flat(b), others)
+
+
+def _euler(site: Site, mapped: Mapped, rate: sp.Expr) -> Found | None:
+    (low, high), (constant, a, b, others) = site.ends, mapped
+    if high != oo:
+        width, far = flat(high - low), "Too much mass piles up at {x} = {high}."
+        new = (site.x - low) / width
+        constant *= raised(width, flat(a + b - 1)) * exp_of(-rate * low)
+        rest = [(-k * width, power) for k, power in others]
+    elif others:
+        (scale, _), *rest = sorted(others, key=lambda other: other[0] != 1)
+        b, far = factored(-a - sum(power for _, power in others)), "The tail falls no faster than 1/{x}."
+        new = factored(scale * (site.x - low) / (1 + scale * (site.x - low)))
+        constant /= raised(scale, a)
+        rest = [(1 - k / scale, power) for k, power in rest]
+    else:
+        return None
+    needs = [Need(positive(a), PILES_UP), Need(positive(b), far)]
+    if not site.context.possible(sp.And(*(need.condition for need in needs))):
+        return site.found("beta", "", oo, [*needs, Need(sp.false)], low=low, high=high)
+    c = flat(a + b)
+    with_needs = site.assuming(*(need.condition for need in needs))
+    if rest:
+        [(z, power)] = rest
+        name, value = "Euler's integral for the Gauss function 2F1", hypergeometric(with_needs, [-power, a], [c], z)
+    elif rate != 0:
+        name, value = "Kummer's integral for 1F1", hypergeometric(with_needs, [a], [c], -rate * (high - low))
+    else:
+        name, value = "the beta integral", S.One
+    start = "This is " if new == site.x else "Substituting {t} = {new} leaves "
+    says = start + name + ", with shapes {a} and {b}."
+    return site.found(
+        "beta", says, constant * beta(a, b) * value, needs, t=site.symbol(), new=new, a=a, b=b, low=low, high=high
+    )
+
+
+def _tricomi(site: Site, mapped: Mapped, rate: sp.Expr) -> Found | None:
+    constant, a, _, others = mapped
+    constant *= exp_of(-rate * site.axis.low) * sp.gamma(a)
+    needs, low = [Need(positive(a), PILES_UP)], site.axis.low
+    if not others:
+        needs.append(
+            Need(positive(rate), "The exponential factor does not decay, and no power is integrable at both ends.")
+        )
+        return site.found(
+            "gamma", "Measured from {low}, this is Euler's gamma integral.", constant / rate**a, needs, low=low
+        )
+    if site.sign(rate) < 0:
+        return site.diverges("tricomi", "The weight grows exponentially.")
+    [(scale, power)] = others
+    value = constant / raised(scale, a) * tricomi(a, flat(a + power + 1), factored(rate / scale))
+    return site.found(
+        "tricomi", "This is the integral that defines Tricomi's confluent function U.", value, needs, low=low
+    )

@@ -1,0 +1,81 @@
+"""A power times the exponential of a power: Euler's gamma integral, complete and incomplete."""
+
+from __future__ import annotations
+
+import sympy as sp
+from sympy import oo
+
+from symz.algebra import positive
+from symz.algebra.sizes import raised
+from symz.algebra.terms import by_degree, factored, is_natural
+from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.site import Found, Need, Site
+from symz.closed_forms.values.hypergeometric import hypergeometric
+from symz.closed_forms.values.special import upper_gamma
+
+PILES_UP = "Too much mass piles up at {x} = {low}."
+NO_DECAY = "The exponential factor does not decay, and no power is integrable at both ends."
+
+
+@rule(Stage.KERNEL, quick=True)
+def gamma(site: Site) -> Found | None:
+    form = site.form
+    powers = by_degree(form.exponent)
+    if site.ends != (0, oo) or form.factors or not powers or len(powers) > 1:
+        return None
+    [(degree, slope)] = powers.items()
+    shape, rate = factored((form.degree + 1) / degree), -slope
+    sign = site.context.sign(degree)
+    integrable = positive((form.degree + 1) * (sign or degree))
+    return site.found(
+        "gamma",
+        "Substituting {t} = {new} leaves Euler's integral for {gamma}.",
+        form.constant * sp.gamma(shape) / (site.abs(degree) * raised(rate, shape)),
+        [
+            Need(integrable, PILES_UP if sign == 1 else "The power of {x} is not integrable where nothing damps it."),
+            Need(positive(rate), NO_DECAY),
+        ],
+        t=site.symbol(),
+        new=rate * site.x**degree,
+        gamma=sp.gamma(shape, evaluate=False),
+        low=0,
+    )
+
+
+@rule(Stage.ELEMENTARY, quick=True)
+def incomplete_gamma(site: Site) -> Found | None:
+    form, (low, high) = site.form, site.ends
+    rates = form.rates(1)
+    if form.factors or not form.exponent or not rates or not site.radial or is_natural(form.degree):
+        return None
+    shape, [rate] = form.degree + 1, rates
+    says = "This is an incomplete gamma integral of shape {shape} and rate {rate}."
+
+    def head(end: sp.Expr) -> sp.Expr:
+        return end**shape / shape * hypergeometric(site, [shape], [shape + 1], -rate * end)
+
+    needs = []
+    if site.vanishes(low):
+        value, needs = head(high), [Need(positive(shape), PILES_UP)]
+    elif high == oo:
+        if site.sign(rate) < 0:
+            return site.diverges("gamma", "The weight grows exponentially.")
+        value = upper_gamma(shape, rate, low)
+    elif site.knows(positive(shape)) and not site.knows(positive(rate)):
+        value = head(high) - head(low)
+    elif site.sign(rate) > 0:
+        value = upper_gamma(shape, rate, low) - upper_gamma(shape, rate, high)
+    elif shape.is_Integer:
+        value = _growing(int(-shape), -rate, high) - _growing(int(-shape), -rate, low)
+    else:
+        # Both ends lie on the same side of the cut of E_n, so the imaginary parts cancel.
+        ends = (end**shape * sp.expint(1 - shape, rate * end) for end in (low, high))
+        value = sp.re(next(ends) - next(ends), evaluate=False)
+    return site.found("incomplete-gamma", says, form.constant * value, needs, shape=shape, rate=rate, low=low)
+
+
+def _growing(n: int, growth: sp.Expr, x: sp.Expr) -> sp.Expr:
+    """An antiderivative of exp(growth*x)/x**(n + 1), by parts."""
+    if n == 0:
+        return sp.Ei(growth * x)
+    return (growth * _growing(n - 1, growth, x) - sp.exp(growth * x) / x**n) / n

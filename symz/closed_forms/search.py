@@ -1,0 +1,162 @@
+"""Try the rules in order, forking into cases where one asks for a sign that is not known."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+from sympy import S
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context
+from symz.algebra.terms import in_order, is_natural, size
+from symz.closed_forms.faces import formula_on, is_face
+from symz.closed_forms.rules import Stage, rules
+from symz.closed_forms.site import Fork, Found, Site
+from symz.core.logic import any_of
+from symz.core.steps import Proof, Step
+
+# How many totals may turn out to have no formula below one that is this many rules deep.
+PATIENCE = (36, 14, 8, 5, 3, 2, 1, 1)
+LARGEST_GROWTH = 3
+
+
+class Search:
+    """One depth-first search. Its size is bounded, so that "no closed form found" comes quickly and reproducibly."""
+
+    def __init__(self, quick: bool) -> None:
+        self.quick = quick
+        self.failures = 0
+        self.limits: list[int] = []
+        self.largest = 0
+
+    def __call__(self, site: Site) -> Found | None:
+        if site.weight == 0:
+            return Found(S.Zero, steps=(Step("zero", "The weight vanishes.", site.total, S.Zero, shows="finite"),))
+        if not site.trail:
+            self.largest = max(self.largest, LARGEST_GROWTH * size(site.weight) + 60)
+        if site.depth >= len(PATIENCE) or any(self.failures >= limit for limit in self.limits):
+            return None
+        if size(site.weight) > self.largest or site.weight.has(S.NaN, S.ComplexInfinity):
+            return None
+        self.limits.append(self.failures + PATIENCE[site.depth])
+        try:
+            found = self._first_answer(site)
+        finally:
+            self.limits.pop()
+        self.failures += found is None
+        return found
+
+    def _first_answer(self, site: Site) -> Found | None:
+        checked = not site.depth
+        for stage, rule in rules(site.axis.discrete, self.quick):
+            if stage > Stage.KERNEL and not checked:
+                if _is_hopeless(site):
+                    return None
+                checked = True
+            try:
+                found = rule(site)
+            except Fork as fork:
+                return self._fork(site, fork.cases)
+            if found is not None and (found.sharp or site.context.possible(found.finite_if)):
+                return found
+        return None
+
+    def _fork(self, site: Site, cases: Sequence[Boolean]) -> Found | None:
+        context = site.context
+        # An equation is split into factors that can be substituted.
+        possible = [part for case in cases for part in (context.cases(case) if is_face(case) else [site.plain(case)])]
+        possible = [case for case in possible if context.possible(case)]
+        # Degenerate faces wait until a full-dimensional case is solved.
+        answers: dict[Boolean, Found | None] = {}
+        for case in sorted(possible, key=is_face):
+            if is_face(case) and answers and not any(answers.values()):
+                return None
+            answers[case] = under(site, case)
+        return by_cases([(case, answers[case]) for case in possible], site.context)
+
+
+def _is_hopeless(site: Site) -> bool:
+    """Whether the exponent has more parts than that of any family. No substitution brings their number down."""
+    exponent = site.form.exponent
+    roots = {root.base for _, rest in exponent for root in rest.atoms(sp.Pow) if not root.exp.is_Integer}
+    is_polynomial = all(rest == 1 and is_natural(degree) for degree, rest in exponent)
+    return not is_polynomial and sum(not rest.has(sp.log) for _, rest in exponent) + max(0, 2 * len(roots) - 1) > 3
+
+
+def under(site: Site, case: Boolean) -> Found | None:
+    """Solve `site` again, knowing that `case` holds."""
+    context = site.context.assuming(case)
+    if context.holds(case) is not True:  # The same fork would come back for ever.
+        return None
+    return on_case(replace(site, context=context), case).solve()
+
+
+def on_case(site: Site, case: Boolean) -> Site:
+    """`site` with the equations of `case`, which its context holds, put into the weight and the range."""
+    if not is_face(case):
+        return site
+    apply = site.context.apply
+    axis = replace(site.axis, low=apply(site.axis.low), high=apply(site.axis.high))
+    return replace(site, weight=apply(site.weight), axis=axis)
+
+
+def restricted(found: Found, case: Boolean) -> Found:
+    """An answer that was found under `case`, with its claims limited to that case."""
+    proof = Proof(found.finite_if, found.infinite_if, found.steps).under(case)
+    return Found(found.value, proof.finite_if, proof.infinite_if, proof.steps, sharp=False)
+
+
+def by_cases(cases: Sequence[tuple[Boolean, Found | None]], context: Context) -> Found | None:
+    """Join the answers to exclusive and exhaustive cases."""
+    solved = [(case, found) for case, found in cases if found is not None]
+    if not solved:
+        return None
+    parts = [restricted(found, case) for case, found in solved]
+    complete = len(solved) == len(cases)
+    agreed = complete and len({(found.finite_if, found.infinite_if) for _, found in solved}) == 1
+    return Found(
+        piecewise([(found.value, case) for case, found in solved if found.finite_if is not sp.false], context),
+        solved[0][1].finite_if if agreed else any_of(*(part.finite_if for part in parts)),
+        solved[0][1].infinite_if if agreed else any_of(*(part.infinite_if for part in parts)),
+        tuple(step for part in parts for step in part.steps),
+        complete and all(found.sharp for _, found in solved),
+    )
+
+
+def piecewise(pieces: Sequence[tuple[sp.Expr, Boolean]], context: Context) -> sp.Expr:
+    """The value on exclusive cases, faces first. A piece is left out if another's formula covers it too."""
+    kept: list[tuple[sp.Expr, Boolean]] = []
+    for value, case in sorted(pieces, key=lambda piece: is_face(piece[1])):
+        for index, (other, other_case) in enumerate(kept):
+            if (both := _covering(other, other_case, value, case, context)) is not None:
+                kept[index] = both, any_of(other_case, case)
+                break
+        else:
+            kept.append((value, case))
+    if not kept:
+        return S.Infinity
+    *first, (last, _) = sorted(kept, key=lambda piece: not is_face(piece[1]))
+    tail = last.args if isinstance(last, sp.Piecewise) else [(last, True)]
+    return sp.Piecewise(*first, *tail, evaluate=False) if first else last
+
+
+def _opposite(case: sp.Gt | sp.Lt) -> Boolean:
+    return (sp.Lt if isinstance(case, sp.Gt) else sp.Gt)(*case.args, evaluate=False)
+
+
+def _covering(value: sp.Expr, case: Boolean, other: sp.Expr, other_case: Boolean, context: Context) -> sp.Expr | None:
+    """One formula that is `value` in its case and `other` in the other."""
+    if value == other:
+        return value
+    if is_face(other_case):
+        return value if formula_on(context.assuming(other_case), value) == other else None
+    if isinstance(case, sp.Gt | sp.Lt) and other_case == _opposite(case):
+        gap = case.gts - case.lts
+        for symbol in in_order(gap.free_symbols):
+            if gap in (symbol, -symbol) and value.xreplace({symbol: -symbol}) == other:
+                return value.xreplace({symbol: sp.Abs(symbol) * gap / symbol})
+        if value == -other:
+            return sp.sign(gap) * value
+    return None

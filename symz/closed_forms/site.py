@@ -1,0 +1,269 @@
+"""What a rule is given and what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, count
+from typing import Literal, NamedTuple, Protocol
+
+import sympy as sp
+from sympy import S
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, negative, nonzero, positive, zero
+from symz.algebra.points import at_point
+from symz.algebra.terms import divisors, flat, shortest, terms
+from symz.closed_forms.reading.signs import Signs
+from symz.core.axes import Axis
+from symz.core.logic import all_of, any_of
+from symz.core.steps import Proof, Step
+from symz.existence.one import decide
+from symz.weight import Form, Weight
+
+
+@dataclass(frozen=True)
+class Found:
+    """Where `finite_if` holds the total converges absolutely, to `value`; where `infinite_if` holds it does not.
+
+    It is `sharp` if one of the two always holds.
+    """
+
+    value: sp.Expr
+    finite_if: Boolean = sp.true
+    infinite_if: Boolean = sp.false
+    steps: tuple[Step, ...] = ()
+    sharp: bool = True
+
+    def after(self, *steps: Step) -> Found:
+        return replace(self, steps=(*steps, *self.steps))
+
+    def sufficient(self) -> Found:
+        """The same value with no claim of divergence: a part may diverge although the whole does not."""
+        steps = tuple(step for step in self.steps if step.shows != "infinite")
+        return Found(self.value, self.finite_if, sp.false, steps, self.finite_if is sp.true)
+
+    @staticmethod
+    def of_sum(parts: Sequence[Found]) -> Found:
+        """The total of parts that cannot cancel each other's divergence."""
+        return Found(
+            sp.Add(*(part.value for part in parts)),
+            all_of(*(part.finite_if for part in parts)),
+            any_of(*(part.infinite_if for part in parts)),
+            tuple(step for part in parts for step in part.steps),
+            all(part.sharp for part in parts),
+        )
+
+
+class Need(NamedTuple):
+    """A condition of a formula. `otherwise` says why the total is infinite without it; None if it need not be."""
+
+    condition: Boolean
+    otherwise: str | None = None
+
+
+class Fork(Exception):
+    """A rule cannot go on until it knows which of these exclusive and exhaustive `cases` holds.
+
+    With no cases, no rule can go on.
+    """
+
+    def __init__(self, *cases: Boolean) -> None:
+        self.cases = cases
+
+
+Standing = Literal["positive", "signed", "convergent"]
+
+
+class Solver(Protocol):
+    def __call__(self, site: Site) -> Found | None: ...
+
+
+@dataclass(frozen=True)
+class Site:
+    """One integral or sum, what is known of its parameters, and the rules that led to it.
+
+    The weight is "positive" (never negative), "signed", or "convergent" (known to converge absolutely). A `small`
+    parameter is non-zero and as near to 0 as need be, so that no case depends on it.
+    """
+
+    weight: sp.Expr
+    axis: Axis
+    context: Context
+    solver: Solver
+    trail: tuple[str, ...] = ()
+    standing: Standing = "positive"
+    small: tuple[sp.Symbol, ...] = ()
+
+    @property
+    def x(self) -> sp.Symbol:
+        return self.axis.variable
+
+    @property
+    def ends(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.axis.low, self.axis.high
+
+    @cached_property
+    def form(self) -> Form:
+        return self.read(self.weight)
+
+    @property
+    def depth(self) -> int:
+        """How many rules led here, not counting a change of coordinates that only undid the way it was typed."""
+        return len(self.trail) - self.trail.count("unmask")
+
+    @cached_property
+    def total(self) -> sp.Expr:
+        is_raw = self.trail and not self.axis.discrete
+        return self.axis.total(shortest(self.weight, self.form.weight) if is_raw else self.weight)
+
+    @cached_property
+    def radial(self) -> bool:
+        """Whether the variable is positive on the whole range."""
+        return self.sign_inside(self.x) == 1
+
+    @cached_property
+    def sign_inside(self) -> Signs:
+        """The sign that an expression is known to keep on the whole range, or None."""
+        return Signs(self.axis, self.context)
+
+    @property
+    def inside(self) -> Context:
+        return self.sign_inside.inside
+
+    def read(self, expr: sp.Expr) -> Form:
+        return Weight.of(expr).along(self.x, self.sign_inside)
+
+    def sign(self, expr: sp.Expr) -> int:
+        """The sign of a constant. If it is not known, the search forks and the rule runs again in each case."""
+        if expr.is_infinite:
+            return 1 if expr is S.Infinity else -1
+        sign = self.context.sign(expr)
+        if sign is None and expr.has(*self.small):
+            sign = self.sign(flat(expr.xreplace(dict.fromkeys(self.small, S.Zero))))
+            if not sign:
+                raise Fork()
+        if sign is None:
+            raise Fork(zero(expr), positive(expr), negative(expr))
+        return sign
+
+    def holds(self, condition: Boolean) -> bool:
+        """Whether a condition on the parameters holds, forking if that is not known."""
+        truth = self.context.holds(condition)
+        if truth is None:
+            raise Fork() if condition.has(*self.small) else Fork(condition, sp.Not(condition))
+        return truth
+
+    def vanishes(self, expr: sp.Expr) -> bool:
+        """Whether a constant is zero, forking if that is not known."""
+        if expr.has(*self.small):
+            # The formula may divide by it, so the place where its limit is zero is a case of its own.
+            self.vanishes(flat(expr.xreplace(dict.fromkeys(self.small, S.Zero))))
+            return False
+        return 0 in self.context.signs(expr) and self.holds(zero(expr))
+
+    def knows(self, *conditions: Boolean) -> bool:
+        return all(self.context.holds(condition) for condition in conditions)
+
+    def plain(self, condition: Boolean) -> Boolean:
+        """`condition` without divisions and poles if that is possible, so that it can be tested at every point."""
+        is_partial = divisors(condition) or condition.has(sp.tan)
+        return self.context.reduce(condition) if is_partial and not self.small else condition
+
+    def assuming(self, *conditions: Boolean) -> Site:
+        return replace(self, context=self.context.assuming(all_of(*conditions)))
+
+    def abs(self, expr: sp.Expr) -> sp.Expr:
+        signs = self.context.signs(expr)
+        return expr if -1 not in signs else -expr if 1 not in signs else sp.Abs(expr)
+
+    def at(self, expr: sp.Expr, point: sp.Expr) -> sp.Expr:
+        """The value at a point; nan if it has none."""
+        return flat(at_point(expr, {self.x: point}))
+
+    def symbol(self, letters: Sequence[str] = "tuvwyz", **assumptions: bool) -> sp.Symbol:
+        """A real symbol with a name that is not in use."""
+        taken = {
+            s.name
+            for e in (self.weight, self.x, *self.ends, self.context.condition, *self.small)
+            for s in e.free_symbols
+        }
+        names = chain(letters, (f"{letters[0]}{k}" for k in count(1)))
+        return sp.Symbol(next(name for name in names if name not in taken), real=True, **assumptions)
+
+    def step(self, rule: str, says: str, after: sp.Expr, requires: Boolean = sp.true, **names: object) -> Step:
+        return Step(rule, says, self.total, after, {"x": self.x, **names}, requires)
+
+    def found(self, rule: str, says: str, value: sp.Expr, needs: Iterable[Need] = (), **names: object) -> Found:
+        """The answer of a formula that holds under `needs`."""
+        needs = [Need(self.plain(condition), why) for condition, why in needs if condition is not sp.true]
+        finite_if = all_of(*(need.condition for need in needs))
+        alive = self._alive() if needs else sp.true
+        names = {"x": self.x, **names}
+        failures = [
+            Step(
+                rule,
+                why,
+                names=names,
+                requires=all_of(~condition, alive),
+                shows="infinite",
+            )
+            for condition, why in needs
+            if why
+        ]
+        infinite_if = any_of(*(step.requires for step in failures))
+        sharp = alive is sp.true and len(failures) == len(needs)
+        if finite_if is sp.false:
+            return Found(S.Infinity, finite_if, infinite_if, tuple(failures), sharp or infinite_if is sp.true)
+        step = Step(rule, says, self.total, value, names, finite_if, shows="finite")
+        return Found(value, finite_if, infinite_if, (step, *failures), sharp)
+
+    def diverges(self, rule: str, why: str, **names: object) -> Found:
+        return self.found(rule, why, S.Infinity, [Need(sp.false, why)], **names)
+
+    def _alive(self) -> Boolean:
+        """The condition that the weight is not identically zero."""
+        groups = [[self.form.scale], *(list(terms(base, self.x).values()) for base in self.form.factors)]
+        doubtful = [group for group in groups if all(0 in self.context.signs(value) for value in group)]
+        return all_of(*(any_of(*map(nonzero, group)) for group in doubtful))
+
+    def to(self, rule: str, weight: sp.Expr, axis: Axis | None = None, standing: Standing | None = None) -> Site:
+        """Another total, reached from this one by `rule`."""
+        trail = (*self.trail, rule)
+        return replace(self, weight=weight, axis=axis or self.axis, trail=trail, standing=standing or self.standing)
+
+    def convergence(self) -> Proof:
+        """Where the total is proved to converge absolutely, by an argument that needs no formula."""
+        if self.standing == "convergent":
+            return Proof(sp.true)
+        if self.small or (self.standing == "signed" and self.sign_inside(self.weight) != 1):
+            return Proof()
+        return decide(self.weight, self.axis, self.context)
+
+    def solve(self) -> Found | None:
+        return self.solver(self)
+
+    def rewrite(self, rule: str, says: str, weight: sp.Expr, axis: Axis | None = None, **names: object) -> Found | None:
+        """Go on with an equal total, which converges absolutely exactly when this one does."""
+        site = self.to(rule, weight, axis)
+        found = site.solve()
+        return found and found.after(self.step(rule, says, site.total, **names))
+
+    def substitute(self, rule: str, new: sp.Expr, weight: sp.Expr, axis: Axis) -> Found | None:
+        """Go on in the variable of `axis`, which is the function `new` of this one; `weight` has the Jacobian."""
+        return self.rewrite(rule, "Substitute {u} = {new}.", weight, axis, u=axis.variable, new=new)
+
+    def split(self, rule: str, says: str, sites: Sequence[Site], disjoint: bool, **names: object) -> Found | None:
+        """Add up totals whose sum is this one. Unless they are `disjoint`, their divergences might cancel."""
+        parts = []
+        for site in sites:
+            part = site.solve()
+            if part is None or not (disjoint or self.context.possible(part.finite_if)):
+                return None
+            parts.append(part)
+        found = Found.of_sum(parts) if disjoint else Found.of_sum(parts).sufficient()
+        return found.after(self.step(rule, says, sp.Add(*(site.total for site in sites)), found.finite_if, **names))
+
+
+Rule = Callable[[Site], Found | None]

@@ -1,0 +1,191 @@
+"""Turn a function of sines and cosines into an algebraic one.
+
+The weight is written through s = sin and c = cos of one angle. Its symmetries choose the new variable: sin**2 if it is
+even in both, cos if it is even in s, sin if it is even in c, and otherwise the tangent of the angle or of its half.
+Signs in front do not count. The range is cut where the new variable turns, and equal pieces are counted once.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import sympy as sp
+from sympy import S, oo, pi
+
+from symz.algebra import nonnegative, positive
+from symz.algebra.kinks import KINKS
+from symz.algebra.terms import common_unit, depends, factored, flat, linear, occurrences, size
+from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.site import Found, Site
+from symz.core.axes import Axis
+
+MOST_CELLS = 400
+RATIOS = {
+    sp.sin: lambda s, c: s,
+    sp.cos: lambda s, c: c,
+    sp.tan: lambda s, c: s / c,
+    sp.cot: lambda s, c: c / s,
+    sp.sec: lambda s, c: 1 / c,
+    sp.csc: lambda s, c: 1 / s,
+}
+SIN, COS = sp.Dummy("s", real=True), sp.Dummy("c", real=True)
+
+
+class Chart(NamedTuple):
+    """u = `new`(angle) is monotone on each cell of this `width`, one of which begins at `start`.
+
+    `parts` gives sin, cos and |d angle/du| from u and the signs of sin and cos in the middle of the cell.
+    """
+
+    new: Callable[[sp.Expr], sp.Expr]
+    start: sp.Expr
+    width: sp.Expr
+    parts: Callable[[sp.Expr, sp.Expr, sp.Expr], tuple[sp.Expr, sp.Expr, sp.Expr]]
+
+
+def _leg(u: sp.Expr) -> sp.Expr:
+    return sp.sqrt(1 - u) * sp.sqrt(1 + u)
+
+
+def _quarter(u: sp.Expr, s: sp.Expr, c: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    return s * sp.sqrt(u), c * sp.sqrt(1 - u), 1 / (2 * sp.sqrt(u) * sp.sqrt(1 - u))
+
+
+def _tangent(u: sp.Expr, s: sp.Expr, c: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    return c * u / sp.sqrt(1 + u**2), c / sp.sqrt(1 + u**2), 1 / (1 + u**2)
+
+
+SQUARE = Chart(lambda a: sp.sin(a) ** 2, S.Zero, pi / 2, _quarter)
+COSINE = Chart(sp.cos, S.Zero, pi, lambda u, s, c: (s * _leg(u), u, 1 / _leg(u)))
+SINE = Chart(sp.sin, -pi / 2, pi, lambda u, s, c: (u, c * _leg(u), 1 / _leg(u)))
+TANGENT = Chart(sp.tan, -pi / 2, pi, _tangent)
+HALF_TANGENT = Chart(
+    lambda a: sp.tan(a / 2), -pi, 2 * pi, lambda u, s, c: (2 * u / (1 + u**2), (1 - u**2) / (1 + u**2), 2 / (1 + u**2))
+)
+
+
+@rule(Stage.KINKED)
+def kinked_circular(site: Site) -> Found | None:
+    return circular(site) if site.weight.has(*KINKS) else None
+
+
+@rule(Stage.SUBSTITUTE)
+def circular(site: Site) -> Found | None:
+    x = site.x
+    if any(end.is_infinite for end in site.ends) or not (functions := occurrences(site.weight, x, *RATIOS)):
+        return None
+    lines = [linear(function.args[0], x) for function in functions]
+    slopes = [line[1] for line in lines if line]
+    if len(slopes) < len(lines) or (unit := common_unit(slopes)) is None or site.vanishes(unit):
+        return None
+    unit *= site.sign(unit)
+    intercept, slope = min((line for line in lines if line), key=lambda line: abs(factored(line[1] / unit)))
+    phase = factored(intercept * unit / slope)
+    weight = site.weight.xreplace({f: _in_sine_and_cosine(f, x, unit, phase) for f in functions}) / unit
+    if depends(weight, x) or size(weight) > 300:
+        return None
+    low, high = (flat(sp.expand_mul(unit * end + phase)) for end in site.ends)
+    if (turns := factored((high - low) / (2 * pi))).is_integer:
+        weight, low, high = turns * _aligned(weight), -pi, pi
+    is_ragged = not all(factored(2 * end / pi).is_integer for end in (low, high))
+    for chart in dict.fromkeys([*(_rationalising(weight) if is_ragged else ()), *_charts(weight)]):
+        if found := _substitute(site, chart, weight, unit * x + phase, low, high):
+            return found
+    return None
+
+
+def _in_sine_and_cosine(function: sp.Expr, x: sp.Symbol, unit: sp.Expr, phase: sp.Expr) -> sp.Expr:
+    intercept, slope = linear(function.args[0], x) or (S.Zero, S.One)
+    multiple = factored(slope / unit)
+    n, lag = abs(multiple), flat(intercept - multiple * phase)
+    if n > 12:
+        return function
+    s, c = (
+        (SIN, COS)
+        if n == 1
+        else (2 * SIN * COS, 2 * COS**2 - 1)
+        if n == 2
+        else (SIN * sp.chebyshevu(n - 1, COS), sp.chebyshevt(n, COS))
+    )
+    s *= sp.sign(multiple)
+    return RATIOS[function.func](s * sp.cos(lag) + c * sp.sin(lag), c * sp.cos(lag) - s * sp.sin(lag))
+
+
+def _aligned(weight: sp.Expr) -> sp.Expr:
+    """Over whole turns, a function of a*cos + b*sin alone may be turned into one of sqrt(a**2 + b**2)*cos."""
+    for part in sorted(weight.atoms(sp.Add), key=sp.default_sort_key):
+        a, b = part.diff(COS), part.diff(SIN)
+        if a != 0 and b != 0 and not (a + b * pi).has(SIN, COS):
+            turned = part.xreplace({SIN: 0, COS: 0}) + sp.sqrt(a**2 + b**2) * (u := sp.Dummy())
+            if not (rest := weight.xreplace({part: turned})).has(SIN, COS):
+                return rest.xreplace({u: COS})
+    return weight
+
+
+def _rationalising(weight: sp.Expr) -> list[Chart]:
+    """Bioche's rules: the charts that keep a rational weight rational, which matters on a part of a cell."""
+    flips = (({SIN: -SIN}, -1, COSINE), ({COS: -COS}, -1, SINE), ({SIN: -SIN, COS: -COS}, 1, TANGENT))
+    is_rational = weight.is_rational_function(SIN, COS)
+    return [chart for flip, sign, chart in flips if is_rational and weight.xreplace(flip) == sign * weight]
+
+
+def _charts(weight: sp.Expr) -> list[Chart]:
+    inner = [*weight.atoms(sp.Add), *(f for f in weight.atoms(sp.Function) if not isinstance(f, sp.Abs))]
+
+    def is_even(*symbols: sp.Symbol) -> bool:
+        return all(part.xreplace({symbol: -symbol for symbol in symbols}) in (part, -part) for part in inner)
+
+    charts = [chart for chart, symbol in ((COSINE, SIN), (SINE, COS)) if is_even(symbol)]
+    if len(charts) == 2:
+        return [SQUARE, *charts, TANGENT]
+    return [*charts, TANGENT] if is_even(SIN, COS) else [*charts, HALF_TANGENT]
+
+
+def _substitute(site: Site, chart: Chart, weight: sp.Expr, angle: sp.Expr, low: sp.Expr, high: sp.Expr) -> Found | None:
+    bottom, top = _cell(site, chart, low, 1), _cell(site, chart, high, -1)
+    if bottom is None or top is None:
+        return None
+    u = site.symbol("uvwtyz", positive=True) if chart is SQUARE else site.symbol("uvwtyz")
+    (first, low), (last, high) = bottom, top
+    if last - first > MOST_CELLS:
+        return None
+    facts = []
+    pieces: Counter[tuple[sp.Expr, Axis]] = Counter()
+    for k in range(first, last + 1):
+        start, middle, stop = (chart.start + (k + part) * chart.width for part in (0, S.Half, 1))
+        s, c, slope = chart.parts(u, sp.sign(sp.sin(middle)), sp.sign(sp.cos(middle)))
+        step = 1 if chart.new(middle) < chart.new(middle + chart.width / 3) else -1
+        whole, ends = (
+            _image(chart, *pair)[::step]
+            for pair in ((start, stop), (low if k == first else start, high if k == last else stop))
+        )
+        # The context knows little of trigonometric functions, so it is told where the ends lie.
+        marks = [mark for mark in dict.fromkeys([whole[0], *ends, whole[1]]) if not mark.is_infinite]
+        facts += [positive(b - a) for a, b in pairwise(marks)]
+        pieces[weight.xreplace({SIN: s, COS: c}) * slope, Axis(u, *ends)] += 1
+    sites = [site.assuming(*facts).to("circular", count * piece, axis) for (piece, axis), count in pieces.items()]
+    says = "Substitute {u} = {new}"
+    says += "." if first == last else " on each part of the range where that is monotone."
+    return site.split("circular", says, sites, disjoint=True, u=u, new=chart.new(angle))
+
+
+def _image(chart: Chart, *angles: sp.Expr) -> list[sp.Expr]:
+    values = zip((-1, 1), map(chart.new, angles), strict=True)
+    return [side * oo if value is S.ComplexInfinity else value for side, value in values]
+
+
+def _cell(site: Site, chart: Chart, end: sp.Expr, side: int) -> tuple[int, sp.Expr] | None:
+    """The cell of the points just above (side 1) or below (side -1) an end, and the end as far as it is known."""
+    place = factored((end - chart.start) / chart.width)
+    if not place.is_number:
+        reach = int(2 * pi / chart.width) + 1
+        if not site.knows(nonnegative(place + reach), nonnegative(reach - place)):
+            return None
+        for k in range(-reach, reach + 1):
+            if (sign := site.sign(end - (edge := chart.start + k * chart.width))) <= 0:
+                place, end = (k - S.Half, end) if sign else (S(k), edge)
+                break
+    return int(sp.floor(place) if side > 0 else sp.ceiling(place) - 1), end

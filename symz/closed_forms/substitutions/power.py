@@ -1,0 +1,72 @@
+"""u = x**c, where the weight depends on x only through that power, apart from one power of x in front."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+from sympy import S, oo
+
+from symz.algebra.terms import Terms, common_unit, depends, factored, in_order, join, terms
+from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.site import Found, Site
+from symz.core.axes import Axis
+
+
+@rule(Stage.RESCALE, quick=True)
+def power(site: Site) -> Found | None:
+    form, x = site.form, site.x
+    if not site.radial or "power" in site.trail[-1:] or form.polynomial() and form.rates(1):
+        return None
+    parts = [form.exponent, *(terms(base, x, True) for base in form.factors)]
+    degrees = in_order(degree for part in parts for degree in _degrees(part, x) if degree != 0)
+    unit = common_unit(degrees) if degrees else None
+    if unit is None:
+        return None
+    multiples = [factored(degree / unit) for degree in degrees]
+    unit = (
+        -unit
+        if all(multiple < 0 for multiple in multiples) or (unit.is_number and unit < 0 and min(multiples) < 0)
+        else unit
+    )
+    return None if unit == 1 else to_power(site, unit)
+
+
+def to_power(site: Site, unit: sp.Expr) -> Found | None:
+    """Substitute u = x**unit."""
+    x, u = site.x, site.symbol("uvwtyz", positive=True)
+    if site.vanishes(unit):
+        return None
+    if site.ends == (0, oo):
+        axis = Axis(u, S.Zero, oo)
+    else:
+        low, high = site.ends
+        if site.sign(unit) > 0:
+            axis = Axis(u, S.Zero if site.vanishes(low) else low**unit, oo if high == oo else high**unit)
+        else:
+            axis = Axis(u, S.Zero if high == oo else high**unit, oo if site.vanishes(low) else low**unit)
+    rest = _in_terms_of(replace(site.form, degree=S.Zero).weight, x, unit, u)
+    weight = rest * u ** (factored((site.form.degree + 1) / unit) - 1) / site.abs(unit)
+    return site.substitute("power", x**unit, weight, axis)
+
+
+def _degrees(parts: Terms, x: sp.Symbol) -> Iterator[sp.Expr]:
+    """Every power of x in these terms, also inside functions. A logarithm takes any power."""
+    for degree, rest in parts:
+        yield degree
+        for factor in sp.Mul.make_args(rest):
+            for argument in factor.args if factor != sp.log(x) else ():
+                if depends(argument, x) and argument != sp.log(x):
+                    yield from _degrees(terms(argument, x, True), x) if isinstance(argument, sp.Expr) else [S.One]
+
+
+def _in_terms_of(expr: sp.Expr, x: sp.Symbol, unit: sp.Expr, u: sp.Symbol) -> sp.Expr:
+    if not depends(expr, x):
+        return expr
+    if expr == sp.log(x):
+        return sp.log(u) / unit
+    parts = terms(expr, x, True) if expr.is_Pow or expr.is_Symbol else {}
+    if len(parts) == 1 and all(rest == 1 for _, rest in parts):
+        return join({(factored(degree / unit), rest): value for (degree, rest), value in parts.items()}, u)
+    return expr.func(*(_in_terms_of(argument, x, unit, u) for argument in expr.args))

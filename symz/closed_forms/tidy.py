@@ -1,0 +1,234 @@
+"""A value as a textbook writes it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import reduce
+
+import sympy as sp
+from sympy import S
+
+from symz.algebra import Context
+from symz.algebra.kinks import KINKS
+from symz.algebra.terms import divisors, factored, flat, fraction, in_order, shortest, size
+from symz.closed_forms.faces import formula_on, is_face
+from symz.closed_forms.writing import exponentials, gammas
+from symz.closed_forms.writing.product import Product
+from symz.core.terms import atoms
+
+LARGEST_REWRITTEN = 400
+LARGEST_READ = 20_000
+
+
+def tidy(expr: sp.Expr, context: Context, normalized: bool = False) -> sp.Expr:
+    """An expression that equals `expr` throughout `context`, and is as short as a few identities make it.
+
+    A `normalized` quantity also has the logistic functions named.
+
+    Examples
+    --------
+    >>> J = sp.Symbol("J", real=True)
+    >>> tidy(sp.exp(J) + sp.exp(-J), Context())
+    2*cosh(J)
+    >>> tidy(sp.exp(J) / (1 + sp.exp(J)), Context(), normalized=True)
+    sigmoid(J)
+    """
+    return expr if size(expr) > LARGEST_READ else _Writer(context, normalized).write(expr)
+
+
+class _Writer:
+    def __init__(self, context: Context, normalized: bool) -> None:
+        self.context, self.normalized = context, normalized
+        self.done: dict[sp.Basic, sp.Basic] = {}
+
+    def write(self, expr: sp.Expr) -> sp.Expr:
+        if expr.is_Atom or not isinstance(expr, sp.Expr) or hasattr(expr, "limits"):
+            return expr
+        if expr not in self.done:
+            self.done[expr] = self._write(expr)
+        return self.done[expr]
+
+    def _write(self, expr: sp.Expr) -> sp.Expr:
+        if isinstance(expr, sp.Piecewise):
+            return self._cases(expr)
+        if expr.is_Add:
+            written = self._sum(sp.Add(*map(self.write, expr.args)))
+            if size(expr) < 120 and any(base.is_Add and base.has(sp.exp) for base in divisors(expr)):
+                joined = exponentials.over_one_denominator(expr)
+                return written if joined.is_Add else shortest(written, self._product(joined))
+            return written
+        if expr.is_Mul or expr.is_Pow or isinstance(expr, sp.exp):
+            return self._product(expr)
+        if not isinstance(expr, sp.Function | sp.Max | sp.Min):
+            return expr
+        arguments = tuple(map(self.write, expr.args))
+        expr = expr if arguments == expr.args else expr.func(*arguments)
+        if isinstance(expr, sp.log):
+            return self._logarithm(expr)
+        if isinstance(expr, sp.hyper) and expr.argument == 0:
+            return S.One
+        if isinstance(expr, sp.beta | sp.RisingFactorial):
+            return self._product(expr)
+        return self.context.apply(expr) if isinstance(expr, KINKS) else expr
+
+    def _cases(self, expr: sp.Piecewise) -> sp.Expr:
+        # An unevaluated total marks where no formula is known. It stays even if the context seems to leave it out.
+        is_partial = any(hasattr(value, "limits") for value, _ in expr.args)
+        pieces, rest = [], self.context
+        for value, when in expr.args:
+            truth = True if when is sp.true else None if is_partial else rest.holds(when)
+            if truth is not False:
+                inside = rest.assuming(when)
+                pieces.append((_Writer(inside, self.normalized).write(value), sp.true if truth else when))
+                rest = rest.assuming(sp.Not(when))
+            if truth:
+                break
+        if not pieces:
+            return expr
+        for k in reversed(range(len(pieces) - 1)):
+            (value, when), later = pieces[k], pieces[k + 1 :]
+            for other, other_when in later:
+                if (other_when is sp.true or other == value) and self._covers(other, value, when):
+                    index = pieces.index((other, other_when), k + 1)
+                    pieces[index] = (
+                        other,
+                        other_when if other_when is sp.true else self.context.reduce(when | other_when),
+                    )
+                    del pieces[k]
+                    break
+                if self.context.possible(when & other_when):
+                    break
+        return pieces[0][0] if pieces[0][1] is sp.true else sp.Piecewise(*pieces, evaluate=False)
+
+    def _covers(self, general: sp.Expr, value: sp.Expr, when: sp.Basic) -> bool:
+        """Whether the last formula of a Piecewise gives `value` too where `when` holds."""
+        if general == value or not is_face(when):
+            return general == value
+        face = self.context.assuming(when)
+        on_face = formula_on(face, general)
+        return on_face is not None and _Writer(face, self.normalized).write(on_face) == value
+
+    def _logarithm(self, expr: sp.log) -> sp.Expr:
+        argument = expr.args[0]
+        if self.normalized and (named := exponentials.log_as_softplus(argument)):
+            return named
+        product = Product.of(argument, self.context)
+        if argument.is_Add or any(self.context.sign(base) != 1 for base in product.powers):
+            return expr
+        if len(product.powers) > 1 and product.exponent == 0 and not self.normalized:
+            return expr
+        logs = (
+            p * ((self.normalized and exponentials.log_as_softplus(b)) or sp.log(b)) for b, p in product.powers.items()
+        )
+        return shortest(expr, sp.Add(product.exponent, *logs))
+
+    def _product(self, expr: sp.Expr) -> sp.Expr:
+        plain = (
+            expr
+            if isinstance(expr, sp.beta | sp.RisingFactorial)
+            else sp.Mul(*map(self._factor, sp.Mul.make_args(expr)))
+        )
+        if size(plain) > 10 * LARGEST_REWRITTEN or plain.is_Add or plain.has(S.Infinity, S.NaN, S.ComplexInfinity):
+            return plain
+        best = self._shortened(Product.of(plain, self.context))
+        # Sums may share a factor that only shows once each is in factors.
+        opened = {base: fraction(base) for base in best.powers if base.is_Add and size(base) < 60}
+        is_compound = len(best.powers) > 1 or not all(power.is_Integer for power in best.powers.values())
+        if is_compound and any(not value.is_Add for value in opened.values()):
+            whole = sp.Mul(sp.exp(best.exponent), *(opened.get(b, b) ** p for b, p in best.powers.items()))
+            best = min(best, self._shortened(Product.of(whole, self.context)), key=self._length)
+        if self.normalized and (named := exponentials.with_sigmoids(best)) is not best:
+            return named.written(self.context)
+        written = best.written(self.context)
+        return written if size(written) <= size(plain) + 2 else plain
+
+    def _factor(self, factor: sp.Expr) -> sp.Expr:
+        if isinstance(factor, sp.exp):
+            return sp.exp(self.write(factor.exp)) if factor.exp.has(sp.Function) else factor
+        if factor.is_Pow:
+            base, power = self.write(factor.base), shortest(factored(factor.exp), flat(factor.exp))
+            if not base.is_Add and base.has(sp.Add) and not power.is_integer:
+                top, bottom = (shortest(sp.expand_mul(part), part) for part in sp.fraction(base))
+                if self.context.sign(bottom) == -1:
+                    top, bottom = -top, -bottom
+                return bottom**-power if top == 1 else (top / bottom) ** power
+            return base**power
+        return self.write(factor)
+
+    def _length(self, product: Product) -> int:
+        return size(product.written(self.context))
+
+    def _shortened(self, product: Product) -> Product:
+        [aligned] = gammas.aligned([gammas.spelled_out(product, self.context)])
+        product = (
+            product if aligned is product else min(aligned, gammas.with_binomial(aligned), product, key=self._length)
+        )
+        while options := [*gammas.variants(product), *exponentials.variants(product)]:
+            best = min(options, key=self._length)
+            if self._length(best) >= self._length(product):
+                break
+            product = best
+        return product
+
+    def _sum(self, expr: sp.Expr) -> sp.Expr:
+        if not expr.is_Add or expr.has(sp.Piecewise, S.Infinity, S.NaN, S.ComplexInfinity):
+            return expr
+        if size(expr) > LARGEST_REWRITTEN:
+            return exponentials.with_hyperbolic_pairs(expr)
+        if not expr.has(sp.Function, sp.E) and all(power.exp.is_Integer for power in atoms(expr, sp.Pow)):
+            best = min(factored(expr), flat(expr), key=lambda option: size(option) + option.is_Add)
+            return best if best.is_Add else self._product(best)
+        expr = gammas.with_digammas_joined(expr)
+        if not expr.is_Add:
+            return expr
+        options = []
+        for option in dict.fromkeys([expr, *_same_sums(expr)]):
+            options += [self._with_common_factor(option), exponentials.with_hyperbolic_pairs(option)]
+        return min([*options, *self._with_one_logarithm(expr)], key=lambda option: size(option) + option.is_Add)
+
+    def _with_one_logarithm(self, expr: sp.Expr) -> Iterator[sp.Expr]:
+        logs = [
+            (sign, f.args[0])
+            for sign, f in (term.as_coeff_Mul() for term in expr.args)
+            if isinstance(f, sp.log) and abs(sign) == 1
+        ]
+        if len(logs) > 1 and all(self.context.sign(argument) == 1 for _, argument in logs):
+            rest = expr - sp.Add(*(sign * sp.log(argument) for sign, argument in logs))
+            yield rest + sp.log(self.write(sp.Mul(*(argument**sign for sign, argument in logs))))
+
+    def _with_common_factor(self, expr: sp.Expr) -> sp.Expr:
+        products = gammas.aligned([Product.of(term, self.context) for term in sp.Add.make_args(expr)])
+        common = {}
+        for base in dict.fromkeys(base for product in products for base in product.powers):
+            powers = [product.powers.get(base, S.Zero) for product in products]
+            gaps = [flat(power - powers[0]) for power in powers]
+            if all(gap.is_Rational for gap in gaps) and not (base.is_Rational and powers[0].is_Integer):
+                common[base] = powers[0] + min(gaps)
+        shared = reduce(Counter.__and__, (Counter(sp.Add.make_args(sp.expand_mul(p.exponent))) for p in products))
+        exponent = sp.Add(*shared)
+        inverse = [(base, -power) for base, power in common.items()]
+        rest = sp.Add(*(product.times(inverse, -exponent).written(self.context) for product in products))
+        rest = shortest(
+            exponentials.with_hyperbolic_pairs(factored(rest)), exponentials.with_hyperbolic_pairs(flat(rest))
+        )
+        content, rest = rest.primitive() if rest.is_Add else (S.One, rest)
+        whole = sp.Mul(rest, sp.exp(exponent), *(base**power for base, power in common.items()))
+        if not whole.is_Add:
+            return self._shortened(Product.of(whole * content, self.context)).written(self.context)
+        return content * whole
+
+
+def _same_sums(expr: sp.Expr) -> Iterator[sp.Expr]:
+    """Other spellings of a sum, in which terms may cancel."""
+    if any(term.is_Mul and any(factor.is_Add for factor in term.args) for term in expr.args) and size(expr) < 120:
+        yield sp.Add(*(sp.expand_mul(term, deep=False) for term in expr.args))
+    for kind, sign in ((sp.besselk, 1), (sp.besseli, -1)):
+        for high in in_order(atoms(expr, kind)):
+            order, z = high.args
+            if (
+                expr.has(kind(order - 2, z))
+                and (kind is sp.besselk or z.is_nonzero)
+                and not expr.has(kind(order + 2, z))
+            ):
+                yield expr.xreplace({high: kind(order - 2, z) + sign * 2 * (order - 1) / z * kind(order - 1, z)})

@@ -1,0 +1,100 @@
+"""Coefficients of a formula in a small parameter, where it has at most a pole."""
+
+from __future__ import annotations
+
+import sympy as sp
+from sympy import S
+
+from symz.algebra.terms import depends, factored, flat, is_natural
+from symz.closed_forms.site import Fork, Site
+
+DEEPEST_POLE = 6
+_UNKNOWN = sp.Dummy()  # Stands for the terms of an expansion that are not written out.
+_ENTIRE_IN_LAST = (sp.hyper, sp.besseli, sp.besselj, sp.besselk, sp.lerchphi, sp.polylog)
+
+
+def coefficient(site: Site, expr: sp.Expr, epsilon: sp.Symbol, order: int) -> sp.Expr | None:
+    """The coefficient of epsilon**order. The search forks at parameter values that put a new pole at epsilon = 0."""
+    if isinstance(expr, sp.Piecewise):
+        pieces, rest = [], site
+        for value, when in expr.args:
+            if (truth := rest.context.holds(when)) is not False:
+                pieces.append((coefficient(rest.assuming(when), value, epsilon, order), when))
+                rest = rest.assuming(sp.Not(when))
+            if truth:
+                break
+        return None if any(value is None for value, _ in pieces) else sp.Piecewise(*pieces)
+    parts = []
+    for term in _addends(expr, epsilon):
+        constant, rest = term.as_independent(epsilon, as_Add=False)
+        part = (
+            coefficient(site, rest, epsilon, order)
+            if isinstance(rest, sp.Piecewise)
+            else _of_product(site, rest, epsilon, order)
+        )
+        if part is None:
+            return None
+        parts.append(constant * part)
+    return sp.Add(*parts)
+
+
+def _addends(expr: sp.Expr, epsilon: sp.Symbol) -> list[sp.Expr]:
+    if expr.is_Add:
+        return [addend for term in expr.args for addend in _addends(term, epsilon)]
+    for factor in expr.args if expr.is_Mul else ():
+        if factor.is_Add and depends(factor, epsilon) and not factor.is_polynomial(epsilon):
+            rest = sp.Mul(*(other for other in expr.args if other is not factor))
+            return [addend for term in factor.args for addend in _addends(term * rest, epsilon)]
+    return [expr]
+
+
+def _of_product(site: Site, product: sp.Expr, epsilon: sp.Symbol, order: int) -> sp.Expr | None:
+    regular = []
+    for factor in sp.Mul.make_args(product):
+        base, power = factor.args if factor.is_Pow and factor.exp.is_Integer else (factor, S.One)
+        base, lead = _regular(site, base, epsilon, power) if depends(base, epsilon) else (base, 0)
+        regular.append(base**power)
+        order -= lead * int(power)
+    if order < 0:
+        return S.Zero
+    whole = sp.Mul(*regular)
+    if order and any(depends(index, epsilon) for f in whole.atoms(*_ENTIRE_IN_LAST) for index in f.args[:-1]):
+        return None
+    derivative = whole.diff(epsilon, order) if order else whole
+    if derivative.has(sp.Derivative, sp.Subs, sp.meijerg) and order:
+        return None
+    value = derivative.xreplace({epsilon: S.Zero}) / sp.factorial(order)
+    return None if value.has(_UNKNOWN, S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity) else value
+
+
+def _regular(site: Site, base: sp.Expr, epsilon: sp.Symbol, power: sp.Expr) -> tuple[sp.Expr, int]:
+    """(r, k) with base = r * epsilon**k, where r**power is smooth at 0."""
+    if isinstance(base, sp.hyper):
+        if any(_pole(site, index, epsilon) is not None for index in base.bq if depends(index, epsilon)):
+            return S.NaN, 0
+    elif isinstance(base, sp.gamma):
+        argument = base.args[0]
+        # Below the line a pole does no harm, so it is not worth a case of its own.
+        is_harmless = power < 0 and argument.free_symbols != {epsilon}
+        if not is_harmless and (k := _pole(site, argument, epsilon)) is not None:
+            step = flat(argument - argument.xreplace({epsilon: S.Zero}))
+            return sp.gamma(1 + step) / (factored(step / epsilon) * sp.Mul(*(step - j for j in range(1, k + 1)))), -1
+    elif isinstance(base, sp.zeta) and site.vanishes(flat(base.args[0].xreplace({epsilon: S.Zero}) - 1)):
+        step, shift = flat(base.args[0] - base.args[0].xreplace({epsilon: S.Zero})), (*base.args[1:], S.One)[0]
+        return epsilon / step - epsilon * sp.polygamma(0, shift) + epsilon**2 * _UNKNOWN, -1
+    elif power < 0 and base.is_polynomial(epsilon) and site.vanishes(start := flat(base.xreplace({epsilon: S.Zero}))):
+        rest, lead = (
+            _regular(site, factored(flat(base - start) / epsilon), epsilon, power) if base != epsilon else (S.One, 0)
+        )
+        return rest, lead + 1
+    return base, 0
+
+
+def _pole(site: Site, argument: sp.Expr, epsilon: sp.Symbol) -> int | None:
+    """The k for which `argument` is -k at epsilon = 0, where the gamma function has a pole; None if there is none."""
+    start = flat(argument.xreplace({epsilon: S.Zero}))
+    if start.is_number:
+        return int(-start) if is_natural(-start) else None
+    if not site.holds(start > -DEEPEST_POLE):
+        raise Fork()
+    return next((k for k in range(DEEPEST_POLE) if site.vanishes(start + k)), None)

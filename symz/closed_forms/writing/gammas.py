@@ -1,0 +1,144 @@
+"""Shorten products of gamma functions by the recurrence, reflection and duplication formulas.
+
+None of the rewritings adds a pole or a 0/0 at a point where the original had a value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import permutations
+
+import sympy as sp
+from sympy import S
+
+from symz.algebra import Context
+from symz.algebra.terms import factored, flat, in_order, shortest
+from symz.closed_forms.values.special import AS_GAMMAS, is_short
+from symz.closed_forms.writing.product import Product
+from symz.core.terms import atoms
+
+
+def spelled_out(product: Product, context: Context) -> Product:
+    """The product with beta functions, binomials and rising factorials as gammas, wherever none of those has a pole."""
+    changes = []
+    for base, power in product.powers.items():
+        if base.func in AS_GAMMAS and not _is_gamma(base, power) and power.is_Integer:
+            parts = AS_GAMMAS[base.func](*base.args)
+            if (
+                isinstance(base, sp.RisingFactorial)
+                and base.args[1].is_integer
+                and context.sign(flat(1 - sum(base.args))) == 1
+            ):
+                parts = [(1 - base.args[0], 1), (1 - sum(base.args), -1)]
+                changes += [(base, -power), (S.NegativeOne ** base.args[1], power)]
+            elif all(context.sign(flat(argument)) == 1 for argument, _ in parts):
+                changes.append((base, -power))
+            else:
+                continue
+            changes += [(sp.gamma(flat(argument)), side * power) for argument, side in parts]
+    return product.times(changes) if changes else product
+
+
+def with_binomial(product: Product) -> Product:
+    """The product with n!/(k! (n - k)!) of whole numbers as a binomial coefficient."""
+    whole = {_argument(b) - 1: b for b, p in product.powers.items() if _is_gamma(b, p) and _argument(b).is_integer}
+    for top, low in permutations(in_order(whole), 2):
+        other = flat(top - low)
+        used = [(whole[top], -1), (whole[low], 1), (whole.get(other, S.One), 1)]
+        rest = product.times(used)
+        if other in whole and _gamma_count(rest) == _gamma_count(product) - 3:
+            return rest.times([(sp.binomial(top, shortest(low, other)), 1)])
+    return product
+
+
+def with_digammas_joined(expr: sp.Expr) -> sp.Expr:
+    """A sum, after the recurrence and reflection of the digamma function, if they remove a pair of its values."""
+    for first, second in permutations(in_order(f for f in atoms(expr, sp.polygamma) if f.args[0] == 0), 2):
+        z, w = first.args[1], second.args[1]
+        if is_short(gap := flat(z - w)):
+            expr = shortest(expr, flat(expr.xreplace({first: second + sp.Add(*(1 / (w + k) for k in range(gap)))})))
+        elif flat(z + w) == 1:
+            expr = shortest(expr, flat(expr.xreplace({first: second + sp.pi / sp.tan(sp.expand_mul(sp.pi * w))})))
+    for digamma in in_order(atoms(expr, sp.polygamma)):
+        if digamma.args[0] == 0 and digamma.args[1].is_integer and not digamma.args[1].is_number:
+            expr = shortest(expr, flat(expr.xreplace({digamma: sp.harmonic(digamma.args[1] - 1) - S.EulerGamma})))
+    return expr
+
+
+def aligned(products: list[Product]) -> list[Product]:
+    """The same products, with gammas whose arguments differ by a whole number written through one of them."""
+    entries = [
+        (base, power) for product in products for base, power in product.powers.items() if _is_gamma(base, power)
+    ]
+    classes: dict[tuple[sp.Expr, sp.Expr], list[tuple[sp.Expr, sp.Expr]]] = {}
+    for base, power in entries:
+        number, rest = _argument(base).as_coeff_Add()
+        classes.setdefault((rest, number % 1), []).append((number, power))
+    moves: dict[sp.Expr, sp.Expr] = {}
+    for (rest, _), members in classes.items():
+        above = [number for number, power in members if power > 0]
+        is_above = sum(power for _, power in members) > 0
+        anchor = min(above) if is_above else max(number for number, _ in members)
+        if len({number for number, _ in members}) > 1 or len(members) > 1:
+            moves |= {rest + number: rest + anchor for number, _ in members if is_short(abs(number - anchor))}
+    return [_moved(product, moves) for product in products] if moves else products
+
+
+def variants(product: Product) -> Iterator[Product]:
+    """Equal products that may be shorter."""
+    gammas = {b.args[0]: p for b, p in product.powers.items() if isinstance(b, sp.gamma) and p.is_Integer}
+    for z in in_order(gammas):
+        power = gammas[z]
+        for start, step in ((z, 1), (z - 1, -1)):
+            if z.is_Rational or all(base in product.powers or base.is_Rational for base, _ in _pieces(start)):
+                is_safe = (
+                    step == 1
+                    or z.is_Rational
+                    or (product.powers.get(_pieces(start)[-1][0], S.Zero) * power).is_negative
+                )
+                if is_safe and start != 0:
+                    yield _moved(product, {z: z + step})
+    for z, w in permutations(in_order(gammas), 2):
+        count = min(abs(gammas[z]), abs(gammas[w])) * sp.sign(gammas[z])
+        used = [(sp.gamma(z), -count), (sp.gamma(w), -count * sp.sign(gammas[z] * gammas[w]))]
+        is_same_side = gammas[z] * gammas[w] > 0
+        if is_same_side and flat(z + w) == 1:
+            yield product.times([*used, (sp.pi, count), (sp.sin(sp.expand_mul(sp.pi * z)), -count)])
+        elif is_same_side and z.is_Rational and (z + w).is_Integer:
+            sine = sp.sin(sp.pi * z) / sp.rf(1 - z, z + w - 1)
+            yield product.times([*used, (sp.pi, count), (sine, -count)])
+        elif is_same_side and flat(w - z) == S.Half:
+            yield product.times([*used, (S(2), (1 - 2 * z) * count), (sp.pi, count / 2), (sp.gamma(2 * z), count)])
+        elif not is_same_side and (gap := flat(z - 2 * w)) in (0, -1):
+            other = sp.gamma(w + S.Half + gap)
+            yield product.times([*used, (S(2), (z - 1) * count), (sp.pi, -count / 2), (other, count)])
+
+
+def _gamma_count(product: Product) -> int:
+    return sum(abs(int(power)) for base, power in product.powers.items() if _is_gamma(base, power))
+
+
+def _is_gamma(base: sp.Expr, power: sp.Expr) -> bool:
+    return isinstance(base, sp.gamma | sp.factorial) and power.is_Integer
+
+
+def _argument(base: sp.Expr) -> sp.Expr:
+    return base.args[0] + int(isinstance(base, sp.factorial))
+
+
+def _moved(product: Product, moves: dict[sp.Expr, sp.Expr]) -> Product:
+    changes = []
+    for base, power in product.powers.items():
+        if _is_gamma(base, power) and (z := _argument(base)) in moves:
+            gap = z - moves[z]
+            steps = [piece for k in range(abs(gap)) for piece in _pieces((moves[z] if gap > 0 else z) + k)]
+            changes += [(base, -power), (sp.gamma(moves[z]), power), *((b, p * power * sp.sign(gap)) for b, p in steps)]
+    return product.times(changes)
+
+
+def _pieces(expr: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
+    content, rest = expr.primitive() if expr.is_Add else (S.One, expr)
+    return [
+        (content, S.One),
+        *((f, S.One) if f.is_Rational else f.as_base_exp() for f in sp.Mul.make_args(factored(rest))),
+    ]

@@ -1,0 +1,63 @@
+"""The public functions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from symz.algebra.budget import DEFAULT_SECONDS
+from symz.core.errors import BadInput
+from symz.display.code.formulas import Formulas
+from symz.display.code.python import PythonSource
+from symz.display.code.stan import StanSource
+from symz.display.code.targets import TARGETS
+from symz.model.model import Model
+from symz.model.reading import question
+
+
+@question
+def export(
+    model: Model,
+    target: str = "numpy",
+    at: Mapping[Any, Any] | None = None,
+    gradient: bool = True,
+    timeout: float | None = DEFAULT_SECONDS,
+) -> str:
+    """Source for `log_partition`, `gradient` and `log_density`, in "numpy", "jax", "torch" or "stan".
+
+    The arguments are the variables (for `log_density` only) and then the parameters by name; a vector is one
+    argument, along its last axis. Log Z is inf where Z diverges. The code bounds its own rounding error. Where that
+    leaves fewer than 8 digits, the Python targets redo the point in ball arithmetic, and Stan gives nan.
+
+    Examples
+    --------
+    >>> import symz
+    >>> source = export(symz.parse("x^(a-1) exp(-x)", over="x > 0"), "jax")
+    >>> "special.gammaln(a)" in source
+    True
+    """
+    if target not in TARGETS:
+        raise BadInput(f"The targets are {', '.join(TARGETS)}, not {target!r}.")
+    kind = StanSource if target == "stan" else PythonSource
+    return kind(Formulas(model.at(at or {}), timeout), TARGETS[target]).text(gradient)
+
+
+@question
+def to_numpy(
+    model: Model, at: Mapping[Any, Any] | None = None, gradient: bool = True, timeout: float | None = DEFAULT_SECONDS
+) -> SimpleNamespace:
+    """The functions of `export`, compiled for NumPy arrays.
+
+    Examples
+    --------
+    >>> import symz
+    >>> functions = to_numpy(symz.parse("exp(k cos(x))", over="x in (-pi, pi)"))
+    >>> functions.log_partition([1, 800]).round(6)
+    array([  2.073791, 797.576789])
+    """
+    namespace: dict[str, Any] = {}
+    # The source holds only numbers, the targets' own templates and identifiers made here.
+    exec(export(model, "numpy", at, gradient, timeout), namespace)
+    names = ("log_partition", "gradient", "log_density")
+    return SimpleNamespace(**{name: namespace[name] for name in names if name in namespace})

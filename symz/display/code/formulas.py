@@ -1,0 +1,268 @@
+"""The three formulas to export, in plain real symbols of which some are arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context
+from symz.core.axes import hull
+from symz.core.domains import OneHot, Simplex, as_set, coordinate_domain, state_count, states
+from symz.core.errors import SymzError, Undecided
+from symz.core.quantified import Every, VectorTotal
+from symz.core.spec import Key, members, written_out
+from symz.display.code.precise import precise_log
+from symz.display.code.stable import (
+    AllOver,
+    LogSumOver,
+    OnFace,
+    Spread,
+    SpreadTest,
+    SumOver,
+    log_size,
+    lowered,
+    with_softplus,
+)
+from symz.model.model import Model
+from symz.model.names import properties
+from symz.model.result import SLACK
+from symz.model.translate import Translation, weight_of
+from symz.model.verdicts import proper
+from symz.notation import text
+
+# Stands where a value does not exist, while nan stands where it may exist but no formula gives it.
+NO_VALUE = sp.Dummy("undefined", real=True)
+_MOST_COMPARED = 8
+_SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le, "nonzero": sp.Ne}
+_OPEN = (sp.Sum, sp.Product, sp.Integral, sp.Indexed, sp.MatrixExpr, VectorTotal, Every)
+
+
+class Formulas:
+    """`symbols` maps each of the model's symbols, entries and whole vectors to the symbol that stands for it."""
+
+    def __init__(self, model: Model, timeout: float | None) -> None:
+        self.model, self.timeout, self.spec = model, timeout, model.spec.expanded
+        self.whole = model.partition(timeout=timeout)
+        proper(model.normalizability(timeout=timeout))
+        # A variable carries no assumption, or the test for its support would be taken as passed.
+        self.symbols = {name: sp.Dummy(str(name), real=True) for name in model.variables}
+        self.symbols |= {name: sp.Dummy(str(name), real=True, **self._assumed(name)) for name in model.parameters}
+        self._lengths: dict[sp.Basic, sp.Expr] = dict(self.spec.sizes)
+        # SymPy would take the test a > 0 as passed for a positive a, so each parameter has a twin that claims nothing.
+        self.twins = {name: sp.Dummy(str(name), real=True) for name in model.parameters}
+        assumed, declared = self._assumptions(), sp.And(*map(self._declared, model.parameters))
+        self._finite = self._arrays(_testable(self.whole.condition))
+        if self._finite is sp.false:
+            raise Undecided("The formula for Z was not proved under any condition that code can test.")
+        finite = self._finite & assumed
+        self.context, self.exists, self._admitted = Context().assuming(finite), finite & declared, assumed & declared
+
+    def is_continuous(self, parameter: sp.Basic) -> bool:
+        return not parameter.is_integer and parameter not in self.spec.sizes.values()
+
+    def _assumed(self, parameter: sp.Basic) -> dict[str, bool]:
+        is_size = parameter in self.spec.sizes.values()
+        return {name: True for name in properties(parameter) if is_size or name != "integer"}
+
+    def _declared(self, parameter: sp.Basic) -> Boolean:
+        for sign, relation in _SIGNS.items():
+            if self.symbols[parameter].assumptions0.get(sign):
+                test = relation(self.twins[parameter], 0)
+                return AllOver(test) if isinstance(parameter, sp.IndexedBase) else test
+        return sp.true
+
+    def _assumptions(self) -> Boolean:
+        """What `assume` says of the parameters. The formulas may rest on it without repeating it."""
+        assumptions, parameters = self.model.spec.assumptions, self.model.parameters
+        tests = [
+            self._arrays(rule)
+            for rule in (*assumptions.conditions, *assumptions.on(parameters))
+            if rule.has(*parameters)
+        ]
+        for rule in assumptions.everywhere:
+            entries = [entry for entry in rule.atoms(sp.Indexed) if entry.base in parameters]
+            if entries:
+                tests.append(AllOver(self._arrays(rule, entries[0].indices[0])))
+        if others := sp.Tuple(*tests).free_symbols - set(self.symbols.values()):
+            other = min(others, key=str)
+            raise SymzError(f"The code cannot test what is assumed of {other}, which is not a parameter of the model.")
+        return sp.And(*tests)
+
+    @cached_property
+    def _z(self) -> sp.Expr:
+        return with_softplus(self._arrays(self.whole.expr))
+
+    @cached_property
+    def log_z(self) -> sp.Expr:
+        return log_size(self._z, self.context)
+
+    @cached_property
+    def _support(self) -> Boolean:
+        return sp.And(*(self._inside(key) for key in self.spec.domains))
+
+    @cached_property
+    def _log_weight(self) -> sp.Expr:
+        parts = sp.And.make_args(self._support)
+        scalars = (part for part in parts if not part.has(AllOver, SumOver, sp.floor, sp.Eq))
+        return log_size(self._arrays(weight_of(self.spec)), self.context.assuming(sp.And(*scalars)))
+
+    @cached_property
+    def _diverges(self) -> Boolean:
+        diverges = self._arrays(_testable(self.whole.fails_if))
+        is_complete = not Context().possible(~self._finite & ~diverges)
+        return self._admitted if is_complete else self._admitted & diverges
+
+    @property
+    def log_partition(self) -> sp.Expr:
+        return _cases((self.log_z, self.exists), (sp.oo, self._diverges))
+
+    @property
+    def exact_log_partition(self) -> sp.Expr:
+        value = precise_log(self._z)
+        return sp.Piecewise((value, self.exists), (sp.oo, self._diverges), (NO_VALUE, True))
+
+    def log_density(self, log_z: sp.Expr) -> sp.Expr:
+        return _cases((self._log_weight - log_z, self.exists & self._support), (-sp.oo, self.exists))
+
+    def exact_log_density(self, log_z: sp.Expr) -> sp.Expr:
+        value = precise_log(self._arrays(weight_of(self.spec))) - log_z
+        return sp.Piecewise((value, self.exists & self._support), (-sp.oo, self.exists), (NO_VALUE, True))
+
+    def density_slope(self, argument: sp.Basic, slope_of_log_z: sp.Expr) -> sp.Expr:
+        """The derivative of the log density in a variable or a parameter, which is 0 outside the support."""
+        symbol = self.symbols[argument]
+        weight = _off_faces(self._log_weight, symbol)
+        inside, exists = self.exists & self._support, self.exists
+        if isinstance(argument, sp.IndexedBase):
+            return _cases((_entrywise(weight, symbol) - slope_of_log_z, _spread(inside)), (0, _spread(exists)))
+        return _cases((weight.diff(symbol) - slope_of_log_z, inside), (0, exists))
+
+    def slope(self, parameter: sp.Basic, on_faces: bool = True) -> sp.Expr:
+        """The derivative of log Z. A formula for a face, such as a = 0, cannot be differentiated across it."""
+        symbol = self.symbols[parameter]
+        if isinstance(parameter, sp.IndexedBase):
+            return _cases((_entrywise(_off_faces(self.log_z, symbol), symbol), _spread(self.exists)))
+        if self.log_z.has(SumOver, LogSumOver) or not on_faces:
+            return _cases((_off_faces(self.log_z, symbol).diff(symbol), self.exists))
+        folded, pieces = sp.piecewise_fold(self.log_z), []
+        for value, when, where in _regions(folded, self.context):
+            slope = self._on_face(parameter, where) if _is_face(where, symbol) else value.diff(symbol)
+            pieces.append((slope, when & self.exists))
+        return _cases(*pieces)
+
+    def _on_face(self, parameter: sp.Basic, face: Boolean) -> sp.Expr:
+        """On a fixed support, the derivative of log Z is the mean derivative of the log weight."""
+        score = Translation(self.model.spec).log_weight().diff(parameter)
+        edges = sp.Tuple(*weight_of(self.spec).atoms(sp.Rel, sp.Heaviside), *self.spec.domain_symbols)
+        if score.has(sp.Derivative) or edges.has(parameter):
+            return sp.nan
+        try:
+            mean, there = self.model.expectation(score, timeout=self.timeout), self.context.assuming(face)
+            value, condition = there.apply(self._arrays(mean.expr)), there.reduce(self._arrays(mean.condition))
+        except SymzError:
+            return sp.nan
+        return sp.Piecewise((value, condition), (sp.nan, True))
+
+    def _inside(self, key: Key) -> Boolean:
+        domain, names = self.spec.domains[key], [self.symbols[name] for name in members(key)]
+        tests = [self._arrays(_relational(as_set(coordinate_domain(domain)), name)) for name in names]
+        if isinstance(key, sp.IndexedBase):
+            tests = [AllOver(test) for test in tests if test is not sp.true]
+        if isinstance(domain, OneHot | Simplex):
+            total = SumOver(names[0]) if isinstance(key, sp.IndexedBase) else sp.Add(*names)
+            tests.append(sp.Abs(total - self._arrays(domain.total)) < SLACK)
+        return sp.And(*tests)
+
+    def _arrays(self, expr: sp.Basic, index: sp.Symbol | None = None) -> sp.Basic:
+        """`expr` with sums over a vector's index as sums along the last axis."""
+        expr = written_out(expr) if index is None else expr
+        if expr in self.symbols:
+            return self.symbols[expr] if index is None else Spread(self.symbols[expr])
+        if isinstance(expr, sp.Indexed) and expr.base in self.symbols and expr.indices == (index,):
+            return self.symbols[expr.base]
+        if index is None and self._runs_along(expr):
+            term = self._arrays(expr.args[0], expr.limits[0][0])
+            if isinstance(expr, Every):
+                return AllOver(term)
+            return SumOver(term) if isinstance(expr, sp.Sum) else sp.exp(SumOver(sp.log(term)))
+        if isinstance(expr, _OPEN) or expr == index:
+            advice = "Give sizes with at=, or use log_partition()."
+            raise SymzError(f"Only closed forms can be exported, and {text(expr, brief=True)} is not one. {advice}")
+        return expr.func(*(self._arrays(arg, index) for arg in expr.args)) if expr.args else expr
+
+    def _runs_along(self, total: sp.Basic) -> bool:
+        """Whether a sum, product or condition runs over the whole of its vectors, each of which has one length."""
+        if not isinstance(total, sp.Sum | sp.Product | Every) or len(total.limits) != 1:
+            return False
+        index, *ends = total.limits[0]
+        low, high = (ends[0].start, ends[0].stop - 1) if isinstance(total, Every) else ends
+        vectors = [entry.base for entry in total.atoms(sp.Indexed) if entry.has(index)]
+        return bool(vectors) and low == 1 and all(self._lengths.setdefault(v, high) == high for v in vectors)
+
+
+def _testable(condition: Boolean) -> Boolean:
+    """The part of `condition` that needs no claim about each point of an infinite set."""
+    claims = [claim for claim in condition.atoms(Every) if not _is_over_indices(claim)]
+    untestable = {side: sp.false for claim in claims for side in (claim, ~claim)}
+    return condition.to_nnf(simplify=False).xreplace(untestable) if claims else condition
+
+
+def _is_over_indices(claim: Every) -> bool:
+    among = claim.args[2]
+    return isinstance(among, sp.Range) and not among.has(sp.oo, -sp.oo)
+
+
+def _relational(domain: sp.Set, x: sp.Symbol) -> Boolean:
+    if isinstance(domain, sp.Interval | sp.Union | sp.FiniteSet):
+        return domain.as_relational(x)
+    if 0 < (state_count(domain) or 0) <= _MOST_COMPARED:
+        return sp.Or(*(sp.Eq(x, value) for value in states(domain)))
+    low, high, _ = hull(domain)
+    place = (x - low) / domain.step if isinstance(domain, sp.Range) and abs(domain.step) != 1 else x
+    return sp.And(x >= low, x <= high, sp.Eq(sp.floor(place), place))
+
+
+def _regions(expr: sp.Expr, context: Context) -> Iterator[tuple[sp.Expr, Boolean, Boolean]]:
+    """Each case of `expr`: its value, its own condition, and where it applies once the earlier ones are ruled out."""
+    earlier = sp.false
+    for value, when in expr.args if isinstance(expr, sp.Piecewise) else [(expr, sp.true)]:
+        yield value, when, context.reduce(when & ~earlier)
+        earlier |= when
+
+
+def _is_face(condition: Boolean, symbol: sp.Symbol) -> bool:
+    return any(equation.has(symbol) for equation in condition.atoms(sp.Eq))
+
+
+def _off_faces(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+    """`expr` with each case for a face replaced by one whose derivative is not a number."""
+
+    def marked(cases: sp.Piecewise) -> sp.Expr:
+        pieces = []
+        for value, when, where in _regions(cases, Context()):
+            pieces.append((OnFace(value, symbol) if _is_face(where, symbol) else value, when))
+        return sp.Piecewise(*pieces)
+
+    return expr.replace(lambda node: isinstance(node, sp.Piecewise), marked)
+
+
+def _spread(condition: Boolean) -> Boolean:
+    return SpreadTest(condition) if condition.free_symbols else condition
+
+
+def _cases(*pieces: tuple[sp.Expr, Boolean]) -> sp.Expr:
+    return lowered(sp.Piecewise(*pieces, (NO_VALUE, True)))
+
+
+def _entrywise(expr: sp.Expr, vector: sp.Symbol) -> sp.Expr:
+    """The derivative in each entry of a vector, which stands only inside sums along the last axis."""
+    sums = {total: sp.Dummy(real=True) for total in sp.ordered(expr.atoms(SumOver, LogSumOver)) if total.has(vector)}
+    outer, back, slope = expr.xreplace(sums), {name: total for total, name in sums.items()}, sp.S.Zero
+    for total, name in sums.items():
+        share = sp.exp(total.args[0] - Spread(total)) if isinstance(total, LogSumOver) else 1
+        inner = total.args[0].diff(vector) * share
+        slope += Spread(outer.diff(name).xreplace(back)) * inner
+    return slope

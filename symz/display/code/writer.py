@@ -1,0 +1,173 @@
+"""A program as code. Only the target's templates, numbers and checked identifiers are written."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+import sympy as sp
+
+from symz.core.errors import SymzError
+from symz.display.code.program import COMPARISONS, CONDITIONS, Node, Reader, in_order
+from symz.display.code.rounding import is_literal
+from symz.display.code.targets import BALLS, Target
+
+_IN_WORDS = {"ive": "the Bessel function I", "kve": "the Bessel function K", "Derivative": "this derivative"}
+# How tightly each operator binds. Any other operation is written as a call or within brackets.
+_BINDING = {"add": 1, "negative": 2, "multiply": 2, "divide": 2, "power": 3}
+_ATOM = 4
+_LONGEST_UNNAMED = 70
+_DIGITS = 60
+
+
+class Writer:
+    """Programs in one language."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._names: dict[Node, str] = {}
+
+    def steps(self, results: list[Node], spare: Iterator[str]) -> Iterator[str]:
+        """Lines that name each part of `results` which is repeated or long."""
+        uses = _uses(results)
+        for node in in_order(results):
+            if self._deserves_name(node, uses):
+                code, self._names[node] = self.write(node), next(spare)
+                yield f"{self._names[node]} = {code}"
+
+    def _deserves_name(self, node: Node, uses: Counter[Node]) -> bool:
+        is_long = len(self.write(node)) > _LONGEST_UNNAMED
+        return bool(node.args) and node.op != "negative" and (uses[node] > 1 or is_long)
+
+    def check(self, node: Node) -> None:
+        """Raises `SymzError` if the target lacks something that `node` needs."""
+        for _ in self.steps([node], itertools.repeat("t")):
+            pass
+
+    def write(self, node: Node, within: int = 0) -> str:
+        """The code for `node`, in brackets unless it binds as tightly as `within`."""
+        if node in self._names:
+            return self._names[node]
+        code = self._code(node)
+        binding = _BINDING["negative"] if node.op == "number" and code[0] == "-" else _BINDING.get(node.op, _ATOM)
+        return f"({code})" if binding < within else code
+
+    def _code(self, node: Node) -> str:
+        match node.op, node.args:
+            case "name", _:
+                return str(node.leaf)
+            case "number", _:
+                return self._number(node.leaf)
+            case "add", (first, *rest):
+                return self.write(first, 1) + "".join(map(self._term, rest))
+            case "negative", (u,):
+                return f"-{self.write(u, 2)}"
+            case (("multiply" | "divide"), (u, v)):
+                return f"{self.write(u, 2)} {'*' if node.op == 'multiply' else '/'} {self.write(v, 3)}"
+            case op, _ if op in COMPARISONS:
+                return self._comparison(node)
+        return self._call(node)
+
+    def _term(self, term: Node) -> str:
+        code = self.write(term, 2)
+        return f" - {code[1:]}" if code[0] == "-" else f" + {code}"
+
+    def _comparison(self, node: Node) -> str:
+        return f"({self.write(node.args[0])} {node.op} {self.write(node.args[1])})"
+
+    def _number(self, constant: sp.Expr) -> str:
+        value = constant.evalf(20)
+        if value is sp.nan:
+            return self.target.spellings["nan"]
+        if value.is_infinite:
+            return ("-" if value < 0 else "") + self.target.spellings["inf"]
+        if value and not 1e-307 < abs(value) < 1e308:
+            raise SymzError(f"The constant {value:.3g} is outside the range of doubles.")
+        return repr(float(value))
+
+    def _call(self, node: Node) -> str:
+        spellings, function = self.target.spellings, node.op
+        if node.args and node.args[0].op == "number" and f"{function}{node.args[0].leaf}" in spellings:
+            function = f"{function}{node.args[0].leaf}"
+        if function not in spellings:
+            raise SymzError(f"{self.target.name} has no stable function for {_IN_WORDS.get(function, function)}.")
+        within = _ATOM if function in ("power", "Spread") or self.target is BALLS else 0
+        parts = [self.write(arg, within) for arg in node.args]
+        for k, arg in enumerate(node.args):
+            if arg.op in ("number", "undefined"):
+                parts[k] = spellings["number"].format(parts[k])
+        return spellings[function].format(*parts, all=", ".join(parts))
+
+
+class StanWriter(Writer):
+    """Programs in which a branch not taken is never computed: Stan would throw there, or put nan in its gradient."""
+
+    def steps(self, results: list[Node], spare: Iterator[str]) -> Iterator[str]:
+        uses = _uses(results)
+        for node in in_order(results, self._needed):
+            if node in self._names:
+                continue
+            if node.op == "where":
+                name, (condition, value, otherwise) = next(spare), node.args
+                yield from (f"real {name};", f"if ({self.write(condition)}) {{", *self._branch(name, value, spare))
+                yield from ("} else {", *self._branch(name, otherwise, spare), "}")
+                self._names[node] = name
+            elif self._deserves_name(node, uses):
+                code, self._names[node] = self.write(node), next(spare)
+                yield f"{'int' if node.op in CONDITIONS else 'real'} {self._names[node]} = {code};"
+
+    def _needed(self, node: Node) -> tuple[Node, ...]:
+        if node in self._names:
+            return ()
+        return node.args[:1] if node.op == "where" else node.args
+
+    def _branch(self, name: str, value: Node, spare: Iterator[str]) -> list[str]:
+        outside = dict(self._names)
+        lines = [*self.steps([value], spare), f"{name} = {self.write(value)};"]
+        self._names = outside
+        return [f"  {line}" for line in lines]
+
+
+class BallWriter(Writer):
+    """Programs for ball arithmetic at one point, where each of `vectors` is a list. Constants keep all their digits."""
+
+    def __init__(self, vectors: Collection[Node]) -> None:
+        super().__init__(BALLS)
+        self._vectors = vectors
+
+    def _number(self, constant: sp.Expr) -> str:
+        if constant.is_Rational:
+            return f"arb({constant.p})" if constant.q == 1 else f"(arb({constant.p}) / {constant.q})"
+        if constant.is_Number:
+            return f'arb("{float(constant)}")'
+        if all(arg.is_real for arg in constant.args):
+            if constant.is_Add or constant.is_Mul or constant.is_Pow:
+                sign = " + " if constant.is_Add else " * " if constant.is_Mul else " ** "
+                return f"({sign.join(map(self._number, constant.args))})"
+            with contextlib.suppress(SymzError):
+                return self.write(Reader({}).operation(constant), _ATOM)
+        value = constant.evalf(_DIGITS + 5)
+        return f'arb("{value} +/- {abs(value.evalf(3)) / 10**_DIGITS}")'
+
+    def _comparison(self, node: Node) -> str:
+        if is_literal(node):
+            left, right = (side.leaf if side.op == "name" else _nearest(side.leaf) for side in node.args)
+            return f"({left} {node.op} {right})"
+        return f"(_sign({self.write(node.args[0] - node.args[1])}) {node.op} 0)"
+
+    def _call(self, node: Node) -> str:
+        if node.op not in ("SumOver", "AllOver"):
+            return super()._call(node)
+        names = ", ".join(part.leaf for part in in_order(node.args) if part in self._vectors)
+        entries = f"zip({names}, strict=True)" if "," in names else names
+        return f"{'sum' if node.op == 'SumOver' else 'all'}({self.write(node.args[0])} for {names} in {entries})"
+
+
+def _uses(results: list[Node]) -> Counter[Node]:
+    return Counter([*results, *(arg for node in in_order(results) for arg in node.args)])
+
+
+def _nearest(constant: sp.Expr) -> str:
+    return f'float("{float(constant)}")' if constant.is_infinite else repr(float(constant))

@@ -1,0 +1,12 @@
+"""Models with a symbolic number of variables, reduced to problems in a few scalars.
+
+`plates` writes a weight as products over indices. Each route then removes one vector: `sites` if its
+coordinates are independent, `chains` if each meets only the next, `counts` for one-hot vectors and for
+weights that depend on a count, `matrices` for a Gaussian. Coordinates that the weight or the question names
+outside any sum, such as x[j], are pinned: they stay behind as scalar variables.
+"""
+
+from symz.plates.collapse import collapse
+from symz.plates.state import State
+
+__all__ = ["State", "collapse"]

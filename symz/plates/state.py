@@ -1,0 +1,160 @@
+"""A model part of the way through the removal of its vectors."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, nonzero
+from symz.algebra.standins import StandIns
+from symz.core.assumptions import Assumptions
+from symz.core.axes import assumptions, inside
+from symz.core.domains import Domain, Power, size_of
+from symz.core.quantified import Every
+from symz.core.spec import free_entries, members
+from symz.core.steps import Proof, Step
+from symz.plates.plates import Limit, Plate, entries, plates
+
+DONE = Proof(sp.true, sp.false)
+
+
+@dataclass(frozen=True)
+class State:
+    """Z is the total of `weight` over `domains`, wherever `premises`, `weight_if` and `proof.finite_if` hold.
+
+    `weight_if` is where the potential is real and not negative; `premises` are all else that the routes took for
+    granted, such as n != 1. `asked` is what the question mentions, and `held` are domains of symbols that it treats as
+    given. `facts` are true of the sums in the weight. `growth` maps a factor of the weight to the limit of its n-th
+    root, and `implied` maps a condition to a consequence of it that a reader would want to see.
+    """
+
+    weight: sp.Expr
+    domains: Mapping[Any, Domain]
+    asked: sp.Basic = sp.Tuple()
+    held: Mapping[Any, Domain] = field(default_factory=dict)
+    assumptions: Assumptions = Assumptions()
+    assumed: Boolean = sp.true
+    proof: Proof = DONE
+    premises: Boolean = sp.true
+    weight_if: Boolean = sp.true
+    facts: Boolean = sp.true
+    growth: Mapping[sp.Expr, sp.Expr] = field(default_factory=dict)
+    implied: Mapping[Boolean, Boolean] = field(default_factory=dict)
+
+    @property
+    def requires(self) -> Boolean:
+        return self.premises & self.weight_if
+
+    @cached_property
+    def variables(self) -> tuple[sp.Basic, ...]:
+        return tuple(name for key in self.domains for name in members(key))
+
+    @property
+    def moving(self) -> tuple[sp.Basic, ...]:
+        """The variables, with those that the question holds: what should stand outside sums over data."""
+        return (*self.variables, *(key for key in self.held if isinstance(key, sp.Symbol)))
+
+    @property
+    def vectors(self) -> list[sp.IndexedBase]:
+        return [key for key in self.domains if isinstance(key, sp.IndexedBase)]
+
+    @cached_property
+    def plates(self) -> list[Plate]:
+        return list(plates(self.weight, self.moving))
+
+    @cached_property
+    def context(self) -> Context:
+        """What is known of the parameters and of the scalar variables."""
+        scalars = {key: domain for key, domain in {**self.domains, **self.held}.items() if isinstance(key, sp.Symbol)}
+        return Context().assuming(sp.And(self.assumed, *(inside(key, domain) for key, domain in scalars.items())))
+
+    def size(self, vector: sp.IndexedBase) -> sp.Expr:
+        return size_of(self.domains[vector])
+
+    def around(self, expr: sp.Expr, names: StandIns) -> Context:
+        """`context`, with the domain of each coordinate in `expr`, whose symbols are entered in `names`."""
+        bounds = []
+        for vector, domain in {**self.domains, **self.held}.items():
+            if isinstance(domain, Power):
+                for entry in entries(expr, vector):
+                    symbol = names.name(entry, sp.Symbol(str(entry), **assumptions(domain)))
+                    bounds.append(inside(symbol, domain.base))
+        return self.context.assuming(sp.And(*bounds, self.assumed_of(expr, names)))
+
+    def assumed_of(self, expr: sp.Basic, names: StandIns) -> Boolean:
+        """What the user assumes of the parameters, and of the entries of data in `expr`."""
+        rules = self.assumptions.on(free_entries(expr)) if self.assumptions.everywhere else ()
+        return sp.And(*map(names.hide, (*self.assumptions.conditions, *rules)))
+
+    def is_positive(self, factor: sp.Expr) -> bool:
+        names = StandIns()
+        return self.around(factor, names).sign(names.hide(factor)) == 1
+
+    def split(self, *vectors: sp.IndexedBase) -> tuple[list[Plate], sp.Expr]:
+        """The plates that run over coordinates of `vectors`, and the product of all the others."""
+        mine = [p for p in self.plates if any(e.has(*p.indices) for v in vectors for e in entries(p.body, v))]
+        return mine, sp.Mul(*(p.product(self.moving, self.context) for p in self.plates if p not in mine))
+
+    def pins(self, rest: sp.Expr, *vectors: sp.IndexedBase) -> list[sp.Expr] | None:
+        """The positions at which `rest` or the question names a coordinate; None if one lies inside a sum."""
+        both = sp.Tuple(rest, self.asked)
+        found = [entry for vector in vectors for entry in entries(both, vector)]
+        totals = both.atoms(sp.Sum, sp.Product)
+        if any(total.has(entry) and entry.has(*total.variables) for total in totals for entry in found):
+            return None
+        return list(dict.fromkeys(e.indices[0] for e in found))
+
+    def fresh(self, letter: str, **assumed: bool) -> sp.Symbol:
+        """An integer symbol whose name is not in use, `letter` if possible."""
+        taken = {symbol.name for symbol in sp.Tuple(self.weight, self.asked, *self.moving).atoms(sp.Symbol)}
+        names = itertools.chain((letter, "m", "l"), (f"{letter}{k}" for k in itertools.count(1)))
+        return sp.Symbol(next(name for name in names if name not in taken), integer=True, **assumed)
+
+    def after(
+        self,
+        gone: Collection[sp.Basic],
+        weight: sp.Expr,
+        left: Mapping[Any, Domain],
+        proof: Proof,
+        premises: Boolean = sp.true,
+        facts: Boolean = sp.true,
+        growth: Mapping[sp.Expr, sp.Expr] | None = None,
+    ) -> State:
+        """The state once the vectors `gone` are removed, with the scalars `left` in their place."""
+        return replace(
+            self,
+            weight=weight,
+            domains={key: domain for key, domain in self.domains.items() if key not in gone} | dict(left),
+            proof=Proof.of_sum(self.proof, proof),
+            premises=self.premises & premises,
+            facts=self.facts & facts,
+            growth={**self.growth, **(growth or {})},
+        )
+
+
+def said(*steps: Step) -> Proof:
+    """The proof of a route that only rewrites the total."""
+    return Proof(sp.true, sp.false, steps)
+
+
+def added(*steps: Step) -> Proof:
+    """The proof of a route that only adds up finitely many finite terms."""
+    return said(*steps, Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite"))
+
+
+def distinct(pins: list[sp.Expr]) -> Boolean:
+    return sp.And(*(nonzero(a - b) for k, a in enumerate(pins) for b in pins[:k]))
+
+
+def every(condition: Boolean, limits: Iterable[Limit]) -> Boolean:
+    """That `condition` holds at all values of the indices."""
+    for index, low, high in limits:
+        parts = sp.And.make_args(condition)
+        condition = sp.And(*(Every(part, index, sp.Range(low, high + 1)) for part in parts))
+    return condition
