@@ -48,16 +48,22 @@ def tree_of(typed: Typed) -> Tree:
     with reading(typed):
         if len(text) > limits.CHARACTERS:
             raise Excess(f"the text is longer than the limit of {limits.CHARACTERS:,} characters.", 0, 1)
-        try:
-            tree = _parser().parse(plainly(text))
-        except UnexpectedCharacters as error:
-            place = error.pos_in_stream or 0
-            raise Mistake(_HINTS.get(error.char, f"{text[place]!r} has no meaning here."), place, place + 1) from None
-        except UnexpectedToken as error:
-            raise _unexpected(error.token, text) from None
+        tree = _parsed(text)
         _settle(tree, text)
         _check_variants(tree, text)
         return tree
+
+
+def _parsed(text: str) -> Tree:
+    try:
+        return _parser().parse(plainly(text))
+    except UnexpectedCharacters as error:
+        place = error.pos_in_stream or 0
+        mistake = Mistake(_HINTS.get(error.char, f"{text[place]!r} has no meaning here."), place, place + 1)
+    except UnexpectedToken as error:
+        mistake = _unexpected(error.token, text)
+    # Raised apart from lark's error, which Dask would try to pickle with it, and which cannot be pickled.
+    raise mistake
 
 
 def _unexpected(token: Token, text: str) -> Mistake:
