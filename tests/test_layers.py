@@ -13,6 +13,7 @@ LAYERS = [
     "closed_forms",
     "numerics",
     "existence",
+    "asymptotics",
     "weight",
     "algebra graphs",
     "core",

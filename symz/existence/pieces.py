@@ -12,16 +12,16 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
+from symz.algebra.cases import Case, Open, explore
+from symz.algebra.isolated_roots import Root
+from symz.asymptotics.expansion import Approach
+from symz.asymptotics.scale import iterated_log
+from symz.asymptotics.synonyms import standard
 from symz.core.axes import Axis
 from symz.existence.one import cuts, singular
 from symz.existence.one import zeros as equations
-from symz.existence.one.cases import Case, Open, explore
 from symz.existence.one.ends import examine
-from symz.existence.one.expansion import Approach
 from symz.existence.one.line import Line, between_integers
-from symz.existence.one.roots import Root
-from symz.existence.one.scale import iterated_log
-from symz.existence.one.synonyms import standard
 
 R = TypeVar("R")
 Pieces = list[tuple[sp.Expr, Axis]]

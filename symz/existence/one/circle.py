@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sympy as sp
 
+from symz.asymptotics.oscillation import periodic
 from symz.core.axes import Axis
 from symz.existence.one.line import as_linear, separated
 from symz.existence.one.reading import factors
 from symz.existence.one.singular import is_bounded_power
-from symz.existence.one.waves import periodic
 
 
 def without_phase_shift(weight: sp.Expr, axis: Axis) -> sp.Expr | None:

@@ -7,12 +7,12 @@ from functools import lru_cache
 import sympy as sp
 from sympy.core.relational import Relational
 
+from symz.algebra.cases import Case, Open
+from symz.asymptotics.expansion import SWITCHES, Approach, Expansion, deepening
+from symz.asymptotics.synonyms import standard
 from symz.existence.one import singular, turns, zeros
-from symz.existence.one.cases import Case, Open
-from symz.existence.one.expansion import SWITCHES, Approach, Expansion, deepening
 from symz.existence.one.line import Line
 from symz.existence.one.polynomials import Vanishes
-from symz.existence.one.synonyms import standard
 
 Piece = tuple[sp.Expr, Line]
 

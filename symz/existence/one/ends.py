@@ -21,27 +21,16 @@ from functools import lru_cache, partial
 
 import sympy as sp
 
+from symz.algebra.cases import Case, Open
+from symz.asymptotics.expansion import SWITCHES, Approach, Expansion, deepening
+from symz.asymptotics.oscillation import Mostly, Oscillates, Periodic, periodic
+from symz.asymptotics.scale import ONE, UNIT, ZERO, Judge, Lead, Monomial, T, collect, iterated_log, order
+from symz.asymptotics.series import Series, Shallow, total
 from symz.core.terms import atoms
 from symz.existence.one import peaks, singular
-from symz.existence.one.cases import Case, Open
-from symz.existence.one.expansion import SWITCHES, Approach, Expansion, deepening
 from symz.existence.one.findings import Finding, Growth
 from symz.existence.one.line import Line, as_linear
 from symz.existence.one.reading import Reading, factors, read
-from symz.existence.one.scale import (
-    ONE,
-    UNIT,
-    ZERO,
-    Judge,
-    Lead,
-    Monomial,
-    T,
-    collect,
-    iterated_log,
-    order,
-)
-from symz.existence.one.series import Series, Shallow, total
-from symz.existence.one.waves import Mostly, Oscillates, Periodic, periodic
 
 LOG_T = iterated_log(1)
 

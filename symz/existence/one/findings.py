@@ -11,11 +11,11 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra.signs import NEG, POS, evident_signs
 from symz.algebra.sizes import raised
+from symz.asymptotics.expansion import Approach
+from symz.asymptotics.scale import Monomial, exponential
 from symz.core.logic import any_of
 from symz.core.steps import Proof, Step
-from symz.existence.one.expansion import Approach
 from symz.existence.one.line import separated
-from symz.existence.one.scale import Monomial, exponential
 
 
 class Growth(NamedTuple):

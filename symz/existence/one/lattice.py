@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from symz.algebra.cases import Case, Open
+from symz.asymptotics.expansion import Approach, Expansion, deepening
+from symz.asymptotics.scale import ONE, order
+from symz.asymptotics.series import Series
+from symz.asymptotics.synonyms import standard
 from symz.core.axes import Axis
 from symz.existence.one import cuts, singular
-from symz.existence.one.cases import Case, Open
 from symz.existence.one.ends import read
-from symz.existence.one.expansion import Approach, Expansion, deepening
 from symz.existence.one.findings import Finding
 from symz.existence.one.line import Line, as_linear, between_integers
-from symz.existence.one.scale import ONE, order
-from symz.existence.one.series import Series
-from symz.existence.one.synonyms import standard
 
 _MOST_CLASSES = 24
 _SEQUENCES = (sp.factorial, sp.factorial2, sp.catalan, sp.fibonacci, sp.harmonic)

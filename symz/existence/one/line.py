@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from symz.algebra.cases import Case
+from symz.asymptotics.expansion import Approach, deepening, is_infinite
+from symz.asymptotics.scale import multiply
 from symz.core.axes import Axis
-from symz.existence.one.cases import Case
-from symz.existence.one.expansion import Approach, deepening, is_infinite
-from symz.existence.one.scale import multiply
 
 
 class Line(NamedTuple):

@@ -13,12 +13,12 @@ from contextlib import suppress
 
 import sympy as sp
 
+from symz.algebra.cases import Open
 from symz.algebra.dense import cancelled
-from symz.existence.one.cases import Open
-from symz.existence.one.expansion import Expansion, Scaled
-from symz.existence.one.scale import ONE, UNIT, Lead, Monomial, order
-from symz.existence.one.series import Series, total
-from symz.existence.one.waves import Oscillates, Swing, is_steady, periodic, swing
+from symz.asymptotics.expansion import Expansion, Scaled
+from symz.asymptotics.oscillation import Oscillates, Swing, is_steady, periodic, swing
+from symz.asymptotics.scale import ONE, UNIT, Lead, Monomial, order
+from symz.asymptotics.series import Series, total
 
 
 def exponent_decays(lead: Lead, errors: tuple[Monomial, ...], expansion: Expansion, alone: bool) -> bool:

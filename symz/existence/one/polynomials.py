@@ -7,10 +7,10 @@ from functools import reduce
 
 import sympy as sp
 
+from symz.algebra.cases import Case, Open
 from symz.algebra.dense import cancelled, factored, is_small
-from symz.existence.one.cases import Case, Open
+from symz.asymptotics.scale import multiply
 from symz.existence.one.line import as_linear, separated
-from symz.existence.one.scale import multiply
 
 _HIGHEST_DEGREE = 120
 

@@ -13,21 +13,21 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt, nonzero, zero
+from symz.algebra.cases import Case, Open, explore
 from symz.algebra.large import with_names
+from symz.asymptotics.expansion import Approach
+from symz.asymptotics.oscillation import periodic
+from symz.asymptotics.synonyms import standard
 from symz.core.axes import Axis
 from symz.core.logic import any_of
 from symz.core.steps import Proof, Step
 from symz.existence.one import findings, lattice, singular, zeros
-from symz.existence.one.cases import Case, Open, explore
 from symz.existence.one.circle import without_phase_shift
 from symz.existence.one.cuts import innermost_kink
 from symz.existence.one.ends import examine, is_integrable
-from symz.existence.one.expansion import Approach
 from symz.existence.one.findings import Finding
 from symz.existence.one.line import Line, separated
 from symz.existence.one.reading import factors
-from symz.existence.one.synonyms import standard
-from symz.existence.one.waves import periodic
 
 Search = Callable[[Case], Iterator[Finding]]
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symz.algebra.cases import Open
+from symz.asymptotics.expansion import DEPTHS, SWITCHES, Expansion
+from symz.asymptotics.oscillation import Mostly, Oscillates, periodic
+from symz.asymptotics.scale import UNIT, ZERO, dominant, multiply
+from symz.asymptotics.series import NOTHING, Series, Shallow, total
+from symz.asymptotics.special import as_call
 from symz.existence.one import peaks, singular
-from symz.existence.one.cases import Open
-from symz.existence.one.expansion import DEPTHS, SWITCHES, Expansion
 from symz.existence.one.line import as_linear
-from symz.existence.one.scale import UNIT, ZERO, dominant, multiply
-from symz.existence.one.series import NOTHING, Series, Shallow, total
-from symz.existence.one.special import as_call
-from symz.existence.one.waves import Mostly, Oscillates, periodic
 
 Powers = tuple[tuple[sp.Expr, sp.Expr], ...]
 

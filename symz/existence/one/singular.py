@@ -11,11 +11,11 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from symz.algebra.cases import Open
 from symz.algebra.signs import POS, evident_signs
+from symz.asymptotics.special import RECURRENCES, as_call
 from symz.existence.one import cuts, turns, zeros
-from symz.existence.one.cases import Open
 from symz.existence.one.line import Line
-from symz.existence.one.special import RECURRENCES, as_call
 
 Points = Iterator[sp.Expr]
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from symz.algebra.cases import Open
+from symz.asymptotics.oscillation import periodic
 from symz.existence.one import singular, zeros
-from symz.existence.one.cases import Open
 from symz.existence.one.line import Line, as_linear
 from symz.existence.one.polynomials import kernels
-from symz.existence.one.waves import periodic
 
 MOST_TURNS = 200
 _SMALL_MULTIPLES = (0, 1, 2, 3, 4, 6, 8)

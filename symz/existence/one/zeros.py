@@ -13,13 +13,13 @@ from functools import partial
 
 import sympy as sp
 
+from symz.algebra.cases import Open
+from symz.algebra.isolated_roots import Root
 from symz.algebra.signs import SHAPES
+from symz.asymptotics.scale import multiply
 from symz.existence.one import cuts, singular, turns
-from symz.existence.one.cases import Open
 from symz.existence.one.line import Line, as_linear, separated
 from symz.existence.one.polynomials import Vanishes, in_one_kernel, kernels, radicals, real_roots
-from symz.existence.one.roots import Root
-from symz.existence.one.scale import multiply
 from symz.weight import Weight
 
 Points = list[sp.Expr]

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symz.existence.one.cases import Open
-from symz.existence.one.scale import (
+from symz.algebra.cases import Open
+from symz.asymptotics.scale import (
     ONE,
     UNIT,
     ZERO,

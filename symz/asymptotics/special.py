@@ -8,9 +8,9 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import exp, factorial, gamma, log, oo, pi, sqrt
 
-from symz.existence.one import forms
-from symz.existence.one.cases import Open
-from symz.existence.one.forms import HALF, Form, Near, Remainder
+from symz.algebra.cases import Open
+from symz.asymptotics import forms
+from symz.asymptotics.forms import HALF, Form, Near, Remainder
 
 
 class Special(NamedTuple):

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symz.algebra.cases import Case, Open
 from symz.algebra.dense import cancelled
-from symz.existence.one.cases import Case, Open
 
 _MOST_WAVES = 5
 _SAMPLE_PHASES = (sp.Rational(5, 7), sp.Rational(29, 11), sp.Rational(58, 13), sp.Rational(96, 17))

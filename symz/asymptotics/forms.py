@@ -12,7 +12,7 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import exp, factorial, gamma, log, pi, rf, sqrt
 
-from symz.existence.one.cases import Case, Open
+from symz.algebra.cases import Case, Open
 
 HALF = sp.S.Half
 

@@ -6,9 +6,9 @@ import sympy as sp
 from sympy import Rational, oo
 
 from symz.algebra import Context
-from symz.existence.one.cases import Case
-from symz.existence.one.expansion import Approach, Expansion
-from symz.existence.one.synonyms import standard
+from symz.algebra.cases import Case
+from symz.asymptotics.expansion import Approach, Expansion
+from symz.asymptotics.synonyms import standard
 
 x = sp.Symbol("x", real=True)
 THIRD = Rational(1, 3)

@@ -15,14 +15,14 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from symz.algebra.cases import Case, Open
 from symz.algebra.sizes import exp_of_constant
-from symz.existence.one.cases import Case, Open
-from symz.existence.one.forms import Near, Remainder
-from symz.existence.one.scale import ONE, UNIT, ZERO, T, exponential, logarithm, multiply, order
-from symz.existence.one.series import BOUNDED, NOTHING, Series, Shallow, constant, total
-from symz.existence.one.special import RECURRENCES, Call, as_call
-from symz.existence.one.synonyms import standard
-from symz.existence.one.waves import Mostly, Oscillates, Uniformly
+from symz.asymptotics.forms import Near, Remainder
+from symz.asymptotics.oscillation import Mostly, Oscillates, Uniformly
+from symz.asymptotics.scale import ONE, UNIT, ZERO, T, exponential, logarithm, multiply, order
+from symz.asymptotics.series import BOUNDED, NOTHING, Series, Shallow, constant, total
+from symz.asymptotics.special import RECURRENCES, Call, as_call
+from symz.asymptotics.synonyms import standard
 
 R = TypeVar("R")
 

@@ -17,9 +17,9 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonnegative, nonpositive, nonzero, positive, zero
 from symz.algebra.failures import cautiously
+from symz.algebra.isolated_roots import Root
 from symz.algebra.relations import primitive
 from symz.core.logic import all_of
-from symz.existence.one.roots import Root
 
 R = TypeVar("R")
 
