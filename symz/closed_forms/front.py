@@ -13,9 +13,9 @@ from symz.algebra import Context, attempt
 from symz.algebra.large import with_names
 from symz.algebra.sizes import evaluated
 from symz.algebra.terms import occurrences
-from symz.closed_forms.resort import by_sympy
-from symz.closed_forms.search import Search, piecewise, restricted, under
+from symz.closed_forms.rule_search import RuleSearch, piecewise, restricted, under
 from symz.closed_forms.site import Found, Site
+from symz.closed_forms.sympy_fallback import by_sympy
 from symz.closed_forms.values.special import AS_GAMMAS
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Solved
@@ -39,7 +39,7 @@ def match(weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
     """
     if not all(isinstance(f, KERNEL_FUNCTIONS) for f in occurrences(weight, axis.variable, sp.Function)):
         return None
-    return _solved(Site(weight, axis, context, Search(quick=True)), Site.solve)
+    return _solved(Site(weight, axis, context, RuleSearch(quick=True)), Site.solve)
 
 
 def solve(
@@ -57,7 +57,7 @@ def solve(
     >>> solve(sp.exp(a * x), Axis(x, sp.S.Zero, sp.S.One), Context()).value
     Piecewise((1, Eq(a, 0)), (exp(a)/a - 1/a, True))
     """
-    site = Site(weight, axis, context, Search(quick=False), standing="convergent" if signed else "positive")
+    site = Site(weight, axis, context, RuleSearch(quick=False), standing="convergent" if signed else "positive")
     return _solved(site, partial(_by_every_rule, last_resort=last_resort))
 
 
@@ -84,7 +84,7 @@ def _completed(site: Site, found: Found) -> Found:
         if case is None:
             break
         tried.append(case)
-        more = under(replace(site, solver=Search(quick=False)), case)
+        more = under(replace(site, solver=RuleSearch(quick=False)), case)
         if more is not None and (more := restricted(more, case)).finite_if is not sp.false:
             found = Found(
                 piecewise([(more.value, context.reduce(more.finite_if)), (found.value, sp.true)], context),

@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, negative, nonzero, positive, zero
 from symz.algebra.points import at_point
 from symz.algebra.terms import divisors, flat, shortest, terms
-from symz.closed_forms.reading.signs import Signs
+from symz.closed_forms.reading.range_signs import RangeSigns
 from symz.core.axes import Axis
 from symz.core.logic import all_of, any_of
 from symz.core.steps import Proof, Step
@@ -124,9 +124,9 @@ class Site:
         return self.sign_inside(self.x) == 1
 
     @cached_property
-    def sign_inside(self) -> Signs:
+    def sign_inside(self) -> RangeSigns:
         """The sign that an expression is known to keep on the whole range, or None."""
-        return Signs(self.axis, self.context)
+        return RangeSigns(self.axis, self.context)
 
     @property
     def inside(self) -> Context:

@@ -13,8 +13,8 @@ from symz.algebra import Context
 from symz.algebra.kinks import KINKS
 from symz.algebra.terms import divisors, factored, flat, fraction, in_order, shortest, size
 from symz.closed_forms.faces import formula_on, is_face
-from symz.closed_forms.writing import exponentials, gammas
-from symz.closed_forms.writing.product import Product
+from symz.closed_forms.writing import gammas, hyperbolic
+from symz.closed_forms.writing.power_product import PowerProduct
 from symz.core.terms import atoms
 
 LARGEST_REWRITTEN = 400
@@ -55,7 +55,7 @@ class _Writer:
         if expr.is_Add:
             written = self._sum(sp.Add(*map(self.write, expr.args)))
             if size(expr) < 120 and any(base.is_Add and base.has(sp.exp) for base in divisors(expr)):
-                joined = exponentials.over_one_denominator(expr)
+                joined = hyperbolic.over_one_denominator(expr)
                 return written if joined.is_Add else shortest(written, self._product(joined))
             return written
         if expr.is_Mul or expr.is_Pow or isinstance(expr, sp.exp):
@@ -111,15 +111,15 @@ class _Writer:
 
     def _logarithm(self, expr: sp.log) -> sp.Expr:
         argument = expr.args[0]
-        if self.normalized and (named := exponentials.log_as_softplus(argument)):
+        if self.normalized and (named := hyperbolic.log_as_softplus(argument)):
             return named
-        product = Product.of(argument, self.context)
+        product = PowerProduct.of(argument, self.context)
         if argument.is_Add or any(self.context.sign(base) != 1 for base in product.powers):
             return expr
         if len(product.powers) > 1 and product.exponent == 0 and not self.normalized:
             return expr
         logs = (
-            p * ((self.normalized and exponentials.log_as_softplus(b)) or sp.log(b)) for b, p in product.powers.items()
+            p * ((self.normalized and hyperbolic.log_as_softplus(b)) or sp.log(b)) for b, p in product.powers.items()
         )
         return shortest(expr, sp.Add(product.exponent, *logs))
 
@@ -131,14 +131,14 @@ class _Writer:
         )
         if size(plain) > 10 * LARGEST_REWRITTEN or plain.is_Add or plain.has(S.Infinity, S.NaN, S.ComplexInfinity):
             return plain
-        best = self._shortened(Product.of(plain, self.context))
+        best = self._shortened(PowerProduct.of(plain, self.context))
         # Sums may share a factor that only shows once each is in factors.
         opened = {base: fraction(base) for base in best.powers if base.is_Add and size(base) < 60}
         is_compound = len(best.powers) > 1 or not all(power.is_Integer for power in best.powers.values())
         if is_compound and any(not value.is_Add for value in opened.values()):
             whole = sp.Mul(sp.exp(best.exponent), *(opened.get(b, b) ** p for b, p in best.powers.items()))
-            best = min(best, self._shortened(Product.of(whole, self.context)), key=self._length)
-        if self.normalized and (named := exponentials.with_sigmoids(best)) is not best:
+            best = min(best, self._shortened(PowerProduct.of(whole, self.context)), key=self._length)
+        if self.normalized and (named := hyperbolic.with_sigmoids(best)) is not best:
             return named.written(self.context)
         written = best.written(self.context)
         return written if size(written) <= size(plain) + 2 else plain
@@ -156,15 +156,15 @@ class _Writer:
             return base**power
         return self.write(factor)
 
-    def _length(self, product: Product) -> int:
+    def _length(self, product: PowerProduct) -> int:
         return size(product.written(self.context))
 
-    def _shortened(self, product: Product) -> Product:
+    def _shortened(self, product: PowerProduct) -> PowerProduct:
         [aligned] = gammas.aligned([gammas.spelled_out(product, self.context)])
         product = (
             product if aligned is product else min(aligned, gammas.with_binomial(aligned), product, key=self._length)
         )
-        while options := [*gammas.variants(product), *exponentials.variants(product)]:
+        while options := [*gammas.variants(product), *hyperbolic.variants(product)]:
             best = min(options, key=self._length)
             if self._length(best) >= self._length(product):
                 break
@@ -175,7 +175,7 @@ class _Writer:
         if not expr.is_Add or expr.has(sp.Piecewise, S.Infinity, S.NaN, S.ComplexInfinity):
             return expr
         if size(expr) > LARGEST_REWRITTEN:
-            return exponentials.with_hyperbolic_pairs(expr)
+            return hyperbolic.with_hyperbolic_pairs(expr)
         if not expr.has(sp.Function, sp.E) and all(power.exp.is_Integer for power in atoms(expr, sp.Pow)):
             best = min(factored(expr), flat(expr), key=lambda option: size(option) + option.is_Add)
             return best if best.is_Add else self._product(best)
@@ -184,7 +184,7 @@ class _Writer:
             return expr
         options = []
         for option in dict.fromkeys([expr, *_same_sums(expr)]):
-            options += [self._with_common_factor(option), exponentials.with_hyperbolic_pairs(option)]
+            options += [self._with_common_factor(option), hyperbolic.with_hyperbolic_pairs(option)]
         return min([*options, *self._with_one_logarithm(expr)], key=lambda option: size(option) + option.is_Add)
 
     def _with_one_logarithm(self, expr: sp.Expr) -> Iterator[sp.Expr]:
@@ -198,7 +198,7 @@ class _Writer:
             yield rest + sp.log(self.write(sp.Mul(*(argument**sign for sign, argument in logs))))
 
     def _with_common_factor(self, expr: sp.Expr) -> sp.Expr:
-        products = gammas.aligned([Product.of(term, self.context) for term in sp.Add.make_args(expr)])
+        products = gammas.aligned([PowerProduct.of(term, self.context) for term in sp.Add.make_args(expr)])
         common = {}
         for base in dict.fromkeys(base for product in products for base in product.powers):
             powers = [product.powers.get(base, S.Zero) for product in products]
@@ -209,13 +209,11 @@ class _Writer:
         exponent = sp.Add(*shared)
         inverse = [(base, -power) for base, power in common.items()]
         rest = sp.Add(*(product.times(inverse, -exponent).written(self.context) for product in products))
-        rest = shortest(
-            exponentials.with_hyperbolic_pairs(factored(rest)), exponentials.with_hyperbolic_pairs(flat(rest))
-        )
+        rest = shortest(hyperbolic.with_hyperbolic_pairs(factored(rest)), hyperbolic.with_hyperbolic_pairs(flat(rest)))
         content, rest = rest.primitive() if rest.is_Add else (S.One, rest)
         whole = sp.Mul(rest, sp.exp(exponent), *(base**power for base, power in common.items()))
         if not whole.is_Add:
-            return self._shortened(Product.of(whole * content, self.context)).written(self.context)
+            return self._shortened(PowerProduct.of(whole * content, self.context)).written(self.context)
         return content * whole
 
 

@@ -23,7 +23,7 @@ from symz.closed_forms.values.special import beta, tricomi
 PILES_UP = "Too much mass piles up at {x} = {low}."
 
 
-class Mapped(NamedTuple):
+class EulerKernel(NamedTuple):
     """With s = x - low: constant * s**(a - 1) * (width - s)**(b - 1) * prod((1 + k*s)**p for k, p in others)."""
 
     constant: sp.Expr
@@ -51,7 +51,7 @@ def euler_integral(site: Site) -> Found | None:
     return _tricomi(site, mapped, rate) if is_tail and rate != 0 else _euler(site, mapped, rate)
 
 
-def _map(site: Site, most: int) -> Mapped | None:
+def _map(site: Site, most: int) -> EulerKernel | None:
     """None unless every factor is linear, and at most `most` of them vanish at neither end."""
     (low, high), powers = site.ends, site.form.powers
     lines = [linear(base, site.x) for base in powers]
@@ -82,10 +82,10 @@ def _map(site: Site, most: int) -> Mapped | None:
         else:
             constant *= raised(start, power)
             others += [(factored(slope / start), power)] * (site.sign(end) != 0)
-    return Mapped(constant, flat(a), flat(b), others)
+    return EulerKernel(constant, flat(a), flat(b), others)
 
 
-def _euler(site: Site, mapped: Mapped, rate: sp.Expr) -> Found | None:
+def _euler(site: Site, mapped: EulerKernel, rate: sp.Expr) -> Found | None:
     (low, high), (constant, a, b, others) = site.ends, mapped
     if high != oo:
         width, far = flat(high - low), "Too much mass piles up at {x} = {high}."
@@ -119,7 +119,7 @@ def _euler(site: Site, mapped: Mapped, rate: sp.Expr) -> Found | None:
     )
 
 
-def _tricomi(site: Site, mapped: Mapped, rate: sp.Expr) -> Found | None:
+def _tricomi(site: Site, mapped: EulerKernel, rate: sp.Expr) -> Found | None:
     constant, a, _, others = mapped
     constant *= exp_of(-rate * site.axis.low) * sp.gamma(a)
     needs, low = [Need(positive(a), PILES_UP)], site.axis.low

@@ -24,7 +24,7 @@ HALF = S.Half
 LARGEST_STRIDE = 3
 
 
-class Series(NamedTuple):
+class PowerSeries(NamedTuple):
     """factor * y**lead * pFq(upper; lower; scale * y**stride)."""
 
     factor: sp.Expr
@@ -35,36 +35,36 @@ class Series(NamedTuple):
     stride: int
 
 
-def _bessel(sign: int, v: sp.Expr) -> Series:
-    return Series(2**-v / sp.gamma(v + 1), v, [], [v + 1], S(sign) / 4, 2)
+def _bessel(sign: int, v: sp.Expr) -> PowerSeries:
+    return PowerSeries(2**-v / sp.gamma(v + 1), v, [], [v + 1], S(sign) / 4, 2)
 
 
-def _bessel_squared(sign: int, v: sp.Expr) -> Series:
-    return Series(4**-v / sp.gamma(v + 1) ** 2, 2 * v, [v + HALF], [v + 1, 2 * v + 1], S(sign), 2)
+def _bessel_squared(sign: int, v: sp.Expr) -> PowerSeries:
+    return PowerSeries(4**-v / sp.gamma(v + 1) ** 2, 2 * v, [v + HALF], [v + 1, 2 * v + 1], S(sign), 2)
 
 
 # Each pair differs by the sign of the series' argument.
-_PAIRS: dict[tuple[type, type, int], Callable[..., Series]] = {
-    (sp.cosh, sp.cos, 1): lambda sign: Series(1, 0, [], [HALF], S(sign) / 4, 2),
-    (sp.sinh, sp.sin, 1): lambda sign: Series(1, 1, [], [3 * HALF], S(sign) / 4, 2),
-    (sp.sinh, sp.sin, 2): lambda sign: Series(1, 2, [1], [2, 3 * HALF], sign, 2),
+_PAIRS: dict[tuple[type, type, int], Callable[..., PowerSeries]] = {
+    (sp.cosh, sp.cos, 1): lambda sign: PowerSeries(1, 0, [], [HALF], S(sign) / 4, 2),
+    (sp.sinh, sp.sin, 1): lambda sign: PowerSeries(1, 1, [], [3 * HALF], S(sign) / 4, 2),
+    (sp.sinh, sp.sin, 2): lambda sign: PowerSeries(1, 2, [1], [2, 3 * HALF], sign, 2),
     (sp.besseli, sp.besselj, 1): _bessel,
     (sp.besseli, sp.besselj, 2): _bessel_squared,
-    (sp.erfi, sp.erf, 1): lambda sign: Series(2 / sp.sqrt(sp.pi), 1, [HALF], [3 * HALF], sign, 2),
-    (sp.atanh, sp.atan, 1): lambda sign: Series(1, 1, [1, HALF], [3 * HALF], sign, 2),
-    (sp.asin, sp.asinh, 1): lambda sign: Series(1, 1, [HALF, HALF], [3 * HALF], sign, 2),
-    (sp.Shi, sp.Si, 1): lambda sign: Series(1, 1, [HALF], [3 * HALF, 3 * HALF], S(sign) / 4, 2),
+    (sp.erfi, sp.erf, 1): lambda sign: PowerSeries(2 / sp.sqrt(sp.pi), 1, [HALF], [3 * HALF], sign, 2),
+    (sp.atanh, sp.atan, 1): lambda sign: PowerSeries(1, 1, [1, HALF], [3 * HALF], sign, 2),
+    (sp.asin, sp.asinh, 1): lambda sign: PowerSeries(1, 1, [HALF, HALF], [3 * HALF], sign, 2),
+    (sp.Shi, sp.Si, 1): lambda sign: PowerSeries(1, 1, [HALF], [3 * HALF, 3 * HALF], S(sign) / 4, 2),
 }
-_SINGLES: dict[type, Callable[..., Series]] = {
-    sp.exp: lambda: Series(1, 0, [], [], 1, 1),
-    sp.elliptic_k: lambda: Series(sp.pi / 2, 0, [HALF, HALF], [1], 1, 1),
-    sp.elliptic_e: lambda: Series(sp.pi / 2, 0, [-HALF, HALF], [1], 1, 1),
-    sp.lowergamma: lambda a: Series(1 / a, a, [a], [a + 1], -1, 1),
-    sp.hyper: lambda upper, lower: Series(1, 0, list(upper), list(lower), 1, 1),
+_SINGLES: dict[type, Callable[..., PowerSeries]] = {
+    sp.exp: lambda: PowerSeries(1, 0, [], [], 1, 1),
+    sp.elliptic_k: lambda: PowerSeries(sp.pi / 2, 0, [HALF, HALF], [1], 1, 1),
+    sp.elliptic_e: lambda: PowerSeries(sp.pi / 2, 0, [-HALF, HALF], [1], 1, 1),
+    sp.lowergamma: lambda a: PowerSeries(1 / a, a, [a], [a + 1], -1, 1),
+    sp.hyper: lambda upper, lower: PowerSeries(1, 0, list(upper), list(lower), 1, 1),
 }
 
 
-def _series(base: sp.Expr, power: sp.Expr, x: sp.Symbol) -> tuple[Series, sp.Expr] | None:
+def _series(base: sp.Expr, power: sp.Expr, x: sp.Symbol) -> tuple[PowerSeries, sp.Expr] | None:
     """The series of base**power, and its variable y."""
     sign, base = base.as_coeff_Mul()
     if sign != 1:
@@ -79,12 +79,12 @@ def _series(base: sp.Expr, power: sp.Expr, x: sp.Symbol) -> tuple[Series, sp.Exp
         if base.func in (plus, minus) and power == its_power:
             return series(1 if base.func is plus else -1, *indices), y
     if power == 1 and isinstance(base, sp.log):
-        return Series(1, 1, [1, 1], [2], -1, 1), y - 1
+        return PowerSeries(1, 1, [1, 1], [2], -1, 1), y - 1
     is_listed = power == 1 and base.func in _SINGLES and (base.func is not sp.elliptic_e or not indices)
     return (_SINGLES[base.func](*indices), y) if is_listed else None
 
 
-def _sum_as_series(base: sp.Expr, power: sp.Expr, x: sp.Symbol) -> tuple[Series, sp.Expr] | None:
+def _sum_as_series(base: sp.Expr, power: sp.Expr, x: sp.Symbol) -> tuple[PowerSeries, sp.Expr] | None:
     """A binomial, or a function less its value at 0."""
     parts = dict(terms(base, x, True))
     level = parts.pop(CONSTANT, None)
@@ -93,13 +93,13 @@ def _sum_as_series(base: sp.Expr, power: sp.Expr, x: sp.Symbol) -> tuple[Series,
     [((degree, rest), size)] = parts.items()
     if rest == 1:
         is_plain = not is_natural(power) and level.is_positive
-        return (Series(level**power, 0, [-power], [], -1, 1), size / level * x**degree) if is_plain else None
+        return (PowerSeries(level**power, 0, [-power], [], -1, 1), size / level * x**degree) if is_plain else None
     found = _series(rest, S.One, x) if degree == 0 and power == 1 else None
     if found is None or found[0].lead != 0 or size * found[0].factor != -level:
         return None
     (_, _, upper, lower, scale, stride), y = found
     factor = -level * scale * sp.Mul(*upper) / sp.Mul(*lower)
-    return Series(factor, stride, [1, *(a + 1 for a in upper)], [2, *(b + 1 for b in lower)], scale, stride), y
+    return PowerSeries(factor, stride, [1, *(a + 1 for a in upper)], [2, *(b + 1 for b in lower)], scale, stride), y
 
 
 @rule(Stage.TERMWISE)
@@ -126,7 +126,7 @@ def termwise_at_any_cost(site: Site) -> Found | None:
 
 
 def _integrate(
-    site: Site, kernel: Form, series: Series, size: sp.Expr, degree: sp.Expr, function: sp.Expr
+    site: Site, kernel: Form, series: PowerSeries, size: sp.Expr, degree: sp.Expr, function: sp.Expr
 ) -> Found | None:
     high, step = site.axis.high, degree * series.stride
     if high == oo:

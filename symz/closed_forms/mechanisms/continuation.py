@@ -17,7 +17,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra.terms import depends, linear
 from symz.closed_forms.mechanisms.linearity import summands
-from symz.closed_forms.reading.waves import waves
+from symz.closed_forms.reading.harmonics import waves
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.closed_forms.values.laurent import coefficient

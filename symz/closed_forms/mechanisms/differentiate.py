@@ -16,7 +16,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra.terms import depends, factored, flat, is_natural, linear, occurrences
 from symz.closed_forms.reading.exponentials import exponentials
-from symz.closed_forms.reading.waves import Wave, waves
+from symz.closed_forms.reading.harmonics import Wave, waves
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.closed_forms.values.laurent import coefficient

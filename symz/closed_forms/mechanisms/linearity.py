@@ -9,8 +9,8 @@ from sympy import S, oo
 
 from symz.algebra.terms import by_dependence, coefficients, depends, divisors, is_natural, is_scaled_sum, terms
 from symz.closed_forms.reading.exponentials import exponentials
-from symz.closed_forms.reading.fractions import partial_fractions, value_at
-from symz.closed_forms.reading.waves import Wave, waves
+from symz.closed_forms.reading.harmonics import Wave, waves
+from symz.closed_forms.reading.partial_fractions import partial_fractions, value_at
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 

@@ -9,8 +9,8 @@ from sympy import S
 
 from symz.algebra.kinks import KINKS
 from symz.algebra.terms import depends, in_order, occurrences
+from symz.closed_forms.rule_search import by_cases, on_case
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.search import by_cases, on_case
 from symz.closed_forms.site import Fork, Found, Site
 from symz.core.axes import Axis
 from symz.core.terms import atoms

@@ -11,7 +11,7 @@ from sympy import oo
 from symz.algebra.terms import depends, flat, fraction
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
-from symz.closed_forms.writing.exponentials import over_one_denominator
+from symz.closed_forms.writing.hyperbolic import over_one_denominator
 
 
 @rule(Stage.DIFFERENTIATE)

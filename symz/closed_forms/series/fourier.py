@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import oo
 
-from symz.closed_forms.reading.waves import waves
+from symz.closed_forms.reading.harmonics import waves
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 

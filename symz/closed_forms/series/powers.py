@@ -7,8 +7,8 @@ from sympy import S, oo
 
 from symz.algebra import positive, zero
 from symz.algebra.terms import coefficients, exp_of, factored, flat, is_natural, linear
-from symz.closed_forms.reading.fractions import Fraction, partial_fractions, value_at
-from symz.closed_forms.reading.ratio import inside_circle, ratio_of
+from symz.closed_forms.reading.partial_fractions import Fraction, partial_fractions, value_at
+from symz.closed_forms.reading.term_ratio import inside_circle, ratio_of
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.special import is_large

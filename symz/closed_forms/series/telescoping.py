@@ -9,7 +9,7 @@ from sympy.concrete.gosper import gosper_term
 from symz.algebra import positive
 from symz.algebra.terms import by_dependence, divisors, is_scaled_sum, size
 from symz.closed_forms.reading.limits import is_smooth, limit_at
-from symz.closed_forms.reading.ratio import read_term
+from symz.closed_forms.reading.term_ratio import read_term
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.closed_forms.values.special import is_large

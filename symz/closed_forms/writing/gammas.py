@@ -14,11 +14,11 @@ from sympy import S
 from symz.algebra import Context
 from symz.algebra.terms import factored, flat, in_order, shortest
 from symz.closed_forms.values.special import AS_GAMMAS, is_short
-from symz.closed_forms.writing.product import Product
+from symz.closed_forms.writing.power_product import PowerProduct
 from symz.core.terms import atoms
 
 
-def spelled_out(product: Product, context: Context) -> Product:
+def spelled_out(product: PowerProduct, context: Context) -> PowerProduct:
     """The product with beta functions, binomials and rising factorials as gammas, wherever none of those has a pole."""
     changes = []
     for base, power in product.powers.items():
@@ -39,7 +39,7 @@ def spelled_out(product: Product, context: Context) -> Product:
     return product.times(changes) if changes else product
 
 
-def with_binomial(product: Product) -> Product:
+def with_binomial(product: PowerProduct) -> PowerProduct:
     """The product with n!/(k! (n - k)!) of whole numbers as a binomial coefficient."""
     whole = {_argument(b) - 1: b for b, p in product.powers.items() if _is_gamma(b, p) and _argument(b).is_integer}
     for top, low in permutations(in_order(whole), 2):
@@ -65,7 +65,7 @@ def with_digammas_joined(expr: sp.Expr) -> sp.Expr:
     return expr
 
 
-def aligned(products: list[Product]) -> list[Product]:
+def aligned(products: list[PowerProduct]) -> list[PowerProduct]:
     """The same products, with gammas whose arguments differ by a whole number written through one of them."""
     entries = [
         (base, power) for product in products for base, power in product.powers.items() if _is_gamma(base, power)
@@ -84,7 +84,7 @@ def aligned(products: list[Product]) -> list[Product]:
     return [_moved(product, moves) for product in products] if moves else products
 
 
-def variants(product: Product) -> Iterator[Product]:
+def variants(product: PowerProduct) -> Iterator[PowerProduct]:
     """Equal products that may be shorter."""
     gammas = {b.args[0]: p for b, p in product.powers.items() if isinstance(b, sp.gamma) and p.is_Integer}
     for z in in_order(gammas):
@@ -114,7 +114,7 @@ def variants(product: Product) -> Iterator[Product]:
             yield product.times([*used, (S(2), (z - 1) * count), (sp.pi, -count / 2), (other, count)])
 
 
-def _gamma_count(product: Product) -> int:
+def _gamma_count(product: PowerProduct) -> int:
     return sum(abs(int(power)) for base, power in product.powers.items() if _is_gamma(base, power))
 
 
@@ -126,7 +126,7 @@ def _argument(base: sp.Expr) -> sp.Expr:
     return base.args[0] + int(isinstance(base, sp.factorial))
 
 
-def _moved(product: Product, moves: dict[sp.Expr, sp.Expr]) -> Product:
+def _moved(product: PowerProduct, moves: dict[sp.Expr, sp.Expr]) -> PowerProduct:
     changes = []
     for base, power in product.powers.items():
         if _is_gamma(base, power) and (z := _argument(base)) in moves:

@@ -22,7 +22,7 @@ PATIENCE = (36, 14, 8, 5, 3, 2, 1, 1)
 LARGEST_GROWTH = 3
 
 
-class Search:
+class RuleSearch:
     """One depth-first search. Its size is bounded, so that "no closed form found" comes quickly and reproducibly."""
 
     def __init__(self, quick: bool) -> None:

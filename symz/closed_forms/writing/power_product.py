@@ -17,24 +17,26 @@ LARGEST_SPLIT_NUMBER = 10**6
 
 
 @dataclass(frozen=True)
-class Product:
+class PowerProduct:
     """exp(exponent) * prod(base**power). A fractional power has a non-negative base, or was given so."""
 
     exponent: sp.Expr
     powers: dict[sp.Expr, sp.Expr]
 
     @staticmethod
-    def of(expr: sp.Expr, context: Context) -> Product:
+    def of(expr: sp.Expr, context: Context) -> PowerProduct:
         exponent, powers = Weight.read(expr, context).log_form
-        return Product(exponent, {}).times(powers.items())._with_one_spelling()
+        return PowerProduct(exponent, {}).times(powers.items())._with_one_spelling()
 
-    def times(self, factors: Iterable[tuple[sp.Expr, sp.Expr | int]], exponent: sp.Expr = S.Zero) -> Product:
+    def times(self, factors: Iterable[tuple[sp.Expr, sp.Expr | int]], exponent: sp.Expr = S.Zero) -> PowerProduct:
         powers = dict(self.powers)
         for base, power in factors:
             powers[base] = powers.get(base, S.Zero) + power
-        return Product(self.exponent + exponent, {b: flat(p) for b, p in powers.items() if b != 1 and flat(p) != 0})
+        return PowerProduct(
+            self.exponent + exponent, {b: flat(p) for b, p in powers.items() if b != 1 and flat(p) != 0}
+        )
 
-    def _with_one_spelling(self) -> Product:
+    def _with_one_spelling(self) -> PowerProduct:
         """Merge the powers of e, -e, |e| and sign(e), and those of numbers with a common prime."""
         changes: list[tuple[sp.Expr, sp.Expr | int]] = []
         has_symbolic_power = any(base.is_Rational and not power.is_Rational for base, power in self.powers.items())
@@ -56,7 +58,7 @@ class Product:
     def _is_better_without(self, base: sp.Expr, content: sp.Rational) -> bool:
         return size(base.primitive()[1]) + 1 < size(base) or base.primitive()[1] in self.powers
 
-    def _without_leading_minus(self, context: Context) -> Product:
+    def _without_leading_minus(self, context: Context) -> PowerProduct:
         """Turn round each difference that is known to be negative, or else one that can take up a minus sign."""
         is_negative = sum(bool(b.is_Rational and b < 0 and p.is_odd) for b, p in self.powers.items()) % 2
         differences = [b for b, p in self.powers.items() if is_negative and b.is_Add and p.is_Integer and p.is_odd]

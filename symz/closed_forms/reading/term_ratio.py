@@ -29,7 +29,7 @@ def inside_circle(site: Site, z: sp.Expr) -> Boolean:
 
 
 @dataclass(frozen=True)
-class Term:
+class HypergeometricTerm:
     """core(n) * polynomial(n), where core is a multiple of z**n times each gamma(intercept + slope*n)**power.
 
     `may_stop` says that a pole of some gamma function is no pole of the term: the series may end there instead.
@@ -66,7 +66,7 @@ class Term:
         return upper, lower, factored(z)
 
 
-def read_term(site: Site) -> Term | None:
+def read_term(site: Site) -> HypergeometricTerm | None:
     """None unless the ratio of successive terms is a rational function with known zeros and poles."""
     form, n = site.form, site.x
     if not (rates := form.rates(1)):
@@ -99,7 +99,7 @@ def read_term(site: Site) -> Term | None:
                     zeros[key] = _above(function, argument) if side < 0 else S.One
     gammas = {key: power for key, power in gammas.items() if power}
     may_stop = any(slope < 0 for _, slope in gammas) or site.weight.has(sp.RisingFactorial, sp.FallingFactorial)
-    return Term(sp.Mul(*core), sp.Mul(*polynomial), ratio_of(rates[0]), gammas, may_stop, zeros)
+    return HypergeometricTerm(sp.Mul(*core), sp.Mul(*polynomial), ratio_of(rates[0]), gammas, may_stop, zeros)
 
 
 def _above(function: sp.Expr, below: sp.Expr) -> sp.Expr:

@@ -14,7 +14,7 @@ from symz.core.axes import Axis
 LARGEST_FOR_SOLVER = 24
 
 
-class Signs:
+class RangeSigns:
     def __init__(self, axis: Axis, context: Context) -> None:
         self.axis, self.context = axis, context
         self.known: dict[sp.Expr, int | None] = {}

@@ -22,14 +22,14 @@ class Fraction(NamedTuple):
     order: int
 
 
-class Expansion(NamedTuple):
+class PartialFractions(NamedTuple):
     polynomial: list[sp.Expr]
     fractions: list[Fraction]
     decay: int
     is_reduced: bool
 
 
-def partial_fractions(site: Site, powers: dict[sp.Expr, sp.Expr]) -> Expansion | None:
+def partial_fractions(site: Site, powers: dict[sp.Expr, sp.Expr]) -> PartialFractions | None:
     """Expand the product of `powers`, if it is rational with linear and quadratic denominators.
 
     The search forks where two factors meet or a degree drops. The weight falls like x**-decay, and `is_reduced` says
@@ -67,7 +67,7 @@ def partial_fractions(site: Site, powers: dict[sp.Expr, sp.Expr]) -> Expansion |
         return None
     is_reduced = not top.free_symbols - {x} and not any(f.free_symbols - {x} for f in orders if top != 1)
     is_reduced &= numerator.gcd(denominator).degree() == 0
-    return Expansion(_listed(whole), fractions, denominator.degree() - numerator.degree(), is_reduced)
+    return PartialFractions(_listed(whole), fractions, denominator.degree() - numerator.degree(), is_reduced)
 
 
 def _listed(polynomial: sp.Poly) -> list[sp.Expr]:

@@ -10,13 +10,13 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra.terms import factored, flat, fraction, in_order, size
-from symz.closed_forms.writing.product import Product
+from symz.closed_forms.writing.power_product import PowerProduct
 from symz.core.functions import sigmoid, softplus
 
 MOST_TERMS_COMPARED = 8
 
 
-class Pair(NamedTuple):
+class ExponentialPair(NamedTuple):
     """coefficient * (exp(first) + sign * exp(second))."""
 
     coefficient: sp.Expr
@@ -37,13 +37,13 @@ def separated(term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return sp.Mul(*(f for f in factors if f is not sp.E and not isinstance(f, sp.exp))), sp.Add(*exponents)
 
 
-def as_pair(expr: sp.Expr) -> Pair | None:
+def as_pair(expr: sp.Expr) -> ExponentialPair | None:
     if isinstance(expr, sp.cosh):
-        return Pair(S.Half, expr.args[0], -expr.args[0], 1)
+        return ExponentialPair(S.Half, expr.args[0], -expr.args[0], 1)
     if not expr.is_Add or len(expr.args) != 2:
         return None
     (a, first), (b, second) = map(separated, expr.args)
-    return Pair(a, first, second, 1 if a == b else -1) if a in (b, -b) and first != second else None
+    return ExponentialPair(a, first, second, 1 if a == b else -1) if a in (b, -b) and first != second else None
 
 
 def with_hyperbolic_pairs(expr: sp.Expr) -> sp.Expr:
@@ -92,7 +92,7 @@ def over_one_denominator(expr: sp.Expr) -> sp.Expr:
     return fraction(expr.xreplace(powers)).xreplace({name: sp.exp(units[term] * term) for term, name in names.items()})
 
 
-def variants(product: Product) -> Iterator[Product]:
+def variants(product: PowerProduct) -> Iterator[PowerProduct]:
     """The product with pairs of exponentials as cosh and sinh, their ratio as tanh, or 1F1 in Kummer's other form."""
     for base, power in product.powers.items():
         if isinstance(base, sp.hyper) and len(base.ap) == len(base.bq) == 1 and product.exponent != 0:
@@ -110,7 +110,7 @@ def variants(product: Product) -> Iterator[Product]:
             yield product.times([(base, -power), (partner, power), (sp.tanh(*base.args), power)])
 
 
-def with_sigmoids(product: Product) -> Product:
+def with_sigmoids(product: PowerProduct) -> PowerProduct:
     """Turn exp(a)/(exp(a) + exp(b)) into sigmoid(a - b), wherever that uses up the exponential above."""
     for base, power in product.powers.items():
         pair = as_pair(base)
@@ -125,7 +125,7 @@ def with_sigmoids(product: Product) -> Product:
                 (sigmoid(gap), count),
                 (sigmoid(-gap), -power - count),
             ]
-            options.append(Product(exponent, product.powers).times(factors))
+            options.append(PowerProduct(exponent, product.powers).times(factors))
         best = min(options, key=lambda option: (option.exponent != 0, size(option.exponent)))
         if (best.exponent == 0 and base.is_Add) or size(best.exponent) + (best.exponent != 0) <= size(
             product.exponent

@@ -9,7 +9,7 @@ from sympy import S, oo
 
 from symz.algebra import negative, positive
 from symz.algebra.terms import exp_of, factored, flat, is_natural, join, linear
-from symz.closed_forms.reading.waves import STEADY, Wave, waves
+from symz.closed_forms.reading.harmonics import STEADY, Wave, waves
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.special import is_short

@@ -7,8 +7,8 @@ from sympy import S, oo
 
 from symz.algebra import nonnegative, positive, zero
 from symz.algebra.terms import coefficients, depends, divisors, factored, flat
-from symz.closed_forms.reading.fractions import value_at
-from symz.closed_forms.reading.ratio import Term, inside_circle, read_term
+from symz.closed_forms.reading.partial_fractions import value_at
+from symz.closed_forms.reading.term_ratio import HypergeometricTerm, inside_circle, read_term
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.hypergeometric import weighted
@@ -44,7 +44,7 @@ def term_ratio(site: Site) -> Found | None:
     return site.split("tails", "A partial sum is the whole series less its tail.", sites, disjoint=False)
 
 
-def _support(site: Site, term: Term) -> Axis:
+def _support(site: Site, term: HypergeometricTerm) -> Axis:
     """The range without the terms that a pole below the line makes zero."""
     low, high = site.ends
     for (intercept, slope), power in term.gammas.items():
@@ -64,7 +64,7 @@ def _stays_positive(site: Site, argument: sp.Expr) -> bool:
     return site.sign_inside(argument) == 1 if depends(argument, site.x) else site.holds(positive(argument))
 
 
-def _regular(site: Site, term: Term, n: sp.Expr, rising: bool) -> list[Need]:
+def _regular(site: Site, term: HypergeometricTerm, n: sp.Expr, rising: bool) -> list[Need]:
     """That no gamma function has a pole on the way, among those that rise from n (or that fall towards it)."""
     return [
         Need(positive(argument))
@@ -75,7 +75,7 @@ def _regular(site: Site, term: Term, n: sp.Expr, rising: bool) -> list[Need]:
 
 
 def _sum(
-    site: Site, term: Term, start: sp.Expr, step: int, needs: list[Need], z: sp.Expr | None = None
+    site: Site, term: HypergeometricTerm, start: sp.Expr, step: int, needs: list[Need], z: sp.Expr | None = None
 ) -> Found | None:
     n = site.x
     known = site.assuming(*(need.condition for need in needs))
@@ -95,7 +95,7 @@ def _sum(
     return site.found("term-ratio", says, value, needs, ratio=ratio, series=f"{len(upper)}F{len(lower)}")
 
 
-def _infinite(site: Site, term: Term) -> Found | None:
+def _infinite(site: Site, term: HypergeometricTerm) -> Found | None:
     n, low = site.x, site.axis.low
     upper, lower, z = term.series(low)
     if any(slope < 0 and power > 0 for (_, slope), power in term.gammas.items()):
@@ -118,7 +118,7 @@ def _infinite(site: Site, term: Term) -> Found | None:
     return _sum(site, term, low, 1, [*needs, Need(inside_circle(site, z), why)])
 
 
-def _terminating(site: Site, term: Term, start: sp.Expr, step: int) -> Found | None:
+def _terminating(site: Site, term: HypergeometricTerm, start: sp.Expr, step: int) -> Found | None:
     low, high = site.ends
     upper, lower, z = term.series(start, step)
     # A falling gamma function above the line gives a negative lower parameter, which only Vandermonde's sum can bear.
