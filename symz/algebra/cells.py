@@ -17,6 +17,7 @@ from symz.algebra.formula import Atom, Formula, Join, Opaque, is_linear, join
 from symz.algebra.relations import relation
 from symz.algebra.rough import rough
 from symz.algebra.signs import ANY, NEG, NONZERO, POS, ZERO, evident_signs
+from symz.core.expressions import symbols_of
 from symz.core.logic import all_of
 
 Cell = dict[sp.Expr, int]
@@ -89,11 +90,6 @@ def guesses(cell: Cell, count: int) -> Iterator[dict[sp.Expr, Fraction]]:
         point = linear.solution(stages or [], random)
         point = {s: point[s] if s in point else linear.between(None, None, random) for s in symbols}
         yield {s: Fraction(round(value)) if s.is_integer else value for s, value in point.items()}
-
-
-@lru_cache(maxsize=1 << 15)
-def symbols_of(expr: sp.Expr) -> frozenset[sp.Symbol]:
-    return frozenset(expr.free_symbols)
 
 
 def _settled(claim: Formula, cell: Cell) -> bool | None:

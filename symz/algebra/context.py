@@ -11,13 +11,14 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import nonlinear
 from symz.algebra.budget import attempt
-from symz.algebra.cells import Cell, as_condition, as_formula, guesses, refine, symbols_of
+from symz.algebra.cells import Cell, as_condition, as_formula, guesses, refine
 from symz.algebra.formula import Atom, Formula, Join, compare, formula, is_linear, join
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.minimal import minimal, solved_equalities
 from symz.algebra.points import at_point
 from symz.algebra.relations import relation
 from symz.algebra.signs import ANY, EACH, NEG, POS, ZERO, composed_signs, evident_signs, members
+from symz.core.expressions import symbols_of
 from symz.core.logic import all_of, any_of
 
 _SIGNS = {NEG: -1, ZERO: 0, POS: 1}

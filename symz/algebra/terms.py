@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Collection, Iterable
 from functools import cache, lru_cache
 
 import sympy as sp
@@ -10,7 +11,7 @@ from sympy import S
 from sympy.polys.rings import PolyElement, PolyRing
 
 from symz.algebra.sizes import exp_of_constant, raised
-from symz.core.terms import atoms
+from symz.core.expressions import atoms, symbols_of
 
 # A term x**degree * rest, where `rest` holds every other dependence on x.
 Term = tuple[sp.Expr, sp.Expr]
@@ -24,12 +25,7 @@ MOST_TERMS = 400
 
 
 def depends(expr: sp.Basic, x: sp.Symbol) -> bool:
-    return x in _symbols(expr)
-
-
-@lru_cache(maxsize=20_000)
-def _symbols(expr: sp.Basic) -> frozenset[sp.Basic]:
-    return frozenset([expr]) if expr.is_Symbol else frozenset().union(*map(_symbols, expr.args))
+    return x in symbols_of(expr)
 
 
 @lru_cache(maxsize=20_000)
@@ -236,6 +232,19 @@ def coefficients(expr: sp.Expr, x: sp.Symbol, most: int = 10 * LARGEST_EXPANDED_
     if powers is None or not all(is_natural(degree) and degree <= most for degree in powers):
         return None
     return [powers.get(sp.Integer(k), S.Zero) for k in range(int(max(powers, default=0)) + 1)]
+
+
+def degree(expr: sp.Expr, variables: Collection[sp.Symbol]) -> float:
+    """The total degree of `expr` as it is written; infinite if it is no polynomial in `variables`."""
+    if symbols_of(expr).isdisjoint(variables):
+        return 0
+    if expr.is_Symbol:
+        return 1
+    if expr.is_Add or expr.is_Mul:
+        return (max if expr.is_Add else sum)(degree(argument, variables) for argument in expr.args)
+    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+        return int(expr.exp) * degree(expr.base, variables)
+    return math.inf
 
 
 def linear(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:

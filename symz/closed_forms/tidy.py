@@ -15,7 +15,7 @@ from symz.algebra.terms import divisors, factored, flat, fraction, in_order, sho
 from symz.closed_forms.faces import formula_on, is_face
 from symz.closed_forms.writing import gammas, hyperbolic
 from symz.closed_forms.writing.power_product import PowerProduct
-from symz.core.terms import atoms
+from symz.core.expressions import atoms
 
 LARGEST_REWRITTEN = 400
 LARGEST_READ = 20_000

@@ -13,9 +13,9 @@ from symz.algebra.dense import cancelled
 from symz.algebra.formula import multiplied_out
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
+from symz.core.expressions import coefficients
 from symz.core.spec import Spec, unknowns
 from symz.core.steps import Step
-from symz.core.terms import coefficients
 from symz.model import distribution
 from symz.model.indexing import presumed
 from symz.model.masses import Masses, masses_of

@@ -17,8 +17,8 @@ from symz.algebra.formula import multiplied_out
 from symz.closed_forms import tidy
 from symz.core.axes import MOST_LISTED, Axis
 from symz.core.domains import Domain, Scalar, state_count, states
+from symz.core.expressions import coefficients
 from symz.core.spec import Spec
-from symz.core.terms import coefficients
 from symz.model.law import Law
 from symz.model.translate import Translation
 from symz.weight import Weight

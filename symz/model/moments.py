@@ -12,8 +12,8 @@ from symz.algebra import Context, nonzero, zero
 from symz.algebra.formula import multiplied_out
 from symz.algebra.kinks import KINKS
 from symz.core.errors import BadInput, NotAWeight
+from symz.core.expressions import coefficients
 from symz.core.steps import Proof, Solved
-from symz.core.terms import coefficients
 from symz.elimination.validity import validity, within
 from symz.model.translate import Translation
 from symz.notation import text

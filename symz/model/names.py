@@ -28,9 +28,9 @@ from symz.core.domains import (
 )
 from symz.core.errors import BadInput
 from symz.core.exact import substituted
+from symz.core.expressions import atoms
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.spec import Key, Spec, domain_parts, formulas_in, members, named_in, unknowns
-from symz.core.terms import atoms
 
 _PROPERTIES = ("integer", "positive", "negative", "nonnegative", "nonpositive", "nonzero", "even", "odd")
 

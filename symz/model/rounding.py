@@ -27,11 +27,11 @@ from symz.algebra import attempt
 from symz.core.derivation import Derivation
 from symz.core.errors import SymzError
 from symz.core.exact import rounding
+from symz.core.expressions import atoms
 from symz.core.factors import Quadratic
 from symz.core.relabel import relabelled
 from symz.core.spec import Spec, domain_parts
 from symz.core.steps import Step
-from symz.core.terms import atoms
 from symz.core.verdict import Verdict
 from symz.model import fixing
 from symz.model.data import with_data

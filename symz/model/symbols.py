@@ -8,10 +8,10 @@ from typing import Any
 import sympy as sp
 
 from symz.core.axes import assumptions
+from symz.core.expressions import atoms
 from symz.core.functions import sigmoid, softplus
 from symz.core.relabel import renamed
 from symz.core.spec import Spec, domain_parts, members
-from symz.core.terms import atoms
 from symz.model.names import named_in, properties
 
 Facts = dict[str, bool]

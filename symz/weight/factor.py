@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symz.algebra.cells import symbols_of
 from symz.algebra.sizes import raised
+from symz.core.expressions import symbols_of
 
 Scope = frozenset[sp.Symbol]
 

@@ -13,7 +13,7 @@ from symz.closed_forms.rule_search import by_cases, on_case
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Fork, Found, Site
 from symz.core.axes import Axis
-from symz.core.terms import atoms
+from symz.core.expressions import atoms
 from symz.existence.one.cuts import STAIRS
 from symz.existence.pieces import split
 

@@ -15,7 +15,7 @@ from symz.algebra import Context
 from symz.algebra.terms import factored, flat, in_order, shortest
 from symz.closed_forms.values.special import AS_GAMMAS, is_short
 from symz.closed_forms.writing.power_product import PowerProduct
-from symz.core.terms import atoms
+from symz.core.expressions import atoms
 
 
 def spelled_out(product: PowerProduct, context: Context) -> PowerProduct:

@@ -21,14 +21,15 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonzero, positive
-from symz.algebra.cells import symbols_of
 from symz.algebra.relations import primitive
 from symz.algebra.signs import EACH, evident_signs
+from symz.algebra.terms import degree
 from symz.core.axes import Axis
+from symz.core.expressions import symbols_of
 from symz.core.steps import Step
 from symz.elimination.factors import apart, product, size
 from symz.elimination.moves.fractions import Fractions, lowest_terms
-from symz.elimination.moves.quadratics import Monomial, Polynomial, coefficients, degree, monomial, written
+from symz.elimination.moves.quadratics import Monomial, Polynomial, coefficients, monomial, written
 from symz.elimination.task import Move, Task, is_line, readable
 from symz.weight import Factor, Problem
 

@@ -2,28 +2,13 @@
 
 from __future__ import annotations
 
-import math
-
 import sympy as sp
 
-from symz.algebra.cells import symbols_of
+from symz.core.expressions import symbols_of
 from symz.weight import Scope
 
 Monomial = tuple[sp.Symbol, ...]
 Polynomial = dict[Monomial, sp.Expr]
-
-
-def degree(expr: sp.Expr, variables: Scope | set[sp.Symbol]) -> float:
-    """The total degree of `expr` as it is written; infinite if it is no polynomial in `variables`."""
-    if symbols_of(expr).isdisjoint(variables):
-        return 0
-    if expr.is_Symbol:
-        return 1
-    if expr.is_Add or expr.is_Mul:
-        return (max if expr.is_Add else sum)(degree(argument, variables) for argument in expr.args)
-    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
-        return int(expr.exp) * degree(expr.base, variables)
-    return math.inf
 
 
 def coefficients(expr: sp.Expr, variables: Scope | set[sp.Symbol]) -> Polynomial:

@@ -15,8 +15,8 @@ from dataclasses import replace
 import sympy as sp
 
 from symz.algebra import positive
-from symz.algebra.cells import symbols_of
 from symz.core.axes import Axis
+from symz.core.expressions import symbols_of
 from symz.core.steps import Step
 from symz.elimination.factors import apart, product
 from symz.elimination.moves.substitution import as_differences, changed

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping
 
 import sympy as sp
 
-from symz.algebra.cells import symbols_of
+from symz.algebra.terms import degree
 from symz.core.axes import Axis
+from symz.core.expressions import symbols_of
 from symz.elimination.factors import product, size
-from symz.elimination.moves.quadratics import degree
 from symz.elimination.task import Task, is_line
 from symz.weight import Problem, Scope
 

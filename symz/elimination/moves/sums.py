@@ -14,7 +14,7 @@ from functools import lru_cache, reduce
 
 import sympy as sp
 
-from symz.algebra.cells import symbols_of
+from symz.core.expressions import symbols_of
 from symz.elimination.factors import size
 
 Number = int | Fraction

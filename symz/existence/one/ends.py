@@ -26,7 +26,7 @@ from symz.asymptotics.expansion import SWITCHES, Approach, Expansion, deepening
 from symz.asymptotics.oscillation import Mostly, Oscillates, Periodic, periodic
 from symz.asymptotics.scale import ONE, UNIT, ZERO, Judge, Lead, Monomial, T, collect, iterated_log, order
 from symz.asymptotics.series import Series, Shallow, total
-from symz.core.terms import atoms
+from symz.core.expressions import atoms
 from symz.existence.one import peaks, singular
 from symz.existence.one.findings import Finding, Growth
 from symz.existence.one.line import Line, as_linear

@@ -14,8 +14,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, positive, zero
+from symz.algebra.sparse import Number
 from symz.core.steps import Proof, Step
-from symz.existence.several.sparse import Number
 
 _RELATIONS = {1: positive, 0: zero, -1: negative}
 _WITNESSES = ("escape", "heavy-tube", "singular-subspace")

@@ -7,12 +7,12 @@ from dataclasses import replace
 import sympy as sp
 
 from symz.algebra import Context
+from symz.algebra.affine import affine, affine_parts
+from symz.algebra.sparse import Vector, combine, is_rational, ratio
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
-from symz.existence.several.affine import affine, affine_parts
 from symz.existence.several.cases import after
 from symz.existence.several.comparison import Prover
-from symz.existence.several.sparse import Vector, combine, is_rational, ratio
 from symz.existence.several.words import fresh_names
 from symz.weight import Problem
 

@@ -13,8 +13,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from symz.algebra import Context
+from symz.algebra.sparse import Number, Vector, combine, dot, indices, is_rational, number, vector
 from symz.existence.several.cases import Signs, Stuck
-from symz.existence.several.sparse import Number, Vector, combine, dot, indices, is_rational, number, vector
 
 Point = tuple[Number, ...]
 

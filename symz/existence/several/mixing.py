@@ -10,6 +10,7 @@ from __future__ import annotations
 import sympy as sp
 
 from symz.algebra.signs import POS, evident_signs
+from symz.algebra.sparse import Number, dot, indices, ratio
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
 from symz.existence.several.cases import Signs, Stuck, after, either, only
@@ -19,7 +20,6 @@ from symz.existence.several.newton.cells import cover
 from symz.existence.several.newton.reader import Reader
 from symz.existence.several.newton.ring import Ring
 from symz.existence.several.rates.forms import Forms
-from symz.existence.several.sparse import Number, dot, indices, ratio
 from symz.weight import Problem
 
 _SLIGHT, _STEEP = sp.Rational(1, 100), sp.Integer(100)

@@ -17,11 +17,7 @@ from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
 
-from symz.existence.several.cases import Fork, Stuck
-from symz.existence.several.newton.definite import Unsettled, definite, unless_cut
-from symz.existence.several.newton.ring import Kind, Ray, Ring
-from symz.existence.several.newton.sizes import apart_from_exp, single, with_signed_logs
-from symz.existence.several.sparse import (
+from symz.algebra.sparse import (
     Number,
     Terms,
     Vector,
@@ -36,6 +32,10 @@ from symz.existence.several.sparse import (
     subtract,
     times,
 )
+from symz.existence.several.cases import Fork, Stuck
+from symz.existence.several.newton.definite import Unsettled, definite, unless_cut
+from symz.existence.several.newton.ring import Kind, Ray, Ring
+from symz.existence.several.newton.sizes import apart_from_exp, single, with_signed_logs
 
 
 class Tube(NamedTuple):

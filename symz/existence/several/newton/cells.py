@@ -14,8 +14,8 @@ from itertools import product
 
 import sympy as sp
 
+from symz.algebra.affine import affine_parts
 from symz.core.axes import Axis
-from symz.existence.several.affine import affine_parts
 from symz.existence.several.cases import Stuck
 
 _MOST_STATES = 12

@@ -22,10 +22,7 @@ from functools import partial, reduce
 import sympy as sp
 
 from symz.algebra.dense import factored, is_small
-from symz.existence.several.cases import Stuck
-from symz.existence.several.newton.cells import Cell
-from symz.existence.several.newton.ring import Kind, Ring, limited
-from symz.existence.several.sparse import (
+from symz.algebra.sparse import (
     Number,
     Terms,
     add,
@@ -41,6 +38,9 @@ from symz.existence.several.sparse import (
     times,
     vector,
 )
+from symz.existence.several.cases import Stuck
+from symz.existence.several.newton.cells import Cell
+from symz.existence.several.newton.ring import Kind, Ring, limited
 
 Cut = Callable[[], list[Cell]]
 

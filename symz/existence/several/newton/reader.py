@@ -10,12 +10,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symz.algebra.kinks import KINKS, branches
-from symz.existence.several.cases import Stuck
-from symz.existence.several.newton import special
-from symz.existence.several.newton.definite import unless_cut
-from symz.existence.several.newton.ring import Kind, Ring, limited
-from symz.existence.several.newton.sizes import ONE, ZERO, Term, envelope, exponential, logarithm, single
-from symz.existence.several.sparse import (
+from symz.algebra.sparse import (
     Number,
     Terms,
     add,
@@ -29,6 +24,11 @@ from symz.existence.several.sparse import (
     subtract,
     times,
 )
+from symz.existence.several.cases import Stuck
+from symz.existence.several.newton import special
+from symz.existence.several.newton.definite import unless_cut
+from symz.existence.several.newton.ring import Kind, Ring, limited
+from symz.existence.several.newton.sizes import ONE, ZERO, Term, envelope, exponential, logarithm, single
 
 _HIGHEST_EXPANDED = 12
 

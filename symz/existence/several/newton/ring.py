@@ -14,10 +14,7 @@ from enum import Enum, auto
 
 import sympy as sp
 
-from symz.existence.several.cases import Signs, Stuck
-from symz.existence.several.fan import Fan
-from symz.existence.several.newton.cells import Cell
-from symz.existence.several.sparse import (
+from symz.algebra.sparse import (
     Number,
     Terms,
     Vector,
@@ -31,6 +28,9 @@ from symz.existence.several.sparse import (
     times,
     vector,
 )
+from symz.existence.several.cases import Signs, Stuck
+from symz.existence.several.fan import Fan
+from symz.existence.several.newton.cells import Cell
 
 Ray = Mapping[int, Number]
 

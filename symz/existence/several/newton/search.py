@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import negative, nonnegative, positive, zero
+from symz.algebra.sparse import combine
 from symz.core.steps import Proof, Step
 from symz.existence.several.cases import Signs, all_parts
 from symz.existence.several.newton.balance import Balance, Tube, balance
@@ -16,7 +17,6 @@ from symz.existence.several.newton.cells import Cell, cover
 from symz.existence.several.newton.definite import Unsettled
 from symz.existence.several.newton.reader import Reader
 from symz.existence.several.newton.ring import Ray, Ring
-from symz.existence.several.sparse import combine
 from symz.existence.several.words import distance
 from symz.weight import Problem
 

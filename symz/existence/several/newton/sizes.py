@@ -6,10 +6,7 @@ from fractions import Fraction
 
 import sympy as sp
 
-from symz.existence.several.cases import Stuck
-from symz.existence.several.newton.definite import Unsettled, definite, unless_cut
-from symz.existence.several.newton.ring import Kind, Ring, limited
-from symz.existence.several.sparse import (
+from symz.algebra.sparse import (
     Number,
     Terms,
     Vector,
@@ -28,6 +25,9 @@ from symz.existence.several.sparse import (
     subtract,
     times,
 )
+from symz.existence.several.cases import Stuck
+from symz.existence.several.newton.definite import Unsettled, definite, unless_cut
+from symz.existence.several.newton.ring import Kind, Ring, limited
 
 Term = tuple[Number, Vector]
 ZERO: Term = (0, ())

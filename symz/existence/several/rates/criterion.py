@@ -15,15 +15,15 @@ from dataclasses import replace
 import sympy as sp
 
 from symz.algebra import Context, negative, nonnegative
+from symz.algebra.affine import irrational_parts
+from symz.algebra.sparse import Number, Vector, combine, dot, indices, is_rational, number, ratio
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
-from symz.existence.several.affine import irrational_parts
 from symz.existence.several.cases import Signs, Stuck, by_cases, only
 from symz.existence.several.fan import Point, normals, null_space, span
 from symz.existence.several.rates.flats import flats, moving, near_singularities
 from symz.existence.several.rates.program import Level, Program
 from symz.existence.several.rates.recession import Recession
-from symz.existence.several.sparse import Number, Vector, combine, dot, indices, is_rational, number, ratio
 from symz.existence.several.words import distance
 from symz.weight import Problem
 

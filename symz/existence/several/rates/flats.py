@@ -11,11 +11,11 @@ from collections.abc import Iterator, Sequence
 import sympy as sp
 
 from symz.algebra import nonpositive, positive
+from symz.algebra.sparse import Vector, combine, dot, indices, number, ratio, vector
 from symz.core.steps import Proof, Step
 from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Fan, Point, normals, null_space, span
 from symz.existence.several.rates.recession import Norm, Recession
-from symz.existence.several.sparse import Vector, combine, dot, indices, number, ratio, vector
 from symz.existence.several.words import distance
 
 _MOST_FLATS = 2000

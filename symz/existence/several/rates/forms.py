@@ -9,13 +9,13 @@ from functools import lru_cache
 import sympy as sp
 
 from symz.algebra import Context
+from symz.algebra.affine import Affine, affine, affine_parts, is_constant
+from symz.algebra.sparse import Number, Vector, combine, is_rational, number, ratio, vector
 from symz.core.axes import Axis
-from symz.existence.several.affine import Affine, affine, affine_parts, is_constant
 from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Fan
 from symz.existence.several.rates.polynomial import as_polynomial, as_squares
 from symz.existence.several.rates.tails import Profile, Tail, profile
-from symz.existence.several.sparse import Number, Vector, combine, is_rational, number, ratio, vector
 
 _Z = sp.Dummy("z", real=True)
 _LINE = Axis(_Z, -sp.oo, sp.oo)

@@ -13,12 +13,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symz.algebra.affine import affine
 from symz.algebra.dense import cancelled
-from symz.core.axes import Axis
-from symz.existence.several.affine import affine
-from symz.existence.several.cases import Signs, Stuck
-from symz.existence.several.fan import Point, null_space
-from symz.existence.several.sparse import (
+from symz.algebra.sparse import (
     Number,
     Terms,
     Vector,
@@ -32,6 +29,9 @@ from symz.existence.several.sparse import (
     times,
     vector,
 )
+from symz.core.axes import Axis
+from symz.existence.several.cases import Signs, Stuck
+from symz.existence.several.fan import Point, null_space
 
 _HIGHEST_POWER, _FEW_AXES, _MOST_TERMS = 12, 3, 5000
 

@@ -15,9 +15,9 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from symz.algebra.sparse import Number, Vector, combine, dot, number, vector
 from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Point, null_space
-from symz.existence.several.sparse import Number, Vector, combine, dot, number, vector
 
 
 class Level(NamedTuple):

@@ -6,16 +6,16 @@ from collections.abc import Iterable
 
 import sympy as sp
 
+from symz.algebra.affine import affine, is_constant
 from symz.algebra.signs import NEG, POS, evident_signs
+from symz.algebra.sparse import Number, Terms, Vector, add, combine, number, ratio, scaled, vector, without
 from symz.core.axes import Axis
-from symz.existence.several.affine import affine, is_constant
 from symz.existence.several.bounds import is_bounded
 from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Point
 from symz.existence.several.rates.forms import Forms
 from symz.existence.several.rates.polynomial import as_polynomial, closure
 from symz.existence.several.rates.tails import Profile, Tail
-from symz.existence.several.sparse import Number, Terms, Vector, add, combine, number, ratio, scaled, vector, without
 
 Norm = tuple[Vector, ...]
 

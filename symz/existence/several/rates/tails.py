@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symz.algebra.sparse import Number, Vector, dot, number, raised
 from symz.core.axes import Axis
 from symz.core.functions import sigmoid, softplus
 from symz.existence.several.cases import Signs, Stuck
@@ -17,7 +18,6 @@ from symz.existence.several.newton.definite import Unsettled
 from symz.existence.several.newton.reader import Reader
 from symz.existence.several.newton.ring import Kind, Ray, Ring
 from symz.existence.several.newton.sizes import Term
-from symz.existence.several.sparse import Number, Vector, dot, number, raised
 
 _DEEPEST = 8
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -14,6 +15,14 @@ def atoms(expr: sp.Basic, *kinds: type) -> set[Any]:
     for node in nodes:
         nodes += node.args
     return {node for node in nodes if isinstance(node, kinds)}
+
+
+@lru_cache(maxsize=1 << 15)
+def symbols_of(expr: sp.Basic) -> frozenset[sp.Symbol]:
+    """The free symbols, remembered for each part."""
+    if type(expr).free_symbols is sp.Basic.free_symbols:
+        return frozenset().union(*map(symbols_of, expr.args))
+    return frozenset(expr.free_symbols)
 
 
 def coefficients(terms: Iterable[sp.Expr], *variables: sp.Basic) -> dict[sp.Expr, sp.Expr]:

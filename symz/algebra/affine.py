@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symz.existence.several.sparse import Number, Vector, combine, number, ratio, vector
+from symz.algebra.sparse import Number, Vector, combine, number, ratio, vector
 
 
 class Affine(NamedTuple):
