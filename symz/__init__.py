@@ -21,7 +21,7 @@ _HOMES = {
     "symz.display.handout": "handout",
     "symz.model.directed": "Directed",
     "symz.model.model": "Model",
-    "symz.model.result": "Result",
+    "symz.backends.result": "Result",
     "symz.display.code": "export to_numpy",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}

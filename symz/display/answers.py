@@ -16,6 +16,7 @@ from typing import Any, Literal
 import sympy as sp
 
 from symz.algebra.budget import DEFAULT_SECONDS, steps_left, timed
+from symz.backends.result import Result
 from symz.core.derivation import Derivation
 from symz.core.domains import Scalar, States, state_count, states
 from symz.core.errors import BadInput, Divergent, Remedy, SymzError, TooLarge, Undecided
@@ -24,11 +25,10 @@ from symz.core.factors import Quadratic, Table
 from symz.core.spec import Spec, unknowns
 from symz.core.verdict import Verdict
 from symz.display.wording import PYTHON, Wording
-from symz.model import fixing
+from symz.inputs import assignment
+from symz.inputs.namespace import in_names, named_in, names_of
 from symz.model.display import with_state_names
 from symz.model.model import Model
-from symz.model.names import in_names, named_in, names_of
-from symz.model.result import Result
 from symz.notation import Formula, text
 
 _MOST_EXACT, _MOST_LISTED = 30, 16
@@ -73,9 +73,9 @@ class Question:
             return target
         spec = self.model.spec
         names = self._target_names | names_of(spec)
-        values = fixing.point({**self.at, **self.evidence}, names)
-        named = {v: fixing.state_of(v, spec.domain_of(v), s, []) for v, s in values.items() if isinstance(s, str)}
-        return fixing.with_values(in_names(target, names), values | named)
+        values = assignment.point({**self.at, **self.evidence}, names)
+        named = {v: assignment.state_of(v, spec.domain_of(v), s, []) for v, s in values.items() if isinstance(s, str)}
+        return assignment.with_values(in_names(target, names), values | named)
 
     @cached_property
     def _target_names(self) -> dict[str, sp.Basic]:
@@ -227,7 +227,7 @@ def _find_moments(answer: Answer) -> None:
             raise BadInput(f"{f} is a vector: ask for an entry, as in {f}[1], or for a formula in its entries.")
         if isinstance(f, sp.Symbol):
             # Alone, a name that the model lacks is a slip and not a new parameter.
-            fixing.known(f, names_of(question.model.spec))
+            assignment.known(f, names_of(question.model.spec))
         f = f if isinstance(f, sp.Expr) else sp.Piecewise((1, f), (0, True))
         with _part(answer):
             _add(answer, replace(ask(question.put_in(f), timeout=question.seconds), label=Formula.of(*forms, f)))
@@ -271,8 +271,8 @@ def _own(question: Question, target: Any) -> Any:
         raise BadInput(f"A marginal is of variables or an event, and {text(target)} is neither.")
     if str(target) in map(str, question.evidence):
         raise BadInput(f"{text(target)} is observed, so it has no marginal.")
-    is_placed = isinstance(target, sp.Indexed) and fixing.is_variable(question.model.spec, target)
-    return fixing.variable(question.settled.spec, question.put_in(target) if is_placed else target)
+    is_placed = isinstance(target, sp.Indexed) and assignment.is_variable(question.model.spec, target)
+    return assignment.variable(question.settled.spec, question.put_in(target) if is_placed else target)
 
 
 def _events(spec: Spec, group: list[Any]) -> list[sp.Basic] | None:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from symz.backends.result import Result
 from symz.core.arguments import checked
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
@@ -15,7 +16,6 @@ from symz.core.verdict import Verdict
 from symz.display import answers, sections
 from symz.display.report import Report, Section, as_latex, as_markdown
 from symz.model.model import Model
-from symz.model.result import Result
 
 _TITLE = "Derivation"
 _PREAMBLE = r"""\documentclass[11pt]{article}

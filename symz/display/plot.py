@@ -11,10 +11,10 @@ import numpy as np
 from symz.core.errors import BadInput, Remedy, SymzError
 from symz.display import figures, network, scene
 from symz.display.regions import DIVERGES, EXISTS, Regions
-from symz.model import fixing, reading
+from symz.inputs import assignment, expressions
+from symz.inputs.expressions import question
+from symz.inputs.namespace import names_of
 from symz.model.model import Model
-from symz.model.names import names_of
-from symz.model.reading import question
 from symz.notation import latex, text
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def density(model: Model, *variables: Any, at: At = None, ax: Axes | None = None
     '$p(x)$'
     """
     model = _settled(model, at)
-    chosen = [fixing.variable(model.spec, variable) for variable in reading.variables(model.spec, variables)]
+    chosen = [assignment.variable(model.spec, variable) for variable in expressions.variables(model.spec, variables)]
     if len(chosen) > 2 or not model.variables:
         raise BadInput("A plot shows one or two variables.")
     verdict = model.normalizability()
@@ -188,7 +188,7 @@ def _swept(model: Model, ranges: Ranges, at: At, most: int) -> tuple[Model, dict
         raise BadInput(f"Give the range of {'one parameter' if most == 1 else 'one or two'}, as in {{beta: (0, 3)}}.")
     grids = {}
     for key, (low, high) in ranges.items():
-        parameter = fixing.known(key, names_of(model.spec))
+        parameter = assignment.known(key, names_of(model.spec))
         if not low < high:
             raise BadInput(f"The range of {parameter} must rise, as in (0, 3).")
         is_whole = parameter.is_integer

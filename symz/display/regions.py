@@ -10,8 +10,8 @@ import sympy as sp
 from symz.core.errors import SymzError
 from symz.core.verdict import Verdict
 from symz.display.figures import Values, holds, numbers
+from symz.inputs.namespace import properties
 from symz.model.model import Model
-from symz.model.names import properties
 
 EXISTS, DIVERGES, OPEN, NO_DISTRIBUTION = range(4)
 _MOST_EXACT = 300

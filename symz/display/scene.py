@@ -9,6 +9,7 @@ from functools import partial
 import sympy as sp
 
 from symz.algebra.budget import timed
+from symz.backends.formulas.translate import Translation, weight_of
 from symz.core.domains import Scalar, States, state_count
 from symz.core.errors import SymzError
 from symz.core.spec import Spec, written_out
@@ -16,7 +17,6 @@ from symz.display.answers import Question, is_closed
 from symz.display.figures import Chances, Panel, Switches
 from symz.existence.one import decide
 from symz.model.model import Model
-from symz.model.translate import Translation, weight_of
 from symz.notation import Formula
 
 Picture = Panel | Switches | Chances

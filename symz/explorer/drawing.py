@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from symz.backends.result import Result
 from symz.core.errors import NotAWeight, SymzError
 from symz.core.estimate import Estimate
 from symz.display import answers, figures, frames, markup, sections
@@ -25,7 +26,6 @@ from symz.display.scene import Scene, scene_of
 from symz.display.wording import PAGE
 from symz.explorer.stage import Stage
 from symz.model.model import Model
-from symz.model.result import Result
 from symz.notation import Formula, Prose
 
 _TRACK, _MAP = 241, 241

@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy as sp
 
+from symz.backends.result import Result
 from symz.core.derivation import Derivation, both_tails
 from symz.core.spec import unknowns
 from symz.display import markup
@@ -16,10 +17,9 @@ from symz.display.figures import holds
 from symz.display.regions import EXISTS, Regions, assumed
 from symz.display.scene import Scene, scene_of
 from symz.explorer import savings
+from symz.inputs.namespace import properties
 from symz.model.directed import Directed
 from symz.model.model import Model
-from symz.model.names import properties
-from symz.model.result import Result
 from symz.notation import Prose
 
 _TRIALS = ("1", "2", "3", "0.5", "-1", "5", "0", "-2", "0.25", "0.1")

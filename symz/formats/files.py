@@ -18,8 +18,8 @@ from symz.core.domains import States, state_count, states
 from symz.core.errors import BadInput, SymzError, TooLarge
 from symz.core.files import replace
 from symz.core.spec import Spec
+from symz.inputs.expressions import question
 from symz.model.model import Model
-from symz.model.reading import question
 
 T = TypeVar("T")
 Location = str | os.PathLike[str]

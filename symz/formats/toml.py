@@ -17,10 +17,10 @@ from symz.core.errors import BadInput, SymzError, TooLarge
 from symz.core.exact import exact
 from symz.core.factors import Quadratic, Table
 from symz.formats.typed import model_of
-from symz.model import assuming, fixing, reading
+from symz.inputs import assignment, assuming, expressions
+from symz.inputs.namespace import names_of
 from symz.model.display import families
 from symz.model.model import Model
-from symz.model.names import names_of
 from symz.notation import source
 from symz.typed import Mistake, Scope, Typed, read_formula, read_targets
 from symz.typed.assumptions import assumed_domain
@@ -125,8 +125,8 @@ def _built(fields: dict[str, Any], text: str) -> ModelFile:
         with _placed(text, re.escape(name) + r"[\"']?\s*="):
             key = name if name in scope.known else read_targets(Typed(name, "a parameter's name"), scope)[0]
             values[key] = _entries(value, scope, f"the value of {name}", exact)
-            fixing.point({key: values[key]}, names_of(model.spec))
-    assuming.at(model.spec.assumptions, fixing.point(values, model.spec.names))
+            assignment.point({key: values[key]}, names_of(model.spec))
+    assuming.at(model.spec.assumptions, assignment.point(values, model.spec.names))
     return ModelFile(model, values, fields)
 
 
@@ -213,7 +213,8 @@ def dumps(model: Model, values: Mapping[Any, Any] | None = None) -> str:
         "assume": [f"{typed(s)} in {typed(domain)}" for s, domain in free.items() if domain and s not in indices]
         + spec.assumptions.statements(typed),
         "parameters": {
-            str(key): entries(value) for key, value in fixing.point(reading.values(spec, values or {}), names).items()
+            str(key): entries(value)
+            for key, value in assignment.point(expressions.values(spec, values or {}), names).items()
         },
     }
     text = tomli_w.dumps({key: value for key, value in fields.items() if value or key in ("factors", "over")})

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from symz.core.errors import BadInput
 from symz.core.spec import Spec
-from symz.model.assuming import assumed
+from symz.inputs.assuming import assumed
 from symz.model.model import Model
 from symz.typed.drafts import ASSUMPTIONS, POTENTIAL, Conditional, Draft, texts
 from symz.typed.parsing import bounded

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from symz.core.assumptions import Assumptions
 from symz.core.errors import BadInput
-from symz.model import assuming, fixing
+from symz.inputs import assignment, assuming
+from symz.inputs.expressions import question
 from symz.model.base import ModelBase
-from symz.model.reading import question
 
 if TYPE_CHECKING:
+    from symz.analysis.fitting import Fit
+    from symz.analysis.mean_field_equations import MeanFieldEquations
+    from symz.backends.tables.gibbs_chains import Chains
     from symz.core.estimate import Estimate
-    from symz.model.chains import Chains
-    from symz.model.fitting import Fit
-    from symz.model.self_consistency import MeanFieldEquations
 
 At = Mapping[Any, Any] | None
 
@@ -34,11 +34,12 @@ class ApproximateQuestions(ModelBase):
         >>> lower.value <= model.log_partition().value <= upper.value
         True
         """
-        from symz.model import finite_routes, routes
+        from symz.backends.tables import log_totals
+        from symz.discrete.approximate import estimates
 
-        network = finite_routes.numeric_network(self.spec, at)
-        upper = routes.log_partition_by("mini-bucket", network)
-        return routes.log_partition_by("mean-field", network), upper
+        network = log_totals.numeric_network(self.spec, at)
+        upper = estimates.log_partition_by("mini-bucket", network)
+        return estimates.log_partition_by("mean-field", network), upper
 
     @question
     def gibbs(self, sweeps: int | None = None, seed: Any = None, at: At = None) -> Chains:
@@ -54,9 +55,9 @@ class ApproximateQuestions(ModelBase):
         >>> abs(ratio.value - 2.16) < 4 * ratio.error
         True
         """
-        from symz.model.chains import Chains
+        from symz.backends.tables.gibbs_chains import Chains
 
-        return Chains(fixing.fixed(self.spec, at), sweeps, seed)
+        return Chains(assignment.fixed(self.spec, at), sweeps, seed)
 
     @question
     def mean_field_equations(self, at: At = None) -> MeanFieldEquations:
@@ -68,9 +69,9 @@ class ApproximateQuestions(ModelBase):
         >>> symz.parse("exp(J*a*b + h*a)", over="a, b in {-1,1}").mean_field_equations().equations
         (Eq(m_a, tanh(J*m_b + h)), Eq(m_b, tanh(J*m_a)))
         """
-        from symz.model.self_consistency import derived
+        from symz.analysis.mean_field_equations import derived
 
-        return derived(fixing.fixed(self.spec, at))
+        return derived(assignment.fixed(self.spec, at))
 
     @question
     def fit(self, data: Any, at: At = None) -> Fit:
@@ -87,13 +88,13 @@ class ApproximateQuestions(ModelBase):
         >>> round(fit.values["r"], 6)
         4.0
         """
-        from symz.model.fitting import fitted
+        from symz.analysis.fitting import fitted
 
-        spec = fixing.fixed(self.spec, at)
+        spec = assignment.fixed(self.spec, at)
         # The search is free to pass through values that are ruled out, but not to end at one.
         found = fitted(replace(spec, assumptions=Assumptions()), data)
         try:
-            assuming.at(spec.assumptions, fixing.point(found.values, spec.names))
+            assuming.at(spec.assumptions, assignment.point(found.values, spec.names))
         except BadInput as refusal:
             raise BadInput(f"The likelihood is largest outside what is assumed. {refusal.message}") from None
         return found

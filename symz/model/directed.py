@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
 
+from symz.backends.formulas.symbolic import Masses, masses_of
+from symz.backends.formulas.verdicts import Judged
 from symz.core import arguments
 from symz.core.derivation import Derivation
 from symz.core.domains import state_count
@@ -19,12 +21,10 @@ from symz.core.factors import Factor, Table
 from symz.core.spec import Spec, unknowns
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
-from symz.model import fixing, intake, reading
-from symz.model.building import built
-from symz.model.masses import Masses, masses_of
+from symz.inputs import assignment, expressions, intake
+from symz.inputs.building import built
+from symz.inputs.expressions import question
 from symz.model.model import Model
-from symz.model.reading import question
-from symz.model.verdicts import Judged
 from symz.notation import text
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Directed(Model):
     def __init__(self, given: Mapping[Any, Any] | Iterable[Any], over: Mapping[Any, Any] | None = None) -> None:
         import networkx as nx
 
-        from symz.model import conditionals
+        from symz.analysis import conditionals
 
         declared = built([], {} if over is None else over, None).expanded.domains
         factors, domains, trusted = conditionals.read(given, declared)
@@ -103,7 +103,7 @@ class Directed(Model):
 
     def parents(self, variable: Any) -> Variables:
         """The variables on which this one's distribution is conditioned."""
-        return tuple(self._arrows.pred[fixing.variable(self.spec, reading.name(self.spec, variable))])
+        return tuple(self._arrows.pred[assignment.variable(self.spec, expressions.name(self.spec, variable))])
 
     def separated(self, first: Any, second: Any, given: Any = ()) -> bool:
         """Whether `given` d-separates two sets of variables, which makes them independent."""
@@ -124,7 +124,7 @@ class Directed(Model):
         (Counts(factored=5, full=7), 2*k*(k - 1) + k - 1)
         """
         sizes: dict[sp.Expr, Any] = {
-            name: state_count(domain) if states is None else reading.formula(Spec((), {}), states)
+            name: state_count(domain) if states is None else expressions.formula(Spec((), {}), states)
             for name, domain in self.spec.domains.items()
         }
         if None in sizes.values():
@@ -155,9 +155,9 @@ class Directed(Model):
 
     def at(self, values: Mapping[Any, Any]) -> Directed:
         """The model with values for some of its parameters, at which each conditional must still be a distribution."""
-        from symz.model import conditionals
+        from symz.analysis import conditionals
 
-        spec = fixing.fixed(self.spec, values)
+        spec = assignment.fixed(self.spec, values)
         model = Directed.of(spec)
         for (child, family), old in zip(model._families.items(), self._families.values(), strict=True):
             if old.parameters:
@@ -178,7 +178,7 @@ class Directed(Model):
         import networkx as nx
         import numpy as np
 
-        from symz.model import conditionals
+        from symz.analysis import conditionals
 
         model, count = self.at(at) if at else self, arguments.draws(n)
         if model.parameters:

@@ -12,7 +12,7 @@ from symz.core import arguments
 from symz.core.assumptions import Assumptions
 from symz.core.errors import BadInput
 from symz.core.spec import Spec, unknowns, written_out
-from symz.model import assuming, fixing, reading
+from symz.inputs import assignment, assuming, expressions
 from symz.notation import text
 
 Builder = Callable[..., Any]
@@ -144,9 +144,9 @@ class Law:
 
         whole = sp.Tuple(*self.parameters.values())
         named = sp.Tuple(whole, *self.assumptions.parts)
-        point = fixing.point_for(named, reading.values(Spec((), {}, (named,)), {} if at is None else at), {})
+        point = assignment.point_for(named, expressions.values(Spec((), {}, (named,)), {} if at is None else at), {})
         assuming.at(self.assumptions, point)
-        whole = written_out(fixing.with_values(whole, point))
+        whole = written_out(assignment.with_values(whole, point))
         if missing := sorted(map(str, unknowns(whole))):
             raise BadInput(f"Give a value for {', '.join(missing)} with at=.")
         numbers = {key: np.array(value, dtype=float)[()] for key, value in zip(self.parameters, whole, strict=True)}

@@ -14,13 +14,13 @@ from symz.algebra.budget import DEFAULT_SECONDS, attempt, timed
 from symz.algebra.dense import as_polynomial, cancelled, factored, is_small
 from symz.algebra.failures import cautiously
 from symz.algebra.formula import multiplied_out
+from symz.backends.formulas.translate import Translation
 from symz.closed_forms import tidy
 from symz.core.axes import MOST_LISTED, Axis
 from symz.core.domains import Domain, Scalar, state_count, states
 from symz.core.expressions import coefficients
 from symz.core.spec import Spec
 from symz.model.law import Law
-from symz.model.translate import Translation
 from symz.weight import Weight
 
 _HALF, _MOST_STEPS = sp.S.Half, 20_000

@@ -12,16 +12,16 @@ from symz.core import arguments
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.core.spec import Spec
-from symz.model import fixing, reading
+from symz.inputs import assignment, expressions
+from symz.inputs.building import built
+from symz.inputs.expressions import question
 from symz.model.approximate import ApproximateQuestions
-from symz.model.building import built
 from symz.model.display import ModelDisplay
-from symz.model.energies import EnergyQuestions
-from symz.model.finite import FiniteQuestions
-from symz.model.numeric import NumericQuestions
-from symz.model.reading import question
-from symz.model.structure import StructureQuestions
-from symz.model.symbolic import is_field
+from symz.model.energy_questions import EnergyQuestions
+from symz.model.finite_questions import FiniteQuestions
+from symz.model.numeric_questions import NumericQuestions
+from symz.model.structure_questions import StructureQuestions
+from symz.model.symbolic_questions import is_field
 
 
 class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, StructureQuestions, ApproximateQuestions):
@@ -91,12 +91,12 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         >>> symz.parse("1 + x*y", over="x, y in {0,1}").given({"x": 1}).partition().expr
         3
         """
-        evidence = reading.values(self.spec, evidence)
+        evidence = expressions.values(self.spec, evidence)
         if is_field(self.spec):
-            from symz.model import gaussian
+            from symz.backends import gaussian_field
 
-            return Model.of(gaussian.given(self.spec, evidence))
-        return Model.of(fixing.observed(self.spec, evidence))
+            return Model.of(gaussian_field.given(self.spec, evidence))
+        return Model.of(assignment.observed(self.spec, evidence))
 
     def at(self, values: Mapping[Any, Any]) -> Model:
         """The model with values for some of its parameters; a vector takes a list.
@@ -107,7 +107,7 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         >>> symz.parse("exp(-r*x)", over="x > 0").at({"r": 4}).partition().expr
         1/4
         """
-        return Model.of(fixing.fixed(self.spec, None if values is None else reading.values(self.spec, values)))
+        return Model.of(assignment.fixed(self.spec, None if values is None else expressions.values(self.spec, values)))
 
     @question
     def sample(self, n: int, seed: Any = None, at: Mapping[Any, Any] | None = None) -> Mapping[sp.Expr, Any]:
@@ -120,13 +120,15 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         >>> symz.Model(x, over={x: {0, 1}}).sample(3, seed=0)[x]
         array([1, 1, 1])
         """
-        from symz.model import finite_routes, gaussian, numeric
+        from symz.backends import gaussian_field
+        from symz.backends.tables import log_totals
+        from symz.model import numeric_questions
 
         n = arguments.draws(n)
-        spec = self.spec if self.spec.is_finite else fixing.fixed(self.spec, at)
+        spec = self.spec if self.spec.is_finite else assignment.fixed(self.spec, at)
         if spec.is_finite:
-            return finite_routes.sample(spec, n, seed, at if spec is self.spec else None)
-        return gaussian.sample(spec, n, seed) if is_field(spec) else numeric.sample(self, n, seed, at)
+            return log_totals.sample(spec, n, seed, at if spec is self.spec else None)
+        return gaussian_field.sample(spec, n, seed) if is_field(spec) else numeric_questions.sample(self, n, seed, at)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A model is immutable: at() and given() return new ones.")

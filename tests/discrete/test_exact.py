@@ -10,8 +10,8 @@ import pytest
 import sympy as sp
 
 import symz
+from symz.backends.tables.log_totals import exact_total
 from symz.discrete.exact import counting
-from symz.model.finite_routes import exact_total
 from tests.discrete.networks import random_model
 
 J, h, p, q = sp.symbols("J h p q")

@@ -11,8 +11,8 @@ import sympy as sp
 from scipy.special import logsumexp
 
 import symz
+from symz.backends.tables.log_totals import exact_total, sample
 from symz.core import progress
-from symz.model.finite_routes import exact_total, sample
 from tests.discrete.networks import grid, marginal, random_model
 
 

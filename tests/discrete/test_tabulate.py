@@ -6,8 +6,8 @@ import pytest
 import sympy as sp
 
 import symz
+from symz.backends.tables.log_totals import exact_total
 from symz.discrete.tabulate import tabulate
-from symz.model.finite_routes import exact_total
 
 x, y, z, w = sp.symbols("x y z w")
 DOMAINS = {x: (0, 1), y: (-1, 1), z: (0, 1, 2), w: (1, 3)}

@@ -10,7 +10,7 @@ import sympy as sp
 from scipy import sparse, stats
 
 import symz
-from symz.discrete.collapse.definite import Symmetric
+from symz.gaussian.positive_definite import Symmetric
 from symz.models import gaussian_field
 
 x = sp.IndexedBase("x")

@@ -9,8 +9,8 @@ from sympy import Interval, Rational, exp, oo
 
 import symz
 from symz import Model, PositiveReals, Reals
+from symz.backends.formulas.rounding import is_steady
 from symz.core.exact import exact
-from symz.model.rounding import is_steady
 
 x, y, a, b, p, s = sp.symbols("x y a b p s")
 T = 60

@@ -10,9 +10,9 @@ from sympy import Interval, Range, Rational, cos, exp, oo, sin, sqrt
 
 import symz
 from symz import Model, PositiveReals, Reals
+from symz.backends.formulas.symbolic import Masses
 from symz.core.steps import Proof, Solved
 from symz.elimination.inequalities import with_proofs
-from symz.model.masses import Masses
 
 x, y, k, a, b, c = sp.symbols("x y k a b c")
 i, n = sp.symbols("i n", integer=True, positive=True)

@@ -9,6 +9,9 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
+from symz.backends.formulas.translate import Translation, weight_of
+from symz.backends.formulas.verdicts import proper
+from symz.backends.result import SLACK
 from symz.core.axes import hull
 from symz.core.domains import OneHot, Simplex, as_set, coordinate_domain, state_count, states
 from symz.core.errors import SymzError, Undecided
@@ -26,11 +29,8 @@ from symz.display.code.stable import (
     lowered,
     with_softplus,
 )
+from symz.inputs.namespace import properties
 from symz.model.model import Model
-from symz.model.names import properties
-from symz.model.result import SLACK
-from symz.model.translate import Translation, weight_of
-from symz.model.verdicts import proper
 from symz.notation import text
 
 # Stands where a value does not exist, while nan stands where it may exist but no formula gives it.

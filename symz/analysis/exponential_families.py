@@ -1,0 +1,170 @@
+"""A potential as an exponential family, h(x) exp(eta . T(x)), and the derivatives of its log Z."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra.dense import cancelled
+from symz.algebra.formula import multiplied_out
+from symz.analysis import densities
+from symz.backends.formulas.symbolic import Masses, masses_of
+from symz.backends.formulas.translate import Translation, formula_of
+from symz.backends.formulas.verdicts import proper
+from symz.backends.result import Result
+from symz.core.derivation import Derivation
+from symz.core.errors import BadInput
+from symz.core.expressions import coefficients
+from symz.core.spec import Spec, unknowns
+from symz.core.steps import Step
+from symz.inputs.indexing import presumed
+from symz.inputs.namespace import names_of, properties
+from symz.notation import Formula, text
+
+
+@dataclass(frozen=True)
+class ExponentialFamily:
+    """The potential is `base` * exp(sum of natural[eta] * statistic), up to a constant.
+
+    `natural` maps each natural parameter to its value in the model's own parameters. `space` is where the
+    `log_partition` A is finite. `mean` is the gradient of A and `fisher` its Hessian, each with its own condition.
+    """
+
+    statistics: tuple[sp.Expr, ...]
+    natural: dict[sp.Expr, sp.Expr]
+    base: sp.Expr
+    space: Boolean
+    log_partition: Result
+    mean: Result
+    fisher: Result
+
+    def __str__(self) -> str:
+        changes = [f"{text(eta)} = {text(value)}" for eta, value in self.natural.items() if eta != value]
+        lines = [f"T = {text(list(self.statistics))}", *changes]
+        return "\n".join([*lines, f"h = {text(self.base)}", *map(str, (self.log_partition, self.mean, self.fisher))])
+
+
+@dataclass(frozen=True)
+class Thermodynamics:
+    """The `energy` function of a Boltzmann weight, and its averages with Boltzmann's constant 1."""
+
+    energy: sp.Expr
+    mean_energy: Result
+    entropy: Result
+    heat_capacity: Result
+
+    def __str__(self) -> str:
+        return "\n".join([f"E = {text(self.energy)}", *map(str, (self.mean_energy, self.entropy, self.heat_capacity))])
+
+
+def exponential_family(spec: Spec) -> ExponentialFamily:
+    parameters = [name for name in spec.parameters if name not in spec.domain_symbols]
+    base, pairs = _separated(spec, parameters)
+    # A parameter that was declared positive, say, does not range over the whole natural space.
+    is_natural = all(n in parameters and not properties(n) for n in pairs)
+    stem = "eta" if not any(name.startswith("eta") for name in names_of(spec)) else "natural"
+    etas = list(pairs) if is_natural else [sp.Symbol(f"{stem}{k + 1}") for k in range(len(pairs))]
+    statistics = tuple(pairs.values())
+    masses = masses_of(Spec((base, *(sp.exp(eta * t) for eta, t in zip(etas, statistics, strict=True))), spec.domains))
+    log_z = logarithm_of(masses, "A")
+    mean, fisher = cumulants(masses, log_z, [(eta, sp.S.One) for eta in etas], statistics)
+    labelled = replace(mean, label=Formula.of("grad A", r"\nabla A")), replace(fisher, label=Formula.of("I", "I"))
+    return ExponentialFamily(statistics, dict(zip(etas, pairs, strict=True)), base, log_z.condition, log_z, *labelled)
+
+
+def _separated(spec: Spec, parameters: list[sp.Expr]) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
+    """The base measure, and the statistic that each function of the parameters multiplies."""
+    variables = spec.declared
+    factors = [f for each in spec.factors for f in sp.Mul.make_args(formula_of(each, spec)) if f.has(*variables)]
+    moving = [factor for factor in factors if _has(factor, parameters)]
+    cuts = sp.Tuple(*moving).atoms(sp.Rel, sp.Heaviside)
+    if any(cut.has(*variables) and _has(cut, parameters) for cut in cuts):
+        raise BadInput("This is not an exponential family: its support depends on a parameter.")
+    translation = Translation(Spec(tuple(moving), spec.domains))
+    scales = coefficients(sp.Add.make_args(multiplied_out(translation.log_weight())), *variables)
+    base = translation.support() * sp.Mul(*(factor for factor in factors if factor not in moving))
+    pairs: dict[sp.Expr, sp.Expr] = {}
+    for statistic, scale in scales.items():
+        if _has(statistic, parameters):
+            raise BadInput(f"This was not found to be an exponential family: {text(statistic)} does not separate.")
+        if not statistic.has(*variables):
+            continue
+        if not _has(scale, parameters):
+            base *= sp.exp(scale * statistic)
+            continue
+        # Statistics whose coefficients are multiples of each other share one natural parameter.
+        natural = next((known for known in pairs if not _has(cancelled(scale / known), parameters)), scale)
+        pairs[natural] = pairs.get(natural, 0) + cancelled(scale / natural) * statistic
+    if not pairs:
+        raise BadInput("No parameter multiplies a function of the variables, so there is no family.")
+    return base, dict(sorted(pairs.items(), key=lambda pair: sp.default_sort_key(pair[1])))
+
+
+def thermodynamics(masses: Masses, parameter: sp.Symbol, beta: sp.Expr) -> Thermodynamics:
+    """The averages of a weight h(x) exp(-beta E(x)), where `beta` is a function of `parameter`."""
+    slope = -1 / beta.diff(parameter)
+    energy = sp.expand_mul(slope * Translation(masses.spec).log_weight().diff(parameter))
+    if energy.has(parameter) or energy == 0 or parameter in masses.spec.domain_symbols:
+        why = f"its logarithm is not linear in {text(beta)} on a fixed domain"
+        raise BadInput(f"This is not a Boltzmann weight: {why}.")
+    log_z = logarithm_of(masses, "log Z")
+    mean, spread = cumulants(masses, log_z, [(parameter, slope)], [energy])
+
+    def result(label: str, value: sp.Expr, source: Result, says: str) -> Result:
+        value = masses.tidied(value, source.condition)
+        steps = (*source.derivation, Step("thermodynamics", says, None, value))
+        return replace(source, label=label, expr=value, derivation=Derivation(steps))
+
+    says = "The entropy is log Z plus the mean energy over the temperature."
+    entropy = result("S", log_z.expr + beta * mean.expr[0], mean, says)
+    says = "The heat capacity is the energy's variance over the squared temperature."
+    capacity = result("C", beta**2 * spread.expr[0], spread, says)
+    return Thermodynamics(energy, replace(mean, label="U", expr=mean.expr[0]), entropy, capacity)
+
+
+def logarithm_of(masses: Masses, label: str) -> Result:
+    whole = masses.partition()
+    condition = proper(whole.verdict)
+    value = masses.tidied(masses.logarithm(whole.value, condition), condition)
+    derivation, fails_if = whole.verdict.derivation, whole.verdict.infinite_if
+    return Result(label, value, condition, derivation, fails_if=fails_if, presumes=presumed(masses.spec))
+
+
+def cumulants(
+    masses: Masses, log_z: Result, directions: Sequence[tuple[sp.Expr, sp.Expr]], statistics: Sequence[sp.Expr]
+) -> tuple[Result, Result]:
+    """The mean and covariance of statistics. Each direction is a symbol and the factor on its derivative.
+
+    Inside an open region, one smooth formula for log Z may be differentiated. On a face or a boundary it may
+    not, so there the moments are totals of their own.
+    """
+    size, edges = len(statistics), log_z.condition.atoms(sp.Eq, sp.Le, sp.Ge)
+    is_open = not any(edge.has(*dict(directions)) for edge in edges)
+
+    def result(columns: int, values: list[sp.Expr], condition: Boolean, steps: Iterable[Step]) -> Result:
+        matrix = sp.ImmutableMatrix(size, columns, [masses.tidied(value, condition) for value in values])
+        return replace(log_z, expr=matrix, condition=condition, derivation=Derivation(tuple(steps)))
+
+    if is_open and not log_z.expr.has(*densities.NOT_SMOOTH, sp.oo):
+        first = [scale * log_z.expr.diff(symbol) for symbol, scale in directions]
+        second = [scale * mean.diff(symbol) for mean in first for symbol, scale in directions]
+        if not sp.Tuple(*second).has(sp.Derivative):
+            says = "Differentiating log Z brings down a statistic: once gives its mean, twice its covariance."
+            steps = [*log_z.derivation, Step("cumulants", says)]
+            return result(1, first, log_z.condition, steps), result(size, second, log_z.condition, steps)
+    means = [densities.expectation(masses, t) for t in statistics]
+    pairs = itertools.combinations_with_replacement(statistics, 2)
+    products = {a * b: densities.expectation(masses, a * b) for a, b in pairs}
+    first_if, second_if = (masses.reduced(sp.And(*(r.condition for r in part))) for part in (means, products.values()))
+    mean = {t: found.expr for t, found in zip(statistics, means, strict=True)}
+    second = [products[a * b].expr - mean[a] * mean[b] for a in statistics for b in statistics]
+    steps = [step for part in (*means, *products.values()) for step in part.derivation]
+    return result(1, [*mean.values()], first_if, steps), result(size, second, second_if, steps)
+
+
+def _has(expr: sp.Basic, parameters: Sequence[sp.Basic]) -> bool:
+    return not unknowns(expr).isdisjoint(parameters)

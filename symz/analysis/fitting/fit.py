@@ -1,0 +1,71 @@
+"""The result of a fit, and the choice of its route."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from symz.analysis.fitting import finite, general
+from symz.analysis.fitting.linear import worded
+from symz.analysis.fitting.observations import columns_of
+from symz.backends.tables.table_answers import ByVariable
+from symz.core.derivation import Derivation
+from symz.core.errors import BadInput
+from symz.core.spec import Spec, domain_parts
+from symz.core.steps import Step
+from symz.inputs import assignment
+from symz.model.model import Model
+from symz.notation import text
+
+_MATCHED = "The log-likelihood is concave in {naturals}. It is largest where the mean of each statistic is the data's."
+_PINNED = "Moving in the direction ({direction}) only rescales the weight, so by convention {first} is held at 0."
+
+
+@dataclass(frozen=True, repr=False)
+class Fit:
+    """The `values` of the parameters, the `model` at those values, and the `log_likelihood` of all the data.
+
+    Each of `unidentifiable` is a direction in which the distribution does not change. The first parameter that it
+    moves is held at 0, or at 1 if it enters as a power.
+    """
+
+    values: ByVariable
+    model: Model
+    log_likelihood: float
+    unidentifiable: tuple[dict[sp.Expr, sp.Expr], ...]
+    derivation: Derivation
+
+    def __repr__(self) -> str:
+        rows = [f"{text(name)} = {value:.6g}" for name, value in self.values.items()]
+        rows += [f"not identifiable: the direction ({text(direction)})" for direction in self.unidentifiable]
+        return "\n".join([*rows, f"log-likelihood {self.log_likelihood:.6g}"])
+
+
+def fitted(spec: Spec, data: Any) -> Fit:
+    if not spec.parameters:
+        raise BadInput("The model has no parameter left to fit.")
+    if any(part.free_symbols for domain in spec.distinct_domains for part in domain_parts(domain)):
+        raise BadInput("A fit needs domains and sizes without parameters: give those with at=.")
+    columns = columns_of(spec, data)
+    found = (finite if spec.is_finite else general).optimum(spec, columns)
+    pairs = zip(spec.parameters, found.naturals, found.theta.tolist(), strict=True)
+    values = ByVariable(
+        {name: math.exp(value) if isinstance(natural, sp.log) else value for name, natural, value in pairs}
+    )
+    for name, value in values.items():
+        if (name.is_nonnegative and value < 0) or (name.is_nonpositive and value > 0) or name.is_integer:
+            raise BadInput(f"The maximum is at {name} = {value:.6g}, which the assumptions of that symbol rule out.")
+    flat = tuple(worded(found.naturals, direction) for direction in found.flat)
+    steps = [Step("fit", _MATCHED, names={"naturals": list(found.naturals)})]
+    steps += [Step("scale", _PINNED, names={"direction": each, "first": next(iter(each))}) for each in flat]
+    count = len(next(iter(columns.values())))
+    return Fit(
+        values,
+        Model.of(assignment.fixed(spec, values)),
+        count * float(found.log_likelihood),
+        flat,
+        Derivation(tuple(steps)),
+    )

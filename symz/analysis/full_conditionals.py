@@ -1,0 +1,78 @@
+"""A coordinate taken out of its vector, so that the rest of the vector can be given.
+
+With t for s[k], sum(s[i] s[i+1], i=1..n-1) becomes the sum of the terms that do not hold s[k], plus s[k-1] t if k > 1,
+plus t s[k+1] if k < n. The model in t then no longer depends on s[k], and all of s can be held fixed.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symz.algebra import Context
+from symz.backends.formulas.translate import weight_of
+from symz.core.domains import Power
+from symz.core.errors import BadInput, Remedy, Undecided
+from symz.core.exact import substituted
+from symz.core.quantified import bracket, sealed
+from symz.core.spec import Spec
+from symz.inputs.indexing import can_be_written_out, stays_indexed
+from symz.inputs.intake import indicator
+from symz.inputs.namespace import free_names, unshadowed
+from symz.notation import text
+from symz.plates.plates import entries, summed
+
+Variables = tuple[sp.Basic, ...]
+
+
+def apart(spec: Spec, kept: Variables, given: Variables) -> tuple[Spec, Variables, dict[sp.Basic, sp.Basic]]:
+    """A model in which each of `kept` whose vector is `given` stands alone; what is given in it; and the new names."""
+    own = [name for name in kept if getattr(name, "base", None) in given]
+    for entry in own:
+        if not isinstance(spec.domains[entry.base], Power):
+            raise BadInput(f"The rest of {entry.base} fixes {entry}, since its coordinates have a known total.")
+    if can_be_written_out(spec, sp.Tuple(*kept, *given)) and not stays_indexed(spec):
+        rest = (each for name in given for each in spec.coordinates(name) if each not in kept)
+        return spec, tuple(rest), {}
+    if any(not (a.indices[0] - b.indices[0]).is_Number for a in own for b in own if a.base == b.base):
+        raise Undecided("These positions may be one and the same.", remedy=Remedy.VALUES)
+    names = {entry: sp.Symbol(str(entry)) for entry in own}
+    weight = unshadowed(weight_of(spec), free_names(kept))
+    for entry, symbol in names.items():
+        known = Context().assuming((entry.indices[0] >= 1) & (entry.indices[0] <= spec.sizes[entry.base]))
+        weight = _singled(weight, entry, symbol, known, frozenset())
+    domains = {symbol: spec.domain_of(entry) for entry, symbol in names.items()}
+    return replace(spec, factors=(weight,), domains={**spec.domains, **domains}), given, names
+
+
+def _singled(
+    expr: sp.Basic, entry: sp.Indexed, symbol: sp.Symbol, known: Context, others: frozenset[sp.Indexed]
+) -> sp.Basic:
+    """`expr` with `symbol` wherever it means `entry`, which none of `others` does."""
+    if expr in others or not expr.has(entry.base):
+        return expr
+    if isinstance(expr, sp.Indexed) and expr.base == entry.base:
+        is_same = sp.KroneckerDelta(expr.indices[0], entry.indices[0])
+        return is_same * symbol + (1 - is_same) * expr
+    if not isinstance(expr, sp.Sum | sp.Product):
+        return expr.func(*(_singled(arg, entry, symbol, known, others) for arg in expr.args))
+    *inner, (index, low, high) = expr.limits
+    term = expr.func(expr.function, *inner) if inner else expr.function
+    moving = [each for each in entries(term, entry.base) if each.has(index)]
+    points = [index + entry.indices[0] - each.indices[0] for each in moving]
+    bound = {index, *(k for total in term.atoms(sp.Sum, sp.Product) for k in total.variables)}
+    if any(point.has(*bound) or not (point - points[0]).is_Number for point in points):
+        raise Undecided(f"It was not found which terms of {text(expr)} hold {entry}.", remedy=Remedy.SIZES)
+
+    def counted(times: sp.Expr, part: sp.Expr) -> sp.Expr:
+        return part * times if isinstance(expr, sp.Sum) else part**times
+
+    is_apart, limit = sp.Mul(*(1 - sp.KroneckerDelta(index, point) for point in points)), (index, low, high)
+    rest = sealed(counted(is_apart, _singled(term, entry, symbol, known, others.union(moving))))
+    parts = [summed(rest, limit, [symbol]) if isinstance(expr, sp.Sum) and rest.has(symbol) else expr.func(rest, limit)]
+    for point in points:
+        there = _singled(substituted(term, {index: point}), entry, symbol, known, others)
+        is_met = known.reduce((point >= low) & (point <= high))
+        parts.append(counted(bracket(is_met) if others else indicator(is_met), there))
+    return sp.Add(*parts) if isinstance(expr, sp.Sum) else sp.Mul(*parts)

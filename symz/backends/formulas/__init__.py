@@ -1,0 +1,1 @@
+"""The back end that integrates and sums formulas. It takes any model."""

@@ -1,0 +1,61 @@
+"""The total of a function that may change sign, times a weight. It exists where that of its absolute value does."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import replace
+
+import sympy as sp
+
+from symz import elimination
+from symz.algebra import Context, nonzero, zero
+from symz.algebra.formula import multiplied_out
+from symz.algebra.kinks import KINKS
+from symz.backends.formulas.translate import Translation
+from symz.core.errors import BadInput, NotAWeight
+from symz.core.expressions import coefficients
+from symz.core.steps import Proof, Solved
+from symz.elimination.validity import validity, within
+from symz.notation import text
+
+
+def moment(translation: Translation, context: Context, f: sp.Expr) -> Solved:
+    """The total of `f` times the weight, with the condition under which that of |f| is finite."""
+    problem, inner = translation.problem, translation.inward(f)
+    cuts = (factor for factor in problem.weight.formulas if isinstance(factor, KINKS))
+    try:
+        requires = validity(replace(problem, weight=inner * sp.Mul(*cuts)), context, signed=True).requires
+    except NotAWeight as refusal:
+        raise BadInput(f"{text(f)} is not real at {text(refusal.point)}, so it has no mean.") from None
+    context = context.assuming(requires)
+    around = within(problem, context)
+
+    def absolute(term: sp.Expr) -> Proof:
+        scale, shape = term.as_independent(*problem.variables, as_Add=False)
+        size = sp.Mul(*(around.apply(sp.Abs(part)) for part in sp.Mul.make_args(shape)))
+        found = elimination.prove(problem.times(size), context) if size != 1 else Proof(sp.true)
+        # Where its coefficient is 0, a term has no mass, whatever its shape.
+        finite_if = found.finite_if if context.possible(found.finite_if) else zero(scale)
+        return Proof(finite_if, found.infinite_if & nonzero(scale), found.steps)
+
+    terms = _terms(inner, problem.variables)
+    proof = Proof.of_sum(*map(absolute, terms))
+    if len(terms) > 1 and not context.holds(proof.finite_if):
+        # Terms may cancel, so only the whole can show divergence.
+        whole = absolute(inner)
+        if context.possible(whole.finite_if & ~proof.finite_if):
+            terms = [inner]
+        proof = Proof(proof.finite_if | whole.finite_if, whole.infinite_if, whole.steps)
+    finite, infinite = context.reduce(proof.finite_if), context.reduce(proof.infinite_if)
+    there = context.assuming(finite)
+    parts = [
+        elimination.total(problem.times(term), there, finite=True, signed=True) for term in terms if there.possible()
+    ]
+    steps = (*(step for step in proof.steps if step.shows), *(step for part in parts for step in part.proof.steps))
+    return Solved(sp.Add(*(part.value for part in parts)), Proof(finite & requires, infinite, steps))
+
+
+def _terms(f: sp.Expr, variables: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
+    """Terms that add up to `f`, one for each function of the variables."""
+    scales = coefficients(sp.Add.make_args(multiplied_out(f) if sp.count_ops(f) < 40 else f), *variables)
+    return list(itertools.starmap(sp.Mul, scales.items()))

@@ -1,0 +1,176 @@
+"""From a proof about the scalar problem to the verdict on the user's model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, attempt
+from symz.algebra.budget import steps_left, timed
+from symz.algebra.failures import failures, report
+from symz.algebra.relations import relation
+from symz.algebra.signs import ZERO
+from symz.backends.formulas.translate import Translation
+from symz.core.derivation import Derivation
+from symz.core.errors import Divergent, Remedy, Undecided, ZeroMass
+from symz.core.logic import all_of, any_of, certainly
+from symz.core.steps import Proof, Solved, Step
+from symz.core.verdict import Verdict
+from symz.elimination.validity import Validity, vanishing
+from symz.notation import text
+from symz.weight import Problem
+
+Solver = Callable[[Problem, Context], Solved]
+
+OUT_OF_TIME = Step("out-of-time", "The time ran out here. {remedy}", names={"remedy": Remedy.TIMEOUT})
+_ZERO = Step("zero", "The weight is 0 almost everywhere, or the domain is empty.", shows="finite")
+_CAVEATS = ("failure", OUT_OF_TIME.rule)
+_WORDING_SECONDS = 2
+
+
+class Deferred(Sequence[Step]):
+    """Steps that are rewritten in the user's symbols only if they are read, which most callers never do."""
+
+    def __init__(self, make: Callable[[], Iterable[Step]]) -> None:
+        self._make = make
+
+    @cached_property
+    def _steps(self) -> tuple[Step, ...]:
+        return tuple(self._make())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._steps[index]
+
+    def __iter__(self) -> Iterator[Step]:
+        return iter(self._steps)
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self._steps,)
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A verdict, with the value of Z that came with it, in the user's symbols."""
+
+    verdict: Verdict
+    value: sp.Expr
+
+
+class Trial:
+    """Runs `solver` where the potential is a weight whose total is not 0, and words the outcome."""
+
+    def __init__(self, translation: Translation, validity: Validity, solver: Solver) -> None:
+        self.translation, prelude = translation, translation.prelude
+        valid, premises = validity
+        self._premises = all_of(translation.premises, any_of(premises, ~translation.inhabited))
+        self._signs = all_of(translation.weight_if, any_of(valid, ~translation.inhabited))
+        self.requires = translation.known.reduce(all_of(translation.requires, any_of(valid, ~translation.inhabited)))
+        self.context = translation.known.assuming(self.requires)
+        zero, self.solved = self._run(solver, translation.context.assuming(valid))
+        self.zero, proof = self.context.reduce(zero), self.solved.proof
+        self.steps = (*prelude.steps, *proof.steps, replace(_ZERO, requires=self.zero))
+        self.finite, self.infinite = self._apart(
+            any_of(self.zero, all_of(prelude.finite_if, proof.finite_if)),
+            all_of(~self.zero, any_of(prelude.infinite_if, all_of(prelude.finite_if, proof.infinite_if))),
+        )
+        is_whole = self.context.covered_by(self.finite, self.infinite)
+        self.open = sp.false if is_whole else self.context.reduce(~self.finite & ~self.infinite)
+        if not is_whole:
+            self.steps += failures()
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return Verdict(
+            finite_if=self._stated(self.finite),
+            infinite_if=self._stated(self.infinite),
+            open_if=self._stated(self.open),
+            zero_if=self._stated(self.zero),
+            requires=self._stated(sp.true),
+            premises=self.translation.outward(self._worded_premises()),
+            arguments=Deferred(lambda: self._worded([s for s in self.steps if s.shows or s.rule in _CAVEATS])),
+            derivation=Derivation(Deferred(lambda: self._worded(self.steps))),
+        )
+
+    @property
+    def value(self) -> sp.Expr:
+        """Z. Where existence is open the formula is not known to hold, so there Z stays a total."""
+        if self.open is not sp.false:
+            rest = sp.nan if self.translation.is_collapsed else self.translation.problem.total
+            pieces = [(self.solved.value, self.finite), (rest, sp.true)]
+        else:
+            pieces = [(sp.oo if self.finite == self.zero else self.solved.value, sp.true)]
+        pieces = [(value, when) for value, when in [(sp.S.Zero, self.zero), *pieces] if when is not sp.false]
+        return self.translation.outward(pieces[0][0] if pieces[0][1] is sp.true else sp.Piecewise(*pieces))
+
+    def _run(self, solver: Solver, context: Context) -> tuple[Boolean, Solved]:
+        """Where the total is 0, and the solver's answer elsewhere."""
+        translation, problem = self.translation, self.translation.problem
+        zero, is_exact = ~translation.inhabited, True
+        if context.possible() and not (translation.is_collapsed and translation.is_positive):
+            vanishes, is_exact = vanishing(problem, context)
+            zero = any_of(zero, all_of(translation.inhabited, translation.prelude.finite_if, vanishes))
+        context = context.assuming(~zero)
+        if not context.possible():
+            return zero, Solved(sp.S.Zero, Proof())
+        solved = attempt(lambda: solver(problem, context), share=0.93)
+        if solved and not is_exact and not solved.value.has(sp.Integral, sp.Sum):
+            zero |= solved.proof.finite_if & relation(solved.value, ZERO)
+        return zero, solved or Solved(problem.total, Proof(steps=(OUT_OF_TIME,)))
+
+    def _apart(self, finite: Boolean, infinite: Boolean) -> tuple[Boolean, Boolean]:
+        """Both conditions reduced. Where two rules disagree one has a fault, and neither can be trusted."""
+        context = self.context
+        finite, infinite = certainly(context.reduce(finite)), certainly(context.reduce(infinite))
+        if context.possible(finite, infinite) and context.example(clash := finite & infinite) is not None:
+            where = "" if clash is sp.true else f" where {text(self.translation.outward(clash))}"
+            report(f"Z was proved both finite and infinite{where}, which is a fault in symz.")
+            return context.reduce(finite & ~clash), context.reduce(infinite & ~clash)
+        return finite, infinite
+
+    def _worded_premises(self) -> Boolean:
+        """The premises, with each part of `requires` that is not wholly a condition on the sign."""
+        known = self.translation.known
+        if self._premises is sp.true or self._signs is sp.true:
+            return sp.true if self._premises is sp.true else self.translation.spelled_out(self.requires)
+        signs, assumed = known.assuming(self._signs), known.assuming(self._premises)
+        parts = sp.And.make_args(self.requires)
+        return all_of(*(part for part in parts if assumed.holds(part) or not signs.holds(part)))
+
+    def _stated(self, condition: Boolean) -> Boolean:
+        translation = self.translation
+        whole = condition if self.requires is sp.true else translation.known.reduce(condition & self.requires)
+        return translation.outward(translation.spelled_out(whole))
+
+    def _worded(self, steps: Sequence[Step]) -> tuple[Step, ...]:
+        """The steps whose case can arise, in the user's symbols."""
+        context = self.context
+        live = (replace(s, requires=context.reduce(s.requires)) for s in steps if context.possible(s.requires))
+        shown = timed(lambda: list(live), _WORDING_SECONDS)
+        return self.translation.steps([s for s in steps if s.requires is not sp.false] if shown is None else shown)
+
+
+def undecided(why: Step = OUT_OF_TIME) -> Verdict:
+    return Verdict(sp.false, sp.false, sp.true, arguments=(why,), derivation=Derivation((why,)))
+
+
+def proper(verdict: Verdict) -> Boolean:
+    """Where there is a distribution. Refuses, with the reason, if no such place is known."""
+    assuming = "" if verdict.premises is sp.true else f"Assuming {text(verdict.premises)}, "
+    if verdict.outcome == "diverges":
+        raise Divergent(f"{assuming}Z diverges, so there is no distribution. {verdict.reason}")
+    if verdict.outcome == "zero":
+        raise ZeroMass(
+            f"{assuming}Z = 0, so there is no distribution: the weight vanishes, or the evidence is impossible."
+        )
+    if verdict.outcome == "undecided":
+        remedy = () if steps_left() or OUT_OF_TIME in verdict.arguments else Remedy.TIMEOUT
+        raise Undecided(f"It was not decided whether Z exists. {verdict.reason}", verdict.derivation, remedy=remedy)
+    return verdict.finite_if if verdict.zero_if is sp.false else verdict.finite_if & ~verdict.zero_if

@@ -1,0 +1,328 @@
+"""Gaussian fields: models that are one `Quadratic` of numbers on all of real space, times constants.
+
+They are answered by sparse linear algebra and never written out. A question about a few coordinates is put to
+their marginal, which is a small Gaussian again.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from symz.backends.formulas.symbolic import Masses
+from symz.backends.formulas.verdicts import proper
+from symz.backends.result import Result
+from symz.core.derivation import Derivation
+from symz.core.domains import Power
+from symz.core.errors import BadInput, TooLarge
+from symz.core.estimate import Estimate
+from symz.core.exact import exact
+from symz.core.factors import Quadratic
+from symz.core.spec import Spec, unknowns, written_out
+from symz.core.steps import Step
+from symz.core.verdict import Verdict
+from symz.gaussian.field import Field
+from symz.gaussian.positive_definite import Symmetric
+from symz.inputs import assignment
+from symz.inputs.namespace import names_of
+from symz.notation import Formula
+from symz.numerics.escalation import to_digits
+
+T = TypeVar("T")
+
+_LARGEST_EXACT, _LONGEST_EXACT_ENTRY, _MOST_SHOWN = 30, 8, 8
+_FLOAT_DIGITS = 13
+_Q, _V, _H, _N = sp.symbols("Q v h n")
+_NAMES = {"Q": _Q, "v": _V, "h": _H, "zero": sp.S.Zero}
+_REASONS = {
+    "dominance": "{Q} is positive definite: its diagonal outweighs the rest of each row, after a change of scale.",
+    "pivots": "{Q} is positive definite: all its pivots are positive, by more than rounding could account for.",
+    "flat": "{Q} is singular or indefinite: along {v} = {direction} its form is {zero}, so the weight does not decay.",
+    "rising": "{Q} is indefinite: along {v} = {direction} its form is negative, so the weight grows without bound.",
+}
+_UNCLEAR = (
+    "{Q} is singular to within the rounding of its entries, along {v} = {direction}. "
+    "If it is meant to be definite, give its entries as integers or fractions."
+)
+_COMPLETED = Step(
+    "gaussian-field",
+    "Completing the square leaves a determinant, which one sparse factorization of {Q} gives.",
+    sp.Symbol("Z"),
+    (2 * sp.pi) ** (_N / 2) * sp.exp(sp.Symbol("h·Q⁻¹h") / 2) / sp.sqrt(sp.Function("det")(_Q)),
+    _NAMES,
+)
+_REDUCED = Step(
+    "gaussian-marginal",
+    "Any coordinates of a Gaussian field are Gaussian, with their own part of the mean and of the inverse of {Q}.",
+    names=_NAMES,
+)
+_fields: WeakKeyDictionary[Quadratic, Field] = WeakKeyDictionary()
+
+
+def is_field(spec: Spec) -> bool:
+    """Whether the model is a Gaussian field given by numbers."""
+    forms = [each for each in spec.factors if not (isinstance(each, sp.Expr) and each.is_number and each.is_positive)]
+    if len(forms) != 1 or not isinstance(form := forms[0], Quadratic):
+        return False
+    if isinstance(form.vector, tuple):
+        listed = spec.expanded if any(isinstance(domain, Power) for domain in spec.distinct_domains) else spec
+        is_whole = len(listed.domains) == form.size and listed.distinct_domains == {sp.S.Reals}
+    else:
+        is_whole = spec.domains == {form.vector: Power(sp.S.Reals, form.size)}
+    entries = {entry for part in (form.entries, form.linear) if part.dtype == object for entry in part}
+    return is_whole and all(map(_fits_a_double, entries))
+
+
+def normalizability(spec: Spec) -> Verdict:
+    """Z exists exactly when Q is positive definite."""
+    form = _form(spec)
+    found = _field(form).precision.definiteness
+    names = _NAMES | {"direction": _in_words(form, found.direction)} if found.direction is not None else _NAMES
+    if found.holds is None:
+        step = Step("precision-matrix", _UNCLEAR, names=names)
+    else:
+        step = Step(
+            "precision-matrix", _REASONS[found.proof], names=names, shows="finite" if found.holds else "infinite"
+        )
+    finite, infinite, unclear = (sp.sympify(found.holds is case) for case in (True, False, None))
+    return Verdict(finite, infinite, unclear, arguments=(step,), derivation=Derivation((step,)))
+
+
+def log_partition(spec: Spec, digits: int | None = None) -> Estimate:
+    """ln Z, to `digits` digits if they are given, and otherwise in doubles where they suffice."""
+    steps, field = _steps(spec), _field(_form(spec))
+    constant = sp.Add(*(sp.log(each) for each in spec.factors if isinstance(each, sp.Expr)))
+
+    def precisely(places: int) -> tuple[Any, Any]:
+        value, error = field.precise_log_total(places)
+        return value + constant.evalf(mpmath.mp.dps)._to_mpmath(mpmath.mp.prec), error
+
+    value, error = field.log_total()
+    shift = float(constant)
+    value, error = to_digits((value + shift, error + 2 * math.ulp(shift)), precisely, digits)
+    return Estimate(value, error, "Gaussian determinant", "estimate", digits or 15, Derivation(steps))
+
+
+def partition(spec: Spec) -> Result:
+    """Z: exact for a small field of short numbers, and otherwise cut to its certain digits."""
+    verdict, form = normalizability(spec), _form(spec)
+    if verdict.outcome == "diverges":
+        return Result("Z", sp.oo, sp.false, verdict.derivation, fails_if=sp.true)
+    if _is_short(form):
+        precision, linear = _exact_parts(form)
+        square = linear.dot(precision.inv() * linear)
+        value = sp.Mul(*(each for each in spec.factors if each is not form), sp.exp(square / 2))
+        value *= sp.sqrt((2 * sp.pi) ** form.size / precision.det())
+    else:
+        found = log_partition(spec).exp()
+        value = sp.Float(found.value, max(found.digits, 1))
+    return Result("Z", value, sp.true, Derivation(_steps(spec)))
+
+
+def entropy(spec: Spec) -> Result:
+    """ln Z without the linear term, plus 1/2 for each variable."""
+    form = _form(spec)
+    centred = Spec((form.replaced(linear=np.zeros(form.size)),), spec.domains)
+    value = sp.expand_log(sp.log(partition(centred).expr)) + sp.Rational(form.size, 2)
+    return Result(Formula.of("H", "H"), value, sp.true, Derivation(_steps(spec)))
+
+
+def marginal(spec: Spec, asked: sp.Basic) -> Masses:
+    """The totals of the marginal of the coordinates that `asked` mentions: a formula, or (kept, given)."""
+    is_conditional = isinstance(asked, sp.Tuple) and bool(asked[1])
+    if is_conditional and normalizability(spec).outcome == "diverges":
+        return Masses(spec)  # A conditional may be proper where the joint is not.
+    steps, form = (*_steps(spec)[:-1], _REDUCED), _form(spec)
+    rows = _rows(form, unknowns(written_out(asked))) or {form.variable(0): 0}
+    chosen = list(rows.values())
+    if len(chosen) > _LARGEST_EXACT:
+        raise TooLarge(f"A formula is written for at most {_LARGEST_EXACT} coordinates of a Gaussian field.")
+    if form.size <= _LARGEST_EXACT:
+        whole, push = _exact_parts(form)
+        rest = sorted(set(range(form.size)) - set(chosen))
+        through = whole[chosen, rest] * whole[rest, rest].inv()
+        precision, linear = (
+            whole[chosen, chosen] - through * whole[rest, chosen],
+            push[chosen, :] - through * push[rest, :],
+        )
+        digits = None if _is_short(form) else _FLOAT_DIGITS
+    else:
+        precision, linear, error = _field(form).marginal(chosen)
+        digits = max(1, min(_FLOAT_DIGITS, int(-math.log10(10 * error))))
+    small = Quadratic(tuple(rows), precision, linear)
+    domains = spec.domains if len(rows) == form.size else dict.fromkeys(rows, sp.S.Reals)
+    return _Marginal(Spec((small.formula,), domains), steps, digits)
+
+
+class _Marginal(Masses):
+    """Its answers begin with the steps that led to it, and show only `digits` digits if it came from doubles."""
+
+    def __init__(
+        self, spec: Spec, steps: tuple[Step, ...], digits: int | None, given: tuple[sp.Basic, ...] = ()
+    ) -> None:
+        super().__init__(spec, given)
+        self.steps, self.digits = steps, digits
+
+    def holding(self, given: tuple[sp.Basic, ...]) -> Masses:
+        return _Marginal(self.spec, self.steps, self.digits, given)
+
+    def timed(self, work: Callable[[], T], timeout: float | None) -> T:
+        found: Any = super().timed(work, timeout)
+        if self.digits is None:
+            return replace(found, derivation=Derivation((*self.steps, *found.derivation)))
+        return replace(found, expr=_in_floats(_monic(found.expr), self.digits), derivation=Derivation(self.steps))
+
+
+def given(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
+    """The field of the other coordinates: their block of Q, with the evidence moved into h and a constant."""
+    form = _form(spec)
+    values = assignment.point(evidence, names_of(spec))
+    rows = _rows(form, set(values))
+    for name, value in values.items():
+        if name not in rows or isinstance(value, str):
+            raise BadInput(f"{name} = {value} is no evidence here: give numbers for variables of the model.")
+    known = {row: values[name] for name, row in rows.items()}
+    is_free = np.ones(form.size, dtype=bool)
+    is_free[list(known)] = False
+    linear = form.linear.astype(object)
+    terms = [exact(linear[row]) * value for row, value in known.items()]
+    for k in np.flatnonzero(~is_free[form.columns]):
+        row, push = int(form.rows[k]), exact(form.entries[k]) * known[form.columns[k]]
+        if row in known:
+            terms.append(-push * known[row] / 2)
+        else:
+            linear[row] = exact(linear[row]) - push
+    factors = [*(each for each in spec.factors if each is not form), sp.exp(sp.Add(*terms))]
+    rest = tuple(map(form.variable, np.flatnonzero(is_free).tolist()))
+    if rest:
+        inside, place = is_free[form.rows] & is_free[form.columns], np.cumsum(is_free) - 1
+        block = {
+            "rows": place[form.rows[inside]],
+            "columns": place[form.columns[inside]],
+            "entries": form.entries[inside],
+        }
+        factors.append(form.replaced(vector=rest, size=len(rest), linear=linear[is_free], **block))
+    return Spec(tuple(factors), dict.fromkeys(rest, sp.S.Reals))
+
+
+def mode(spec: Spec) -> Mapping[sp.Expr, Any]:
+    """The most probable point, which is the mean."""
+    proper(normalizability(spec))
+    form = _form(spec)
+    return Coordinates(form, _field(form).mean.copy())
+
+
+def sample(spec: Spec, n: int, seed: Any = None) -> Mapping[sp.Expr, Any]:
+    """`n` exact, independent draws of every coordinate."""
+    proper(normalizability(spec))
+    form = _form(spec)
+    return Coordinates(form, _field(form).sample(n, np.random.default_rng(seed)))
+
+
+class Coordinates(Mapping[sp.Expr, Any]):
+    """Values by variable, without a symbol being made for each. `array` has the variables on its last axis."""
+
+    def __init__(self, form: Quadratic, array: np.ndarray) -> None:
+        self._form, self.array = form, array
+        self._listed = {name: k for k, name in enumerate(form.vector)} if isinstance(form.vector, tuple) else None
+
+    def __getitem__(self, name: sp.Expr) -> Any:
+        if isinstance(name, sp.IndexedBase) and name == self._form.vector:
+            return self.array
+        return self.array.T[(self._listed or _rows(self._form, {name}))[name]]
+
+    def __iter__(self) -> Iterator[sp.Expr]:
+        return map(self._form.variable, range(len(self)))
+
+    def __len__(self) -> int:
+        return self._form.size
+
+    def __repr__(self) -> str:
+        return repr(dict(self) if len(self) <= _MOST_SHOWN else self.array)
+
+
+def _form(spec: Spec) -> Quadratic:
+    return next(each for each in spec.factors if isinstance(each, Quadratic))
+
+
+def _field(form: Quadratic) -> Field:
+    """The numbers of a form. They keep its factorization for as long as it lives."""
+    if form not in _fields:
+        _fields[form] = Field(Symmetric(form.size, form.rows, form.columns, form.entries, form.rounding), form.linear)
+    return _fields[form]
+
+
+def _steps(spec: Spec) -> tuple[Step, ...]:
+    """The steps to Z. Refuses unless it exists."""
+    verdict = normalizability(spec)
+    proper(verdict)
+    return (*verdict.derivation, _COMPLETED)
+
+
+def _rows(form: Quadratic, names: set[Any]) -> dict[sp.Expr, int]:
+    """The row of each of these names that is a variable, in order."""
+    if isinstance(form.vector, tuple) or form.vector in names:
+        is_whole = not isinstance(form.vector, tuple)
+        return {name: k for k, name in enumerate(form.variables) if is_whole or name in names}
+    entries = (name for name in names if isinstance(name, sp.Indexed) and name.base == form.vector and name.rank == 1)
+    rows = sorted(int(name.indices[0]) - 1 for name in entries if name.indices[0].is_Integer)
+    return {form.variable(row): row for row in rows if 0 <= row < form.size}
+
+
+def _fits_a_double(entry: Any) -> bool:
+    return isinstance(entry, float) or bool(entry.is_Rational and (not entry or 1e-300 < abs(float(entry)) < 1e300))
+
+
+def _is_short(form: Quadratic) -> bool:
+    if form.size > _LARGEST_EXACT:
+        return False
+    return all(len(str(e)) <= _LONGEST_EXACT_ENTRY for e in (*form.entries, *form.linear) if isinstance(e, float))
+
+
+def _exact_parts(form: Quadratic) -> tuple[sp.Matrix, sp.Matrix]:
+    precision = sp.zeros(form.size)
+    for row, column, entry in zip(form.rows.tolist(), form.columns.tolist(), form.entries.tolist(), strict=True):
+        precision[row, column] = exact(entry)
+    return precision, sp.Matrix([exact(entry) for entry in form.linear.tolist()])
+
+
+def _monic(expr: sp.Expr) -> sp.Expr:
+    """`expr` with the long whole numbers that exact algebra leaves in a power of a sum divided out."""
+
+    def divided(power: sp.Pow) -> sp.Expr:
+        lead = abs(power.base.as_ordered_terms()[0].as_coeff_Mul()[0])
+        return lead**power.exp * (power.base / lead) ** power.exp
+
+    return expr.replace(lambda part: part.is_Pow and part.base.is_Add and part.exp.is_Integer, divided)
+
+
+def _in_floats(expr: sp.Expr, digits: int) -> sp.Expr:
+    """`expr` with each constant as a float, but for small whole numbers such as exponents."""
+    if expr.is_symbol:
+        return expr
+    if expr.is_number:
+        return expr if expr.is_Integer and abs(expr) < 100 else expr.evalf(digits)
+    if expr.is_Add or expr.is_Mul:
+        constant, rest = expr.as_independent(*expr.free_symbols)
+        return expr.func(_in_floats(constant, digits), *(_in_floats(arg, digits) for arg in expr.make_args(rest)))
+    return expr.func(*(_in_floats(arg, digits) for arg in expr.args))
+
+
+def _in_words(form: Quadratic, direction: np.ndarray) -> Any:
+    """A direction as its entries, or as a combination of variables, cut short if there are many."""
+    shown = [sp.Float(e, 4) if isinstance(e, float) else sp.Integer(e) for e in direction[:_MOST_SHOWN].tolist()]
+    moved = np.flatnonzero(direction)
+    if form.size <= _MOST_SHOWN:
+        return tuple(shown)
+    if len(moved) == form.size:
+        return (*shown[:4], "...")
+    entries = ", ".join(f"{form.variable(k)}: {direction[k]:.4g}" for k in moved[:_MOST_SHOWN].tolist())
+    more = f" and {len(moved) - _MOST_SHOWN:,} more" if len(moved) > _MOST_SHOWN else ""
+    return f"({entries}{more}; 0 elsewhere)"

@@ -1,0 +1,239 @@
+"""The answer to a question whose answer is a formula."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra.budget import timed
+from symz.backends.formulas.rounding import is_steady
+from symz.core.arguments import checked, is_whole
+from symz.core.assumptions import Assumptions
+from symz.core.derivation import Derivation
+from symz.core.domains import Domain, OneHot, Scalar, Simplex, States, as_set, coordinate_domain
+from symz.core.errors import BadInput, Divergent, Remedy, Undecided
+from symz.core.estimate import Estimate
+from symz.core.exact import exact, last_place, substituted
+from symz.core.quantified import Every
+from symz.core.spec import Key, Spec, domain_parts, members, unknowns
+from symz.elimination.inequalities import with_proofs
+from symz.inputs import assignment, assuming, expressions
+from symz.inputs.data import with_data
+from symz.inputs.indexing import presumed
+from symz.inputs.intake import seconds
+from symz.model.display import ResultDisplay
+from symz.notation import Formula, text
+
+if TYPE_CHECKING:
+    from symz.model.law import Law
+
+# Coordinates typed as decimals, such as thirds, add up to their total only nearly.
+SLACK = sp.Rational(1, 10**6)
+_MOST_QUOTED = 12
+
+
+@dataclass(frozen=True, repr=False)
+class Result(ResultDisplay):
+    """A formula `expr`, the `condition` under which it holds, and its `derivation`.
+
+    For a density, `over` maps its variables to their domains; `expr` holds within them and the density is 0
+    outside. Where `fails_if` holds, the quantity is proved not to exist. For a conditional, `given` says that
+    the given variables lie in their domains, `given_over`. `presumes` is what goes without saying, such as
+    1 <= j <= n for x[j] and the conditions among the model's `assumptions`. `groups` are the variables of a density
+    that add up to a total.
+
+    Examples
+    --------
+    >>> import sympy, symz
+    >>> x, r = sympy.symbols("x r")
+    >>> density = symz.Model(x * sympy.exp(-r * x), over={x: symz.PositiveReals}).density()
+    >>> density.expr, density.condition
+    (r**2*x*exp(-r*x), r > 0)
+    >>> density([-1, 1], at={r: 1}).round(4)
+    array([0.    , 0.3679])
+    """
+
+    label: str | Formula
+    expr: sp.Expr
+    condition: Boolean = sp.true
+    derivation: Derivation = Derivation()
+    over: Mapping[sp.Expr, Domain] = field(default_factory=dict)
+    fails_if: Boolean = sp.false
+    given: Boolean = sp.true
+    presumes: Boolean = sp.true
+    groups: Mapping[Key, OneHot | Simplex] = field(default_factory=dict)
+    assumptions: Assumptions = field(default_factory=Assumptions)
+    given_over: Mapping[sp.Expr, Domain] = field(default_factory=dict)
+
+    @cached_property
+    def law(self) -> Law | None:
+        """The known distribution that a density of one variable is, if any."""
+        from symz.model.laws import recognised
+
+        known = self.condition & self.given & self.assumptions.condition
+        found = recognised(self.expr, self.over, known) if self.over else None
+        return found and replace(found, assumptions=self.assumptions)
+
+    def presuming(self, spec: Spec, asked: sp.Basic = sp.true) -> Result:
+        """This answer, with what goes without saying in the model `spec` and the question `asked`."""
+        presumes = sp.And(self.presumes, presumed(spec, asked), spec.assumptions.condition)
+        return replace(self, presumes=presumes, assumptions=spec.assumptions)
+
+    @checked
+    def evaluate(self, at: Mapping[Any, Any] | None = None, digits: int = 15, timeout: float | None = 60) -> Estimate:
+        """The value at one point, by numerical integration where there is no closed form."""
+
+        def work() -> Estimate:
+            expr, point = self._prepared(at, digits=digits)
+            if self._is_outside(point):
+                return Estimate(0.0, 0.0, "outside the domain", "bound", digits)
+            symbols = expr.free_symbols
+            return _estimate(expr, {symbol: value for symbol, value in point.items() if symbol in symbols}, digits)
+
+        found = timed(work, seconds(timeout))
+        if found is None:
+            raise Undecided(f"No value was reached within {timeout:.3g} s.", remedy=(Remedy.TIMEOUT, Remedy.DIGITS))
+        return found
+
+    def __call__(self, *values: Any, at: Mapping[Any, Any] | None = None) -> Any:
+        """A density at numbers or arrays of them, one argument for each variable."""
+        import numpy as np
+
+        from symz.numerics import evaluate_grid
+
+        if len(values) != len(self.over):
+            raise BadInput(f"Give one value, or array of values, for each of {text(list(self.over))}.")
+        if not all(isinstance(domain, Scalar) for domain in self.over.values()):
+            raise BadInput("A number needs the whole vector, given to evaluate(), or its size.", remedy=Remedy.SIZES)
+        names = {variable: sp.Dummy() if variable.is_Indexed else variable for variable in self.over}
+        expr, point = replace(self, expr=self.expr.xreplace(names))._prepared(at, tuple(names.values()))
+        columns = [_floats(*triple) for triple in zip(self.over, self.over.values(), values, strict=True)]
+        try:
+            arrays = dict(zip(self.over, np.broadcast_arrays(*columns), strict=True))
+        except ValueError:
+            raise BadInput("The arrays of values do not broadcast together.") from None
+        tests = [contains(substituted(as_set(self.over[v]), point), array) for v, array in arrays.items()]
+        for key, domain in self.groups.items():
+            total = sum(arrays[v] if v in arrays else float(point[v]) for v in members(key))
+            tests.append(abs(total - float(domain.total.xreplace(point))) < float(SLACK))
+        inside = np.all(tests, axis=0)
+        grid = {names[variable]: array[inside] for variable, array in arrays.items()}
+        density = np.zeros(inside.shape)
+        if inside.any():
+            density[inside] = evaluate_grid(expr, {s: v for s, v in point.items() if expr.has(s)} | grid)
+        return density[()]
+
+    def __float__(self) -> float:
+        return float(self.evaluate())
+
+    def _is_outside(self, point: dict[Any, Any]) -> bool:
+        """Whether the values of the variables, as far as they are given, lie outside their domains."""
+        for key, domain in {**self.over, **self.groups}.items():
+            is_vector = isinstance(key, sp.IndexedBase)
+            names = [name for name in point if getattr(name, "base", None) == key] if is_vector else members(key)
+            values = [point[name] for name in names if name in point]
+            each = substituted(as_set(coordinate_domain(domain)), point)
+            if any(each.contains(value) is sp.false for value in values):
+                return True
+            if isinstance(domain, OneHot | Simplex) and domain.size.xreplace(point) == len(values):
+                gap = sp.Add(*values) - domain.total.xreplace(point)
+                if gap.is_number and abs(gap) > SLACK:
+                    return True
+        return False
+
+    def _prepared(self, at: Any, later: tuple[sp.Expr, ...] = (), digits: int = 15) -> tuple[sp.Expr, dict[Any, Any]]:
+        """The formula with sizes and entries put in, and the values of its other symbols."""
+        parts = (part for domain in self.over.values() for part in domain_parts(domain))
+        everything = sp.Tuple(self.expr, self.condition, self.given, self.presumes, *self.over, *parts)
+        everything += sp.Tuple(*self.assumptions.parts)
+        over = {**self.given_over, **self.over}
+        at = expressions.values(Spec((), over, (everything,)), {} if at is None else at)
+        point = assignment.point_for(everything, at, over)
+        assuming.at(self.assumptions, point)
+        condition = self._checked(point)
+        expr = (
+            with_data(self.expr, point, digits) if self.expr.has(sp.Indexed, sp.MatrixExpr, sp.Product) else self.expr
+        )
+        others = (name for key in self.groups for name in members(key) if name not in self.over)
+        if missing := sorted(map(str, unknowns(sp.Tuple(expr, condition, *others)) - point.keys() - set(later))):
+            raise BadInput(f"A number needs a value for {', '.join(missing)}.", remedy=Remedy.VALUES)
+        return expr, {name: value for name, value in point.items() if isinstance(value, sp.Expr) and value.is_number}
+
+    def _checked(self, point: dict[Any, Any]) -> Boolean:
+        """What is left of the condition at `point`. Refuses a point at which the formula does not hold."""
+        if assignment.with_values(self.presumes, point) is sp.false:
+            raise BadInput(
+                f"This formula presumes {text(self.presumes)}. Ask again for this point.", remedy=Remedy.VALUES
+            )
+        if assignment.with_values(self.given, point) is sp.false:
+            raise BadInput(f"The given variables must lie in their domains: {text(self.given)}.")
+        condition = with_data(self.condition, point)
+        if condition.has(Every):
+            condition = with_proofs(condition)
+        if not unknowns(condition) and not is_steady(self.condition, point):
+            doubt = f"Whether {text(self.condition)} holds at {_quoted(point)} depends on the rounding of long floats."
+            raise Undecided(f"{doubt} Give the exact fractions that are meant.")
+        if condition is sp.true or unknowns(condition):
+            return condition
+        label, needs = text(self.label), text(self.condition)
+        if with_data(self.fails_if, point) is sp.true:
+            raise Divergent(f"{label} does not exist at {_quoted(point)}: it needs {needs}.")
+        raise Undecided(f"{label} is known only for {needs}. Ask again for this point.", remedy=Remedy.VALUES)
+
+
+def _quoted(point: dict[Any, Any]) -> str:
+    return text(point) if len(point) <= _MOST_QUOTED else "these values"
+
+
+def _floats(variable: sp.Expr, domain: Domain, values: Any) -> Any:
+    """A variable's values as floats. Refuses an integer that no float holds."""
+    import numpy as np
+
+    if isinstance(values, str) and not isinstance(domain, States):
+        values = expressions.number(values, f"the value of {variable}")
+    floats = assignment.numbers_of(variable, domain, values)
+    if np.isnan(floats).any() and np.asarray(values).dtype == object:
+        raise BadInput(f"The values of {variable} must be numbers.")
+    if (is_long := abs(floats) >= 2**53).any() and not (isinstance(values, np.ndarray) and values.dtype.kind == "f"):
+        for given in np.asarray(values, object)[is_long]:
+            if is_whole(given) and int(given) != int(float(given)):
+                raise BadInput(f"{variable} = {given} does not fit in a float: give it to evaluate(), which is exact.")
+    return floats
+
+
+def _estimate(expr: sp.Expr, point: dict[Any, Any], digits: int) -> Estimate:
+    from symz.numerics import evaluate
+
+    found = evaluate(expr, point, digits)
+    # A float in a result is known only to its last digit.
+    for number in sorted(expr.atoms(sp.Float)):
+        nudged = evaluate(expr.xreplace({number: exact(number) * (1 + last_place(number))}), point, digits)
+        found = replace(found, error=found.error + abs(nudged.value - found.value), kind="estimate")
+    return found
+
+
+def _inner(end: sp.Expr, inward: int) -> float:
+    """The float for an end of a domain: the nearest one, unless that lies well outside."""
+    near = float(end)
+    is_outside = math.isfinite(near) and inward * (end - sp.Rational(near)) > SLACK
+    return math.nextafter(near, inward * math.inf) if is_outside else near
+
+
+def contains(domain: sp.Set, values: Any) -> Any:
+    """Which of an array of floats lie in `domain`, ends included."""
+    import numpy as np
+
+    if isinstance(domain, sp.Union | sp.FiniteSet):
+        parts = (contains(part, values) if isinstance(part, sp.Set) else values == float(part) for part in domain.args)
+        return np.any(list(parts), axis=0)
+    within = (values >= _inner(domain.inf, 1)) & (values <= _inner(domain.sup, -1))
+    if isinstance(domain, sp.Interval):
+        return within
+    step, start = (int(domain.step), float(domain.inf)) if isinstance(domain, sp.Range) and domain.step != 1 else (1, 0)
+    return within & ((values - start) % step == 0)

@@ -1,0 +1,1 @@
+"""The back end for finite models, which works on arrays."""

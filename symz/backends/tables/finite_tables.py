@@ -1,0 +1,141 @@
+"""Exact totals of finite models through the array engine."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import zero
+from symz.algebra.budget import DEFAULT_SECONDS, Default, timed
+from symz.algebra.formula import multiplied_out
+from symz.algebra.signs import POS, evident_signs
+from symz.backends.formulas.symbolic import Mass, Masses
+from symz.backends.formulas.translate import Translation
+from symz.backends.formulas.verdicts import Judged
+from symz.backends.tables import log_totals
+from symz.core.derivation import Derivation
+from symz.core.domains import states
+from symz.core.errors import TooLarge, ZeroMass
+from symz.core.spec import Spec, unknowns, written_out
+from symz.core.steps import Step
+from symz.core.verdict import Verdict
+from symz.discrete.entries import Exponential, listed
+from symz.discrete.tabulate import tabulate
+from symz.elimination.validity import validity
+from symz.inputs import assignment
+from symz.inputs.indexing import stays_indexed
+from symz.weight import Problem
+
+T = TypeVar("T")
+
+
+class ListedMasses(Masses):
+    """The totals of a finite model. Its `translation` knows the parameters alone."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        self.translation = Translation(Spec((), {}, assumptions=spec.assumptions))
+
+    def timed(self, work: Callable[[], T], timeout: float | None) -> T:
+        return work() if isinstance(timeout, Default) else super().timed(work, timeout)
+
+    def verdict(self) -> Verdict:
+        if self._verdict is None:
+            requires, may_vanish = self._requirements()
+            vanishes = self._vanishes(requires) if may_vanish else sp.false
+            steps = [Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite")]
+            if vanishes is not sp.false:
+                steps.append(Step("zero", "Every state has weight 0.", requires=vanishes, shows="finite"))
+            said = tuple(steps)
+            # Two negative entries may cancel, or meet a 0, so the demand on each entry is only a premise.
+            self._verdict = Verdict(requires, sp.false, sp.false, vanishes, requires, said, Derivation(said), requires)
+        return self._verdict
+
+    def partition(self, last_resort: bool = False) -> Judged:
+        if self._partition is None:
+            value, steps = self._total(self.spec)
+            self._partition = Judged(replace(self.verdict(), derivation=Derivation(tuple(steps))), value)
+        return self._partition
+
+    def mass(self, factor: sp.Expr = sp.S.One, kept: tuple[sp.Basic, ...] = ()) -> Mass:
+        if kept or stays_indexed(self.spec, factor):
+            return Masses(self.spec).mass(factor, kept)
+        return Mass(*self._total(Spec((*self.spec.factors, factor), self.spec.domains)))
+
+    def masses_by_state(self, kept: tuple[sp.Expr, ...], points: list[tuple[sp.Expr, ...]]) -> list[Mass]:
+        if stays_indexed(self.spec, sp.Tuple(*kept)):
+            return Masses(self.spec).masses_by_state(kept, points)
+        values, steps = self._total(self.spec, kept)
+        return [Mass(sp.sympify(value), steps if k == 0 else ()) for k, value in enumerate(np.ravel(values))]
+
+    def state_mass(self, point: dict[sp.Expr, sp.Expr]) -> Mass:
+        if stays_indexed(self.spec, sp.Tuple(*point)):
+            return Masses(self.spec).state_mass(point)
+        return Mass(*self._total(assignment.observed(self.spec, point)))
+
+    def moment(self, f: sp.Expr) -> Mass:
+        if stays_indexed(self.spec, f):
+            return Masses(self.spec).moment(f)
+        variables = self.spec.variables
+        groups: dict[tuple[sp.Expr, ...], sp.Expr] = {}
+        for term in sp.Add.make_args(multiplied_out(written_out(f))):
+            # In x[k], the variable k may pick any coordinate.
+            used = unknowns(term)
+            scope = tuple(v for v in variables if v in used or getattr(v, "base", None) in used)
+            groups[scope] = groups.get(scope, 0) + term
+        total = sp.S.Zero
+        steps: tuple[Step, ...] = ()
+        for scope, term in groups.items():
+            values, steps = self._total(self.spec, scope)
+            points = itertools.product(*(states(self.spec.domain_of(name)) for name in scope))
+            for point, weight in zip(points, np.ravel(values), strict=True):
+                if weight != 0:
+                    place = dict(zip(scope, point, strict=True))
+                    total += weight * term.xreplace(place).xreplace(place)
+        is_finite = not total.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I)
+        return Mass(total, steps, sp.sympify(is_finite), sp.sympify(not is_finite))
+
+    def tidied(
+        self, expr: sp.Expr, condition: Boolean, normalized: bool = True, kept: tuple[sp.Basic, ...] = ()
+    ) -> sp.Expr:
+        if expr.is_Number or expr.has(sp.Float):
+            return expr
+        shorter = timed(lambda: Masses.tidied(self, expr, condition, normalized, kept), DEFAULT_SECONDS)
+        return expr if shorter is None else shorter
+
+    @staticmethod
+    def _total(spec: Spec, kept: tuple[sp.Expr, ...] = ()) -> tuple[Any, tuple[Step, ...]]:
+        return log_totals.exact_total(spec, keep=kept)
+
+    def _requirements(self) -> tuple[Boolean, bool]:
+        """What makes every entry a weight, and whether any entry can be 0."""
+        tables = [table for table in tabulate(self.spec).distinct.values() if not isinstance(table, Exponential)]
+        may_vanish = not all(table.all() for table in tables if isinstance(table, np.ndarray))
+        values = dict.fromkeys(v for table in tables if not isinstance(table, np.ndarray) for v in listed(table).values)
+        inner = [self.translation.plain(value) for value in values]
+        requires = sp.And(
+            *(validity(Problem(value), self.translation.known).requires for value in inner if not value.is_number)
+        )
+        may_vanish |= any(evident_signs(value) != POS for value in inner)
+        return self.translation.outward(self.translation.known.reduce(requires)), may_vanish
+
+    def _vanishes(self, requires: Boolean) -> Boolean:
+        try:
+            if self._partition is None and not self.spec.parameters:
+                log_totals.log_partition(self.spec)
+                return sp.false
+            value = self._partition.value if self._partition else self._total(self.spec)[0]
+        except ZeroMass:
+            return sp.true
+        except TooLarge:
+            return sp.false
+        plain = self.translation.plain
+        context, is_zero = self.translation.known.assuming(plain(requires)), zero(plain(sp.sympify(value)))
+        reduced = timed(lambda: context.reduce(is_zero), DEFAULT_SECONDS)
+        return sp.Eq(value, 0) if reduced is None else self.translation.outward(reduced)

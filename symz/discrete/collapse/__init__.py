@@ -1,1 +1,0 @@
-"""Structures whose whole sum collapses to one determinant: planar Ising models and Gaussian fields."""

@@ -1,0 +1,1 @@
+"""Ising models on planar graphs, whose whole sum is one Pfaffian."""

@@ -1,0 +1,1 @@
+"""Gaussian integrals with a large sparse matrix of numbers."""

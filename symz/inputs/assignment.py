@@ -1,0 +1,315 @@
+"""Giving values: to parameters (`at=`) and to variables (evidence)."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from typing import Any
+
+import sympy as sp
+from sympy.logic.boolalg import BooleanAtom
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from symz.core.arguments import shown
+from symz.core.axes import assumptions, inside
+from symz.core.domains import Domain, OneHot, Simplex, States, as_set, coordinate_domain, state_count, states
+from symz.core.errors import BadInput, Remedy
+from symz.core.exact import exact, substituted
+from symz.core.factors import ExponentialTable, Factor, Quadratic, Table
+from symz.core.labels import label_of, number_in, own_domain
+from symz.core.spec import Key, Spec, members, written_out
+from symz.inputs import assuming, expressions
+from symz.inputs.intake import check_range, factor, indicator
+from symz.inputs.namespace import domain_with, factor_with, in_names, named_in, names_of, properties
+from symz.notation.names import GREEK
+
+_ENTRY = re.compile(r"(\w+)\[( *\d{1,9}(?: *, *\d{1,9})* *)\]")
+_MOST_SEARCHED = 1000
+
+
+def known(key: Any, names: dict[str, sp.Basic]) -> sp.Basic:
+    """The model's own symbol, vector or entry for a symbol or a name."""
+    if isinstance(key, str):
+        key = _spelled(key, names)
+        entry = None if key in names else _ENTRY.fullmatch(key)
+        key = sp.IndexedBase(entry[1])[tuple(map(int, entry[2].split(",")))] if entry else sp.Symbol(key)
+    if not isinstance(key, sp.Symbol | sp.Indexed | sp.IndexedBase | sp.MatrixSymbol):
+        raise BadInput(f"Expected a symbol or its name, not {key!r}.")
+    if not isinstance(key, sp.Dummy) and (key.base if isinstance(key, sp.Indexed) else key).name not in names:
+        listed = ", ".join(sorted(names)[:12]) + (", ..." if len(names) > 12 else "")
+        raise BadInput(f"The model has no symbol named {key}. It has {listed or 'none'}.")
+    # An answer may write an array of parameters as a matrix.
+    is_matrix = isinstance(key, sp.IndexedBase) and names[key.name].is_Matrix
+    return names[key.name] if is_matrix else in_names(key, names)
+
+
+def _spelled(name: str, names: Mapping[str, sp.Basic]) -> str:
+    """Typed maths stores β as beta, so either spelling finds it."""
+    return name if name in names else name.translate({ord(letter): word for word, letter in GREEK.items()})
+
+
+def variable(spec: Spec, key: Any) -> sp.Expr:
+    """The model's own variable, or vector of variables, for a symbol or a name."""
+    if isinstance(key, sp.Basic) and key in spec.domains:
+        return key
+    found = known(key, names_of(spec))
+    if not is_variable(spec, found):
+        raise BadInput(f"{found} is not a variable of the model: it has no domain.")
+    if isinstance(found, sp.Indexed) and found.base in spec.domains:
+        check_range(found, spec)
+        if not found.indices[0].free_symbols.isdisjoint(spec.domains):
+            raise BadInput(f"{found} is not one variable, since its position varies: ask for an event or a mean of it.")
+    return found
+
+
+def point(
+    at: Mapping[Any, Any], names: dict[str, sp.Basic], over: Mapping[Any, Domain] | None = None
+) -> dict[sp.Basic, Any]:
+    """Exact values by the model's own symbols; a list for a vector b becomes b[1], b[2], ...
+
+    A named state of a variable in `over` becomes its label.
+    """
+    values: dict[sp.Basic, Any] = {}
+    for symbol, given in (pair for key, value in _pairs(at) for pair in _entries(known(key, names), value)):
+        value = _labelled(symbol, own_domain(symbol, over or {}), given)
+        if values.setdefault(symbol, value) != value:
+            raise BadInput(f"{symbol} is given two values: {values[symbol]} and {value}.")
+    for symbol, value in values.items():
+        if isinstance(value, sp.Expr) and not isinstance(symbol, sp.MatrixSymbol):
+            if value.is_real is False or value is sp.nan:
+                raise BadInput(f"{symbol} must be a real number, not {value}.")
+            for name in properties(symbol):
+                if getattr(value, f"is_{name}") is False:
+                    raise BadInput(f"{symbol} was declared {name}, so it cannot be {value}.")
+    return {s: in_names(v, names) if isinstance(v, sp.Basic) else v for s, v in values.items()}
+
+
+def point_for(answer: sp.Basic, at: Mapping[Any, Any], over: Mapping[Any, Domain]) -> dict[sp.Basic, Any]:
+    """Numbers for the symbols of an answer, passing over those that have cancelled. A variable takes a state's name."""
+    names = {symbol.name: symbol for symbol in named_in([answer])}
+    given = {key: value for key, value in _pairs(at) if _spelled(str(key).partition("[")[0], names) in names}
+    values = point(given, names, over)
+    for symbol, value in values.items():
+        if isinstance(value, str):
+            if not isinstance(domain := own_domain(symbol, over), States):
+                raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
+            values[symbol] = state_of(symbol, domain, value, [])
+    return values
+
+
+def numbers_of(variable: sp.Expr, domain: Domain, values: Any) -> Any:
+    """An array of a variable's values or labels, as the floats that formulas see. Some may lie outside the domain."""
+    import numpy as np
+
+    def number(value: Any) -> float:
+        value = _labelled(variable, domain, _scalar(value))
+        return domain.names.index(value) if isinstance(domain, States) and isinstance(value, str) else float(value)
+
+    try:
+        if not isinstance(domain, States):
+            return np.asarray(values, dtype=float)
+        # True equals 1, but they may pick different states.
+        return np.vectorize(lru_cache(maxsize=None, typed=True)(number), [float])(np.asarray(values, dtype=object))
+    except BadInput:
+        raise
+    except (ValueError, TypeError):
+        raise BadInput(f"The values of {variable} must be numbers, or the names of its states.") from None
+
+
+def with_values(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
+    """`expr` at a `point`: sizes first, so that sums can be written out to receive the entries."""
+    entries = {key: value for key, value in values.items() if isinstance(key, sp.Indexed)}
+    expr = substituted(expr, {key: value for key, value in values.items() if key not in entries})
+    return substituted(written_out(expr), entries) if entries or expr.has(MatrixElement) else expr
+
+
+def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
+    """The model with values for some of its parameters."""
+    if at is None or not (at := expressions.values(spec, at)):
+        return spec
+    values = point(at, spec.names)
+    for symbol, value in values.items():
+        if is_variable(spec, symbol):
+            raise BadInput(f"{symbol} is a variable, not a parameter.", remedy=Remedy.EVIDENCE)
+        if isinstance(value, str):
+            raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
+    left = assuming.at(spec.assumptions, values)
+    shared: dict[int, Any] = {}
+    rate_at = cache(lambda rate: factor(substituted(rate, values)))
+
+    def fixed_factor(each: Factor) -> Factor:
+        if isinstance(each, ExponentialTable):
+            return ExponentialTable(each.variables, rate_at(each.rate), each.statistic)
+        if isinstance(each, Table):
+            if id(each.array) not in shared:
+                shared[id(each.array)] = factor_with(each, values).array
+            return Table.trusted(each.variables, shared[id(each.array)])
+        return factor_with(each, values) if isinstance(each, Quadratic) else factor(with_values(each, values))
+
+    domains = {domain: domain_with(domain, values) for domain in spec.distinct_domains}
+    factors = tuple(map(fixed_factor, spec.factors))
+    result = Spec(
+        factors,
+        {key: domains[old] for key, old in spec.domains.items()},
+        spec.idle,
+        assumptions=left,
+        source=spec,
+        values=values,
+    )
+    for each in result.factors if result.sizes else ():
+        if isinstance(each, sp.Expr):
+            check_range(each, result)
+    return result
+
+
+def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
+    """The model over the other variables, whose Z is the unnormalized mass of the evidence."""
+    names = names_of(spec)
+    values = point(evidence, names, spec.domains)
+    for symbol in values:
+        if not is_variable(spec, symbol):
+            raise BadInput(f"{symbol} is a parameter, not a variable.", remedy=Remedy.VALUES)
+    source, given = spec, dict(values)
+    declared, spec = set(spec.declared), spec.expanded
+    homes = {name: key for key in spec.domains for name in members(key)}
+    domains = dict(spec.domains)
+    extra: list[sp.Expr] = []
+    for symbol in [symbol for symbol in values if symbol not in homes]:
+        extra.append(_coordinate_fixed(spec, symbol, values.pop(symbol)))
+    for key in dict.fromkeys(homes[symbol] for symbol in values):
+        domain = domains.pop(key)
+        if isinstance(key, tuple):
+            domains |= _rest_of_group(key, domain, values, extra)
+        else:
+            values[key] = state_of(key, domain, values[key], extra)
+    factors = (_observed_factor(each, values, spec) for each in spec.factors)
+    idle = tuple(name for name in names.values() if name not in declared)
+    return Spec((*factors, *extra), domains, idle, assumptions=source.assumptions, source=source, values=given)
+
+
+def event_of(spec: Spec, values: Mapping[Any, Any]) -> sp.Basic:
+    """The event that variables take the given values or named states."""
+    pairs = ((variable(spec, name), value) for name, value in point(values, names_of(spec), spec.domains).items())
+    return sp.And(*(sp.Eq(name, state_of(name, spec.domain_of(name), value, [])) for name, value in pairs))
+
+
+def is_variable(spec: Spec, symbol: sp.Basic) -> bool:
+    if symbol in spec.domains or (isinstance(symbol, sp.Indexed) and symbol.base in spec.domains):
+        return True
+    return any(isinstance(key, tuple) and symbol in key for key in spec.domains)
+
+
+def _pairs(at: Mapping[Any, Any]) -> Iterable[tuple[Any, Any]]:
+    if not isinstance(at, Mapping):
+        raise BadInput("Values are given as a mapping, as in {beta: 2}.")
+    return at.items()
+
+
+def _entries(symbol: sp.Basic, value: Any, indices: tuple[int, ...] = ()) -> Iterator[tuple[sp.Basic, Any]]:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    is_list = isinstance(value, Iterable) and not isinstance(value, str)
+    if isinstance(symbol, sp.MatrixSymbol):
+        if not is_list:
+            raise BadInput(f"{symbol} is a matrix: give its rows.")
+        yield symbol, sp.ImmutableMatrix([[*map(exact, r)] if isinstance(r, Iterable) else [exact(r)] for r in value])
+    elif isinstance(symbol, sp.IndexedBase) and is_list:
+        for k, entry in enumerate(value, 1):
+            yield from _entries(symbol, entry, (*indices, k))
+    elif isinstance(symbol, sp.IndexedBase) != bool(indices) or is_list:
+        raise BadInput(f"{symbol} takes {'one number' if is_list else 'a list of numbers'}.")
+    else:
+        yield symbol[indices] if indices else symbol, _scalar(value)
+
+
+def _scalar(value: Any) -> Any:
+    """Text, a Python truth value, or an exact number or formula."""
+    value = value.item() if hasattr(value, "item") else value
+    if isinstance(value, bool | BooleanAtom):
+        return bool(value)
+    if not isinstance(found := value if isinstance(value, str) else exact(value), str | sp.Expr):
+        raise BadInput(f"Expected a number or the name of a state, not {shown(value)}.")
+    return found
+
+
+def _labelled(symbol: sp.Basic, domain: Domain | None, value: Any) -> Any:
+    """The label of a named state. Where states are numbers, so are True and False, and a label such as "2.5"."""
+    if isinstance(domain, States) and (label := label_of(symbol, domain, value)) is not None:
+        return label
+    if isinstance(value, str) and domain is not None and (number := number_in(value)) is not None:
+        return number
+    return sp.Integer(int(value)) if isinstance(value, bool) else value
+
+
+def state_of(symbol: sp.Expr, domain: Domain, value: Any, extra: list[sp.Expr]) -> sp.Expr:
+    """The number of a value or named state. If that may lie outside the domain, its indicator joins `extra`."""
+    value = _labelled(symbol, domain, value)
+    if isinstance(value, str):
+        if not isinstance(domain, States):
+            raise BadInput(f"{symbol} takes numbers, not the text {value!r}.")
+        return sp.Integer(domain.names.index(value))
+    if value.is_number and 0 < (state_count(domain) or 0) < _MOST_SEARCHED:
+        belongs = sp.true if value in states(domain) else sp.false
+    else:
+        belongs = as_set(domain).contains(value)
+    if belongs is sp.false:
+        raise BadInput(f"{symbol} cannot be {value}: that is outside its domain.")
+    if belongs.has(sp.Contains):
+        is_whole = sp.Eq(value, sp.floor(value)) if assumptions(domain).get("integer") else sp.true
+        belongs = inside(value, domain) & is_whole
+    if belongs is not sp.true:
+        extra.append(indicator(belongs))
+    return value
+
+
+def _coordinate_fixed(spec: Spec, entry: sp.Basic, value: Any) -> sp.Expr:
+    """Evidence on x[j] for a symbolic j or size, as an indicator."""
+    base = coordinate_domain(spec.domains[entry.base]) if entry.base in spec.sizes else None
+    if base is None or isinstance(base, sp.Interval | sp.Union):
+        raise BadInput(f"{entry} cannot be fixed here: give the vector's size and the index as numbers, within range.")
+    check_range(entry, spec)
+    return indicator(sp.Eq(entry, state_of(entry, base, value, [])))
+
+
+def _rest_of_group(
+    group: tuple[sp.Expr, ...], domain: Any, values: dict[Any, Any], extra: list[sp.Expr]
+) -> dict[Key, Domain]:
+    """The domain of a one-hot vector's or simplex's other coordinates; those that are forced join `values`."""
+    each = coordinate_domain(domain)
+    values |= {name: state_of(name, each, values[name], extra) for name in group if name in values}
+    rest = tuple(name for name in group if name not in values)
+    left = domain.total - sp.Add(*(values[name] for name in group if name in values))
+    if isinstance(domain, Simplex) and rest:
+        extra.append(indicator(left > 0))
+        return {rest: Simplex(len(rest), left)}
+    if rest and left == 1:
+        return {rest: OneHot(len(rest))}
+    if not left.is_number and rest:
+        raise BadInput("Evidence on a one-hot vector must be 0 or 1.")
+    values |= dict.fromkeys(rest, sp.S.Zero)
+    extra.append(indicator(sp.Eq(left, 0)))
+    return {}
+
+
+def _unpicked(expr: sp.Expr, values: dict[Any, Any], spec: Spec) -> sp.Expr:
+    """`expr` with each x[k] that may be an observed coordinate written as cases of its position."""
+    picked = [entry for entry in expr.atoms(sp.Indexed) if sp.Tuple(*entry.indices).free_symbols]
+    observed, swaps = {name.base for name in values if isinstance(name, sp.Indexed)} if picked else set(), {}
+    for entry in (entry for entry in picked if entry.base in observed):
+        *others, last = (name for name in spec.declared if getattr(name, "base", None) == entry.base)
+        pieces = [(name, sp.And(*map(sp.Eq, entry.indices, name.indices))) for name in others]
+        swaps[entry] = sp.Piecewise(*pieces, (last, True))
+    return expr.xreplace(swaps)
+
+
+def _observed_factor(each: Factor, values: dict[Any, Any], spec: Spec) -> Factor:
+    if not isinstance(each, Table):
+        formula = each.formula if isinstance(each, Quadratic) else each
+        return factor(substituted(_unpicked(formula, values, spec), values))
+    if values.keys().isdisjoint(each.variables):
+        return each
+    try:
+        cut = [states(spec.domain_of(v)).index(values[v]) if v in values else slice(None) for v in each.variables]
+    except ValueError:
+        raise BadInput(f"Evidence on a variable of the table over {each.variables} must be a number.") from None
+    return Table.trusted(tuple(name for name in each.variables if name not in values), each.array[(*cut, ...)])

@@ -1,0 +1,53 @@
+"""From the arguments of `Model` to its spec. Factors, domains and assumptions may each be typed, or SymPy objects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.core.arguments import listed, shown
+from symz.core.errors import BadInput
+from symz.core.exact import exact
+from symz.core.spec import Spec
+from symz.inputs import intake
+from symz.inputs.assuming import assumed
+
+if TYPE_CHECKING:
+    from symz.typed.drafts import Draft
+
+
+def built(terms: Any, over: Any, assume: Any, factor: Callable[[Any], Any] = lambda term: term) -> Spec:
+    """The spec whose factors are `factor` of each of `terms`."""
+    terms, assume = listed(terms), [] if assume is None else listed(assume)
+    conditions = [_condition(each) for each in assume if not isinstance(each, str)]
+    declarations = [part for pair in over.items() for part in pair] if isinstance(over, Mapping) else listed(over)
+    if not any(isinstance(each, str) for each in (*terms, *assume, *declarations)):
+        return assumed(intake.checked([*map(factor, terms)], over), conditions)
+    draft = _draft(terms, over, assume)
+    factors = [factor(part) for term in terms for part in draft.plain_factors(term)]
+    spec = intake.checked([*factors, *draft.cuts], draft.domains, draft.signed)
+    return assumed(spec, [*conditions, *draft.conditions], draft.shapes)
+
+
+def _condition(given: Any) -> Boolean:
+    # SymPy has already settled a condition such as a > 0 for a positive a.
+    if not isinstance(given, Boolean | bool) or isinstance(given, sp.Symbol):
+        raise BadInput(f"An assumption is a condition on parameters, such as a > b, not {shown(given)}.")
+    return exact(given)
+
+
+def _draft(terms: list[Any], over: Any, assume: list[Any]) -> Draft:
+    from symz.typed import drafts
+
+    def typed(parts: Iterable[Any], role: str) -> list[Any]:
+        return drafts.texts([part for part in parts if isinstance(part, str)], role)
+
+    is_mapping = isinstance(over, Mapping)
+    domains = dict(pair for key, domain in over.items() for pair in drafts.declared(key, domain)) if is_mapping else {}
+    begun = intake.checked([term for term in terms if isinstance(term, sp.Basic)], domains)
+    over = [] if is_mapping else drafts.texts(over, "the domains")
+    assumptions = typed((each for each in assume if each != ""), drafts.ASSUMPTIONS)
+    return drafts.Draft(typed(terms, drafts.POTENTIAL), over, assumptions, begun=begun)

@@ -1,0 +1,182 @@
+"""Users' formulas, events, variables and values, given as SymPy objects or as typed maths in a model's own names.
+
+The parser is loaded only when there is text to read.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
+
+from symz.core import arguments
+from symz.core.arguments import F, shown
+from symz.core.domains import Power, States
+from symz.core.errors import BadInput
+from symz.core.exact import exact
+from symz.core.labels import by_position
+from symz.core.spec import Spec, members
+from symz.inputs.namespace import free_names, in_names
+from symz.model.base import ModelBase
+
+_ENTRY = re.compile(r"(\w+)\[ *\d{1,9}(, *\d{1,9})* *\]")
+
+
+def question(function: F) -> F:
+    """A function or method whose first argument is a model, with its arguments checked and any text in `at` read."""
+    return arguments.checked(
+        function,
+        model=lambda _, model: _model(model),
+        at=lambda model, at: values(_model(model).spec, at),
+        ranges=lambda model, ranges: _ranges(_model(model).spec, ranges),
+    )
+
+
+def _model(given: Any) -> ModelBase:
+    if not isinstance(given, ModelBase):
+        raise BadInput(f"Expected a Model, not {shown(given)}.")
+    return given
+
+
+def _ranges(spec: Spec, given: Any) -> dict[Any, tuple[float, float]]:
+    """The two ends of a range for each of some parameters."""
+    if not isinstance(given, Mapping) or any(len(arguments.listed(ends)) != 2 for ends in given.values()):
+        raise BadInput(f"A range is given by its two ends, as in {{beta: (0, 3)}}, not as {shown(given)}.")
+    found = {}
+    for key, ends in given.items():
+        low, high = (float(number(end, "the range")) for end in ends)
+        if not math.isfinite(high - low):
+            raise BadInput(f"The range of {key} must be finite.")
+        found[name(spec, key)] = low, high
+    return found
+
+
+def formula(spec: Spec, given: Any) -> sp.Expr:
+    if isinstance(given, str):
+        given = spec.names[given] if _is_name(spec, given) else _read("formula", given, "the formula", spec)
+    found = exact(given)
+    if not isinstance(found, sp.Expr) or found.is_Matrix:
+        raise BadInput(f"Expected a formula in the variables, not {shown(found)}. For an event, ask its probability.")
+    return by_position(_evaluable(found), spec.domains)
+
+
+def event(spec: Spec, given: Any) -> Boolean | Mapping[Any, Any]:
+    """A condition, or a mapping from variables to their states."""
+    if isinstance(given, bool):
+        raise BadInput("Python has already compared this event to True or False: write Eq(x, 1), not x == 1.")
+    if isinstance(given, Mapping):
+        return values(spec, given)
+    if isinstance(given, str):
+        given = spec.names[given] if _is_name(spec, given) else _read("condition", given, "the event", spec)
+    if not isinstance(given, Boolean):
+        raise BadInput(f"An event is a condition, such as x > 0, or a mapping to states, not {shown(given)}.")
+    return by_position(_evaluable(exact(given)), spec.domains, is_event=True)
+
+
+def variables(spec: Spec, given: Any) -> list[Any]:
+    """The symbols or names in nested lists of them. One text may list several, as "x, y[2]" does."""
+    if isinstance(given, str) and not _is_plain(spec, given):
+        return _listed(spec, given)
+    is_list = isinstance(given, Iterable | sp.Tuple) and not isinstance(given, str | bytes | sp.Expr)
+    if is_list and getattr(given, "ndim", None) != 0 and not (isinstance(given, sp.Set) and not given.is_FiniteSet):
+        return [name for part in given for name in variables(spec, part)]
+    return [given]
+
+
+def name(spec: Spec, given: Any) -> Any:
+    """One symbol, or its name."""
+    found = variables(spec, given) if isinstance(given, str) else [given]
+    return found[0] if len(found) == 1 else given
+
+
+def values(spec: Spec, given: Any) -> Mapping[Any, Any]:
+    """Values by symbol or name, from a mapping or from text such as "a=1/3, b=(1, 2)". States keep their names."""
+    if isinstance(given, str):
+        given = _read("values", given, "the values", spec) if given.strip() else {}
+    labelled = cache(lambda: _labelled(spec))
+
+    def is_scalar(key: Any) -> bool:
+        return isinstance(spec.names.get(str(key)), sp.Symbol)
+
+    def read(key: Any, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            parts = [read(key, part) for part in value]
+            if len({isinstance(part, list) and len(part) for part in parts}) > 1 and is_scalar(key):
+                raise BadInput(f"The values of {key} have rows of different lengths.")
+            return parts
+        if getattr(getattr(value, "dtype", None), "kind", None) in ("U", "O"):
+            return read(key, value.tolist())
+        if not isinstance(value, str):
+            return exact(value) if isinstance(value, Fraction | Decimal) else value
+        stem = key if key in spec.names else str(key).partition("[")[0]
+        return value if stem in labelled() or stem not in spec.names else _number(spec, key, value)
+
+    pairs = [(name(spec, key), value) for key, value in arguments.values(given).items()]
+    if len(dict(pairs)) < len(pairs):
+        raise BadInput("A name is given a value twice, in two spellings.")
+    return {key: read(key, value) for key, value in pairs}
+
+
+def number(given: Any, role: str) -> sp.Expr:
+    """A real number or an infinity."""
+    found = _read("formula", given, role, Spec((), {})) if isinstance(given, str) else exact(given)
+    if not (isinstance(found, sp.Expr) and found.is_number and found.is_extended_real):
+        raise BadInput(f"Expected a real number, not {shown(found)}.")
+    return found
+
+
+def _number(spec: Spec, key: Any, text: str) -> sp.Expr:
+    found = _read("formula", text, f"the value of {key}", spec)
+    if not free_names([found]) <= spec.names.keys():
+        raise BadInput(f"{key} must be a number, not the text {text!r}.")
+    return in_names(found, spec.names)
+
+
+def _labelled(spec: Spec) -> set[str]:
+    """The names of the variables whose states have names."""
+    pairs = ((key, domain.base if isinstance(domain, Power) else domain) for key, domain in spec.domains.items())
+    return free_names(name for key, domain in pairs if isinstance(domain, States) for name in members(key))
+
+
+def _is_name(spec: Spec, text: str) -> bool:
+    # The variables of UAI and CNF files are named by numbers, which in a formula are numbers.
+    return text in spec.names and not text.isdigit()
+
+
+def _is_plain(spec: Spec, text: str) -> bool:
+    entry = _ENTRY.fullmatch(text)
+    return text in spec.names or bool(entry and entry[1] in spec.names)
+
+
+def _listed(spec: Spec, text: str) -> list[Any]:
+    """What `text` names. If it is no list of names it stays, to be refused as a name that the model lacks."""
+    from symz.typed import Mistake
+
+    try:
+        found = _read("targets", text, "the variables", spec)
+    except Mistake:
+        return [text]
+    return found if all(isinstance(each, sp.Symbol | sp.Indexed | sp.IndexedBase) for each in found) else [text]
+
+
+def _read(kind: str, text: str, role: str, spec: Spec) -> Any:
+    from symz import typed
+
+    reader: Callable[..., Any] = getattr(typed, f"read_{kind}")
+    return reader(typed.Typed(text, role), typed.Scope.of(spec))
+
+
+def _evaluable(expr: Any) -> Any:
+    for node in expr.atoms(AppliedUndef, sp.DiracDelta):
+        raise BadInput(f"{node} has no values to add up: a question is built from known, ordinary functions.")
+    if expr.has(sp.nan, sp.zoo):
+        raise BadInput(f"{expr} is undefined: it divides by zero or takes the logarithm of zero.")
+    return expr

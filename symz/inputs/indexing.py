@@ -1,0 +1,64 @@
+"""Whether to treat a model by its indices, and what a formula in sizes and positions takes for granted."""
+
+from __future__ import annotations
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.core.domains import state_count
+from symz.core.spec import Spec, free_entries, unknowns
+from symz.inputs.symbols import counting_facts
+
+# Past this size, a vector that stands only in sums is quicker to treat as if its size were a symbol.
+MOST_WRITTEN_OUT = 24
+
+
+def stays_indexed(spec: Spec, asked: sp.Basic = sp.true) -> bool:
+    """Whether to treat the model by its indices, rather than coordinate by coordinate."""
+    if not can_be_written_out(spec, asked):
+        return True
+    formulas = _formulas(spec)
+    entries, totals = formulas.atoms(sp.Indexed), formulas.atoms(sp.Sum, sp.Product)
+    pickers = {index for entry in entries for index in entry.indices} & spec.domains.keys()
+    if any(state_count(spec.domains[picker]) is None for picker in pickers):
+        return True
+    indices = {index for total in totals for index in total.variables}
+    if any(end.free_symbols - indices for total in totals for limit in total.limits for end in limit[1:]):
+        return True
+    is_short = len(formulas) == len(spec.factors) and len(entries) <= MOST_WRITTEN_OUT
+    return bool(totals) and is_short and has_long_vector(spec)
+
+
+def can_be_written_out(spec: Spec, asked: sp.Basic) -> bool:
+    """Whether every size is a number, and no parameter says which coordinate is meant."""
+    if not spec.sizes:
+        return True
+    return spec.is_sized and not any(position.free_symbols for position, _ in _positions(spec, asked))
+
+
+def has_long_vector(spec: Spec) -> bool:
+    return any(size > MOST_WRITTEN_OUT for size in spec.sizes.values())
+
+
+def presumed(spec: Spec, asked: sp.Basic = sp.true) -> Boolean:
+    """What goes without saying in an answer: counts are whole and positive, and positions lie within their vectors."""
+    mentioned = sp.Tuple(_formulas(spec), asked)
+    counted, conditions = counting_facts(spec, mentioned), []
+    for name in (unknowns(mentioned) | spec.domain_symbols) & counted.keys() - set(spec.declared) if counted else ():
+        conditions += [sp.Eq(name, sp.floor(name)), name >= 1 if "positive" in counted[name] else sp.true]
+    for size in spec.sizes.values():
+        conditions += [sp.Eq(size, sp.floor(size)), size >= 1]
+    for position, size in _positions(spec, asked) if spec.sizes else ():
+        conditions += [position >= 1, position <= size]
+    return sp.And(*conditions)
+
+
+def _positions(spec: Spec, asked: sp.Basic) -> list[tuple[sp.Expr, sp.Expr]]:
+    """Each position in a vector of variables that no sum or variable runs over, with the size of that vector."""
+    entries = (entry for entry in free_entries(sp.Tuple(_formulas(spec), asked)) if entry.base in spec.sizes)
+    fixed = (entry for entry in entries if entry.indices[0].free_symbols.isdisjoint(spec.domains))
+    return [(entry.indices[0], spec.sizes[entry.base]) for entry in fixed]
+
+
+def _formulas(spec: Spec) -> sp.Tuple:
+    return sp.Tuple(*(each for each in spec.factors if isinstance(each, sp.Expr)))

@@ -1,0 +1,206 @@
+"""Checking what a user wrote, and bringing it to one spelling."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from symz.core import arguments
+from symz.core.axes import hull
+from symz.core.domains import Domain, OneHot, Power, Simplex, Vector, scalar_domain, size_of, state_count
+from symz.core.errors import BadInput
+from symz.core.exact import exact
+from symz.core.factors import Factor, Quadratic, Table
+from symz.core.labels import by_position
+from symz.core.spec import Key, Spec, members, written_out
+from symz.inputs.namespace import check_assumptions, free_names, merged, unshadowed
+from symz.plates.plates import Limit
+from symz.plates.premises import at_ends
+
+
+def checked(potential: Any, over: Mapping[Any, Any], signed: Sequence[sp.Basic] = ()) -> Spec:
+    """The spec of a user's potential and domains. `signed` lend their assumptions to the symbols of their names."""
+    if not isinstance(over, Mapping):
+        raise BadInput("`over` maps each variable to its domain, as in over={x: symz.Reals}.")
+    columns = {key for key in over if isinstance(key, sp.MatrixSymbol)}
+    factors = tuple(factor(each, columns) for each in arguments.listed(potential))
+    declared = [pair for key, domain in over.items() for pair in _declared(key, domain)]
+    spec = merged((*_with_own_indices(factors, declared), *signed), declared)
+    spec = replace(spec, factors=spec.factors[: len(factors)])
+    if any(_tests_states(each) for each in spec.factors):
+        spec = replace(
+            spec, factors=tuple(by_position(f, spec.domains) if _tests_states(f) else f for f in spec.factors)
+        )
+    _check_indices(spec)
+    _check_tables(spec)
+    _check_quadratics(spec)
+    check_assumptions(spec)
+    return spec
+
+
+def factor(given: Any, columns: Iterable[sp.MatrixSymbol] = ()) -> Factor:
+    """A table as it is, a condition as its 0/1 indicator, and a formula with exact numbers."""
+    if isinstance(given, Table | Quadratic):
+        return given
+    expr = exact(given)
+    if isinstance(expr, Boolean) and not isinstance(expr, sp.Symbol):
+        return indicator(expr)
+    if not isinstance(expr, sp.Expr | sp.MatrixBase):
+        raise BadInput(f"A factor is a formula, a condition or a Table, not {given!r}.")
+    if isinstance(expr, sp.MatrixBase) or expr.has(sp.MatrixExpr):
+        expr = _without_matrices(expr, columns)
+    for node in expr.atoms(AppliedUndef, sp.DiracDelta):
+        raise BadInput(f"{node} has no values to add up: a potential is built from known, ordinary functions.")
+    if expr in (sp.oo, -sp.oo):
+        raise BadInput("A factor cannot be infinite. Only an energy may be, which means weight 0.")
+    if expr.has(sp.nan, sp.zoo):
+        raise BadInput(f"The formula {expr} is undefined: it divides by zero or takes the logarithm of zero.")
+    return expr
+
+
+def indicator(event: Boolean) -> sp.Expr:
+    """1 where `event` holds, and 0 elsewhere. A bare symbol in a logical formula means that it is not 0."""
+    return sp.Piecewise((1, _comparisons(event)), (0, True))
+
+
+def seconds(timeout: Any) -> float:
+    return arguments.timeout(timeout) or math.inf
+
+
+def _tests_states(each: Factor) -> bool:
+    return isinstance(each, sp.Expr) and each.has(sp.Eq, sp.Ne)
+
+
+def _with_own_indices(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> tuple[Factor, ...]:
+    """The factors, with no index of a sum named like a variable, a parameter or the index of a sum around it."""
+    formulas = [each for each in factors if isinstance(each, sp.Expr)]
+    if not any(each.has(sp.Sum, sp.Product) for each in formulas):
+        return factors
+    taken = free_names([*formulas, *(name for key, _ in declared for name in members(key))])
+    return tuple(unshadowed(each, taken) if isinstance(each, sp.Expr) else each for each in factors)
+
+
+def _comparisons(event: Boolean) -> Boolean:
+    if isinstance(event, sp.Symbol):
+        return sp.Ne(event, 0)
+    if isinstance(event, sp.logic.boolalg.BooleanFunction):
+        return event.func(*map(_comparisons, event.args))
+    return event
+
+
+def _without_matrices(expr: sp.Basic, columns: Iterable[sp.MatrixSymbol]) -> sp.Expr:
+    """Each 1x1 matrix as its entry, and each column of variables as a vector numbered from 1."""
+
+    def scalar(node: sp.Basic) -> sp.Basic:
+        if isinstance(node, MatrixElement | sp.Determinant | sp.Trace) or not node.args:
+            return node
+        if isinstance(node, sp.MatrixExpr | sp.MatrixBase):
+            if node.shape != (1, 1):
+                raise BadInput(f"A potential is a number at each point, but {node} is a matrix.")
+            return node[0, 0]
+        return node.func(*map(scalar, node.args))
+
+    expr = written_out(scalar(expr))
+    entries = [entry for entry in expr.atoms(MatrixElement) if entry.parent in columns]
+    return expr.xreplace({entry: sp.IndexedBase(entry.parent.name)[entry.i + 1] for entry in entries})
+
+
+def _declared(key: Any, domain: Any) -> Iterator[tuple[Key, Domain]]:
+    if isinstance(key, sp.MatrixSymbol):
+        key = sp.IndexedBase(key.name)
+    names = tuple(key) if isinstance(key, tuple | sp.Tuple) else (key,)
+    for name in names:
+        entry = isinstance(name, sp.Indexed) and all(index.is_Integer for index in name.indices)
+        if not (entry or isinstance(name, sp.Symbol | sp.IndexedBase)):
+            raise BadInput(f"{name!r} cannot be a variable: use a SymPy Symbol, a tuple of them, or an IndexedBase.")
+    if isinstance(domain, sp.ProductSet):
+        if len(names) == len(domain.sets):
+            yield from ((name, scalar_domain(part)) for name, part in zip(names, domain.sets, strict=True))
+            return
+        if len(set(domain.sets)) != 1:
+            raise BadInput(f"{key} does not have one variable for each set in {domain}.")
+        domain = Power(domain.sets[0], len(domain.sets))
+    if any(isinstance(name, sp.IndexedBase) for name in names):
+        if not isinstance(domain, Vector) or not all(isinstance(name, sp.IndexedBase) for name in names):
+            raise BadInput(f"The vector {key} needs a domain with a size, such as symz.Reals**n or symz.Binary(n).")
+        yield from ((name, domain) for name in names)
+    elif isinstance(domain, Vector) and domain.size != len(names):
+        raise BadInput(f"{key} names {len(names)} of {domain.size} coordinates: list them all, or use an IndexedBase.")
+    elif isinstance(domain, OneHot | Simplex):
+        yield names, domain
+    else:
+        scalar = domain.base if isinstance(domain, Power) else scalar_domain(domain)
+        yield from ((name, scalar) for name in names)
+
+
+def _check_indices(spec: Spec) -> None:
+    if clashes := spec.domain_symbols.intersection(spec.declared):
+        advice = "multiply the potential by the condition instead."
+        raise BadInput(f"A domain may not depend on the variable {min(clashes, key=str)}: {advice}")
+    for each in spec.factors if spec.sizes else ():
+        # Where the sizes are known, a table's variables are looked up among the coordinates instead.
+        if not (isinstance(each, Quadratic) or (isinstance(each, Table) and spec.is_sized)):
+            for expr in each.variables if isinstance(each, Table) else [each]:
+                check_range(expr, spec)
+
+
+def check_range(expr: sp.Basic, spec: Spec, limits: tuple[Limit, ...] = ()) -> None:
+    """Refuse a coordinate that a vector does not have."""
+    if expr in spec.sizes:
+        raise BadInput(f"{expr} is a vector: write its coordinates, as in {expr}[1] or a sum over {expr}[i].")
+    if not isinstance(expr, sp.Indexed):
+        inner = (*expr.limits, *limits) if isinstance(expr, sp.Sum | sp.Product) else limits
+        for arg in expr.args:
+            check_range(arg, spec, inner)
+    elif expr.base in spec.sizes and (expr.rank != 1 or _is_outside(expr, spec, limits)):
+        size = spec.sizes[expr.base]
+        raise BadInput(f"{expr} is outside the vector {expr.base}, whose coordinates run from 1 to {size}.")
+
+
+def _is_outside(entry: sp.Indexed, spec: Spec, limits: tuple[Limit, ...]) -> bool:
+    # An empty sum names nothing, and nested ranges such as j = i+1..n are empty at one end.
+    indices, (position,) = [index for index, _, _ in limits], entry.indices
+    if any(_is_negative(high - low) or sp.Tuple(low, high).has(*indices) for _, low, high in limits):
+        return False
+    pickers = [(name, *hull(spec.domains[name])[:2]) for name in position.free_symbols if name in spec.domains]
+    ends = at_ends(position, (*limits, *pickers))
+    return any(_is_negative(end - 1) or _is_negative(spec.sizes[entry.base] - end) for end in ends)
+
+
+def _is_negative(expr: sp.Expr) -> bool:
+    return bool(expr.is_Number and expr < 0)
+
+
+def _check_quadratics(spec: Spec) -> None:
+    for form in (each for each in spec.factors if isinstance(each, Quadratic)):
+        if form.vector in spec.domains:
+            size = size_of(spec.domains[form.vector])
+            if size != form.size:
+                raise BadInput(f"The precision matrix has {form.size} rows, but {form.vector} has {size} coordinates.")
+        elif missing := set(form.variables) - set(spec.variables):
+            raise BadInput(f"The quadratic form uses {min(missing, key=str)}, which has no domain in `over`.")
+
+
+def _check_tables(spec: Spec) -> None:
+    tables = [each for each in spec.factors if isinstance(each, Table)]
+    counts: dict[Any, int | None] = {}
+    for key, domain in spec.expanded.domains.items() if tables else ():
+        if isinstance(key, tuple):
+            counts |= dict.fromkeys(key, 2 if isinstance(domain, OneHot) else None)
+        elif not isinstance(domain, Vector):
+            counts[key] = state_count(domain)
+    for table in tables:
+        for name, length in zip(table.variables, table.shape, strict=True):
+            if name not in counts:
+                raise BadInput(f"The table over {table.variables} uses {name}, which has no domain in `over`.")
+            if counts[name] != length:
+                has = "no finite list of" if counts[name] is None else counts[name]
+                found = f"{length} entries for {name}, which has {has} states"
+                raise BadInput(f"The table over {table.variables} has {found}.")

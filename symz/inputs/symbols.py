@@ -1,0 +1,63 @@
+"""The real twin of each of a user's symbols, with all that its role in the model implies of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import sympy as sp
+
+from symz.core.axes import assumptions
+from symz.core.expressions import atoms
+from symz.core.functions import sigmoid, softplus
+from symz.core.relabel import renamed
+from symz.core.spec import Spec, domain_parts, members
+from symz.inputs.namespace import named_in, properties
+
+Facts = dict[str, bool]
+_WHOLE, _COUNT = {"integer": True}, {"integer": True, "positive": True}
+
+
+class Symbols:
+    """A two-way dictionary of the user's symbols and the inner ones. One that it has not met is simply real."""
+
+    def __init__(self, spec: Spec, mentioned: sp.Basic) -> None:
+        self.inner: dict[sp.Basic, sp.Basic] = {}
+        self.outer: dict[sp.Basic, sp.Basic] = {}
+        counted = counting_facts(spec, mentioned)
+        declared = {name: assumptions(domain) for key, domain in spec.domains.items() for name in members(key)}
+        for name in named_in([mentioned, *declared, *spec.domain_symbols]):
+            self._enter(name, declared[name] if name in declared else properties(name) | counted.get(name, {}))
+
+    def inward(self, expr: sp.Basic) -> Any:
+        for name in named_in([expr]):
+            if name not in self.inner:
+                self._enter(name, properties(name))
+        expr = renamed(expr, self.inner, settle=True)
+        return expr.rewrite([sigmoid, softplus], sp.exp) if expr.has(sigmoid, softplus) else expr
+
+    def outward(self, expr: sp.Basic) -> Any:
+        return renamed(expr, self.outer, settle=False)
+
+    def _enter(self, name: sp.Basic, facts: Facts) -> None:
+        if isinstance(name, sp.Symbol | sp.IndexedBase):
+            self.inner[name] = twin = type(name)(name.name, **{"real": True} | facts)
+            if twin != name:
+                self.outer[twin] = name
+
+
+def counting_facts(spec: Spec, mentioned: sp.Basic) -> dict[sp.Basic, Facts]:
+    """Indices and ends of ranges are integers. A size, or the n of a sum over 1..n, is also taken to be positive."""
+    limits = [limit for total in atoms(mentioned, sp.Sum, sp.Product) for limit in total.limits]
+    ranges = (part for domain in spec.distinct_domains for part in domain_parts(domain) if isinstance(part, sp.Range))
+    whole = [
+        *(symbol for part in ranges for symbol in part.free_symbols),
+        *(part for limit in limits for part in limit),
+        *(index for entry in atoms(mentioned, sp.Indexed) for index in entry.indices),
+    ]
+    counts = [*spec.sizes.values(), *(high for _, low, high in limits if low == 1 and not high.is_nonnegative)]
+    return _of_symbols(whole, _WHOLE) | _of_symbols(counts, _COUNT)
+
+
+def _of_symbols(parts: Iterable[sp.Basic], facts: Facts) -> dict[sp.Basic, Facts]:
+    return {part: facts for part in parts if part.is_Symbol}
