@@ -9,7 +9,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
-    "symz.core.domains": "Binary OneHot PositiveReals Power Reals Simplex Spins States UnitInterval",
+    "symz.domains": "Binary OneHot PositiveReals Power Reals Simplex Spins States UnitInterval",
     "symz.core.errors": "BadInput Divergent NotAWeight SymzError TooLarge Undecided ZeroMass",
     "symz.core.estimate": "Estimate",
     "symz.core.factors": "Quadratic Table",

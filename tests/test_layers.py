@@ -20,6 +20,7 @@ LAYERS = [
     "asymptotics",
     "weight",
     "algebra graphs",
+    "domains",
     "core",
     "notation",
 ]

@@ -21,19 +21,18 @@ from symz.analysis.entrywise import is_one
 from symz.backends.formulas.symbolic import Masses
 from symz.backends.formulas.translate import Translation
 from symz.core import arguments
-from symz.core.axes import inside
-from symz.core.domains import state_count, states
 from symz.core.errors import BadInput, TooLarge, Undecided
 from symz.core.factors import Table
-from symz.core.spec import Spec
 from symz.discrete.entries import Array, listed
 from symz.discrete.interactions import multiplied
 from symz.discrete.tabulate import tabulate
+from symz.domains import inside, state_count, states
 from symz.elimination.task import Task
 from symz.inputs import expressions, intake
 from symz.model.laws import recognised
 from symz.model.model import Model
 from symz.notation import text
+from symz.weight.spec import Spec
 
 _ROUNDED_ROWS = 1e-6  # Published tables are rounded, so a row of floats may miss 1 by this much.
 _MOST_CASES = 1000

@@ -16,19 +16,18 @@ from symz.backends.formulas.symbolic import Mass, Masses, masses_of
 from symz.backends.formulas.translate import Translation, weight_of
 from symz.backends.formulas.verdicts import Deferred, proper
 from symz.backends.result import Result
-from symz.core.axes import MOST_LISTED
 from symz.core.derivation import Derivation
-from symz.core.domains import OneHot, Scalar, Simplex, state_count, states
 from symz.core.errors import BadInput, Divergent, Remedy, TooLarge, Undecided
 from symz.core.factors import Table
 from symz.core.quantified import VectorTotal
 from symz.core.relabel import renamed
-from symz.core.spec import members, written_out
 from symz.core.steps import Step
+from symz.domains import MOST_LISTED, OneHot, Scalar, Simplex, state_count, states
 from symz.inputs import assignment
 from symz.inputs.indexing import stays_indexed
 from symz.inputs.intake import indicator
 from symz.notation import Formula, text
+from symz.weight.spec import members, written_out
 
 _MOST_PIECES, _MOST_NAMED, _MOST_COMPARED = 1024, 6, 200
 _Z = sp.Symbol("Z")

@@ -11,17 +11,17 @@ import numpy as np
 import sympy as sp
 
 from symz.algebra.budget import DEFAULT_SECONDS, timed
-from symz.core.domains import OneHot
 from symz.core.errors import TooLarge, Undecided
 from symz.core.factors import Table
-from symz.core.spec import Key, Spec, unknowns
 from symz.discrete.entries import Array, listed
 from symz.discrete.inference import no_mass
 from symz.discrete.interactions import Exact, multiplied
 from symz.discrete.network import Network
 from symz.discrete.tabulate import tabulate
+from symz.domains import OneHot
 from symz.inputs.intake import indicator
 from symz.notation import text
+from symz.weight.spec import Key, Spec, unknowns
 
 # A float with more digits than this is taken for a rounded result, and not for what was typed.
 _TYPED_DIGITS = 14

@@ -16,16 +16,16 @@ from symz.algebra.dense import factored
 from symz.analysis.entrywise import Entrywise, is_one, tolerance_of
 from symz.backends.formulas.translate import Translation, weight_of
 from symz.backends.formulas.verdicts import proper
-from symz.core.domains import Scalar, state_count, states
 from symz.core.errors import BadInput, Undecided
 from symz.core.factors import Factor, Quadratic, Table
-from symz.core.spec import Spec
 from symz.discrete.entries import Array, Listed
 from symz.discrete.inference import no_mass
 from symz.discrete.interactions import Exact, Test, interactions, multiplied
 from symz.discrete.network import Scope
+from symz.domains import Scalar, state_count, states
 from symz.inputs.namespace import domain_with, factor_with, in_names, names_of
 from symz.weight import Weight
+from symz.weight.spec import Spec
 
 
 def rescaled(spec: Spec) -> Spec:

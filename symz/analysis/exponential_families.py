@@ -19,11 +19,11 @@ from symz.backends.result import Result
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
 from symz.core.expressions import coefficients
-from symz.core.spec import Spec, unknowns
 from symz.core.steps import Step
 from symz.inputs.indexing import presumed
 from symz.inputs.namespace import names_of, properties
 from symz.notation import Formula, text
+from symz.weight.spec import Spec, unknowns
 
 
 @dataclass(frozen=True)

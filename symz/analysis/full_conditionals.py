@@ -12,16 +12,16 @@ import sympy as sp
 
 from symz.algebra import Context
 from symz.backends.formulas.translate import weight_of
-from symz.core.domains import Power
 from symz.core.errors import BadInput, Remedy, Undecided
 from symz.core.exact import substituted
 from symz.core.quantified import bracket, sealed
-from symz.core.spec import Spec
+from symz.domains import Power
 from symz.inputs.indexing import can_be_written_out, stays_indexed
 from symz.inputs.intake import indicator
 from symz.inputs.namespace import free_names, unshadowed
 from symz.notation import text
 from symz.plates.plates import entries, summed
+from symz.weight.spec import Spec
 
 Variables = tuple[sp.Basic, ...]
 

@@ -18,13 +18,13 @@ from symz.backends.tables.log_totals import exact_total
 from symz.core.errors import BadInput, Undecided
 from symz.core.exact import last_place
 from symz.core.factors import Table
-from symz.core.spec import Spec
 from symz.discrete.entries import Array, approximate
 from symz.discrete.inference import no_mass
 from symz.discrete.interactions import Exact, Test, interactions, multiplied, padded, solved, unexplained_zero
 from symz.discrete.network import Scope
 from symz.inputs import assignment
 from symz.notation import text
+from symz.weight.spec import Spec
 
 Variables = tuple[sp.Expr, ...]
 

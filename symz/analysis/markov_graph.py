@@ -10,9 +10,9 @@ import sympy as sp
 
 from symz.core.errors import BadInput, TooLarge
 from symz.core.factors import Factor, Quadratic, Table
-from symz.core.spec import Spec, unknowns
 from symz.discrete.splitting import split
 from symz.inputs.intake import indicator
+from symz.weight.spec import Spec, unknowns
 
 if TYPE_CHECKING:
     import networkx as nx

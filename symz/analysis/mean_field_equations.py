@@ -14,12 +14,12 @@ import sympy as sp
 
 from symz.analysis.entrywise import Entrywise
 from symz.core.derivation import Derivation
-from symz.core.domains import states
 from symz.core.errors import BadInput, TooLarge
 from symz.core.functions import sigmoid
-from symz.core.spec import Spec
 from symz.core.steps import Step
+from symz.domains import states
 from symz.notation import text
+from symz.weight.spec import Spec
 
 _MOST_ENTRIES = 5000
 _U, _LOG_Z = sp.Symbol("U"), sp.log(sp.Symbol("Z"))

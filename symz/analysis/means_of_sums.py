@@ -18,17 +18,17 @@ from symz.algebra.standins import StandIns
 from symz.backends.formulas.symbolic import Mass, Masses
 from symz.backends.formulas.translate import weight_of
 from symz.backends.formulas.verdicts import Deferred, proper
-from symz.core.domains import Power
 from symz.core.errors import Remedy, Undecided
 from symz.core.exact import substituted
 from symz.core.quantified import bracket
-from symz.core.spec import free_entries
+from symz.domains import Power
 from symz.inputs.namespace import free_names, named_in, names_of, unshadowed, unused
 from symz.notation import text
 from symz.plates.plates import Limit, entries, summed
 from symz.plates.premises import forwards
 from symz.plates.sites import site_of
 from symz.plates.state import every
+from symz.weight.spec import free_entries
 
 _MOST_NESTED = 3
 

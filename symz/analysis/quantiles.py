@@ -11,10 +11,10 @@ from typing import Any
 import sympy as sp
 
 from symz.backends.result import Result
-from symz.core.domains import states
 from symz.core.errors import BadInput
 from symz.core.estimate import Estimate
 from symz.core.exact import exact, last_place
+from symz.domains import states
 from symz.inputs import assignment
 from symz.notation import text
 from symz.numerics import evaluate

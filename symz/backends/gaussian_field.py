@@ -20,20 +20,20 @@ from symz.backends.formulas.symbolic import Masses
 from symz.backends.formulas.verdicts import proper
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
-from symz.core.domains import Power
 from symz.core.errors import BadInput, TooLarge
 from symz.core.estimate import Estimate
 from symz.core.exact import exact
 from symz.core.factors import Quadratic
-from symz.core.spec import Spec, unknowns, written_out
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
+from symz.domains import Power
 from symz.gaussian.field import Field
 from symz.gaussian.positive_definite import Symmetric
 from symz.inputs import assignment
 from symz.inputs.namespace import names_of
 from symz.notation import Formula
 from symz.numerics.escalation import to_digits
+from symz.weight.spec import Spec, unknowns, written_out
 
 T = TypeVar("T")
 

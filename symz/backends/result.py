@@ -16,12 +16,11 @@ from symz.backends.formulas.rounding import is_steady
 from symz.core.arguments import checked, is_whole
 from symz.core.assumptions import Assumptions
 from symz.core.derivation import Derivation
-from symz.core.domains import Domain, OneHot, Scalar, Simplex, States, as_set, coordinate_domain
 from symz.core.errors import BadInput, Divergent, Remedy, Undecided
 from symz.core.estimate import Estimate
 from symz.core.exact import exact, last_place, substituted
 from symz.core.quantified import Every
-from symz.core.spec import Key, Spec, domain_parts, members, unknowns
+from symz.domains import Domain, OneHot, Scalar, Simplex, States, as_set, coordinate_domain, domain_parts
 from symz.elimination.inequalities import with_proofs
 from symz.inputs import assignment, assuming, expressions
 from symz.inputs.data import with_data
@@ -29,6 +28,7 @@ from symz.inputs.indexing import presumed
 from symz.inputs.intake import seconds
 from symz.model.display import ResultDisplay
 from symz.notation import Formula, text
+from symz.weight.spec import Key, Spec, members, unknowns
 
 if TYPE_CHECKING:
     from symz.model.law import Law

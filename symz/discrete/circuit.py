@@ -17,9 +17,9 @@ import numpy as np
 import sympy as sp
 
 from symz.core.errors import TooLarge
-from symz.core.spec import written_out
 from symz.discrete.entries import Array, Listed
 from symz.discrete.network import Scope
+from symz.weight.spec import written_out
 
 MAX_ENTRIES = 2**25
 MAX_EVALUATIONS = 300_000

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.core.domains import Domain, OneHot, States, states
-from symz.core.spec import Key
 from symz.discrete.entries import Array, Entries, Exponential, Listed, logs
+from symz.domains import Domain, OneHot, States, states
+from symz.weight.spec import Key
 
 Scope = tuple[int, ...]
 

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.core.domains import OneHot, state_count, states
 from symz.core.errors import BadInput, TooLarge, ZeroMass
 from symz.core.factors import ExponentialTable, Table
-from symz.core.spec import Spec
 from symz.discrete.circuit import MAX_ENTRIES, Circuit, Node
 from symz.discrete.entries import Array, Entries, Exponential, Listed
 from symz.discrete.network import Network, Scope
 from symz.discrete.signs import checked
 from symz.discrete.splitting import Product, split
+from symz.domains import OneHot, state_count, states
+from symz.weight.spec import Spec
 
 MAX_STATES_IN_FORMULA = 100_000
 

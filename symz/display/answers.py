@@ -18,18 +18,18 @@ import sympy as sp
 from symz.algebra.budget import DEFAULT_SECONDS, steps_left, timed
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
-from symz.core.domains import Scalar, States, state_count, states
 from symz.core.errors import BadInput, Divergent, Remedy, SymzError, TooLarge, Undecided
 from symz.core.estimate import Estimate
 from symz.core.factors import Quadratic, Table
-from symz.core.spec import Spec, unknowns
 from symz.core.verdict import Verdict
 from symz.display.wording import PYTHON, Wording
+from symz.domains import Scalar, States, state_count, states
 from symz.inputs import assignment
 from symz.inputs.namespace import in_names, named_in, names_of
 from symz.model.display import with_state_names
 from symz.model.model import Model
 from symz.notation import Formula, text
+from symz.weight.spec import Spec, unknowns
 
 _MOST_EXACT, _MOST_LISTED = 30, 16
 

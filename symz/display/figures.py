@@ -12,11 +12,11 @@ from typing import Any, Literal
 import numpy as np
 import sympy as sp
 
-from symz.core.domains import Scalar, States, state_count, states
 from symz.core.errors import Undecided
 from symz.display import frames
 from symz.display.answers import state_names
 from symz.display.frames import Span
+from symz.domains import Scalar, States, state_count, states
 from symz.model.model import Model
 from symz.notation import Formula, text
 from symz.numerics import evaluate_grid

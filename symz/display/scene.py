@@ -10,14 +10,14 @@ import sympy as sp
 
 from symz.algebra.budget import timed
 from symz.backends.formulas.translate import Translation, weight_of
-from symz.core.domains import Scalar, States, state_count
 from symz.core.errors import SymzError
-from symz.core.spec import Spec, written_out
 from symz.display.answers import Question, is_closed
 from symz.display.figures import Chances, Panel, Switches
+from symz.domains import Scalar, States, state_count
 from symz.existence.one import decide
 from symz.model.model import Model
 from symz.notation import Formula
+from symz.weight.spec import Spec, written_out
 
 Picture = Panel | Switches | Chances
 

@@ -12,17 +12,17 @@ from typing import Any
 import sympy as sp
 
 from symz.algebra.failures import contained
-from symz.core.domains import Vector
 from symz.core.errors import SymzError
-from symz.core.spec import Spec, unknowns
 from symz.display import answers, markup, network, sections
 from symz.display.report import Section, as_latex
 from symz.display.wording import PAGE
+from symz.domains import Vector
 from symz.explorer.stage import stage_of
 from symz.formats.typed import parse
 from symz.model.model import Model
 from symz.notation import source, text
 from symz.typed import Mistake
+from symz.weight.spec import Spec, unknowns
 
 _FIELDS = {"the potential": "potential", "the domains": "over", "the assumptions": "assume"}
 _SCALARS = ["R", "(0, oo)", "[0, 1]", "Z", "0..oo", "{0, 1}", "{-1, 1}"]

@@ -9,10 +9,10 @@ from typing import Any
 import networkx as nx
 import sympy as sp
 
-from symz.core.domains import state_count
-from symz.core.spec import Spec
 from symz.display import frames
+from symz.domains import state_count
 from symz.model.directed import Counts, Directed
+from symz.weight.spec import Spec
 
 STATES, VARIABLES = "states of each", "variables"
 _K = sp.Symbol("k")

@@ -10,7 +10,6 @@ import sympy as sp
 
 from symz.backends.result import Result
 from symz.core.derivation import Derivation, both_tails
-from symz.core.spec import unknowns
 from symz.display import markup
 from symz.display.answers import Answer
 from symz.display.figures import holds
@@ -21,6 +20,7 @@ from symz.inputs.namespace import properties
 from symz.model.directed import Directed
 from symz.model.model import Model
 from symz.notation import Prose
+from symz.weight.spec import unknowns
 
 _TRIALS = ("1", "2", "3", "0.5", "-1", "5", "0", "-2", "0.25", "0.1")
 _ENTRIES = ("0.8", "0.2", "-0.5", "1", "-1")

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.core.domains import States, states
 from symz.core.errors import BadInput, TooLarge
 from symz.core.factors import Table
-from symz.core.spec import Spec, unknowns
 from symz.discrete.entries import Array
+from symz.domains import States, states
 from symz.formats.dense import children, decimal_tables, numeric_network, product, written
 from symz.formats.networks import labelled, wrong_total
 from symz.formats.tokens import MAX_ENTRIES, Tokens, shown, without
 from symz.model.directed import Directed
+from symz.weight.spec import Spec, unknowns
 
 _QUOTED = r'"[^"\n]*"'
 _COMMENT = r"//.*+|(?s:/\*.*?(?:\*/|\Z))"

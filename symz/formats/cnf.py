@@ -15,10 +15,10 @@ import sympy as sp
 from symz.core.errors import SymzError
 from symz.core.exact import exact
 from symz.core.factors import Factor, Table
-from symz.core.spec import Spec
 from symz.discrete.entries import Array
 from symz.formats import projection
 from symz.formats.tokens import MAX_ENTRIES, MAX_VARIABLES, Tokens, shown, without
+from symz.weight.spec import Spec
 
 _LONGEST_TABLE = 10
 # Comments, and the "%" and "0" with which SATLIB's files end.

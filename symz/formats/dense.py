@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from symz.core.errors import BadInput, Remedy, TooLarge
-from symz.core.spec import Spec
 from symz.discrete.decimals import Decimals, context
 from symz.discrete.entries import Array
 from symz.discrete.network import Network, Scope
 from symz.discrete.tabulate import tabulate
 from symz.formats.tokens import MAX_EXPONENT
+from symz.weight.spec import Spec
 
 # Integers of up to this many digits are written exactly, and other numbers to the digits of a double.
 _DIGITS = 100

@@ -14,12 +14,12 @@ from typing import Any, TypeVar
 
 from symz.core import arguments
 from symz.core.arguments import checked
-from symz.core.domains import States, state_count, states
 from symz.core.errors import BadInput, SymzError, TooLarge
 from symz.core.files import replace
-from symz.core.spec import Spec
+from symz.domains import States, state_count, states
 from symz.inputs.expressions import question
 from symz.model.model import Model
+from symz.weight.spec import Spec
 
 T = TypeVar("T")
 Location = str | os.PathLike[str]

@@ -9,11 +9,11 @@ from functools import lru_cache
 import numpy as np
 import sympy as sp
 
-from symz.core.domains import Scalar, States, states
 from symz.core.factors import Table
-from symz.core.labels import number_in
-from symz.core.spec import Spec
 from symz.discrete.entries import Array
+from symz.domains import Scalar, States, states
+from symz.domains.labels import number_in
+from symz.weight.spec import Spec
 
 # Hand-written rows such as 0.33, 0.33, 0.33 pass.
 ROW_TOLERANCE = 0.02

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from symz.core.errors import BadInput
-from symz.core.spec import Spec
 from symz.inputs.assuming import assumed
 from symz.model.model import Model
 from symz.typed.drafts import ASSUMPTIONS, POTENTIAL, Conditional, Draft, texts
 from symz.typed.parsing import bounded
+from symz.weight.spec import Spec
 
 
 def parse(

@@ -12,11 +12,11 @@ import sympy as sp
 
 from symz.core.errors import TooLarge
 from symz.core.factors import Table
-from symz.core.spec import Spec
 from symz.formats.dense import children, merged_tables, written
 from symz.formats.networks import wrong_total
 from symz.formats.tokens import MAX_AXES, MAX_ENTRIES, MAX_VARIABLES, Tokens, shown, without
 from symz.model.directed import Directed
+from symz.weight.spec import Spec
 
 _AS_MARKOV = "To take the tables as mere weights, start the file with MARKOV."
 _COMMENTS = r"(?:#|//|%).*|(?m:^[ \t]*[cC](?:[ \t].*)?$)"

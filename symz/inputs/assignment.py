@@ -12,17 +12,27 @@ from sympy.logic.boolalg import BooleanAtom
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symz.core.arguments import shown
-from symz.core.axes import assumptions, inside
-from symz.core.domains import Domain, OneHot, Simplex, States, as_set, coordinate_domain, state_count, states
 from symz.core.errors import BadInput, Remedy
 from symz.core.exact import exact, substituted
 from symz.core.factors import ExponentialTable, Factor, Quadratic, Table
-from symz.core.labels import label_of, number_in, own_domain
-from symz.core.spec import Key, Spec, members, written_out
+from symz.domains import (
+    Domain,
+    OneHot,
+    Simplex,
+    States,
+    as_set,
+    assumptions,
+    coordinate_domain,
+    inside,
+    state_count,
+    states,
+)
+from symz.domains.labels import label_of, number_in, own_domain
 from symz.inputs import assuming, expressions
 from symz.inputs.intake import check_range, factor, indicator
 from symz.inputs.namespace import domain_with, factor_with, in_names, named_in, names_of, properties
 from symz.notation.names import GREEK
+from symz.weight.spec import Key, Spec, members, written_out
 
 _ENTRY = re.compile(r"(\w+)\[( *\d{1,9}(?: *, *\d{1,9})* *)\]")
 _MOST_SEARCHED = 1000

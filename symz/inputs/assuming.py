@@ -15,10 +15,10 @@ from symz.algebra.standins import StandIns
 from symz.core.assumptions import Assumptions
 from symz.core.errors import BadInput
 from symz.core.exact import substituted
-from symz.core.spec import Spec, free_entries, unknowns, written_out
 from symz.inputs.indexing import presumed
 from symz.inputs.namespace import free_names, in_names, named_in, properties
 from symz.notation import text
+from symz.weight.spec import Spec, free_entries, unknowns, written_out
 
 Shapes = tuple[tuple[sp.IndexedBase, sp.Tuple], ...]
 

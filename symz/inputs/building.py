@@ -11,9 +11,9 @@ from sympy.logic.boolalg import Boolean
 from symz.core.arguments import listed, shown
 from symz.core.errors import BadInput
 from symz.core.exact import exact
-from symz.core.spec import Spec
 from symz.inputs import intake
 from symz.inputs.assuming import assumed
+from symz.weight.spec import Spec
 
 if TYPE_CHECKING:
     from symz.typed.drafts import Draft

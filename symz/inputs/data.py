@@ -12,8 +12,8 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symz.core.exact import substituted
 from symz.core.quantified import Every, VectorTotal, ranges
-from symz.core.spec import written_out
 from symz.inputs import assignment
+from symz.weight.spec import written_out
 
 _MOST_WRITTEN_OUT = 32
 _TOTALS = (sp.Sum, sp.Product, Every)

@@ -18,7 +18,7 @@ from flint import arb, ctx, fmpq
 from symz.algebra.budget import spend
 from symz.core.functions import sigmoid, softplus
 from symz.core.quantified import Every, ranges
-from symz.core.spec import unknowns
+from symz.weight.spec import unknowns
 
 _SPARE_DIGITS, _MOST_EXACT_BITS, _LARGEST_EXACT_POWER = 40, 4000, 64
 _METHODS = {f: f.__name__ for f in (sp.exp, sp.log, sp.gamma, sp.erf, sp.erfc, sp.sin, sp.cos, sp.atan)}

@@ -19,13 +19,13 @@ from sympy.logic.boolalg import Boolean
 
 from symz.core import arguments
 from symz.core.arguments import F, shown
-from symz.core.domains import Power, States
 from symz.core.errors import BadInput
 from symz.core.exact import exact
-from symz.core.labels import by_position
-from symz.core.spec import Spec, members
+from symz.domains import Power, States
+from symz.domains.labels import by_position
 from symz.inputs.namespace import free_names, in_names
 from symz.model.base import ModelBase
+from symz.weight.spec import Spec, members
 
 _ENTRY = re.compile(r"(\w+)\[ *\d{1,9}(, *\d{1,9})* *\]")
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.core.domains import state_count
-from symz.core.spec import Spec, free_entries, unknowns
+from symz.domains import state_count
 from symz.inputs.symbols import counting_facts
+from symz.weight.spec import Spec, free_entries, unknowns
 
 # Past this size, a vector that stands only in sums is quicker to treat as if its size were a symbol.
 MOST_WRITTEN_OUT = 24

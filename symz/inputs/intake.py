@@ -13,16 +13,15 @@ from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symz.core import arguments
-from symz.core.axes import hull
-from symz.core.domains import Domain, OneHot, Power, Simplex, Vector, scalar_domain, size_of, state_count
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
-from symz.core.labels import by_position
-from symz.core.spec import Key, Spec, members, written_out
+from symz.domains import Domain, OneHot, Power, Simplex, Vector, hull, scalar_domain, size_of, state_count
+from symz.domains.labels import by_position
 from symz.inputs.namespace import check_assumptions, free_names, merged, unshadowed
 from symz.plates.plates import Limit
 from symz.plates.premises import at_ends
+from symz.weight.spec import Key, Spec, members, written_out
 
 
 def checked(potential: Any, over: Mapping[Any, Any], signed: Sequence[sp.Basic] = ()) -> Spec:

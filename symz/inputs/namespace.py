@@ -13,8 +13,12 @@ from typing import Any
 import sympy as sp
 from sympy.core.facts import InconsistentAssumptions
 
-from symz.core.axes import MOST_LISTED, hull
-from symz.core.domains import (
+from symz.core.errors import BadInput
+from symz.core.exact import substituted
+from symz.core.expressions import atoms
+from symz.core.factors import Factor, Quadratic, Table
+from symz.domains import (
+    MOST_LISTED,
     Domain,
     OneHot,
     Power,
@@ -23,14 +27,12 @@ from symz.core.domains import (
     Vector,
     as_set,
     coordinate_domain,
+    domain_parts,
+    hull,
     state_count,
     states,
 )
-from symz.core.errors import BadInput
-from symz.core.exact import substituted
-from symz.core.expressions import atoms
-from symz.core.factors import Factor, Quadratic, Table
-from symz.core.spec import Key, Spec, domain_parts, formulas_in, members, named_in, unknowns
+from symz.weight.spec import Key, Spec, formulas_in, members, named_in, unknowns
 
 _PROPERTIES = ("integer", "positive", "negative", "nonnegative", "nonpositive", "nonzero", "even", "odd")
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import sympy as sp
 
-from symz.core.axes import assumptions
 from symz.core.expressions import atoms
 from symz.core.functions import sigmoid, softplus
 from symz.core.relabel import renamed
-from symz.core.spec import Spec, domain_parts, members
+from symz.domains import assumptions, domain_parts
 from symz.inputs.namespace import named_in, properties
+from symz.weight.spec import Spec, members
 
 Facts = dict[str, bool]
 _WHOLE, _COUNT = {"integer": True}, {"integer": True, "positive": True}

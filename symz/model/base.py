@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from symz.core.spec import Spec
+from symz.weight.spec import Spec
 
 
 class ModelBase:

@@ -14,18 +14,18 @@ from symz.backends.formulas.symbolic import Masses, masses_of
 from symz.backends.formulas.verdicts import Judged
 from symz.core import arguments
 from symz.core.derivation import Derivation
-from symz.core.domains import state_count
 from symz.core.errors import BadInput, Remedy
 from symz.core.exact import exact
 from symz.core.factors import Factor, Table
-from symz.core.spec import Spec, unknowns
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
+from symz.domains import state_count
 from symz.inputs import assignment, expressions, intake
 from symz.inputs.building import built
 from symz.inputs.expressions import question
 from symz.model.model import Model
 from symz.notation import text
+from symz.weight.spec import Spec, unknowns
 
 if TYPE_CHECKING:
     import networkx as nx

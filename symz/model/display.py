@@ -8,11 +8,11 @@ from typing import Any
 import sympy as sp
 
 from symz.core.derivation import Derivation
-from symz.core.domains import States
-from symz.core.spec import Spec
+from symz.domains import States
 from symz.notation import Chain, Formula, Prose, latex, text
 from symz.notation.layout import shortened
 from symz.notation.names import latex_name
+from symz.weight.spec import Spec
 
 
 def families(model: Any) -> list[tuple[sp.Expr, ...]]:

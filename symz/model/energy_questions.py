@@ -18,11 +18,11 @@ from symz.backends.formulas.verdicts import proper
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, Undecided
-from symz.core.spec import Spec
 from symz.core.steps import Step
 from symz.inputs import assignment, expressions
 from symz.inputs.expressions import question
 from symz.model.symbolic_questions import At, Seconds, SymbolicQuestions, answered, is_field
+from symz.weight.spec import Spec
 
 
 class EnergyQuestions(SymbolicQuestions):

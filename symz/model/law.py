@@ -11,9 +11,9 @@ import sympy as sp
 from symz.core import arguments
 from symz.core.assumptions import Assumptions
 from symz.core.errors import BadInput
-from symz.core.spec import Spec, unknowns, written_out
 from symz.inputs import assignment, assuming, expressions
 from symz.notation import text
+from symz.weight.spec import Spec, unknowns, written_out
 
 Builder = Callable[..., Any]
 

@@ -16,12 +16,12 @@ from symz.algebra.failures import cautiously
 from symz.algebra.formula import multiplied_out
 from symz.backends.formulas.translate import Translation
 from symz.closed_forms import tidy
-from symz.core.axes import MOST_LISTED, Axis
-from symz.core.domains import Domain, Scalar, state_count, states
+from symz.core.axes import Axis
 from symz.core.expressions import coefficients
-from symz.core.spec import Spec
+from symz.domains import MOST_LISTED, Domain, Scalar, state_count, states
 from symz.model.law import Law
 from symz.weight import Weight
+from symz.weight.spec import Spec
 
 _HALF, _MOST_STEPS = sp.S.Half, 20_000
 

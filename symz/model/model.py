@@ -11,7 +11,6 @@ import sympy as sp
 from symz.core import arguments
 from symz.core.errors import BadInput
 from symz.core.exact import exact
-from symz.core.spec import Spec
 from symz.inputs import assignment, expressions
 from symz.inputs.building import built
 from symz.inputs.expressions import question
@@ -22,6 +21,7 @@ from symz.model.finite_questions import FiniteQuestions
 from symz.model.numeric_questions import NumericQuestions
 from symz.model.structure_questions import StructureQuestions
 from symz.model.symbolic_questions import is_field
+from symz.weight.spec import Spec
 
 
 class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, StructureQuestions, ApproximateQuestions):

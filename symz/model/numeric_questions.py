@@ -13,10 +13,10 @@ from symz.algebra.budget import DEFAULT_SECONDS
 from symz.backends.formulas.numeric import Plans
 from symz.backends.formulas.symbolic import Masses
 from symz.core import arguments
-from symz.core.domains import state_count
 from symz.core.errors import BadInput, TooLarge
 from symz.core.estimate import Estimate
 from symz.core.factors import Table
+from symz.domains import state_count
 from symz.inputs import assignment, assuming, expressions
 from symz.inputs.expressions import question
 from symz.model import parameter_sweeps

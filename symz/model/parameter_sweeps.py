@@ -12,9 +12,9 @@ import sympy as sp
 from symz.core.errors import BadInput
 from symz.core.estimate import Estimate
 from symz.core.progress import progress
-from symz.core.spec import Spec
 from symz.inputs import assignment
 from symz.inputs.namespace import names_of
+from symz.weight.spec import Spec
 
 T = TypeVar("T")
 _MOST_TASKS = 32

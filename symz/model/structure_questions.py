@@ -17,9 +17,9 @@ from symz.algebra.kinks import KINKS
 from symz.analysis import markov_graph
 from symz.core.errors import BadInput, Undecided
 from symz.core.factors import Factor, Quadratic
-from symz.core.spec import Spec, formulas_in, unknowns
 from symz.inputs import assignment, expressions
 from symz.model.base import ModelBase
+from symz.weight.spec import Spec, formulas_in, unknowns
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -15,7 +15,6 @@ from symz.backends.formulas.verdicts import undecided
 from symz.backends.result import Result
 from symz.core.errors import BadInput, Undecided
 from symz.core.factors import Quadratic
-from symz.core.spec import Spec
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
 from symz.inputs import assignment, expressions
@@ -24,6 +23,7 @@ from symz.inputs.intake import check_range
 from symz.inputs.namespace import free_names, in_names, named_in, unshadowed
 from symz.model.base import ModelBase
 from symz.notation import Prose
+from symz.weight.spec import Spec
 
 T = TypeVar("T")
 At = Mapping[Any, Any] | None

@@ -10,12 +10,12 @@ import numpy as np
 import sympy as sp
 
 from symz.core.arguments import count
-from symz.core.domains import Binary, Reals, Spins
 from symz.core.errors import BadInput
 from symz.core.factors import Quadratic
-from symz.core.spec import MOST_TERMS
+from symz.domains import Binary, Reals, Spins
 from symz.model.model import Model
 from symz.models.parts import exponentials, is_list, on_edges, on_nodes, real, shared, spread, variables_of
+from symz.weight.spec import MOST_TERMS
 
 _SPIN, _SPIN_PAIR = (-1, 1), ((1, -1), (-1, 1))
 _MOST_STATES = 10_000

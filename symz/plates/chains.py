@@ -14,8 +14,8 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, nonnegative
 from symz.algebra.signs import POS, evident_signs
 from symz.algebra.standins import StandIns
-from symz.core.domains import Power, Scalar, state_count, states
 from symz.core.steps import Proof, Step
+from symz.domains import Power, Scalar, state_count, states
 from symz.plates.plates import Plate, entries, product_over
 from symz.plates.sites import free_index, over_sites, site_total
 from symz.plates.state import State, added, said

@@ -9,9 +9,9 @@ import sympy as sp
 from symz.algebra.kinks import KINKS
 from symz.algebra.signs import POS, ZERO, evident_signs
 from symz.algebra.standins import StandIns
-from symz.core.domains import Power, as_set, coordinate_domain, state_count
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Step
+from symz.domains import Power, as_set, coordinate_domain, state_count
 from symz.plates.chains import chained
 from symz.plates.counts import by_count, by_radius, one_hot
 from symz.plates.matrices import gaussian

@@ -10,11 +10,11 @@ import sympy as sp
 from symz.algebra.formula import multiplied_out
 from symz.algebra.signs import POS, evident_signs
 from symz.closed_forms import tidy
-from symz.core.domains import OneHot, Power, state_count, states
-from symz.core.spec import free_entries
 from symz.core.steps import Step
+from symz.domains import OneHot, Power, state_count, states
 from symz.plates.plates import Limit, entries, product_over, summed
 from symz.plates.state import State, added, distinct, said
+from symz.weight.spec import free_entries
 
 # Given a term as a function of its coordinate's value, its limits and whether it is a product: the total.
 Reducer = Callable[[Callable[[sp.Expr], sp.Expr], Limit, bool], sp.Expr | None]

@@ -8,9 +8,9 @@ from __future__ import annotations
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symz.core.domains import Power
 from symz.core.quantified import IsDefinite
 from symz.core.steps import Proof, Step
+from symz.domains import Power
 from symz.plates.plates import Plate, entries, form_of, summed
 from symz.plates.state import State
 

@@ -11,8 +11,8 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, nonnegative
 from symz.algebra.kinks import KINKS
 from symz.algebra.standins import StandIns
-from symz.core.domains import Domain, Power, coordinate_domain, state_count
 from symz.core.errors import NotAWeight, Undecided
+from symz.domains import Domain, Power, coordinate_domain, state_count
 from symz.elimination.validity import Validity, validity, vanishing, within
 from symz.plates.plates import Limit, Plate, entries
 from symz.plates.state import State, every

@@ -9,9 +9,9 @@ import sympy as sp
 
 from symz.algebra import Context, nonzero
 from symz.algebra.standins import StandIns
-from symz.core.domains import Domain, Power, Simplex, as_set, coordinate_domain
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Solved, Step
+from symz.domains import Domain, Power, Simplex, as_set, coordinate_domain
 from symz.elimination import total
 from symz.plates.plates import Limit, Plate, entries, form_of, over_symbols, product_over, summed
 from symz.plates.state import State, distinct, every, said

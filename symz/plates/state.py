@@ -14,12 +14,11 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, nonzero
 from symz.algebra.standins import StandIns
 from symz.core.assumptions import Assumptions
-from symz.core.axes import assumptions, inside
-from symz.core.domains import Domain, Power, size_of
 from symz.core.quantified import Every
-from symz.core.spec import free_entries, members
 from symz.core.steps import Proof, Step
+from symz.domains import Domain, Power, assumptions, inside, size_of
 from symz.plates.plates import Limit, Plate, entries, plates
+from symz.weight.spec import free_entries, members
 
 DONE = Proof(sp.true, sp.false)
 

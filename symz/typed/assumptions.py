@@ -13,7 +13,7 @@ from lark import Token, Tree
 from sympy.core.facts import InconsistentAssumptions
 from sympy.logic.boolalg import Boolean
 
-from symz.core.domains import OneHot, Simplex, States, Vector, coordinate_domain
+from symz.domains import OneHot, Simplex, States, Vector, coordinate_domain
 from symz.typed.calls import Reader
 from symz.typed.declarations import conjuncts, is_target
 from symz.typed.mistakes import Mistake, Node

@@ -9,13 +9,13 @@ from typing import Any
 import sympy as sp
 from lark import Token, Tree
 
-from symz.core.domains import Domain, Power, Vector, scalar_domain
 from symz.core.errors import BadInput
-from symz.core.spec import Key
+from symz.domains import Domain, Power, Vector, scalar_domain
 from symz.typed.calls import Reader
 from symz.typed.mistakes import Mistake, Node
 from symz.typed.sets import contains, whole_numbers
 from symz.typed.syntax import brackets, is_a, items
+from symz.weight.spec import Key
 
 _MIRROR = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 

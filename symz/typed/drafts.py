@@ -10,9 +10,8 @@ from lark import Token, Tree
 from sympy.logic.boolalg import Boolean
 
 from symz.core.arguments import listed
-from symz.core.domains import Domain, Vector
 from symz.core.errors import BadInput
-from symz.core.spec import Key, Spec, unknowns
+from symz.domains import Domain, Vector
 from symz.typed.assumptions import Assumed, subjects
 from symz.typed.calls import Reader
 from symz.typed.declarations import boxed, declarations, declare
@@ -20,6 +19,7 @@ from symz.typed.mistakes import Mistake, Node, Typed
 from symz.typed.parsing import bounded, read_targets
 from symz.typed.scope import Scope
 from symz.typed.syntax import is_a, items, reading, tree_of
+from symz.weight.spec import Key, Spec, unknowns
 
 POTENTIAL, ASSUMPTIONS = "the potential", "the assumptions"
 

@@ -13,15 +13,15 @@ from lark import Token
 from mpmath.libmp import NoConvergence
 from sympy.logic.boolalg import Boolean
 
-from symz.core.domains import States
 from symz.core.errors import SymzError, TooLarge
-from symz.core.labels import label_of
-from symz.core.spec import unknowns
+from symz.domains import States
+from symz.domains.labels import label_of
 from symz.typed import limits
 from symz.typed.mistakes import Excess, Mistake, Node, extent
 from symz.typed.scope import Scope, opens_bracket
 from symz.typed.syntax import brackets, is_a, is_list, items
 from symz.typed.vocabulary import TRUTHS, is_only_a_function
+from symz.weight.spec import unknowns
 
 _CONNECTIVES = {"conjunction": sp.And, "disjunction": sp.Or}
 

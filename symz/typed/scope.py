@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 import sympy as sp
 from lark import Token, Tree
 
-from symz.core.domains import Power, Simplex, States
-from symz.core.spec import Spec, members
+from symz.domains import Power, Simplex, States
 from symz.notation.names import GREEK
 from symz.typed.mistakes import Mistake, Node
 from symz.typed.syntax import brackets, is_a, items
 from symz.typed.tokens import spelled
 from symz.typed.vocabulary import CONSTANTS, is_only_a_function, nearest_function
+from symz.weight.spec import Spec, members
 
 _NAMES = ("NAME", "QUOTED")
 # Letters that, before a bracket, are as likely a function as a factor.

@@ -8,7 +8,7 @@ import sympy as sp
 from lark import Token
 from sympy.logic.boolalg import Boolean
 
-from symz.core.domains import Binary, Domain, OneHot, Power, Simplex, Spins, States, Vector, scalar_domain
+from symz.domains import Binary, Domain, OneHot, Power, Simplex, Spins, States, Vector, scalar_domain
 from symz.notation.names import GREEK
 from symz.typed import limits
 from symz.typed.formulas import Formulas

@@ -9,19 +9,18 @@ from typing import Any, NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.core.axes import Axis, Choice, hull, inside, is_listed
-from symz.core.domains import Domain, OneHot, Simplex, states
 from symz.core.logic import all_of
 from symz.core.steps import Step
+from symz.domains import Chart, Domain, chart_of
 from symz.weight.problem import Problem
 from symz.weight.product import Weight
 
 
 class Region(NamedTuple):
-    """A product of domains: the problem of its volume, and how simplex coordinates are made from its axes."""
+    """A product of domains: the problem of its volume, and how tied coordinates are made from its axes."""
 
     volume: Problem
-    coordinates: dict[sp.Symbol, sp.Expr]
+    coordinates: Mapping[sp.Symbol, sp.Expr]
     steps: tuple[Step, ...]
 
     def weighted(self, *formulas: sp.Expr) -> Problem:
@@ -43,29 +42,11 @@ class Region(NamedTuple):
 
 
 def region(domains: Mapping[Any, Domain]) -> Region:
-    """The region of scalar variables and of one-hot or simplex groups."""
-    axes: list[Axis] = []
-    coordinates: dict[sp.Symbol, sp.Expr] = {}
-    choices, factors, steps = [], [], []
-    for key, domain in domains.items():
-        if isinstance(domain, OneHot):
-            choices.append(Choice(key, tuple(tuple(sp.Integer(v == hot) for v in key) for hot in key)))
-        elif isinstance(domain, Simplex):
-            left, pieces = domain.total, {}
-            for name in key[:-1]:
-                share = sp.Dummy(f"u{len(axes) + 1}", positive=True)
-                axes.append(Axis(share, sp.S.Zero, sp.S.One))
-                factors.append(left)
-                pieces[name], left = left * share, sp.Mul(*sp.Mul.make_args(left), 1 - share)
-            pieces[key[-1]] = left
-            coordinates |= pieces
-            says = "Break a stick, so that the simplex becomes a unit cube: {pieces}."
-            steps.append(Step("stick-breaking", says, names={"pieces": pieces}))
-        elif is_listed(domain):
-            values = domain.args if isinstance(domain, sp.FiniteSet) and domain.free_symbols else states(domain)
-            choices.append(Choice((key,), tuple((value,) for value in values)))
-        else:
-            axes.append(Axis(key, *hull(domain)))
-            if isinstance(domain, sp.Union):
-                factors.append(sp.Piecewise((1, inside(key, domain)), (0, True)))
-    return Region(Problem(Weight.of(*factors), tuple(axes), tuple(choices)), coordinates, tuple(steps))
+    """The region of scalar variables and of tuples of tied ones."""
+    numbers = itertools.count(1)
+
+    def fresh(**facts: bool) -> sp.Symbol:
+        return sp.Dummy(f"u{next(numbers)}", **facts)
+
+    chart = Chart.product(chart_of(key, domain, fresh) for key, domain in domains.items())
+    return Region(Problem(Weight.of(*chart.jacobian), chart.axes, chart.choices), chart.coordinates, chart.steps)

@@ -32,10 +32,10 @@ import numpy as np
 import sympy as sp
 
 import symz
-from symz.core.spec import Spec
 from symz.discrete import modes
 from symz.discrete.job import Job
 from symz.discrete.tabulate import tabulate
+from symz.weight.spec import Spec
 
 MEMORY = 6 * 2**30
 

@@ -10,7 +10,7 @@ from scipy import integrate, stats
 from sympy import Eq, KroneckerDelta, Product, Sum, exp
 
 import symz
-from symz.core.spec import written_out
+from symz.weight.spec import written_out
 
 b, c, s, v, h, W, y = map(sp.IndexedBase, "bcsvhWy")
 i, j, k, n, m = sp.symbols("i j k n m", integer=True, positive=True)

@@ -9,15 +9,15 @@ import numpy as np
 import sympy as sp
 
 from symz.analysis.fitting.linear import Optimum, echelon, in_order, linear_parts, no_maximum, worded
-from symz.core.domains import OneHot, states
 from symz.core.errors import BadInput, TooLarge
-from symz.core.spec import Spec
 from symz.discrete import learning
 from symz.discrete.entries import Array, Entries, Exponential, Listed, listed
 from symz.discrete.learning import LogLinear, Term
 from symz.discrete.network import Network
 from symz.discrete.tabulate import tabulate
+from symz.domains import OneHot, states
 from symz.notation import text
+from symz.weight.spec import Spec
 
 
 def optimum(spec: Spec, columns: dict[sp.Expr, Array]) -> Optimum:

@@ -14,11 +14,12 @@ from symz.analysis.fitting.observations import columns_of
 from symz.backends.tables.table_answers import ByVariable
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
-from symz.core.spec import Spec, domain_parts
 from symz.core.steps import Step
+from symz.domains import domain_parts
 from symz.inputs import assignment
 from symz.model.model import Model
 from symz.notation import text
+from symz.weight.spec import Spec
 
 _MATCHED = "The log-likelihood is concave in {naturals}. It is largest where the mean of each statistic is the data's."
 _PINNED = "Moving in the direction ({direction}) only rescales the weight, so by convention {first} is held at 0."

@@ -21,12 +21,12 @@ from symz.analysis.fitting.linear import Optimum, echelon, in_order, linear_part
 from symz.backends.formulas.translate import Translation, formula_of
 from symz.backends.formulas.verdicts import proper
 from symz.core.errors import BadInput, SymzError, Undecided
-from symz.core.spec import Spec, written_out
 from symz.discrete.entries import Array
 from symz.discrete.learning import flat_directions
 from symz.model.model import Model
 from symz.notation import text
 from symz.numerics import evaluate_grid
+from symz.weight.spec import Spec, written_out
 
 _MOST_STEPS = 120
 Point = tuple[float, ...]

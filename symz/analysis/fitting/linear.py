@@ -10,9 +10,9 @@ import numpy as np
 import sympy as sp
 
 from symz.core.errors import BadInput, Divergent
-from symz.core.spec import unknowns
 from symz.discrete.entries import Array
 from symz.notation import text
+from symz.weight.spec import unknowns
 
 
 @dataclass(frozen=True)

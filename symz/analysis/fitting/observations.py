@@ -10,11 +10,11 @@ import sympy as sp
 
 from symz.backends.result import contains
 from symz.core.arguments import listed
-from symz.core.domains import Domain, as_set
 from symz.core.errors import BadInput
-from symz.core.spec import Spec
 from symz.discrete.entries import Array
+from symz.domains import Domain, as_set
 from symz.inputs import assignment
+from symz.weight.spec import Spec
 
 
 def columns_of(spec: Spec, data: Any) -> dict[sp.Expr, Array]:

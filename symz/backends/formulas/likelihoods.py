@@ -6,8 +6,8 @@ import sympy as sp
 
 from symz.core.axes import Axis
 from symz.core.derivation import Derivation
-from symz.core.spec import Spec
 from symz.core.verdict import Verdict
+from symz.weight.spec import Spec
 
 _MANY = 30
 

@@ -20,12 +20,12 @@ from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, Divergent, Remedy, SymzError, TooLarge, Undecided, ZeroMass
 from symz.core.estimate import Estimate
 from symz.core.exact import substituted
-from symz.core.spec import Spec
 from symz.core.verdict import Verdict
 from symz.inputs import assignment
 from symz.inputs.namespace import names_of
 from symz.notation import text
 from symz.weight import Problem
+from symz.weight.spec import Spec
 
 Values = Mapping[sp.Basic, Any]
 

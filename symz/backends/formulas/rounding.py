@@ -32,12 +32,13 @@ from symz.core.exact import rounding
 from symz.core.expressions import atoms
 from symz.core.factors import Quadratic
 from symz.core.relabel import relabelled
-from symz.core.spec import Spec, domain_parts
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
+from symz.domains import domain_parts
 from symz.inputs import assignment
 from symz.inputs.data import with_data
 from symz.inputs.namespace import domain_with
+from symz.weight.spec import Spec
 
 Moves = dict[sp.Rational, sp.Rational]
 

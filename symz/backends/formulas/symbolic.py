@@ -23,18 +23,17 @@ from symz.backends.formulas.rounding import Rounding
 from symz.backends.formulas.translate import Translation
 from symz.backends.formulas.verdicts import Deferred, Judged, Solver, Trial, proper, undecided
 from symz.closed_forms import tidy
-from symz.core.axes import MOST_LISTED, inside
-from symz.core.domains import state_count
 from symz.core.errors import Remedy, Undecided
 from symz.core.factors import Table
 from symz.core.quantified import VectorTotal
-from symz.core.spec import Spec
 from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
+from symz.domains import MOST_LISTED, inside, state_count
 from symz.elimination.validity import Validity, validity
 from symz.inputs.indexing import stays_indexed
 from symz.inputs.intake import seconds
 from symz.weight import Problem, Weight
+from symz.weight.spec import Spec
 
 T = TypeVar("T")
 _MOST_SYMBOLIC_VARIABLES, _MOST_TABULATED = 16, 1000

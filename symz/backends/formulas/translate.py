@@ -19,15 +19,23 @@ from symz.algebra import Context, nonnegative, positive
 from symz.algebra.standins import OPAQUE, StandIns
 from symz.backends.formulas import logarithm
 from symz.core.assumptions import Assumptions
-from symz.core.axes import assumptions, inside
-from symz.core.domains import Domain, OneHot, Simplex, coordinate_domain, state_count, states
 from symz.core.errors import BadInput, NotAWeight, Remedy, TooLarge, Undecided
 from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.logic import all_of
 from symz.core.quantified import VectorTotal
-from symz.core.spec import Spec, domain_parts, members, written_out
 from symz.core.steps import Proof, Step
+from symz.domains import (
+    Domain,
+    OneHot,
+    Simplex,
+    assumptions,
+    coordinate_domain,
+    domain_parts,
+    inside,
+    state_count,
+    states,
+)
 from symz.inputs.indexing import can_be_written_out, has_long_vector, stays_indexed
 from symz.inputs.namespace import domain_with, free_names, unshadowed
 from symz.inputs.symbols import Symbols
@@ -36,6 +44,7 @@ from symz.plates import State, collapse
 from symz.plates.plates import over_symbols
 from symz.plates.premises import alive
 from symz.weight.region import region
+from symz.weight.spec import Spec, members, written_out
 
 _MOST_CELLS = 4096
 

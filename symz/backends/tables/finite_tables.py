@@ -20,17 +20,17 @@ from symz.backends.formulas.translate import Translation
 from symz.backends.formulas.verdicts import Judged
 from symz.backends.tables import log_totals
 from symz.core.derivation import Derivation
-from symz.core.domains import states
 from symz.core.errors import TooLarge, ZeroMass
-from symz.core.spec import Spec, unknowns, written_out
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
 from symz.discrete.entries import Exponential, listed
 from symz.discrete.tabulate import tabulate
+from symz.domains import states
 from symz.elimination.validity import validity
 from symz.inputs import assignment
 from symz.inputs.indexing import stays_indexed
 from symz.weight import Problem
+from symz.weight.spec import Spec, unknowns, written_out
 
 T = TypeVar("T")
 

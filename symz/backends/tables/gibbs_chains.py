@@ -13,7 +13,6 @@ from symz.backends.tables.log_totals import numeric_network
 from symz.core.derivation import Derivation
 from symz.core.errors import Undecided
 from symz.core.estimate import Estimate
-from symz.core.spec import Spec, unknowns, written_out
 from symz.core.steps import Step
 from symz.discrete.approximate import gibbs
 from symz.discrete.approximate.support import pruned
@@ -23,6 +22,7 @@ from symz.inputs import assignment, expressions
 from symz.inputs.intake import indicator
 from symz.inputs.namespace import in_names, names_of
 from symz.numerics import evaluate_grid
+from symz.weight.spec import Spec, unknowns, written_out
 
 _FEWEST_VISITS = 30
 

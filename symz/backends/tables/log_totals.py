@@ -16,7 +16,6 @@ from mpmath import libmp
 from symz.core.derivation import Derivation, sentence
 from symz.core.errors import BadInput, Remedy, TooLarge
 from symz.core.estimate import Estimate, rounded
-from symz.core.spec import Spec
 from symz.core.steps import Step
 from symz.discrete import inference
 from symz.discrete.arithmetic import Doubles
@@ -26,6 +25,7 @@ from symz.discrete.job import Hopeless, Job
 from symz.discrete.network import Network
 from symz.discrete.tabulate import tabulate
 from symz.inputs.assignment import fixed
+from symz.weight.spec import Spec
 
 At = Mapping[Any, Any] | None
 

@@ -19,20 +19,20 @@ from symz.backends.formulas.verdicts import proper
 from symz.backends.result import Result
 from symz.backends.tables.log_totals import ELIMINATION, EXACT, At, numeric_network
 from symz.core.derivation import Derivation
-from symz.core.domains import OneHot, Scalar, state_count, states
 from symz.core.errors import BadInput, ZeroMass
 from symz.core.estimate import Estimate, rounded
 from symz.core.exact import exact
-from symz.core.spec import Spec, members
 from symz.core.steps import Step
 from symz.discrete import inference, modes
 from symz.discrete.arithmetic import Doubles
 from symz.discrete.job import Hopeless, Job, in_bytes, magnitude
 from symz.discrete.tabulate import tabulate
+from symz.domains import OneHot, Scalar, state_count, states
 from symz.inputs import assignment
 from symz.inputs.intake import factor
 from symz.inputs.namespace import in_names, names_of
 from symz.notation import Formula, text
+from symz.weight.spec import Spec, members
 
 _BACKWARD = Step("backward-pass", "One pass back through the same sums gives every marginal.")
 _TRACE = Step("max-product", "With maxima in place of sums, a pass back picks a state that reaches the largest weight.")

@@ -12,11 +12,8 @@ from symz.algebra import Context
 from symz.backends.formulas.translate import Translation, weight_of
 from symz.backends.formulas.verdicts import proper
 from symz.backends.result import SLACK
-from symz.core.axes import hull
-from symz.core.domains import OneHot, Simplex, as_set, coordinate_domain, state_count, states
 from symz.core.errors import SymzError, Undecided
 from symz.core.quantified import Every, VectorTotal
-from symz.core.spec import Key, members, written_out
 from symz.display.code.precise import precise_log
 from symz.display.code.stable import (
     AllOver,
@@ -29,9 +26,11 @@ from symz.display.code.stable import (
     lowered,
     with_softplus,
 )
+from symz.domains import OneHot, Simplex, as_set, coordinate_domain, hull, state_count, states
 from symz.inputs.namespace import properties
 from symz.model.model import Model
 from symz.notation import text
+from symz.weight.spec import Key, members, written_out
 
 # Stands where a value does not exist, while nan stands where it may exist but no formula gives it.
 NO_VALUE = sp.Dummy("undefined", real=True)

@@ -9,8 +9,9 @@ from typing import Any
 import sympy as sp
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
-from symz.core.domains import Domain, States, coordinate_domain
 from symz.core.errors import BadInput
+from symz.domains.scalar import States
+from symz.domains.vector import Domain, coordinate_domain
 
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?|\d+/[1-9]\d*)", re.ASCII)
 _TRUTHS = {True: ("true", "yes", "t", "y", "on", "1"), False: ("false", "no", "f", "n", "off", "0")}

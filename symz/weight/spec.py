@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 import sympy as sp
 
 from symz.core.assumptions import Assumptions
-from symz.core.domains import Domain, OneHot, Power, Scalar, Simplex, States, coordinate_domain, size_of, state_count
 from symz.core.errors import TooLarge
 from symz.core.exact import substituted
 from symz.core.factors import Factor, Quadratic, Table
+from symz.domains import Domain, coordinate_domain, domain_parts, is_finite, is_product, size_of
 
 MOST_TERMS = 1_000_000
 _NAMED = (sp.Symbol, sp.IndexedBase, sp.MatrixSymbol, sp.Idx)
@@ -25,8 +25,8 @@ Key: TypeAlias = sp.Symbol | sp.Indexed | sp.IndexedBase | tuple[sp.Expr, ...]
 class Spec:
     """A checked model: one symbol for each name, exact numbers in formulas, tables that fit their domains.
 
-    `domains` maps a symbol or an entry such as x[2] to a scalar domain, a tuple of them to `OneHot` or
-    `Simplex`, and an `IndexedBase` to any vector domain. `idle` are symbols that evidence may have made drop out,
+    `domains` maps a symbol or an entry such as x[2] to a scalar domain, a tuple of them to a domain that
+    ties them, and an `IndexedBase` to any vector domain. `idle` are symbols that evidence may have made drop out,
     for which `at=` still takes values. `assumptions` are conditions on the parameters, on which answers may rest.
     A model that came from `at=` or evidence keeps its `source` and those `values`, whose rounding may matter.
     """
@@ -68,11 +68,7 @@ class Spec:
     @cached_property
     def is_finite(self) -> bool:
         """Whether there is a known number of variables, each with a known number of states."""
-        distinct = {domain.base if isinstance(domain, Power) else domain for domain in self.distinct_domains}
-        return self.is_sized and all(
-            isinstance(domain, OneHot) or (isinstance(domain, Scalar) and state_count(domain) is not None)
-            for domain in distinct
-        )
+        return self.is_sized and all(map(is_finite, self.distinct_domains))
 
     @cached_property
     def expanded(self) -> Spec:
@@ -81,8 +77,8 @@ class Spec:
         for key, domain in self.domains.items():
             if key not in self.sizes or not self.sizes[key].is_Integer:
                 domains[key] = domain
-            elif isinstance(domain, Power):
-                domains |= dict.fromkeys(self.coordinates(key), domain.base)
+            elif is_product(domain):
+                domains |= dict.fromkeys(self.coordinates(key), coordinate_domain(domain))
             else:
                 domains[self.coordinates(key)] = domain
         factors = tuple(written_out(f) if isinstance(f, sp.Expr) else f for f in self.factors)
@@ -137,17 +133,6 @@ class Spec:
 def members(key: Key) -> tuple[sp.Expr, ...]:
     """The variables that one key of `Spec.domains` declares."""
     return key if isinstance(key, tuple) else (key,)
-
-
-def domain_parts(domain: Domain) -> tuple[sp.Basic, ...]:
-    """The SymPy objects of which a domain is made."""
-    if isinstance(domain, Power):
-        return (*domain_parts(domain.base), domain.size)
-    if isinstance(domain, Simplex):
-        return (domain.size, domain.total)
-    if isinstance(domain, OneHot):
-        return (domain.size,)
-    return () if isinstance(domain, States) else (domain,)
 
 
 def formulas_in(factors: Iterable[Factor]) -> Iterator[sp.Basic]:
