@@ -3,11 +3,19 @@
 A computation asks its `Case` for signs as if it knew them all. When the context does not settle one, the case
 forks, and `explore` runs the computation again in each branch. Work that was finished before a fork holds in
 every branch, so it is remembered.
+
+Examples
+--------
+>>> a, b = sp.symbols("a b", real=True)
+>>> for case, size in explore(lambda case: case.sign(a) * a, Context().assuming(a + b**2 <= 0)):
+...     print(case.condition, size)
+a < 0 -a
+Eq(a, 0) 0
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from copy import copy
 from functools import partial
 from typing import Any, TypeVar
@@ -31,19 +39,25 @@ class Open(Exception):
     """The methods here do not settle this case."""
 
 
-class _Fork(Exception):
-    def __init__(self, value: sp.Expr, branches: list[tuple[int, ...]]) -> None:
-        self.value, self.branches = value, branches
+class Fork(Exception):
+    """The work cannot go on until it knows the answer to a `question`: a condition, or a value whose sign it needs.
+
+    The `answers` are keyed by the conditions under which they hold, which are exclusive and exhaustive.
+    """
+
+    def __init__(self, question: sp.Basic, answers: dict[Boolean, Any]) -> None:
+        self.question, self.answers = question, answers
 
 
 class Case:
-    """A context, narrowed by the signs that were chosen at each fork."""
+    """A context, narrowed by the answer that was chosen at each fork. A value may be any exact number or expression."""
 
     def __init__(self, context: Context) -> None:
         self._wider = context
         self._news: list[Boolean] = []
         self._on_face = context.condition.has(sp.Eq)
-        self._chosen: dict[sp.Expr, tuple[int, ...]] = {}
+        self._chosen: dict[sp.Basic, Any] = {}
+        self._path: dict[sp.Basic, Boolean] = {}
         self._memory: dict[Hashable, Any] = {}
         self._started: set[Hashable] = set()
 
@@ -56,10 +70,33 @@ class Case:
 
     @property
     def condition(self) -> Boolean:
-        return all_of(*(_RELATIONS[signs](value) for value, signs in self._chosen.items()))
+        """What was chosen since `explore` began."""
+        return all_of(*self._path.values())
 
-    def sign(self, value: sp.Expr) -> int:
-        return self._group(value, ((1,), (-1,), (0,)))[0]
+    def assuming(self, condition: Boolean) -> Case:
+        narrower = copy(self)
+        narrower._news, narrower._memory = [*self._news, condition], dict(self._memory)
+        return narrower
+
+    def holds(self, condition: Boolean) -> bool:
+        truth = self._chosen[condition] if condition in self._chosen else self.context.holds(condition)
+        if truth is None:
+            raise Fork(condition, {condition: True, sp.Not(condition): False})
+        return truth
+
+    def sign(self, value: Any) -> int:
+        if not isinstance(value, sp.Expr):
+            return (value > 0) - (value < 0)
+        if (sign := self._memory.get(value)) is None:
+            sign = self._memory[value] = self._group(value, ((1,), (-1,), (0,)))[0]
+        return sign
+
+    def known_sign(self, value: Any) -> int | None:
+        """The sign, if it is the same in the whole of this case, which is not split to find out."""
+        try:
+            return self.sign(value)
+        except (Fork, Open):
+            return self.context.sign(value)
 
     def is_zero(self, value: sp.Expr) -> bool:
         return self._group(value, ((-1, 1), (0,))) == (0,)
@@ -97,7 +134,7 @@ class Case:
         """Whether `claim` holds in the whole of this case, which is not split to find out."""
         try:
             return claim()
-        except (_Fork, Open):
+        except (Fork, Open):
             return False
 
     def remember(self, key: Hashable, work: Callable[[], R]) -> R:
@@ -124,14 +161,16 @@ class Case:
             return live[0]
         if not value.free_symbols or value.has(Root):
             raise Open
-        raise _Fork(value, [tuple(sorted(signs.intersection(group))) for group in live])
+        key, turned = primitive(value)
+        options = (tuple(sorted(signs.intersection(group))) for group in live)
+        raise Fork(key, {_RELATIONS[option](value): _turned(option, turned) for option in options})
 
     def _signs(self, value: sp.Expr) -> frozenset[int]:
         if value.is_Rational:
             return frozenset([(value.p > 0) - (value.p < 0)])
         key, turned = primitive(value)
         if key in self._chosen:
-            chosen = frozenset(-sign if turned else sign for sign in self._chosen[key])
+            chosen = _turned(self._chosen[key], turned)
             return chosen if len(chosen) == 1 else chosen & self.context.signs(value) or chosen
         if value.has(Root):
             key, turned = primitive(sp.expand(value))
@@ -154,27 +193,31 @@ class Case:
             return second
         return second * self.sign((second * b) ** power.q * radicand**power.p - (-second * a) ** power.q)
 
-    def _branch(self, value: sp.Expr, signs: tuple[int, ...]) -> Case:
-        key, turned = primitive(value)
-        branch = copy(self)
-        branch._news = [*self._news, _RELATIONS[signs](value)]
-        branch._on_face = self._on_face or signs == (0,)
-        branch._chosen = self._chosen | {key: tuple(sorted(-sign if turned else sign for sign in signs))}
-        branch._memory = dict(self._memory)
+    def _branch(self, fork: Fork, condition: Boolean) -> Case:
+        branch = self.assuming(condition)
+        branch._on_face = self._on_face or isinstance(condition, sp.Eq)
+        branch._chosen = self._chosen | {fork.question: fork.answers[condition]}
+        branch._path = self._path | {fork.question: condition}
         return branch
 
 
-def explore(work: Callable[[Case], R], context: Context) -> list[tuple[Case, R | None]]:
-    """Disjoint cases that cover `context`, each with the result of `work` there, or None where it stays open."""
-    pending, results = [Case(context)], list[tuple[Case, R | None]]()
+def explore(work: Callable[[Case], R], within: Context | Case) -> list[tuple[Case, R | None]]:
+    """Disjoint cases that cover `within`, each with the result of `work` there, or None where it stays open."""
+    start = Case(within) if isinstance(within, Context) else within.assuming(sp.true)
+    start._path = {}
+    pending, results = [start], list[tuple[Case, R | None]]()
     for runs, case in enumerate(pending):
         try:
             results.append((case, cautiously(partial(work, case)) if runs < _MOST_RUNS else None))
         except Open:
             results.append((case, None))
-        except _Fork as fork:
-            pending += [case._branch(fork.value, signs) for signs in fork.branches]
+        except Fork as fork:
+            pending += [case._branch(fork, condition) for condition in fork.answers]
     return results
+
+
+def _turned(signs: Iterable[int], is_turned: bool) -> frozenset[int]:
+    return frozenset(-sign if is_turned else sign for sign in signs)
 
 
 def _as_surd(value: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr, sp.Rational] | None:

@@ -10,10 +10,11 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
+from symz.algebra.cases import Fork, Open
 from symz.algebra.terms import in_order, is_natural, size
 from symz.closed_forms.faces import formula_on, is_face
 from symz.closed_forms.rules import Stage, rules
-from symz.closed_forms.site import Fork, Found, Site
+from symz.closed_forms.site import Found, Site
 from symz.core.logic import any_of
 from symz.core.steps import Proof, Step
 
@@ -58,7 +59,9 @@ class RuleSearch:
             try:
                 found = rule(site)
             except Fork as fork:
-                return self._fork(site, fork.cases)
+                return self._fork(site, list(fork.answers))
+            except Open:  # No rule can go on.
+                return None
             if found is not None and (found.sharp or site.context.possible(found.finite_if)):
                 return found
         return None

@@ -12,7 +12,8 @@ import sympy as sp
 from sympy import S
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context, negative, nonzero, positive, zero
+from symz.algebra import Context, nonzero, zero
+from symz.algebra.cases import Case, Open
 from symz.algebra.points import at_point
 from symz.algebra.terms import divisors, flat, shortest, terms
 from symz.closed_forms.reading.range_signs import RangeSigns
@@ -61,16 +62,6 @@ class Need(NamedTuple):
 
     condition: Boolean
     otherwise: str | None = None
-
-
-class Fork(Exception):
-    """A rule cannot go on until it knows which of these exclusive and exhaustive `cases` holds.
-
-    With no cases, no rule can go on.
-    """
-
-    def __init__(self, *cases: Boolean) -> None:
-        self.cases = cases
 
 
 Standing = Literal["positive", "signed", "convergent"]
@@ -139,21 +130,21 @@ class Site:
         """The sign of a constant. If it is not known, the search forks and the rule runs again in each case."""
         if expr.is_infinite:
             return 1 if expr is S.Infinity else -1
-        sign = self.context.sign(expr)
-        if sign is None and expr.has(*self.small):
-            sign = self.sign(flat(expr.xreplace(dict.fromkeys(self.small, S.Zero))))
-            if not sign:
-                raise Fork()
-        if sign is None:
-            raise Fork(zero(expr), positive(expr), negative(expr))
+        if (sign := self.context.sign(expr)) is not None:
+            return sign
+        if not expr.has(*self.small):
+            return Case(self.context).sign(expr)
+        if not (sign := self.sign(flat(expr.xreplace(dict.fromkeys(self.small, S.Zero))))):
+            raise Open
         return sign
 
     def holds(self, condition: Boolean) -> bool:
         """Whether a condition on the parameters holds, forking if that is not known."""
-        truth = self.context.holds(condition)
-        if truth is None:
-            raise Fork() if condition.has(*self.small) else Fork(condition, sp.Not(condition))
-        return truth
+        if (truth := self.context.holds(condition)) is not None:
+            return truth
+        if condition.has(*self.small):
+            raise Open
+        return Case(self.context).holds(condition)
 
     def vanishes(self, expr: sp.Expr) -> bool:
         """Whether a constant is zero, forking if that is not known."""

@@ -8,9 +8,9 @@ import sympy as sp
 from sympy import Rational, exp
 
 from symz.algebra import Context
+from symz.algebra.cases import Open
 from symz.core.axes import Axis
 from symz.existence import several
-from symz.existence.several.cases import Stuck
 from symz.existence.several.newton import special
 from symz.weight import Problem
 
@@ -82,7 +82,7 @@ def test_functions_of_two_arguments():
     ],
 )
 def test_no_bound_is_given_outside_its_range(expr, argument):
-    with pytest.raises(Stuck):
+    with pytest.raises(Open):
         ratios(expr, [(argument, 1)])
 
 

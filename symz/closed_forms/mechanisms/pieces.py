@@ -7,11 +7,12 @@ from dataclasses import replace
 import sympy as sp
 from sympy import S
 
+from symz.algebra.cases import Open
 from symz.algebra.kinks import KINKS
 from symz.algebra.terms import depends, in_order, occurrences
 from symz.closed_forms.rule_search import by_cases, on_case
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Fork, Found, Site
+from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis
 from symz.core.expressions import atoms
 from symz.existence.one.cuts import STAIRS
@@ -25,7 +26,7 @@ def zero_base(site: Site) -> Found | None:
     if not powers:
         return None
     if (sign := site.sign(powers[0].exp)) < 0:
-        raise Fork()
+        raise Open
     weight = site.weight.xreplace({powers[0]: S.Zero if sign else S.One})
     return site.rewrite("zero", "Here {power} is {value}.", weight, power=powers[0], value=1 - sign)
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
+from symz.algebra.cases import Open
 from symz.algebra.sizes import evaluated
 from symz.algebra.terms import divisors, flat, linear, occurrences
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Fork, Found, Need, Site
+from symz.closed_forms.site import Found, Need, Site
 from symz.core.axes import Axis
 
 SHORT, LONGEST = 8, 2000
@@ -35,7 +36,7 @@ def power_of_zero(site: Site) -> Found | None:
             )
     if site.sign_inside(powers[0].exp) == 1:
         return site.rewrite("terms", "A positive power of zero is zero.", site.weight.xreplace({powers[0]: S.Zero}))
-    raise Fork()
+    raise Open
 
 
 @rule(Stage.KINKED, sums=True, quick=True)

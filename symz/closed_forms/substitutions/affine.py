@@ -10,9 +10,10 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative
+from symz.algebra.cases import Open
 from symz.algebra.terms import coefficients, depends, factored, flat, is_natural, linear, occurrences, size
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Fork, Found, Need, Site
+from symz.closed_forms.site import Found, Need, Site
 from symz.core.axes import Axis
 
 MOST_CENTRES = 4
@@ -116,7 +117,7 @@ def common_argument(site: Site) -> Found | None:
         return None
     if found := site.substitute("unmask", *best):
         return found
-    raise Fork()  # The other rules would only repeat that search in worse coordinates.
+    raise Open  # The other rules would only repeat that search in worse coordinates.
 
 
 @rule(Stage.RECENTRE, quick=True)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S
 
+from symz.algebra.cases import Open
 from symz.algebra.terms import depends, factored, flat, is_natural
-from symz.closed_forms.site import Fork, Site
+from symz.closed_forms.site import Site
 
 DEEPEST_POLE = 6
 _UNKNOWN = sp.Dummy()  # Stands for the terms of an expansion that are not written out.
@@ -96,5 +97,5 @@ def _pole(site: Site, argument: sp.Expr, epsilon: sp.Symbol) -> int | None:
     if start.is_number:
         return int(-start) if is_natural(-start) else None
     if not site.holds(start > -DEEPEST_POLE):
-        raise Fork()
+        raise Open
     return next((k for k in range(DEEPEST_POLE) if site.vanishes(start + k)), None)

@@ -1,8 +1,4 @@
-"""Reasoning about parameters as if they were numbers.
-
-A criterion asks `Signs` for the sign of whatever it needs. Where the context leaves that open, the question raises
-`Fork`, and `by_cases` runs the criterion again under each answer.
-"""
+"""Proofs joined over cases and parts, and said once."""
 
 from __future__ import annotations
 
@@ -13,71 +9,26 @@ from typing import Literal
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context, negative, positive, zero
-from symz.algebra.sparse import Number
+from symz.algebra import Context
+from symz.algebra.cases import Case, explore
 from symz.core.steps import Proof, Step
 
-_RELATIONS = {1: positive, 0: zero, -1: negative}
 _WITNESSES = ("escape", "heavy-tube", "singular-subspace")
 
 
-class Stuck(Exception):
-    """The criterion does not apply, which says nothing about the total."""
-
-
-class Fork(Exception):
-    """The argument depends on the sign of `expr`."""
-
-    def __init__(self, expr: sp.Expr) -> None:
-        self.expr = expr
-
-
-class Signs:
-    """The signs of expressions in the parameters, within a context."""
-
-    def __init__(self, context: Context, assumed: dict[sp.Expr, int] | None = None) -> None:
-        self.context = context
-        self._assumed = assumed or {}
-
-    def known(self, value: Number) -> int | None:
-        if not isinstance(value, sp.Expr):
-            return (value > 0) - (value < 0)
-        return self._assumed[value] if value in self._assumed else self.context.sign(value)
-
-    def __call__(self, value: Number) -> int:
-        sign = self.known(value)
-        if sign is None:
-            raise Fork(value) if value.free_symbols else Stuck
-        return sign
-
-    def assuming(self, condition: Boolean) -> Signs:
-        return Signs(self.context.assuming(condition), self._assumed)
-
-    def branches(self, expr: sp.Expr) -> list[tuple[Boolean, Signs]]:
-        """Each sign that `expr` may have, as a condition, with what is known under it."""
-        cases = [(sign, _RELATIONS[sign](expr)) for sign in sorted(self.context.signs(expr), reverse=True)]
-        return [(when, Signs(self.context.assuming(when), self._assumed | {expr: sign})) for sign, when in cases]
-
-
-def by_cases(criterion: Callable[[Signs], Proof], signs: Signs) -> Proof:
+def by_cases(criterion: Callable[[Case], Proof], within: Context | Case) -> Proof:
     """Run `criterion` in as many cases as it asks for."""
-    try:
-        return criterion(signs)
-    except Stuck:
-        return Proof()
-    except Fork as fork:
-        branches = signs.branches(fork.expr)
-    return either((when, by_cases(criterion, known)) for when, known in branches)
+    return either((case.condition, proof) for case, proof in explore(criterion, within) if proof is not None)
 
 
-def all_parts(parts: Iterable[Callable[[Signs], Proof]], signs: Signs) -> Proof:
+def all_parts(parts: Iterable[Callable[[Case], Proof]], case: Case) -> Proof:
     """The proof for a sum of non-negative parts. Each is looked at only where the earlier ones may be finite."""
     proofs, left = [], sp.true
     for part in parts:
-        proofs.append(_stated(left, by_cases(part, signs)))
+        proofs.append(_stated(left, by_cases(part, case)))
         if (infinite_if := proofs[-1].infinite_if) is not sp.false:
-            signs, left = signs.assuming(~infinite_if), left & ~infinite_if
-            if not signs.context.possible():
+            case, left = case.assuming(~infinite_if), left & ~infinite_if
+            if not case.context.possible():
                 return replace(Proof.of_sum(*proofs), finite_if=sp.false, infinite_if=sp.true)
     return Proof.of_sum(*proofs)
 

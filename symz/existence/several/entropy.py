@@ -14,9 +14,10 @@ from dataclasses import replace
 
 import sympy as sp
 
+from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import Terms, is_rational, number, ratio, vector
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import Signs, Stuck, after, only
+from symz.existence.several.cases import after, only
 from symz.existence.several.fan import null_space
 from symz.existence.several.newton import by_newton_polytope
 from symz.existence.several.newton.special import Deviance
@@ -24,40 +25,40 @@ from symz.existence.several.rates.polynomial import as_polynomial
 from symz.weight import Problem, Weight
 
 
-def by_deviance(problem: Problem, signs: Signs, sharp: bool) -> Proof:
+def by_deviance(problem: Problem, case: Case, sharp: bool) -> Proof:
     """Unless `sharp`, use only that deviances are non-negative, which is quicker and mostly enough."""
     if not problem.weight.has(sp.gamma, sp.factorial, sp.beta, sp.binomial):
-        raise Stuck
-    inside = signs.context.assuming(sp.And(*(axis.inside for axis in problem.axes)))
+        raise Open
+    inside = case.context.assuming(sp.And(*(axis.inside for axis in problem.axes)))
     weight = problem.weight.expr.replace(lambda e: isinstance(e, sp.factorial | sp.beta | sp.binomial), _as_gammas)
     form = Weight.read(weight, inside)
     gammas: dict[sp.Expr, tuple[sp.Expr, sp.Expr]] = {}
     for base, power in form.powers.items():
         if isinstance(base, sp.gamma) and base.has(*problem.variables):
             if inside.sign(base.args[0]) != 1 or power.has(*problem.variables):
-                raise Stuck
+                raise Open
             z, total = gammas.get(
                 key := sp.expand(base.args[0]).as_independent(*problem.variables)[1], (base.args[0], 0)
             )
             gammas[key] = z, total + power
-    gammas = {key: pair for key, pair in gammas.items() if signs(number(pair[1]))}
-    below = {z: -power for z, power in gammas.values() if signs(number(power)) < 0}
+    gammas = {key: pair for key, pair in gammas.items() if case.sign(number(pair[1]))}
+    below = {z: -power for z, power in gammas.values() if case.sign(number(power)) < 0}
     above = {z: power for z, power in gammas.values() if z not in below}
     if not below:
-        raise Stuck
+        raise Open
     means, rest = dict.fromkeys(below, sp.S.One), []
     exponents = [(sp.E, term) for term in sp.Add.make_args(form.exponent)]
     for base, power in [*form.powers.items(), *exponents, *((z, p * z) for z, p in above.items())]:
-        shares = _shares(power, list(below), problem, signs) if inside.sign(base) == 1 else {}
+        shares = _shares(power, list(below), problem, case) if inside.sign(base) == 1 else {}
         means = {z: mean * base ** (shares.get(z, 0) / below[z]) for z, mean in means.items()}
         rest.append(base ** sp.expand(power - sp.Add(*(share * z for z, share in shares.items()))))
     rest += [z ** (-p * z) for z, p in above.items()]
     rest += [(z**z * sp.exp(means[z] - z - int(sharp) * Deviance(z, means[z]))) ** p for z, p in below.items()]
     if all(mean == 1 for mean in means.values()):
-        raise Stuck
+        raise Open
     says = "By Stirling's formula, the gamma functions and the powers combine into deviances of {shapes} from {means}."
     step = Step("deviance", says, names={"shapes": list(below), "means": list(means.values())})
-    proof = by_newton_polytope(replace(problem, weight=sp.Mul(*rest)), signs)
+    proof = by_newton_polytope(replace(problem, weight=sp.Mul(*rest)), case)
     return after(step, proof if sharp else only("finite", proof))
 
 
@@ -65,7 +66,7 @@ def _as_gammas(function: sp.Expr) -> sp.Expr:
     return function.rewrite(sp.gamma, deep=False)
 
 
-def _shares(power: sp.Expr, shapes: list[sp.Expr], problem: Problem, signs: Signs) -> dict[sp.Expr, sp.Expr]:
+def _shares(power: sp.Expr, shapes: list[sp.Expr], problem: Problem, case: Case) -> dict[sp.Expr, sp.Expr]:
     """Constants c such that `power` is the sum of c*z over the `shapes`, plus a constant, if there are such."""
     columns: list[Terms] = []
     for expr in (-power, *shapes):
@@ -74,7 +75,7 @@ def _shares(power: sp.Expr, shapes: list[sp.Expr], problem: Problem, signs: Sign
         columns.append(polynomial)
     monomials = sorted({monomial for column in columns for monomial in column if monomial})
     rows = [vector(enumerate(column.get(monomial, 0) for column in columns)) for monomial in monomials]
-    for scale, *shares in null_space(rows, len(columns), signs):
+    for scale, *shares in null_space(rows, len(columns), case):
         if is_rational(scale) and scale:
             return {z: sp.S(ratio(share, scale)) for z, share in zip(shapes, shares, strict=True)}
     return {}

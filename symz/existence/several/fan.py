@@ -13,8 +13,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from symz.algebra import Context
+from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import Number, Vector, combine, dot, indices, is_rational, number, vector
-from symz.existence.several.cases import Signs, Stuck
 
 Point = tuple[Number, ...]
 
@@ -24,8 +24,8 @@ _MOST_EDGES = 3000
 class Fan:
     """Directions in `dimension` coordinates on which each form in `walls` is at most 0."""
 
-    def __init__(self, dimension: int, signs: Signs, walls: Iterable[Vector] = ()) -> None:
-        self.dimension, self.signs, self.walls = dimension, signs, list(walls)
+    def __init__(self, dimension: int, case: Case, walls: Iterable[Vector] = ()) -> None:
+        self.dimension, self.case, self.walls = dimension, case, list(walls)
         self.maxima: dict[int, tuple[Vector, ...]] = {}
         self._known: dict[frozenset[Vector], int] = {}
 
@@ -43,7 +43,7 @@ class Fan:
         for forms in self.maxima.values():
             best, *others = (dot(form, point) for form in forms)
             for value in others:
-                best = value if self.signs(number(value - best)) > 0 else best
+                best = value if self.case.sign(number(value - best)) > 0 else best
             point.append(best)
         return tuple(point)
 
@@ -62,37 +62,37 @@ class Fan:
         if all(is_rational(value) for group in rows for row in group for _, value in row):
             found = _rational_rays(len(place), rows)
         else:
-            found = _rays(len(place), rows, self.signs)
+            found = _rays(len(place), rows, self.case)
         return [dict(zip(place, ray, strict=True)) for ray in found]
 
 
-def null_space(rows: Iterable[Vector], dimension: int, signs: Signs) -> list[Point]:
+def null_space(rows: Iterable[Vector], dimension: int, case: Case) -> list[Point]:
     """A basis of the directions on which all `rows` vanish."""
     lines = _axes(dimension)
     for row in rows:
         if not lines:
             break
-        lines = _pivot(_whole(row), lines, signs)[1]
+        lines = _pivot(_whole(row), lines, case)[1]
     return lines
 
 
-def span(points: list[Point], signs: Signs) -> list[Point]:
+def span(points: list[Point], case: Case) -> list[Point]:
     """A basis of the span of `points`."""
     size = len(points[0]) if points else 0
-    return null_space(normals(points, size, signs), size, signs)
+    return null_space(normals(points, size, case), size, case)
 
 
-def normals(points: list[Point], dimension: int, signs: Signs) -> list[Vector]:
+def normals(points: list[Point], dimension: int, case: Case) -> list[Vector]:
     """A basis of the forms that vanish on all `points`."""
-    return [vector(enumerate(x)) for x in null_space((vector(enumerate(p)) for p in points), dimension, signs)]
+    return [vector(enumerate(x)) for x in null_space((vector(enumerate(p)) for p in points), dimension, case)]
 
 
 @lru_cache(maxsize=4096)
 def _rational_rays(size: int, groups: tuple[tuple[Vector, ...], ...]) -> list[Point]:
-    return _rays(size, groups, Signs(Context()))
+    return _rays(size, groups, Case(Context()))
 
 
-def _rays(size: int, groups: tuple[tuple[Vector, ...], ...], signs: Signs) -> list[Point]:
+def _rays(size: int, groups: tuple[tuple[Vector, ...], ...], case: Case) -> list[Point]:
     """The edges of {row <= 0 for all rows} on which, in each group but the first, some row is 0."""
     lines = _axes(size)
     edges: list[tuple[Point, int]] = []  # Each with the set of rows that vanish on it, as bits.
@@ -100,9 +100,9 @@ def _rays(size: int, groups: tuple[tuple[Vector, ...], ...], signs: Signs) -> li
     for group in groups:
         masks.append(bit * (2 ** len(group) - 1))
         for row in group:
-            pivot, lines = _pivot(row, lines, signs)
+            pivot, lines = _pivot(row, lines, case)
             if pivot is None:
-                edges = _cut(edges, row, bit, size - len(lines) - 2, signs)
+                edges = _cut(edges, row, bit, size - len(lines) - 2, case)
             else:
                 edges = [(_cancel(row, edge, pivot), tight | bit) for edge, tight in edges] + [(pivot, bit - 1)]
             bit *= 2
@@ -110,20 +110,20 @@ def _rays(size: int, groups: tuple[tuple[Vector, ...], ...], signs: Signs) -> li
     return [*lines, *map(_opposite, lines), *on_graph]
 
 
-def _pivot(row: Vector, lines: list[Point], signs: Signs) -> tuple[Point | None, list[Point]]:
+def _pivot(row: Vector, lines: list[Point], case: Case) -> tuple[Point | None, list[Point]]:
     """A direction in the span of `lines` on which `row` is negative, and a basis of those on which it is 0."""
     values = [dot(row, line) for line in lines]
     for k in sorted(range(len(lines)), key=lambda k: (not is_rational(values[k]), -k)):
-        if sign := signs(values[k]):
+        if sign := case.sign(values[k]):
             pivot = _opposite(lines[k]) if sign > 0 else lines[k]
             return pivot, [_cancel(row, line, pivot) for line in lines[:k] + lines[k + 1 :]]
     return None, lines
 
 
-def _cut(edges: list[tuple[Point, int]], row: Vector, bit: int, least: int, signs: Signs) -> list[tuple[Point, int]]:
+def _cut(edges: list[tuple[Point, int]], row: Vector, bit: int, least: int, case: Case) -> list[tuple[Point, int]]:
     sides: dict[int, list[tuple[Point, int]]] = {-1: [], 0: [], 1: []}
     for edge, tight in edges:
-        sides[signs(dot(row, edge))].append((edge, tight))
+        sides[case.sign(dot(row, edge))].append((edge, tight))
     kept = sides[-1] + [(edge, tight | bit) for edge, tight in sides[0]]
     for outside, first in sides[1]:
         for inside, second in sides[-1]:
@@ -132,7 +132,7 @@ def _cut(edges: list[tuple[Point, int]], row: Vector, bit: int, least: int, sign
             if shared.bit_count() >= least and sum(shared & tight == shared for _, tight in edges) == 2:
                 kept.append((_cancel(row, outside, inside), shared | bit))
     if len(kept) > _MOST_EDGES:
-        raise Stuck
+        raise Open
     return kept
 
 

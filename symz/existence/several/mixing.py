@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import sympy as sp
 
+from symz.algebra.cases import Case, Open
 from symz.algebra.signs import POS, evident_signs
 from symz.algebra.sparse import Number, dot, indices, ratio
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import Signs, Stuck, after, either, only
+from symz.existence.several.cases import after, either, only
 from symz.existence.several.comparison import Prover
 from symz.existence.several.newton.balance import Scales, mass_and_energy
 from symz.existence.several.newton.cells import cover
@@ -25,35 +26,35 @@ from symz.weight import Problem
 _SLIGHT, _STEEP = sp.Rational(1, 100), sp.Integer(100)
 
 
-def by_mixing(problem: Problem, signs: Signs, prove: Prover) -> Proof:
+def by_mixing(problem: Problem, case: Case, prove: Prover) -> Proof:
     for axis in problem.axes:
         if not axis.discrete and axis.low.is_infinite != axis.high.is_infinite and len(problem.axes) > 1:
             try:
-                mixture = _Mixture(problem, axis, signs)
-            except Stuck:
+                mixture = _Mixture(problem, axis, case)
+            except Open:
                 continue
             return mixture.proof(prove)
-    raise Stuck
+    raise Open
 
 
 class _Mixture:
     """The weight as rest * prior * exp(-energy * w^degree), where w is the distance of the scale from its end."""
 
-    def __init__(self, problem: Problem, axis: Axis, signs: Signs) -> None:
-        self.axis, self.signs = axis, signs
+    def __init__(self, problem: Problem, axis: Axis, case: Case) -> None:
+        self.axis, self.case = axis, case
         self.others = tuple(other for other in problem.axes if other != axis)
-        self.inside = signs.context.assuming(sp.And(*(other.inside for other in problem.axes)))
+        self.inside = case.context.assuming(sp.And(*(other.inside for other in problem.axes)))
         scale, variables = axis.variable, [other.variable for other in self.others]
-        exponent, powers = problem.weight.mapped(signs.context.apply).opened(self.inside).log_form
-        reader = Reader(Ring(next(cover(scale, (axis,))), signs))
+        exponent, powers = problem.weight.mapped(case.context.apply).opened(self.inside).log_form
+        reader = Reader(Ring(next(cover(scale, (axis,))), case))
         factors = [base**power for base, power in powers.items()]
         pairs = [
             (c * term).as_independent(scale, as_Add=False)
-            for c, term in Forms(problem.axes, signs).summands(exponent, 1)
+            for c, term in Forms(problem.axes, case).summands(exponent, 1)
         ]
         shared = [shape for cofactor, shape in pairs if shape != 1 and (cofactor * shape).has(*variables)]
         if not shared or any(shape.has(*variables) for shape in shared):
-            raise Stuck
+            raise Open
         monomial, self.energy = reader.term(shared[0])[1], sp.S.Zero
         for cofactor, shape in pairs:
             if (shape.is_Pow or shape in shared) and reader.term(shape)[1] == monomial:
@@ -63,22 +64,22 @@ class _Mixture:
         prior = sp.Mul(*(factor for factor in factors if factor.has(scale)))
         self.rest = sp.Mul(*(factor for factor in factors if not factor.has(scale)))
         if indices([monomial]) != [0] or prior.has(*variables) or not self._is_positive(self.energy):
-            raise Stuck
+            raise Open
         coefficient, density = reader.term(prior)
-        if coefficient == 0 or not signs(degree := monomial[0][1]):
-            raise Stuck
+        if coefficient == 0 or not case.sign(degree := monomial[0][1]):
+            raise Open
         scales = Scales(reader.ring, *mass_and_energy(reader.ring, density))
-        self.far_end = axis.low if axis.low.is_infinite == (signs(degree) < 0) else axis.high
-        self.near, self.far = (self._exponent(scales, side * signs(degree), degree) for side in (1, -1))
+        self.far_end = axis.low if axis.low.is_infinite == (case.sign(degree) < 0) else axis.high
+        self.near, self.far = (self._exponent(scales, side * case.sign(degree), degree) for side in (1, -1))
 
     def proof(self, prove: Prover) -> Proof:
         q, scale = self.energy, self.axis.variable
-        if self.far is not None and self.signs(self.far) <= 0:
+        if self.far is not None and self.case.sign(self.far) <= 0:
             says = "Whatever the other variables are, the integral over {scale} diverges as {scale} → {end}."
             names = {"scale": scale, "end": self.far_end}
             step = Step("heavy-scale", says, names=names, shows="infinite")
             return Proof(infinite_if=sp.true, steps=(step,)) if self._is_positive(self.rest) else Proof()
-        side = -1 if self.near is None else self.signs(self.near)
+        side = -1 if self.near is None else self.case.sign(self.near)
         least = sp.S(self.near if side > 0 else 0)
         most = least if side else _SLIGHT
         upper = q**-most * (1 + q) ** (most - (_STEEP if self.far is None else self.far))
@@ -92,7 +93,7 @@ class _Mixture:
     def _bounded(self, size: sp.Expr, relation: str, prove: Prover) -> Proof:
         names = {"scale": self.axis.variable, "relation": relation, "size": size}
         step = Step("scale-mixture", "Integrating over {scale} leaves a factor that is {relation} {size}.", names=names)
-        return after(step, prove(Problem(self.rest * size, self.others), self.signs.context))
+        return after(step, prove(Problem(self.rest * size, self.others), self.case.context))
 
     def _exponent(self, scales: Scales, side: int, degree: Number) -> Number | None:
         """The power of s = w^degree in the prior mass at one end of w, or None if it falls faster than any power."""
@@ -102,7 +103,7 @@ class _Mixture:
             return ratio(dot(scales.ring.size(scales.mass), ray) + side, side * degree)
         if rising and all(scales.sign(m) == 1 for m in rising) and scales.confines(ray):
             return None
-        raise Stuck
+        raise Open
 
     def _is_positive(self, expr: sp.Expr) -> bool:
         """Whether `expr` is positive almost everywhere."""
@@ -111,4 +112,4 @@ class _Mixture:
         if expr.is_Mul or expr.is_Pow:
             return all(map(self._is_positive, expr.args if expr.is_Mul else [expr.base]))
         is_continuous = not any(axis.discrete for axis in self.others)
-        return (is_continuous and Forms(self.others, self.signs).is_length(expr)) or self.inside.sign(expr) == 1
+        return (is_continuous and Forms(self.others, self.case).is_length(expr)) or self.inside.sign(expr) == 1

@@ -9,8 +9,9 @@ from functools import partial
 import sympy as sp
 
 from symz.algebra import Context, attempt, nonzero, zero
+from symz.algebra.cases import Case
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import Signs, by_cases, concise, either
+from symz.existence.several.cases import by_cases, concise, either
 from symz.existence.several.comparison import Prover, by_dropping_factors, by_terms
 from symz.existence.several.coordinates import by_half_angles, by_linear_change, on_other_scales
 from symz.existence.several.entropy import by_deviance
@@ -70,5 +71,5 @@ def _criteria(problem: Problem, prove: Prover, quick: bool) -> Iterator[Callable
     yield partial(by_dropping_factors, problem, prove=prove)
 
 
-def _forking(criterion: Callable[[Problem, Signs], Proof], problem: Problem, context: Context) -> Proof:
-    return by_cases(partial(criterion, problem), Signs(context))
+def _forking(criterion: Callable[[Problem, Case], Proof], problem: Problem, context: Context) -> Proof:
+    return by_cases(partial(criterion, problem), context)

@@ -17,6 +17,7 @@ from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
 
+from symz.algebra.cases import Open
 from symz.algebra.sparse import (
     Number,
     Terms,
@@ -32,7 +33,6 @@ from symz.algebra.sparse import (
     subtract,
     times,
 )
-from symz.existence.several.cases import Fork, Stuck
 from symz.existence.several.newton.definite import Unsettled, definite, unless_cut
 from symz.existence.several.newton.ring import Kind, Ray, Ring
 from symz.existence.several.newton.sizes import apart_from_exp, single, with_signed_logs
@@ -93,19 +93,19 @@ def mass_and_energy(ring: Ring, density: Vector) -> tuple[Vector, Terms]:
             rest = combine(rest, ring.opaque(Kind.UNIT, frozenset(inner.items())))
         elif inner:
             scale, size = single(ring, inner)
-            side = ring.signs(scale)
+            side = ring.case.sign(scale)
             rest = combine(rest, ring.fast(number(side * scale), size), side)
         terms.append((rest, coefficient))
-    energy = {monomial: c for monomial, c in collect(terms).items() if ring.signs.known(c) != 0}
+    energy = {monomial: c for monomial, c in collect(terms).items() if ring.case.known_sign(c) != 0}
     nested = [((index, 1),) for index in indices(energy) if ring.kind(index) is Kind.SUM]
     if ring.holds(nested, Kind.SLOW, Kind.FAST):
-        raise Stuck
+        raise Open
     return mass, energy
 
 
 class Scales:
     def __init__(self, ring: Ring, mass: Vector, energy: Terms) -> None:
-        self.ring, self.signs, self.mass, self.energy = ring, ring.signs, mass, energy
+        self.ring, self.case, self.mass, self.energy = ring, ring.case, mass, energy
         self.sizes = {monomial: ring.size(monomial) for monomial in energy}
         # A positive term that falls faster than any power is of no help to an upper bound on the weight.
         self.kept = [m for m in energy if not (self.sign(m) == 1 and self.has(m, Kind.FAST, -1))]
@@ -116,16 +116,15 @@ class Scales:
 
     def balance(self, expanded: bool) -> Balance:
         tubes = self.tubes()
-        if any(self.signs.known(tube.power) == 1 for tube in tubes):
+        if any(self.case.known_sign(tube.power) == 1 for tube in tubes):
             return Balance(tubes)
         if (ray := next(filter(self.sinks, self.rays), None)) is not None:
             return Balance(growth=ray)
         rest = [m for m in self.kept if self.sign(m) == 1 or not self._is_below_logs(m)]
-        faces = [(ray, self._leading(rest, ray)) for ray in self.rays if self.signs(dot(self.top, ray)) > 0]
+        faces = [(ray, self._leading(rest, ray)) for ray in self.rays if self.case.sign(dot(self.top, ray)) > 0]
         for monomial in sorted(rest, key=lambda m: -sum(m in face for _, face in faces)):
             if self.sign(monomial) != 1 and (rays := [ray for ray, face in faces if monomial in face]):
-                if self.signs.known(self.energy[monomial]) is None:
-                    raise Fork(self.energy[monomial])
+                self.case.sign(self.energy[monomial])  # Forks, if that sign is what is missing.
                 if self.sinks(middle := self._middle(rays)):
                     return Balance(growth=middle)
         for ray, face in faces:
@@ -145,7 +144,7 @@ class Scales:
         tubes = [Tube(ray, self._power(ray), self.logs(self.mass, ray)) for ray in flat]
         if not self.ring.holds(rising, Kind.SLOW):
             return tubes
-        level = [ray for ray in self.rays if all(self.signs(dot(self.sizes[m], ray)) <= 0 for m in rising)]
+        level = [ray for ray in self.rays if all(self.case.sign(dot(self.sizes[m], ray)) <= 0 for m in rising)]
         for ray, other in product((ray for ray in level if ray not in flat), level):
             # Beside a ray that is blocked only by a term m log t, m may tend to 0. The tube is then open until 1/m.
             if self._are_neighbours(ray, other) and all(
@@ -167,21 +166,23 @@ class Scales:
         open_rays = [ray for ray in self.rays if not self.confines(ray)]
         critical: list[tuple[Ray, Vector]] = []
         for ray in open_rays:
-            terms = [m for m in self.boosted if self.signs(dot(self.sizes[m], ray)) == 0 and self.logs(m, ray) == 1]
+            terms = [m for m in self.boosted if self.case.sign(dot(self.sizes[m], ray)) == 0 and self.logs(m, ray) == 1]
             if terms and self._is_critical(ray) and not any(self._are_neighbours(ray, r) for r, _ in critical):
                 critical.append((ray, self.sizes[terms[0]]))
         powers = []
         for ray in open_rays:
             if all(ray != other for other, _ in critical):
                 costs = [-dot(size, ray) for other, size in critical if self._are_neighbours(ray, other)]
-                powers.append(number(self._power(ray) + sum(cost for cost in costs if self.signs(number(cost)) > 0)))
+                powers.append(
+                    number(self._power(ray) + sum(cost for cost in costs if self.case.sign(number(cost)) > 0))
+                )
         return powers
 
     def _power(self, ray: Ray) -> Number:
         return dot(self.ring.size(self.mass), ray)
 
     def _is_critical(self, ray: Ray) -> bool:
-        return not self.ring.holds([self.mass], Kind.SLOW) and self.signs(self._power(ray)) == 0
+        return not self.ring.holds([self.mass], Kind.SLOW) and self.case.sign(self._power(ray)) == 0
 
     def _has_one_log(self, monomial: Vector) -> bool:
         return [power for _, power in self.ring.part(monomial, Kind.SLOW)] == [1]
@@ -197,12 +198,14 @@ class Scales:
     def cut_if_cancelling(self, written: Terms) -> None:
         """Cut along the zeros of a sum whose leading terms cancel on a ray where those of the energy may."""
         ring = self.ring
-        if len({self.signs.known(c) for c in written.values()} - {None}) < 2 or not self._is_plain(written, Kind.SUM):
+        if len({self.case.known_sign(c) for c in written.values()} - {None}) < 2 or not self._is_plain(
+            written, Kind.SUM
+        ):
             return
         terms = ring.expanded(written)[1]
         if not self._is_plain(terms) or not any(self._is_linear_in(terms, k) for k in range(ring.dimension)):
             return
-        rising = (ray for ray in self.rays if self.signs(dot(self.top, ray)) > 0)
+        rising = (ray for ray in self.rays if self.case.sign(dot(self.top, ray)) > 0)
         doubtful = (ray for ray in rising if any(self.sign(m) != 1 for m in self._leading(self.kept, ray)))
         if any(len(self._sides(self._initial(terms, ray))) > 1 for ray in doubtful):
             with unless_cut():
@@ -213,12 +216,12 @@ class Scales:
         terms = self.ring.primitive({monomial: self.energy[monomial] for monomial in face})[1]
         larger, terms = self._squared(terms, ray)
         try:
-            if (sign := definite(self.ring, terms)) > 0 and all(self.signs(terms.get(m, 0)) for m in larger):
+            if (sign := definite(self.ring, terms)) > 0 and all(self.case.sign(terms.get(m, 0)) for m in larger):
                 return None
             raise Unsettled(crosses=sign < 0)
         except Unsettled as failure:
             # A lattice fills the region where the face is negative only if it is seen from afar.
-            afar = all(self.signs(ray[k]) > 0 for k in indices(terms) if k in self.ring.discrete)
+            afar = all(self.case.sign(ray[k]) > 0 for k in indices(terms) if k in self.ring.discrete)
             whole = self._leading(list(self.energy), ray) == face and not self.ring.holds(self.energy, Kind.FAST)
             if failure.crosses and afar and whole and self._is_plain(terms):
                 return Balance(growth=ray)
@@ -242,10 +245,12 @@ class Scales:
     def _initial(self, terms: Terms, ray: Ray) -> Terms:
         """The terms of a polynomial in the coordinates that are largest along `ray`."""
         sizes = {monomial: dot(monomial, ray) for monomial in terms}
-        return {m: c for m, c in terms.items() if all(self.signs(number(sizes[m] - s)) >= 0 for s in sizes.values())}
+        return {
+            m: c for m, c in terms.items() if all(self.case.sign(number(sizes[m] - s)) >= 0 for s in sizes.values())
+        }
 
     def _sides(self, terms: Terms) -> set[int]:
-        return set(map(self.signs, terms.values()))
+        return set(map(self.case.sign, terms.values()))
 
     def sinks(self, ray: Ray) -> bool:
         """Whether the energy tends to -oo along `ray`, faster than a logarithm."""
@@ -258,11 +263,11 @@ class Scales:
 
     def confines(self, ray: Ray) -> bool:
         """Whether the energy outgrows every logarithm on `ray` and near it."""
-        if self.signs(dot(self.top, ray)) > 0:
+        if self.case.sign(dot(self.top, ray)) > 0:
             return True
         return any(
-            self.signs(number(self.logs(m, ray) - 1)) > 0
-            and self.signs(dot(self.sizes[m], ray)) == 0
+            self.case.sign(number(self.logs(m, ray) - 1)) > 0
+            and self.case.sign(dot(self.sizes[m], ray)) == 0
             and all(self.ring.grows(index, ray) for index, _ in m)
             for m in self.boosted
             if m == self.ring.part(m, Kind.SLOW)
@@ -274,8 +279,8 @@ class Scales:
             return False
         for ray in self.rays:
             size = dot(self.sizes[monomial], ray)
-            if self.signs(size) > 0 and (side := self.signs(number(size - dot(self.boost, ray)))) >= 0:
-                rivals = [m for m in self.boosted if self.signs(number(dot(self.sizes[m], ray) - size)) == 0]
+            if self.case.sign(size) > 0 and (side := self.case.sign(number(size - dot(self.boost, ray)))) >= 0:
+                rivals = [m for m in self.boosted if self.case.sign(number(dot(self.sizes[m], ray) - size)) == 0]
                 if side > 0 or not all(self.has(m, Kind.SLOW, 1, ray) for m in rivals):
                     return False
         return True
@@ -295,7 +300,7 @@ class Scales:
 
     def _leading(self, monomials: list[Vector], ray: Ray) -> list[Vector]:
         top = dot(self.top, ray)
-        return [m for m in monomials if self.signs(number(dot(self.sizes[m], ray) - top)) == 0]
+        return [m for m in monomials if self.case.sign(number(dot(self.sizes[m], ray) - top)) == 0]
 
     def _middle(self, rays: Sequence[Ray]) -> Ray:
         return dict(
@@ -306,7 +311,7 @@ class Scales:
         return dot(self.ring.size(monomial), ray), self.logs(monomial, ray)
 
     def exceeds(self, a: tuple[Number, Number], b: tuple[Number, Number]) -> bool:
-        return (self.signs(number(a[0] - b[0])) or self.signs(number(a[1] - b[1]))) > 0
+        return (self.case.sign(number(a[0] - b[0])) or self.case.sign(number(a[1] - b[1]))) > 0
 
     def logs(self, monomial: Vector, ray: Ray) -> Number:
         """The power of log t in `monomial` along `ray`."""
@@ -324,12 +329,12 @@ class Scales:
 
     def sign(self, monomial: Vector) -> int | None:
         waves = self.ring.part(monomial, Kind.WAVE)
-        return None if waves else self.signs.known(self.energy[monomial])
+        return None if waves else self.case.known_sign(self.energy[monomial])
 
     def has(self, monomial: Vector, kind: Kind, side: int, ray: Ray | None = None) -> bool:
         """Whether a generator of `kind` has a power of this sign, and, if a ray is given, grows along it."""
         factors = self.ring.part(monomial, kind)
-        return any(self.signs(power) == side and (ray is None or self.ring.grows(i, ray)) for i, power in factors)
+        return any(self.case.sign(power) == side and (ray is None or self.ring.grows(i, ray)) for i, power in factors)
 
     def _is_plain(self, terms: Terms, *also: Kind) -> bool:
         return all(self.ring.kind(index) in (Kind.COORDINATE, *also) for index in indices(terms))

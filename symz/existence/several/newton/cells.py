@@ -15,8 +15,8 @@ from itertools import product
 import sympy as sp
 
 from symz.algebra.affine import affine_parts
+from symz.algebra.cases import Open
 from symz.core.axes import Axis
-from symz.existence.several.cases import Stuck
 
 _MOST_STATES = 12
 
@@ -114,5 +114,5 @@ def _lattice_charts(axis: Axis, k: sp.Symbol, centre: sp.Expr) -> list[tuple[sp.
     elif (count := axis.high - axis.low + 1).is_Integer and count <= _MOST_STATES:
         values = [axis.low + step for step in range(count)]
     else:
-        raise Stuck
+        raise Open
     return [(value, sp.S.One) for value in values]

@@ -21,6 +21,7 @@ from functools import partial, reduce
 
 import sympy as sp
 
+from symz.algebra.cases import Open
 from symz.algebra.dense import factored, is_small
 from symz.algebra.sparse import (
     Number,
@@ -38,7 +39,6 @@ from symz.algebra.sparse import (
     times,
     vector,
 )
-from symz.existence.several.cases import Stuck
 from symz.existence.several.newton.cells import Cell
 from symz.existence.several.newton.ring import Kind, Ring, limited
 
@@ -48,7 +48,7 @@ _HIGHEST_CIRCUIT, _MOST_FACTORED_TERMS, _POLYA_ROUNDS = 8, 80, 3
 _HIGHEST_FACTORED = 120
 
 
-class Unsettled(Stuck):
+class Unsettled(Open):
     """A polynomial is not definite. `cut` gives simpler cells; `crosses` says that it takes both signs."""
 
     def __init__(self, cut: Cut | None = None, crosses: bool = False) -> None:
@@ -60,17 +60,17 @@ def unless_cut() -> Iterator[None]:
     """Carry on after a failure, unless it proposes a cut."""
     try:
         yield
-    except Stuck as failure:
+    except Open as failure:
         if isinstance(failure, Unsettled) and failure.cut:
             raise
 
 
 def definite(ring: Ring, terms: Terms) -> int:
     """The sign of `terms` on the orthant, if nothing in it cancels."""
-    terms = ring.primitive({monomial: c for monomial, c in terms.items() if ring.signs(c)})[1]
+    terms = ring.primitive({monomial: c for monomial, c in terms.items() if ring.case.sign(c)})[1]
     if any(ring.kind(index) is Kind.WAVE for index in indices(terms)):
         return _despite_waves(ring, terms)
-    signs = {ring.signs(coefficient) for coefficient in terms.values()}
+    signs = {ring.case.sign(coefficient) for coefficient in terms.values()}
     if len(signs) < 2:
         return sum(signs)
     crosses = False
@@ -89,9 +89,9 @@ def definite(ring: Ring, terms: Terms) -> int:
 def _despite_waves(ring: Ring, terms: Terms) -> int:
     calm = {monomial: c for monomial, c in terms.items() if not ring.part(monomial, Kind.WAVE)}
     waves = ((m, c) for m, c in terms.items() if m not in calm)
-    reach = collect((combine(m, ring.part(m, Kind.WAVE), -1), c * ring.signs(c)) for m, c in waves)
+    reach = collect((combine(m, ring.part(m, Kind.WAVE), -1), c * ring.case.sign(c)) for m, c in waves)
     sign = _aside(ring, calm)
-    worst = {monomial: c for monomial, c in add(calm, scaled(reach, -sign)).items() if ring.signs(c)}
+    worst = {monomial: c for monomial, c in add(calm, scaled(reach, -sign)).items() if ring.case.sign(c)}
     if sign and {*calm, *reach} <= set(worst) and _aside(ring, worst) == sign:
         return sign
     raise Unsettled
@@ -103,7 +103,7 @@ def _linear(ring: Ring, terms: Terms) -> None:
         return
     cell = ring.cell
     slopes = {cell.coordinates[m[0][0]]: c for m, c in sorted(terms.items(), key=lambda term: term[0]) if m}
-    pairs = [(v, w) for v in slopes for w in slopes if ring.signs(slopes[v]) > 0 > ring.signs(slopes[w])]
+    pairs = [(v, w) for v in slopes for w in slopes if ring.case.sign(slopes[v]) > 0 > ring.case.sign(slopes[w])]
     for v, w in pairs:
         if not v.is_integer and not w.is_integer:
             slope = sp.S(ratio(-slopes[w], slopes[v]))
@@ -157,7 +157,7 @@ def _three_powers(ring: Ring, terms: Terms) -> int | None:
         margin = subtract(room, _power(scaled(middle, -1), p))
         try:
             outcome = definite(ring, margin)
-            if outcome > 0 and all(monomial in margin and ring.signs(margin[monomial]) for monomial in room):
+            if outcome > 0 and all(monomial in margin and ring.case.sign(margin[monomial]) for monomial in room):
                 return sign
             crosses = outcome < 0
         except Unsettled as failure:
@@ -199,7 +199,7 @@ def _one_monomial(ring: Ring, terms: Terms) -> int | None:
     coefficients = {(int(k * unit),): sp.S(terms[m]) for k, m in zip([0, *degrees], [first, *rest], strict=True)}
     roots = sp.Poly.from_dict(coefficients, sp.Dummy()).intervals(inf=0)
     if not roots:
-        return ring.signs(terms[first])
+        return ring.case.sign(terms[first])
     raise Unsettled(crosses=any(multiplicity % 2 for _, multiplicity in roots))
 
 
@@ -217,7 +217,7 @@ def _product(ring: Ring, terms: Terms) -> int | None:
     scale, factors = polynomial.factor_list()
     if sum(multiplicity for _, multiplicity in factors) < 2:
         return None
-    sign = ring.signs(number(scale))
+    sign = ring.case.sign(number(scale))
     for factor, multiplicity in factors:
         part = collect((vector(zip(used, powers, strict=True)), c) for powers, c in factor.terms())
         sign *= _aside(ring, part, keep_cut=True) ** multiplicity
@@ -233,7 +233,7 @@ def _polya(ring: Ring, terms: Terms) -> int | None:
         if len(product) * len(support) > 4000:
             break
         product = times(product, support)
-        if len(signs := {ring.signs(c) for c in product.values()}) == 1:
+        if len(signs := {ring.case.sign(c) for c in product.values()}) == 1:
             return sum(signs)
     return None
 
@@ -277,7 +277,7 @@ def _is_free(ring: Ring, terms: Terms, index: int) -> bool:
     others = tuple((other, 1) for other in indices(terms) if other >= ring.dimension)
     try:
         return not ring.expr({others: 1}).has(ring.cell.coordinates[index])
-    except Stuck:
+    except Open:
         return False
 
 

@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
+from symz.algebra.cases import Open
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.sparse import (
     Number,
@@ -24,7 +25,6 @@ from symz.algebra.sparse import (
     subtract,
     times,
 )
-from symz.existence.several.cases import Stuck
 from symz.existence.several.newton import special
 from symz.existence.several.newton.definite import unless_cut
 from symz.existence.several.newton.ring import Kind, Ring, limited
@@ -33,7 +33,7 @@ from symz.existence.several.newton.sizes import ONE, ZERO, Term, envelope, expon
 _HIGHEST_EXPANDED = 12
 
 
-class Pole(Stuck):
+class Pole(Open):
     """The formula is infinite on the whole cell, so that its reciprocal is 0."""
 
 
@@ -59,7 +59,7 @@ class Reader:
         return self._terms[expr]
 
     def sign(self, expr: sp.Expr) -> int:
-        return self.ring.signs(self.term(expr)[0])
+        return self.ring.case.sign(self.term(expr)[0])
 
     def height(self, expr: sp.Expr) -> Term:
         """A term that bounds |expr| up to a constant, and is comparable with it on a tube along every ray."""
@@ -69,9 +69,9 @@ class Reader:
             return self.height(expr.args[0])
         if expr.is_Pow and self._is_constant(expr.exp):
             power = self._constant(expr.exp)
-            if power == 0 or -1 not in self.ring.signs.context.signs(sp.S(power)):
+            if power == 0 or -1 not in self.ring.case.context.signs(sp.S(power)):
                 coefficient, monomial = self.height(expr.base)
-                return (1, combine((), monomial, power)) if coefficient != 0 or not self.ring.signs(power) else ZERO
+                return (1, combine((), monomial, power)) if coefficient != 0 or not self.ring.case.sign(power) else ZERO
         if expr.is_Add and not special.restated(expr):
             return envelope(self.ring, self.value(expr))
         return self.term(expr)
@@ -114,7 +114,7 @@ class Reader:
         if (
             len(terms) == 2
             and self.ring.holds(terms, Kind.EXP)
-            and set(map(self.ring.signs.known, terms.values())) == {-1, 1}
+            and set(map(self.ring.case.known_sign, terms.values())) == {-1, 1}
         ):
             with unless_cut():
                 coefficient, monomial = self.term(expr)
@@ -131,7 +131,7 @@ class Reader:
                 return exponential(self.ring, self.value(expr.args[0]))
             if isinstance(expr, sp.Abs):
                 coefficient, monomial = self.term(expr.args[0])
-                return number(coefficient * self.ring.signs(coefficient)), monomial
+                return number(coefficient * self.ring.case.sign(coefficient)), monomial
             if expr.is_Pow:
                 return self._power(expr.base, expr.exp)
         return single(self.ring, self.value(expr))
@@ -150,8 +150,8 @@ class Reader:
         power = self.value(exponent)
         if indices(power):
             return exponential(self.ring, times(power, logarithm(self.ring, (coefficient, monomial))))
-        if not exponent.is_integer and self.ring.signs(coefficient) < 0:
-            raise Stuck
+        if not exponent.is_integer and self.ring.case.sign(coefficient) < 0:
+            raise Open
         return raised(coefficient, power.get((), 0)), combine((), monomial, power.get((), 0))
 
     def _gamma(self, argument: sp.Expr) -> Term:
@@ -161,11 +161,11 @@ class Reader:
         """
         ring, z = self.ring, self.value(argument)
         if self.sign(argument) <= 0:
-            raise Pole if argument.is_integer else Stuck
+            raise Pole if argument.is_integer else Open
         reciprocal = combine((), self.term(argument)[1], -1)
         if ring.is_bounded(z):
             return 1, reciprocal
-        shift = z.get((), 0) if all(ring.signs(c) > 0 for m, c in z.items() if m) else 0
+        shift = z.get((), 0) if all(ring.case.sign(c) > 0 for m, c in z.items() if m) else 0
         if ring.holds(z, Kind.LOG, Kind.WAVE):
             shift = 0
         v = subtract(z, constant(shift))
@@ -177,7 +177,7 @@ class Reader:
 
     def _special(self, expr: sp.Expr) -> Term:
         if isinstance(expr, special.WITH_ORDER) and not self._is_constant(expr.args[0]):
-            raise Stuck
+            raise Open
         return self.term(special.comparable(expr, self.sign))
 
     def _restated(self, expr: sp.Expr) -> sp.Expr | None:
@@ -185,7 +185,7 @@ class Reader:
             for value, when in expr.args:
                 if self._holds(when):
                     return value
-            raise Stuck
+            raise Open
         if isinstance(expr, KINKS) and not isinstance(expr, sp.Abs):
             return next(value for when, value in branches(expr) if self._holds(when))
         equal = special.restated(expr)
@@ -199,21 +199,21 @@ class Reader:
         if isinstance(condition, sp.And | sp.Or):
             return (all if isinstance(condition, sp.And) else any)(map(self._holds, condition.args))
         if (plain := condition.to_nnf(simplify=False)) == condition:
-            raise Stuck
+            raise Open
         return self._holds(plain)
 
     def _is_constant(self, expr: sp.Expr) -> bool:
         return expr.is_Number or self._symbols.isdisjoint(expr.free_symbols)
 
     def _constant(self, expr: sp.Expr) -> Number:
-        return _finite(expr if expr.is_Number else self.ring.signs.context.apply(expr))
+        return _finite(expr if expr.is_Number else self.ring.case.context.apply(expr))
 
 
 def _finite(expr: sp.Expr) -> Number:
     if expr is sp.zoo or expr is sp.oo:
         raise Pole
     if not expr.is_Rational and expr.has(sp.zoo, sp.oo, -sp.oo, sp.nan, sp.I):
-        raise Stuck
+        raise Open
     return number(expr)
 
 

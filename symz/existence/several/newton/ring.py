@@ -14,6 +14,7 @@ from enum import Enum, auto
 
 import sympy as sp
 
+from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import (
     Number,
     Terms,
@@ -28,7 +29,6 @@ from symz.algebra.sparse import (
     times,
     vector,
 )
-from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Fan
 from symz.existence.several.newton.cells import Cell
 
@@ -60,11 +60,11 @@ class Generator:
 class Ring:
     """The generators met so far on one cell. The first are its coordinates."""
 
-    def __init__(self, cell: Cell, signs: Signs) -> None:
-        self.cell, self.signs = cell, signs
+    def __init__(self, cell: Cell, case: Case) -> None:
+        self.cell, self.case = cell, case
         self.dimension = len(cell.coordinates)
         self.discrete = {k for k, w in enumerate(cell.coordinates) if w.is_integer}
-        self.fan = Fan(self.dimension, signs, [((k, -1),) for k in sorted(self.discrete)])
+        self.fan = Fan(self.dimension, case, [((k, -1),) for k in sorted(self.discrete)])
         self.generators = [Generator(Kind.COORDINATE, ((k, 1),)) for k in range(self.dimension)]
         self._places: dict[Hashable, int] = {}
 
@@ -89,14 +89,14 @@ class Ring:
 
     def slow(self, coefficient: Number, monomial: Vector) -> Vector:
         if self.holds([monomial], Kind.SLOW, Kind.FAST):
-            raise Stuck
+            raise Open
         size = combine((), self.fan.maximum([combine((), self.size(monomial), -1), ()]), -1)
         inner = {monomial: coefficient}
         return self._generator((Kind.SLOW, monomial, coefficient), Generator(Kind.SLOW, size, inner, (monomial,)))
 
     def fast(self, coefficient: Number, monomial: Vector) -> Vector:
         if self.holds([monomial], Kind.SLOW, Kind.FAST):
-            raise Stuck
+            raise Open
         size = combine((), self.fan.maximum([self.size(monomial), ()]), _STEEP)
         inner = {monomial: coefficient}
         return self._generator((Kind.FAST, monomial, coefficient), Generator(Kind.FAST, size, inner, (monomial,)))
@@ -105,7 +105,7 @@ class Ring:
         size: Vector = ()
         for index, power in monomial:
             if self.kind(index) in (Kind.EXP, Kind.LOG):
-                raise Stuck
+                raise Open
             size = combine(size, self.generators[index].size, power)
         return size
 
@@ -115,7 +115,7 @@ class Ring:
 
     def grows(self, index: int, ray: Ray) -> bool:
         """Whether the argument of a slow or fast generator is unbounded along `ray`."""
-        return self.signs(dot(self.size(self.generators[index].like[0]), ray)) > 0
+        return self.case.sign(dot(self.size(self.generators[index].like[0]), ray)) > 0
 
     def holds(self, monomials: Iterable[Vector], *kinds: Kind) -> bool:
         """Whether the sizes of `monomials` rest on a generator of one of `kinds`."""
@@ -126,7 +126,7 @@ class Ring:
         if self.holds(terms, Kind.EXP, Kind.LOG, Kind.SLOW, Kind.FAST):
             return False
         sizes = [self.size(monomial) for monomial in terms]
-        return all(self.signs.known(dot(size, ray)) in (-1, 0) for ray in self.rays(terms) for size in sizes)
+        return all(self.case.known_sign(dot(size, ray)) in (-1, 0) for ray in self.rays(terms) for size in sizes)
 
     def expanded(self, terms: Terms) -> tuple[Vector, Terms]:
         """A monomial and a polynomial with no whole power of a sum, whose product is `terms`."""
@@ -165,7 +165,7 @@ class Ring:
         if index < self.dimension:
             return self.cell.coordinates[index]
         if self.kind(index) is not Kind.SUM:
-            raise Stuck
+            raise Open
         return self.expr(self.generators[index].inner)
 
     def _within(self, monomials: Iterable[Vector]) -> list[int]:
@@ -184,7 +184,7 @@ class Ring:
 
 def limited(terms: Terms) -> Terms:
     if len(terms) > _MOST_TERMS:
-        raise Stuck
+        raise Open
     return terms
 
 

@@ -9,9 +9,10 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import negative, nonnegative, positive, zero
+from symz.algebra.cases import Case
 from symz.algebra.sparse import combine
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import Signs, all_parts
+from symz.existence.several.cases import all_parts
 from symz.existence.several.newton.balance import Balance, Tube, balance
 from symz.existence.several.newton.cells import Cell, cover
 from symz.existence.several.newton.definite import Unsettled
@@ -23,11 +24,11 @@ from symz.weight import Problem
 _MOST_CELLS, _DEEPEST = 1500, 14
 
 
-def by_newton_polytope(problem: Problem, signs: Signs, rescaled: frozenset[sp.Symbol] = frozenset()) -> Proof:
+def by_newton_polytope(problem: Problem, case: Case, rescaled: frozenset[sp.Symbol] = frozenset()) -> Proof:
     """Cut the domain until the weight is comparable with a monomial times exp(-polynomial), and weigh each cell."""
     search = _Search(problem)
     proof = all_parts(
-        (partial(search.weigh, cell) for cell in cover(problem.weight.expr, problem.axes, rescaled)), signs
+        (partial(search.weigh, cell) for cell in cover(problem.weight.expr, problem.axes, rescaled)), case
     )
     if proof.finite_if is sp.false:
         return proof
@@ -46,11 +47,11 @@ class _Search:
         self.visits = 0
         self.cells: set[tuple[sp.Expr, ...]] = set()
 
-    def weigh(self, cell: Cell, signs: Signs) -> Proof:
+    def weigh(self, cell: Cell, case: Case) -> Proof:
         self.visits += 1
         if self.visits > _MOST_CELLS or cell.depth > _DEEPEST:
             return Proof()
-        ring = Ring(cell, signs)
+        ring = Ring(cell, case)
         reader = Reader(ring)
         try:
             coefficient, height = reader.height(self.problem.weight.expr)
@@ -62,23 +63,23 @@ class _Search:
         except Unsettled as failure:
             if failure.cut is None:
                 raise
-            return all_parts((partial(self.weigh, piece) for piece in failure.cut()), signs)
+            return all_parts((partial(self.weigh, piece) for piece in failure.cut()), case)
         self.cells.add(tuple(cell.image.values()))
-        return self._proof(cell, outcome, signs)
+        return self._proof(cell, outcome, case)
 
-    def _proof(self, cell: Cell, outcome: Balance, signs: Signs) -> Proof:
+    def _proof(self, cell: Cell, outcome: Balance, case: Case) -> Proof:
         if outcome.growth is not None:
             says = "As {t} → ∞, the weight grows faster than any power near {variables} = {curve}."
             step = Step("growth", says, names=self._curve(cell, outcome.growth), shows="infinite")
             return Proof(infinite_if=sp.true, steps=(step,))
         steps: dict[Boolean, Step] = {}
         for tube in outcome.tubes:
-            if signs.known(tube.power) != -1 and (when := _diverges(tube, signs)) not in steps:
+            if case.known_sign(tube.power) != -1 and (when := _diverges(tube, case)) not in steps:
                 steps[when] = self._heavy(cell, tube, when)
                 if when is sp.true:
                     return Proof(infinite_if=sp.true, steps=(steps[when],))
         steps.pop(sp.false, None)
-        open_powers = [power for power in outcome.powers or () if signs.known(power) != -1]
+        open_powers = [power for power in outcome.powers or () if case.known_sign(power) != -1]
         finite_if = sp.false if outcome.powers is None else sp.And(*(negative(sp.S(power)) for power in open_powers))
         return Proof(finite_if, sp.Or(*steps), tuple(steps.values()))
 
@@ -99,11 +100,11 @@ class _Search:
         return {"t": t, "variables": sp.Tuple(*cell.image), "curve": curve}
 
 
-def _diverges(tube: Tube, signs: Signs) -> Boolean:
-    if signs.known(tube.power) == 1:
+def _diverges(tube: Tube, case: Case) -> Boolean:
+    if case.known_sign(tube.power) == 1:
         return sp.true
     power, slack = sp.S(tube.power), sp.false if tube.logs is None else nonnegative(sp.S(tube.logs) + 1)
-    on_edge = sp.true if signs.known(tube.power) == 0 else zero(power)
+    on_edge = sp.true if case.known_sign(tube.power) == 0 else zero(power)
     return nonnegative(power) if slack is sp.true and on_edge is not sp.true else positive(power) | (on_edge & slack)
 
 

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import sympy as sp
 
+from symz.algebra.cases import Open
 from symz.algebra.sparse import (
     Number,
     Terms,
@@ -25,7 +26,6 @@ from symz.algebra.sparse import (
     subtract,
     times,
 )
-from symz.existence.several.cases import Stuck
 from symz.existence.several.newton.definite import Unsettled, definite, unless_cut
 from symz.existence.several.newton.ring import Kind, Ring, limited
 
@@ -37,7 +37,7 @@ ONE: Term = (1, ())
 def single(ring: Ring, terms: Terms) -> Term:
     """The coefficient and the positive monomial whose product is `terms`."""
     content, terms = ring.expanded(with_signed_logs(ring, terms))
-    terms = {monomial: c for monomial, c in terms.items() if ring.signs(c)}
+    terms = {monomial: c for monomial, c in terms.items() if ring.case.sign(c)}
     if not terms:
         return ZERO
     if len(terms) == 1 and not ring.holds(terms, Kind.WAVE):
@@ -55,7 +55,7 @@ def single(ring: Ring, terms: Terms) -> Term:
 
 
 def sign_of(ring: Ring, terms: Terms) -> int:
-    return ring.signs(single(ring, terms)[0])
+    return ring.case.sign(single(ring, terms)[0])
 
 
 def envelope(ring: Ring, terms: Terms) -> Term:
@@ -64,10 +64,10 @@ def envelope(ring: Ring, terms: Terms) -> Term:
     A polynomial in the coordinates needs no cut for that, since no part of it vanishes identically.
     """
     content, plain = ring.expanded(terms)
-    plain = {monomial: c for monomial, c in plain.items() if ring.signs(c)}
+    plain = {monomial: c for monomial, c in plain.items() if ring.case.sign(c)}
     if len(plain) < 2 or max(indices(plain)) >= ring.dimension:
         return single(ring, terms)
-    return 1, combine(content, ring.sum({m: c * ring.signs(c) for m, c in plain.items()}, plain))
+    return 1, combine(content, ring.sum({m: c * ring.case.sign(c) for m, c in plain.items()}, plain))
 
 
 def exponential(ring: Ring, terms: Terms) -> Term:
@@ -86,8 +86,8 @@ def exponential(ring: Ring, terms: Terms) -> Term:
 
 def logarithm(ring: Ring, term: Term) -> Terms:
     coefficient, monomial = term
-    if ring.signs(coefficient) <= 0:
-        raise Stuck
+    if ring.case.sign(coefficient) <= 0:
+        raise Open
     exponent, rest = apart_from_exp(ring, monomial)
     return add(exponent, {ring.formal(Kind.LOG, {rest: coefficient}): 1} if rest else constant(sp.log(coefficient)))
 
@@ -137,7 +137,7 @@ def _signed_log(ring: Ring, logs: list[tuple[int, Number]]) -> Terms:
     inverse = ratio(1, coefficient), combine((), monomial, -1)
     with unless_cut():
         excess, size = single(ring, {monomial: coefficient, (): -1})
-        if ring.signs(excess) >= 0:
+        if ring.case.sign(excess) >= 0:
             return {ring.slow(excess, size): unit} if excess != 0 else {}
         return {ring.slow(number(-excess * inverse[0]), combine(size, inverse[1])): -unit}
     return {ring.slow(coefficient, monomial): unit, ring.slow(*inverse): -unit}
@@ -158,13 +158,13 @@ def _by_conjugate(ring: Ring, terms: Terms) -> Term:
         if ring.kind(index) is Kind.SUM and set(powers) == {0, Fraction(1, 2)}:
             a, b = scaled(powers[Fraction(1, 2)], 1, ((index, Fraction(1, 2)),)), powers[0]
             (first, m), (second, n) = single(ring, a), single(ring, b)
-            sign = ring.signs(first)
-            if sign == ring.signs(second):
+            sign = ring.case.sign(first)
+            if sign == ring.case.sign(second):
                 return _sum(ring, terms, sign, {m: 1, n: 1})
             scale, below = _sum(ring, subtract(a, b), sign, {m: 1, n: 1})
             coefficient, above = single(ring, limited(subtract(times(a, a), times(b, b))))
             return ratio(coefficient, scale), combine(above, below, -1)
-    raise Stuck
+    raise Open
 
 
 def _among_exponentials(ring: Ring, terms: Terms) -> Term:
@@ -174,7 +174,7 @@ def _among_exponentials(ring: Ring, terms: Terms) -> Term:
         factors = ring.part(monomial, Kind.EXP)
         groups.setdefault(factors, {})[combine(monomial, factors, -1)] = coefficient
     heights = {factors: single(ring, cofactor) for factors, cofactor in groups.items()}
-    signs = {ring.signs(coefficient) for coefficient, _ in heights.values()}
+    signs = {ring.case.sign(coefficient) for coefficient, _ in heights.values()}
     if len(signs) > 1:
         return _difference(ring, terms, heights)
 
@@ -190,7 +190,7 @@ def _among_exponentials(ring: Ring, terms: Terms) -> Term:
         if ring.is_bounded(gap(top, factors)):
             like[height] = 1
         elif not _is_outweighed(ring, combine(height, heights[top][1], -1), gap(top, factors)):
-            raise Stuck
+            raise Open
     scale, rest = _sum(ring, scaled(terms, 1, combine((), top, -1)), sum(signs), like)
     return scale, combine(top, rest)
 
@@ -198,23 +198,23 @@ def _among_exponentials(ring: Ring, terms: Terms) -> Term:
 def _is_outweighed(ring: Ring, excess: Vector, gap: Terms) -> bool:
     """Whether excess * exp(-gap) is bounded."""
     coefficient, lead = single(ring, gap)
-    if ring.signs(coefficient) <= 0 or ring.holds([excess, lead], Kind.SLOW, Kind.FAST, Kind.EXP):
-        return ring.signs(coefficient) >= 0 and not excess
+    if ring.case.sign(coefficient) <= 0 or ring.holds([excess, lead], Kind.SLOW, Kind.FAST, Kind.EXP):
+        return ring.case.sign(coefficient) >= 0 and not excess
     size, reach = ring.size(excess), ring.fan.maximum([ring.size(lead), ()])
     rays = ring.rays([excess], reach)
-    return all(ring.signs(dot(reach, ray)) > 0 or ring.signs(dot(size, ray)) <= 0 for ray in rays)
+    return all(ring.case.sign(dot(reach, ray)) > 0 or ring.case.sign(dot(size, ray)) <= 0 for ray in rays)
 
 
 def _difference(ring: Ring, terms: Terms, heights: dict[Vector, Term]) -> Term:
     """For z > 0, exp(z) - 1 is comparable with exp(z) z / (1 + z)."""
     if len(heights) != 2 or len({height for _, height in heights.values()}) != 1:
-        raise Stuck
+        raise Open
     (first, (a, height)), (second, (b, _)) = heights.items()
     gap = add(apart_from_exp(ring, combine(first, second, -1))[0], constant(sp.log(ratio(-a, b))))
     coefficient, size = single(ring, gap)
     if coefficient == 0:
         return ZERO
-    top, sign = (first, ring.signs(a)) if ring.signs(coefficient) > 0 else (second, ring.signs(b))
+    top, sign = (first, ring.case.sign(a)) if ring.case.sign(coefficient) > 0 else (second, ring.case.sign(b))
     like = combine(height, _saturated(ring, size))
     scale, rest = _sum(ring, scaled(terms, 1, combine((), top, -1)), sign, {like: 1})
     return scale, combine(top, rest)

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import sympy as sp
 
+from symz.algebra.cases import Open
 from symz.core.functions import sigmoid, softplus
-from symz.existence.several.cases import Stuck
 
 Sign = Callable[[sp.Expr], int]
 
@@ -48,7 +48,7 @@ def as_gammas(expr: sp.Expr, sign: Sign) -> sp.Expr | None:
     above, below = (n + k, [n]) if isinstance(expr, sp.RisingFactorial) else (n + 1, [n - k + 1])
     below += [k + 1] if isinstance(expr, sp.binomial) else []
     if sign(above) <= 0:
-        raise Stuck
+        raise Open
     return sp.gamma(above) / sp.Mul(*map(sp.gamma, below))
 
 
@@ -57,7 +57,7 @@ def comparable(expr: sp.Expr, sign: Sign) -> sp.Expr:
     if expr.is_Add and (bounds := _erf_bounds(expr)):
         return _between(*bounds, sign)
     if type(expr) not in _RULES:
-        raise Stuck
+        raise Open
     return _RULES[type(expr)](sign, *expr.args)
 
 
@@ -75,7 +75,7 @@ def _erfc(sign: Sign, z: sp.Expr) -> sp.Expr:
 
 def _angle(sign: Sign, y: sp.Expr, x: sp.Expr) -> sp.Expr:
     if (side := sign(y)) == 0:
-        raise Stuck
+        raise Open
     return y / (side * y + x) if sign(x) > 0 else sp.S(side)
 
 
@@ -144,7 +144,7 @@ WITH_ORDER = (sp.besseli, sp.besselk, sp.uppergamma, sp.lowergamma, sp.expint, s
 
 def _require_positive(sign: Sign, *values: sp.Expr) -> None:
     if any(sign(value) <= 0 for value in values):
-        raise Stuck
+        raise Open
 
 
 def _steps(expr: sp.Expr) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:

@@ -16,10 +16,11 @@ import sympy as sp
 
 from symz.algebra import Context, negative, nonnegative
 from symz.algebra.affine import irrational_parts
+from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import Number, Vector, combine, dot, indices, is_rational, number, ratio
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import Signs, Stuck, by_cases, only
+from symz.existence.several.cases import by_cases, only
 from symz.existence.several.fan import Point, normals, null_space, span
 from symz.existence.several.rates.flats import flats, moving, near_singularities
 from symz.existence.several.rates.program import Level, Program
@@ -30,8 +31,8 @@ from symz.weight import Problem
 _MOST_RAYS_BY_HAND, _MOST_BENDS_BY_HAND = 300, 30
 
 
-def by_exponential_rates(problem: Problem, signs: Signs) -> Proof:
-    weight = Recession(problem.weight.mapped(signs.context.apply).formulas, problem.axes, signs)
+def by_exponential_rates(problem: Problem, case: Case) -> Proof:
+    weight = Recession(problem.weight.mapped(case.context.apply).formulas, problem.axes, case)
     return _Criterion(weight, problem.weight.symbols).proof()
 
 
@@ -48,17 +49,17 @@ def decide_product(factors: Sequence[sp.Expr], axes: tuple[Axis, ...]) -> Proof:
     True
     """
 
-    def judge(signs: Signs) -> Proof:
-        weight = Recession(factors, axes, signs)
+    def judge(case: Case) -> Proof:
+        weight = Recession(factors, axes, case)
         is_real = all(part.is_real for factor in factors for part in irrational_parts(factor, weight.variables))
         return _Criterion(weight).proof() if weight.is_positive and is_real else Proof()
 
-    return by_cases(judge, Signs(Context()))
+    return by_cases(judge, Context())
 
 
 class _Criterion:
     def __init__(self, weight: Recession, parameters: Iterable[sp.Symbol] = ()) -> None:
-        self.weight, self.fan, self.signs, self.dimension = weight, weight.fan, weight.signs, len(weight.axes)
+        self.weight, self.fan, self.case, self.dimension = weight, weight.fan, weight.case, len(weight.axes)
         self.t = distance([*weight.variables, *parameters])
         self.powers = {form: sides for form, sides in self.weight.powers.items() if sides != (0, 0)}
         self.rate, self.is_lower_bound = weight.rate, False
@@ -66,7 +67,7 @@ class _Criterion:
             self._remove_parameters()
         self.bends = {index: scale for index, scale in self.rate if index >= self.dimension}
         self.is_concave = all(
-            self.signs.known(scale) == -1 and max(indices(self.fan.maxima[index]), default=0) < self.dimension
+            self.case.known_sign(scale) == -1 and max(indices(self.fan.maxima[index]), default=0) < self.dimension
             for index, scale in self.bends.items()
         )
         self.rays: list[tuple[Point, Number]] | None = None
@@ -77,7 +78,7 @@ class _Criterion:
             return near
         try:
             far = only("infinite", self._far_out()) if self.is_lower_bound else self._far_out()
-        except Stuck:
+        except Open:
             far = Proof()
         steps = [replace(s, requires=s.requires & near.finite_if) if s.shows == "finite" else s for s in far.steps]
         return Proof.of_sum(near, replace(far, steps=tuple(steps)))
@@ -86,9 +87,9 @@ class _Criterion:
         if self.weight.falls is not None:
             for side in (1, -1):
                 direction = tuple(number(side * x) for x in self.weight.falls)
-                if all(self.signs.known(dot(wall, direction)) in (-1, 0) for wall in self.fan.walls):
+                if all(self.case.known_sign(dot(wall, direction)) in (-1, 0) for wall in self.fan.walls):
                     return self._escape(direction, "The weight grows like exp(c{t}²), with c > 0, along {line}.")
-            raise Stuck
+            raise Open
         if not self._needs_program():
             self._find_rays()
             if self.weight.has_exact_powers and not self.powers:
@@ -99,7 +100,7 @@ class _Criterion:
         if level.direction is None:
             return self._decays(sp.true)
         if not self.weight.has_exact_powers:
-            raise Stuck
+            raise Open
         if self.powers:
             return self._by_power_counting(level)
         return self._escape(level.direction, self._why_flat(level.direction))
@@ -107,9 +108,9 @@ class _Criterion:
     def _remove_parameters(self) -> None:
         """Only the sign of the rate matters. So a common factor may go, and so may the sizes of terms of one sign."""
         if all(index >= self.dimension and () in self.fan.maxima[index] for index, _ in self.rate):
-            self.is_lower_bound = any(self.signs(scale) > 0 for _, scale in self.rate)
-            self.rate = tuple((index, -1) for index, scale in self.rate if self.signs(scale) < 0)
-        elif sign := self.signs(common := self.rate[-1][1]):
+            self.is_lower_bound = any(self.case.sign(scale) > 0 for _, scale in self.rate)
+            self.rate = tuple((index, -1) for index, scale in self.rate if self.case.sign(scale) < 0)
+        elif sign := self.case.sign(common := self.rate[-1][1]):
             self.rate = combine((), self.rate, ratio(sign, common))
 
     def _needs_program(self) -> bool:
@@ -119,7 +120,7 @@ class _Criterion:
             return False
         walls = set(self.fan.walls)
         equalities = [wall for wall in self.fan.walls if combine((), wall, -1) in walls]
-        free = len(null_space(equalities, self.dimension, self.signs))
+        free = len(null_space(equalities, self.dimension, self.case))
         cuts = len(self.bends) + len(walls) - len(set(equalities))
         return free > 0 and (
             math.comb(cuts, free - 1) * 2 > _MOST_RAYS_BY_HAND or len(self.bends) > _MOST_BENDS_BY_HAND
@@ -131,12 +132,12 @@ class _Criterion:
         self.rays = [(tuple(ray[k] for k in range(self.dimension)), dot(self.rate, ray)) for ray in rays]
 
     def _by_rays(self) -> Proof:
-        rates = {sp.S(rate): ray for ray, rate in reversed(self.rays or []) if self.signs.known(rate) != -1}
+        rates = {sp.S(rate): ray for ray, rate in reversed(self.rays or []) if self.case.known_sign(rate) != -1}
         escapes = []
         for rate, ray in rates.items():
-            if self.signs.known(rate) == 0:
+            if self.case.known_sign(rate) == 0:
                 return self._escape(ray, self._why_flat(ray))
-            if self.signs.known(rate) == 1:
+            if self.case.known_sign(rate) == 1:
                 return self._escape(ray, "The weight grows exponentially along {line}.")
             says = "Along {line}, the weight behaves like {size}, which does not decay."
             size = sp.exp(rate * self.t / _unit(ray))
@@ -149,28 +150,28 @@ class _Criterion:
             walls = [*self.fan.walls, *(combine((), form, side) for form in vanishing for side in (-1, 1))]
             groups = [(-scale, self.fan.maxima[index]) for index, scale in self.bends.items()]
             slopes = tuple(item for item in self.rate if item[0] < self.dimension)
-            return Program(self.dimension, slopes, [*groups, *((None, (w,)) for w in walls)], self.signs).level()
+            return Program(self.dimension, slopes, [*groups, *((None, (w,)) for w in walls)], self.case).level()
         if not self.bends and not self.fan.walls and not self.rate:
-            basis = null_space(vanishing, self.dimension, self.signs)
+            basis = null_space(vanishing, self.dimension, self.case)
             return Level(basis, basis[0] if basis else None)
         level = []
         for ray, rate in self.rays:
-            if self.signs(rate) > 0:
+            if self.case.sign(rate) > 0:
                 return Level([ray], ray, grows=True)
-            if self.signs(rate) == 0 and not any(self.signs(dot(form, ray)) for form in vanishing):
+            if self.case.sign(rate) == 0 and not any(self.case.sign(dot(form, ray)) for form in vanishing):
                 level.append(ray)
         if not level:
             return Level([])
         middle = tuple(number(sum(xs)) for xs in zip(*level, strict=True))
-        is_inside = self.is_concave and any(map(self.signs, middle))
-        return Level(span(level, self.signs), middle if is_inside else level[0])
+        is_inside = self.is_concave and any(map(self.case.sign, middle))
+        return Level(span(level, self.case), middle if is_inside else level[0])
 
     def _by_power_counting(self, whole: Level) -> Proof:
         if whole.is_complete and self._is_tamed_by_bases(whole.basis):
             return self._counted(sp.true)
         conditions, escapes = [], {}
-        for vanishing, basis in flats(list(self.powers), whole.basis, self.signs):
-            if self.signs.known(self._degree(basis, None)) == -1:
+        for vanishing, basis in flats(list(self.powers), whole.basis, self.case):
+            if self.case.known_sign(self._degree(basis, None)) == -1:
                 continue
             level = self._level(vanishing) if vanishing else whole
             conditions.append(sp.S(level.is_complete))
@@ -179,7 +180,7 @@ class _Criterion:
             conditions.append(negative(sp.S(self._degree(level.basis, None))))
             basis = level.basis if self.is_concave else [level.direction]
             degree = sp.S(self._degree(basis, level.direction))
-            if self.signs.known(degree) != -1 and degree not in escapes:
+            if self.case.known_sign(degree) != -1 and degree not in escapes:
                 says = (
                     "The weight does not decay exponentially in a cone of dimension {count} around {line}. There, "
                     "the mass between {t} and 2{t} is of the order of {mass}, and these masses add up to infinity."
@@ -195,13 +196,13 @@ class _Criterion:
         uppers = {norm: max(sides) for norm, sides in self.powers.items() if all(map(is_rational, sides))}
         if len(uppers) < len(self.powers):
             return False
-        outside = normals(whole, self.dimension, self.signs)
+        outside = normals(whole, self.dimension, self.case)
         total, lines = sum(power for power in uppers.values() if power > 0), whole
         basis: list[Vector] = []
         for norm in sorted((norm for norm in uppers if uppers[norm] < 0 and len(norm) == 1), key=uppers.__getitem__):
-            if moving([norm], lines, self.signs):
+            if moving([norm], lines, self.case):
                 basis += norm
-                lines = null_space([*outside, *basis], self.dimension, self.signs)
+                lines = null_space([*outside, *basis], self.dimension, self.case)
             if not lines:
                 total, lines, basis = total + uppers[norm], whole, []
                 if total < -1:
@@ -211,17 +212,17 @@ class _Criterion:
     def _degree(self, basis: list[Point], near: Point | None) -> Number:
         """The power of the mass in a cone of this span: a lower bound `near` a direction, or an upper bound."""
         degree = len(basis)
-        for norm in moving(list(self.powers), basis, self.signs):
+        for norm in moving(list(self.powers), basis, self.case):
             below, above = self.powers[norm]
-            if below != above and (near is None or not (side := self.signs(dot(norm[0], near)))):
-                side = self.signs(number(above - below)) * (1 if near is None else -1)
+            if below != above and (near is None or not (side := self.case.sign(dot(norm[0], near)))):
+                side = self.case.sign(number(above - below)) * (1 if near is None else -1)
             degree += above if below == above or side > 0 else below
         return number(degree)
 
     def _why_flat(self, direction: Point) -> str:
         if not self.weight.responses or self.is_lower_bound:
             return "The weight does not decay along {line}."
-        if any(self.signs.known(dot(form, direction)) != 0 for form in self.weight.responses):
+        if any(self.case.known_sign(dot(form, direction)) != 0 for form in self.weight.responses):
             return "The weight does not decay along {line}: the data are separated."
         return "The weight does not decay along {line}: the predictors are collinear."
 

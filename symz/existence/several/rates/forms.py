@@ -10,9 +10,9 @@ import sympy as sp
 
 from symz.algebra import Context
 from symz.algebra.affine import Affine, affine, affine_parts, is_constant
+from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import Number, Vector, combine, is_rational, number, ratio, vector
 from symz.core.axes import Axis
-from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Fan
 from symz.existence.several.rates.polynomial import as_polynomial, as_squares
 from symz.existence.several.rates.tails import Profile, Tail, profile
@@ -24,9 +24,9 @@ _LINE = Axis(_Z, -sp.oo, sp.oo)
 class Forms:
     """Reads factors on these axes. The maxima that it meets go into `fan`."""
 
-    def __init__(self, axes: tuple[Axis, ...], signs: Signs) -> None:
-        self.axes, self.variables, self.signs = axes, tuple(axis.variable for axis in axes), signs
-        self.fan = Fan(len(axes), signs)
+    def __init__(self, axes: tuple[Axis, ...], case: Case) -> None:
+        self.axes, self.variables, self.case = axes, tuple(axis.variable for axis in axes), case
+        self.fan = Fan(len(axes), case)
 
     def summands(self, expr: sp.Expr, scale: Number) -> Iterator[tuple[Number, sp.Expr]]:
         """scale * expr as constants times terms, with affine parts kept whole."""
@@ -45,7 +45,7 @@ class Forms:
     def single(self, expr: sp.Expr) -> tuple[Vector, Profile] | None:
         """The one linear form on which `expr` depends, and its profile in that form. None if there are more."""
         if not (parts := affine_parts(expr, self.variables)):
-            raise Stuck
+            raise Open
         first, change = next(iter(parts.values())), {}
         for part, form in parts.items():
             scale = 1 if form is first else ratio(form.slopes[0][1], first.slopes[0][1])
@@ -55,20 +55,20 @@ class Forms:
         function, reach = expr.xreplace(change), self._range(first)
         for axis in dict.fromkeys([_LINE, reach]):
             is_fixed = function.free_symbols | axis.low.free_symbols | axis.high.free_symbols == {_Z}
-            found = _fixed_profile(function, axis) if is_fixed else _profile(function, axis, self.signs)
+            found = _fixed_profile(function, axis) if is_fixed else _profile(function, axis, self.case)
             if found is not None and (axis == reach or not (found.peaks or found.is_negative)):
                 # A profile says nothing about single points, and a lattice consists of them.
                 if any(self.axes[k].discrete for k, _ in first.slopes) and (found.jumps or not found.is_plain):
-                    raise Stuck
+                    raise Open
                 return first.slopes, found
-        raise Stuck
+        raise Open
 
     def norm(self, expr: sp.Expr) -> tuple[list[Vector], int] | None:
         """Affine forms, with 1 as one more coordinate, such that |expr| is like their length to this power."""
         if (form := affine(expr, self.variables)) is not None:
             return [vector([*form.slopes, (len(self.axes), form.offset)])], 1
         if (polynomial := as_polynomial(expr, self.variables)) is not None:
-            squares = as_squares(polynomial, len(self.axes), self.signs)
+            squares = as_squares(polynomial, len(self.axes), self.case)
             return (squares, 2) if squares else None
         if not any(isinstance(factor, sp.Abs) for term in sp.Add.make_args(expr) for factor in sp.Mul.make_args(term)):
             return None
@@ -77,7 +77,7 @@ class Forms:
         for scale, term in self.summands(rest, 1):
             if not isinstance(term, sp.Abs) or affine(term.args[0], self.variables) is None:
                 return None
-            if any(self.signs.known(number(c)) != 1 for c in (scale, offset or 1)):
+            if any(self.case.known_sign(number(c)) != 1 for c in (scale, offset or 1)):
                 return None
             rows += (self.norm(term.args[0]) or ([], 1))[0]
         return rows, 1
@@ -85,7 +85,7 @@ class Forms:
     def is_length(self, expr: sp.Expr) -> bool:
         """Whether `expr` is like the length of affine forms that are not all 0, or like its square."""
         norm = None if affine(expr, self.variables) else self.norm(expr)
-        return norm is not None and any(self.signs(entry) for row in norm[0] for _, entry in row)
+        return norm is not None and any(self.case.sign(entry) for row in norm[0] for _, entry in row)
 
     def slopes(self, form: Vector, tails: dict[int, Tail]) -> Vector:
         """The exponential rate of a function of `form` that has these tails."""
@@ -102,8 +102,8 @@ class Forms:
     def log_size(self, expr: sp.Expr) -> Vector:
         """A piecewise-linear function that differs from log(expr) by a bounded amount."""
         if is_constant(expr, self.variables):
-            if self.signs(expr) <= 0:
-                raise Stuck
+            if self.case.sign(expr) <= 0:
+                raise Open
             return ()
         if isinstance(expr, sp.exp):
             return self._size(expr.args[0])
@@ -115,10 +115,10 @@ class Forms:
             form, found = single
             is_exponential = all(tail.power == 0 and not tail.steep for tail in found.tails.values())
             if not found.is_plain or found.is_negative or not is_exponential:
-                raise Stuck
+                raise Open
             return self.slopes(form, found.tails)
         if not expr.is_Add:
-            raise Stuck
+            raise Open
         return self.fan.maximum(map(self.log_size, expr.args))
 
     def _size(self, expr: sp.Expr) -> Vector:
@@ -128,12 +128,12 @@ class Forms:
         if expr.is_Add or expr.is_Mul:
             parts = list(self.summands(expr, 1))
             if parts[0][1] == expr:
-                raise Stuck
+                raise Open
             return _total(combine((), self._size(term), scale) for scale, term in parts)
         if isinstance(expr, sp.log):
             return self.log_size(expr.args[0])
         if not isinstance(expr, sp.Abs | sp.Max | sp.Min):
-            raise Stuck
+            raise Open
         side = -1 if isinstance(expr, sp.Min) else 1
         forms = [combine((), self._size(arg), side) for arg in expr.args]
         return combine((), self.fan.maximum(forms if len(forms) > 1 else [*forms, combine((), forms[0], -1)]), side)
@@ -142,20 +142,20 @@ class Forms:
         ends = [(self.axes[index].low, self.axes[index].high, slope) for index, slope in form.slopes]
         if not all(is_rational(slope) and not (low.is_infinite and high.is_infinite) for low, high, slope in ends):
             return _LINE
-        pairs = [(low * slope, high * slope)[:: self.signs(slope)] for low, high, slope in ends]
+        pairs = [(low * slope, high * slope)[:: self.case.sign(slope)] for low, high, slope in ends]
         return Axis(_Z, *(sp.Add(form.offset, *side) for side in zip(*pairs, strict=True)))
 
 
-def _profile(function: sp.Expr, axis: Axis, signs: Signs) -> Profile | None:
+def _profile(function: sp.Expr, axis: Axis, case: Case) -> Profile | None:
     try:
-        return profile(function, axis, signs)
-    except Stuck:
+        return profile(function, axis, case)
+    except Open:
         return None
 
 
 @lru_cache(maxsize=1024)
 def _fixed_profile(function: sp.Expr, axis: Axis) -> Profile | None:
-    return _profile(function, axis, Signs(Context()))
+    return _profile(function, axis, Case(Context()))
 
 
 def _total(forms: Iterable[Vector]) -> Vector:

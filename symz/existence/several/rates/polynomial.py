@@ -14,6 +14,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symz.algebra.affine import affine
+from symz.algebra.cases import Case, Open
 from symz.algebra.dense import cancelled
 from symz.algebra.sparse import (
     Number,
@@ -30,7 +31,6 @@ from symz.algebra.sparse import (
     vector,
 )
 from symz.core.axes import Axis
-from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Point, null_space
 
 _HIGHEST_POWER, _FEW_AXES, _MOST_TERMS = 12, 3, 5000
@@ -66,16 +66,16 @@ def as_polynomial(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Terms | No
     return product
 
 
-def as_squares(polynomial: Terms, size: int, signs: Signs) -> list[Vector]:
+def as_squares(polynomial: Terms, size: int, case: Case) -> list[Vector]:
     """Affine forms whose squares, with positive weights, add up to a quadratic `polynomial`, if there are such."""
     if any(_degree(monomial) > 2 for monomial in polynomial):
         return []
     form = {vector([*monomial, (size, 2 - _degree(monomial))]): c for monomial, c in polynomial.items()}
-    return _quadratic(form, size + 1, set(), signs).forms
+    return _quadratic(form, size + 1, set(), case).forms
 
 
-def closure(energy: Terms, axes: tuple[Axis, ...], signs: Signs) -> Closure:
-    energy = {monomial: c for monomial, c in energy.items() if signs.known(c) != 0}
+def closure(energy: Terms, axes: tuple[Axis, ...], case: Case) -> Closure:
+    energy = {monomial: c for monomial, c in energy.items() if case.known_sign(c) != 0}
     slopes = tuple(sorted((m[0][0], c) for m, c in energy.items() if _degree(m) == 1))
     curved = {monomial: c for monomial, c in energy.items() if _degree(monomial) > 1}
     bounded = {k for k, axis in enumerate(axes) if not (axis.low.is_infinite or axis.high.is_infinite)}
@@ -84,12 +84,12 @@ def closure(energy: Terms, axes: tuple[Axis, ...], signs: Signs) -> Closure:
         # On a cone, copositivity decides, and a few cases on the coefficients are simpler than those on the minors.
         on_cone = any(axes[k].low.is_infinite != axes[k].high.is_infinite for k in indices(curved))
         if on_cone and len(axes) <= _FEW_AXES and not all(map(is_rational, curved.values())):
-            raise Stuck
-        return _quadratic(curved, len(axes), bounded, signs)._replace(slopes=slopes)
-    return Closure(_coercive(curved, axes, bounded, signs), slopes)
+            raise Open
+        return _quadratic(curved, len(axes), bounded, case)._replace(slopes=slopes)
+    return Closure(_coercive(curved, axes, bounded, case), slopes)
 
 
-def _quadratic(form: Terms, size: int, bounded: set[int], signs: Signs) -> Closure:
+def _quadratic(form: Terms, size: int, bounded: set[int], case: Case) -> Closure:
     """Complete squares one variable at a time, without fractions (Bareiss), so that each pivot is a minor."""
     rows: dict[int, dict[int, Number]] = {index: {} for index in indices(form)}
     for monomial, coefficient in form.items():
@@ -98,9 +98,9 @@ def _quadratic(form: Terms, size: int, bounded: set[int], signs: Signs) -> Closu
     squares: list[Vector] = []
     previous: Number = 1
     while free := [index for index in rows if index not in bounded]:
-        i = min(free, key=lambda k: (signs.known(rows[k].get(k, 0)) not in (-1, 1), len(rows[k])))
+        i = min(free, key=lambda k: (case.known_sign(rows[k].get(k, 0)) not in (-1, 1), len(rows[k])))
         pivot, row = rows[i].get(i, 0), rows.pop(i)
-        if signs(pivot) > 0:
+        if case.sign(pivot) > 0:
             squares.append(tuple(sorted(row.items())))
             for j, old in rows.items():
                 entries = {k: pivot * old.get(k, 0) - row.get(j, 0) * row.get(k, 0) for k in {*old, *row} - {i}}
@@ -108,42 +108,42 @@ def _quadratic(form: Terms, size: int, bounded: set[int], signs: Signs) -> Closu
             previous = pivot
             continue
         # With a zero on the diagonal, any other entry in the row makes the form indefinite.
-        partner = next((j for j in sorted(row, key=bounded.__contains__) if j != i and signs(row[j])), None)
-        if signs(pivot) < 0:
-            return Closure([], falls=_lifted({i: 1}, squares, [*rows, i], size, signs))
+        partner = next((j for j in sorted(row, key=bounded.__contains__) if j != i and case.sign(row[j])), None)
+        if case.sign(pivot) < 0:
+            return Closure([], falls=_lifted({i: 1}, squares, [*rows, i], size, case))
         if partner in bounded:
-            raise Stuck
+            raise Open
         if partner is not None:
             step = {i: number(-1 - rows[partner].get(partner, 0)), partner: number(2 * row[partner])}
-            return Closure([], falls=_lifted(step, squares, [*rows, i], size, signs))
+            return Closure([], falls=_lifted(step, squares, [*rows, i], size, case))
         for old in rows.values():
             old.pop(i, None)
     return Closure(squares)
 
 
-def _lifted(step: dict[int, Number], squares: list[Vector], rest: list[int], size: int, signs: Signs) -> Point:
+def _lifted(step: dict[int, Number], squares: list[Vector], rest: list[int], size: int, case: Case) -> Point:
     """The direction on which the completed squares vanish, and that is a multiple of `step` in the `rest`."""
     (i, a), *other = step.items()
     still = {*rest, *(set(range(size)) - set(indices(squares)))} - set(step)
     ties = [vector([(i, b), (j, -a)]) for j, b in other]
-    return null_space([*(((k, 1),) for k in sorted(still)), *ties, *squares], size, signs)[0]
+    return null_space([*(((k, 1),) for k in sorted(still)), *ties, *squares], size, case)[0]
 
 
 def _quotient(entry: Number, divisor: Number) -> Number:
     return number(cancelled(entry / divisor)) if isinstance(divisor, sp.Expr) else ratio(number(entry), divisor)
 
 
-def _coercive(energy: Terms, axes: tuple[Axis, ...], bounded: set[int], signs: Signs) -> list[Vector]:
+def _coercive(energy: Terms, axes: tuple[Axis, ...], bounded: set[int], case: Case) -> list[Vector]:
     def is_nonnegative(monomial: Vector) -> bool:
         sides = [1 if power % 2 == 0 else _side(axes[index]) for index, power in monomial]
-        return 0 not in sides and signs(number(energy[monomial] * (-1) ** sides.count(-1))) >= 0
+        return 0 not in sides and case.sign(number(energy[monomial] * (-1) ** sides.count(-1))) >= 0
 
     degrees: dict[int, int] = {}
     for index in sorted(set(indices(energy)) - bounded):
         pure = sorted((m for m in energy if len(m) == 1 and m[0][0] == index), reverse=True)
-        top = next((monomial for monomial in pure if signs(energy[monomial])), None)
+        top = next((monomial for monomial in pure if case.sign(energy[monomial])), None)
         if top is None or not is_nonnegative(top):
-            raise Stuck
+            raise Open
         degrees[index] = top[0][1]
     room = {index: abs(energy[((index, degree),)]) for index, degree in degrees.items()}
     for monomial, coefficient in energy.items():
@@ -151,10 +151,10 @@ def _coercive(energy: Terms, axes: tuple[Axis, ...], bounded: set[int], signs: S
         if sum(shares.values()) >= 1 and not is_nonnegative(monomial):
             is_plain = len(shares) == len(monomial) and all(map(is_rational, [coefficient, *room.values()]))
             if sum(shares.values()) > 1 or not is_plain:
-                raise Stuck
+                raise Open
             room |= {index: room[index] - share * abs(coefficient) for index, share in shares.items()}
             if min(room.values()) <= 0:
-                raise Stuck
+                raise Open
     return [((index, 1),) for index in degrees]
 
 

@@ -15,8 +15,8 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import Number, Vector, combine, dot, number, vector
-from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Point, null_space
 
 
@@ -38,19 +38,19 @@ class Program(NamedTuple):
     dimension: int
     slopes: Vector
     groups: list[tuple[Number | None, tuple[Vector, ...]]]
-    signs: Signs
+    case: Case
 
     def level(self) -> Level:
         if self._has_multipliers(self.groups):
-            basis = null_space(self._ties(self.groups), self.dimension, self.signs)
+            basis = null_space(self._ties(self.groups), self.dimension, self.case)
             return Level(basis, basis[0] if basis else None)
         guess, tight, grows = self._relative_interior()
         slopes = self._rate_on(tight)
-        basis = null_space([*self._ties(tight), *([] if grows else [slopes])], self.dimension, self.signs)
+        basis = null_space([*self._ties(tight), *([] if grows else [slopes])], self.dimension, self.case)
         for direction in self._roundings(guess, basis):
             if self._is_strict(direction, tight) and (dot(slopes, direction) > 0 or not grows):
                 return Level(basis, direction, not grows and self._has_multipliers(tight), grows)
-        raise Stuck
+        raise Open
 
     def _rate_on(self, tight: list[tuple[Number | None, tuple[Vector, ...]]]) -> Vector:
         """The rate as a linear form, where the first listed piece of each maximum is largest."""
@@ -90,7 +90,7 @@ class Program(NamedTuple):
         bounds = [(None, None)] * free + [(0, 1)] * count
         result = optimize.linprog([0] * free + [-1] * count, matrix, np.zeros(count), bounds=bounds)
         if not result.success:
-            raise Stuck
+            raise Open
         guess, slack = result.x[: self.dimension] / units, iter(result.x[free:] > 0.5)
         tight = [(weight, tuple(form for form in forms if not next(slack))) for weight, forms in self.groups]
         if grows := bool(next(slack)):
@@ -98,7 +98,7 @@ class Program(NamedTuple):
             best = [max(forms, key=lambda _: next(values)) for _, forms in self.groups]
             tight = [(w, kept if w is None else (top,)) for (w, kept), top in zip(tight, best, strict=True)]
         if not all(kept for weight, kept in tight if weight is not None):
-            raise Stuck
+            raise Open
         return guess, tight, grows
 
     def _roundings(self, guess: Any, basis: list[Point]) -> list[Point]:
@@ -158,7 +158,7 @@ class Program(NamedTuple):
                 miss[index] = miss.get(index, 0) - share * value
         columns = [{index: -value for index, value in miss.items()}, *(dict(rows[k]) for k in reversed(chosen))]
         equations = [vector(enumerate(c.get(i, 0) for c in columns)) for i in range(self.dimension)]
-        solution = next((line for line in null_space(equations, len(columns), self.signs) if line[0]), None)
+        solution = next((line for line in null_space(equations, len(columns), self.case) if line[0]), None)
         if solution is None:
             return None
         for k, change in zip(reversed(chosen), solution[1:], strict=True):
@@ -178,5 +178,5 @@ def _dense(rows: list[Vector], dimension: int) -> Any:
         for place, row in enumerate(rows):
             matrix[place, [index for index, _ in row]] = [float(value) for _, value in row]
     except OverflowError:
-        raise Stuck from None
+        raise Open from None
     return matrix

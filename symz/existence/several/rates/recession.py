@@ -7,11 +7,11 @@ from collections.abc import Iterable
 import sympy as sp
 
 from symz.algebra.affine import affine, is_constant
+from symz.algebra.cases import Case, Open
 from symz.algebra.signs import NEG, POS, evident_signs
 from symz.algebra.sparse import Number, Terms, Vector, add, combine, number, ratio, scaled, vector, without
 from symz.core.axes import Axis
 from symz.existence.several.bounds import is_bounded
-from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.fan import Point
 from symz.existence.several.rates.forms import Forms
 from symz.existence.several.rates.polynomial import as_polynomial, closure
@@ -31,9 +31,9 @@ class Recession:
     `is_sharp` is false if a factor was only bounded above, and `has_exact_powers` if a subexponential one was left out.
     """
 
-    def __init__(self, factors: Iterable[sp.Expr], axes: tuple[Axis, ...], signs: Signs) -> None:
-        self._forms = Forms(axes, signs)
-        self.axes, self.variables, self.signs, self.fan = axes, self._forms.variables, signs, self._forms.fan
+    def __init__(self, factors: Iterable[sp.Expr], axes: tuple[Axis, ...], case: Case) -> None:
+        self._forms = Forms(axes, case)
+        self.axes, self.variables, self.case, self.fan = axes, self._forms.variables, case, self._forms.fan
         self.powers: dict[Norm, tuple[Number, Number]] = {}
         self.singular: list[tuple[Norm, Number]] = []
         self.responses: list[Vector] = []
@@ -53,9 +53,9 @@ class Recession:
     def _take(self, base: sp.Expr, power: Number) -> None:
         """Account for |base|^power."""
         if is_constant(base, self.variables):
-            self.is_positive &= base.is_number and self.signs.known(base) == 1
-            if 0 in self.signs.context.signs(base) and not self.signs(base):
-                raise Stuck
+            self.is_positive &= base.is_number and self.case.known_sign(base) == 1
+            if 0 in self.case.context.signs(base) and not self.case.sign(base):
+                raise Open
         elif base.is_Mul:
             for factor in base.args:
                 self._take(factor, power)
@@ -75,7 +75,7 @@ class Recession:
             self._rate += combine((), form.slopes, scale)
         elif isinstance(term, sp.log):
             self._take(term.args[0], scale)
-        elif self._is_square(term) and self.signs.known(scale) == -1:
+        elif self._is_square(term) and self.case.known_sign(scale) == -1:
             self._squares.append((scale, term))
         elif (polynomial := as_polynomial(term, self.variables)) is not None:
             self._energy.append(scaled(polynomial, -scale))
@@ -83,8 +83,8 @@ class Recession:
             self._take_function(sp.exp(term, evaluate=False), scale)
 
     def _take_norm(self, rows: list[Vector], power: Number) -> None:
-        if not any(self.signs(entry) for row in rows for _, entry in row):
-            raise Stuck
+        if not any(self.case.sign(entry) for row in rows for _, entry in row):
+            raise Open
         self.singular.append((tuple(rows), power))
         self._take_power_law([without(row, len(self.axes)) for row in rows], {-1: power, 1: power})
 
@@ -94,16 +94,16 @@ class Recession:
                 self._take_profile(*single, power)
             else:
                 self._rate += combine((), self._forms.log_size(base), power)
-        except Stuck:
+        except Open:
             self._leave_out(base, power)
 
     def _take_profile(self, form: Vector, found: Profile, power: Number) -> None:
         steep = {side: tail.steep for side, tail in found.tails.items() if tail.steep}
         if steep or not found.is_plain:
-            if not (sign := self.signs(power)):
+            if not (sign := self.case.sign(power)):
                 return
             if sign in steep.values() or (found.peaks if sign > 0 else found.dips or found.has_gaps):
-                raise Stuck
+                raise Open
         self.dips |= not found.is_plain
         self.is_sharp &= not found.has_gaps
         self.is_positive &= not (found.has_gaps or found.is_negative)
@@ -118,9 +118,9 @@ class Recession:
             self._take_power_law([form], {side: power * tail.power for side, tail in gentle.items()})
 
     def _take_power_law(self, forms: list[Vector], powers: dict[int, Number]) -> None:
-        leads = [(form, next((slope for _, slope in form if self.signs(slope)), 0)) for form in forms]
+        leads = [(form, next((slope for _, slope in form if self.case.sign(slope)), 0)) for form in forms]
         if norm := tuple(combine((), form, ratio(1, lead)) for form, lead in leads if lead != 0):
-            side = self.signs(leads[0][1]) or 1
+            side = self.case.sign(leads[0][1]) or 1
             below, above = (powers.get(s, powers.get(-s)) for s in (-side, side))
             old = self.powers.get(norm, (0, 0))
             self.powers[norm] = number(old[0] + below), number(old[1] + above)
@@ -131,23 +131,23 @@ class Recession:
         if base.is_polynomial(*self.variables):
             offset, rest = base.as_independent(*self.variables, as_Add=True)
             is_away_from_zero = evident_signs(offset) == POS and not evident_signs(rest) & NEG
-            if is_away_from_zero or self.signs(power) > 0:
+            if is_away_from_zero or self.case.sign(power) > 0:
                 self.has_exact_powers = False
                 self.is_sharp &= is_away_from_zero
                 return
         if isinstance(base, sp.exp) and (sides := evident_signs(base.args[0])) & (NEG | POS) != NEG | POS:
-            is_small = self.signs(power) * (1 if sides & POS else -1) <= 0
+            is_small = self.case.sign(power) * (1 if sides & POS else -1) <= 0
         else:
-            is_small = is_bounded(base, self.variables) and self.signs(power) >= 0
+            is_small = is_bounded(base, self.variables) and self.case.sign(power) >= 0
         if not is_small:
-            raise Stuck
+            raise Open
         self.is_sharp = False
 
     def _close(self) -> None:
         """Squares of linear forms are walls as they stand, unless other polynomial terms may cancel them."""
         if self._energy:
             squares = (scaled(as_polynomial(term, self.variables) or {}, -scale) for scale, term in self._squares)
-            forms, slopes, self.falls = closure(add(*self._energy, *squares), self.axes, self.signs)
+            forms, slopes, self.falls = closure(add(*self._energy, *squares), self.axes, self.case)
             self._rate += combine((), slopes, -1)
         else:
             forms = [form.slopes for _, term in self._squares if (form := affine(term.base, self.variables))]

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import Number, Vector, dot, number, raised
 from symz.core.axes import Axis
 from symz.core.functions import sigmoid, softplus
-from symz.existence.several.cases import Signs, Stuck
 from symz.existence.several.newton.balance import Scales, mass_and_energy
 from symz.existence.several.newton.cells import Cell, cover
 from symz.existence.several.newton.definite import Unsettled
@@ -55,25 +55,25 @@ class Profile:
         return not (self.dips or self.peaks or self.has_gaps)
 
 
-def profile(function: sp.Expr, axis: Axis, signs: Signs) -> Profile:
+def profile(function: sp.Expr, axis: Axis, case: Case) -> Profile:
     found = Profile({}, jumps=function.has(sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta))
-    for reader, (coefficient, density) in _pieces(function, cover(function, (axis,)), signs):
+    for reader, (coefficient, density) in _pieces(function, cover(function, (axis,)), case):
         ring = reader.ring
         side = _far_side(reader, axis)
         if coefficient == 0:
             found.has_gaps = True
             found.tails |= {side: Tail(steep=-1)} if side else {}
             continue
-        found.is_negative |= signs.known(coefficient) != 1
+        found.is_negative |= case.known_sign(coefficient) != 1
         scales = Scales(ring, *mass_and_energy(ring, density))
         for step in (-1, 1):
             ray = dict(enumerate(ring.fan.at([step])))
             if side and step > 0:
                 found.tails[side] = _tail(scales, ray)
             elif not all(scales.stays_bounded(monomial, ray) for monomial in scales.energy):
-                raise Stuck
+                raise Open
             else:
-                trend = signs(dot(ring.size(scales.mass), ray)) or signs(scales.logs(scales.mass, ray))
+                trend = case.sign(dot(ring.size(scales.mass), ray)) or case.sign(scales.logs(scales.mass, ray))
                 found.dips |= trend < 0
                 found.peaks |= trend > 0
     is_one_sided = len(found.tails) == 2 and list(found.tails.values()).count(Tail()) == 1
@@ -88,35 +88,35 @@ def _far_side(reader: Reader, axis: Axis) -> int:
     if reader.ring.is_bounded(value):
         return 0
     if not set(value) <= {(), ((0, 1),)} or value[((0, 1),)] not in (-1, 1):
-        raise Stuck
+        raise Open
     return value[((0, 1),)]
 
 
-def _pieces(function: sp.Expr, cells: Iterable[Cell], signs: Signs) -> Iterator[tuple[Reader, Term]]:
+def _pieces(function: sp.Expr, cells: Iterable[Cell], case: Case) -> Iterator[tuple[Reader, Term]]:
     for cell in cells:
-        reader = Reader(Ring(cell, signs))
+        reader = Reader(Ring(cell, case))
         try:
             term = reader.term(function)
             mass_and_energy(reader.ring, term[1])
         except Unsettled as failure:
             if failure.cut is None or cell.depth > _DEEPEST:
-                raise Stuck from None
-            yield from _pieces(function, failure.cut(), signs)
+                raise Open from None
+            yield from _pieces(function, failure.cut(), case)
         else:
             yield reader, term
 
 
 def _tail(scales: Scales, ray: Ray) -> Tail:
-    ring, signs = scales.ring, scales.signs
+    ring, case = scales.ring, scales.case
     fast = [m for m in scales.energy if scales.has(m, Kind.FAST, 1, ray)]
     levels = {m: scales.level(m, ray) for m in scales.energy if not scales.stays_bounded(m, ray)}
     if any(scales.has(monomial, Kind.FAST, -1, ray) for monomial in levels):
-        raise Stuck
+        raise Open
     if steep := fast or [m for m, level in levels.items() if scales.exceeds(level, (1, 0))]:
         leaders = fast or [m for m in steep if not any(scales.exceeds(levels[n], levels[m]) for n in steep)]
-        sides = {signs(scales.energy[monomial]) for monomial in leaders}
+        sides = {case.sign(scales.energy[monomial]) for monomial in leaders}
         if len(sides) > 1 or ring.holds(leaders, Kind.WAVE):
-            raise Stuck
+            raise Open
         return Tail(steep=-sum(sides))
     linear = [monomial for monomial, level in levels.items() if level == (1, 0)]
     slope = number(-sum(scales.energy[monomial] * _limit(ring, monomial) for monomial in linear))
@@ -131,6 +131,6 @@ def _limit(ring: Ring, monomial: Vector) -> Number:
         if index:
             inner = ring.generators[index].inner
             if ring.kind(index) is not Kind.SUM or not all(i == 0 and isinstance(p, int) for m in inner for i, p in m):
-                raise Stuck
+                raise Open
             limit *= raised(inner[max(inner, key=lambda m: dict(m).get(0, 0))], power)
     return limit
