@@ -91,6 +91,8 @@ def compare(expr: sp.Expr, mask: int) -> Formula:
         return _product(expr.args, mask)
     if expr.is_Pow and (split := _power(expr.base, expr.exp, mask)) is not None:
         return split
+    if (steps := _staircase(expr, mask)) is not None:
+        return steps
     if 0 < len(kinks := atoms(expr, *KINKS)) <= _MOST_KINKS:
         kink = max(sp.ordered(kinks), key=sp.count_ops)
         cases = ((formula(when), compare(expr.xreplace({kink: value}), mask)) for when, value in branches(kink))
@@ -119,6 +121,25 @@ def _product(factors: tuple[sp.Expr, ...], mask: int) -> Formula:
         elif mask & ZERO:
             cases.append(compare(first, ZERO))
     return join(False, cases)
+
+
+def _staircase(expr: sp.Expr, mask: int) -> Formula | None:
+    """A floor or a ceiling against a number, as bounds on its argument."""
+    offset, rest = expr.as_coeff_Add()
+    scale, stair = rest.as_coeff_Mul()
+    if not isinstance(stair, sp.floor | sp.ceiling):
+        return None
+    u = stair.args[0]
+    if isinstance(stair, sp.ceiling):
+        u, scale = -u, -scale
+    level = -offset / scale
+    first_above, first_at = sp.floor(level) + 1, sp.ceiling(level)
+    cases = {
+        NEG: compare(u - first_at, NEG),
+        ZERO: join(True, [compare(u - first_at, NONNEG), compare(u - first_above, NEG)]),
+        POS: compare(u - first_above, NONNEG),
+    }
+    return join(False, (cases[sign] for sign in members(mask if scale > 0 else flipped(mask))))
 
 
 def _power(base: sp.Expr, power: sp.Expr, mask: int) -> Formula | None:

@@ -1,4 +1,4 @@
-"""Where a formula is a weight at all (real and not negative), and where its total is 0.
+"""Where a formula is a weight at all: real and not negative.
 
 Roots, logarithms and quotients each make a demand on their arguments, and the product of the factors of
 unknown sign must not be negative. A parameter value is ruled out if it breaks a demand on a set of
@@ -7,9 +7,8 @@ positive measure. No demand is taken on trust: it is proved, or stated as a cond
 
 from __future__ import annotations
 
-import contextlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, NoReturn
@@ -17,14 +16,13 @@ from typing import NamedTuple, NoReturn
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context, attempt, negative, nonnegative, nonpositive, nonzero, positive, zero
+from symz.algebra import Context, attempt, negative, nonnegative, nonpositive, nonzero, positive
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.signs import NEG, ZERO, evident_signs
 from symz.core.axes import Axis
 from symz.core.errors import NotAWeight, Remedy, Undecided
 from symz.core.logic import all_of, any_of, certainly
 from symz.core.quantified import Every
-from symz.elimination.bisection import Bisection, hull
 from symz.elimination.demands import Demand, doubtful_factors, for_real_values, for_the_sign, switched_on
 from symz.elimination.inequalities import by_subdivision, never_holds
 from symz.elimination.quantifiers import possibly, surely
@@ -33,7 +31,7 @@ from symz.existence.pieces import split
 from symz.notation import text
 from symz.weight import Problem
 
-_MOST_BITS, _MOST_TRIED, _MOST_BOXES, _MOST_STEPS = 12, 64, 400, 200_000
+_MOST_BITS, _MOST_TRIED, _MOST_STEPS = 12, 64, 200_000
 
 
 class Validity(NamedTuple):
@@ -81,7 +79,7 @@ def _not_negative(factors: list[sp.Expr], start: _Conditions) -> _Conditions:
     problem, inside = start.problem, start.inside
     others = (f for f in problem.weight.formulas if f not in factors and not isinstance(f, KINKS))
     # k (2k - 1) is a weight on k = 0, 1, ...: where one factor is 0, the others may have any sign.
-    gates = [_alive(f) for f in others if evident_signs(f) & ZERO and f.has(*_counted(problem))]
+    gates = [alive(f) for f in others if evident_signs(f) & ZERO and f.has(*counted(problem))]
 
     def with_mass(fault: Boolean) -> Boolean:
         return all_of(
@@ -127,7 +125,7 @@ class _Conditions:
                 return None
             premises = self.premises if is_exact else self.premises & ~broken
             return replace(self, inside=self.inside.assuming(~broken), stated=self.stated & ~broken, premises=premises)
-        if not _has_parameters(fault, problem):
+        if not has_parameters(fault, problem):
             return None
         met = _each_term_positive(factors, problem, self.inside) | _everywhere(~fault, problem)
         premises = self.unstated_premises if is_exact else self.unstated_premises & met
@@ -146,7 +144,7 @@ class _Conditions:
         raise NotAWeight(f"The potential is {kind}{where}, so it is not a weight.", point)
 
 
-def _has_parameters(fault: Boolean, problem: Problem) -> bool:
+def has_parameters(fault: Boolean, problem: Problem) -> bool:
     """Whether parameters stand in `fault`, or in the domain of a variable that does."""
     ends = [(axis.low, axis.high) for axis in problem.axes if fault.has(axis.variable)]
     states = [choice.states for choice in problem.choices if fault.has(*choice.variables)]
@@ -175,77 +173,17 @@ def _past_the_first(fault: Boolean, problem: Problem) -> Boolean | None:
     return None
 
 
-def vanishing(problem: Problem, context: Context) -> tuple[Boolean, bool]:
-    """Parameter values at which the weight is proved to be 0 almost everywhere, and whether those are all.
-
-    Raises `Undecided` if the weight may be 0 throughout.
-    """
-    variables = set(problem.variables)
-    counted = _counted(problem)
-
-    def may_vanish(factor: sp.Expr) -> bool:
-        # A formula without cases or parameters, in continuous variables, is 0 on a null set or else throughout.
-        symbols = factor.free_symbols
-        is_analytic = symbols and symbols <= variables - counted and not factor.has(*KINKS, sp.floor)
-        if is_analytic and (not _may_cancel(factor) or _is_seen(nonzero(factor), problem, context)):
-            return False
-        return 0 in within(problem, context).signs(factor)
-
-    factors = problem.weight.formulas
-    doubtful = [f for f in factors if evident_signs(f) & ZERO and may_vanish(f)]
-    alive = all_of(*map(_alive, doubtful))
-    found = attempt(lambda: somewhere(alive, problem, context), share=0.2) if doubtful else sp.true
-    if found is not None and certainly(found) != found:
-        found = None
-    if found is not None and (found is sp.false or not any(map(_may_cancel, doubtful))):
-        return ~found, True
-    if not _is_seen(alive, problem, context):
-        if any(attempt(partial(sp.simplify, factor), share=0.2) == 0 for factor in doubtful):
-            return sp.true, True
-        raise Undecided(f"It was not decided whether {text(sp.Mul(*doubtful))} is 0 throughout the domain.")
-    if found is not None:
-        return ~found, True
-    return any_of(*(zero(part) for factor in doubtful for part in _switches(factor, variables))), False
-
-
-def _counted(problem: Problem) -> set[sp.Symbol]:
+def counted(problem: Problem) -> set[sp.Symbol]:
     """The variables of which a single value has mass."""
     return {v for v in problem.variables if v.is_integer} | {v for c in problem.choices for v in c.variables}
 
 
-def _alive(factor: sp.Expr) -> Boolean:
+def alive(factor: sp.Expr) -> Boolean:
     """That `factor` is not 0. A power of 0 is not, unless its exponent is positive."""
     if isinstance(factor, sp.binomial) and all(arg.is_integer for arg in factor.args):
         n, k = factor.args
         return nonnegative(k) & (nonnegative(n - k) | negative(n))
-    return any_of(_alive(factor.base), nonpositive(factor.exp)) if factor.is_Pow else nonzero(factor)
-
-
-def _may_cancel(factor: sp.Expr) -> bool:
-    """Whether `factor` holds terms that an identity may tie together, as in sin(x)^2 + cos(x)^2 - 1."""
-    return any(not each.is_polynomial() or each.has(sp.Function) for each in factor.atoms(sp.Add))
-
-
-def _is_seen(condition: Boolean, problem: Problem, context: Context) -> bool:
-    """Whether a point was found at which `condition` holds."""
-    if condition is sp.true:
-        return True
-    # Enclosures evaluate many indicators at once, where the solver has to try their cases.
-    is_boxed = condition.has(*KINKS) and not problem.choices and not _has_parameters(condition, problem)
-    if is_boxed and Bisection(condition, hull(condition.free_symbols, problem)).search(_MOST_BOXES).point:
-        return True
-    if claims := context.condition.atoms(Every):  # These cannot be checked at a point.
-        context = Context().assuming(context.condition.xreplace(dict.fromkeys(claims, sp.true)))
-    return attempt(partial(broken_at, condition, problem, context), share=0.3) is not None
-
-
-def _switches(factor: sp.Expr, variables: set[sp.Symbol]) -> Iterator[sp.Expr]:
-    """Expressions in the parameters whose vanishing makes `factor` 0, as a does for sin(a x)."""
-    parts = (part for part in sp.preorder_traversal(factor) if isinstance(part, sp.Expr) and part.free_symbols)
-    for part in dict.fromkeys(part for part in parts if variables.isdisjoint(part.free_symbols)):
-        with contextlib.suppress(TypeError):
-            if factor.xreplace({part: sp.S.Zero}) == 0:
-                yield part
+    return any_of(alive(factor.base), nonpositive(factor.exp)) if factor.is_Pow else nonzero(factor)
 
 
 def within(problem: Problem, context: Context) -> Context:

@@ -7,16 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 import sympy as sp
+from flint import fmpz
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from symz.notation.names import natural_key
 
-LONGEST = 10
+LONGEST, _LONGEST_COMPARED = 10, 1000
 _MIRROR = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
@@ -45,8 +45,8 @@ class Chain:
 
 
 def digits(number: int) -> str:
-    # Decimal has no cap on length, which str(int) has.
-    return str(Decimal(number))
+    # Python's own conversion has a cap on length, and takes quadratic time.
+    return str(fmpz(number))
 
 
 def decimal(number: sp.Rational) -> str | None:
@@ -66,7 +66,8 @@ def is_negative(term: sp.Basic) -> bool:
 
 def terms(total: sp.Add, write: Callable[[Any], str]) -> list[sp.Expr]:
     """Falling powers, but b - a, 1 - x - y and 1 + exp(x)."""
-    if len(total.args) > LONGEST - 2:
+    # SymPy orders terms by their values, which takes it seconds if they hold long numbers.
+    if len(total.args) > LONGEST - 2 or any(map(_is_long, total.atoms(sp.Rational))):
         found = sorted(total.args, key=lambda term: (term.is_Number, natural_key(write(term.as_coeff_Mul()[1]))))
     else:
         found = total.as_ordered_terms()
@@ -76,6 +77,10 @@ def terms(total: sp.Add, write: Callable[[Any], str]) -> list[sp.Expr]:
     else:
         leads = last == 1 and len(found) == 2 and not first.as_coeff_Mul()[1].is_symbol
     return [last, *found[:-1]] if leads else found
+
+
+def _is_long(number: sp.Rational) -> bool:
+    return max(abs(number.p), number.q).bit_length() > _LONGEST_COMPARED
 
 
 def quotient(product: sp.Expr, write: Callable[[Any], str]) -> Quotient:

@@ -13,7 +13,8 @@ from symz.algebra.kinks import KINKS
 from symz.algebra.standins import StandIns
 from symz.core.errors import NotAWeight, Undecided
 from symz.domains import Domain, Power, coordinate_domain, state_count
-from symz.elimination.validity import Validity, validity, vanishing, within
+from symz.elimination.validity import Validity, validity, within
+from symz.elimination.vanishing import vanishing
 from symz.plates.plates import Limit, Plate, entries
 from symz.plates.state import State, every
 from symz.weight import Problem
@@ -125,10 +126,10 @@ def _alive(state: State, plate: Plate, chosen: Collection[sp.Indexed] = ()) -> B
         others = (axis.inside for axis in problem.axes if axis.variable not in own)
         problem, context = region(own).weighted(problem.weight.expr), context.assuming(sp.And(*others))
     try:
-        vanishes, is_exact = vanishing(problem, context)
+        zero_if, open_if = vanishing(problem, context)
     except Undecided:
         return sp.false
-    return every(names.reveal(context.reduce(~vanishes)), plate.limits) if is_exact else sp.false
+    return every(names.reveal(context.reduce(~zero_if & ~open_if)), plate.limits)
 
 
 def _validity(state: State, plate: Plate) -> Validity:

@@ -13,15 +13,14 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, attempt
 from symz.algebra.budget import steps_left, timed
 from symz.algebra.failures import failures, report
-from symz.algebra.relations import relation
-from symz.algebra.signs import ZERO
 from symz.backends.formulas.translate import Translation
 from symz.core.derivation import Derivation
 from symz.core.errors import Divergent, Remedy, Undecided, ZeroMass
 from symz.core.logic import all_of, any_of, certainly
 from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
-from symz.elimination.validity import Validity, vanishing
+from symz.elimination.validity import Validity
+from symz.elimination.vanishing import Vanishing, vanishing
 from symz.notation import text
 from symz.weight import Problem
 
@@ -29,7 +28,8 @@ Solver = Callable[[Problem, Context], Solved]
 
 OUT_OF_TIME = Step("out-of-time", "The time ran out here. {remedy}", names={"remedy": Remedy.TIMEOUT})
 _ZERO = Step("zero", "The weight is 0 almost everywhere, or the domain is empty.", shows="finite")
-_CAVEATS = ("failure", OUT_OF_TIME.rule)
+_MAYBE_ZERO = Step("maybe-zero", "It was not decided whether the weight is 0 almost everywhere.")
+_CAVEATS = ("failure", _MAYBE_ZERO.rule, OUT_OF_TIME.rule)
 _WORDING_SECONDS = 2
 
 
@@ -74,11 +74,13 @@ class Trial:
         self._signs = all_of(translation.weight_if, any_of(valid, ~translation.inhabited))
         self.requires = translation.known.reduce(all_of(translation.requires, any_of(valid, ~translation.inhabited)))
         self.context = translation.known.assuming(self.requires)
-        zero, self.solved = self._run(solver, translation.context.assuming(valid))
+        (zero, maybe_zero), self.solved = self._run(solver, translation.context.assuming(valid))
         self.zero, proof = self.context.reduce(zero), self.solved.proof
         self.steps = (*prelude.steps, *proof.steps, replace(_ZERO, requires=self.zero))
+        if maybe_zero is not sp.false:
+            self.steps += (replace(_MAYBE_ZERO, requires=maybe_zero),)
         self.finite, self.infinite = self._apart(
-            any_of(self.zero, all_of(prelude.finite_if, proof.finite_if)),
+            any_of(self.zero, all_of(prelude.finite_if, proof.finite_if, ~maybe_zero)),
             all_of(~self.zero, any_of(prelude.infinite_if, all_of(prelude.finite_if, proof.infinite_if))),
         )
         is_whole = self.context.covered_by(self.finite, self.infinite)
@@ -110,20 +112,18 @@ class Trial:
         pieces = [(value, when) for value, when in [(sp.S.Zero, self.zero), *pieces] if when is not sp.false]
         return self.translation.outward(pieces[0][0] if pieces[0][1] is sp.true else sp.Piecewise(*pieces))
 
-    def _run(self, solver: Solver, context: Context) -> tuple[Boolean, Solved]:
+    def _run(self, solver: Solver, context: Context) -> tuple[Vanishing, Solved]:
         """Where the total is 0, and the solver's answer elsewhere."""
         translation, problem = self.translation, self.translation.problem
-        zero, is_exact = ~translation.inhabited, True
+        zero, maybe_zero = ~translation.inhabited, sp.false
         if context.possible() and not (translation.is_collapsed and translation.is_positive):
-            vanishes, is_exact = vanishing(problem, context)
+            vanishes, maybe_zero = vanishing(problem, context)
             zero = any_of(zero, all_of(translation.inhabited, translation.prelude.finite_if, vanishes))
         context = context.assuming(~zero)
         if not context.possible():
-            return zero, Solved(sp.S.Zero, Proof())
+            return Vanishing(zero), Solved(sp.S.Zero, Proof())
         solved = attempt(lambda: solver(problem, context), share=0.93)
-        if solved and not is_exact and not solved.value.has(sp.Integral, sp.Sum):
-            zero |= solved.proof.finite_if & relation(solved.value, ZERO)
-        return zero, solved or Solved(problem.total, Proof(steps=(OUT_OF_TIME,)))
+        return Vanishing(zero, maybe_zero), solved or Solved(problem.total, Proof(steps=(OUT_OF_TIME,)))
 
     def _apart(self, finite: Boolean, infinite: Boolean) -> tuple[Boolean, Boolean]:
         """Both conditions reduced. Where two rules disagree one has a fault, and neither can be trusted."""

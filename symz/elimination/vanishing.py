@@ -1,0 +1,159 @@
+"""For which parameters a weight is 0 almost everywhere, so that its total is 0 and there is no distribution.
+
+Both sides need a proof. The weight has mass where the set on which no factor is 0 has positive measure. Where that set
+cannot be projected onto the parameters exactly, three arguments each settle a part: a smooth factor with a derivative
+other than 0 at one point is not 0 near it; sample points; and a formula for the total. The rest is left open.
+
+Examples
+--------
+>>> from symz.core.axes import Axis
+>>> x, a = sp.symbols("x a", real=True)
+>>> vanishing(Problem(1 - sp.cos(a * x), (Axis(x, sp.S.Zero, sp.S.One),)), Context())
+Vanishing(zero_if=Eq(a, 0), open_if=False)
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, attempt, nonzero, zero
+from symz.algebra.kinks import KINKS
+from symz.algebra.points import at_point
+from symz.algebra.signs import ZERO, evident_signs
+from symz.core.axes import Axis
+from symz.core.errors import Undecided
+from symz.core.logic import all_of, any_of, certainly
+from symz.core.quantified import Every
+from symz.elimination.bisection import Bisection, hull
+from symz.elimination.quantifiers import surely
+from symz.elimination.queries import total
+from symz.elimination.validity import alive, counted, has_parameters, somewhere, within
+from symz.elimination.witness import broken_at
+from symz.notation import text
+from symz.weight import Problem
+
+_MOST_BOXES, _MOST_DERIVATIVES = 400, 2
+_JUMPS = (*KINKS, sp.floor, sp.ceiling, sp.frac, sp.Mod)
+
+
+class Vanishing(NamedTuple):
+    """The weight is 0 almost everywhere if `zero_if`, and may be if `open_if`. Elsewhere it has mass."""
+
+    zero_if: Boolean
+    open_if: Boolean = sp.false
+
+
+def vanishing(problem: Problem, context: Context) -> Vanishing:
+    """Raises `Undecided` if the weight may be 0 whatever the parameters are."""
+    variables = set(problem.variables)
+    continuous = variables - counted(problem)
+
+    def may_vanish(factor: sp.Expr) -> bool:
+        # A formula without cases or parameters, in continuous variables, is 0 on a null set or else throughout.
+        symbols = factor.free_symbols
+        is_analytic = symbols and symbols <= continuous and not factor.has(*_JUMPS)
+        if is_analytic and (not _may_cancel(factor) or _is_seen(nonzero(factor), problem, context)):
+            return False
+        return 0 in within(problem, context).signs(factor)
+
+    doubtful = [f for f in problem.weight.formulas if evident_signs(f) & ZERO and may_vanish(f)]
+    if not doubtful:
+        return Vanishing(sp.false)
+    support = all_of(*map(alive, doubtful))
+    found = attempt(lambda: somewhere(support, problem, context), share=0.2)
+    if found is not None and certainly(found) != found:
+        found = None
+    if found is not None and (found is sp.false or not any(map(_may_cancel, doubtful))):
+        return Vanishing(~found)
+    if not _is_seen(support, problem, context):
+        if any(attempt(partial(sp.simplify, factor), share=0.2) == 0 for factor in doubtful):
+            return Vanishing(sp.true)
+        raise Undecided(f"It was not decided whether {text(sp.Mul(*doubtful))} is 0 throughout the domain.")
+    if found is not None:
+        return Vanishing(~found)
+    return _in_parts(doubtful, support, problem, context) if has_parameters(support, problem) else Vanishing(sp.false)
+
+
+def _in_parts(factors: list[sp.Expr], support: Boolean, problem: Problem, context: Context) -> Vanishing:
+    zero_if = any_of(*(zero(part) for factor in factors for part in _switches(factor, set(problem.variables))))
+    open_if = ~zero_if
+    for argument in (
+        partial(_by_derivatives, factors, problem, context),
+        partial(_by_total, problem, context),
+        lambda: (sp.false, surely(support, problem, within(problem, context))),
+    ):
+        is_zero, has_mass = attempt(argument, share=0.2) or (sp.false, sp.false)
+        zero_if, open_if = zero_if | is_zero, context.reduce(open_if & ~is_zero & ~certainly(has_mass))
+        if not context.possible(open_if):
+            return Vanishing(zero_if)
+    return Vanishing(zero_if, open_if)
+
+
+def _by_derivatives(factors: list[sp.Expr], problem: Problem, context: Context) -> tuple[Boolean, Boolean]:
+    """Where the weight is 0, of which this says nothing, and where each factor is seen to leave 0 near one point."""
+    moving = [axis for axis in problem.axes if any(factor.has(axis.variable) for factor in factors)]
+    if any(factor.has(*_JUMPS, *counted(problem)) for factor in factors):
+        return sp.false, sp.false
+    point = {axis.variable: _plainest_point(axis, context) for axis in moving}
+
+    def leaves_zero(factor: sp.Expr) -> Boolean:
+        base = factor.base if factor.is_Pow and factor.exp.is_positive else factor
+        orders = (itertools.combinations_with_replacement(point, k) for k in range(1, _MOST_DERIVATIVES + 1))
+        derivatives = (base, *(base.diff(*by) for by in itertools.chain(*orders)))
+        values = (at_point(derivative, point) for derivative in derivatives)
+        return any_of(*map(nonzero, itertools.takewhile(_is_plain_value, values)))
+
+    return sp.false, all_of(*map(leaves_zero, factors))
+
+
+def _plainest_point(axis: Axis, context: Context) -> sp.Expr:
+    """0 if the axis reaches it, and otherwise a finite end."""
+    reaches = ((end.is_infinite or -side not in context.signs(end)) for end, side in ((axis.low, -1), (axis.high, 1)))
+    return sp.S.Zero if all(reaches) else axis.high if axis.low.is_infinite else axis.low
+
+
+def _is_plain_value(value: sp.Expr) -> bool:
+    return not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I, sp.Subs, sp.Derivative, sp.AccumBounds)
+
+
+def _by_total(problem: Problem, context: Context) -> tuple[Boolean, Boolean]:
+    """Where a formula for the total is 0, and where it is not."""
+    solved = total(problem, context)
+    if solved.value.has(sp.Integral, sp.Sum, sp.oo):
+        return sp.false, solved.proof.infinite_if
+    finite = solved.proof.finite_if
+    return finite & zero(solved.value), solved.proof.infinite_if | (finite & nonzero(solved.value))
+
+
+def _may_cancel(factor: sp.Expr) -> bool:
+    """Whether `factor` holds terms that an identity may tie together, as in sin(x)^2 + cos(x)^2 - 1."""
+    return any(not each.is_polynomial() or each.has(sp.Function) for each in factor.atoms(sp.Add))
+
+
+def _is_seen(condition: Boolean, problem: Problem, context: Context) -> bool:
+    """Whether a point was found at which `condition` holds."""
+    if condition is sp.true:
+        return True
+    # Enclosures evaluate many indicators at once, where the solver has to try their cases.
+    is_boxed = condition.has(*KINKS) and not problem.choices and not has_parameters(condition, problem)
+    if is_boxed and Bisection(condition, hull(condition.free_symbols, problem)).search(_MOST_BOXES).point:
+        return True
+    if claims := context.condition.atoms(Every):  # These cannot be checked at a point.
+        context = Context().assuming(context.condition.xreplace(dict.fromkeys(claims, sp.true)))
+    return attempt(partial(broken_at, condition, problem, context), share=0.3) is not None
+
+
+def _switches(factor: sp.Expr, variables: set[sp.Symbol]) -> Iterator[sp.Expr]:
+    """Expressions in the parameters whose vanishing makes `factor` 0, as a does for sin(a x)."""
+    parts = (part for part in sp.preorder_traversal(factor) if isinstance(part, sp.Expr) and part.free_symbols)
+    for part in dict.fromkeys(part for part in parts if variables.isdisjoint(part.free_symbols)):
+        with contextlib.suppress(TypeError):
+            if factor.xreplace({part: sp.S.Zero}) == 0:
+                yield part
