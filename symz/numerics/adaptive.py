@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from symz.algebra import attempt
+from symz.numerics.accuracy import Job, finite, known, largest_by, log_sum_by
 from symz.numerics.fields import Array
-from symz.numerics.job import Job, finite, known, largest_by, log_sum_by
+from symz.numerics.hidden_mass import Audit
 from symz.numerics.panels import Line, Panels
 from symz.numerics.rays import PLAIN
-from symz.numerics.reach import probe
-from symz.numerics.unseen import Audit
+from symz.numerics.truncation import probe
 
 _ROUNDS = 80
 _CURIOUS_ROUNDS = 8

@@ -15,11 +15,11 @@ import sympy as sp
 from symz.algebra import attempt
 from symz.core.axes import Axis
 from symz.core.errors import Remedy, Undecided
+from symz.numerics.accuracy import Allowance, Job, Request, in_budget
 from symz.numerics.amounts import Amount
 from symz.numerics.boxes import Parted, hidden_mass
 from symz.numerics.fields import DOUBLE, EXTENDED, Array, Field
 from symz.numerics.iterated import integrand
-from symz.numerics.job import Allowance, Job, Request, in_budget
 from symz.weight import Problem
 
 MOST_NESTED = 3

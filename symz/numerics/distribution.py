@@ -14,12 +14,12 @@ from mpmath import libmp
 from symz.core.axes import Axis
 from symz.core.errors import Undecided
 from symz.core.estimate import Estimate
+from symz.numerics.accuracy import Request
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
 from symz.numerics.constants import constant
 from symz.numerics.draws import draws
 from symz.numerics.fields import Array, precise
-from symz.numerics.job import Request
 from symz.numerics.totals import total, without_closed_totals
 from symz.weight import Problem
 

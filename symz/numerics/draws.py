@@ -15,10 +15,10 @@ import sympy as sp
 
 from symz.core.axes import Axis
 from symz.core.errors import Undecided
+from symz.numerics.accuracy import Allowance, Job, known
 from symz.numerics.arithmetic import Point
 from symz.numerics.fields import EXTENDED, Array
 from symz.numerics.iterated import integrand
-from symz.numerics.job import Allowance, Job, known
 from symz.numerics.panels import Line, Panels
 from symz.numerics.rays import PLAIN, UNMOVED
 from symz.numerics.spelling import in_basic_functions

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 import sympy as sp
 
+from symz.numerics.accuracy import Job, Samples, known, quick_log
 from symz.numerics.fields import DOUBLE, EXTENDED, MOST_BITS, Array, Field, Machine, precise
-from symz.numerics.job import Job, Samples, known, quick_log
 from symz.numerics.program import compiled
 
 _MPMATH_COST = 30  # One value in mpmath counts as this many in floats.

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, special
 
+from symz.numerics.accuracy import Request, in_budget, known
 from symz.numerics.amounts import Amount
 from symz.numerics.fields import DOUBLE, Array
-from symz.numerics.job import Request, in_budget, known
 from symz.numerics.modes import Mapped, modes, spanning, square_root
 from symz.weight import Problem
 

@@ -12,11 +12,11 @@ import numpy as np
 import sympy as sp
 
 from symz.core.axes import Axis
+from symz.numerics.accuracy import Job, Samples, known
 from symz.numerics.adaptive import Totals, integrate
 from symz.numerics.anchors import anchors, moved
 from symz.numerics.fields import EXTENDED, Array, Machine
 from symz.numerics.formula import Formula
-from symz.numerics.job import Job, Samples, known
 from symz.numerics.nodes import outermost_totals, unnested
 from symz.numerics.panels import Integrand, Line
 from symz.numerics.program import compiled

@@ -11,8 +11,8 @@ import sympy as sp
 from scipy import optimize
 
 from symz.algebra.budget import spend
+from symz.numerics.accuracy import Request, finite, known
 from symz.numerics.fields import DOUBLE, Array
-from symz.numerics.job import Request, finite, known
 from symz.numerics.program import compiled
 from symz.weight import Problem
 

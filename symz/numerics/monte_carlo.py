@@ -17,9 +17,9 @@ from scipy.stats import qmc
 
 from symz.algebra.budget import spend, steps_left
 from symz.core.errors import TooLarge, Undecided
+from symz.numerics.accuracy import Request, known
 from symz.numerics.amounts import Amount
 from symz.numerics.fields import DOUBLE, Array
-from symz.numerics.job import Request, known
 from symz.numerics.modes import Mapped, Mode, modes, spanning, square_root
 from symz.weight import Problem
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from symz.algebra.budget import spend
+from symz.numerics.accuracy import Job, Samples, finite, known
+from symz.numerics.crossings import inspect
 from symz.numerics.fields import Array, Machine
-from symz.numerics.hidden import inspect
-from symz.numerics.job import Job, Samples, finite, known
 from symz.numerics.rays import OUTWARD, PLAIN, Rays
 from symz.numerics.rules import rule
 

@@ -12,6 +12,7 @@ import sympy as sp
 
 from symz.algebra import attempt
 from symz.core.axes import Axis
+from symz.numerics.accuracy import Allowance, Job, Request, in_budget
 from symz.numerics.adaptive import Totals
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
@@ -20,7 +21,6 @@ from symz.numerics.constants import constant, written_in
 from symz.numerics.fields import EXTENDED, Array, Field, precise
 from symz.numerics.horizon import is_settled
 from symz.numerics.iterated import integrand
-from symz.numerics.job import Allowance, Job, Request, in_budget
 from symz.numerics.nodes import name_of, outermost_totals, unnested
 from symz.numerics.program import compiled
 from symz.numerics.rays import OUTWARD, UNMOVED

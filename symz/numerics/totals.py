@@ -16,12 +16,12 @@ import sympy as sp
 from symz.core.axes import Choice
 from symz.core.errors import TooLarge, Undecided, ZeroMass
 from symz.core.estimate import Estimate
+from symz.numerics.accuracy import Request
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
 from symz.numerics.boxes import parted
 from symz.numerics.constants import constant
 from symz.numerics.cubature import MOST_NESTED, cubature
-from symz.numerics.job import Request
 from symz.numerics.nodes import complex_constants, name_of, outermost_totals, unnested, without_dead_cases
 from symz.numerics.quadrature import Quadrature
 from symz.numerics.spelling import in_basic_functions

@@ -14,11 +14,11 @@ import sympy as sp
 from symz.core.errors import BadInput, Undecided
 from symz.core.estimate import Estimate, log10
 from symz.core.exact import exact
+from symz.numerics.accuracy import Allowance, Job, Request, in_budget
 from symz.numerics.arithmetic import Point
 from symz.numerics.cubature import CUBATURE
 from symz.numerics.fields import DOUBLE, EXTENDED, Array
 from symz.numerics.iterated import integrand
-from symz.numerics.job import Allowance, Job, Request, in_budget
 from symz.numerics.nodes import name_of
 from symz.numerics.spelling import in_basic_functions
 from symz.numerics.totals import total, without_closed_totals

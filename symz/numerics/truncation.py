@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symz.numerics.accuracy import finite, known, largest_by
 from symz.numerics.fields import Array
-from symz.numerics.job import finite, known, largest_by
 from symz.numerics.panels import Line
 from symz.numerics.rays import PLAIN, UNMOVED
 

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symz.numerics.accuracy import Samples, finite, known
 from symz.numerics.fields import Array
-from symz.numerics.job import Samples, finite, known
 
 _STEEP = 8  # A logarithm that changes by more from one node to the next is not resolved.
 _NEAREST_CUT = 1e-12
