@@ -27,7 +27,7 @@ from symz.elimination.demands import Demand, doubtful_factors, for_real_values, 
 from symz.elimination.inequalities import by_subdivision, never_holds
 from symz.elimination.quantifiers import possibly, surely
 from symz.elimination.witness import broken_at
-from symz.existence.pieces import split
+from symz.existence.breakpoints import split
 from symz.notation import text
 from symz.weight import Problem
 

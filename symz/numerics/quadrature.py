@@ -189,7 +189,7 @@ class Quadrature:
 
     def _end(self, anchor: sp.Expr, step: sp.Expr, rate: int) -> Amount:
         """The total over x = anchor + step * exp(rate * s), s > 0."""
-        from symz.existence.pieces import behaviour
+        from symz.existence.breakpoints import behaviour
 
         x, s = self.axes[0].variable, sp.Dummy("s", positive=True)
         weight = stretched(self.weight, x, anchor, step, rate, s)

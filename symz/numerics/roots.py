@@ -20,7 +20,7 @@ _BITS = 2400  # No ray comes nearer to its anchor than this many bits can tell.
 
 def roots_near(guesses: list[float], weight: sp.Expr, axis: Axis, point: Point) -> list[sp.Expr]:
     """For each guess: a centre c of some x - c, a point that the prover knows, or a zero found by the secant method."""
-    from symz.existence.pieces import landmarks
+    from symz.existence.breakpoints import landmarks
 
     x = axis.variable
     if not guesses or weight.free_symbols != {x} or weight.has(sp.Integral, sp.Sum):

@@ -15,7 +15,7 @@ from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.laurent import coefficient
 from symz.closed_forms.values.zeta import lerch
 from symz.core.axes import Axis
-from symz.existence.one.cuts import STAIRS
+from symz.existence.one.switches import STAIRS
 
 
 @rule(Stage.KINKED)

@@ -15,8 +15,8 @@ from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis
 from symz.core.expressions import atoms
-from symz.existence.one.cuts import STAIRS
-from symz.existence.pieces import split
+from symz.existence.breakpoints import split
+from symz.existence.one.switches import STAIRS
 
 
 @rule(Stage.UNMASK, sums=True, integrals=True)

@@ -6,8 +6,8 @@ import sympy as sp
 
 from symz.asymptotics.oscillation import periodic
 from symz.core.axes import Axis
+from symz.existence.one.germ import factors
 from symz.existence.one.line import as_linear, separated
-from symz.existence.one.reading import factors
 from symz.existence.one.singular import is_bounded_power
 
 

@@ -29,8 +29,8 @@ from symz.asymptotics.series import Series, Shallow, total
 from symz.core.expressions import atoms
 from symz.existence.one import peaks, singular
 from symz.existence.one.findings import Finding, Growth
+from symz.existence.one.germ import Germ, factors, read
 from symz.existence.one.line import Line, as_linear
-from symz.existence.one.reading import Reading, factors, read
 
 LOG_T = iterated_log(1)
 
@@ -40,8 +40,8 @@ def examine(weight: sp.Expr, approach: Approach, case: Case, discrete: bool = Fa
 
     def work(expansion: Expansion) -> Finding:
         formula = weight if expansion.depth == 1 else case.substituted(weight)
-        reading = case.remember((read, formula, expansion.approach, expansion.depth), lambda: read(formula, expansion))
-        return _judged(reading, expansion, discrete)
+        germ = case.remember((read, formula, expansion.approach, expansion.depth), lambda: read(formula, expansion))
+        return _judged(germ, expansion, discrete)
 
     if approach.is_tail:
         approach = approach._replace(centre=_centre(weight, approach.variable))
@@ -67,36 +67,36 @@ def examine_between(weight: sp.Expr, line: Line) -> Iterator[Finding]:
         yield from (examine(weight, Approach(line.x, point, side), line.case) for side in (-1, 1))
 
 
-def _judged(reading: Reading, expansion: Expansion, discrete: bool) -> Finding:
+def _judged(germ: Germ, expansion: Expansion, discrete: bool) -> Finding:
     approach, x = expansion.approach, expansion.variable
-    if (extreme := reading.extreme) is not None:
+    if (extreme := germ.extreme) is not None:
         return Finding(True, approach, "vanishes") if extreme is ZERO else Finding(False, approach, "unbounded")
-    if reading.cycles and not _has_finite_periods(reading, expansion, discrete):
+    if germ.cycles and not _has_finite_periods(germ, expansion, discrete):
         return Finding(False, approach, "recurring")
-    depth = max([1, *(m.log_depth for m in [*reading.log.terms, *reading.log.errors])])
+    depth = max([1, *(m.log_depth for m in [*germ.log.terms, *germ.log.errors])])
     critical = {iterated_log(k): UNIT for k in range(1, depth + 3)}
     if not approach.is_tail:
         critical[LOG_T] -= 2  # The Jacobian of x = point + 1/t.
-    excess = total([reading.log, Series(critical)])
+    excess = total([germ.log, Series(critical)])
     lead = _lead(excess, expansion)
-    if reading.peaked and (discrete or lead.coefficient.has(x)):
+    if germ.peaked and (discrete or lead.coefficient.has(x)):
         raise Open
     if lead.coefficient.has(x):
-        kind, alone = "crests", reading.is_calm and not discrete
+        kind, alone = "crests", germ.is_calm and not discrete
         finite = peaks.exponent_decays(lead, excess.errors, expansion, alone)
-        proved = finite or (reading.is_calm and _is_typical([lead.coefficient], expansion, discrete, nonzero=False))
+        proved = finite or (germ.is_calm and _is_typical([lead.coefficient], expansion, discrete, nonzero=False))
     else:
-        kind = "like" if reading.is_calm else "averaged" if reading.exact else "at most"
+        kind = "like" if germ.is_calm else "averaged" if germ.exact else "at most"
         finite = expansion.case.sign(lead.coefficient) < 0
-        proved = finite or (reading.exact and _is_typical([*reading.cycles, *reading.crests], expansion, discrete))
+        proved = finite or (germ.exact and _is_typical([*germ.cycles, *germ.crests], expansion, discrete))
     if not proved:
         raise Open
-    if all(m.is_free_of_parameters for m in reading.log.terms):
-        log = reading.log
+    if all(m.is_free_of_parameters for m in germ.log.terms):
+        log = germ.log
     else:  # Terms may have cancelled because their exponents met.
         kept = collect([lead[:2], *lead.rest.items()])
         log = total([Series(kept, excess.errors), Series(critical).scale(-UNIT)])
-    return Finding(finite, approach, kind, _growth(reading, lead, log, expansion))
+    return Finding(finite, approach, kind, _growth(germ, lead, log, expansion))
 
 
 def _lead(excess: Series, expansion: Expansion) -> Lead:
@@ -109,13 +109,13 @@ def _lead(excess: Series, expansion: Expansion) -> Lead:
     return lead
 
 
-def _growth(reading: Reading, lead: Lead, log: Series, expansion: Expansion) -> Growth:
+def _growth(germ: Germ, lead: Lead, log: Series, expansion: Expansion) -> Growth:
     """The part of log(weight) that a person needs to see."""
     case, judge = expansion.case, expansion.judge
     if order(lead.monomial, LOG_T, judge) > 0:
         return Growth(((lead.monomial, case.substituted(lead.coefficient)),), steep=True)
     sharp = case.evidently(lambda: log.has_small_error(judge))
-    if not sharp and expansion.depth == 1 and reading.is_calm:
+    if not sharp and expansion.depth == 1 and germ.is_calm:
         raise Shallow
 
     def shows(m: Monomial, c: sp.Expr) -> bool:
@@ -123,8 +123,8 @@ def _growth(reading: Reading, lead: Lead, log: Series, expansion: Expansion) -> 
         return m.is_iterated_log or not case.evidently(lambda: order(m, ONE, judge) <= 0 or judge.is_zero(c))
 
     level = [c for m, c in log.terms.items() if case.evidently(partial(_is_constant, m, judge))]
-    scale = (*reading.constants, (sp.E, sp.Add(*level)))
-    plain = sharp and reading.is_calm and not any(part.has(expansion.variable) for pair in scale for part in pair)
+    scale = (*germ.constants, (sp.E, sp.Add(*level)))
+    plain = sharp and germ.is_calm and not any(part.has(expansion.variable) for pair in scale for part in pair)
     return Growth(tuple(term for term in log.terms.items() if shows(*term)), scale=scale if plain else None)
 
 
@@ -132,19 +132,19 @@ def _is_constant(m: Monomial, judge: Judge) -> bool:
     return order(m, ONE, judge) == 0
 
 
-def _has_finite_periods(reading: Reading, expansion: Expansion, discrete: bool) -> bool:
+def _has_finite_periods(germ: Germ, expansion: Expansion, discrete: bool) -> bool:
     """Whether the periodic factors have a finite integral over a period; False only if that proves divergence."""
     x, case = expansion.variable, expansion.case
 
     def are_bounded() -> bool:
-        return all((cycle := periodic(factor, x)) and _is_bounded(cycle, case) for factor in reading.cycles)
+        return all((cycle := periodic(factor, x)) and _is_bounded(cycle, case) for factor in germ.cycles)
 
     if case.evidently(are_bounded):
         return True
-    joint = None if discrete else periodic(sp.Mul(*reading.cycles), x)
+    joint = None if discrete else periodic(sp.Mul(*germ.cycles), x)
     if is_integrable(joint, case) if joint else are_bounded():
         return True
-    if joint is None or reading.crests or not reading.exact:
+    if joint is None or germ.crests or not germ.exact:
         raise Open
     return False
 

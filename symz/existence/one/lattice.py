@@ -12,9 +12,9 @@ from symz.asymptotics.scale import ONE, order
 from symz.asymptotics.series import Series
 from symz.asymptotics.synonyms import standard
 from symz.core.axes import Axis
-from symz.existence.one import cuts, singular
-from symz.existence.one.ends import read
+from symz.existence.one import singular, switches
 from symz.existence.one.findings import Finding
+from symz.existence.one.germ import read
 from symz.existence.one.line import Line, as_linear, between_integers
 
 _MOST_CLASSES = 24
@@ -43,7 +43,7 @@ def _turns_per_step(node: sp.Expr, n: sp.Symbol) -> sp.Rational | None:
     """The share of its period by which a periodic function moves when n grows by 1, if that is rational."""
     if isinstance(node, _TRIGONOMETRIC):
         phase = node.args[0] / (2 * sp.pi)
-    elif isinstance(node, (*cuts.STAIRS, sp.Mod)):
+    elif isinstance(node, (*switches.STAIRS, sp.Mod)):
         phase = node.args[0] / (node.args[1] if isinstance(node, sp.Mod) else 1)
     elif node.is_Pow and node.base.is_negative and node.exp.is_integer:
         phase = node.exp / 2
@@ -103,7 +103,7 @@ def _finite_with(expr: sp.Expr, axis: Axis, case: Case) -> tuple[sp.Expr, ...] |
         return expr.args if never(-1, expr.exp) or expr.base.is_nonzero or never(0, expr.base) else None
     if isinstance(expr, _SEQUENCES):
         return expr.args if never(-1, *expr.args) else None
-    return expr.args if isinstance(expr, (sp.Add, sp.Mul, sp.exp, sp.Abs, sp.Max, sp.Min, *cuts.STAIRS)) else None
+    return expr.args if isinstance(expr, (sp.Add, sp.Mul, sp.exp, sp.Abs, sp.Max, sp.Min, *switches.STAIRS)) else None
 
 
 def _first_pole(u: sp.Expr, axis: Axis, case: Case) -> tuple[list[sp.Expr], bool] | None:
@@ -123,8 +123,8 @@ def _first_pole(u: sp.Expr, axis: Axis, case: Case) -> tuple[list[sp.Expr], bool
 def _is_infinite_at(weight: sp.Expr, axis: Axis, point: sp.Expr, case: Case) -> bool:
     """A term written as 0/0 or 0*log(0) is taken to be its limit."""
     n, x = axis.variable, between_integers(axis.variable)
-    weight = cuts.formula_at(weight, n, point, case, (sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta))
-    steps = [*weight.atoms(sp.Mod, *cuts.STAIRS), *(node for node in weight.atoms(sp.Pow) if not node.base.has(n))]
+    weight = switches.formula_at(weight, n, point, case, (sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta))
+    steps = [*weight.atoms(sp.Mod, *switches.STAIRS), *(node for node in weight.atoms(sp.Pow) if not node.base.has(n))]
     weight = weight.xreplace({node: node.xreplace({n: point}) for node in steps})
     real = standard(case.substituted(weight).xreplace({n: x}), x)
     sides = [side for side, end in ((1, axis.high), (-1, axis.low)) if end.is_infinite or not case.is_zero(point - end)]
@@ -135,12 +135,12 @@ def _is_infinite_at(weight: sp.Expr, axis: Axis, point: sp.Expr, case: Case) -> 
 
 
 def _blows_up(weight: sp.Expr, expansion: Expansion) -> bool:
-    reading = read(weight, expansion)
-    if (extreme := reading.extreme) is not None:
+    germ = read(weight, expansion)
+    if (extreme := germ.extreme) is not None:
         return extreme is sp.zoo
-    if not reading.is_calm:
+    if not germ.is_calm:
         raise Open
     judge = expansion.judge
-    large = reading.log.parts(judge)[0]
-    lead = Series(large, tuple(m for m in reading.log.errors if order(m, ONE, judge) > 0)).lead(judge, signed=True)
+    large = germ.log.parts(judge)[0]
+    lead = Series(large, tuple(m for m in germ.log.errors if order(m, ONE, judge) > 0)).lead(judge, signed=True)
     return lead is not None and judge.sign(lead.coefficient) > 0

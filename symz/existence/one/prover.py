@@ -23,13 +23,13 @@ from symz.core.logic import any_of
 from symz.core.steps import Proof, Step
 from symz.existence.one import findings, lattice, singular, zeros
 from symz.existence.one.circle import without_phase_shift
-from symz.existence.one.cuts import innermost_kink
 from symz.existence.one.ends import examine, is_integrable
 from symz.existence.one.findings import Finding
+from symz.existence.one.germ import factors
 from symz.existence.one.line import Line, separated
-from symz.existence.one.reading import factors
+from symz.existence.one.switches import innermost_kink
 
-Search = Callable[[Case], Iterator[Finding]]
+Examination = Callable[[Case], Iterator[Finding]]
 
 _BOUNDED = "The weight is bounded and so is its domain, so the total is finite."
 _SHARE_OF_TIME = 0.7  # A search that overruns leaves time for the others, which may still prove divergence.
@@ -112,14 +112,14 @@ def _after(step: Step, *parts: Proof) -> Proof:
     return Proof.of_sum(Proof(sp.true, steps=(step,)), *parts)
 
 
-def _guarded(search: Search, arguments: list[sp.Expr], case: Case) -> Iterator[Finding]:
+def _guarded(search: Examination, arguments: list[sp.Expr], case: Case) -> Iterator[Finding]:
     """A binomial coefficient is a ratio of gamma functions only where the constant ones have no pole."""
     if not all(case.is_positive(argument) or not case.is_integer(argument) for argument in arguments):
         raise Open
     return search(case)
 
 
-def _proof(search: Search, weight: sp.Expr, context: Context) -> Proof:
+def _proof(search: Examination, weight: sp.Expr, context: Context) -> Proof:
     def work(case: Case) -> tuple[list[Finding], bool]:
         found = []
         try:
@@ -142,18 +142,18 @@ def _proof(search: Search, weight: sp.Expr, context: Context) -> Proof:
     return Proof(where(True), where(False), tuple(steps))
 
 
-def _searches_on_interval(weight: sp.Expr, axis: Axis) -> list[Search]:
+def _searches_on_interval(weight: sp.Expr, axis: Axis) -> list[Examination]:
     x = axis.variable
     ends = [Approach(x, axis.low, 1), Approach(x, axis.high, -1)]
     ends = [end for end in ends if end.is_tail or not singular.is_bounded(weight, x, locally=True)]
     rough = [(base, power) for base, power in factors(weight, x) if not singular.is_bounded_power(base, power, x)]
-    searches: list[Search] = [partial(_at_end, weight, end, False) for end in ends]
+    searches: list[Examination] = [partial(_at_end, weight, end, False) for end in ends]
     return searches + [partial(_at_poles, weight, base, power, axis) for base, power in rough]
 
 
-def _searches_on_integers(weight: sp.Expr, plain: sp.Expr, axis: Axis) -> list[Search]:
+def _searches_on_integers(weight: sp.Expr, plain: sp.Expr, axis: Axis) -> list[Examination]:
     ends = [Approach(axis.variable, axis.low, 1), Approach(axis.variable, axis.high, -1)]
-    searches: list[Search] = [partial(_at_end, plain, end, True) for end in ends if end.is_tail]
+    searches: list[Examination] = [partial(_at_end, plain, end, True) for end in ends if end.is_tail]
     return searches + [partial(lattice.infinite_terms, weight, factor, axis) for factor in sp.Mul.make_args(weight)]
 
 

@@ -14,7 +14,7 @@ import sympy as sp
 from symz.algebra.cases import Open
 from symz.algebra.signs import POS, evident_signs
 from symz.asymptotics.special import RECURRENCES, as_call
-from symz.existence.one import cuts, turns, zeros
+from symz.existence.one import switches, turns, zeros
 from symz.existence.one.line import Line
 
 Points = Iterator[sp.Expr]
@@ -57,8 +57,8 @@ def _search(expr: sp.Expr, line: Line, jumps: bool) -> Points:
     elif isinstance(expr, (*_BOUNDED, *_AS_BOUNDED_AS_ARGUMENTS)):
         for part in expr.args:
             yield from _search(part, line, jumps)
-        if jumps and isinstance(expr, (*cuts.STAIRS, sp.sign, sp.Heaviside, sp.KroneckerDelta)):
-            yield from cuts.switching_points(expr, line)
+        if jumps and isinstance(expr, (*switches.STAIRS, sp.sign, sp.Heaviside, sp.KroneckerDelta)):
+            yield from switches.switching_points(expr, line)
     else:
         yield from _of_special(expr, line, jumps)
 
@@ -102,7 +102,7 @@ def is_bounded_power(base: sp.Expr, power: sp.Expr, x: sp.Symbol, locally: bool 
 def _of_branches(expr: sp.Piecewise, line: Line, jumps: bool) -> Points:
     if not jumps and line.case.evidently(lambda: not [point for value, _ in expr.args for point in poles(value, line)]):
         return
-    pieces = cuts.smooth_pieces(expr, line, (sp.Piecewise,))
+    pieces = switches.smooth_pieces(expr, line, (sp.Piecewise,))
     yield from (piece.low for _, piece in pieces[1:])
     for formula, piece in pieces:
         yield from _search(formula, piece, jumps)
@@ -138,7 +138,7 @@ def _dips_of_branches(extremum: sp.Expr, line: Line) -> list[sp.Expr] | None:
 
 def _stays_off_zero(expr: sp.Expr, line: Line) -> bool:
     """Whether `expr` keeps its sign, wherever between its known bounds each stair or digamma function in it stands."""
-    calls = [call for call in sp.ordered(expr.atoms(*cuts.STAIRS, sp.polygamma)) if call.has(line.x)]
+    calls = [call for call in sp.ordered(expr.atoms(*switches.STAIRS, sp.polygamma)) if call.has(line.x)]
     shares = {call: sp.Dummy("share", nonnegative=True) for call in calls}
     ramps = {call: ramp for call in calls if (ramp := _between_bounds(call, shares[call], line)) is not None}
     if not ramps:

@@ -10,7 +10,7 @@ from symz.algebra.cases import Open
 from symz.asymptotics.oscillation import periodic
 from symz.existence.one import singular, zeros
 from symz.existence.one.line import Line, as_linear
-from symz.existence.one.polynomials import kernels
+from symz.existence.one.real_roots import kernels
 
 MOST_TURNS = 200
 _SMALL_MULTIPLES = (0, 1, 2, 3, 4, 6, 8)

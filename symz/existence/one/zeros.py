@@ -17,9 +17,9 @@ from symz.algebra.cases import Open
 from symz.algebra.isolated_roots import Root
 from symz.algebra.signs import SHAPES
 from symz.asymptotics.scale import multiply
-from symz.existence.one import cuts, singular, turns
+from symz.existence.one import singular, switches, turns
 from symz.existence.one.line import Line, as_linear, separated
-from symz.existence.one.polynomials import Vanishes, in_one_kernel, kernels, radicals, real_roots
+from symz.existence.one.real_roots import Vanishes, in_one_kernel, kernels, radicals, real_roots
 from symz.weight import Weight
 
 Points = list[sp.Expr]
@@ -183,9 +183,9 @@ def _common_zeros(terms: Points, line: Line, effort: int) -> Points:
 
 
 def _by_cutting(expr: sp.Expr, line: Line, effort: int) -> Points | None:
-    if not cuts.innermost_kink(expr, line.x):
+    if not switches.innermost_kink(expr, line.x):
         return None
-    pieces = cuts.smooth_pieces(expr, line)
+    pieces = switches.smooth_pieces(expr, line)
     try:
         inner = [point for formula, piece in pieces for point in zeros(formula, piece, effort)]
     except Vanishes:
@@ -258,7 +258,11 @@ def _by_conjugate(expr: sp.Expr, line: Line, effort: int) -> Points | None:
 
 def _by_slope(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     """Between the zeros of its derivative a smooth function is monotone."""
-    if not effort or cuts.innermost_kink(expr, line.x) or (slope := expr.diff(line.x)).has(sp.Derivative, sp.meijerg):
+    if (
+        not effort
+        or switches.innermost_kink(expr, line.x)
+        or (slope := expr.diff(line.x)).has(sp.Derivative, sp.meijerg)
+    ):
         return None
     stops = [*singular.branch_points(expr, line), *singular.breaks(slope, line)]
     points, strict = list(stops), 0 not in line.signs(slope)

@@ -11,7 +11,7 @@ import sympy as sp
 from symz.algebra import Context
 from symz.core.steps import Proof, Step
 from symz.existence.several.bounds import is_bounded
-from symz.existence.several.cases import after, only
+from symz.existence.several.proofs import after, only
 from symz.weight import Problem
 
 Prover = Callable[[Problem, Context], Proof]

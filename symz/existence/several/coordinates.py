@@ -11,9 +11,9 @@ from symz.algebra.affine import affine, affine_parts
 from symz.algebra.sparse import Vector, combine, is_rational, ratio
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import after
 from symz.existence.several.comparison import Prover
-from symz.existence.several.words import fresh_names
+from symz.existence.several.letters import fresh_names
+from symz.existence.several.proofs import after
 from symz.weight import Problem
 
 _TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)

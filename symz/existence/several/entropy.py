@@ -17,11 +17,11 @@ import sympy as sp
 from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import Terms, is_rational, number, ratio, vector
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import after, only
 from symz.existence.several.fan import null_space
 from symz.existence.several.newton import by_newton_polytope
 from symz.existence.several.newton.special import Deviance
-from symz.existence.several.rates.polynomial import as_polynomial
+from symz.existence.several.proofs import after, only
+from symz.existence.several.rates.energy import as_polynomial
 from symz.weight import Problem, Weight
 
 

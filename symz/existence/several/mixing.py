@@ -14,13 +14,13 @@ from symz.algebra.signs import POS, evident_signs
 from symz.algebra.sparse import Number, dot, indices, ratio
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import after, either, only
 from symz.existence.several.comparison import Prover
 from symz.existence.several.newton.balance import Scales, mass_and_energy
-from symz.existence.several.newton.cells import cover
-from symz.existence.several.newton.reader import Reader
-from symz.existence.several.newton.ring import Ring
-from symz.existence.several.rates.forms import Forms
+from symz.existence.several.newton.orthants import cover
+from symz.existence.several.newton.pullback import Pullback
+from symz.existence.several.newton.ring import CellRing
+from symz.existence.several.proofs import after, either, only
+from symz.existence.several.rates.linear_forms import LinearForms
 from symz.weight import Problem
 
 _SLIGHT, _STEEP = sp.Rational(1, 100), sp.Integer(100)
@@ -46,29 +46,29 @@ class _Mixture:
         self.inside = case.context.assuming(sp.And(*(other.inside for other in problem.axes)))
         scale, variables = axis.variable, [other.variable for other in self.others]
         exponent, powers = problem.weight.mapped(case.context.apply).opened(self.inside).log_form
-        reader = Reader(Ring(next(cover(scale, (axis,))), case))
+        pullback = Pullback(CellRing(next(cover(scale, (axis,))), case))
         factors = [base**power for base, power in powers.items()]
         pairs = [
             (c * term).as_independent(scale, as_Add=False)
-            for c, term in Forms(problem.axes, case).summands(exponent, 1)
+            for c, term in LinearForms(problem.axes, case).summands(exponent, 1)
         ]
         shared = [shape for cofactor, shape in pairs if shape != 1 and (cofactor * shape).has(*variables)]
         if not shared or any(shape.has(*variables) for shape in shared):
             raise Open
-        monomial, self.energy = reader.term(shared[0])[1], sp.S.Zero
+        monomial, self.energy = pullback.term(shared[0])[1], sp.S.Zero
         for cofactor, shape in pairs:
-            if (shape.is_Pow or shape in shared) and reader.term(shape)[1] == monomial:
-                self.energy -= cofactor * reader.term(shape)[0]
+            if (shape.is_Pow or shape in shared) and pullback.term(shape)[1] == monomial:
+                self.energy -= cofactor * pullback.term(shape)[0]
             else:
                 factors.append(sp.exp(cofactor * shape))
         prior = sp.Mul(*(factor for factor in factors if factor.has(scale)))
         self.rest = sp.Mul(*(factor for factor in factors if not factor.has(scale)))
         if indices([monomial]) != [0] or prior.has(*variables) or not self._is_positive(self.energy):
             raise Open
-        coefficient, density = reader.term(prior)
+        coefficient, density = pullback.term(prior)
         if coefficient == 0 or not case.sign(degree := monomial[0][1]):
             raise Open
-        scales = Scales(reader.ring, *mass_and_energy(reader.ring, density))
+        scales = Scales(pullback.ring, *mass_and_energy(pullback.ring, density))
         self.far_end = axis.low if axis.low.is_infinite == (case.sign(degree) < 0) else axis.high
         self.near, self.far = (self._exponent(scales, side * case.sign(degree), degree) for side in (1, -1))
 
@@ -112,4 +112,4 @@ class _Mixture:
         if expr.is_Mul or expr.is_Pow:
             return all(map(self._is_positive, expr.args if expr.is_Mul else [expr.base]))
         is_continuous = not any(axis.discrete for axis in self.others)
-        return (is_continuous and Forms(self.others, self.case).is_length(expr)) or self.inside.sign(expr) == 1
+        return (is_continuous and LinearForms(self.others, self.case).is_length(expr)) or self.inside.sign(expr) == 1

@@ -11,12 +11,12 @@ import sympy as sp
 from symz.algebra import Context, attempt, nonzero, zero
 from symz.algebra.cases import Case
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import by_cases, concise, either
 from symz.existence.several.comparison import Prover, by_dropping_factors, by_terms
 from symz.existence.several.coordinates import by_half_angles, by_linear_change, on_other_scales
 from symz.existence.several.entropy import by_deviance
 from symz.existence.several.mixing import by_mixing
 from symz.existence.several.newton import by_newton_polytope
+from symz.existence.several.proofs import by_cases, concise, either
 from symz.existence.several.rates import by_exponential_rates
 from symz.weight import Problem
 

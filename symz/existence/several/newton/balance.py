@@ -33,9 +33,9 @@ from symz.algebra.sparse import (
     subtract,
     times,
 )
-from symz.existence.several.newton.definite import Unsettled, definite, unless_cut
-from symz.existence.several.newton.ring import Kind, Ray, Ring
-from symz.existence.several.newton.sizes import apart_from_exp, single, with_signed_logs
+from symz.existence.several.newton.definiteness import Unsettled, definite, unless_cut
+from symz.existence.several.newton.magnitudes import apart_from_exp, single, with_signed_logs
+from symz.existence.several.newton.ring import CellRing, Kind, Ray
 
 
 class Tube(NamedTuple):
@@ -62,7 +62,7 @@ class _Tie(Exception):
     """Leading terms of both signs meet, and the energy has to be expanded to see what cancels."""
 
 
-def balance(ring: Ring, density: Vector, sums: Iterable[Terms]) -> Balance:
+def balance(ring: CellRing, density: Vector, sums: Iterable[Terms]) -> Balance:
     """Weigh the cell. `sums` are the sums that the user wrote, along whose zeros it is best cut."""
     mass, energy = mass_and_energy(ring, density)
     first = Scales(ring, mass, energy)
@@ -83,7 +83,7 @@ def balance(ring: Ring, density: Vector, sums: Iterable[Terms]) -> Balance:
     return Balance(first.tubes())
 
 
-def mass_and_energy(ring: Ring, density: Vector) -> tuple[Vector, Terms]:
+def mass_and_energy(ring: CellRing, density: Vector) -> tuple[Vector, Terms]:
     """m and E such that `density` is m exp(-E), in generators that have sizes."""
     exponent, mass = apart_from_exp(ring, density)
     terms = []
@@ -104,7 +104,7 @@ def mass_and_energy(ring: Ring, density: Vector) -> tuple[Vector, Terms]:
 
 
 class Scales:
-    def __init__(self, ring: Ring, mass: Vector, energy: Terms) -> None:
+    def __init__(self, ring: CellRing, mass: Vector, energy: Terms) -> None:
         self.ring, self.case, self.mass, self.energy = ring, ring.case, mass, energy
         self.sizes = {monomial: ring.size(monomial) for monomial in energy}
         # A positive term that falls faster than any power is of no help to an upper bound on the weight.

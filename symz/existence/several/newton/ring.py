@@ -30,7 +30,7 @@ from symz.algebra.sparse import (
     vector,
 )
 from symz.existence.several.fan import Fan
-from symz.existence.several.newton.cells import Cell
+from symz.existence.several.newton.orthants import OrthantCell
 
 Ray = Mapping[int, Number]
 
@@ -57,10 +57,10 @@ class Generator:
     like: tuple[Vector, ...] = ()
 
 
-class Ring:
+class CellRing:
     """The generators met so far on one cell. The first are its coordinates."""
 
-    def __init__(self, cell: Cell, case: Case) -> None:
+    def __init__(self, cell: OrthantCell, case: Case) -> None:
         self.cell, self.case = cell, case
         self.dimension = len(cell.coordinates)
         self.discrete = {k for k, w in enumerate(cell.coordinates) if w.is_integer}

@@ -20,12 +20,12 @@ from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import Number, Vector, combine, dot, indices, is_rational, number, ratio
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import by_cases, only
 from symz.existence.several.fan import Point, normals, null_space, span
+from symz.existence.several.letters import distance
+from symz.existence.several.proofs import by_cases, only
 from symz.existence.several.rates.flats import flats, moving, near_singularities
-from symz.existence.several.rates.program import Level, Program
+from symz.existence.several.rates.linear_program import Level, LinearProgram
 from symz.existence.several.rates.recession import Recession
-from symz.existence.several.words import distance
 from symz.weight import Problem
 
 _MOST_RAYS_BY_HAND, _MOST_BENDS_BY_HAND = 300, 30
@@ -150,7 +150,7 @@ class _Criterion:
             walls = [*self.fan.walls, *(combine((), form, side) for form in vanishing for side in (-1, 1))]
             groups = [(-scale, self.fan.maxima[index]) for index, scale in self.bends.items()]
             slopes = tuple(item for item in self.rate if item[0] < self.dimension)
-            return Program(self.dimension, slopes, [*groups, *((None, (w,)) for w in walls)], self.case).level()
+            return LinearProgram(self.dimension, slopes, [*groups, *((None, (w,)) for w in walls)], self.case).level()
         if not self.bends and not self.fan.walls and not self.rate:
             basis = null_space(vanishing, self.dimension, self.case)
             return Level(basis, basis[0] if basis else None)

@@ -15,8 +15,8 @@ from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import Vector, combine, dot, indices, number, ratio, vector
 from symz.core.steps import Proof, Step
 from symz.existence.several.fan import Fan, Point, normals, null_space, span
+from symz.existence.several.letters import distance
 from symz.existence.several.rates.recession import Norm, Recession
-from symz.existence.several.words import distance
 
 _MOST_FLATS = 2000
 

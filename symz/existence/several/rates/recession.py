@@ -13,9 +13,9 @@ from symz.algebra.sparse import Number, Terms, Vector, add, combine, number, rat
 from symz.core.axes import Axis
 from symz.existence.several.bounds import is_bounded
 from symz.existence.several.fan import Point
-from symz.existence.several.rates.forms import Forms
-from symz.existence.several.rates.polynomial import as_polynomial, closure
-from symz.existence.several.rates.tails import Profile, Tail
+from symz.existence.several.rates.energy import as_polynomial, closure
+from symz.existence.several.rates.linear_forms import LinearForms
+from symz.existence.several.rates.profiles import Profile, Tail
 
 Norm = tuple[Vector, ...]
 
@@ -32,7 +32,7 @@ class Recession:
     """
 
     def __init__(self, factors: Iterable[sp.Expr], axes: tuple[Axis, ...], case: Case) -> None:
-        self._forms = Forms(axes, case)
+        self._forms = LinearForms(axes, case)
         self.axes, self.variables, self.case, self.fan = axes, self._forms.variables, case, self._forms.fan
         self.powers: dict[Norm, tuple[Number, Number]] = {}
         self.singular: list[tuple[Norm, Number]] = []

@@ -13,11 +13,11 @@ from symz.algebra.sparse import Number, Vector, dot, number, raised
 from symz.core.axes import Axis
 from symz.core.functions import sigmoid, softplus
 from symz.existence.several.newton.balance import Scales, mass_and_energy
-from symz.existence.several.newton.cells import Cell, cover
-from symz.existence.several.newton.definite import Unsettled
-from symz.existence.several.newton.reader import Reader
-from symz.existence.several.newton.ring import Kind, Ray, Ring
-from symz.existence.several.newton.sizes import Term
+from symz.existence.several.newton.definiteness import Unsettled
+from symz.existence.several.newton.magnitudes import Term
+from symz.existence.several.newton.orthants import OrthantCell, cover
+from symz.existence.several.newton.pullback import Pullback
+from symz.existence.several.newton.ring import CellRing, Kind, Ray
 
 _DEEPEST = 8
 
@@ -57,9 +57,9 @@ class Profile:
 
 def profile(function: sp.Expr, axis: Axis, case: Case) -> Profile:
     found = Profile({}, jumps=function.has(sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta))
-    for reader, (coefficient, density) in _pieces(function, cover(function, (axis,)), case):
-        ring = reader.ring
-        side = _far_side(reader, axis)
+    for pullback, (coefficient, density) in _pieces(function, cover(function, (axis,)), case):
+        ring = pullback.ring
+        side = _far_side(pullback, axis)
         if coefficient == 0:
             found.has_gaps = True
             found.tails |= {side: Tail(steep=-1)} if side else {}
@@ -82,28 +82,28 @@ def profile(function: sp.Expr, axis: Axis, case: Case) -> Profile:
     return found
 
 
-def _far_side(reader: Reader, axis: Axis) -> int:
+def _far_side(pullback: Pullback, axis: Axis) -> int:
     """The side on which the cell reaches infinity, its coordinate being the distance from a point, or 0."""
-    value = reader.value(axis.variable)
-    if reader.ring.is_bounded(value):
+    value = pullback.value(axis.variable)
+    if pullback.ring.is_bounded(value):
         return 0
     if not set(value) <= {(), ((0, 1),)} or value[((0, 1),)] not in (-1, 1):
         raise Open
     return value[((0, 1),)]
 
 
-def _pieces(function: sp.Expr, cells: Iterable[Cell], case: Case) -> Iterator[tuple[Reader, Term]]:
+def _pieces(function: sp.Expr, cells: Iterable[OrthantCell], case: Case) -> Iterator[tuple[Pullback, Term]]:
     for cell in cells:
-        reader = Reader(Ring(cell, case))
+        pullback = Pullback(CellRing(cell, case))
         try:
-            term = reader.term(function)
-            mass_and_energy(reader.ring, term[1])
+            term = pullback.term(function)
+            mass_and_energy(pullback.ring, term[1])
         except Unsettled as failure:
             if failure.cut is None or cell.depth > _DEEPEST:
                 raise Open from None
             yield from _pieces(function, failure.cut(), case)
         else:
-            yield reader, term
+            yield pullback, term
 
 
 def _tail(scales: Scales, ray: Ray) -> Tail:
@@ -124,7 +124,7 @@ def _tail(scales: Scales, ray: Ray) -> Tail:
     return Tail(slope, dot(ring.size(scales.mass), ray) if is_power else None)
 
 
-def _limit(ring: Ring, monomial: Vector) -> Number:
+def _limit(ring: CellRing, monomial: Vector) -> Number:
     """c such that `monomial` is c w + O(1)."""
     limit = 1
     for index, power in monomial:

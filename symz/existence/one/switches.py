@@ -12,7 +12,7 @@ from symz.asymptotics.expansion import SWITCHES, Approach, Expansion, deepening
 from symz.asymptotics.synonyms import standard
 from symz.existence.one import singular, turns, zeros
 from symz.existence.one.line import Line
-from symz.existence.one.polynomials import Vanishes
+from symz.existence.one.real_roots import Vanishes
 
 Piece = tuple[sp.Expr, Line]
 

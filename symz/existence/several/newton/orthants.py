@@ -22,7 +22,7 @@ _MOST_STATES = 12
 
 
 @dataclass(frozen=True)
-class Cell:
+class OrthantCell:
     """`image` gives each variable in terms of the `coordinates`. Variables that share a linear form are `linked`."""
 
     coordinates: tuple[sp.Symbol, ...]
@@ -31,13 +31,13 @@ class Cell:
     linked: tuple[frozenset[sp.Symbol], ...]
     depth: int = 0
 
-    def moved(self, change: Mapping[sp.Symbol, sp.Expr], jacobian: sp.Expr = sp.S.One) -> Cell:
+    def moved(self, change: Mapping[sp.Symbol, sp.Expr], jacobian: sp.Expr = sp.S.One) -> OrthantCell:
         image = {variable: value.xreplace(change) for variable, value in self.image.items()}
         coordinates = tuple(w for w in self.coordinates if w not in change or change[w].has(w))
         jacobian *= self.jacobian.xreplace(change)
         return replace(self, coordinates=coordinates, image=image, jacobian=jacobian, depth=self.depth + 1)
 
-    def cut_at(self, w: sp.Symbol, root: sp.Expr) -> list[Cell]:
+    def cut_at(self, w: sp.Symbol, root: sp.Expr) -> list[OrthantCell]:
         """Above and below the graph w = root, where `root` is positive and free of w."""
         shrunk = []
         if not root.has(*self.coordinates):
@@ -46,20 +46,22 @@ class Cell:
         below = {w: root * w / (1 + w)} | {v: v / (1 + w) for v in shrunk}
         return [self.moved({w: root + w}), self.moved(below, root / (1 + w) ** (2 + len(shrunk)))]
 
-    def cut_between(self, v: sp.Symbol, w: sp.Symbol, slope: sp.Expr) -> list[Cell]:
+    def cut_between(self, v: sp.Symbol, w: sp.Symbol, slope: sp.Expr) -> list[OrthantCell]:
         """The two sides of v = slope*w."""
         return [self.moved({v: slope * w + v}), self.moved({w: v / slope + w})]
 
-    def cut_lattice(self, v: sp.Symbol, w: sp.Expr = sp.S.One) -> list[Cell]:
+    def cut_lattice(self, v: sp.Symbol, w: sp.Expr = sp.S.One) -> list[OrthantCell]:
         """The lattice points with v = w, with v > w and with v < w: one step of Euclid's algorithm."""
         return [self.moved({v: w}), self.moved({v: w + v}), *([self.moved({w: v + w})] if w.is_Symbol else [])]
 
-    def without_roots(self, w: sp.Symbol, order: int) -> list[Cell]:
+    def without_roots(self, w: sp.Symbol, order: int) -> list[OrthantCell]:
         """The same cell, with the `order`-th root of w as its coordinate."""
         return [self.moved({w: w**order}, w ** (order - 1))]
 
 
-def cover(weight: sp.Expr, axes: tuple[Axis, ...], exponential: frozenset[sp.Symbol] = frozenset()) -> Iterator[Cell]:
+def cover(
+    weight: sp.Expr, axes: tuple[Axis, ...], exponential: frozenset[sp.Symbol] = frozenset()
+) -> Iterator[OrthantCell]:
     """Cells that tile the axes. A variable in `exponential` is seen on the other scale: as exp or log of itself."""
     variables = tuple(axis.variable for axis in axes)
     forms = affine_parts(weight, variables)
@@ -80,7 +82,7 @@ def cover(weight: sp.Expr, axes: tuple[Axis, ...], exponential: frozenset[sp.Sym
     for choice in product(*charts):
         image = {variable: value for variable, (value, _) in zip(variables, choice, strict=True)}
         live = tuple(w for w, (value, _) in zip(coordinates, choice, strict=True) if value.has(w))
-        yield Cell(live, image, sp.Mul(*(jacobian for _, jacobian in choice)), tuple(groups))
+        yield OrthantCell(live, image, sp.Mul(*(jacobian for _, jacobian in choice)), tuple(groups))
 
 
 @cache

@@ -39,10 +39,10 @@ from symz.algebra.sparse import (
     times,
     vector,
 )
-from symz.existence.several.newton.cells import Cell
-from symz.existence.several.newton.ring import Kind, Ring, limited
+from symz.existence.several.newton.orthants import OrthantCell
+from symz.existence.several.newton.ring import CellRing, Kind, limited
 
-Cut = Callable[[], list[Cell]]
+Cut = Callable[[], list[OrthantCell]]
 
 _HIGHEST_CIRCUIT, _MOST_FACTORED_TERMS, _POLYA_ROUNDS = 8, 80, 3
 _HIGHEST_FACTORED = 120
@@ -65,7 +65,7 @@ def unless_cut() -> Iterator[None]:
             raise
 
 
-def definite(ring: Ring, terms: Terms) -> int:
+def definite(ring: CellRing, terms: Terms) -> int:
     """The sign of `terms` on the orthant, if nothing in it cancels."""
     terms = ring.primitive({monomial: c for monomial, c in terms.items() if ring.case.sign(c)})[1]
     if any(ring.kind(index) is Kind.WAVE for index in indices(terms)):
@@ -86,7 +86,7 @@ def definite(ring: Ring, terms: Terms) -> int:
     raise Unsettled((lambda: ring.cell.cut_lattice(lattice[0])) if len(lattice) == 1 else None, crosses)
 
 
-def _despite_waves(ring: Ring, terms: Terms) -> int:
+def _despite_waves(ring: CellRing, terms: Terms) -> int:
     calm = {monomial: c for monomial, c in terms.items() if not ring.part(monomial, Kind.WAVE)}
     waves = ((m, c) for m, c in terms.items() if m not in calm)
     reach = collect((combine(m, ring.part(m, Kind.WAVE), -1), c * ring.case.sign(c)) for m, c in waves)
@@ -97,7 +97,7 @@ def _despite_waves(ring: Ring, terms: Terms) -> int:
     raise Unsettled
 
 
-def _linear(ring: Ring, terms: Terms) -> None:
+def _linear(ring: CellRing, terms: Terms) -> None:
     """A linear form is made definite by subdividing the orthant along two of its coordinates at a time."""
     if not all(len(m) < 2 and all(index < ring.dimension and power == 1 for index, power in m) for m in terms):
         return
@@ -116,14 +116,14 @@ def _linear(ring: Ring, terms: Terms) -> None:
         raise Unsettled(lambda: cell.cut_at(w, sp.S(ratio(-terms[()], slopes[w]))), True)
 
 
-def _roots_of_coordinates(ring: Ring, terms: Terms) -> None:
+def _roots_of_coordinates(ring: CellRing, terms: Terms) -> None:
     for index, powers in _choices(ring, terms):
         if _is_free(ring, terms, index) and (order := math.lcm(*(power.denominator for power in powers))) > 1:
             w = ring.cell.coordinates[index]
             raise Unsettled(partial(ring.cell.without_roots, w, order))
 
 
-def _two_powers(ring: Ring, terms: Terms) -> int | None:
+def _two_powers(ring: CellRing, terms: Terms) -> int | None:
     for index, powers in _choices(ring, terms, count=2)[:1]:
         (_, low), (degree, high) = powers.items()
         if (sign := definite(ring, high)) == definite(ring, low):
@@ -135,7 +135,7 @@ def _two_powers(ring: Ring, terms: Terms) -> int | None:
     return None
 
 
-def _three_powers(ring: Ring, terms: Terms) -> int | None:
+def _three_powers(ring: CellRing, terms: Terms) -> int | None:
     for index, powers in _choices(ring, terms, count=3)[:1]:
         (_, low), (inner, middle), (outer, high) = powers.items()
         place = Fraction(inner, outer)
@@ -171,7 +171,7 @@ def _three_powers(ring: Ring, terms: Terms) -> int | None:
     return None
 
 
-def _quadratic_root(ring: Ring, terms: Terms, index: int, powers: dict[Number, Terms]) -> Cut | None:
+def _quadratic_root(ring: CellRing, terms: Terms, index: int, powers: dict[Number, Terms]) -> Cut | None:
     """The cut along the positive root of a quadratic in one monomial, if its coefficients are plain."""
     (_, low), (inner, middle), (outer, high) = powers.items()
     if outer != 2 * inner or not _is_free(ring, terms, index) or any(len(part) > 1 for part in powers.values()):
@@ -185,7 +185,7 @@ def _quadratic_root(ring: Ring, terms: Terms, index: int, powers: dict[Number, T
     return _cut_at(ring, index, root)
 
 
-def _one_monomial(ring: Ring, terms: Terms) -> int | None:
+def _one_monomial(ring: CellRing, terms: Terms) -> int | None:
     """If the exponents lie on a line, the positive roots of one polynomial in one variable decide."""
     if not all(map(is_rational, terms.values())) or not (choices := _choices(ring, terms, count=len(terms))):
         return None
@@ -203,7 +203,7 @@ def _one_monomial(ring: Ring, terms: Terms) -> int | None:
     raise Unsettled(crosses=any(multiplicity % 2 for _, multiplicity in roots))
 
 
-def _product(ring: Ring, terms: Terms) -> int | None:
+def _product(ring: CellRing, terms: Terms) -> int | None:
     used = indices(terms)
     if len(terms) > _MOST_FACTORED_TERMS or not all(isinstance(p, int) for monomial in terms for _, p in monomial):
         return None
@@ -224,7 +224,7 @@ def _product(ring: Ring, terms: Terms) -> int | None:
     return sign
 
 
-def _polya(ring: Ring, terms: Terms) -> int | None:
+def _polya(ring: CellRing, terms: Terms) -> int | None:
     """A polynomial is definite if its product with one that has positive coefficients has one sign throughout."""
     if not all(map(is_rational, terms.values())):
         return None
@@ -238,7 +238,7 @@ def _polya(ring: Ring, terms: Terms) -> int | None:
     return None
 
 
-def _turning(ring: Ring, terms: Terms) -> None:
+def _turning(ring: CellRing, terms: Terms) -> None:
     """Zeros that do not cross lie where the derivatives vanish, so cut there."""
     for index, powers in _choices(ring, terms):
         if len(powers) > 2 and index < ring.dimension:
@@ -247,7 +247,7 @@ def _turning(ring: Ring, terms: Terms) -> None:
             return
 
 
-def _aside(ring: Ring, terms: Terms, keep_cut: bool = False) -> int:
+def _aside(ring: CellRing, terms: Terms, keep_cut: bool = False) -> int:
     """The sign of an auxiliary polynomial, whose change of sign proves nothing about the one in hand."""
     try:
         return definite(ring, terms)
@@ -255,7 +255,7 @@ def _aside(ring: Ring, terms: Terms, keep_cut: bool = False) -> int:
         raise Unsettled(failure.cut if keep_cut else None) from None
 
 
-def _choices(ring: Ring, terms: Terms, count: int | None = None) -> list[tuple[int, dict[Number, Terms]]]:
+def _choices(ring: CellRing, terms: Terms, count: int | None = None) -> list[tuple[int, dict[Number, Terms]]]:
     """The generators, with the coefficients of their powers in rising order, the easiest to solve for first."""
     choices = []
     for index in indices(terms):
@@ -270,7 +270,7 @@ def _choices(ring: Ring, terms: Terms, count: int | None = None) -> list[tuple[i
     return sorted(choices, key=effort)
 
 
-def _is_free(ring: Ring, terms: Terms, index: int) -> bool:
+def _is_free(ring: CellRing, terms: Terms, index: int) -> bool:
     """Whether this is a continuous coordinate that can be solved for: no other generator in `terms` holds it."""
     if index >= ring.dimension or index in ring.discrete:
         return False
@@ -281,7 +281,7 @@ def _is_free(ring: Ring, terms: Terms, index: int) -> bool:
         return False
 
 
-def _cut_at(ring: Ring, index: int, root: sp.Expr) -> Cut:
+def _cut_at(ring: CellRing, index: int, root: sp.Expr) -> Cut:
     return partial(ring.cell.cut_at, ring.cell.coordinates[index], root)
 
 

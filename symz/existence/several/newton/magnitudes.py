@@ -26,15 +26,15 @@ from symz.algebra.sparse import (
     subtract,
     times,
 )
-from symz.existence.several.newton.definite import Unsettled, definite, unless_cut
-from symz.existence.several.newton.ring import Kind, Ring, limited
+from symz.existence.several.newton.definiteness import Unsettled, definite, unless_cut
+from symz.existence.several.newton.ring import CellRing, Kind, limited
 
 Term = tuple[Number, Vector]
 ZERO: Term = (0, ())
 ONE: Term = (1, ())
 
 
-def single(ring: Ring, terms: Terms) -> Term:
+def single(ring: CellRing, terms: Terms) -> Term:
     """The coefficient and the positive monomial whose product is `terms`."""
     content, terms = ring.expanded(with_signed_logs(ring, terms))
     terms = {monomial: c for monomial, c in terms.items() if ring.case.sign(c)}
@@ -54,11 +54,11 @@ def single(ring: Ring, terms: Terms) -> Term:
     return coefficient, combine(content, monomial)
 
 
-def sign_of(ring: Ring, terms: Terms) -> int:
+def sign_of(ring: CellRing, terms: Terms) -> int:
     return ring.case.sign(single(ring, terms)[0])
 
 
-def envelope(ring: Ring, terms: Terms) -> Term:
+def envelope(ring: CellRing, terms: Terms) -> Term:
     """A term that bounds `terms` in absolute value, and is comparable with it on a tube along every ray.
 
     A polynomial in the coordinates needs no cut for that, since no part of it vanishes identically.
@@ -70,7 +70,7 @@ def envelope(ring: Ring, terms: Terms) -> Term:
     return 1, combine(content, ring.sum({m: c * ring.case.sign(c) for m, c in plain.items()}, plain))
 
 
-def exponential(ring: Ring, terms: Terms) -> Term:
+def exponential(ring: CellRing, terms: Terms) -> Term:
     """exp of `terms`, in which a constant times a logarithm has become a power."""
     coefficient, product = ONE
     for monomial, scale in terms.items():
@@ -84,7 +84,7 @@ def exponential(ring: Ring, terms: Terms) -> Term:
     return coefficient, product
 
 
-def logarithm(ring: Ring, term: Term) -> Terms:
+def logarithm(ring: CellRing, term: Term) -> Terms:
     coefficient, monomial = term
     if ring.case.sign(coefficient) <= 0:
         raise Open
@@ -92,14 +92,14 @@ def logarithm(ring: Ring, term: Term) -> Terms:
     return add(exponent, {ring.formal(Kind.LOG, {rest: coefficient}): 1} if rest else constant(sp.log(coefficient)))
 
 
-def apart_from_exp(ring: Ring, monomial: Vector) -> tuple[Terms, Vector]:
+def apart_from_exp(ring: CellRing, monomial: Vector) -> tuple[Terms, Vector]:
     """E and m such that `monomial` is exp(E) * m."""
     factors = ring.part(monomial, Kind.EXP)
     exponent = add(*(scaled(ring.generators[index].inner, power) for index, power in factors))
     return exponent, combine(monomial, factors, -1)
 
 
-def with_signed_logs(ring: Ring, terms: Terms) -> Terms:
+def with_signed_logs(ring: CellRing, terms: Terms) -> Terms:
     """`terms` with each logarithm written as ±log(1 + something positive).
 
     Logarithms with the same cofactor are joined first, so that x log(x + y) - x log(x) is seen to be small.
@@ -124,7 +124,7 @@ def with_signed_logs(ring: Ring, terms: Terms) -> Terms:
     return add(*parts)
 
 
-def _signed_log(ring: Ring, logs: list[tuple[int, Number]]) -> Terms:
+def _signed_log(ring: CellRing, logs: list[tuple[int, Number]]) -> Terms:
     powers = [power for _, power in logs]
     unit = number(sp.gcd_list([sp.S(power) for power in powers])) if len(logs) > 1 else powers[0]
     coefficient, monomial = ONE
@@ -143,7 +143,7 @@ def _signed_log(ring: Ring, logs: list[tuple[int, Number]]) -> Terms:
     return {ring.slow(coefficient, monomial): unit, ring.slow(*inverse): -unit}
 
 
-def _sum(ring: Ring, terms: Terms, sign: int, like: Terms) -> Term:
+def _sum(ring: CellRing, terms: Terms, sign: int, like: Terms) -> Term:
     """`terms`, which has this sign and is comparable with the largest term of `like`, as a generator."""
     first = terms[min(terms, key=str)]
     scale = sign * abs(first) if is_rational(first) else sign
@@ -151,7 +151,7 @@ def _sum(ring: Ring, terms: Terms, sign: int, like: Terms) -> Term:
     return scale, ring.sum(scaled(terms, ratio(1, scale)), calm)
 
 
-def _by_conjugate(ring: Ring, terms: Terms) -> Term:
+def _by_conjugate(ring: CellRing, terms: Terms) -> Term:
     """A sqrt(S) + B is (A^2 S - B^2) / (A sqrt(S) - B), in one of which nothing cancels."""
     for index in reversed(indices(terms)):
         powers = by_power(terms, index)
@@ -167,7 +167,7 @@ def _by_conjugate(ring: Ring, terms: Terms) -> Term:
     raise Open
 
 
-def _among_exponentials(ring: Ring, terms: Terms) -> Term:
+def _among_exponentials(ring: CellRing, terms: Terms) -> Term:
     """A sum of terms f exp(E) is comparable with the one of largest E, if the others' f are no larger."""
     groups: dict[Vector, Terms] = {}
     for monomial, coefficient in terms.items():
@@ -195,7 +195,7 @@ def _among_exponentials(ring: Ring, terms: Terms) -> Term:
     return scale, combine(top, rest)
 
 
-def _is_outweighed(ring: Ring, excess: Vector, gap: Terms) -> bool:
+def _is_outweighed(ring: CellRing, excess: Vector, gap: Terms) -> bool:
     """Whether excess * exp(-gap) is bounded."""
     coefficient, lead = single(ring, gap)
     if ring.case.sign(coefficient) <= 0 or ring.holds([excess, lead], Kind.SLOW, Kind.FAST, Kind.EXP):
@@ -205,7 +205,7 @@ def _is_outweighed(ring: Ring, excess: Vector, gap: Terms) -> bool:
     return all(ring.case.sign(dot(reach, ray)) > 0 or ring.case.sign(dot(size, ray)) <= 0 for ray in rays)
 
 
-def _difference(ring: Ring, terms: Terms, heights: dict[Vector, Term]) -> Term:
+def _difference(ring: CellRing, terms: Terms, heights: dict[Vector, Term]) -> Term:
     """For z > 0, exp(z) - 1 is comparable with exp(z) z / (1 + z)."""
     if len(heights) != 2 or len({height for _, height in heights.values()}) != 1:
         raise Open
@@ -220,6 +220,6 @@ def _difference(ring: Ring, terms: Terms, heights: dict[Vector, Term]) -> Term:
     return scale, combine(top, rest)
 
 
-def _saturated(ring: Ring, monomial: Vector) -> Vector:
+def _saturated(ring: CellRing, monomial: Vector) -> Vector:
     """A monomial comparable with m / (1 + m)."""
     return combine(monomial, single(ring, collect([(monomial, 1), ((), 1)]))[1], -1)

@@ -32,7 +32,7 @@ class Level(NamedTuple):
     grows: bool = False
 
 
-class Program(NamedTuple):
+class LinearProgram(NamedTuple):
     """`groups` holds each maximum as (w, its forms), and each wall as (None, (wall,))."""
 
     dimension: int

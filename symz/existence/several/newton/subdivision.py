@@ -12,13 +12,13 @@ from symz.algebra import negative, nonnegative, positive, zero
 from symz.algebra.cases import Case
 from symz.algebra.sparse import combine
 from symz.core.steps import Proof, Step
-from symz.existence.several.cases import all_parts
+from symz.existence.several.letters import distance
 from symz.existence.several.newton.balance import Balance, Tube, balance
-from symz.existence.several.newton.cells import Cell, cover
-from symz.existence.several.newton.definite import Unsettled
-from symz.existence.several.newton.reader import Reader
-from symz.existence.several.newton.ring import Ray, Ring
-from symz.existence.several.words import distance
+from symz.existence.several.newton.definiteness import Unsettled
+from symz.existence.several.newton.orthants import OrthantCell, cover
+from symz.existence.several.newton.pullback import Pullback
+from symz.existence.several.newton.ring import CellRing, Ray
+from symz.existence.several.proofs import all_parts
 from symz.weight import Problem
 
 _MOST_CELLS, _DEEPEST = 1500, 14
@@ -26,9 +26,9 @@ _MOST_CELLS, _DEEPEST = 1500, 14
 
 def by_newton_polytope(problem: Problem, case: Case, rescaled: frozenset[sp.Symbol] = frozenset()) -> Proof:
     """Cut the domain until the weight is comparable with a monomial times exp(-polynomial), and weigh each cell."""
-    search = _Search(problem)
+    subdivision = _Subdivision(problem)
     proof = all_parts(
-        (partial(search.weigh, cell) for cell in cover(problem.weight.expr, problem.axes, rescaled)), case
+        (partial(subdivision.weigh, cell) for cell in cover(problem.weight.expr, problem.axes, rescaled)), case
     )
     if proof.finite_if is sp.false:
         return proof
@@ -37,29 +37,31 @@ def by_newton_polytope(problem: Problem, case: Case, rescaled: frozenset[sp.Symb
         "Along each direction that the Newton polytopes of these sums single out, the mass between t and 2t then "
         "falls like a power of t or faster, so the total is finite."
     )
-    step = Step("newton-polytope", says, names={"cells": len(search.cells)}, requires=proof.finite_if, shows="finite")
+    step = Step(
+        "newton-polytope", says, names={"cells": len(subdivision.cells)}, requires=proof.finite_if, shows="finite"
+    )
     return Proof(proof.finite_if, proof.infinite_if, (*proof.steps, step))
 
 
-class _Search:
+class _Subdivision:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.visits = 0
         self.cells: set[tuple[sp.Expr, ...]] = set()
 
-    def weigh(self, cell: Cell, case: Case) -> Proof:
+    def weigh(self, cell: OrthantCell, case: Case) -> Proof:
         self.visits += 1
         if self.visits > _MOST_CELLS or cell.depth > _DEEPEST:
             return Proof()
-        ring = Ring(cell, case)
-        reader = Reader(ring)
+        ring = CellRing(cell, case)
+        pullback = Pullback(ring)
         try:
-            coefficient, height = reader.height(self.problem.weight.expr)
+            coefficient, height = pullback.height(self.problem.weight.expr)
             if coefficient == 0:
                 return Proof(sp.true)
             volume = tuple((k, 1) for k in range(ring.dimension))
-            density = combine(combine(height, reader.term(cell.jacobian)[1]), volume)
-            outcome = balance(ring, density, reader.sums)
+            density = combine(combine(height, pullback.term(cell.jacobian)[1]), volume)
+            outcome = balance(ring, density, pullback.sums)
         except Unsettled as failure:
             if failure.cut is None:
                 raise
@@ -67,7 +69,7 @@ class _Search:
         self.cells.add(tuple(cell.image.values()))
         return self._proof(cell, outcome, case)
 
-    def _proof(self, cell: Cell, outcome: Balance, case: Case) -> Proof:
+    def _proof(self, cell: OrthantCell, outcome: Balance, case: Case) -> Proof:
         if outcome.growth is not None:
             says = "As {t} → ∞, the weight grows faster than any power near {variables} = {curve}."
             step = Step("growth", says, names=self._curve(cell, outcome.growth), shows="infinite")
@@ -83,7 +85,7 @@ class _Search:
         finite_if = sp.false if outcome.powers is None else sp.And(*(negative(sp.S(power)) for power in open_powers))
         return Proof(finite_if, sp.Or(*steps), tuple(steps.values()))
 
-    def _heavy(self, cell: Cell, tube: Tube, requires: Boolean) -> Step:
+    def _heavy(self, cell: OrthantCell, tube: Tube, requires: Boolean) -> Step:
         names = self._curve(cell, tube.ray)
         t, says = names["t"], "As {t} → ∞, the mass near {variables} = {curve} between {t} and 2{t} "
         if tube.logs is None:
@@ -93,7 +95,7 @@ class _Search:
             names["mass"] = t ** (sp.S(tube.power) / _scale(cell, tube.ray)) * sp.log(t) ** sp.S(tube.logs)
         return Step("heavy-tube", says, names=names, requires=requires, shows="infinite")
 
-    def _curve(self, cell: Cell, ray: Ray) -> dict[str, sp.Expr]:
+    def _curve(self, cell: OrthantCell, ray: Ray) -> dict[str, sp.Expr]:
         t = distance([*self.problem.variables, *self.problem.weight.symbols])
         path = {w: t ** (sp.S(ray[k]) / _scale(cell, ray)) for k, w in enumerate(cell.coordinates)}
         curve = sp.Tuple(*(value.xreplace(path) for value in cell.image.values()))
@@ -108,6 +110,6 @@ def _diverges(tube: Tube, case: Case) -> Boolean:
     return nonnegative(power) if slack is sp.true and on_edge is not sp.true else positive(power) | (on_edge & slack)
 
 
-def _scale(cell: Cell, ray: Ray) -> int:
+def _scale(cell: OrthantCell, ray: Ray) -> int:
     direction = [ray[k] for k in range(len(cell.coordinates))]
     return math.gcd(*direction) if all(isinstance(x, int) for x in direction) else 1

@@ -20,11 +20,11 @@ from symz.existence.one.line import as_linear
 Powers = tuple[tuple[sp.Expr, sp.Expr], ...]
 
 
-class Reading(NamedTuple):
+class Germ(NamedTuple):
     """A weight as the product of `constants` to their powers, exp(`log`) and some waves.
 
     `cycles` are periodic factors, and `crests` the leading coefficients of other factors that oscillate. A weight
-    that is `peaked` has been averaged over a period. If the reading is not `exact`, the weight is only at most this.
+    that is `peaked` has been averaged over a period. If it is not `exact`, the weight is only at most this.
     """
 
     constants: Powers
@@ -70,7 +70,7 @@ def _distributes(power: sp.Expr, x: sp.Symbol) -> bool:
     return power.exp.is_Rational or all(part.has(x) or part.is_nonzero for part in sp.Mul.make_args(power.base))
 
 
-def read(weight: sp.Expr, expansion: Expansion) -> Reading:
+def read(weight: sp.Expr, expansion: Expansion) -> Germ:
     parts = []
     for base, power in _reflected(factors(weight, expansion.variable), expansion):
         parts.append(_read_factor(base, power, expansion))
@@ -79,7 +79,7 @@ def read(weight: sp.Expr, expansion: Expansion) -> Reading:
     constants, logs, cycles, crests, peaked, exact = zip(*parts, strict=True)
     if any(peaked) and sum(not part.is_calm for part in parts) > 1:
         raise Open
-    return Reading(sum(constants, ()), total(logs), sum(cycles, ()), sum(crests, ()), any(peaked), all(exact))
+    return Germ(sum(constants, ()), total(logs), sum(cycles, ()), sum(crests, ()), any(peaked), all(exact))
 
 
 def _reflected(powers: Powers, expansion: Expansion) -> Iterator[tuple[sp.Expr, sp.Expr]]:
@@ -93,33 +93,33 @@ def _reflected(powers: Powers, expansion: Expansion) -> Iterator[tuple[sp.Expr, 
             yield base, power
 
 
-def _read_factor(base: sp.Expr, power: sp.Expr, expansion: Expansion) -> Reading:
+def _read_factor(base: sp.Expr, power: sp.Expr, expansion: Expansion) -> Germ:
     try:
         factor, log = expansion.scaled(base)
     except Open as reason:
         if isinstance(reason, Shallow) and expansion.depth < DEPTHS[-1]:
             raise
         if not (sign := expansion.case.sign(power)):
-            return Reading(())
+            return Germ(())
         if isinstance(reason, Oscillates) and periodic(base, expansion.variable):
-            return Reading((), cycles=(sp.Abs(base) ** power,))
+            return Germ((), cycles=(sp.Abs(base) ** power,))
         if sign < 0:
-            return Reading((), peaks.averaged_power(base, power, expansion), peaked=True)
+            return Germ((), peaks.averaged_power(base, power, expansion), peaked=True)
         bound = _envelope(base, expansion)
         return bound._replace(log=bound.log.scale(power))
     if factor in (ZERO, sp.zoo):
-        return Reading(((factor ** expansion.case.sign(power), UNIT),))
-    return Reading(((factor, power),), log.scale(power))
+        return Germ(((factor ** expansion.case.sign(power), UNIT),))
+    return Germ(((factor, power),), log.scale(power))
 
 
-def _envelope(base: sp.Expr, expansion: Expansion) -> Reading:
+def _envelope(base: sp.Expr, expansion: Expansion) -> Germ:
     """An upper bound on a factor, with the coefficient by which the factor nearly attains it if that is known."""
     try:
         series = expansion.series(base)
     except Open:
         if not singular.is_bounded(base, expansion.variable, locally=not expansion.approach.is_tail):
             raise
-        return Reading((), exact=False)
+        return Germ((), exact=False)
     judge = Mostly(expansion.variable, expansion.case)
     try:
         lead = series.lead(judge)
@@ -127,7 +127,7 @@ def _envelope(base: sp.Expr, expansion: Expansion) -> Reading:
         if expansion.depth < DEPTHS[-1]:
             raise
         size = dominant(dict.fromkeys(series.sizes, UNIT), judge)
-        return Reading((), Series(size.monomial.logarithm() if size else {}), exact=False)
+        return Germ((), Series(size.monomial.logarithm() if size else {}), exact=False)
     if lead is None:
-        return Reading(((ZERO, UNIT),))
-    return Reading((), Series(lead.monomial.logarithm()), crests=(lead.coefficient,))
+        return Germ(((ZERO, UNIT),))
+    return Germ((), Series(lead.monomial.logarithm()), crests=(lead.coefficient,))

@@ -18,7 +18,7 @@ from symz.asymptotics.expansion import Approach
 from symz.asymptotics.scale import iterated_log
 from symz.asymptotics.synonyms import standard
 from symz.core.axes import Axis
-from symz.existence.one import cuts, singular
+from symz.existence.one import singular, switches
 from symz.existence.one import zeros as equations
 from symz.existence.one.ends import examine
 from symz.existence.one.line import Line, between_integers
@@ -42,7 +42,7 @@ def split(weight: sp.Expr, axis: Axis, context: Context) -> list[tuple[Boolean, 
     c > 0 [(exp(-c + x), 0, c), (exp(c - x), c, oo)]
     c <= 0 [(exp(c - x), 0, oo)]
     """
-    if cuts.innermost_kink(weight, axis.variable) is None:
+    if switches.innermost_kink(weight, axis.variable) is None:
         return [(sp.true, [(weight, axis)] if weight != 0 else [])]
     cut = _cut_integers if axis.discrete else _cut_interval
 
@@ -89,7 +89,7 @@ def landmarks(weight: sp.Expr, axis: Axis) -> list[sp.Expr] | None:
 
     def work(case: Case) -> list[sp.Expr]:
         formula, line = _on_line(weight, axis, case)
-        pieces = cuts.smooth_pieces(standard(formula, line.x), line)
+        pieces = switches.smooth_pieces(standard(formula, line.x), line)
         inner = [point for formula, piece in pieces for point in singular.branch_points(formula, piece)]
         return line.ordered([*inner, *(piece.low for _, piece in pieces[1:])])
 
@@ -164,9 +164,9 @@ def _cut_interval(weight: sp.Expr, axis: Axis, case: Case) -> Pieces:
     if not line.precedes(line.low, line.high):
         return []
     try:
-        pieces = cuts.smooth_pieces(weight, line)
+        pieces = switches.smooth_pieces(weight, line)
     except Open:
-        pieces = cuts.smooth_pieces(weight, line, cuts.KINKS)
+        pieces = switches.smooth_pieces(weight, line, switches.KINKS)
     return [(formula, piece.axis) for formula, piece in pieces]
 
 
@@ -176,12 +176,12 @@ def _cut_integers(weight: sp.Expr, axis: Axis, case: Case) -> Pieces:
     real, line = _on_line(weight, Axis(n, axis.low - 1, axis.high + 1, discrete=True), case)
     if not line.precedes(line.low + 1, line.high):
         return []
-    parts = cuts.smooth_pieces(real, line, cuts.KINKS)
+    parts = switches.smooth_pieces(real, line, switches.KINKS)
     formulas = [formula.xreplace({line.x: n}) for formula, _ in parts]
     runs, start = [], _End(line.low, False)
     for (_, part), formula, following in zip(parts, formulas, formulas[1:], strict=False):
         point = part.high
-        value = cuts.formula_at(weight, n, point, case)
+        value = switches.formula_at(weight, n, point, case)
         left, right = (_agree(value, side, n, point, case) for side in (formula, following))
         alone = not (left or right) and case.is_integer(point)
         runs.append((formula, start, _End(point, not (alone or right and not left))))

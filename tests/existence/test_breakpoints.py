@@ -6,7 +6,7 @@ from sympy import Heaviside, Max, Min, Piecewise, Rational, exp, log, oo, pi
 
 from symz.algebra import Context
 from symz.core.axes import Axis
-from symz.existence.pieces import behaviour, landmarks, split, zeros
+from symz.existence.breakpoints import behaviour, landmarks, split, zeros
 
 x, a, b = sp.symbols("x a b", real=True)
 n = sp.Symbol("n", integer=True)

@@ -26,9 +26,9 @@ from symz.algebra.sparse import (
     times,
 )
 from symz.existence.several.newton import special
-from symz.existence.several.newton.definite import unless_cut
-from symz.existence.several.newton.ring import Kind, Ring, limited
-from symz.existence.several.newton.sizes import ONE, ZERO, Term, envelope, exponential, logarithm, single
+from symz.existence.several.newton.definiteness import unless_cut
+from symz.existence.several.newton.magnitudes import ONE, ZERO, Term, envelope, exponential, logarithm, single
+from symz.existence.several.newton.ring import CellRing, Kind, limited
 
 _HIGHEST_EXPANDED = 12
 
@@ -37,10 +37,10 @@ class Pole(Open):
     """The formula is infinite on the whole cell, so that its reciprocal is 0."""
 
 
-class Reader:
+class Pullback:
     """Reads formulas in the variables or the coordinates. It cuts the cell only where a sign or a size is needed."""
 
-    def __init__(self, ring: Ring) -> None:
+    def __init__(self, ring: CellRing) -> None:
         self.ring = ring
         self._symbols = frozenset([*ring.cell.image, *ring.cell.coordinates])
         self._values: dict[sp.Expr, Terms] = {w: {((k, 1),): 1} for k, w in enumerate(ring.cell.coordinates)}

@@ -14,14 +14,14 @@ from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import Number, Vector, combine, is_rational, number, ratio, vector
 from symz.core.axes import Axis
 from symz.existence.several.fan import Fan
-from symz.existence.several.rates.polynomial import as_polynomial, as_squares
-from symz.existence.several.rates.tails import Profile, Tail, profile
+from symz.existence.several.rates.energy import as_polynomial, as_squares
+from symz.existence.several.rates.profiles import Profile, Tail, profile
 
 _Z = sp.Dummy("z", real=True)
 _LINE = Axis(_Z, -sp.oo, sp.oo)
 
 
-class Forms:
+class LinearForms:
     """Reads factors on these axes. The maxima that it meets go into `fan`."""
 
     def __init__(self, axes: tuple[Axis, ...], case: Case) -> None:
