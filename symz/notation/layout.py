@@ -66,8 +66,8 @@ def is_negative(term: sp.Basic) -> bool:
 
 def terms(total: sp.Add, write: Callable[[Any], str]) -> list[sp.Expr]:
     """Falling powers, but b - a, 1 - x - y and 1 + exp(x)."""
-    # SymPy orders terms by their values, which takes it seconds if they hold long numbers.
-    if len(total.args) > LONGEST - 2 or any(map(_is_long, total.atoms(sp.Rational))):
+    # SymPy orders terms by their values, and nothing would limit the time that it takes to find those.
+    if len(total.args) > LONGEST - 2 or any(map(_is_slow_to_evaluate, sp.preorder_traversal(total))):
         found = sorted(total.args, key=lambda term: (term.is_Number, natural_key(write(term.as_coeff_Mul()[1]))))
     else:
         found = total.as_ordered_terms()
@@ -79,8 +79,10 @@ def terms(total: sp.Add, write: Callable[[Any], str]) -> list[sp.Expr]:
     return [last, *found[:-1]] if leads else found
 
 
-def _is_long(number: sp.Rational) -> bool:
-    return max(abs(number.p), number.q).bit_length() > _LONGEST_COMPARED
+def _is_slow_to_evaluate(part: sp.Basic) -> bool:
+    if part.is_Rational:
+        return max(abs(part.p), part.q).bit_length() > _LONGEST_COMPARED
+    return (is_big_operator(part) or isinstance(part, sp.hyper | sp.meijerg)) and part.is_number
 
 
 def quotient(product: sp.Expr, write: Callable[[Any], str]) -> Quotient:

@@ -114,3 +114,10 @@ def test_text_reads_back_with_the_same_value():
         )
         compared += 1
     assert compared > 90
+
+
+def test_printing_evaluates_no_total(monkeypatch):
+    t = sp.Symbol("t")
+    monkeypatch.setattr(sp.Integral, "_eval_evalf", lambda *_: pytest.fail("evaluated"), raising=False)
+    monkeypatch.setitem(sp.core.evalf.evalf_table, sp.Integral, lambda *_: pytest.fail("evaluated"))
+    assert text(sp.Integral(t, (t, 0, 1)) - sp.Integral(t**2, (t, 0, 1))).count("integral") == 2
