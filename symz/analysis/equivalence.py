@@ -22,8 +22,8 @@ from symz.discrete.entries import Array, Listed
 from symz.discrete.inference import no_mass
 from symz.discrete.interactions import Exact, Test, interactions, multiplied
 from symz.discrete.network import Scope
-from symz.domains import Scalar, state_count, states
-from symz.inputs.namespace import domain_with, factor_with, in_names, names_of
+from symz.domains import Scalar, domain_with, state_count, states
+from symz.inputs.namespace import factor_with, in_names, names_of
 from symz.weight import Weight
 from symz.weight.spec import Spec
 

@@ -16,7 +16,7 @@ from symz.discrete.entries import Array, Entries, Exponential, Listed
 from symz.discrete.network import Network, Scope
 from symz.discrete.signs import checked
 from symz.discrete.splitting import Product, split
-from symz.domains import OneHot, state_count, states
+from symz.domains import coordinate_domain, is_tied, state_count, states
 from symz.weight.spec import Spec
 
 MAX_STATES_IN_FORMULA = 100_000
@@ -46,11 +46,11 @@ class _Builder:
         counts = {key: _count(domain) for key, domain in {id(domain): domain for domain in self.domains}.items()}
         self.sizes = [counts[id(domain)] for domain in self.domains]
         self.index: dict[Any, int] = {key: k for k, key in enumerate(spec.domains)}
-        self.bits: dict[sp.Expr, int] = {}
+        self.places: dict[sp.Expr, int] = {}
         groups: list[tuple[sp.Expr, ...]] = [key for key in spec.domains if isinstance(key, tuple)]
         for group in groups:
             self.index |= dict.fromkeys(group, self.index[group])
-            self.bits |= {member: j for j, member in enumerate(group)}
+            self.places |= {member: j for j, member in enumerate(group)}
         self.scopes: list[Scope] = []
         self.tables: list[Entries] = []
         self.has_signs = False
@@ -62,11 +62,11 @@ class _Builder:
     def add_table(self, table: Table) -> None:
         scope = tuple(map(self.index.__getitem__, table.variables))
         array = table.statistic if isinstance(table, ExponentialTable) else table.array
-        if self.bits and not self.bits.keys().isdisjoint(table.variables):
+        if self.places and not self.places.keys().isdisjoint(table.variables):
             joint = tuple(dict.fromkeys(scope))
             grid = dict(zip(joint, np.ix_(*(range(self.sizes[k]) for k in joint)), strict=True))
             axes = zip(table.variables, scope, strict=True)
-            array = array[tuple((grid[k] == self.bits[v]) * 1 if v in self.bits else grid[k] for v, k in axes)]
+            array = array[tuple(self._positions(v)[grid[k]] if v in self.places else grid[k] for v, k in axes)]
             scope = joint
         self.scopes.append(scope)
         if isinstance(table, ExponentialTable):
@@ -130,7 +130,7 @@ class _Builder:
         k = self.index.get(expr)
         if k is not None:
             symbols.append(expr)
-            return local.setdefault(k, len(local)), self._kinds[k], self.bits.get(expr)
+            return local.setdefault(k, len(local)), self._kinds[k], self.places.get(expr)
         return (expr.func, *[self._shape(arg, local, symbols) for arg in expr.args]) if expr.args else expr
 
     @cached_property
@@ -138,17 +138,20 @@ class _Builder:
         position: dict[Any, int] = {}
         return [position.setdefault(domain, len(position)) for domain in self.domains]
 
+    def _positions(self, member: sp.Expr) -> Array:
+        return self.domains[self.index[member]].positions(self.places[member])
+
     def _leaf(self, symbol: sp.Expr) -> Listed:
         k = self.index[symbol]
-        if symbol in self.bits:
-            return Listed((np.arange(self.sizes[k]) == self.bits[symbol]).astype(np.intp), (sp.S.Zero, sp.S.One))
+        if symbol in self.places:
+            return Listed(self._positions(symbol), states(coordinate_domain(self.domains[k])))
         if self.sizes[k] > MAX_STATES_IN_FORMULA:
             raise TooLarge(f"{symbol} has more than {MAX_STATES_IN_FORMULA:,} states, the limit for a formula's table.")
         return Listed(np.arange(self.sizes[k]), states(self.domains[k]))
 
 
 def _count(domain: Any) -> int:
-    count = int(domain.size) if isinstance(domain, OneHot) else state_count(domain)
+    count = domain.count if is_tied(domain) else state_count(domain)
     if not count:
         raise ZeroMass("Z = 0: a variable has no states.")
     if count > MAX_ENTRIES:

@@ -23,7 +23,7 @@ from symz.core.estimate import Estimate
 from symz.core.factors import Quadratic, Table
 from symz.core.verdict import Verdict
 from symz.display.wording import PYTHON, Wording
-from symz.domains import Scalar, States, state_count, states
+from symz.domains import Scalar, shown_states, state_count, states
 from symz.inputs import assignment
 from symz.inputs.namespace import in_names, named_in, names_of
 from symz.model.display import with_state_names
@@ -260,8 +260,7 @@ def each_variable(spec: Spec) -> list[sp.Expr]:
 
 
 def state_names(spec: Spec, variable: sp.Expr) -> Sequence[Any]:
-    domain = spec.domain_of(variable)
-    return domain.names if isinstance(domain, States) else states(domain)
+    return shown_states(spec.domain_of(variable))
 
 
 def _own(question: Question, target: Any) -> Any:
@@ -284,7 +283,7 @@ def _events(spec: Spec, group: list[Any]) -> list[sp.Basic] | None:
     if math.prod(counts) > _MOST_LISTED:
         return None
     events = [sp.And(*map(sp.Eq, group, point)) for point in itertools.product(*map(states, domains))]
-    return events[1:] if counts == [2] and not isinstance(domains[0], States) else events
+    return events[1:] if counts == [2] and shown_states(domains[0]) == states(domains[0]) else events
 
 
 def _value(result: Result, question: Question) -> Estimate | None:

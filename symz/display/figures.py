@@ -16,7 +16,7 @@ from symz.core.errors import Undecided
 from symz.display import frames
 from symz.display.answers import state_names
 from symz.display.frames import Span
-from symz.domains import Scalar, States, state_count, states
+from symz.domains import Scalar, state_count, states
 from symz.model.model import Model
 from symz.notation import Formula, text
 from symz.numerics import evaluate_grid
@@ -75,7 +75,7 @@ class Panel:
         names: Sequence[Any] = ()
         if is_whole and (listed := _listed(domains[0], values)) is not None:
             x, spans, logs = np.arange(len(listed)), [(-0.5, len(listed) - 0.5)], self._logs(values, listed)
-            names = domains[0].names if isinstance(domains[0], States) else [f"{state:g}" for state in listed]
+            names = state_names(domains[0]) or [f"{state:g}" for state in listed]
         else:
             ends = [_ends(domain, values) for domain in domains]
             spans = [frames.plain(each, faults) for each in ends]
@@ -216,5 +216,5 @@ def _number(expr: sp.Expr, values: Values) -> float:
 def _listed(domain: Scalar, values: Values) -> np.ndarray | None:
     if isinstance(domain, sp.FiniteSet):
         return np.sort([_number(state, values) for state in domain])
-    is_short = isinstance(domain, States) or (state_count(domain) or math.inf) <= _MOST_NAMED
+    is_short = state_names(domain) or (state_count(domain) or math.inf) <= _MOST_NAMED
     return np.array(states(domain), dtype=float) if is_short else None

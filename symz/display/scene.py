@@ -13,7 +13,7 @@ from symz.backends.formulas.translate import Translation, weight_of
 from symz.core.errors import SymzError
 from symz.display.answers import Question, is_closed
 from symz.display.figures import Chances, Panel, Switches
-from symz.domains import Scalar, States, state_count
+from symz.domains import Scalar, state_count, state_names
 from symz.existence.one import decide
 from symz.model.model import Model
 from symz.notation import Formula
@@ -111,7 +111,7 @@ def _weight(spec: Spec) -> sp.Expr:
 
 
 def _inner_point(domain: Scalar) -> sp.Expr:
-    if isinstance(domain, States):
+    if state_names(domain):
         return sp.S.Zero
     if isinstance(domain, sp.Union | sp.FiniteSet):
         return _inner_point(domain.args[0]) if isinstance(domain, sp.Union) else domain.args[0]

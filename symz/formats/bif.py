@@ -15,7 +15,7 @@ import sympy as sp
 from symz.core.errors import BadInput, TooLarge
 from symz.core.factors import Table
 from symz.discrete.entries import Array
-from symz.domains import States, states
+from symz.domains import state_names, states
 from symz.formats.dense import children, decimal_tables, numeric_network, product, written
 from symz.formats.networks import labelled, wrong_total
 from symz.formats.tokens import MAX_ENTRIES, Tokens, shown, without
@@ -276,8 +276,8 @@ def _lines(spec: Spec, tables: dict[Any, tuple[list[Any], Array]]) -> Iterator[s
 
 
 def _labels(variable: Any, domain: Any) -> list[str]:
-    if isinstance(domain, States):
-        return list(domain.names)
+    if names := state_names(domain):
+        return list(names)
     if not all(state.is_Rational for state in states(domain)):
         raise BadInput(f"BIF has no labels for the irrational states of {variable}. Write this model as TOML.")
     return list(map(str, states(domain)))

@@ -17,20 +17,19 @@ from symz.core.exact import exact, substituted
 from symz.core.factors import ExponentialTable, Factor, Quadratic, Table
 from symz.domains import (
     Domain,
-    OneHot,
-    Simplex,
-    States,
     as_set,
     assumptions,
     coordinate_domain,
+    domain_with,
     inside,
     state_count,
+    state_names,
     states,
 )
 from symz.domains.labels import label_of, number_in, own_domain
 from symz.inputs import assuming, expressions
 from symz.inputs.intake import check_range, factor, indicator
-from symz.inputs.namespace import domain_with, factor_with, in_names, named_in, names_of, properties
+from symz.inputs.namespace import factor_with, in_names, named_in, names_of, properties
 from symz.notation.names import GREEK
 from symz.weight.spec import Key, Spec, members, written_out
 
@@ -102,7 +101,7 @@ def point_for(answer: sp.Basic, at: Mapping[Any, Any], over: Mapping[Any, Domain
     values = point(given, names, over)
     for symbol, value in values.items():
         if isinstance(value, str):
-            if not isinstance(domain := own_domain(symbol, over), States):
+            if not state_names(domain := own_domain(symbol, over)):
                 raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
             values[symbol] = state_of(symbol, domain, value, [])
     return values
@@ -114,10 +113,10 @@ def numbers_of(variable: sp.Expr, domain: Domain, values: Any) -> Any:
 
     def number(value: Any) -> float:
         value = _labelled(variable, domain, _scalar(value))
-        return domain.names.index(value) if isinstance(domain, States) and isinstance(value, str) else float(value)
+        return names.index(value) if (names := state_names(domain)) and isinstance(value, str) else float(value)
 
     try:
-        if not isinstance(domain, States):
+        if not state_names(domain):
             return np.asarray(values, dtype=float)
         # True equals 1, but they may pick different states.
         return np.vectorize(lru_cache(maxsize=None, typed=True)(number), [float])(np.asarray(values, dtype=object))
@@ -244,7 +243,7 @@ def _scalar(value: Any) -> Any:
 
 def _labelled(symbol: sp.Basic, domain: Domain | None, value: Any) -> Any:
     """The label of a named state. Where states are numbers, so are True and False, and a label such as "2.5"."""
-    if isinstance(domain, States) and (label := label_of(symbol, domain, value)) is not None:
+    if state_names(domain) and (label := label_of(symbol, domain, value)) is not None:
         return label
     if isinstance(value, str) and domain is not None and (number := number_in(value)) is not None:
         return number
@@ -255,9 +254,9 @@ def state_of(symbol: sp.Expr, domain: Domain, value: Any, extra: list[sp.Expr]) 
     """The number of a value or named state. If that may lie outside the domain, its indicator joins `extra`."""
     value = _labelled(symbol, domain, value)
     if isinstance(value, str):
-        if not isinstance(domain, States):
+        if not state_names(domain):
             raise BadInput(f"{symbol} takes numbers, not the text {value!r}.")
-        return sp.Integer(domain.names.index(value))
+        return sp.Integer(state_names(domain).index(value))
     if value.is_number and 0 < (state_count(domain) or 0) < _MOST_SEARCHED:
         belongs = sp.true if value in states(domain) else sp.false
     else:
@@ -284,21 +283,14 @@ def _coordinate_fixed(spec: Spec, entry: sp.Basic, value: Any) -> sp.Expr:
 def _rest_of_group(
     group: tuple[sp.Expr, ...], domain: Any, values: dict[Any, Any], extra: list[sp.Expr]
 ) -> dict[Key, Domain]:
-    """The domain of a one-hot vector's or simplex's other coordinates; those that are forced join `values`."""
+    """The domain of a tied vector's other coordinates; those that are forced join `values`."""
     each = coordinate_domain(domain)
     values |= {name: state_of(name, each, values[name], extra) for name in group if name in values}
-    rest = tuple(name for name in group if name not in values)
-    left = domain.total - sp.Add(*(values[name] for name in group if name in values))
-    if isinstance(domain, Simplex) and rest:
-        extra.append(indicator(left > 0))
-        return {rest: Simplex(len(rest), left)}
-    if rest and left == 1:
-        return {rest: OneHot(len(rest))}
-    if not left.is_number and rest:
-        raise BadInput("Evidence on a one-hot vector must be 0 or 1.")
-    values |= dict.fromkeys(rest, sp.S.Zero)
-    extra.append(indicator(sp.Eq(left, 0)))
-    return {}
+    section = domain.section(group, {name: values[name] for name in group if name in values})
+    values |= section.forced
+    if section.condition is not sp.true:
+        extra.append(indicator(section.condition))
+    return dict(section.domains)
 
 
 def _unpicked(expr: sp.Expr, values: dict[Any, Any], spec: Spec) -> sp.Expr:

@@ -16,7 +16,7 @@ from symz.core import arguments
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
-from symz.domains import Domain, OneHot, Power, Simplex, Vector, hull, scalar_domain, size_of, state_count
+from symz.domains import Domain, Power, Vector, hull, is_tied, scalar_domain, size_of, state_count
 from symz.domains.labels import by_position
 from symz.inputs.namespace import check_assumptions, free_names, merged, unshadowed
 from symz.plates.plates import Limit
@@ -132,10 +132,10 @@ def _declared(key: Any, domain: Any) -> Iterator[tuple[Key, Domain]]:
         yield from ((name, domain) for name in names)
     elif isinstance(domain, Vector) and domain.size != len(names):
         raise BadInput(f"{key} names {len(names)} of {domain.size} coordinates: list them all, or use an IndexedBase.")
-    elif isinstance(domain, OneHot | Simplex):
+    elif is_tied(domain):
         yield names, domain
     else:
-        scalar = domain.base if isinstance(domain, Power) else scalar_domain(domain)
+        scalar = domain.coordinate if isinstance(domain, Vector) else scalar_domain(domain)
         yield from ((name, scalar) for name in names)
 
 
@@ -192,7 +192,7 @@ def _check_tables(spec: Spec) -> None:
     counts: dict[Any, int | None] = {}
     for key, domain in spec.expanded.domains.items() if tables else ():
         if isinstance(key, tuple):
-            counts |= dict.fromkeys(key, 2 if isinstance(domain, OneHot) else None)
+            counts |= dict.fromkeys(key, state_count(domain.coordinate) if domain.is_finite else None)
         elif not isinstance(domain, Vector):
             counts[key] = state_count(domain)
     for table in tables:

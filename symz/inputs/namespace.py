@@ -6,7 +6,6 @@ SymPy tells symbols apart by their assumptions, so `x - x` need not be 0. Here t
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -20,14 +19,11 @@ from symz.core.factors import Factor, Quadratic, Table
 from symz.domains import (
     MOST_LISTED,
     Domain,
-    OneHot,
-    Power,
-    Simplex,
-    States,
     Vector,
     as_set,
     coordinate_domain,
     domain_parts,
+    domain_with,
     hull,
     state_count,
     states,
@@ -122,17 +118,6 @@ def factor_with(each: Factor, values: dict[Any, Any], renaming: bool = False) ->
     if array.dtype == object:
         array.flat[:] = [substituted(entry, values) for entry in array.flat]
     return Table([substituted(v, values) for v in each.variables] if renaming else each.variables, array)
-
-
-def domain_with(domain: Domain, values: dict[Any, Any]) -> Domain:
-    if isinstance(domain, Power):
-        return Power(domain_with(domain.base, values), substituted(domain.size, values))
-    if isinstance(domain, OneHot | Simplex):
-        return replace(domain, **{name: substituted(part, values) for name, part in vars(domain).items()})
-    try:
-        return domain if isinstance(domain, States) else substituted(domain, values)
-    except ValueError:
-        raise BadInput(f"The ends of {domain} must be integers.") from None
 
 
 def properties(symbol: sp.Basic) -> dict[str, bool]:

@@ -152,11 +152,8 @@ class Writer(Printer):
     def whole_numbers(self, low: sp.Expr, high: sp.Expr) -> str:
         raise NotImplementedError
 
-    def _print_OneHot(self, domain: Any) -> str:
-        return self.WORD % "onehot" + self._print_tuple([domain.size])
-
-    def _print_Simplex(self, domain: Any) -> str:
-        return self.WORD % "simplex" + self._print_tuple([domain.size, domain.total][: 1 + (domain.total != 1)])
+    def _print_Vector(self, domain: Any) -> str:
+        return self.WORD % domain.word + self._print_tuple(domain.arguments)
 
     def _print_Table(self, table: Any) -> str:
         return self.WORD % "table" + self._print_tuple(table.variables)

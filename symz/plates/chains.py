@@ -15,7 +15,7 @@ from symz.algebra import Context, nonnegative
 from symz.algebra.signs import POS, evident_signs
 from symz.algebra.standins import StandIns
 from symz.core.steps import Proof, Step
-from symz.domains import Power, Scalar, state_count, states
+from symz.domains import Scalar, is_product, state_count, states
 from symz.plates.plates import Plate, entries, product_over
 from symz.plates.sites import free_index, over_sites, site_total
 from symz.plates.state import State, added, said
@@ -44,10 +44,10 @@ class Chain(NamedTuple):
 
 def chained(state: State, vector: sp.IndexedBase) -> State | None:
     domain = state.domains[vector]
-    if not isinstance(domain, Power) or (chain := _chain_of(state, vector, domain.size)) is None:
+    if not is_product(domain) or (chain := _chain_of(state, vector, domain.size)) is None:
         return None
     routes = (_by_transfer_matrix, _peeled, _potts_ring)
-    return next(filter(None, (route(state, chain, domain.base, domain.size) for route in routes)), None)
+    return next(filter(None, (route(state, chain, domain.coordinate, domain.size) for route in routes)), None)
 
 
 def _chain_of(state: State, vector: sp.IndexedBase, size: sp.Expr) -> Chain | None:

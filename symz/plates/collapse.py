@@ -11,7 +11,7 @@ from symz.algebra.signs import POS, ZERO, evident_signs
 from symz.algebra.standins import StandIns
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Step
-from symz.domains import Power, as_set, coordinate_domain, state_count
+from symz.domains import as_set, coordinate_domain, is_product, state_count
 from symz.plates.chains import chained
 from symz.plates.counts import by_count, by_radius, one_hot
 from symz.plates.matrices import gaussian
@@ -55,7 +55,7 @@ def _is_finite(state: State, vector: sp.IndexedBase) -> bool:
 def _left_standing(state: State, vector: sp.IndexedBase) -> State | None:
     """Keep the sum over a finite vector as it is: finitely many finite terms have a finite total."""
     domain = state.domains[vector]
-    if not isinstance(domain, Power) or not _is_finite(state, vector) or state.asked.has(vector):
+    if not is_product(domain) or not _is_finite(state, vector) or state.asked.has(vector):
         return None
     outside, inside = state.split()[1].as_independent(vector, as_Add=False)
     if not _has_finite_terms(inside, vector):

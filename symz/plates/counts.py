@@ -11,7 +11,7 @@ from symz.algebra.formula import multiplied_out
 from symz.algebra.signs import POS, evident_signs
 from symz.closed_forms import tidy
 from symz.core.steps import Step
-from symz.domains import OneHot, Power, state_count, states
+from symz.domains import is_product, state_count, states
 from symz.plates.plates import Limit, entries, product_over, summed
 from symz.plates.state import State, added, distinct, said
 from symz.weight.spec import free_entries
@@ -23,7 +23,7 @@ Reducer = Callable[[Callable[[sp.Expr], sp.Expr], Limit, bool], sp.Expr | None]
 def one_hot(state: State, vector: sp.IndexedBase) -> State | None:
     """The total over one-hot vectors is a sum over the position of the 1."""
     domain = state.domains[vector]
-    if not isinstance(domain, OneHot):
+    if domain.fixed_sum != 1 or domain.coordinate != sp.FiniteSet(0, 1):
         return None
     hot, size = state.fresh("k", positive=True), domain.size
 
@@ -54,16 +54,16 @@ def one_hot(state: State, vector: sp.IndexedBase) -> State | None:
         whole += sp.Add(*(vector[pin] * value for pin, value in zip(pins, on, strict=True)))
         says = "If {x} is the 1, all other coordinates are 0, and the weight is {on}."
         step = Step("one-hot", says, names={"x": [*off], "on": [outside * value for value in on]})
-    left = {(*off, others): OneHot(len(pins) + 1)} if pins else {}
+    left = {(*off, others): domain.resized(len(pins) + 1)} if pins else {}
     return state.after([vector], outside * whole, left, added(step), premises=distinct(pins))
 
 
 def by_count(state: State, vector: sp.IndexedBase) -> State | None:
     """A weight that does not change when two-state coordinates are permuted depends only on their count."""
     domain = state.domains[vector]
-    if not isinstance(domain, Power) or state_count(domain.base) != 2:
+    if not is_product(domain) or state_count(domain.coordinate) != 2:
         return None
-    (low, high), count = states(domain.base), state.fresh("k", nonnegative=True)
+    (low, high), count = states(domain.coordinate), state.fresh("k", nonnegative=True)
     pins = [entry.indices[0] for entry in free_entries(sp.Tuple(state.weight, state.asked)) if entry.base == vector]
     size = domain.size - len(pins)
 
@@ -83,18 +83,18 @@ def by_count(state: State, vector: sp.IndexedBase) -> State | None:
     says = "The weight depends only on the number {k} of coordinates equal to {high}, "
     says += "and {ways} vectors have that count."
     step = Step("count", says, None, sp.Sum(weight, (count, 0, size)), {"k": count, "high": high, "ways": ways})
-    left = {count: sp.Range(0, size + 1), **{vector[pin]: domain.base for pin in pins}}
+    left = {count: sp.Range(0, size + 1), **{vector[pin]: domain.coordinate for pin in pins}}
     return state.after([vector], weight, left, said(step), premises=distinct(pins) & (size >= 0))
 
 
 def by_radius(state: State, vector: sp.IndexedBase) -> State | None:
     """A weight that depends only on the sum of squares of a real vector, or on the sum of a positive one."""
     domain = state.domains[vector]
-    if not isinstance(domain, Power) or not isinstance(domain.base, sp.Interval) or domain.base.end is not sp.oo:
+    if not is_product(domain) or not isinstance(domain.coordinate, sp.Interval) or domain.coordinate.end is not sp.oo:
         return None
-    if domain.base.start not in (0, -sp.oo):
+    if domain.coordinate.start not in (0, -sp.oo):
         return None
-    degree = 1 if domain.base.start == 0 else 2
+    degree = 1 if domain.coordinate.start == 0 else 2
     level, x = sp.Dummy("u", positive=True), sp.Dummy()
 
     def reduced(term: Callable[[sp.Expr], sp.Expr], limit: Limit, is_product: bool) -> sp.Expr | None:

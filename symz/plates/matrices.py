@@ -10,7 +10,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symz.core.quantified import IsDefinite
 from symz.core.steps import Proof, Step
-from symz.domains import Power
+from symz.domains import is_product
 from symz.plates.plates import Plate, entries, form_of, summed
 from symz.plates.state import State
 
@@ -20,7 +20,7 @@ _ROW, _COLUMN = sp.symbols("i_1 i_2", integer=True, positive=True)
 def gaussian(state: State, vector: sp.IndexedBase) -> State | None:
     """Remove a real vector with weight exp(-c x'Qx/2 + h'x), for c > 0."""
     domain = state.domains[vector]
-    if not isinstance(domain, Power) or domain.base != sp.S.Reals:
+    if not is_product(domain) or domain.coordinate != sp.S.Reals:
         return None
     mine, rest = state.split(vector)
     coefficients = [sp.S.Zero] * 3

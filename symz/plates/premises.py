@@ -12,7 +12,7 @@ from symz.algebra import Context, nonnegative
 from symz.algebra.kinks import KINKS
 from symz.algebra.standins import StandIns
 from symz.core.errors import NotAWeight, Undecided
-from symz.domains import Domain, Power, coordinate_domain, state_count
+from symz.domains import Domain, coordinate_domain, is_tied, state_count
 from symz.elimination.validity import Validity, validity, within
 from symz.elimination.vanishing import vanishing
 from symz.plates.plates import Limit, Plate, entries
@@ -114,7 +114,7 @@ def _alive_alike(state: State, cuts: list[Plate]) -> Boolean:
 
 def _are_free(state: State, plates: list[Plate]) -> bool:
     """Whether no plate holds a coordinate of a simplex or one-hot vector, which is tied to the others."""
-    tied = [vector for vector in state.vectors if not isinstance(state.domains[vector], Power)]
+    tied = [vector for vector in state.vectors if is_tied(state.domains[vector])]
     return not any(body.has(*tied) for body, _ in plates)
 
 

@@ -11,7 +11,7 @@ from symz.algebra import Context, nonzero
 from symz.algebra.standins import StandIns
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Solved, Step
-from symz.domains import Domain, Power, Simplex, as_set, coordinate_domain
+from symz.domains import Domain, as_set, coordinate_domain, is_product
 from symz.elimination import total
 from symz.plates.plates import Limit, Plate, entries, form_of, over_symbols, product_over, summed
 from symz.plates.state import State, distinct, every, said
@@ -33,9 +33,9 @@ class Site(NamedTuple):
 def independent(state: State, vector: sp.IndexedBase) -> State | None:
     """Remove a vector, with those that share its sites, whose coordinates meet no other coordinate of it."""
     domain = state.domains[vector]
-    if not isinstance(domain, Power):
+    if not is_product(domain):
         return None
-    alike = [v for v in state.vectors if isinstance(state.domains[v], Power) and state.size(v) == domain.size]
+    alike = [v for v in state.vectors if is_product(state.domains[v]) and state.size(v) == domain.size]
     return _by_sites(state, alike) or (_by_sites(state, [vector]) if len(alike) > 1 else None)
 
 
@@ -72,7 +72,8 @@ def _by_sites(state: State, group: list[sp.IndexedBase]) -> State | None:
 def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
     """Remove a simplex whose weight is a product of powers: the total is prod Gamma(a) / Gamma(sum a)."""
     domain = state.domains[vector]
-    if not isinstance(domain, Simplex) or (site := site_of(state, [vector])) is None:
+    is_simplex = domain.fixed_sum is not None and domain.coordinate == sp.Interval(0, domain.fixed_sum)
+    if not is_simplex or (site := site_of(state, [vector])) is None:
         return None
     x = vector[site.limit[0]]
     exponent, powers = form_of(site.body, state.context)
@@ -89,11 +90,11 @@ def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
     weight = site.rest * product_over(scale, site.limit, state.variables, state.context) * gammas
     # The coordinates that are not pinned act as one, with the sum of their shapes.
     whole -= sp.Add(*(site.at(shape, pin) for pin in site.pins))
-    others = sp.Dummy("rest", positive=True) if site.pins else domain.total
+    others = sp.Dummy("rest", positive=True) if site.pins else domain.fixed_sum
     weight *= sp.Mul(*(site.at(x ** (shape - 1) / sp.gamma(shape), pin) for pin in site.pins))
     weight *= others ** (whole - 1) / sp.gamma(whole)
     group = (*(vector[pin] for pin in site.pins), others)
-    left = {group: Simplex(len(group), domain.total)} if site.pins else {}
+    left = {group: domain.resized(len(group))} if site.pins else {}
     # A simplex of one coordinate is a single point, where no shape is too small.
     premises = distinct(site.pins) & (domain.size > len(site.pins)) & (proof.finite_if | (domain.size > 1))
     facts = ~(premises & proof.finite_if) | sp.And(whole > 0, *(site.at(shape, pin) > 0 for pin in site.pins))

@@ -16,7 +16,7 @@ from symz.algebra.standins import StandIns
 from symz.core.assumptions import Assumptions
 from symz.core.quantified import Every
 from symz.core.steps import Proof, Step
-from symz.domains import Domain, Power, assumptions, inside, size_of
+from symz.domains import Domain, assumptions, inside, is_product, size_of
 from symz.plates.plates import Limit, Plate, entries, plates
 from symz.weight.spec import free_entries, members
 
@@ -80,10 +80,10 @@ class State:
         """`context`, with the domain of each coordinate in `expr`, whose symbols are entered in `names`."""
         bounds = []
         for vector, domain in {**self.domains, **self.held}.items():
-            if isinstance(domain, Power):
+            if is_product(domain):
                 for entry in entries(expr, vector):
                     symbol = names.name(entry, sp.Symbol(str(entry), **assumptions(domain)))
-                    bounds.append(inside(symbol, domain.base))
+                    bounds.append(inside(symbol, domain.coordinate))
         return self.context.assuming(sp.And(*bounds, self.assumed_of(expr, names)))
 
     def assumed_of(self, expr: sp.Basic, names: StandIns) -> Boolean:

@@ -13,7 +13,7 @@ from lark import Token, Tree
 from sympy.core.facts import InconsistentAssumptions
 from sympy.logic.boolalg import Boolean
 
-from symz.domains import OneHot, Simplex, States, Vector, coordinate_domain
+from symz.domains import Vector, coordinate_domain, is_tied, state_names
 from symz.typed.calls import Reader
 from symz.typed.declarations import conjuncts, is_target
 from symz.typed.mistakes import Mistake, Node
@@ -58,8 +58,8 @@ class Assumed(Reader):
     def _member(self, target: Node, within: Node) -> list[Boolean]:
         sizes = self._axes(within)
         domain = self.scalar(within.children[0]) if sizes else self.domain(within)
-        each, totals = coordinate_domain(domain), []
-        if isinstance(each, States):
+        each = coordinate_domain(domain)
+        if state_names(each):
             raise Mistake.at(within, "a parameter is a number, so a set of numbers is needed here.")
         if isinstance(domain, Vector):
             sizes = [domain.size]
@@ -67,20 +67,19 @@ class Assumed(Reader):
             values = [self.value(part) for part in items(target)]
             if sizes and sizes != [len(values)]:
                 raise Mistake.at(target, f"there are {len(values)} names for {sp.Mul(*sizes)} coordinates.")
-            total = sp.Add(*values)
         elif sizes and isinstance(target, Token):
             self.scope.vectors.add(str(target))
             self.scope.ranks[str(target)] = len(sizes)
             self.shapes.append((self.scope.vector(target), sp.Tuple(*sizes)))
             values = [self.value(target)]
-            total = sp.Sum(values[0], (values[0].indices[0], 1, sizes[0]))
         elif sizes:
             raise Mistake.at(target, "one coordinate needs a set of numbers, not of vectors.")
         else:
             values = [self.value(target)]
-        if isinstance(domain, OneHot | Simplex):
-            totals = [sp.Eq(total, domain.total)]
-        return [*(self._within(target, value, each) for value in values), *totals]
+        conditions = [self._within(target, value, each) for value in values]
+        if is_tied(domain):
+            conditions.append(domain.constraint(tuple(values) if brackets(target) else values[0]))
+        return conditions
 
     def _axes(self, within: Node) -> list[sp.Expr]:
         """The sizes in R^(m x n) or R^(m×n); none for any other set."""

@@ -13,7 +13,7 @@ from symz.typed.mistakes import Mistake, Node
 from symz.typed.sets import Sets
 from symz.typed.syntax import brackets, is_a, is_list, items
 from symz.typed.tokens import plainly, spelled
-from symz.typed.vocabulary import FUNCTIONS, SETS, function_called, is_only_a_function
+from symz.typed.vocabulary import FUNCTIONS, function_called, is_a_set, is_only_a_function
 
 _TOTALS = {"sum": sp.Sum, "prod": sp.Product, "integral": sp.Integral}
 
@@ -26,7 +26,7 @@ class Reader(Sets):
     def _call(self, node: Node) -> Any:
         name, *raised, _ = node.children
         arguments = items(node)
-        if name in SETS:
+        if is_a_set(name):
             raise Mistake.at(name, "this is a domain, not a value.")
         if not arguments:
             raise Mistake.at(node, f"{self.spelling(name)} needs an argument.")

@@ -10,7 +10,7 @@ import sympy as sp
 from lark import Token, Tree
 
 from symz.core.errors import BadInput
-from symz.domains import Domain, Power, Vector, scalar_domain
+from symz.domains import Domain, Vector, coordinate_domain, is_product, is_tied, scalar_domain
 from symz.typed.calls import Reader
 from symz.typed.mistakes import Mistake, Node
 from symz.typed.sets import contains, whole_numbers
@@ -116,8 +116,8 @@ def declare(reader: Reader, declaration: Declaration, found: dict[Key, Domain]) 
             raise Mistake.at(target, "one coordinate needs a set of numbers, not of vectors.")
         else:
             key = _variable(reader, target)
-        is_joint = isinstance(domain, Vector) and not isinstance(domain, Power)
-        each = domain.base if isinstance(domain, Power) and isinstance(key, tuple) else domain
+        is_joint = is_tied(domain)
+        each = coordinate_domain(domain) if is_product(domain) and isinstance(key, tuple) else domain
         for variable in key if isinstance(key, tuple) and not is_joint else [key]:
             found[variable] = _narrowed(declaration.node, found[variable], each) if variable in found else each
             if not is_joint:

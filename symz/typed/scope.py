@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import sympy as sp
 from lark import Token, Tree
 
-from symz.domains import Power, Simplex, States
+from symz.domains import Domain, coordinate_domain, state_names
 from symz.notation.names import GREEK
 from symz.typed.mistakes import Mistake, Node
 from symz.typed.syntax import brackets, is_a, items
@@ -55,12 +55,12 @@ class Scope:
                 scope.declare(variable, domain)
         return scope
 
-    def declare(self, variable: sp.Expr, domain: object) -> None:
+    def declare(self, variable: sp.Expr, domain: Domain) -> None:
         name = getattr(variable, "base", variable).name
         self.variables.add(name)
-        if isinstance(each := domain.base if isinstance(domain, Power) else domain, States):
-            self.states[name] = each.names
-        elif isinstance(each, sp.Interval | sp.Union | Simplex):
+        if names := state_names(each := coordinate_domain(domain)):
+            self.states[name] = names
+        elif isinstance(each, sp.Interval | sp.Union):
             self.continuous.add(name)
 
     def respelled(self, tree: Tree) -> Tree:

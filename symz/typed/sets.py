@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+from dataclasses import MISSING, fields
 from typing import Any
 
 import sympy as sp
 from lark import Token
 from sympy.logic.boolalg import Boolean
 
-from symz.domains import Binary, Domain, OneHot, Power, Simplex, Spins, States, Vector, scalar_domain
+from symz.domains import (
+    Binary,
+    Domain,
+    Power,
+    Spins,
+    States,
+    Vector,
+    records,
+    scalar_domain,
+    state_names,
+)
 from symz.notation.names import GREEK
 from symz.typed import limits
 from symz.typed.formulas import Formulas
@@ -23,7 +34,7 @@ _NAMED = {
     **dict.fromkeys(["n+", "z+", "n1", "n_1", "naturals"], sp.S.Naturals),
     "unitinterval": sp.Interval(0, 1),
 }
-_SIZED: dict[str, Any] = {"onehot": OneHot, "simplex": Simplex, "binary": Binary, "spins": Spins}
+_SIZED: dict[str, Any] = {"binary": Binary, "spins": Spins}
 _EXAMPLES = "R, (0, oo), [0, 1], Z, 0..n, {0, 1}, {0, 1}^n, onehot(n) or simplex(n)"
 
 
@@ -42,7 +53,7 @@ class Sets(Formulas):
         if brackets(group) == "{}" and not any(is_a(item, "span", "ELLIPSIS", "signed") for item in items(group)):
             return sp.Or(*(sp.Eq(value, self.state(member, item)) for item in items(group)))
         found = self.scalar(group)
-        if isinstance(found, States):
+        if state_names(found):
             raise Mistake.at(group, "a set of numbers is needed here.")
         return contains(found, value)
 
@@ -79,8 +90,13 @@ class Sets(Formulas):
 
     def _called_set(self, node: Node) -> Domain:
         name, arguments = node.children[0], items(node)
-        if name in _SIZED and 1 <= len(arguments) <= 1 + (name == "simplex"):
-            return _SIZED[name](self._size(arguments[0]), *map(self.value, arguments[1:]))
+        if name in _SIZED and len(arguments) == 1:
+            return _SIZED[name](self._size(arguments[0]))
+        if record := records().get(name):
+            own, readers = fields(record), {"size": self._size, "base": self.domain}
+            if sum(field.default is MISSING for field in own) <= len(arguments) <= len(own):
+                pairs = zip(own, arguments, strict=False)
+                return record(*(readers.get(field.name, self.value)(argument) for field, argument in pairs))
         if name == "union":
             return scalar_domain(sp.Union(*map(self.scalar, arguments)))
         if name == "finiteset":

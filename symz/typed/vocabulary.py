@@ -10,6 +10,7 @@ from typing import Any
 import sympy as sp
 
 from symz.core.functions import sigmoid, softplus
+from symz.domains import records
 from symz.notation.names import GREEK
 from symz.typed.limits import ARGUMENT, FACTORIAL, ORDER, exp, power
 
@@ -77,7 +78,7 @@ FUNCTIONS = {
 
 # These take ranges, conditions, lists or sets, so their readers treat them one by one.
 FORMS = frozenset({"sum", "prod", "integral", "piecewise", "indicator", "max", "min", "hyper"})
-SETS = frozenset({"onehot", "simplex", "binary", "spins", "union", "finiteset", "range", "interval"})
+_SETS = frozenset({"binary", "spins", "union", "finiteset", "range", "interval"})
 
 _TRIGONOMETRIC = [name + kind for name in ("sin", "cos", "tan", "cot", "sec", "csc") for kind in ("", "h")]
 # No array is named like one of these.
@@ -100,6 +101,10 @@ _ALIASES = {
 _OF_TWO = {"beta": "beta", "B": "beta", "C": "binomial", "delta": "kroneckerdelta", "Sigma": "sum", "Pi": "prod"}
 
 
+def is_a_set(name: str) -> bool:
+    return name in _SETS or name in records()
+
+
 def function_called(name: str, has_comma: bool = False, has_relation: bool = False) -> str | None:
     """The function that `name` means in front of a bracket with such contents. Letter case is free."""
     if name in _OF_TWO:
@@ -110,7 +115,7 @@ def function_called(name: str, has_comma: bool = False, has_relation: bool = Fal
         # Li(x) is li(x) - li(2) to SymPy and li(x) to others, and Catalan is the constant.
         return None
     key = _ALIASES.get(name.lower(), name.lower())
-    return key if key in FUNCTIONS or key in FORMS or key in SETS else None
+    return key if key in FUNCTIONS or key in FORMS or is_a_set(key) else None
 
 
 def is_only_a_function(name: str) -> bool:
@@ -121,5 +126,5 @@ def is_only_a_function(name: str) -> bool:
 
 
 def nearest_function(name: str) -> str | None:
-    known = sorted(each for each in [*FUNCTIONS, *FORMS, *SETS] if len(each) > 2)
+    known = sorted(each for each in [*FUNCTIONS, *FORMS, *_SETS, *records()] if len(each) > 2)
     return next(iter(get_close_matches(name.lower(), known, 1, 0.65)), None)

@@ -34,10 +34,9 @@ from symz.core.factors import Quadratic
 from symz.core.relabel import relabelled
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
-from symz.domains import domain_parts
+from symz.domains import domain_parts, domain_with
 from symz.inputs import assignment
 from symz.inputs.data import with_data
-from symz.inputs.namespace import domain_with
 from symz.weight.spec import Spec
 
 Moves = dict[sp.Rational, sp.Rational]

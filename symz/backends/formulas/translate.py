@@ -15,7 +15,7 @@ from typing import Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context, nonnegative, positive
+from symz.algebra import Context, nonnegative
 from symz.algebra.standins import OPAQUE, StandIns
 from symz.backends.formulas import logarithm
 from symz.core.assumptions import Assumptions
@@ -27,22 +27,22 @@ from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Step
 from symz.domains import (
     Domain,
-    OneHot,
-    Simplex,
+    Section,
     assumptions,
-    coordinate_domain,
     domain_parts,
+    domain_with,
     inside,
     state_count,
     states,
 )
 from symz.inputs.indexing import can_be_written_out, has_long_vector, stays_indexed
-from symz.inputs.namespace import domain_with, free_names, unshadowed
+from symz.inputs.namespace import free_names, unshadowed
 from symz.inputs.symbols import Symbols
 from symz.notation import text
 from symz.plates import State, collapse
 from symz.plates.plates import over_symbols
 from symz.plates.premises import alive
+from symz.weight.product import indicator
 from symz.weight.region import region
 from symz.weight.spec import Spec, members, written_out
 
@@ -55,7 +55,7 @@ class Translation:
     `asked` is what the question mentions, and `held` are variables that it treats as parameters. Where vectors
     were removed on the way, `prelude` is the proof of that part, and the problem is what is left. `known` is
     true by the meaning of the symbols. `requires` is a condition on the parameters: `weight_if`, that the removed
-    factors are real and not negative, and `premises`, the rest. `cut` is 0 where the held coordinates of a simplex
+    factors are real and not negative, and `premises`, the rest. `cut` is 0 where the held coordinates of a vector
     leave no room for the others.
     """
 
@@ -71,9 +71,9 @@ class Translation:
                 self._names.name(name, sp.Symbol(str(name), **assumptions(domain)))
 
         hide = self._names.hide
-        own, bounds, self.cut = self._apart_from_held()
+        own, ties, bounds, self.cut = self._apart_from_held()
         self._region = region(own)
-        self.problem = self._region.weighted(_without_walls(self._hidden(state.weight)))
+        self.problem = self._region.weighted(_without_walls(self._hidden(state.weight)), *ties)
         steps = (*state.proof.steps, *self._region.steps)
         self.prelude = Proof(hide(state.proof.finite_if), hide(state.proof.infinite_if), steps)
         self.premises: Boolean = all_of(hide(state.premises), self._region.distinct)
@@ -177,29 +177,38 @@ class Translation:
         self.start = State(inward(weight), domains, sp.Tuple(inward(asked), *pins), given, told, plain)
         return self.start
 
-    def _apart_from_held(self) -> tuple[dict[Any, Domain], Boolean, sp.Expr]:
-        """The domains to be totalled over, the bounds on the held variables, and the cut, all in plain symbols."""
-        hide, bounds, cut = self._names.hide, [], sp.S.One
+    def _apart_from_held(self) -> tuple[dict[Any, Domain], list[sp.Expr], Boolean, sp.Expr]:
+        """The domains to be totalled over, indicators on them, bounds on the held variables, and the cut."""
+        hide, bounds, ties, cut = self._names.hide, [], [], sp.S.One
         own: dict[Any, Domain] = {}
         for key, domain in {**self.state.domains, **self.state.held}.items():
             if isinstance(key, sp.IndexedBase):
                 continue
             domain = domain_with(domain, {e: hide(e) for part in domain_parts(domain) for e in part.atoms(*OPAQUE)})
-            if isinstance(domain, OneHot):
+            if not isinstance(key, tuple):
+                if key in self._held:
+                    bounds.append(inside(hide(key), domain))
+                else:
+                    own[hide(key)] = domain
+                continue
+            if domain.is_finite:
                 own[tuple(map(hide, key))] = domain
-            elif isinstance(domain, Simplex):
-                given = [name for name in key if name in self._held][: len(key) - 1]
-                # The stick is broken in this order, and its first pieces are the simplest.
-                rest = sorted((name for name in key if name not in given), key=lambda v: not self.state.asked.has(v))
-                room = domain.total - hide(sp.Add(*given))
-                own[tuple(map(hide, rest))] = Simplex(len(rest), room)
-                bounds += [inside(hide(name), coordinate_domain(domain)) & positive(room) for name in given]
-                cut *= sp.Piecewise((1, positive(room)), (0, True)) if len(given) > 1 else 1
-            elif key in self._held:
-                bounds.append(inside(hide(key), domain))
-            else:
-                own[hide(key)] = domain
-        return own, all_of(*bounds), cut
+                continue
+            given = [hide(name) for name in key if name in self._held][: domain.dimension]
+            # The first coordinates of a chart are its simplest.
+            order = sorted(key, key=lambda v: not self.state.asked.has(v)) if domain.is_symmetric else key
+            names = tuple(map(hide, order))
+            section = domain.section(names, {name: name for name in given}) if given else Section({names: domain})
+            own |= section.domains
+            box = all_of(*(inside(name, domain.coordinate) for name in given))
+            bounds.append(box)
+            for clause in sp.And.make_args(section.condition):
+                if clause.has(*set(names).difference(given)):
+                    ties.append(indicator(clause))
+                elif not Context().assuming(box).holds(clause):
+                    bounds.append(clause)
+                    cut *= indicator(clause)
+        return own, ties, all_of(*bounds), cut
 
     def _pins_in_range(self) -> Boolean:
         sizes = {v: self.start.size(v) for v in self.start.vectors}
