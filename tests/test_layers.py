@@ -20,7 +20,7 @@ LAYERS = [
     "asymptotics",
     "weight",
     "algebra graphs",
-    "domains",
+    "functions domains",
     "core",
     "notation",
 ]

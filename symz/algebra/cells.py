@@ -16,9 +16,10 @@ from symz.algebra.budget import spend
 from symz.algebra.formula import Atom, Formula, Join, Opaque, is_linear, join
 from symz.algebra.relations import relation
 from symz.algebra.rough import rough
-from symz.algebra.signs import ANY, NEG, NONZERO, POS, ZERO, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.core.expressions import symbols_of
 from symz.core.logic import all_of
+from symz.core.sign_sets import ANY, NEG, NONZERO, POS, ZERO
 
 Cell = dict[sp.Expr, int]
 _GUESSES = 10

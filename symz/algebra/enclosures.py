@@ -20,8 +20,8 @@ from typing import Any, NamedTuple
 import sympy as sp
 from flint import arb, fmpq
 
-from symz.algebra import ranges
-from symz.algebra.ranges import ANY, FUNCTIONS, INF, ONE, ZERO, Range, Rule, outward
+from symz.functions import ranges
+from symz.functions.ranges import ANY, FUNCTIONS, INF, ONE, ZERO, Range, Rule, outward
 
 Side = tuple[Any, Any]
 

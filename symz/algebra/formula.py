@@ -17,8 +17,9 @@ from sympy.logic.boolalg import Boolean, BooleanAtom, BooleanFunction
 
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.relations import RELATIONS, primitive
-from symz.algebra.signs import ANY, NEG, NONNEG, NONZERO, POS, SHAPES, ZERO, evident_signs, flipped, members, times
+from symz.algebra.signs import SHAPES, evident_signs
 from symz.core.expressions import atoms
+from symz.core.sign_sets import ANY, NEG, NONNEG, NONZERO, POS, ZERO, flipped, members, times
 
 _MASKS = {kind: mask for mask, kind in RELATIONS.items()}
 _MOST_TERMS, _MOST_FACTORED_TERMS, _MOST_KINKS, _MOST_FACTORS = 400, 40, 5, 6

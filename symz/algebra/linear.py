@@ -17,7 +17,8 @@ import sympy as sp
 
 from symz.algebra.constants import nonzero_value
 from symz.algebra.formula import Atom
-from symz.algebra.signs import ANY, NEG, NONZERO, POS, ZERO, evident_signs
+from symz.algebra.signs import evident_signs
+from symz.core.sign_sets import ANY, NEG, NONZERO, POS, ZERO
 
 _MOST_ROWS = 300
 

@@ -8,7 +8,7 @@ import sympy as sp
 
 from symz.algebra.cells import Cell, as_formula, outside, refine
 from symz.algebra.formula import Atom, Formula, compare, is_linear, join
-from symz.algebra.signs import ANY, EACH, NONNEG, NONPOS, ZERO
+from symz.core.sign_sets import ANY, EACH, NONNEG, NONPOS, ZERO
 
 
 def minimal(cells: list[Cell], within: list[Cell]) -> list[Cell]:

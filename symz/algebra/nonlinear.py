@@ -19,7 +19,8 @@ from symz.algebra.budget import Exhausted, spend, time_left
 from symz.algebra.formula import Atom, Formula, formula
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.linear import enclosure
-from symz.algebra.signs import ANY, EACH, NEG, NONNEG, NONPOS, NONZERO, POS, SHAPES, ZERO, evident_signs, positive_when
+from symz.algebra.signs import SHAPES, evident_signs, positive_when
+from symz.core.sign_sets import ANY, EACH, NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
 
 _OPERATORS = {POS: ">", NONNEG: ">=", NEG: "<", NONPOS: "<=", ZERO: "=", NONZERO: "distinct"}
 _MOST_DEGREE, _MOST_UNKNOWNS, _MOST_TEXT = 24, 60, 40_000

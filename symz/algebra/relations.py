@@ -7,7 +7,8 @@ from functools import lru_cache
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra.signs import NEG, NONNEG, NONPOS, NONZERO, POS, ZERO, evident_signs, flipped
+from symz.algebra.signs import evident_signs
+from symz.core.sign_sets import NEG, NONNEG, NONPOS, NONZERO, POS, ZERO, flipped
 
 RELATIONS = {POS: sp.Gt, NONNEG: sp.Ge, NEG: sp.Lt, NONPOS: sp.Le, ZERO: sp.Eq, NONZERO: sp.Ne}
 

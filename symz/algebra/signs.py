@@ -1,6 +1,6 @@
 """The signs that an expression can take, read off its shape alone.
 
-A set of signs is a bit mask. Points where an expression is undefined or complex do not count.
+Points where an expression is undefined or complex do not count.
 """
 
 from __future__ import annotations
@@ -13,10 +13,7 @@ import sympy as sp
 
 from symz.algebra.constants import sign_of_constant
 from symz.core.functions import sigmoid, softplus
-
-NEG, ZERO, POS = 1, 2, 4
-NONPOS, NONZERO, NONNEG, ANY = NEG | ZERO, NEG | POS, ZERO | POS, NEG | ZERO | POS
-EACH = (NEG, ZERO, POS)
+from symz.core.sign_sets import ANY, EACH, NEG, NONNEG, NONPOS, NONZERO, POS, ZERO, members, plus, times
 
 
 class Shape(NamedTuple):
@@ -70,24 +67,6 @@ SHAPES: dict[type, Shape] = {
     sp.elliptic_k: Shape(_POSITIVE, _0),
     sp.LambertW: Shape((NEG, ANY, ANY)),
 }
-
-
-def members(mask: int) -> list[int]:
-    return [sign for sign in EACH if sign & mask]
-
-
-def flipped(mask: int) -> int:
-    return (mask & ZERO) | (POS if mask & NEG else 0) | (NEG if mask & POS else 0)
-
-
-def times(a: int, b: int) -> int:
-    return (b if a & POS else 0) | (flipped(b) if a & NEG else 0) | (ZERO if a & ZERO else 0)
-
-
-def plus(a: int, b: int) -> int:
-    if (a & POS and b & NEG) or (a & NEG and b & POS):
-        return ANY
-    return ((a | b) & NONZERO) | (a & b & ZERO)
 
 
 @lru_cache(maxsize=1 << 16)

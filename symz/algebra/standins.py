@@ -8,8 +8,9 @@ from typing import Any
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symz.algebra.signs import NEG, NONNEG, NONPOS, POS, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.core.quantified import Every, IsDefinite, VectorTotal
+from symz.core.sign_sets import NEG, NONNEG, NONPOS, POS
 
 OPAQUE = (sp.Indexed, MatrixElement, sp.Sum, sp.Product, sp.Integral, sp.Determinant, sp.Trace, VectorTotal)
 _ASSUMED = {POS: "positive", NONNEG: "nonnegative", NEG: "negative", NONPOS: "nonpositive"}

@@ -19,8 +19,9 @@ from symz.algebra import Context
 from symz.algebra.budget import spend
 from symz.algebra.formula import Atom, Formula, formula, join
 from symz.algebra.relations import RELATIONS
-from symz.algebra.signs import NEG, POS, ZERO, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.core.logic import all_of
+from symz.core.sign_sets import NEG, POS, ZERO
 from symz.weight import Problem
 
 Box = Mapping[sp.Symbol, tuple[sp.Expr, sp.Expr]]

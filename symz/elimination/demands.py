@@ -10,8 +10,9 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonpositive, nonzero, positive, zero
 from symz.algebra.kinks import KINKS, branches
-from symz.algebra.signs import NEG, ZERO, evident_signs, positive_when
+from symz.algebra.signs import evident_signs, positive_when
 from symz.core.logic import all_of, any_of
+from symz.core.sign_sets import NEG, ZERO
 from symz.weight import Problem
 
 

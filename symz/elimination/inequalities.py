@@ -27,13 +27,14 @@ from symz.algebra.cases import Case, explore
 from symz.algebra.formula import TRUE, Atom, Formula, formula
 from symz.algebra.kinks import KINKS
 from symz.algebra.relations import relation
-from symz.algebra.signs import NEG, POS, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.asymptotics.expansion import Approach
 from symz.asymptotics.oscillation import periodic
 from symz.asymptotics.synonyms import standard
 from symz.core.axes import Axis
 from symz.core.logic import all_of
 from symz.core.quantified import Every
+from symz.core.sign_sets import NEG, POS
 from symz.elimination.bisection import Bisection, Box, Sides, as_written, hull, ratios, with_bounds
 from symz.existence.one import singular
 from symz.existence.one.line import Line, between_integers

@@ -18,11 +18,12 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt, negative, nonnegative, nonpositive, nonzero, positive
 from symz.algebra.kinks import KINKS, branches
-from symz.algebra.signs import NEG, ZERO, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.core.axes import Axis
 from symz.core.errors import NotAWeight, Remedy, Undecided
 from symz.core.logic import all_of, any_of, certainly
 from symz.core.quantified import Every
+from symz.core.sign_sets import NEG, ZERO
 from symz.elimination.demands import Demand, doubtful_factors, for_real_values, for_the_sign, switched_on
 from symz.elimination.inequalities import by_subdivision, never_holds
 from symz.elimination.quantifiers import possibly, surely

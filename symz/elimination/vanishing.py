@@ -26,11 +26,12 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, attempt, nonzero, zero
 from symz.algebra.kinks import KINKS
 from symz.algebra.points import at_point
-from symz.algebra.signs import ZERO, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.core.axes import Axis
 from symz.core.errors import Undecided
 from symz.core.logic import all_of, any_of, certainly
 from symz.core.quantified import Every
+from symz.core.sign_sets import ZERO
 from symz.elimination.bisection import Bisection, hull
 from symz.elimination.quantifiers import surely
 from symz.elimination.queries import total

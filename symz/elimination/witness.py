@@ -13,7 +13,8 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context
 from symz.algebra.formula import Atom, Formula, formula
 from symz.algebra.rough import rough
-from symz.algebra.signs import NEG, NONZERO, POS, ZERO, evident_signs
+from symz.algebra.signs import evident_signs
+from symz.core.sign_sets import NEG, NONZERO, POS, ZERO
 from symz.elimination.bisection import Bisection, hull, with_bounds
 from symz.weight import Problem
 

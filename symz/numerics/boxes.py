@@ -22,8 +22,8 @@ from flint import arb
 
 from symz.algebra.budget import spend, steps_left
 from symz.algebra.enclosures import Enclosure, Side, ball, halves
-from symz.algebra.ranges import INF, ONE, ZERO, Range, multiply, times
 from symz.core.axes import Axis
+from symz.functions.ranges import INF, ONE, ZERO, Range, multiply, times
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
 from symz.numerics.concavity import Shape, Shapes

@@ -17,7 +17,7 @@ import sympy as sp
 from flint import fmpq, fmpq_mat
 
 from symz.algebra.enclosures import Enclosure, Side
-from symz.algebra.ranges import ZERO, Range
+from symz.functions.ranges import ZERO, Range
 
 
 class Shape(enum.Flag):

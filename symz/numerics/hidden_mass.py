@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from symz.algebra.ranges import INF, ONE, ZERO, Range, times
+from symz.functions.ranges import INF, ONE, ZERO, Range, times
 from symz.numerics.fields import Array
 from symz.numerics.horizon import horizon
 from symz.numerics.panels import Line, Panels

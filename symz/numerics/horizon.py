@@ -16,7 +16,7 @@ import sympy as sp
 from flint import arb
 
 from symz.algebra.budget import spend
-from symz.algebra.ranges import ONE, Range, absolute, multiply, power
+from symz.functions.ranges import ONE, Range, absolute, multiply, power
 from symz.numerics.arithmetic import Point
 from symz.numerics.smoothness import Smoothness, in_bits, is_wave
 

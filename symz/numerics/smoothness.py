@@ -26,10 +26,10 @@ import flint
 import sympy as sp
 from flint import arb
 
-from symz.algebra import ranges
 from symz.algebra.budget import attempt, spend
 from symz.algebra.enclosures import Enclosure, Operation, ball
-from symz.algebra.ranges import INF, ONE, ZERO, Range, Rule, outward, times
+from symz.functions import ranges
+from symz.functions.ranges import INF, ONE, ZERO, Range, Rule, outward, times
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
 

@@ -12,8 +12,9 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonnegative
-from symz.algebra.signs import POS, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.algebra.standins import StandIns
+from symz.core.sign_sets import POS
 from symz.core.steps import Proof, Step
 from symz.domains import Scalar, is_product, state_count, states
 from symz.plates.plates import Plate, entries, product_over

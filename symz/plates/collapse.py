@@ -7,9 +7,10 @@ from dataclasses import replace
 import sympy as sp
 
 from symz.algebra.kinks import KINKS
-from symz.algebra.signs import POS, ZERO, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.algebra.standins import StandIns
 from symz.core.quantified import VectorTotal
+from symz.core.sign_sets import POS, ZERO
 from symz.core.steps import Proof, Step
 from symz.domains import as_set, coordinate_domain, is_product, state_count
 from symz.plates.chains import chained

@@ -8,8 +8,9 @@ from functools import partial
 import sympy as sp
 
 from symz.algebra.formula import multiplied_out
-from symz.algebra.signs import POS, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.closed_forms import tidy
+from symz.core.sign_sets import POS
 from symz.core.steps import Step
 from symz.domains import is_product, state_count, states
 from symz.plates.plates import Limit, entries, product_over, summed

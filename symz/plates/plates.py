@@ -10,10 +10,11 @@ import sympy as sp
 
 from symz.algebra import Context
 from symz.algebra.formula import multiplied_out
-from symz.algebra.signs import NEG, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.algebra.standins import StandIns
 from symz.core.expressions import coefficients
 from symz.core.quantified import sealed
+from symz.core.sign_sets import NEG
 from symz.weight import Weight
 from symz.weight.problem import StateSum
 

@@ -8,8 +8,8 @@ import pytest
 import sympy as sp
 
 from symz.algebra.enclosures import Enclosure, halves
-from symz.algebra.ranges import FUNCTIONS
 from symz.core.functions import sigmoid, softplus
+from symz.functions.ranges import FUNCTIONS
 
 x = sp.Symbol("x", real=True)
 THIRD = sp.Rational(1, 3)

@@ -14,13 +14,14 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import zero
 from symz.algebra.budget import DEFAULT_SECONDS, Default, timed
 from symz.algebra.formula import multiplied_out
-from symz.algebra.signs import POS, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.backends.formulas.symbolic import Mass, Masses
 from symz.backends.formulas.translate import Translation
 from symz.backends.formulas.verdicts import Judged
 from symz.backends.tables import log_totals
 from symz.core.derivation import Derivation
 from symz.core.errors import TooLarge, ZeroMass
+from symz.core.sign_sets import POS
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
 from symz.discrete.entries import Exponential, listed

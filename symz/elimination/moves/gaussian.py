@@ -22,10 +22,11 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonzero, positive
 from symz.algebra.relations import primitive
-from symz.algebra.signs import EACH, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
 from symz.core.expressions import symbols_of
+from symz.core.sign_sets import EACH
 from symz.core.steps import Step
 from symz.elimination.factors import apart, product, size
 from symz.elimination.moves.fractions import Fractions, lowest_terms

@@ -9,11 +9,12 @@ from typing import Literal, NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra.signs import NEG, POS, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.algebra.sizes import raised
 from symz.asymptotics.expansion import Approach
 from symz.asymptotics.scale import Monomial, exponential
 from symz.core.logic import any_of
+from symz.core.sign_sets import NEG, POS
 from symz.core.steps import Proof, Step
 from symz.existence.one.line import separated
 

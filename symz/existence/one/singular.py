@@ -12,8 +12,9 @@ from collections.abc import Iterator
 import sympy as sp
 
 from symz.algebra.cases import Open
-from symz.algebra.signs import POS, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.asymptotics.special import RECURRENCES, as_call
+from symz.core.sign_sets import POS
 from symz.existence.one import switches, turns, zeros
 from symz.existence.one.line import Line
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sympy as sp
 
-from symz.algebra.signs import NEG, POS, evident_signs
+from symz.algebra.signs import evident_signs
+from symz.core.sign_sets import NEG, POS
 
 
 def is_bounded(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> bool:

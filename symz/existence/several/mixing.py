@@ -10,9 +10,10 @@ from __future__ import annotations
 import sympy as sp
 
 from symz.algebra.cases import Case, Open
-from symz.algebra.signs import POS, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.algebra.sparse import Number, dot, indices, ratio
 from symz.core.axes import Axis
+from symz.core.sign_sets import POS
 from symz.core.steps import Proof, Step
 from symz.existence.several.comparison import Prover
 from symz.existence.several.newton.balance import Scales, mass_and_energy
