@@ -6,8 +6,8 @@ that into one integer. A call that works on such an integer cannot be interrupte
 Examples
 --------
 >>> x = sp.Symbol("x")
->>> cancelled((x**2 - 1) / (x - 1)), cancelled((x**10**9 - 1) / (x - 1))
-(x + 1, (x**1000000000 - 1)/(x - 1))
+>>> is_small((x**2 - 1) / (x - 1)), is_small((x**10**9 - 1) / (x - 1))
+(True, False)
 """
 
 from __future__ import annotations
@@ -23,10 +23,6 @@ def is_small(*exprs: sp.Expr) -> bool:
     """Whether the `exprs` have modest degrees, as fractions of polynomials in their symbols, powers and functions."""
     degrees = _degrees(sp.Mul(*exprs, evaluate=False)).values()
     return max(degrees, default=0) <= _MOST_DEGREE and sum(map(math.log, degrees)) <= math.log(_MOST_COEFFICIENTS)
-
-
-def cancelled(expr: sp.Expr) -> sp.Expr:
-    return sp.cancel(expr) if is_small(expr) else expr
 
 
 def factored(expr: sp.Expr) -> sp.Expr:

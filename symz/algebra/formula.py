@@ -16,13 +16,14 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean, BooleanAtom, BooleanFunction
 
 from symz.algebra.kinks import KINKS, branches
+from symz.algebra.polynomial import Ring, irreducible_factors, multiplied_out, natural_powers
 from symz.algebra.relations import RELATIONS, primitive
 from symz.algebra.signs import SHAPES, evident_signs
 from symz.core.expressions import atoms
 from symz.core.sign_sets import ANY, NEG, NONNEG, NONZERO, POS, ZERO, flipped, members, times
 
 _MASKS = {kind: mask for mask, kind in RELATIONS.items()}
-_MOST_TERMS, _MOST_FACTORED_TERMS, _MOST_KINKS, _MOST_FACTORS = 400, 40, 5, 6
+_MOST_TERMS, _MOST_FACTORED_TERMS, _MOST_KINKS, _MOST_FACTORS, _HIGHEST_FACTORED = 400, 40, 5, 6, 24
 
 
 class Atom(NamedTuple):
@@ -165,8 +166,8 @@ def _sum(expr: sp.Expr, mask: int) -> Formula:
     expanded = multiplied_out(expr)
     if expanded != expr:
         return compare(expanded, mask)
-    factors = _factors(expr) if len(expr.args) <= _MOST_FACTORED_TERMS else ()
-    return _product(factors, mask) if factors else Atom(expr, mask)
+    parts = _factors(expr) if len(expr.args) <= _MOST_FACTORED_TERMS else ()
+    return _product(parts, mask) if parts else Atom(expr, mask)
 
 
 def _is_reciprocal(factor: sp.Expr) -> bool:
@@ -181,20 +182,6 @@ def _one_fraction(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return sp.Add(*(sp.Mul(term, *lifts) for term in expr.args)), sp.Mul(*(base**p for base, p in powers.items()))
 
 
-def multiplied_out(expr: sp.Expr) -> sp.Expr:
-    """Sums and products expanded, with function arguments, roots and denominators left as they are."""
-    if expr.is_Add:
-        return sp.Add(*map(multiplied_out, expr.args))
-    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 1 and expr.base.is_Add:
-        return sp.expand_multinomial(multiplied_out(expr.base) ** expr.exp, deep=False)
-    if not expr.is_Mul:
-        return expr
-    total = sp.S.One
-    for factor in map(multiplied_out, expr.args):
-        total = sp.Add(*(a * b for a in sp.Add.make_args(total) for b in sp.Add.make_args(factor)))
-    return total
-
-
 @lru_cache(maxsize=1 << 14)
 def _expanded_size(expr: sp.Expr) -> float:
     if expr.is_Add or expr.is_Mul:
@@ -207,22 +194,11 @@ def _expanded_size(expr: sp.Expr) -> float:
 @lru_cache(maxsize=1 << 12)
 def _factors(expr: sp.Expr) -> tuple[sp.Expr, ...]:
     """The factors of an expanded sum over the rationals; empty if there is only one."""
-    names: dict[sp.Expr, int] = {}
-    rows = []
-    for term in expr.args:
-        scale, monomial = term.as_coeff_Mul()
-        pairs = [f.args if f.is_Pow and f.exp.is_Integer else (f, 1) for f in sp.Mul.make_args(monomial) if f != 1]
-        rows.append((scale, {names.setdefault(base, len(names)): int(power) for base, power in pairs}))
-    degrees = [max(row.get(k, 0) for _, row in rows) for k in range(len(names))]
-    # A generator that stands alone in one term, and in no other, leaves nothing to factor.
-    alone = any(list(row.values()) == [1] and sum(row.keys() <= r.keys() for _, r in rows) == 1 for _, row in rows)
-    if alone or not 0 < len(names) <= 8 or max(degrees) > 24 or any(p < 0 for _, row in rows for p in row.values()):
+    ring = Ring([expr], natural_powers)
+    scale, parts = irreducible_factors(ring.read(expr).top, lambda part: max(part.degrees()) > _HIGHEST_FACTORED)
+    if sum(power for _, power in parts) < 2:
         return ()
-    ring = sp.ring([f"g{k}" for k in range(len(names))], sp.QQ)[0]
-    scale, factors = ring({tuple(row.get(k, 0) for k in range(len(names))): c for c, row in rows}).factor_list()
-    if sum(power for _, power in factors) < 2:
-        return ()
-    return (sp.sign(sp.QQ.to_sympy(scale)), *(factor.as_expr(*names) ** power for factor, power in factors))
+    return (sp.sign(scale), *(ring.written(part) ** power for part, power in parts))
 
 
 def _unwrapped(expr: sp.Expr) -> sp.Expr | None:

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import sympy as sp
 
 from symz.algebra import sizes
-from symz.algebra.dense import cancelled
+from symz.algebra.rational import cancelled
 
 _SMALL_POWER = 100
 

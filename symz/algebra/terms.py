@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import sympy as sp
 from sympy import S
-from sympy.polys.rings import PolyElement, PolyRing
 
+from symz.algebra.rational import flat, fraction
 from symz.algebra.sizes import exp_of_constant, raised
-from symz.core.expressions import atoms, symbols_of
+from symz.core.expressions import atoms, in_order, symbols_of
 
 # A term x**degree * rest, where `rest` holds every other dependence on x.
 Term = tuple[sp.Expr, sp.Expr]
@@ -19,113 +19,11 @@ Terms = dict[Term, sp.Expr]
 
 CONSTANT: Term = (S.Zero, S.One)
 LARGEST_EXPANDED_POWER = 40
-LARGEST_FACTORED = 150
-LONGEST_FACTORED = 600
 MOST_TERMS = 400
 
 
 def depends(expr: sp.Basic, x: sp.Symbol) -> bool:
     return x in symbols_of(expr)
-
-
-@lru_cache(maxsize=20_000)
-def size(expr: sp.Basic) -> int:
-    """How long `expr` is to read."""
-    if expr.is_Rational:
-        return 1 if expr.q == 1 else 2
-    if expr.is_Pow and expr.exp in (-1, S.Half, -S.Half):
-        return size(expr.base) + (expr.exp != -1)
-    if expr.is_Mul:
-        return sum(size(factor) for factor in expr.args if factor != -1) + 1
-    return sum(map(size, expr.args)) + 1
-
-
-def shortest(*candidates: sp.Expr) -> sp.Expr:
-    return min(candidates, key=size)
-
-
-def in_order(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
-    """Distinct expressions in an order that does not depend on the hash seed."""
-    distinct = set(expressions)
-    return sorted(distinct, key=lambda expr: expr.sort_key()) if len(distinct) > 1 else list(distinct)
-
-
-@lru_cache(maxsize=4096)
-def flat(expr: sp.Expr) -> sp.Expr:
-    """`expr` with products multiplied out, if something cancels."""
-    if not expr.is_Add or all(size(term) <= 4 for term in expr.args) or size(expr) > 400:
-        return expr
-    return shortest(expr, expr.expand(power_exp=False, power_base=False, log=False))
-
-
-@lru_cache(maxsize=4096)
-def factored(expr: sp.Expr) -> sp.Expr:
-    """`expr` over one denominator and in factors, if that is no longer. Functions and roots are left as they are."""
-    if size(expr) <= 3 or size(expr) > LARGEST_FACTORED or not expr.has(sp.Add):
-        return expr
-    if expr.is_Add and all(term.is_Atom or term.as_coeff_Mul()[1].is_Atom for term in expr.args):
-        return expr
-    return shortest(fraction(expr), expr)
-
-
-@lru_cache(maxsize=4096)
-def fraction(expr: sp.Expr) -> sp.Expr:
-    """`expr` as a ratio of polynomials in lowest terms and in factors, whatever its length."""
-    if not expr.has(sp.Add) or expr.has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity):
-        return expr
-    leaves = in_order(_leaves(expr))
-    ring = _ring(len(leaves))
-    values = dict(zip(leaves, ring.gens, strict=True))
-
-    def read(part: sp.Expr) -> tuple[PolyElement, PolyElement]:
-        if part in values:
-            return values[part], ring.one
-        if part.is_Rational:
-            return ring(part.p), ring(part.q)
-        if part.is_Pow:
-            top, bottom = read(part.base)[:: 1 if part.exp > 0 else -1]
-            return top ** abs(int(part.exp)), bottom ** abs(int(part.exp))
-        top, bottom = read(part.args[0])
-        for above, below in map(read, part.args[1:]):
-            if part.is_Mul:
-                top, bottom = top * above, bottom * below
-            elif below == bottom:
-                top += above
-            else:
-                _, mine, theirs = bottom.cofactors(below)
-                top, bottom = top * theirs + above * mine, bottom * theirs
-        return top, bottom
-
-    top, bottom = read(expr)
-    if not bottom:
-        return expr
-    factors = []
-    for polynomial, side in zip(top.cancel(bottom), (1, -1), strict=True):
-        content, parts = _factors(polynomial)
-        factors += [S(int(content)) ** side, *(part.as_expr(*leaves) ** (side * power) for part, power in parts)]
-    return sp.Mul(*factors)
-
-
-@cache
-def _ring(generators: int) -> PolyRing:
-    return PolyRing([f"g{k}" for k in range(generators)], sp.ZZ)
-
-
-def _factors(polynomial: PolyElement) -> tuple[int, list[tuple[PolyElement, int]]]:
-    # Factoring looks for a prime beyond the coefficients.
-    is_short = 1 < len(polynomial) <= 40 and int(polynomial.max_norm()).bit_length() <= LONGEST_FACTORED
-    if is_short and polynomial.ring.ngens <= 8 and max(map(sum, polynomial.monoms())) > 1:
-        return polynomial.factor_list()
-    content = polynomial.content() * (-1 if polynomial.LC < 0 else 1) or 1
-    return content, [(polynomial.quo_ground(content), 1)]
-
-
-def _leaves(expr: sp.Expr) -> set[sp.Expr]:
-    if expr.is_Add or expr.is_Mul:
-        return set().union(*map(_leaves, expr.args))
-    if expr.is_Pow and expr.exp.is_Integer and abs(expr.exp) <= 12:
-        return _leaves(expr.base)
-    return set() if expr.is_Rational else {expr}
 
 
 def exp_of(exponent: sp.Expr) -> sp.Expr:

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra.dense import cancelled
-from symz.algebra.formula import multiplied_out
+from symz.algebra.polynomial import multiplied_out
+from symz.algebra.rational import cancelled
 from symz.analysis import densities
 from symz.backends.formulas.symbolic import Masses, masses_of
 from symz.backends.formulas.translate import Translation, formula_of

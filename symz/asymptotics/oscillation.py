@@ -13,7 +13,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symz.algebra.cases import Case, Open
-from symz.algebra.dense import cancelled
+from symz.algebra.rational import cancelled
 
 _MOST_WAVES = 5
 _SAMPLE_PHASES = (sp.Rational(5, 7), sp.Rational(29, 11), sp.Rational(58, 13), sp.Rational(96, 17))

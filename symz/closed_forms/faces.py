@@ -7,7 +7,8 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
-from symz.algebra.terms import divisors, size
+from symz.algebra.terms import divisors
+from symz.core.expressions import size
 
 
 def is_face(condition: Boolean) -> bool:

@@ -11,10 +11,11 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
 from symz.algebra.cases import Fork, Open
-from symz.algebra.terms import in_order, is_natural, size
+from symz.algebra.terms import is_natural
 from symz.closed_forms.faces import formula_on, is_face
 from symz.closed_forms.rules import Stage, rules
 from symz.closed_forms.site import Found, Site
+from symz.core.expressions import in_order, size
 from symz.core.logic import any_of
 from symz.core.steps import Proof, Step
 

@@ -15,9 +15,11 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, nonzero, zero
 from symz.algebra.cases import Case, Open
 from symz.algebra.points import at_point
-from symz.algebra.terms import divisors, flat, shortest, terms
+from symz.algebra.rational import flat
+from symz.algebra.terms import divisors, terms
 from symz.closed_forms.reading.range_signs import RangeSigns
 from symz.core.axes import Axis
+from symz.core.expressions import shortest
 from symz.core.logic import all_of, any_of
 from symz.core.steps import Proof, Step
 from symz.existence.one import decide

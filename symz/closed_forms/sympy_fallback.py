@@ -17,9 +17,10 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import attempt, negative, positive, zero
 from symz.algebra.dense import is_small
 from symz.algebra.points import at_point
-from symz.algebra.terms import depends, in_order, linear, occurrences, size
+from symz.algebra.terms import depends, linear, occurrences
 from symz.closed_forms.site import Found, Site
 from symz.core.errors import SymzError
+from symz.core.expressions import in_order, size
 from symz.weight import Problem
 
 _MOST_STEPS = 20_000

@@ -11,11 +11,12 @@ from sympy import S
 
 from symz.algebra import Context
 from symz.algebra.kinks import KINKS
-from symz.algebra.terms import divisors, factored, flat, fraction, in_order, shortest, size
+from symz.algebra.rational import factored, flat, fraction
+from symz.algebra.terms import divisors
 from symz.closed_forms.faces import formula_on, is_face
 from symz.closed_forms.writing import gammas, hyperbolic
 from symz.closed_forms.writing.power_product import PowerProduct
-from symz.core.expressions import atoms
+from symz.core.expressions import atoms, in_order, shortest, size
 
 LARGEST_REWRITTEN = 400
 LARGEST_READ = 20_000

@@ -25,6 +25,28 @@ def symbols_of(expr: sp.Basic) -> frozenset[sp.Symbol]:
     return frozenset(expr.free_symbols)
 
 
+@lru_cache(maxsize=20_000)
+def size(expr: sp.Basic) -> int:
+    """How long `expr` is to read."""
+    if expr.is_Rational:
+        return 1 if expr.q == 1 else 2
+    if expr.is_Pow and expr.exp in (-1, sp.S.Half, -sp.S.Half):
+        return size(expr.base) + (expr.exp != -1)
+    if expr.is_Mul:
+        return sum(size(factor) for factor in expr.args if factor != -1) + 1
+    return sum(map(size, expr.args)) + 1
+
+
+def shortest(*candidates: sp.Expr) -> sp.Expr:
+    return min(candidates, key=size)
+
+
+def in_order(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
+    """Distinct expressions in an order that does not depend on the hash seed."""
+    distinct = set(expressions)
+    return sorted(distinct, key=lambda expr: expr.sort_key()) if len(distinct) > 1 else list(distinct)
+
+
 def coefficients(terms: Iterable[sp.Expr], *variables: sp.Basic) -> dict[sp.Expr, sp.Expr]:
     """The coefficient of each function of `variables` in a sum of `terms`. The constant stands under 1."""
     found: dict[sp.Expr, sp.Expr] = {}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -48,9 +47,3 @@ def support(expr: sp.Expr, context: Context) -> Boolean:
     if 0 not in context.signs(expr):
         return sp.true
     return support(expr.base, context) | nonpositive(expr.exp) if expr.is_Pow else nonzero(expr)
-
-
-@lru_cache(maxsize=1 << 14)
-def size(expr: sp.Basic) -> int:
-    """How many symbols, numbers and operations it takes to write `expr`."""
-    return 1 + sum(map(size, expr.args))

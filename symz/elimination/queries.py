@@ -10,9 +10,8 @@ import sympy as sp
 from symz import closed_forms
 from symz.algebra import Context, attempt
 from symz.algebra.failures import cautiously
-from symz.core.expressions import atoms
+from symz.core.expressions import atoms, size
 from symz.core.steps import Proof, Solved, Step
-from symz.elimination.factors import size
 from symz.elimination.search import Search
 from symz.elimination.strategy import Goal
 from symz.elimination.task import Task, readable

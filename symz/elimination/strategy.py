@@ -15,7 +15,7 @@ import sympy as sp
 
 from symz.algebra.kinks import KINKS
 from symz.core.axes import Axis
-from symz.elimination.factors import size
+from symz.core.expressions import size
 from symz.elimination.moves import angles, cuts, finite, gaussian, kinks, linear, pooling, radial, single
 from symz.elimination.task import Move, Task, as_choice, is_line
 

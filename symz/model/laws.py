@@ -11,9 +11,10 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
 from symz.algebra.budget import DEFAULT_SECONDS, attempt, timed
-from symz.algebra.dense import as_polynomial, cancelled, factored, is_small
+from symz.algebra.dense import as_polynomial, factored, is_small
 from symz.algebra.failures import cautiously
-from symz.algebra.formula import multiplied_out
+from symz.algebra.polynomial import multiplied_out
+from symz.algebra.rational import cancelled
 from symz.backends.formulas.translate import Translation
 from symz.closed_forms import tidy
 from symz.core.axes import Axis

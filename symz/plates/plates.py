@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from symz.algebra import Context
-from symz.algebra.formula import multiplied_out
+from symz.algebra.polynomial import multiplied_out
 from symz.algebra.signs import evident_signs
 from symz.algebra.standins import StandIns
 from symz.core.expressions import coefficients

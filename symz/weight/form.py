@@ -14,6 +14,7 @@ from functools import cached_property
 import sympy as sp
 from sympy import S
 
+from symz.algebra.rational import flat
 from symz.algebra.terms import (
     CONSTANT,
     Term,
@@ -23,7 +24,6 @@ from symz.algebra.terms import (
     collect,
     depends,
     exp_of,
-    flat,
     is_natural,
     join,
     terms,

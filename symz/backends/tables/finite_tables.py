@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import zero
 from symz.algebra.budget import DEFAULT_SECONDS, Default, timed
-from symz.algebra.formula import multiplied_out
+from symz.algebra.polynomial import multiplied_out
 from symz.algebra.signs import evident_signs
 from symz.backends.formulas.symbolic import Mass, Masses
 from symz.backends.formulas.translate import Translation

@@ -13,8 +13,9 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive
+from symz.algebra.rational import factored, flat
 from symz.algebra.sizes import raised
-from symz.algebra.terms import exp_of, factored, flat, is_natural, linear
+from symz.algebra.terms import exp_of, is_natural, linear
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.hypergeometric import hypergeometric

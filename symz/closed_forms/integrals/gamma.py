@@ -6,8 +6,9 @@ import sympy as sp
 from sympy import oo
 
 from symz.algebra import positive
+from symz.algebra.rational import factored
 from symz.algebra.sizes import raised
-from symz.algebra.terms import by_degree, factored, is_natural
+from symz.algebra.terms import by_degree, is_natural
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.hypergeometric import hypergeometric

@@ -12,7 +12,8 @@ import sympy as sp
 from sympy import oo
 
 from symz.algebra import nonnegative, nonpositive, positive
-from symz.algebra.terms import exp_of, factored, join
+from symz.algebra.rational import factored
+from symz.algebra.terms import exp_of, join
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 

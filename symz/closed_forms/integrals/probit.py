@@ -9,7 +9,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
-from symz.algebra.terms import exp_of, factored, is_natural, linear, occurrences, terms
+from symz.algebra.rational import factored
+from symz.algebra.terms import exp_of, is_natural, linear, occurrences, terms
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 

@@ -6,7 +6,8 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import negative, positive
-from symz.algebra.terms import coefficients, factored, flat, is_natural
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import coefficients, is_natural
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.hypergeometric import hypergeometric

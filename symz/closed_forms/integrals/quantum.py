@@ -10,7 +10,8 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive
-from symz.algebra.terms import by_degree, coefficients, factored, is_natural, terms
+from symz.algebra.rational import factored
+from symz.algebra.terms import by_degree, coefficients, is_natural, terms
 from symz.closed_forms.reading.exponentials import exponentials
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site

@@ -7,7 +7,7 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import negative, positive
-from symz.algebra.terms import factored, flat
+from symz.algebra.rational import factored, flat
 from symz.closed_forms.reading.partial_fractions import Fraction, partial_fractions, value_at
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site

@@ -8,7 +8,8 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import negative, positive
-from symz.algebra.terms import exp_of, factored, flat, is_natural, join, linear
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import exp_of, is_natural, join, linear
 from symz.closed_forms.reading.harmonics import STEADY, Wave, waves
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site

@@ -5,7 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy import oo
 
-from symz.algebra.terms import coefficients, exp_of, factored
+from symz.algebra.rational import factored
+from symz.algebra.terms import coefficients, exp_of
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 

@@ -9,7 +9,8 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive
-from symz.algebra.terms import by_degree, depends, factored, flat, is_natural, linear, occurrences, terms
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import by_degree, depends, is_natural, linear, occurrences, terms
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.laurent import coefficient

@@ -14,7 +14,8 @@ import sympy as sp
 from sympy import S
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra.terms import depends, factored, flat, is_natural, linear, occurrences
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import depends, is_natural, linear, occurrences
 from symz.closed_forms.reading.exponentials import exponentials
 from symz.closed_forms.reading.harmonics import Wave, waves
 from symz.closed_forms.rules import Stage, rule

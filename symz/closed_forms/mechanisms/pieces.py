@@ -9,12 +9,12 @@ from sympy import S
 
 from symz.algebra.cases import Open
 from symz.algebra.kinks import KINKS
-from symz.algebra.terms import depends, in_order, occurrences
+from symz.algebra.terms import depends, occurrences
 from symz.closed_forms.rule_search import by_cases, on_case
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis
-from symz.core.expressions import atoms
+from symz.core.expressions import atoms, in_order
 from symz.existence.breakpoints import split
 from symz.existence.one.switches import STAIRS
 

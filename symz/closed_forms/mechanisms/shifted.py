@@ -5,7 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy import oo
 
-from symz.algebra.terms import by_dependence, depends, factored, is_scaled_sum, linear, occurrences
+from symz.algebra.rational import factored
+from symz.algebra.terms import by_dependence, depends, is_scaled_sum, linear, occurrences
 from symz.closed_forms.reading.limits import is_smooth, limit_at
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site

@@ -8,7 +8,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy import oo
 
-from symz.algebra.terms import depends, flat, fraction
+from symz.algebra.rational import flat, fraction
+from symz.algebra.terms import depends
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.closed_forms.writing.hyperbolic import over_one_denominator

@@ -12,7 +12,8 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import positive
-from symz.algebra.terms import common_unit, factored, flat
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import common_unit
 from symz.closed_forms.mellin.transforms import Transform
 from symz.closed_forms.site import Site
 from symz.closed_forms.values.hypergeometric import hypergeometric

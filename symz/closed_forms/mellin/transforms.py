@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import sympy as sp
 from sympy import S
 
-from symz.algebra.terms import CONSTANT, by_degree, depends, factored, flat, is_natural, monomial, terms
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import CONSTANT, by_degree, depends, is_natural, monomial, terms
 from symz.closed_forms.site import Site
 
 HALF, ROOT_PI = S.Half, sp.sqrt(sp.pi)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import S
 
-from symz.algebra.terms import common_unit, depends, exp_of, factored, join, linear, occurrences
+from symz.algebra.rational import factored
+from symz.algebra.terms import common_unit, depends, exp_of, join, linear, occurrences
 from symz.weight.form import Form
 
 HYPERBOLIC = {

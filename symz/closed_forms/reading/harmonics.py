@@ -7,7 +7,8 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import S
 
-from symz.algebra.terms import depends, flat, is_natural, linear
+from symz.algebra.rational import flat
+from symz.algebra.terms import depends, is_natural, linear
 
 MOST_WAVES = 64
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
-from symz.algebra.terms import by_degree, depends, flat, terms
+from symz.algebra.rational import flat
+from symz.algebra.terms import by_degree, depends, terms
 from symz.closed_forms.site import Site
 
 _AT_INFINITY = {sp.expint: S.Zero, sp.uppergamma: S.Zero, sp.besselk: S.Zero}

@@ -8,7 +8,8 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra.dense import is_small
-from symz.algebra.terms import coefficients, divisors, fraction
+from symz.algebra.rational import fraction
+from symz.algebra.terms import coefficients, divisors
 from symz.closed_forms.site import Site
 
 LARGEST_DEGREE = 16

@@ -8,8 +8,10 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import Context
-from symz.algebra.terms import by_degree, depends, flat, linear, size, terms
+from symz.algebra.rational import flat
+from symz.algebra.terms import by_degree, depends, linear, terms
 from symz.core.axes import Axis
+from symz.core.expressions import size
 
 LARGEST_FOR_SOLVER = 24
 

@@ -9,7 +9,8 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import negative, positive
-from symz.algebra.terms import coefficients, depends, exp_of, factored, flat, is_natural, linear
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import coefficients, depends, exp_of, is_natural, linear
 from symz.closed_forms.site import Site
 from symz.closed_forms.values.special import AS_GAMMAS
 

@@ -6,7 +6,8 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative, positive, zero
-from symz.algebra.terms import coefficients, depends, divisors, factored, flat
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import coefficients, depends, divisors
 from symz.closed_forms.reading.partial_fractions import value_at
 from symz.closed_forms.reading.term_ratio import HypergeometricTerm, inside_circle, read_term
 from symz.closed_forms.rules import Stage, rule

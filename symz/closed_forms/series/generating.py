@@ -6,7 +6,8 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative, positive
-from symz.algebra.terms import depends, exp_of, factored, flat, linear
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import depends, exp_of, linear
 from symz.closed_forms.reading.term_ratio import ratio_of
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site

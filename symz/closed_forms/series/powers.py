@@ -6,7 +6,8 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive, zero
-from symz.algebra.terms import coefficients, exp_of, factored, flat, is_natural, linear
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import coefficients, exp_of, is_natural, linear
 from symz.closed_forms.reading.partial_fractions import Fraction, partial_fractions, value_at
 from symz.closed_forms.reading.term_ratio import inside_circle, ratio_of
 from symz.closed_forms.rules import Stage, rule

@@ -6,8 +6,9 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra.cases import Open
+from symz.algebra.rational import flat
 from symz.algebra.sizes import evaluated
-from symz.algebra.terms import divisors, flat, linear, occurrences
+from symz.algebra.terms import divisors, linear, occurrences
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.core.axes import Axis

@@ -7,13 +7,14 @@ from sympy import oo
 from sympy.concrete.gosper import gosper_term
 
 from symz.algebra import positive
-from symz.algebra.terms import by_dependence, divisors, is_scaled_sum, size
+from symz.algebra.terms import by_dependence, divisors, is_scaled_sum
 from symz.closed_forms.reading.limits import is_smooth, limit_at
 from symz.closed_forms.reading.term_ratio import read_term
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.closed_forms.values.special import is_large
 from symz.core.axes import Axis
+from symz.core.expressions import size
 
 
 @rule(Stage.ELEMENTARY, sums=True)

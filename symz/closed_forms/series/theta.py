@@ -6,7 +6,8 @@ import sympy as sp
 from sympy import oo
 
 from symz.algebra import positive
-from symz.algebra.terms import exp_of, factored
+from symz.algebra.rational import factored
+from symz.algebra.terms import exp_of
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.special import is_short, jtheta

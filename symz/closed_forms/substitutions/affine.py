@@ -11,10 +11,12 @@ from sympy import S, oo
 
 from symz.algebra import nonnegative
 from symz.algebra.cases import Open
-from symz.algebra.terms import coefficients, depends, factored, flat, is_natural, linear, occurrences, size
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import coefficients, depends, is_natural, linear, occurrences
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.core.axes import Axis
+from symz.core.expressions import size
 
 MOST_CENTRES = 4
 BOUNDED = (sp.sin, sp.cos, sp.erf, sp.tanh, sp.atan)

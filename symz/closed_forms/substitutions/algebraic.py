@@ -5,7 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
-from symz.algebra.terms import coefficients, depends, fraction, linear, occurrences
+from symz.algebra.rational import fraction
+from symz.algebra.terms import coefficients, depends, linear, occurrences
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis

@@ -17,10 +17,12 @@ from sympy import S, oo, pi
 
 from symz.algebra import nonnegative, positive
 from symz.algebra.kinks import KINKS
-from symz.algebra.terms import common_unit, depends, factored, flat, linear, occurrences, size
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import common_unit, depends, linear, occurrences
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis
+from symz.core.expressions import size
 
 MOST_CELLS = 400
 RATIOS = {

@@ -5,7 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S, oo
 
-from symz.algebra.terms import exp_of, factored, flat, linear, occurrences
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import exp_of, linear, occurrences
 from symz.closed_forms.reading.exponentials import exponentials
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site

@@ -13,11 +13,13 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative
-from symz.algebra.terms import coefficients, depends, factored, fraction, in_order, join, linear, occurrences, size
+from symz.algebra.rational import factored, fraction
+from symz.algebra.terms import coefficients, depends, join, linear, occurrences
 from symz.closed_forms.reading.limits import is_smooth, limit_at
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis
+from symz.core.expressions import in_order, size
 
 MOST_CANDIDATES = 8
 INVERSES = {sp.log: sp.exp, sp.exp: sp.log, sp.atan: sp.tan, sp.asin: sp.sin, sp.acos: sp.cos}

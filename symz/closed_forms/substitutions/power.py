@@ -8,10 +8,12 @@ from dataclasses import replace
 import sympy as sp
 from sympy import S, oo
 
-from symz.algebra.terms import Terms, common_unit, depends, factored, in_order, join, terms
+from symz.algebra.rational import factored
+from symz.algebra.terms import Terms, common_unit, depends, join, terms
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis
+from symz.core.expressions import in_order
 
 
 @rule(Stage.RESCALE, quick=True)

@@ -14,10 +14,12 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import attempt, positive
-from symz.algebra.terms import coefficients, factored, flat, size
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import coefficients
 from symz.closed_forms.site import Site
 from symz.closed_forms.values.special import beta, is_short
 from symz.closed_forms.values.zeta import lerch
+from symz.core.expressions import size
 
 Indices = Sequence[sp.Expr]
 HALF = S.Half

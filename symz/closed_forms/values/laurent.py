@@ -6,7 +6,8 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra.cases import Open
-from symz.algebra.terms import depends, factored, flat, is_natural
+from symz.algebra.rational import factored, flat
+from symz.algebra.terms import depends, is_natural
 from symz.closed_forms.site import Site
 
 DEEPEST_POLE = 6

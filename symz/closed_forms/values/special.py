@@ -12,7 +12,8 @@ import sympy as sp
 from sympy import S
 from sympy.core.function import ArgumentIndexError
 
-from symz.algebra.terms import flat, is_natural
+from symz.algebra.rational import flat
+from symz.algebra.terms import is_natural
 
 LONGEST_EXPANSION = 12
 LARGEST_WRITTEN_OUT = 200

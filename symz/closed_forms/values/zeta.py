@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S
 
-from symz.algebra.terms import flat
+from symz.algebra.rational import flat
 from symz.closed_forms.site import Site
 from symz.closed_forms.values.special import is_large, is_short
 

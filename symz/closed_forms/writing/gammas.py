@@ -12,10 +12,10 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import Context
-from symz.algebra.terms import factored, flat, in_order, shortest
+from symz.algebra.rational import factored, flat
 from symz.closed_forms.values.special import AS_GAMMAS, is_short
 from symz.closed_forms.writing.power_product import PowerProduct
-from symz.core.expressions import atoms
+from symz.core.expressions import atoms, in_order, shortest
 
 
 def spelled_out(product: PowerProduct, context: Context) -> PowerProduct:

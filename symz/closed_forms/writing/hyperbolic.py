@@ -9,8 +9,9 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import S
 
-from symz.algebra.terms import factored, flat, fraction, in_order, size
+from symz.algebra.rational import factored, flat, fraction
 from symz.closed_forms.writing.power_product import PowerProduct
+from symz.core.expressions import in_order, size
 from symz.core.functions import sigmoid, softplus
 
 MOST_TERMS_COMPARED = 8

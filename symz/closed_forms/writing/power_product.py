@@ -10,7 +10,8 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import Context
-from symz.algebra.terms import factored, flat, shortest, size
+from symz.algebra.rational import factored, flat
+from symz.core.expressions import shortest, size
 from symz.weight import Weight
 
 LARGEST_SPLIT_NUMBER = 10**6

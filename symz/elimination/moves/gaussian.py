@@ -21,15 +21,15 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonzero, positive
+from symz.algebra.rational import Fractions, lowest_terms
 from symz.algebra.relations import primitive
 from symz.algebra.signs import evident_signs
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
-from symz.core.expressions import symbols_of
+from symz.core.expressions import size, symbols_of
 from symz.core.sign_sets import EACH
 from symz.core.steps import Step
-from symz.elimination.factors import apart, product, size
-from symz.elimination.moves.fractions import Fractions, lowest_terms
+from symz.elimination.factors import apart, product
 from symz.elimination.moves.quadratics import Monomial, Polynomial, coefficients, monomial, written
 from symz.elimination.task import Move, Task, is_line, readable
 from symz.weight import Factor, Problem
@@ -152,7 +152,7 @@ class _Squares:
         keys = dict.fromkeys(key for term in terms for key in term)
         sums = {key: field.sum([term[key] for term in terms if key in term]) for key in keys if key != (x, x)}
         slopes = {tuple(v for v in key if v != x): sums.pop(key) for key in list(sums) if x in key}
-        variance = 1 / field.lift(pivot)
+        variance = field.lift(pivot) ** -1
         for (first, a), (second, b) in itertools.combinations_with_replacement(slopes.items(), 2):
             key, gain = monomial(*first, *second), a * b * variance
             sums[key] = (gain / 2 if first == second else gain) + sums.get(key, 0)
@@ -195,7 +195,7 @@ class _Squares:
 
 
 def _lowered(elements: dict[Monomial, Any], field: Fractions) -> Polynomial:
-    return {key: field.lower(element) for key, element in elements.items() if element != 0}
+    return {key: field.lower(element) for key, element in elements.items() if element}
 
 
 def _averaged(polynomial: sp.Expr, x: sp.Symbol, mean: sp.Expr, variance: sp.Expr) -> sp.Expr:

@@ -18,7 +18,7 @@ from symz.algebra import nonzero
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
-from symz.elimination.factors import size
+from symz.core.expressions import size
 from symz.elimination.moves.quadratics import coefficients
 from symz.elimination.moves.substitution import changed, parts
 from symz.elimination.task import Move, Task, is_line, rewriting

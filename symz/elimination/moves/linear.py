@@ -9,10 +9,11 @@ from dataclasses import replace
 import sympy as sp
 
 from symz.algebra import nonzero
+from symz.algebra.rational import lowest_terms
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
-from symz.elimination.factors import product, size
-from symz.elimination.moves.fractions import lowest_terms
+from symz.core.expressions import size
+from symz.elimination.factors import product
 from symz.elimination.moves.quadratics import coefficients
 from symz.elimination.moves.substitution import changed, entanglement, parts, substituted
 from symz.elimination.task import Move, Task, is_line, is_ray, rewriting

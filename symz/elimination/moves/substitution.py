@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 
 import sympy as sp
 
+from symz.algebra.polynomial import Ring, natural_powers, rewritten
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
-from symz.core.expressions import symbols_of
-from symz.elimination.factors import product, size
+from symz.core.expressions import size, symbols_of
+from symz.elimination.factors import product
 from symz.elimination.task import Task, is_line
 from symz.weight import Problem, Scope
 
@@ -66,21 +67,13 @@ def as_differences(expr: sp.Expr) -> sp.Expr:
 def _collected(expr: sp.Expr, variables: Scope) -> sp.Expr:
     if size(expr) > _LONGEST_EXPANDED or not expr.is_Add:
         return expr
-    flat = _multiplied_out(expr)
+    flat = rewritten(expr, _low_powers, Ring.distributed)
     fewer = len(symbols_of(flat) & variables) < len(symbols_of(expr) & variables)
     return flat if fewer or size(flat) <= size(expr) else expr
 
 
-def _multiplied_out(expr: sp.Expr) -> sp.Expr:
-    if expr.is_Add:
-        return sp.Add(*map(_multiplied_out, expr.args))
-    is_square = expr.is_Pow and expr.base.is_Add and expr.exp in (2, 3, 4)
-    if not (expr.is_Mul or is_square):
-        return expr
-    terms = [sp.S.One]
-    for factor in [expr.base] * expr.exp if is_square else expr.args:
-        terms = sp.Add.make_args(sp.Add(*(a * b for a in terms for b in sp.Add.make_args(_multiplied_out(factor)))))
-    return sp.Add(*terms)
+def _low_powers(expr: sp.Expr) -> list[tuple[sp.Expr, int]] | None:
+    return natural_powers(expr) if expr.is_Pow and expr.exp in (2, 3, 4) else None
 
 
 def _with_common_powers(expr: sp.Expr, variables: Scope) -> sp.Expr:

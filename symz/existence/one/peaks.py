@@ -14,7 +14,7 @@ from contextlib import suppress
 import sympy as sp
 
 from symz.algebra.cases import Open
-from symz.algebra.dense import cancelled
+from symz.algebra.rational import cancelled
 from symz.asymptotics.expansion import Expansion, Scaled
 from symz.asymptotics.oscillation import Oscillates, Swing, is_steady, periodic, swing
 from symz.asymptotics.scale import ONE, UNIT, Lead, Monomial, order

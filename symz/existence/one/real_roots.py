@@ -8,7 +8,8 @@ from functools import reduce
 import sympy as sp
 
 from symz.algebra.cases import Case, Open
-from symz.algebra.dense import cancelled, factored, is_small
+from symz.algebra.dense import factored, is_small
+from symz.algebra.rational import cancelled
 from symz.asymptotics.scale import multiply
 from symz.existence.one.line import as_linear, separated
 

@@ -15,7 +15,7 @@ import sympy as sp
 
 from symz.algebra.affine import affine
 from symz.algebra.cases import Case, Open
-from symz.algebra.dense import cancelled
+from symz.algebra.rational import cancelled
 from symz.algebra.sparse import (
     Number,
     Terms,
