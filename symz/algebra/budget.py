@@ -1,7 +1,7 @@
 """The budget of a question: counted steps steer the work, and one deadline ends it.
 
 `timed` opens a question, and turns its seconds into steps at a fixed rate. Inside it, `attempt` gives a piece of work a
-share of the steps that are left. A step is a sum or product that SymPy is asked to build, or what a loop declares with
+share of the steps that are left. A step is a sum or product that is built, or what a loop declares with
 `spend`. So what is tried and what is given up does not depend on the machine or its load.
 
 The deadline is the only use of the clock. A watchdog thread raises `Exhausted` inside the thread that passes it, which
@@ -29,7 +29,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import NamedTuple, TypeVar
 
-import sympy as sp
+from symz.core.construct import constructions
 
 T = TypeVar("T")
 
@@ -74,8 +74,6 @@ _busy = threading.Event()
 _limits: list[_Limit] = []
 _watchdog: threading.Thread | None = None
 _spent = 0.0
-# The cache in front of SymPy's Add and Mul counts their calls, unless the user has switched it off.
-_constructions = getattr(sp.Add.__new__, "cache_info", lambda: (0, 0))
 
 
 def timed(work: Callable[[], T], seconds: float) -> T | None:
@@ -113,8 +111,7 @@ def time_left() -> float:
 
 
 def _count() -> float:
-    hits, misses, *_ = _constructions()
-    return _spent + hits + misses
+    return _spent + constructions()
 
 
 def _own_limit() -> _Limit | None:

@@ -12,6 +12,8 @@ from functools import lru_cache
 import sympy as sp
 
 from symz.algebra.budget import STEPS_PER_SECOND, Exhausted, spend, steps_left
+from symz.core.construct import exp, power_of, replaced
+from symz.core.expressions import has
 
 # Reducing a fraction takes time quadratic in its length, and one step at this many bits.
 _BITS_IN_ONE_STEP = 16_000
@@ -36,43 +38,44 @@ def evaluated(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
     """
     bits, known = 0.0, dict(values)
     for part in _growing_parts(expr):
-        arguments = [argument.xreplace(known) for argument in part.args]
+        arguments = [replaced(argument, known) for argument in part.args]
         before, bits = bits, bits + _bits(part, arguments)
         _pay((bits**2 - before**2) // _BITS_IN_ONE_STEP**2)
         if part.is_Pow:
             known[part] = _power(*arguments)
-    return expr.xreplace(known)
+    return replaced(expr, known)
 
 
 def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     """base**exponent, once the steps for it are spent."""
-    _pay(_power_bits(base, sp.S(exponent)) ** 2 // _BITS_IN_ONE_STEP**2)
-    return _power(base, sp.S(exponent))
+    exponent = sp.S(exponent)
+    _pay(_power_bits(base, exponent) ** 2 // _BITS_IN_ONE_STEP**2)
+    return _power(base, exponent)
 
 
 def exp_of_constant(exponent: sp.Expr) -> sp.Expr:
     """exp(exponent), once the steps are spent for SymPy's turning each n*log(r) in it, however deep, into log(r**n)."""
-    if exponent.has(sp.log):
+    if has(exponent, sp.log):
         for product in exponent.atoms(sp.Mul):
             times = product.as_coeff_Mul(rational=True)[0]
             length = sum(_length(factor.args[0]) for factor in product.args if isinstance(factor, sp.log))
             _pay((length * _size(times)) ** 2 // _BITS_IN_ONE_STEP**2)
-    return sp.exp(exponent)
+    return exp(exponent)
 
 
 def _pay(steps: float) -> None:
     """`spend` ends only an attempt. A call that would pass the deadline by much must end the question too."""
+    if not steps:
+        return
     if steps > steps_left() + STEPS_PER_SECOND / 2:
         raise Exhausted
     spend(steps)
 
 
 def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
-    if base is sp.S.One and not exponent.has(sp.nan, sp.zoo, sp.oo, -sp.oo):  # SymPy is slow to see this.
-        return base
+    if not exponent.is_Rational or exponent.q <= LONG_DENOMINATOR or base is sp.S.Zero:
+        return power_of(base, exponent)
     scale, rest = base.as_coeff_Mul(rational=True)
-    if not exponent.is_Rational or exponent.q <= LONG_DENOMINATOR or not scale:
-        return base**exponent
     # SymPy would write 12**(p/q) as the q-th root of a number of about q digits, but leaves powers of primes alone.
     primes = sp.factorrat(abs(scale), limit=2**15)
     return sp.Mul(
@@ -85,7 +88,7 @@ def _growing_parts(expr: sp.Basic) -> tuple[sp.Expr, ...]:
     """Inner ones first, so that each is paid for before it is computed as an argument."""
     parts = dict.fromkeys(part for argument in expr.args for part in _growing_parts(argument))
     is_power = expr.is_Pow and not (expr.exp.is_Integer and abs(expr.exp.p) < 100)
-    if is_power or isinstance(expr, FACTORIALS + PRODUCTS + RECURRENCES) or (expr.func is sp.exp and expr.has(sp.log)):
+    if is_power or isinstance(expr, FACTORIALS + PRODUCTS + RECURRENCES) or (expr.func is sp.exp and has(expr, sp.log)):
         parts[expr] = None
     return tuple(parts)
 
@@ -120,4 +123,4 @@ def _size(number: sp.Expr) -> float:
 def _length(base: sp.Expr) -> float:
     """The bits that each further power of `base` adds."""
     powers = (factor.as_base_exp() if factor.is_Pow else (factor, sp.S.One) for factor in sp.Mul.make_args(base))
-    return sum(math.log2(abs(root.p) * root.q or 1) * _size(power) for root, power in powers if root.is_Rational)
+    return sum(math.log2(abs(root.p) * root.q or 1) * _size(times) for root, times in powers if root.is_Rational)

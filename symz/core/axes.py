@@ -8,6 +8,7 @@ from functools import lru_cache
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symz.core.construct import node
 from symz.core.logic import all_of
 
 
@@ -33,10 +34,7 @@ class Axis:
         kind, limits = sp.Sum if self.discrete else sp.Integral, (sp.Tuple(self.variable, self.low, self.high),)
         if isinstance(weight, kind):
             weight, limits = weight.function, (*weight.limits, *limits)
-        # SymPy's own constructor takes fifty times as long, and every step holds one of these.
-        total = sp.Expr.__new__(kind, sp.sympify(weight), *limits)
-        total.is_commutative = True
-        return total
+        return node(kind, sp.sympify(weight), *limits)
 
 
 @lru_cache(maxsize=4096)

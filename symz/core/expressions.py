@@ -11,10 +11,27 @@ import sympy as sp
 
 def atoms(expr: sp.Basic, *kinds: type) -> set[Any]:
     """What `expr.atoms(*kinds)` gives, in a fraction of its time."""
-    nodes = [expr]
+    nodes = [expr] if has(expr, *kinds) else []
     for node in nodes:
         nodes += node.args
     return {node for node in nodes if isinstance(node, kinds)}
+
+
+@lru_cache(maxsize=1 << 15)
+def heads(expr: sp.Basic) -> frozenset[type]:
+    """The types of all the parts of `expr`."""
+    return frozenset([type(expr)]).union(*map(heads, expr.args))
+
+
+def has(expr: sp.Basic, *kinds: Any) -> bool:
+    """What `expr.has(*kinds)` gives, for types and for constants with a type of their own, such as oo and nan."""
+    return _is_any(heads(expr), kinds)
+
+
+@lru_cache(maxsize=1 << 15)
+def _is_any(found: frozenset[type], kinds: tuple[Any, ...]) -> bool:
+    types = tuple(kind if isinstance(kind, type) else type(kind) for kind in kinds)
+    return any(issubclass(head, types) for head in found)
 
 
 @lru_cache(maxsize=1 << 15)

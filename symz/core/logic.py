@@ -1,11 +1,13 @@
 """`And` and `Or` without SymPy's search for repeated and opposite parts, which is slow, where there can be none."""
 
-from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
+
+from symz.core.construct import unrelated
+from symz.core.expressions import symbols_of
 
 
 def all_of(*conditions: Boolean) -> Boolean:
@@ -24,26 +26,19 @@ def certainly(condition: Boolean) -> Boolean:
     return condition
 
 
-def unrelated(kind: type[sp.And | sp.Or], parts: Collection[Boolean]) -> Boolean:
-    """The `And` or `Or` of two or more `parts`, of which none repeats or denies another."""
-    joined = sp.Basic.__new__(kind, *sp.ordered(parts))
-    joined._argset = frozenset(parts)
-    return joined
-
-
 def _joined(kind: Any, conditions: tuple[Boolean, ...]) -> Boolean:
     parts = [condition for condition in conditions if condition is not kind.identity]
     if len(parts) == 1 and isinstance(parts[0], Boolean):
         return parts[0]
-    if any(part is kind.zero for part in parts):
-        return kind.zero
     return _of_several(kind, *parts) if parts else kind.identity
 
 
 @lru_cache(maxsize=4096)
 def _of_several(kind: type[sp.And | sp.Or], *conditions: Boolean) -> Boolean:
+    if any(part is kind.zero for part in conditions):
+        return kind.zero
     parts = {part for each in conditions for part in (each.args if isinstance(each, kind) else [each])}
     # Only comparisons of the same symbols can repeat or deny each other.
-    subjects = {frozenset(part.free_symbols) for part in parts if isinstance(part, sp.Rel)}
+    subjects = {symbols_of(part) for part in parts if isinstance(part, sp.Rel)}
     nested = sum(isinstance(part, sp.And | sp.Or) for part in parts)
     return unrelated(kind, parts) if 1 < len(parts) == len(subjects) + nested else kind(*conditions)

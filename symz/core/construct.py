@@ -1,0 +1,304 @@
+"""Formulas built as SymPy builds them, without its search for special cases where there can be none.
+
+To build a**(b + 1), SymPy asks whether the exponent hides a logarithm of a and whether a has an imaginary part, and it
+builds every power again when it multiplies. That takes a hundred times as long as the node itself. These functions
+give the same result. They do the plain cases, of finite real formulas with exact numbers, and hand the rest to SymPy.
+
+This module is the only user of SymPy's private constructors. `tests/core/test_construct.py` compares it with the public
+ones, and pyproject.toml caps SymPy's version.
+
+Examples
+--------
+>>> a, b = sp.symbols("a b", positive=True)
+>>> div(call(sp.gamma, add(a, 1)), power_of(b, add(a, 1)))
+b**(-a - 1)*gamma(a + 1)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from enum import Enum, auto
+from functools import cache, lru_cache
+from typing import Any
+
+import sympy as sp
+from sympy import S
+from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.core.basic import ordering_of_classes
+from sympy.logic.boolalg import Boolean
+
+from symz.core.expressions import has, heads
+
+Operand = sp.Expr | int
+
+_REMEMBERED = 1 << 14
+_ZERO, _ONE, _MINUS_ONE, _HALF, _E = S.Zero, S.One, S.NegativeOne, S.Half, S.Exp1
+_UNUSUAL = frozenset(map(type, (sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I, sp.Float(1), sp.AccumBounds(0, 1))))
+_MAY_UNDO_EXP = _UNUSUAL | {sp.log}
+_MAY_TURN = _UNUSUAL | {type(sp.pi)}
+# At a sum or product of symbols, each of these at most takes out a minus sign or a multiple of pi.
+_SYMMETRIC = frozenset({sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.erf, sp.erfc})
+# The cache in front of SymPy's Add and Mul counts their calls, unless the user has switched it off.
+_asked_of_sympy = getattr(sp.Add.__new__, "cache_info", lambda: (0, 0))
+
+
+class _Kind(Enum):
+    RATIONAL = auto()
+    SUM = auto()
+    PRODUCT = auto()
+    POWER = auto()
+    EXPONENTIAL = auto()
+    OPAQUE = auto()
+    OTHER = auto()
+
+
+_RATIONAL, _SUM, _PRODUCT, _POWER, _EXPONENTIAL, _OPAQUE, _OTHER = _Kind
+
+
+@cache
+def _kind(head: type) -> _Kind:
+    if issubclass(head, sp.Rational):
+        return _RATIONAL
+    known = {sp.Add: _SUM, sp.Mul: _PRODUCT, sp.Pow: _POWER, sp.exp: _EXPONENTIAL, type(_E): _EXPONENTIAL}
+    is_opaque = issubclass(head, sp.Symbol | sp.Function | sp.NumberSymbol | sp.Indexed | ExprWithLimits)
+    return known.get(head, _OPAQUE if is_opaque and head is not sp.exp_polar else _OTHER)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def node(head: Any, *args: sp.Basic) -> Any:
+    """The operation, function, comparison or total `head` of `args`, exactly as they stand."""
+    built = sp.Basic.__new__(head, *args)
+    if issubclass(head, sp.Function):
+        built.nargs = _arities(head)
+    elif issubclass(head, sp.And | sp.Or):
+        built._argset = frozenset(args)
+    elif issubclass(head, sp.Expr):
+        built.is_commutative = True
+    return built
+
+
+@cache
+def _arities(head: Any) -> sp.Set:
+    return head.nargs
+
+
+def gathered(head: type[sp.Add | sp.Mul], parts: Collection[sp.Expr]) -> sp.Expr:
+    """The sum or product of `parts`, of which at most one is a number and no two combine."""
+    numbers = [part for part in parts if part.is_Number and part is not head.identity]
+    args = (*numbers, *sorted((part for part in parts if not part.is_Number), key=rank))
+    return node(head, *args) if len(args) > 1 else args[0] if args else head.identity
+
+
+def unrelated(head: type[sp.And | sp.Or], parts: Collection[Boolean]) -> Boolean:
+    """The `And` or `Or` of two or more `parts`, of which none repeats or denies another."""
+    return node(head, *sp.ordered(parts))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def rank(expr: sp.Basic) -> tuple[Any, ...]:
+    """A key for the order in which SymPy keeps terms and factors. It does not depend on the hash seed."""
+    content = expr._hashable_content()
+    return _rank_of_head(type(expr)), len(content), *[rank(p) if isinstance(p, sp.Basic) else p for p in content]
+
+
+@cache
+def _rank_of_head(head: type) -> tuple[int, str]:
+    name = head.__name__
+    return (ordering_of_classes.index(name) if name in ordering_of_classes else len(ordering_of_classes)), name
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def add(*terms: Operand) -> sp.Expr:
+    """The sum of `terms`."""
+    top, bottom = 0, 1
+    alike: dict[tuple[sp.Expr, ...], list[sp.Expr]] = {}
+    todo = [_exact(term) for term in terms]
+    for term in todo:
+        kind = _kind(type(term))
+        if kind is _RATIONAL:
+            top, bottom = top * term.q + term.p * bottom, bottom * term.q
+        elif kind is _SUM:
+            todo += term._args
+        elif kind is _OTHER or (kind is _PRODUCT and _kind(type(term._args[0])) is _OTHER):
+            return sp.Add(*terms)
+        else:
+            alike.setdefault(_scaled(term)[1], []).append(term)
+    parts = [_rational(top, bottom)]
+    for rest, group in alike.items():
+        if len(group) == 1:
+            parts += group
+        elif (scale := add(*(_scaled(term)[0] for term in group))) is not _ZERO:
+            parts.append(gathered(sp.Mul, (scale, *rest)))
+    return gathered(sp.Add, parts)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def mul(*factors: Operand) -> sp.Expr:
+    """The product of `factors`."""
+    top, bottom = 1, 1
+    alike: dict[tuple[sp.Expr, ...], sp.Expr] = {}
+    of_numbers = []
+    todo = [factor for factor in map(_exact, factors) if factor is not _ONE]
+    if len(todo) == 1:
+        return todo[0]
+    if not all(map(_UNUSUAL.isdisjoint, map(heads, todo))):
+        return sp.Mul(*factors)
+    for factor in todo:
+        kind = _kind(type(factor))
+        if kind is _RATIONAL:
+            top, bottom = top * factor.p, bottom * factor.q
+        elif kind is _PRODUCT:
+            todo += factor._args
+        elif kind is _OTHER:
+            return sp.Mul(*factors)
+        elif kind is _POWER and factor._args[0].is_Number:
+            base, exponent = factor._args
+            of_numbers.append(power_of(base.q, neg(exponent)) if base.p == 1 else factor)
+        else:
+            base, exponent = _raised(factor, kind)
+            key = (base,) if exponent.is_Rational else (base, *_scaled(exponent)[1])
+            if (other := alike.pop(key, None)) is None:
+                alike[key] = factor
+            elif (joined := power_of(base, add(exponent, _raised(other, _kind(type(other)))[1]))).is_Mul:
+                return sp.Mul(*factors)
+            else:
+                todo.append(joined)
+    if not top:
+        return _ZERO
+    if len(of_numbers) > 1:
+        scale, roots = sp.Mul(*of_numbers).as_coeff_Mul(rational=True)
+        if has(roots, sp.I):
+            return sp.Mul(*factors)
+        top, bottom, of_numbers = top * scale.p, bottom * scale.q, [*sp.Mul.make_args(roots)]
+    scale, parts = _rational(top, bottom), [*alike.values(), *(part for part in of_numbers if part is not _ONE)]
+    if len(parts) == 1 and parts[0].is_Add and scale is not _ONE:
+        return add(*(mul(scale, term) for term in parts[0]._args))
+    return gathered(sp.Mul, (scale, *parts))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def power_of(base: Operand, exponent: Operand) -> sp.Expr:
+    """base**exponent."""
+    base, exponent = _exact(base), _exact(exponent)
+    if exponent is _ONE or exponent is _ZERO:
+        return base if exponent is _ONE else _ONE
+    if base is _E:
+        return exp(exponent)
+    kind = _kind(type(base))
+    if not (_UNUSUAL.isdisjoint(heads(base)) and _MAY_UNDO_EXP.isdisjoint(heads(exponent))):
+        return sp.Pow(base, exponent)
+    if kind is _SUM or (kind is _OPAQUE and type(base)._eval_power is sp.Expr._eval_power):
+        return node(sp.Pow, base, exponent)
+    if kind is _RATIONAL and base.p > 0 and not exponent.is_Rational:
+        return _ONE if base is _ONE else node(sp.Pow, base, exponent)
+    if kind is _RATIONAL and base.p and exponent.is_Integer:
+        top, bottom = (base.p, base.q) if exponent.p > 0 else (base.q, base.p)
+        return _rational(top ** abs(exponent.p), bottom ** abs(exponent.p))
+    if kind is _PRODUCT and (exponent.is_Integer or (exponent.is_Rational and all(map(_is_positive, base._args)))):
+        return mul(*(power_of(factor, exponent) for factor in base._args))
+    if kind is _PRODUCT and not exponent.is_Rational and not base.is_number:
+        return node(sp.Pow, base, exponent)
+    if kind in (_POWER, _EXPONENTIAL) and (exponent.is_Integer or _is_positive(base)):
+        root, inner = _raised(base, kind)
+        if not root.is_Number:
+            return power_of(root, mul(inner, exponent))
+    return sp.Pow(base, exponent)
+
+
+def exp(exponent: Operand) -> sp.Expr:
+    exponent = _exact(exponent)
+    if exponent is _ZERO or exponent is _ONE:
+        return _ONE if exponent is _ZERO else _E
+    return node(sp.exp, exponent) if _MAY_UNDO_EXP.isdisjoint(heads(exponent)) else sp.exp(exponent)
+
+
+def neg(term: Operand) -> sp.Expr:
+    return mul(_MINUS_ONE, term)
+
+
+def sub(left: Operand, right: Operand) -> sp.Expr:
+    return add(left, mul(_MINUS_ONE, right))
+
+
+def div(top: Operand, bottom: Operand) -> sp.Expr:
+    return top / S(bottom) if _kind(type(_exact(top))) is _OTHER else mul(top, power_of(bottom, _MINUS_ONE))
+
+
+def sqrt(square: Operand) -> sp.Expr:
+    return power_of(square, _HALF)
+
+
+def call(head: Any, *args: Any) -> Any:
+    """head(*args), for any operation or function."""
+    if (build := _BUILDERS.get(head)) is not None:
+        return build(*args)
+    if len(args) == 1 and isinstance(args[0], sp.Expr):
+        if head is sp.Abs and _is_positive(args[0]):
+            return args[0]
+        if _stays(head, args[0]):
+            return node(head, *args)
+    return head(*args)
+
+
+_BUILDERS: dict[type, Any] = {sp.Add: add, sp.Mul: mul, sp.Pow: power_of, sp.exp: exp}
+
+
+def replaced(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
+    """What `expr.xreplace(values)` gives."""
+    done = {old: _exact(new) for old, new in values.items()}
+
+    def walk(part: sp.Basic) -> sp.Basic:
+        if (new := done.get(part)) is None:
+            args = [walk(arg) for arg in part._args]
+            done[part] = new = part if _are_same(args, part._args) else call(part.func, *args)
+        return new
+
+    return walk(expr) if values else expr
+
+
+def constructions() -> int:
+    """How many sums and products have been asked for, here and of SymPy."""
+    return sum(add.cache_info()[:2] + mul.cache_info()[:2] + _asked_of_sympy()[:2])
+
+
+def _are_same(new: Iterable[sp.Basic], old: Iterable[sp.Basic]) -> bool:
+    return all(a is b or a == b for a, b in zip(new, old, strict=True))
+
+
+def _stays(head: Any, argument: sp.Expr) -> bool:
+    """Whether SymPy leaves the function `head` of `argument` as it is."""
+    if not (argument.is_Symbol or argument.is_Add or argument.is_Mul) or argument.is_number:
+        return False
+    if head in _SYMMETRIC:
+        return _MAY_TURN.isdisjoint(heads(argument)) and not argument.could_extract_minus_sign()
+    return head in (sp.gamma, sp.factorial, sp.log) and _UNUSUAL.isdisjoint(heads(argument))
+
+
+def _is_positive(expr: sp.Expr) -> bool:
+    """Whether `expr` is a positive number or symbol, or a rational power of one."""
+    root = expr._args[0] if expr.is_Pow and expr._args[1].is_Rational else expr
+    return bool(root.is_Atom and root.is_positive)
+
+
+def _exact(value: Any) -> Any:
+    return _rational(value, 1) if type(value) is int else value
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _rational(top: int, bottom: int) -> sp.Rational:
+    return sp.Rational(top, bottom)
+
+
+def _scaled(term: sp.Expr) -> tuple[sp.Expr, tuple[sp.Expr, ...]]:
+    """The number in front of a term, and its other factors."""
+    if not term.is_Mul:
+        return _ONE, (term,)
+    factors = term._args
+    return (factors[0], factors[1:]) if factors[0].is_Number else (_ONE, factors)
+
+
+def _raised(factor: sp.Expr, kind: _Kind) -> tuple[sp.Expr, sp.Expr]:
+    """The base and the exponent of a factor."""
+    if kind is _POWER:
+        return factor._args
+    return (_E, factor._args[0]) if kind is _EXPONENTIAL and factor is not _E else (factor, _ONE)

@@ -1,0 +1,68 @@
+"""The quick constructors give exactly what SymPy's own do."""
+
+import operator
+import re
+from pathlib import Path
+from random import Random
+
+import pytest
+import sympy as sp
+
+import symz
+from symz.core import construct
+
+p, q = sp.symbols("p q", positive=True)
+x, y = sp.symbols("x y", real=True)
+n = sp.Symbol("n", integer=True)
+LEAVES = [p, q, x, y, n, p, x, sp.pi, sp.E, sp.sqrt(2), *map(sp.S, (1, -1, 2, 3, -2, "1/2", "-1/2", "2/3", "3/2"))]
+UNUSUAL = [sp.S.Zero, sp.oo, -sp.oo, sp.I, sp.nan, sp.Float(0.5)]
+BINARY = [
+    (construct.add, operator.add),
+    (construct.sub, operator.sub),
+    (construct.mul, operator.mul),
+    (construct.div, operator.truediv),
+    (construct.power_of, operator.pow),
+]
+FUNCTIONS = [sp.exp, sp.exp, sp.log, sp.gamma, sp.sin, sp.cos, sp.cosh, sp.erfc, sp.Abs, sp.factorial]
+
+
+def formulas(random, leaves, count):
+    """Random formulas, each with what the quick constructors made of the same parts."""
+    pool = list(leaves)
+    for _ in range(count):
+        a, b = (random.choice(pool if random.random() < 0.7 else leaves) for _ in range(2))
+        if random.random() < 0.15:
+            head = random.choice(FUNCTIONS)
+            found, expected = construct.call(head, a), head(a)
+        else:
+            quick, own = random.choice(BINARY)
+            found, expected = quick(a, b), own(a, b)
+        yield found, expected, (a, b)
+        is_small = sp.count_ops(expected) < 7 and all(abs(r.p) + r.q < 30 for r in expected.atoms(sp.Rational))
+        if is_small and not expected.has(sp.AccumBounds):
+            pool.append(expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("leaves", [LEAVES, LEAVES + UNUSUAL], ids=["finite", "unusual"])
+def test_operations(seed, leaves):
+    for found, expected, parts in formulas(Random(seed), leaves, 300):
+        assert (found, found.args, hash(found)) == (expected, expected.args, hash(expected)), parts
+
+
+def test_replacing():
+    for _, expr, _ in formulas(Random(0), LEAVES, 150):
+        for values in ({x: -p}, {p: q + 1, y: x}, {x: sp.S.One}):
+            assert construct.replaced(expr, values) == expr.xreplace(values)
+
+
+def test_a_node_serves_sympy():
+    made = construct.node(sp.gamma, construct.add(p, 7))
+    assert made.is_positive and made.nargs == sp.FiniteSet(1)
+    assert sp.diff(made**2, p) == 2 * made**2 * sp.polygamma(0, p + 7)
+
+
+def test_private_constructors_have_one_home():
+    private = re.compile(r"\._from_args|\._new_rawargs|\._argset|(Basic|Expr)\.__new__|\._hashable_content\(")
+    users = [path.name for path in Path(symz.__file__).parent.rglob("*.py") if private.search(path.read_text("utf-8"))]
+    assert users == ["construct.py"]
