@@ -88,7 +88,10 @@ class Expansion:
         return self.judge.sign(self.scaled(expr).factor)
 
     def limit(self, expr: sp.Expr) -> sp.Expr:
-        series = self.series(expr)
+        return self.limit_of(self.series(expr))
+
+    def limit_of(self, series: Series) -> sp.Expr:
+        """A finite limit holds the variable if the series ends up oscillating."""
         large, value, rest = series.parts(self.judge)
         if any(order(m, ONE, self.judge) >= 0 for m in rest.errors) or large:
             floor = Series(large, tuple(m for m in rest.errors if order(m, ONE, self.judge) >= 0))

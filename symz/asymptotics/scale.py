@@ -76,7 +76,7 @@ def iterated_log(depth: int) -> Monomial:
     return Monomial((ZERO,) * depth + (UNIT,))
 
 
-T = iterated_log(0)
+T, LOG_T = iterated_log(0), iterated_log(1)
 
 
 def multiply(a: sp.Expr, b: sp.Expr) -> sp.Expr:

@@ -14,13 +14,10 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context
 from symz.algebra.cases import Case, Open, explore
 from symz.algebra.isolated_roots import Root
-from symz.asymptotics.expansion import Approach
-from symz.asymptotics.scale import iterated_log
 from symz.asymptotics.synonyms import standard
 from symz.core.axes import Axis
 from symz.existence.one import singular, switches
 from symz.existence.one import zeros as equations
-from symz.existence.one.ends import examine
 from symz.existence.one.line import Line, between_integers
 
 R = TypeVar("R")
@@ -95,45 +92,6 @@ def landmarks(weight: sp.Expr, axis: Axis) -> list[sp.Expr] | None:
 
     (_, points), *others = explore(work, Context())
     return None if others else points
-
-
-class Behaviour(NamedTuple):
-    """A weight near a point, as d**power times slower factors, where d is |x - point|, or |x| at infinity.
-
-    `power` is infinite if the weight changes faster than every power. `pure` says that the slower factors tend to a
-    constant. `form` is an expression whose ratio to the weight tends to 1, where one is known.
-    """
-
-    power: sp.Expr
-    pure: bool
-    form: sp.Expr | None
-
-
-def behaviour(weight: sp.Expr, variable: sp.Symbol, point: sp.Expr, side: int) -> Behaviour | None:
-    """How a weight without parameters behaves as `variable` tends to `point` from above (`side` 1) or below (-1).
-
-    None if it oscillates there, or could not be expanded.
-
-    Examples
-    --------
-    >>> x = sp.Symbol("x", positive=True)
-    >>> behaviour(sp.sqrt(x) / (sp.exp(2 * x) - 1), x, sp.S.Zero, 1)
-    Behaviour(power=-1/2, pure=True, form=1/(2*sqrt(x)))
-    """
-    if point.is_infinite:
-        side = -1 if point == sp.oo else 1
-    approach = Approach(variable, point, side)
-    finding = examine(standard(weight, variable), approach, Case(Context()))
-    outward = 1 if approach.is_tail else -1
-    if finding.kind == "vanishes":
-        return Behaviour(-outward * sp.oo, False, sp.S.Zero)
-    if finding.growth is None or finding.kind != "like":
-        return None
-    if finding.growth.steep:
-        return Behaviour((-outward if finding.finite else outward) * sp.oo, False, None)
-    terms = dict(finding.growth.terms)
-    power, form = outward * terms.pop(iterated_log(1), sp.S.Zero), finding.equivalent
-    return Behaviour(power, form is not None and not terms, form)
 
 
 def _explicit(points: list[sp.Expr]) -> list[sp.Expr]:

@@ -10,7 +10,9 @@ from operator import add
 import numpy as np
 import sympy as sp
 
-from symz.algebra import attempt
+from symz.algebra import Context, attempt
+from symz.algebra.cases import explore
+from symz.asymptotics import Approach, power_law
 from symz.core.axes import Axis
 from symz.numerics.accuracy import Allowance, Job, Request, in_budget
 from symz.numerics.adaptive import Totals
@@ -189,15 +191,14 @@ class Quadrature:
 
     def _end(self, anchor: sp.Expr, step: sp.Expr, rate: int) -> Amount:
         """The total over x = anchor + step * exp(rate * s), s > 0."""
-        from symz.existence.breakpoints import behaviour
-
         x, s = self.axes[0].variable, sp.Dummy("s", positive=True)
         weight = stretched(self.weight, x, anchor, step, rate, s)
         end, side = (step * sp.oo, -sp.sign(step)) if rate == OUTWARD else (anchor, sp.sign(step))
         is_plain = len(self.axes) == 1 and self.request.point.is_exact and not self.request.signed
-        law = attempt(lambda: behaviour(self.weight, x, end, int(side)), share=0.3) if is_plain else None
-        if law is not None and law.pure and law.power.is_finite and (decay := -rate * (law.power + 1)).is_positive:
-            # Once the weight follows the power that the prover found, the rest is a geometric tail.
+        power = attempt(lambda: _sharp_power(self.weight, Approach(x, end, int(side))), share=0.3) if is_plain else None
+        # The weight is like t**power, where t = exp(s) is |x| or the reciprocal of the distance from the anchor.
+        if power is not None and power.is_finite and (decay := -power - rate).is_positive:
+            # Once the weight follows that power, the rest is a geometric tail.
             far = sp.Integer(12 * self.request.digits + 100)
             rests = [weight.xreplace({s: at}) * sp.exp(decay * (at - far)) / decay for at in (far, far / 2, 8 * far)]
             rest, *checks = (constant(each, self.request.point, self.request.digits + 2) for each in rests)
@@ -232,3 +233,8 @@ class Quadrature:
         return replace(rest, remedies=self.remedies + 1).total() * constant(
             sp.exp(offset), Point({}), self.request.digits
         )
+
+
+def _sharp_power(weight: sp.Expr, approach: Approach) -> sp.Expr | None:
+    (_, power), *others = explore(lambda case: power_law(weight, approach, case, sharp=True), Context())
+    return None if others else power

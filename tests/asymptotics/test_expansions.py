@@ -7,8 +7,7 @@ from sympy import Rational, oo
 
 from symz.algebra import Context
 from symz.algebra.cases import Case
-from symz.asymptotics.expansion import Approach, Expansion
-from symz.asymptotics.synonyms import standard
+from symz.asymptotics import Approach, expand
 
 x = sp.Symbol("x", real=True)
 THIRD = Rational(1, 3)
@@ -73,7 +72,7 @@ FORMS = {
 def test_the_error_is_within_its_stated_order(function):
     for (point, side), depth in ((end, depth) for end in FORMS[function] for depth in (2, 4)):
         approach = Approach(x, sp.sympify(point), side)
-        series = Expansion(approach, Case(Context()), depth).series(standard(function, x))
+        series = expand(function, approach, Case(Context()), depth)
         base, power = (-side * x, 1) if approach.is_tail else (side * (x - point), -1)
         gap = function - sp.Add(*(c * m.at(base, power) for m, c in series.terms.items()))
         bound = sp.Add(*(m.at(base, power) for m in series.errors))

@@ -6,7 +6,7 @@ from sympy import Heaviside, Max, Min, Piecewise, Rational, exp, log, oo, pi
 
 from symz.algebra import Context
 from symz.core.axes import Axis
-from symz.existence.breakpoints import behaviour, landmarks, split, zeros
+from symz.existence.breakpoints import landmarks, split, zeros
 
 x, a, b = sp.symbols("x a b", real=True)
 n = sp.Symbol("n", integer=True)
@@ -97,17 +97,3 @@ def test_zeros(expr, axis, expected):
 def test_a_landmark_without_a_formula_has_a_value():
     (point,) = landmarks(Max(x, sp.cos(x)), LINE)
     assert abs(point.evalf(30) - sp.Float("0.739085133215160641655312087674", 30)) < 1e-28
-
-
-@pytest.mark.parametrize(
-    ("weight", "point", "side", "power", "pure"),
-    [
-        (1 / sp.sin(x), pi, -1, -1, True),
-        (log(x) / x**2, oo, -1, -2, False),
-        (exp(-x), oo, -1, -oo, False),
-        (exp(-1 / x), sp.S.Zero, 1, oo, False),
-        (sp.gamma(x) / sp.gamma(x + Rational(3, 2)), oo, -1, Rational(-3, 2), True),
-    ],
-)
-def test_behaviour(weight, point, side, power, pure):
-    assert behaviour(weight, x, point, side)[:2] == (power, pure)

@@ -24,15 +24,13 @@ import sympy as sp
 from symz.algebra.cases import Case, Open
 from symz.asymptotics.expansion import SWITCHES, Approach, Expansion, deepening
 from symz.asymptotics.oscillation import Mostly, Oscillates, Periodic, periodic
-from symz.asymptotics.scale import ONE, UNIT, ZERO, Judge, Lead, Monomial, T, collect, iterated_log, order
+from symz.asymptotics.scale import LOG_T, ONE, UNIT, ZERO, Judge, Lead, Monomial, T, collect, iterated_log, order
 from symz.asymptotics.series import Series, Shallow, total
 from symz.core.expressions import atoms
 from symz.existence.one import peaks, singular
 from symz.existence.one.findings import Finding, Growth
 from symz.existence.one.germ import Germ, factors, read
 from symz.existence.one.line import Line, as_linear
-
-LOG_T = iterated_log(1)
 
 
 def examine(weight: sp.Expr, approach: Approach, case: Case, discrete: bool = False) -> Finding:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from symz.algebra.cases import Case
-from symz.asymptotics.expansion import Approach, deepening, is_infinite
-from symz.asymptotics.scale import multiply
+from symz.asymptotics import Approach, eventual_sign
+from symz.asymptotics.expansion import is_infinite
 from symz.core.axes import Axis
 
 
@@ -61,16 +61,8 @@ class Line(NamedTuple):
         key = (Line, self.x, self.low, self.high, self.case.context)
         return self.case.remember(key, lambda: self.case.context.assuming(self.axis.inside)).signs(expr)
 
-    def limit(self, expr: sp.Expr, approach: Approach) -> sp.Expr:
-        if linear := as_linear(expr, self.x):
-            slope, offset = linear
-            if not approach.is_tail:
-                return multiply(slope, approach.point) + offset
-            return sign * approach.point if (sign := self.case.sign(slope)) else offset
-        return deepening(approach, self.case, lambda expansion: expansion.limit(expr))
-
     def sign_at(self, expr: sp.Expr, approach: Approach) -> int:
-        return deepening(approach, self.case, lambda expansion: expansion.sign(expr))
+        return eventual_sign(expr, approach, self.case)
 
 
 @lru_cache(maxsize=4096)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from symz.algebra.cases import Open
+from symz.asymptotics import limit
 from symz.asymptotics.oscillation import periodic
 from symz.existence.one import singular, zeros
 from symz.existence.one.line import Line, as_linear
@@ -19,7 +20,7 @@ _SMALL_MULTIPLES = (0, 1, 2, 3, 4, 6, 8)
 def span(u: sp.Expr, line: Line) -> tuple[sp.Expr, sp.Expr]:
     """The infimum and the supremum of u."""
     stops = [] if as_linear(u, line.x) else [*singular.breaks(u, line), *zeros.isolated_zeros(u.diff(line.x), line)]
-    low, *others = (piece.limit(u, end) for piece in line.cut(stops) for end in (piece.start, piece.end))
+    low, *others = (limit(u, end, line.case) for piece in line.cut(stops) for end in (piece.start, piece.end))
     high = low
     for value in others:
         low, high = (value, high) if line.precedes(value, low) else (low, value if line.precedes(high, value) else high)

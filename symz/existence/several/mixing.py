@@ -11,12 +11,12 @@ import sympy as sp
 
 from symz.algebra.cases import Case, Open
 from symz.algebra.signs import evident_signs
-from symz.algebra.sparse import Number, dot, indices, ratio
+from symz.algebra.sparse import Number, indices, number, ratio
+from symz.asymptotics import Approach, power_law
 from symz.core.axes import Axis
 from symz.core.sign_sets import POS
 from symz.core.steps import Proof, Step
 from symz.existence.several.comparison import Prover
-from symz.existence.several.newton.balance import Scales, mass_and_energy
 from symz.existence.several.newton.orthants import cover
 from symz.existence.several.newton.pullback import Pullback
 from symz.existence.several.newton.ring import CellRing
@@ -66,12 +66,12 @@ class _Mixture:
         self.rest = sp.Mul(*(factor for factor in factors if not factor.has(scale)))
         if indices([monomial]) != [0] or prior.has(*variables) or not self._is_positive(self.energy):
             raise Open
-        coefficient, density = pullback.term(prior)
-        if coefficient == 0 or not case.sign(degree := monomial[0][1]):
+        if pullback.term(prior)[0] == 0 or not case.sign(degree := monomial[0][1]):
             raise Open
-        scales = Scales(pullback.ring, *mass_and_energy(pullback.ring, density))
-        self.far_end = axis.low if axis.low.is_infinite == (case.sign(degree) < 0) else axis.high
-        self.near, self.far = (self._exponent(scales, side * case.sign(degree), degree) for side in (1, -1))
+        ends = Approach(scale, axis.low, 1), Approach(scale, axis.high, -1)
+        large, small = ends if axis.low.is_infinite == (case.sign(degree) > 0) else ends[::-1]
+        self.far_end = small.point
+        self.near, self.far = (self._exponent(prior, end, degree) for end in (large, small))
 
     def proof(self, prove: Prover) -> Proof:
         q, scale = self.energy, self.axis.variable
@@ -96,15 +96,12 @@ class _Mixture:
         step = Step("scale-mixture", "Integrating over {scale} leaves a factor that is {relation} {size}.", names=names)
         return after(step, prove(Problem(self.rest * size, self.others), self.case.context))
 
-    def _exponent(self, scales: Scales, side: int, degree: Number) -> Number | None:
+    def _exponent(self, prior: sp.Expr, end: Approach, degree: Number) -> Number | None:
         """The power of s = w^degree in the prior mass at one end of w, or None if it falls faster than any power."""
-        ray = dict(enumerate(scales.ring.fan.at([side])))
-        rising = [monomial for monomial in scales.energy if not scales.stays_bounded(monomial, ray)]
-        if not rising and scales.logs(scales.mass, ray) == 0:
-            return ratio(dot(scales.ring.size(scales.mass), ray) + side, side * degree)
-        if rising and all(scales.sign(m) == 1 for m in rising) and scales.confines(ray):
-            return None
-        raise Open
+        power, outward = power_law(prior, end, self.case), 1 if end.is_tail else -1
+        if power is sp.oo:
+            raise Open
+        return None if power.is_infinite else ratio(number(power + outward), outward * degree)
 
     def _is_positive(self, expr: sp.Expr) -> bool:
         """Whether `expr` is positive almost everywhere."""

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import sympy as sp
 
 from symz.algebra.cases import Case, Open
-from symz.algebra.sparse import Number, Vector, dot, number, raised
+from symz.algebra.sparse import Number, dot, number
+from symz.asymptotics import Approach, exponential_rate, power_law
 from symz.core.axes import Axis
 from symz.core.functions import sigmoid, softplus
 from symz.existence.several.newton.balance import Scales, mass_and_energy
@@ -17,7 +18,7 @@ from symz.existence.several.newton.definiteness import Unsettled
 from symz.existence.several.newton.magnitudes import Term
 from symz.existence.several.newton.orthants import OrthantCell, cover
 from symz.existence.several.newton.pullback import Pullback
-from symz.existence.several.newton.ring import CellRing, Kind, Ray
+from symz.existence.several.newton.ring import CellRing
 
 _DEEPEST = 8
 
@@ -69,7 +70,7 @@ def profile(function: sp.Expr, axis: Axis, case: Case) -> Profile:
         for step in (-1, 1):
             ray = dict(enumerate(ring.fan.at([step])))
             if side and step > 0:
-                found.tails[side] = _tail(scales, ray)
+                found.tails[side] = _tail(function, Approach(axis.variable, side * sp.oo, -side), case)
             elif not all(scales.stays_bounded(monomial, ray) for monomial in scales.energy):
                 raise Open
             else:
@@ -106,31 +107,12 @@ def _pieces(function: sp.Expr, cells: Iterable[OrthantCell], case: Case) -> Iter
             yield pullback, term
 
 
-def _tail(scales: Scales, ray: Ray) -> Tail:
-    ring, case = scales.ring, scales.case
-    fast = [m for m in scales.energy if scales.has(m, Kind.FAST, 1, ray)]
-    levels = {m: scales.level(m, ray) for m in scales.energy if not scales.stays_bounded(m, ray)}
-    if any(scales.has(monomial, Kind.FAST, -1, ray) for monomial in levels):
-        raise Open
-    if steep := fast or [m for m, level in levels.items() if scales.exceeds(level, (1, 0))]:
-        leaders = fast or [m for m in steep if not any(scales.exceeds(levels[n], levels[m]) for n in steep)]
-        sides = {case.sign(scales.energy[monomial]) for monomial in leaders}
-        if len(sides) > 1 or ring.holds(leaders, Kind.WAVE):
-            raise Open
-        return Tail(steep=-sum(sides))
-    linear = [monomial for monomial, level in levels.items() if level == (1, 0)]
-    slope = number(-sum(scales.energy[monomial] * _limit(ring, monomial) for monomial in linear))
-    is_power = len(linear) == len(levels) and scales.logs(scales.mass, ray) == 0
-    return Tail(slope, dot(ring.size(scales.mass), ray) if is_power else None)
-
-
-def _limit(ring: CellRing, monomial: Vector) -> Number:
-    """c such that `monomial` is c w + O(1)."""
-    limit = 1
-    for index, power in monomial:
-        if index:
-            inner = ring.generators[index].inner
-            if ring.kind(index) is not Kind.SUM or not all(i == 0 and isinstance(p, int) for m in inner for i, p in m):
-                raise Open
-            limit *= raised(inner[max(inner, key=lambda m: dict(m).get(0, 0))], power)
-    return limit
+def _tail(function: sp.Expr, end: Approach, case: Case) -> Tail:
+    slope = exponential_rate(function, end, case)
+    if slope.is_infinite:
+        return Tail(steep=1 if slope > 0 else -1)
+    try:
+        power = power_law(function * sp.exp(slope * end.side * end.variable), end, case)
+    except Open:
+        return Tail(number(slope), None)
+    return Tail(number(slope), None if power.is_infinite else number(power))
