@@ -18,6 +18,7 @@ LAYERS = [
     "numerics",
     "existence",
     "asymptotics",
+    "distributions",
     "weight",
     "algebra graphs",
     "functions domains",

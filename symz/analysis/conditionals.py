@@ -20,6 +20,7 @@ from symz.algebra.budget import DEFAULT_SECONDS
 from symz.analysis.entrywise import is_one
 from symz.backends.formulas.symbolic import Masses
 from symz.backends.formulas.translate import Translation
+from symz.backends.named_law import recognised
 from symz.core import arguments
 from symz.core.errors import BadInput, TooLarge, Undecided
 from symz.core.factors import Table
@@ -29,7 +30,6 @@ from symz.discrete.tabulate import tabulate
 from symz.domains import inside, state_count, states
 from symz.elimination.task import Task
 from symz.inputs import expressions, intake
-from symz.model.laws import recognised
 from symz.model.model import Model
 from symz.notation import text
 from symz.weight.spec import Spec

@@ -31,7 +31,7 @@ from symz.notation import Formula, text
 from symz.weight.spec import Key, Spec, members, unknowns
 
 if TYPE_CHECKING:
-    from symz.model.law import Law
+    from symz.backends.named_law import Law
 
 # Coordinates typed as decimals, such as thirds, add up to their total only nearly.
 SLACK = sp.Rational(1, 10**6)
@@ -74,7 +74,7 @@ class Result(ResultDisplay):
     @cached_property
     def law(self) -> Law | None:
         """The known distribution that a density of one variable is, if any."""
-        from symz.model.laws import recognised
+        from symz.backends.named_law import recognised
 
         known = self.condition & self.given & self.assumptions.condition
         found = recognised(self.expr, self.over, known) if self.over else None

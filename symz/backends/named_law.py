@@ -1,0 +1,126 @@
+"""The name of a density that is an answer, in the user's symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context
+from symz.algebra.budget import DEFAULT_SECONDS, attempt, timed
+from symz.algebra.dense import factored
+from symz.algebra.failures import cautiously
+from symz.backends.formulas.translate import Translation
+from symz.closed_forms import tidy
+from symz.core import arguments
+from symz.core.assumptions import Assumptions
+from symz.core.axes import Axis
+from symz.core.errors import BadInput
+from symz.distributions import Kernel, recognise, records
+from symz.domains import MOST_LISTED, Domain, Scalar, state_count, states
+from symz.inputs import assignment, assuming, expressions
+from symz.notation import text
+from symz.weight.spec import Spec, unknowns, written_out
+
+_MOST_STEPS = 20_000
+
+
+@dataclass(frozen=True, repr=False)
+class Law:
+    """A known distribution with its `parameters`. A `shift` is added to the variable.
+
+    Examples
+    --------
+    >>> import symz
+    >>> law = symz.parse("x^(a-1) exp(-b x)", over="x > 0").density().law
+    >>> law
+    Gamma(shape = a, rate = b)
+    >>> float(law.to_scipy({"a": 3, "b": 2}).mean())
+    1.5
+    """
+
+    name: str
+    parameters: Mapping[str, Any]
+    assumptions: Assumptions = field(default_factory=Assumptions, compare=False)
+
+    def to_sympy(self, name: str = "X") -> Any:
+        """The law as a `sympy.stats` random variable."""
+        parameters = dict(self.parameters)
+        shift = parameters.pop("shift", 0)
+        variable = records()[self.name](**parameters).to_sympy(arguments.name(name))
+        return variable + shift if shift != 0 else variable
+
+    def to_scipy(self, at: Mapping[Any, Any] | None = None) -> Any:
+        """The law as a frozen `scipy.stats` distribution, with values `at` for its symbols."""
+        import numpy as np
+
+        whole = sp.Tuple(*self.parameters.values())
+        named = sp.Tuple(whole, *self.assumptions.parts)
+        point = assignment.point_for(named, expressions.values(Spec((), {}, (named,)), {} if at is None else at), {})
+        assuming.at(self.assumptions, point)
+        whole = written_out(assignment.with_values(whole, point))
+        if missing := sorted(map(str, unknowns(whole))):
+            raise BadInput(f"Give a value for {', '.join(missing)} with at=.")
+        numbers = {key: np.array(value, dtype=float)[()] for key, value in zip(self.parameters, whole, strict=True)}
+        return self.frozen(numbers)
+
+    def frozen(self, numbers: Mapping[str, Any]) -> Any:
+        """The `scipy.stats` distribution with these numbers, or arrays of them, for its parameters."""
+        import numpy as np
+
+        numbers = dict(numbers)
+        shift = numbers.pop("shift", 0)
+        frozen = records()[self.name](**numbers).to_scipy()
+        frozen = frozen.dist(*frozen.args, **frozen.kwds, loc=shift) if np.any(shift) else frozen
+        if hasattr(frozen, "support") and np.isnan(frozen.support()).any():
+            raise BadInput(f"There is no law {self} at these values.")
+        return frozen
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"{self.name}({', '.join(f'{key} = {printer._print(value)}' for key, value in self.parameters.items())})"
+
+    def _latex(self, printer: Any) -> str:
+        listed = r",\ ".join(rf"\text{{{key}}} = {printer._print(value)}" for key, value in self.parameters.items())
+        return rf"\operatorname{{{self.name}}}\left({listed}\right)"
+
+    def __repr__(self) -> str:
+        return text(self)
+
+
+def recognised(density: sp.Expr, over: Mapping[sp.Expr, Domain], condition: Boolean) -> Law | None:
+    """The known law that `density` is wherever `condition` holds, if there is one."""
+    if not all(isinstance(domain, Scalar) for domain in over.values()):
+        return None
+    naming = partial(_recognised, density, over, condition)
+    return timed(lambda: attempt(partial(cautiously, naming), steps=_MOST_STEPS), DEFAULT_SECONDS)
+
+
+def _recognised(density: sp.Expr, over: Mapping[sp.Expr, Domain], condition: Boolean) -> Law | None:
+    (first, domain), *others = over.items()
+    if not others and 0 < (state_count(domain) or 0) <= MOST_LISTED:
+        values = states(domain)
+        kernel = Kernel(density, (Axis(first, values[0], values[-1], True),), Context(), values)
+        return _law(kernel, lambda value: value)
+    translation, shape = Translation(Spec((), dict(over))), density.as_independent(*over, as_Add=False)[1]
+    axes, weight = translation.problem.axes, translation.plain(shape)
+    is_closed = all(total.free_symbols.isdisjoint(over) for total in shape.atoms(sp.Integral, sp.Sum, sp.Product))
+    if not is_closed or len(axes) != len(over) or translation.problem.weight.factors:
+        return None
+    context = translation.context.assuming(translation.plain(condition))
+
+    def written(value: Any) -> Any:
+        return translation.outward(value.applyfunc(factored) if value.is_Matrix else tidy(value, context))
+
+    return _law(Kernel(weight, axes, context), written)
+
+
+def _law(kernel: Kernel, written: Callable[[Any], Any]) -> Law | None:
+    if (found := recognise(kernel)) is None:
+        return None
+    distribution, shift = found
+    parameters = distribution.parameters | ({} if shift == 0 else {"shift": shift})
+    return Law(type(distribution).__name__, {name: written(value) for name, value in parameters.items()})

@@ -1,0 +1,36 @@
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+
+from symz.distributions.gamma import Gamma
+from symz.distributions.kernel import Kernel
+from symz.distributions.record import HALF_LINE, Call, Calls, Distribution, Facts
+
+
+class Exponential(Distribution):
+    """The gamma law of shape 1."""
+
+    rate: Any
+
+    support = HALF_LINE
+
+    def density(self, x: Any) -> sp.Expr:
+        return self.rate * sp.exp(-self.rate * x)
+
+    def facts(self) -> Facts:
+        return Gamma(sp.S.One, self.rate).facts()
+
+    def calls(self) -> Calls:
+        return Calls(
+            scipy=Call("expon", scale=1 / self.rate),
+            sympy=Call("Exponential", self.rate),
+            stan=Call("exponential", self.rate),
+            pymc=Call("Exponential", lam=self.rate),
+        )
+
+    @classmethod
+    def read(cls, kernel: Kernel) -> Exponential | None:
+        found = Gamma.read(kernel)
+        return cls(found.rate) if found and found.shape == 1 else None

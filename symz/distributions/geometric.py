@@ -1,0 +1,36 @@
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+
+from symz.distributions.kernel import Kernel
+from symz.distributions.negative_binomial import NegativeBinomial
+from symz.distributions.record import Call, Calls, Distribution, Facts, Support
+
+
+class Geometric(Distribution):
+    """The number of the first success, in trials of chance `p`."""
+
+    p: Any
+
+    support = Support(1, sp.oo, True)
+
+    def density(self, x: Any) -> sp.Expr:
+        return self.p * (1 - self.p) ** (x - 1)
+
+    def facts(self) -> Facts:
+        return NegativeBinomial(sp.S.One, self.p).facts()._replace(mean=1 / self.p)
+
+    def calls(self) -> Calls:
+        return Calls(
+            scipy=Call("geom", self.p),
+            sympy=Call("Geometric", self.p),
+            stan=Call("neg_binomial", 1, self.p / (1 - self.p)).moved(1),
+            pymc=Call("Geometric", p=self.p),
+        )
+
+    @classmethod
+    def read(cls, kernel: Kernel) -> Geometric | None:
+        found = NegativeBinomial.read(kernel)
+        return cls(found.p) if found and found.r == 1 else None

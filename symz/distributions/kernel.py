@@ -1,0 +1,115 @@
+"""A density up to its constant, and the invariants that name it however it was typed.
+
+Two densities with one shape on one support are equal. A continuous shape is known by the `statistics` in its
+logarithm: x^2 exp(-3 x) has {log(x): 2, x: -3}. A law on the integers is known by the ratio of one term to the last.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import sympy as sp
+
+from symz.algebra import Context
+from symz.algebra.dense import as_polynomial, is_small
+from symz.algebra.polynomial import multiplied_out
+from symz.algebra.rational import cancelled
+from symz.core.axes import Axis
+from symz.core.expressions import coefficients
+from symz.weight import Weight
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """`weight` on the box of `axes`. If the one variable has a few listed `states`, the weight is normalized."""
+
+    weight: sp.Expr
+    axes: tuple[Axis, ...]
+    context: Context
+    states: tuple[sp.Expr, ...] = ()
+
+    @property
+    def x(self) -> sp.Symbol:
+        return self.axes[0].variable
+
+    @property
+    def low(self) -> sp.Expr:
+        return self.axes[0].low
+
+    @property
+    def high(self) -> sp.Expr:
+        return self.axes[0].high
+
+    @property
+    def is_scalar(self) -> bool:
+        """Whether there is one variable, whose states are not listed."""
+        return len(self.axes) == 1 and not self.states
+
+    def positive(self, *values: sp.Expr) -> bool:
+        return all(self.context.sign(value) == 1 for value in values)
+
+    @cached_property
+    def statistics(self) -> dict[sp.Expr, sp.Expr] | None:
+        """The coefficient of each function of x in the logarithm of the weight."""
+        if not self.is_scalar:
+            return None
+        exponent, powers = Weight.read(self.weight, self.context.assuming(self.axes[0].inside)).log_form
+        terms = list(sp.Add.make_args(multiplied_out(sp.expand_log(exponent))))
+        for base, power in powers.items():
+            if base.has(self.x):
+                terms.append(power * sp.log(base, evaluate=False))
+            else:
+                terms += [part * sp.log(base) for part in sp.Add.make_args(multiplied_out(power))]
+        found = coefficients(terms, self.x)
+        return {statistic: scale for statistic, scale in found.items() if statistic.has(self.x) and scale != 0}
+
+    def natural(self, *statistics: sp.Expr) -> list[sp.Expr] | None:
+        """The coefficients of `statistics`, if the logarithm has no other."""
+        if self.statistics is None or not self.statistics.keys() <= set(statistics):
+            return None
+        return [self.statistics.get(statistic, sp.S.Zero) for statistic in statistics]
+
+    def of_polynomial(self, function: type, degree: int, *besides: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]] | None:
+        """c and the coefficients of p, highest first, if the logarithm is c * function(p(x)) and terms in `besides`."""
+        match [pair for pair in (self.statistics or {}).items() if pair[0] not in besides]:
+            case [(statistic, scale)] if statistic.func is function:
+                inner = as_polynomial(statistic.args[0], self.x)
+                return (scale, inner.all_coeffs()) if inner is not None and inner.degree() == degree else None
+        return None
+
+    @cached_property
+    def from_zero(self) -> Kernel | None:
+        """The kernel on a half-line, moved so that it starts at 0."""
+        return self._moved(sp.S.One, sp.oo) if self.high is sp.oo else None
+
+    @cached_property
+    def on_unit_interval(self) -> Kernel | None:
+        return None if self.high is sp.oo else self._moved(self.high - self.low, sp.S.One)
+
+    def _moved(self, stretch: sp.Expr, high: sp.Expr) -> Kernel | None:
+        if not self.is_scalar or self.axes[0].discrete or self.low.is_infinite:
+            return None
+        t = sp.Dummy("t", positive=True)
+        return replace(
+            self, weight=self.weight.xreplace({self.x: self.low + stretch * t}), axes=(Axis(t, sp.S.Zero, high),)
+        )
+
+    @cached_property
+    def term_ratio(self) -> tuple[sp.Expr, sp.Expr] | None:
+        """a and b, if the terms from the lowest on obey w(k + 1) / w(k) = (a + b k) / (k + 1): Katz's family.
+
+        a may be 0, and then all mass is at the first state.
+        """
+        if not self.is_scalar or not self.axes[0].discrete or self.low.is_infinite:
+            return None
+        k, weight = self.x, self.weight
+        ratio = (weight.xreplace({k: k + self.low + 1}) / weight.xreplace({k: k + self.low})).rewrite(sp.gamma)
+        if not is_small(ratio):
+            return None
+        # The second step cancels Gamma(k + 1/3) against Gamma(k + 4/3), which the first leaves.
+        ratio = sp.expand_func(sp.gammasimp(ratio))
+        line = as_polynomial(cancelled((k + 1) * sp.powsimp(sp.expand_power_exp(ratio))), k)
+        if line is None or line.degree() > 1 or -1 in self.context.signs(line.nth(0)):
+            return None
+        return line.nth(0), line.nth(1)

@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+
+from symz.algebra.dense import as_polynomial
+from symz.distributions.kernel import Kernel
+from symz.distributions.record import LINE, Call, Calls, Distribution, Facts
+from symz.weight import Weight
+
+_MOST_VARIABLES = 6
+
+
+class MultivariateNormal(Distribution):
+    """`mean` and a point x are columns."""
+
+    mean: Any
+    covariance: Any
+
+    support = LINE
+
+    def density(self, x: Any) -> sp.Expr:
+        mean, covariance = self
+        form = ((x - mean).T * covariance.inv() * (x - mean))[0]
+        return sp.exp(-form / 2) / sp.sqrt((2 * sp.pi * covariance).det())
+
+    def facts(self) -> Facts:
+        mean, covariance = self
+        minors = (covariance[:k, :k].det() > 0 for k in range(1, covariance.rows + 1))
+        return Facts(sp.And(*minors), mean, covariance, mode=mean, tail=lambda x: (x.T * covariance.inv() * x)[0] / 2)
+
+    def calls(self) -> Calls:
+        mean, covariance = self
+        row = [mean[k, 0] for k in range(len(mean))]
+        return Calls(
+            scipy=Call("multivariate_normal", row, covariance),
+            sympy=Call("Normal", mean, covariance),
+            stan=Call("multi_normal", row, covariance),
+            pymc=Call("MvNormal", mu=row, cov=covariance),
+        )
+
+    @classmethod
+    def read(cls, kernel: Kernel) -> MultivariateNormal | None:
+        variables = [axis.variable for axis in kernel.axes]
+        if not 1 < len(variables) <= _MOST_VARIABLES or any(axis.inside is not sp.true for axis in kernel.axes):
+            return None
+        exponent, powers = Weight.read(kernel.weight, kernel.context).log_form
+        form = as_polynomial(exponent, *variables)
+        if form is None or form.total_degree() != 2 or sp.Tuple(*powers, *powers.values()).has(*variables):
+            return None
+        precision = -sp.hessian(exponent, variables)
+        covariance = sp.ImmutableMatrix(precision.adjugate() / precision.det())
+        return cls(covariance * sp.ImmutableMatrix([form.coeff_monomial(v) for v in variables]), covariance)

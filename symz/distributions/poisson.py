@@ -1,0 +1,29 @@
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+
+from symz.distributions.kernel import Kernel
+from symz.distributions.record import COUNTS, Call, Calls, Distribution, Facts
+
+
+class Poisson(Distribution):
+    """The number of events that come independently, with mean `rate`."""
+
+    rate: Any
+
+    support = COUNTS
+
+    def density(self, x: Any) -> sp.Expr:
+        return self.rate**x * sp.exp(-self.rate) / sp.factorial(x)
+
+    def facts(self) -> Facts:
+        return Facts(self.rate >= 0, self.rate, self.rate, tail=lambda x: x * sp.log(x / self.rate))
+
+    def calls(self) -> Calls:
+        return Calls(*(Call(name, self.rate) for name in ("poisson", "Poisson", "poisson", "Poisson")))
+
+    @classmethod
+    def read(cls, kernel: Kernel) -> Poisson | None:
+        return cls(ratio[0]) if (ratio := kernel.term_ratio) and ratio[1] == 0 else None

@@ -1,0 +1,38 @@
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+
+from symz.distributions.kernel import Kernel
+from symz.distributions.record import Call, Calls, Distribution, Facts, Support
+
+
+class Uniform(Distribution):
+    """A constant density on an interval."""
+
+    low: Any
+    high: Any
+
+    @property
+    def support(self) -> Support:
+        return Support(self.low, self.high)
+
+    def density(self, x: Any) -> sp.Expr:
+        low, high = self
+        return 1 / (high - low)
+
+    def facts(self) -> Facts:
+        low, high = self
+        return Facts(low < high, (low + high) / 2, (high - low) ** 2 / 12, mode=(low + high) / 2)
+
+    def calls(self) -> Calls:
+        low, high = self
+        return Calls(
+            Call("uniform", low, high - low), *(Call(name, low, high) for name in ("Uniform", "uniform", "Uniform"))
+        )
+
+    @classmethod
+    def read(cls, kernel: Kernel) -> Uniform | None:
+        is_bounded = not (kernel.low.is_infinite or kernel.high.is_infinite)
+        return cls(kernel.low, kernel.high) if is_bounded and kernel.statistics == {} else None
