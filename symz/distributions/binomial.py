@@ -28,7 +28,7 @@ class Binomial(Distribution):
 
     def calls(self) -> Calls:
         n, p = self
-        trials = int(n) if isinstance(n, float) else n
+        trials = n if isinstance(n, sp.Basic) else int(n)
         return Calls(*(Call(name, trials, p) for name in ("binom", "Binomial", "binomial", "Binomial")))
 
     @classmethod
