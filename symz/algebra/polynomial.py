@@ -173,6 +173,10 @@ class Quotient:
     def __bool__(self) -> bool:
         return not self.top.is_zero()
 
+    @property
+    def is_number(self) -> bool:
+        return self.top.is_constant() and self.bottom.is_constant()
+
     def __neg__(self) -> Quotient:
         return Quotient(-self.top, self.bottom)
 

@@ -87,9 +87,6 @@ class Fractions:
     def lift(self, expr: sp.Expr) -> Any:
         return self._ring.read(expr) if self._ring else expr
 
-    def sum(self, exprs: Iterable[sp.Expr]) -> Any:
-        return sum(map(self.lift, exprs), self.lift(sp.S.Zero)) if self._ring else sp.Add(*exprs)
-
     def lower(self, element: Any) -> sp.Expr:
         """`element` as an expression, with its numerator and denominator in factors."""
         return self._ring.factored(element, _is_plainly_positive) if self._ring else element

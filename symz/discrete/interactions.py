@@ -13,11 +13,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from fractions import Fraction
+from typing import Any
 
 import numpy as np
 import sympy as sp
+from flint import fmpq
 
+from symz.algebra.linear_algebra import Echelon, Row
 from symz.discrete.entries import Array
 from symz.discrete.network import Scope
 
@@ -66,27 +68,23 @@ def unexplained_zero(support: Array, sets: Sequence[Scope]) -> tuple[int, ...] |
 def solved(table: Array, support: Array, sets: Sequence[Scope], is_one: Test) -> list[Array] | None:
     """Tables over the sets whose product is `table` on its support, and that are 0 elsewhere; None if there are none.
 
-    This is Gaussian elimination on the logarithms, with products and powers in place of sums and multiples.
+    The logarithms of their cells satisfy one linear equation for each state, in which the state has a column too.
     """
-    Cell = tuple[int, tuple[int, ...]]
-    pivots: dict[Cell, tuple[dict[Cell, Fraction], sp.Expr]] = {}
-    values: dict[Cell, sp.Expr] = {}
-    for state in np.argwhere(support).tolist():
-        row = {(k, tuple(state[v] for v in own)): Fraction(1) for k, own in enumerate(sets)}
-        values |= dict.fromkeys(row, sp.S.One)
-        right = table[tuple(state)]
-        for cell, (other, value) in pivots.items():
-            if times := row.pop(cell, 0):
-                row |= {key: row.get(key, 0) - times * entry for key, entry in other.items()}
-                right /= value ** sp.Rational(times)
-        if row := {key: entry for key, entry in row.items() if entry}:
-            cell = min(row, key=lambda key: (abs(row[key]) != 1, key))
-            lead = row.pop(cell)
-            pivots[cell] = {key: entry / lead for key, entry in row.items()}, right ** sp.Rational(1 / lead)
-        elif not is_one(right):
-            return None
-    for cell, (other, value) in reversed(pivots.items()):
-        values[cell] = value / sp.Mul(*(values[key] ** sp.Rational(entry) for key, entry in other.items()))
+    states = [tuple(state) for state in np.argwhere(support).tolist()]
+    cells = {state: [(k, tuple(state[v] for v in own)) for k, own in enumerate(sets)] for state in states}
+    values = {cell: sp.S.One for own in cells.values() for cell in own}
+
+    def lead(row: Row) -> Any:
+        """A pivot of 1 takes no root."""
+        return min(row.keys() & values.keys(), key=lambda cell: (abs(row[cell]) != 1, cell), default=None)
+
+    echelon = Echelon(lead)
+    for state, own in cells.items():
+        echelon.add([*((cell, fmpq(1)) for cell in own), (state, fmpq(-1))])
+    for cell, row in echelon.rows.items():
+        values[cell] = sp.Mul(*(table[s] ** -sp.Rational(int(e.p), int(e.q)) for s, e in row.items() if s in cells))
+    if not all(is_one(table[state] / sp.Mul(*(values[cell] for cell in own))) for state, own in cells.items()):
+        return None
     factors = [np.full([table.shape[v] for v in own], sp.S.Zero) for own in sets]
     for (k, place), value in values.items():
         factors[k][place] = value

@@ -15,12 +15,12 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonzero, positive
+from symz.algebra.linear_algebra import LDL, lifted
 from symz.algebra.rational import Fractions, lowest_terms
 from symz.algebra.relations import primitive
 from symz.algebra.signs import evident_signs
@@ -30,11 +30,12 @@ from symz.core.expressions import size, symbols_of
 from symz.core.sign_sets import EACH
 from symz.core.steps import Step
 from symz.elimination.factors import apart, product
-from symz.elimination.moves.quadratics import Monomial, Polynomial, coefficients, monomial, written
+from symz.elimination.moves.quadratics import Polynomial, coefficients, collected, monomial, written
 from symz.elimination.task import Move, Task, is_line, readable
 from symz.weight import Factor, Problem
 
 _MOST_DEGREE, _LONGEST_PIVOT, _MOST_SHOWN, _FIRST_SHOWN = 16, 150, 12, 3
+_ONE = sp.S.One
 
 
 def gaussian_variables(task: Task) -> tuple[sp.Symbol, ...]:
@@ -120,14 +121,6 @@ def _is_minus_square(term: sp.Expr, block: set[sp.Symbol], inside: Context) -> b
     return degree(term, block) < 2 or (square.is_Pow and 1 not in inside.signs(scale))
 
 
-class _Row(NamedTuple):
-    """The mean of an eliminated variable: minus the coefficients of the later ones, over its pivot."""
-
-    variable: sp.Symbol
-    pivot: sp.Expr
-    slopes: Polynomial
-
-
 class _Squares:
     """The exponent as separate quadratics, from which variables are eliminated in turn."""
 
@@ -136,7 +129,7 @@ class _Squares:
         self._terms = dict(enumerate(terms))
         self._holding: dict[sp.Symbol, list[int]] = {x: [] for x in block}
         self._numbers = itertools.count(len(terms))
-        self._rows: list[_Row] = []
+        self._squares: dict[sp.Symbol, dict[sp.Expr, sp.Expr]] = {}
         for k in self._terms:
             self._index(k)
 
@@ -148,22 +141,21 @@ class _Squares:
         """Integrate `x` out. Only the first few such steps are written down."""
         pivot, cofactor = self.pivot(x), self.cofactor
         terms = [self._terms.pop(k) for k in self._holding[x] if k in self._terms]
-        field = Fractions([pivot, *(scale for term in terms for scale in term.values())])
-        keys = dict.fromkeys(key for term in terms for key in term)
-        sums = {key: field.sum([term[key] for term in terms if key in term]) for key in keys if key != (x, x)}
-        slopes = {tuple(v for v in key if v != x): sums.pop(key) for key in list(sums) if x in key}
-        variance = field.lift(pivot) ** -1
-        for (first, a), (second, b) in itertools.combinations_with_replacement(slopes.items(), 2):
-            key, gain = monomial(*first, *second), a * b * variance
-            sums[key] = (gain / 2 if first == second else gain) + sums.get(key, 0)
-        self._terms[k := next(self._numbers)] = rest = _lowered(sums, field)
+        total = collected([item for term in terms for item in term.items()]) | {(x, x): -pivot / 2}
+        field = Fractions(total.values())
+        # One more unknown, which is 1, makes every term quadratic.
+        form = LDL((*(*key, _ONE, _ONE)[:2], field.lift(scale)) for key, scale in total.items())
+        row = {v: field.lower(entry) for v, entry in form.rows[x].items() if v != x}
+        form.eliminate(x)
+        rest = {monomial(*(v for v in pair if v != _ONE)): field.lower(scale) for *pair, scale in form.terms()}
+        self._terms[k := next(self._numbers)] = rest
         self._index(k)
-        self._rows.append(row := _Row(x, pivot, _lowered(slopes, field)))
+        self._squares[x] = {v: -entry / pivot for v, entry in row.items()}
+        mean = sp.Add(*(entry * v for v, entry in row.items())) / pivot
         if cofactor.has(x):
-            self.cofactor = _averaged(cofactor, x, written(row.slopes) / pivot, 1 / pivot)
-        if len(self._rows) > (_MOST_SHOWN if len(self._holding) <= _MOST_SHOWN else _FIRST_SHOWN):
+            self.cofactor = _averaged(cofactor, x, mean, 1 / pivot)
+        if len(self._squares) > (_MOST_SHOWN if len(self._holding) <= _MOST_SHOWN else _FIRST_SHOWN):
             return None
-        mean = written(row.slopes) / pivot
         says = (
             "In {x} the exponent is a parabola. Completing the square leaves a Gaussian of precision {pivot} "
             "about {mean}."
@@ -178,12 +170,7 @@ class _Squares:
 
     def direction(self, x: sp.Symbol) -> dict[sp.Symbol, sp.Expr]:
         """The direction in which `x` grows by 1 and the variables already eliminated follow their means."""
-        direction = {x: sp.S.One}
-        for row in reversed(self._rows):
-            pull = sp.Add(*(row.slopes.get((v,), 0) * step for v, step in direction.items()))
-            if pull != 0:
-                direction[row.variable] = lowest_terms(pull / row.pivot)
-        return direction
+        return lifted({x: _ONE}, self._squares, lowest_terms)
 
     def constant(self) -> sp.Expr:
         terms = sp.Add(*(term.get((), 0) for term in self._terms.values()))
@@ -192,10 +179,6 @@ class _Squares:
     def _index(self, k: int) -> None:
         for x in {x for key in self._terms[k] for x in key}:
             self._holding[x].append(k)
-
-
-def _lowered(elements: dict[Monomial, Any], field: Fractions) -> Polynomial:
-    return {key: field.lower(element) for key, element in elements.items() if element}
 
 
 def _averaged(polynomial: sp.Expr, x: sp.Symbol, mean: sp.Expr, variance: sp.Expr) -> sp.Expr:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,7 +10,8 @@ from dataclasses import replace
 import sympy as sp
 
 from symz.algebra import nonzero
-from symz.algebra.rational import lowest_terms
+from symz.algebra.linear_algebra import Echelon
+from symz.algebra.rational import Fractions, lowest_terms
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
 from symz.core.expressions import size
@@ -47,25 +49,28 @@ def to_forms(task: Task) -> Move | None:
     rows = _forms(task, lines)
     if len(rows) > _MOST_FORMS:
         return None
-    basis: list[tuple[sp.Expr, ...]] = []
-    units = [tuple(sp.S(int(x == y)) for y in lines) for x in lines]
-    for row in [*rows, *units]:
-        if len(basis) < len(lines) and sp.Matrix([*basis, row]).rank(iszerofunc=lambda e: lowest_terms(e) == 0) > len(
-            basis
-        ):
-            basis.append(row)
-    fresh = iter(task.fresh("uvw", sum(row not in units for row in basis)))
-    new = [lines[units.index(row)] if row in units else next(fresh) for row in basis]
-    matrix = sp.Matrix(basis)
-    forms = {u: rows[row] for u, row in zip(new, basis, strict=True) if u not in lines}
-    if not forms:
+    field = Fractions(entry for row in rows for entry in row)
+    # Each row is the equation row . x = form, with one more column for its form.
+    echelon = Echelon(lambda row: next((x for x in lines if x in row and field.lower(row[x]) != 0), None))
+    units = {tuple(sp.S(int(x == y)) for y in lines): x for x in lines}
+    pivots = {}
+    for row in rows | units:
+        equation = zip([*lines, row], map(field.lift, [*row, sp.S.NegativeOne]), strict=True)
+        if (pivot := echelon.add(equation)) is not None:
+            pivots[row] = pivot
+    taken = [row for row in pivots if row not in units]
+    if not taken:
         return None
-    shifts = [
-        rows[row].xreplace(dict.fromkeys(lines, 0)) if u in forms else 0 for u, row in zip(new, basis, strict=True)
-    ]
-    solution = matrix.inv().applyfunc(lowest_terms) * (sp.Matrix(new) - sp.Matrix(shifts))
-    old = {x: value for x, value in zip(lines, solution, strict=True) if x not in new}
-    determinant = lowest_terms(matrix.det())
+    new = dict(zip(taken, task.fresh("uvw", len(taken)), strict=True))
+    forms = {u: rows[row] for row, u in new.items()}
+    values = units | {row: u - rows[row].xreplace(dict.fromkeys(lines, 0)) for row, u in new.items()}
+    kept = {units[row] for row in pivots if row in units}
+    old = {
+        x: sp.Add(*(field.lower(-entry) * values[row] for row, entry in echelon.rows[x].items() if row in values))
+        for x in lines
+        if x not in kept
+    }
+    determinant = lowest_terms(field.lower(math.prod(pivots.values())))
     part = changed(task, old, tuple(Axis(u, -sp.oo, sp.oo) for u in forms), 1 / sp.Abs(determinant))
     if entanglement(replace(task, problem=part)) >= entanglement(task):
         return None

@@ -18,10 +18,10 @@ def coefficients(expr: sp.Expr, variables: Scope | set[sp.Symbol]) -> Polynomial
     if expr.is_Symbol:
         return {(expr,): sp.S.One}
     if expr.is_Add:
-        return _collected([item for term in expr.args for item in coefficients(term, variables).items()])
+        return collected([item for term in expr.args for item in coefficients(term, variables).items()])
     first, *others = (coefficients(f, variables) for f in ([expr.base] * expr.exp if expr.is_Pow else expr.args))
     for other in others:
-        first = _collected([(monomial(*m, *n), a * b) for m, a in first.items() for n, b in other.items()])
+        first = collected([(monomial(*m, *n), a * b) for m, a in first.items() for n, b in other.items()])
     return first
 
 
@@ -33,7 +33,7 @@ def written(polynomial: Polynomial) -> sp.Expr:
     return sp.Add(*(sp.Mul(scale, *variables) for variables, scale in polynomial.items()))
 
 
-def _collected(items: list[tuple[Monomial, sp.Expr]]) -> Polynomial:
+def collected(items: list[tuple[Monomial, sp.Expr]]) -> Polynomial:
     terms: dict[Monomial, list[sp.Expr]] = {}
     for variables, scale in items:
         terms.setdefault(variables, []).append(scale)

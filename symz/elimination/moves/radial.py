@@ -11,10 +11,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 
 import sympy as sp
 
 from symz.algebra import positive
+from symz.algebra.linear_algebra import Echelon, Row
+from symz.algebra.sparse import Vector, combine, number, vector
 from symz.core.axes import Axis
 from symz.core.expressions import symbols_of
 from symz.core.steps import Step
@@ -187,49 +190,52 @@ def _in_proportion(
 
 
 def _scalings(task: Task, variables: list[sp.Symbol]) -> Iterator[tuple[sp.Expr, ...]]:
-    inner: list[sp.Matrix] = []
-    arguments: list[sp.Matrix] = []
+    inner: list[Vector] = []
+    arguments: list[Vector] = []
     top = []
     for factor in task.factors:
         if factor.is_exponential:
-            top.append(_degree(factor.power, variables, inner, arguments))
+            top.append(_weighted_degree(factor.power, variables, inner, arguments))
         else:
-            _degree(factor.expr, variables, inner, arguments)
-    top = [row for row in top if any(row)]
-    alike = [row - top[0] for row in top[1:]]
-    mixed = [row for row in [*arguments, *top] if sum(entry != 0 for entry in row) > 1]
+            _weighted_degree(factor.expr, variables, inner, arguments)
+    top = [row for row in top if row]
+    alike = [combine(row, top[0], -1) for row in top[1:]]
+    mixed = [row for row in [*arguments, *top] if len(row) > 1]
     for equations in ([*inner, *arguments, *alike, *mixed], [*mixed, *inner, *alike], [*alike, *inner]):
-        kept = sp.zeros(0, len(variables))
-        for row in equations:
-            if any(_spreads(vector) for vector in kept.col_join(row).nullspace()):
-                kept = kept.col_join(row)
-        if kept.rows:
-            vector = max(kept.nullspace(), key=lambda v: sum(entry != 0 for entry in v))
-            yield tuple(vector / next(entry for entry in vector if entry != 0))
+        kept: list[Vector] = []
+        for row in dict.fromkeys(equations):
+            if len(_widest_solution([*kept, row], len(variables))) > 1:
+                kept.append(row)
+        if kept:
+            line = _widest_solution(kept, len(variables))
+            yield tuple(sp.S(line.get(k, 0)) / line[min(line)] for k in range(len(variables)))
 
 
-def _spreads(vector: sp.Matrix) -> bool:
-    return sum(entry != 0 for entry in vector) > 1
+def _widest_solution(rows: list[Vector], dimension: int) -> Row:
+    """The basic solution that moves the most variables."""
+    echelon = Echelon()
+    for row in rows:
+        echelon.add((k, Fraction(entry)) for k, entry in row)
+    return max(echelon.null_space(range(dimension)), key=len, default={})
 
 
-def _degree(expr: sp.Basic, variables: list[sp.Symbol], sums: list[sp.Matrix], arguments: list[sp.Matrix]) -> sp.Matrix:
+def _weighted_degree(expr: sp.Basic, variables: list[sp.Symbol], sums: list[Vector], arguments: list[Vector]) -> Vector:
     """The weighted degree of `expr`, as a row. The rows that must vanish for it to have one are added to the lists."""
-    none = sp.zeros(1, len(variables))
     if isinstance(expr, sp.Rel):
-        _degree(expr.lhs - expr.rhs, variables, sums, arguments)
-        return none
+        _weighted_degree(expr.lhs - expr.rhs, variables, sums, arguments)
+        return ()
     if expr.is_Symbol or symbols_of(expr).isdisjoint(variables):
-        return sp.Matrix([[int(expr == x) for x in variables]])
-    rows = [_degree(argument, variables, sums, arguments) for argument in expr.args]
+        return ((variables.index(expr), 1),) if expr in variables else ()
+    rows = [_weighted_degree(argument, variables, sums, arguments) for argument in expr.args]
     if expr.is_Mul:
-        return sum(rows, none)
+        return vector(entry for row in rows for entry in row)
     if expr.is_Add or isinstance(expr, sp.Max | sp.Min):
-        rows = [row for row in rows if any(row)] or [none]
-        sums += [row - rows[0] for row in rows[1:] if row != rows[0]]
+        rows = [row for row in rows if row] or [()]
+        sums += [combine(row, rows[0], -1) for row in rows[1:] if row != rows[0]]
         return rows[0]
-    if expr.is_Pow and not any(rows[1]):
-        return rows[0] * expr.exp if expr.exp.is_Rational else none
+    if expr.is_Pow and not rows[1]:
+        return combine((), rows[0], number(expr.exp)) if expr.exp.is_Rational else ()
     if isinstance(expr, sp.Abs):
         return rows[0]
-    arguments += [row for row in rows if any(row) and not isinstance(expr, sp.Heaviside | sp.sign)]
-    return none
+    arguments += [row for row in rows if row and not isinstance(expr, sp.Heaviside | sp.sign)]
+    return ()

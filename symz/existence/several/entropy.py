@@ -15,9 +15,9 @@ from dataclasses import replace
 import sympy as sp
 
 from symz.algebra.cases import Case, Open
+from symz.algebra.linear_algebra import null_space
 from symz.algebra.sparse import Terms, is_rational, number, ratio, vector
 from symz.core.steps import Proof, Step
-from symz.existence.several.fan import null_space
 from symz.existence.several.newton import by_newton_polytope
 from symz.existence.several.newton.special import Deviance
 from symz.existence.several.proofs import after, only

@@ -14,9 +14,8 @@ from functools import lru_cache
 
 from symz.algebra import Context
 from symz.algebra.cases import Case, Open
-from symz.algebra.sparse import Number, Vector, combine, dot, indices, is_rational, number, vector
-
-Point = tuple[Number, ...]
+from symz.algebra.linear_algebra import Point
+from symz.algebra.sparse import Number, Vector, combine, dot, indices, is_rational, number
 
 _MOST_EDGES = 3000
 
@@ -64,27 +63,6 @@ class Fan:
         else:
             found = _rays(len(place), rows, self.case)
         return [dict(zip(place, ray, strict=True)) for ray in found]
-
-
-def null_space(rows: Iterable[Vector], dimension: int, case: Case) -> list[Point]:
-    """A basis of the directions on which all `rows` vanish."""
-    lines = _axes(dimension)
-    for row in rows:
-        if not lines:
-            break
-        lines = _pivot(_whole(row), lines, case)[1]
-    return lines
-
-
-def span(points: list[Point], case: Case) -> list[Point]:
-    """A basis of the span of `points`."""
-    size = len(points[0]) if points else 0
-    return null_space(normals(points, size, case), size, case)
-
-
-def normals(points: list[Point], dimension: int, case: Case) -> list[Vector]:
-    """A basis of the forms that vanish on all `points`."""
-    return [vector(enumerate(x)) for x in null_space((vector(enumerate(p)) for p in points), dimension, case)]
 
 
 @lru_cache(maxsize=4096)

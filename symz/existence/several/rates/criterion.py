@@ -17,10 +17,10 @@ import sympy as sp
 from symz.algebra import Context, negative, nonnegative
 from symz.algebra.affine import irrational_parts
 from symz.algebra.cases import Case, Open
+from symz.algebra.linear_algebra import Point, normals, null_space, span
 from symz.algebra.sparse import Number, Vector, combine, dot, indices, is_rational, number, ratio
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
-from symz.existence.several.fan import Point, normals, null_space, span
 from symz.existence.several.letters import distance
 from symz.existence.several.proofs import by_cases, only
 from symz.existence.several.rates.flats import flats, moving, near_singularities

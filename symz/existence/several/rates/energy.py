@@ -9,13 +9,13 @@ weighted degree 1 may be negative too, if by the same inequality they leave some
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy as sp
 
 from symz.algebra.affine import affine
 from symz.algebra.cases import Case, Open
-from symz.algebra.rational import cancelled
+from symz.algebra.linear_algebra import LDL, Entries, Point, lifted
 from symz.algebra.sparse import (
     Number,
     Terms,
@@ -26,12 +26,10 @@ from symz.algebra.sparse import (
     indices,
     is_rational,
     number,
-    ratio,
     times,
     vector,
 )
 from symz.core.axes import Axis
-from symz.existence.several.fan import Point, null_space
 
 _HIGHEST_POWER, _FEW_AXES, _MOST_TERMS = 12, 3, 5000
 
@@ -90,47 +88,35 @@ def closure(energy: Terms, axes: tuple[Axis, ...], case: Case) -> Closure:
 
 
 def _quadratic(form: Terms, size: int, bounded: set[int], case: Case) -> Closure:
-    """Complete squares one variable at a time, without fractions (Bareiss), so that each pivot is a minor."""
-    rows: dict[int, dict[int, Number]] = {index: {} for index in indices(form)}
-    for monomial, coefficient in form.items():
-        i, j = monomial[0][0], monomial[-1][0]
-        rows[i][j] = rows[j][i] = number(2 * coefficient if i == j else coefficient)
+    """Complete squares one variable at a time. Entries are judged as minors, which have no denominator."""
+    field = Entries(form.values())
+    ldl = LDL((m[0][0], m[-1][0], field.lift(coefficient)) for m, coefficient in sorted(form.items()))
     squares: list[Vector] = []
-    previous: Number = 1
-    while free := [index for index in rows if index not in bounded]:
-        i = min(free, key=lambda k: (case.known_sign(rows[k].get(k, 0)) not in (-1, 1), len(rows[k])))
-        pivot, row = rows[i].get(i, 0), rows.pop(i)
-        if case.sign(pivot) > 0:
-            squares.append(tuple(sorted(row.items())))
-            for j, old in rows.items():
-                entries = {k: pivot * old.get(k, 0) - row.get(j, 0) * row.get(k, 0) for k in {*old, *row} - {i}}
-                rows[j] = {k: e for k, entry in entries.items() if (e := _quotient(entry, previous)) != 0}
-            previous = pivot
+    minor = field.lift(1)
+
+    def scaled(entry: Any) -> Number:
+        return field.lower(minor * entry)
+
+    while free := sorted(ldl.rows.keys() - bounded):
+        i = min(free, key=lambda k: (case.known_sign(scaled(ldl.pivot(k))) not in (-1, 1), len(ldl.rows[k])))
+        row = {j: scaled(entry) for j, entry in sorted(ldl.rows[i].items())}
+        if (sign := case.sign(row.get(i, 0))) > 0:
+            squares.append(vector(row.items()))
+            minor *= ldl.pivot(i)
+            ldl.eliminate(i)
             continue
-        # With a zero on the diagonal, any other entry in the row makes the form indefinite.
-        partner = next((j for j in sorted(row, key=bounded.__contains__) if j != i and case.sign(row[j])), None)
-        if case.sign(pivot) < 0:
-            return Closure([], falls=_lifted({i: 1}, squares, [*rows, i], size, case))
-        if partner in bounded:
-            raise Open
-        if partner is not None:
-            step = {i: number(-1 - rows[partner].get(partner, 0)), partner: number(2 * row[partner])}
-            return Closure([], falls=_lifted(step, squares, [*rows, i], size, case))
-        for old in rows.values():
-            old.pop(i, None)
+        step = {i: field.lift(1)}
+        if sign == 0:
+            # With a zero on the diagonal, any other entry in the row makes the form indefinite.
+            partner = next((j for j in sorted(row, key=bounded.__contains__) if j != i and case.sign(row[j])), None)
+            if partner is None:
+                ldl.drop(i)
+                continue
+            if partner in bounded:
+                raise Open
+            step = {i: -(minor * ldl.pivot(partner)) - 1, partner: 2 * minor * ldl.rows[i][partner]}
+        return Closure([], falls=field.point(lifted(step, ldl.squares), size))
     return Closure(squares)
-
-
-def _lifted(step: dict[int, Number], squares: list[Vector], rest: list[int], size: int, case: Case) -> Point:
-    """The direction on which the completed squares vanish, and that is a multiple of `step` in the `rest`."""
-    (i, a), *other = step.items()
-    still = {*rest, *(set(range(size)) - set(indices(squares)))} - set(step)
-    ties = [vector([(i, b), (j, -a)]) for j, b in other]
-    return null_space([*(((k, 1),) for k in sorted(still)), *ties, *squares], size, case)[0]
-
-
-def _quotient(entry: Number, divisor: Number) -> Number:
-    return number(cancelled(entry / divisor)) if isinstance(divisor, sp.Expr) else ratio(number(entry), divisor)
 
 
 def _coercive(energy: Terms, axes: tuple[Axis, ...], bounded: set[int], case: Case) -> list[Vector]:

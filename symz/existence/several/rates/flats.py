@@ -12,9 +12,10 @@ import sympy as sp
 
 from symz.algebra import nonpositive, positive
 from symz.algebra.cases import Case, Open
+from symz.algebra.linear_algebra import Point, normals, null_space, span
 from symz.algebra.sparse import Vector, combine, dot, indices, number, ratio, vector
 from symz.core.steps import Proof, Step
-from symz.existence.several.fan import Fan, Point, normals, null_space, span
+from symz.existence.several.fan import Fan
 from symz.existence.several.letters import distance
 from symz.existence.several.rates.recession import Norm, Recession
 

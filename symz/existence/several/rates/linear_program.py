@@ -16,8 +16,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from symz.algebra.cases import Case, Open
+from symz.algebra.linear_algebra import Point, null_space
 from symz.algebra.sparse import Number, Vector, combine, dot, number, vector
-from symz.existence.several.fan import Point, null_space
 
 
 class Level(NamedTuple):

@@ -8,12 +8,12 @@ import sympy as sp
 
 from symz.algebra.affine import affine, is_constant
 from symz.algebra.cases import Case, Open
+from symz.algebra.linear_algebra import Point
 from symz.algebra.signs import evident_signs
 from symz.algebra.sparse import Number, Terms, Vector, add, combine, number, ratio, scaled, vector, without
 from symz.core.axes import Axis
 from symz.core.sign_sets import NEG, POS
 from symz.existence.several.bounds import is_bounded
-from symz.existence.several.fan import Point
 from symz.existence.several.rates.energy import as_polynomial, closure
 from symz.existence.several.rates.linear_forms import LinearForms
 from symz.existence.several.rates.profiles import Profile, Tail
