@@ -232,7 +232,7 @@ class Site:
             return Proof(sp.true)
         if self.small or (self.standing == "signed" and self.sign_inside(self.weight) != 1):
             return Proof()
-        return decide(self.weight, self.axis, self.context)
+        return decide(Weight.of(self.weight), self.axis, self.context)
 
     def solve(self) -> Found | None:
         return self.solver(self)

@@ -126,7 +126,7 @@ def _faults(line: Spec) -> list[tuple[sp.Basic, sp.Expr]]:
     try:
         translation = Translation(line)
         problem = translation.problem
-        steps = [step for axis in problem.axes for step in decide(problem.weight.expr, axis, translation.context).steps]
+        steps = [step for axis in problem.axes for step in decide(problem.weight, axis, translation.context).steps]
     except SymzError:
         return []
     blamed = (step for step in translation.steps(steps) if step.shows == "infinite" and "point" in step.names)

@@ -10,6 +10,7 @@ from symz.algebra import Context
 from symz.core.axes import Axis
 from symz.core.derivation import sentence
 from symz.existence.one import decide
+from symz.weight import Weight
 
 x, a, b, c = sp.symbols("x a b c", real=True)
 n = sp.Symbol("n", integer=True)
@@ -111,7 +112,7 @@ SERIES = [
 
 @pytest.mark.parametrize(("weight", "axis", "exists"), TAILS + SPECIAL + POLES + KINKS + WAVES + SERIES, ids=str)
 def test_the_condition_is_exact(weight, axis, exists):
-    proof = decide(weight, axis, Context())
+    proof = decide(Weight.of(weight), axis, Context())
     finite, infinite = Context().reduce(proof.finite_if), Context().reduce(proof.infinite_if)
     symbols = list(sp.ordered(sp.Tuple(finite, infinite, exists).free_symbols))
     grids = [[v for v in GRID if (v > 0 or s != p) and (v >= 0 or s != r)] for s in symbols]
@@ -122,12 +123,12 @@ def test_the_condition_is_exact(weight, axis, exists):
 
 def test_what_cannot_be_analysed_stays_open():
     for weight in (sp.Function("f")(x) ** 2, exp(-(x**2)) / sp.besselj(0, x) ** 2):
-        proof = decide(weight, LINE, Context())
+        proof = decide(Weight.of(weight), LINE, Context())
         assert proof.finite_if == proof.infinite_if == sp.false
 
 
 def test_the_proved_part_is_kept():
-    proof = decide(sin(c * n) ** 2 / n**a, integers(1), Context())
+    proof = decide(Weight.of(sin(c * n) ** 2 / n**a), integers(1), Context())
     assert Context().assuming(a > 1).holds(proof.finite_if)
     assert not Context().possible(proof.infinite_if & Eq(c, pi))
 
@@ -137,11 +138,11 @@ def test_a_hundred_groups_with_a_power_prior_on_their_scale():
     precision, weighted = sum(1 / v for v in variances), sum(k % 7 / v for k, v in enumerate(variances))
     fit = exp(sp.Mul(sp.Pow(weighted, 2), 1 / precision, evaluate=False), evaluate=False)
     weight = sp.Mul(x**a, fit, precision**-HALF, *(v**-HALF for v in variances), evaluate=False)
-    assert Context().reduce(decide(weight, POSITIVE, Context()).finite_if) == (a > -1) & (a < 98)
+    assert Context().reduce(decide(Weight.of(weight), POSITIVE, Context()).finite_if) == (a > -1) & (a < 98)
 
 
 def witnesses(weight, axis):
-    return [step for step in decide(weight, axis, Context()).steps if step.shows == "infinite"]
+    return [step for step in decide(Weight.of(weight), axis, Context()).steps if step.shows == "infinite"]
 
 
 def test_the_witness_names_the_pole_and_its_order():

@@ -11,6 +11,7 @@ from sympy import Rational, exp, log, oo, sqrt
 from symz.algebra import Context
 from symz.core.axes import Axis
 from symz.existence.one import decide
+from symz.weight import Weight
 
 x, a, b = sp.symbols("x a b", real=True)
 VALUES = [Rational(text) for text in ("-2", "-1", "-1/2", "0", "1/2", "1", "2")]
@@ -110,7 +111,7 @@ def test_verdicts_agree_with_numerics(seed):
     rng, compared = random.Random(seed), 0
     for _ in range(6):
         weight, axis = random_problem(rng)
-        proof = decide(weight, axis, Context())
+        proof = decide(Weight.of(weight), axis, Context())
         for point in some_points(rng, 3):
             proved, measured = verdict_at(proof, point), numerical_verdict(weight.xreplace(point), axis)
             if None not in (proved, measured):
@@ -131,7 +132,7 @@ def test_shifts_scales_reflections_and_bounded_factors_change_nothing(seed):
     rng, compared = random.Random(seed), 0
     for _ in range(6):
         problem = random_problem(rng)
-        proofs = decide(*problem, Context()), decide(*disguised(rng, *problem), Context())
+        proofs = [decide(Weight.of(weight), axis, Context()) for weight, axis in (problem, disguised(rng, *problem))]
         for point in some_points(rng, 4):
             first, second = (verdict_at(proof, point) for proof in proofs)
             if None not in (first, second):

@@ -57,10 +57,10 @@ def by_table(task: Task, axis: Axis, last_resort: bool = False) -> Move | None:
 def by_tails(task: Task, axis: Axis) -> Move | None:
     """Judge the total along `axis` without finding it. With other variables left, only divergence tells."""
     if len(task.variables) == 1:
-        proof = one.decide(task.problem.weight.expr, axis, task.context)
+        proof = one.decide(task.problem.weight, axis, task.context)
         return Move((), proof.steps, proof.finite_if, proof.infinite_if)
     weight, rest = _site(task, axis)
-    infinite, steps = _divergence(task, axis, one.decide(weight, axis, _around(task, axis)), rest)
+    infinite, steps = _divergence(task, axis, one.decide(Weight.of(weight), axis, _around(task, axis)), rest)
     return Move((), tuple(steps), sp.false, infinite)
 
 

@@ -31,14 +31,15 @@ from symz.existence.one import peaks, singular
 from symz.existence.one.findings import Finding, Growth
 from symz.existence.one.germ import Germ, factors, read
 from symz.existence.one.line import Line, as_linear
+from symz.weight import Weight
 
 
-def examine(weight: sp.Expr, approach: Approach, case: Case, discrete: bool = False) -> Finding:
+def examine(weight: Weight, approach: Approach, case: Case, discrete: bool = False) -> Finding:
     """What the mass of `weight` is like at this end."""
 
     def work(expansion: Expansion) -> Finding:
-        formula = weight if expansion.depth == 1 else case.substituted(weight)
-        germ = case.remember((read, formula, expansion.approach, expansion.depth), lambda: read(formula, expansion))
+        known = weight if expansion.depth == 1 else weight.mapped(case.substituted)
+        germ = case.remember((read, known, expansion.approach, expansion.depth), lambda: read(known, expansion))
         return _judged(germ, expansion, discrete)
 
     if approach.is_tail:
@@ -50,18 +51,19 @@ def examine(weight: sp.Expr, approach: Approach, case: Case, discrete: bool = Fa
 
 
 @lru_cache(maxsize=256)
-def _centre(weight: sp.Expr, x: sp.Symbol) -> sp.Expr:
+def _centre(weight: Weight, x: sp.Symbol) -> sp.Expr:
     """exp((x - c)**p) has endlessly many large terms in its exponent, unless the tail is measured from c."""
-    powers = [p for call in atoms(weight, sp.exp) for p in atoms(call.args[0], sp.Pow) if not p.exp.is_number]
+    powers = [p for call in weight.atoms(sp.exp) for p in atoms(call.args[0], sp.Pow) if not p.exp.is_number]
     bases = (p.base.args[0] if isinstance(p.base, sp.Abs) else p.base for p in sp.ordered(powers))
     forms = (form for base in bases if (form := as_linear(base, x)) and form[0].is_nonzero)
     return next((-offset / slope for slope, offset in forms), ZERO)
 
 
-def examine_between(weight: sp.Expr, line: Line) -> Iterator[Finding]:
+def _examine_between(formula: sp.Expr, line: Line) -> Iterator[Finding]:
     """The findings at both ends of an interval and at each pole inside it."""
+    weight = Weight.of(formula)
     yield from (examine(weight, end, line.case) for end in (line.start, line.end))
-    for point in singular.poles(weight, line):
+    for point in singular.poles(formula, line):
         yield from (examine(weight, Approach(line.x, point, side), line.case) for side in (-1, 1))
 
 
@@ -153,7 +155,7 @@ def _is_bounded(cycle: Periodic, case: Case) -> bool:
 
 def is_integrable(cycle: Periodic, case: Case) -> bool:
     verdicts = set()
-    for finding in examine_between(cycle.profile, Line(cycle.angle, ZERO, cycle.period, case)):
+    for finding in _examine_between(cycle.profile, Line(cycle.angle, ZERO, cycle.period, case)):
         if finding.finite is False:
             return False
         verdicts.add(finding.finite)
@@ -173,7 +175,7 @@ def _is_typical(waves: list[sp.Expr], expansion: Expansion, discrete: bool, nonz
         if cycle is None or (discrete and not _is_sampled_evenly(cycle, expansion)):
             return False
         # An analytic wave is small only rarely, so several leave some time in common whatever their phases.
-        bases = sp.Tuple(*(base for base, _ in factors(cycle.profile, cycle.angle)))
+        bases = sp.Tuple(*(base for base, _ in factors(Weight.of(cycle.profile), cycle.angle)))
         if not joint and bases.has(sp.Abs, sp.frac, sp.floor, sp.ceiling, *SWITCHES):
             return False
         if nonzero and not cycle.is_ever_nonzero(expansion.case):

@@ -16,7 +16,7 @@ from symz.asymptotics.scale import Monomial, exponential
 from symz.core.logic import any_of
 from symz.core.sign_sets import NEG, POS
 from symz.core.steps import Proof, Step
-from symz.existence.one.line import separated
+from symz.weight import Weight
 
 
 class Growth(NamedTuple):
@@ -101,7 +101,7 @@ def _is_even(below: Finding, above: Finding) -> bool:
     return None not in scales and len({tuple((_size(base), p) for base, p in scale or ()) for scale in scales}) == 1
 
 
-def steps(findings: Iterable[tuple[Finding, Boolean]], weight: sp.Expr) -> list[Step]:
+def steps(findings: Iterable[tuple[Finding, Boolean]], weight: Weight) -> list[Step]:
     """One step for each distinct finding that settles something."""
     groups: dict[Finding, list[Boolean]] = {}
     for finding, condition in findings:
@@ -110,7 +110,7 @@ def steps(findings: Iterable[tuple[Finding, Boolean]], weight: sp.Expr) -> list[
     return [_step(finding, any_of(*conditions), weight) for finding, conditions in groups.items()]
 
 
-def _step(finding: Finding, requires: Boolean, weight: sp.Expr) -> Step:
+def _step(finding: Finding, requires: Boolean, weight: Weight) -> Step:
     (x, point, *_), growth, kind = finding.approach, finding.growth, finding.kind
     names: dict[str, object] = {"x": x, "point": point}
     shows: Literal["finite", "infinite"] = "finite" if finding.finite else "infinite"
@@ -121,14 +121,14 @@ def _step(finding: Finding, requires: Boolean, weight: sp.Expr) -> Step:
     before = after = None
     if growth is not None and (growth.steep or kind == "crests"):
         names["log"] = sp.Add(*(c * finding.written(m) for m, c in growth.terms))
-        before, after = (sp.log(weight, evaluate=False), names["log"]) if kind == "like" else (None, None)
+        before, after = (sp.log(weight.expr, evaluate=False), names["log"]) if kind == "like" else (None, None)
         kind = _STEEP.get(kind, kind)
     elif growth is not None and not growth.terms and not finding.approach.is_tail and kind != "averaged":
         kind = "bounded"
     elif growth is not None:
         names["form"] = finding.form
-        if (equivalent := finding.equivalent) not in (None, weight):
-            before, after = weight, _size(separated(weight, x)[0]) * equivalent
+        if (equivalent := finding.equivalent) not in (None, weight.expr):
+            before, after = weight.expr, _size(weight.apart([x])[0].expr) * equivalent
     says = f"{_place(finding)} {_OBSERVATIONS[kind]}{_conclusion(finding)}."
     rule = "tail" if finding.approach.is_tail else "singularity"
     return Step(rule, says, before, after, names, requires, "~", shows)

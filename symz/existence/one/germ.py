@@ -11,11 +11,12 @@ import sympy as sp
 from symz.algebra.cases import Open
 from symz.asymptotics.expansion import DEPTHS, SWITCHES, Expansion
 from symz.asymptotics.oscillation import Mostly, Oscillates, periodic
-from symz.asymptotics.scale import UNIT, ZERO, dominant, multiply
+from symz.asymptotics.scale import UNIT, ZERO, dominant
 from symz.asymptotics.series import NOTHING, Series, Shallow, total
 from symz.asymptotics.special import as_call
 from symz.existence.one import peaks, singular
 from symz.existence.one.line import as_linear
+from symz.weight import Weight, laws
 
 Powers = tuple[tuple[sp.Expr, sp.Expr], ...]
 
@@ -48,29 +49,40 @@ class Germ(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def factors(weight: sp.Expr, x: sp.Symbol) -> Powers:
+def factors(weight: Weight, x: sp.Symbol) -> Powers:
     """Bases and constant powers whose absolute values multiply to that of `weight`; indicators come first."""
     powers: dict[sp.Expr, sp.Expr] = {}
 
-    def gather(expr: sp.Expr, power: sp.Expr) -> None:
-        if expr.is_Mul or isinstance(expr, sp.Abs):
-            for part in expr.args:
-                gather(part, power)
-        elif expr.is_Pow and not expr.exp.has(x) and expr.base.has(x) and _distributes(expr, x):
-            gather(expr.base, multiply(power, expr.exp))
-        else:
-            powers[expr] = powers.get(expr, ZERO) + power
+    def gather(base: sp.Expr, power: sp.Expr) -> None:
+        parts = laws.split(base, power, _as_absolute) if _opens(base, x) else None
+        if parts is None:
+            powers[base] = powers.get(base, ZERO) + sp.expand_mul(power)
+        for part in parts or ():
+            gather(*part)
 
-    gather(weight, UNIT)
+    for formula in weight.formulas or (UNIT,):
+        gather(formula, UNIT)
     return tuple(sorted(powers.items(), key=lambda pair: not isinstance(pair[0], SWITCHES)))
 
 
-def _distributes(power: sp.Expr, x: sp.Symbol) -> bool:
-    """(c*f)**p is kept whole where c may be 0, since the sign of p then says whether it is 0, 1 or infinite."""
-    return power.exp.is_Rational or all(part.has(x) or part.is_nonzero for part in sp.Mul.make_args(power.base))
+def _as_absolute(value: sp.Expr) -> set[int]:
+    """The signs of an absolute value, for which every law of exponents holds."""
+    return {0, 1}
 
 
-def read(weight: sp.Expr, expansion: Expansion) -> Germ:
+def _opens(base: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether the laws of exponents would leave constant powers that can be judged one by one.
+
+    (c*f)**p is kept whole where c may be 0, since the sign of p then says whether it is 0, 1 or infinite.
+    """
+    if not base.is_Pow:
+        return isinstance(base, sp.Mul | sp.Abs)
+    if base.exp.has(x) or not base.base.has(x):
+        return False
+    return base.exp.is_Rational or all(part.has(x) or part.is_nonzero for part in sp.Mul.make_args(base.base))
+
+
+def read(weight: Weight, expansion: Expansion) -> Germ:
     parts = []
     for base, power in _reflected(factors(weight, expansion.variable), expansion):
         parts.append(_read_factor(base, power, expansion))
@@ -88,7 +100,7 @@ def _reflected(powers: Powers, expansion: Expansion) -> Iterator[tuple[sp.Expr, 
     for base, power in powers:
         linear = as_linear(base.args[0], x) if isinstance(base, sp.gamma) and not x.is_integer else None
         if linear and expansion.approach.is_tail and case.is_positive(expansion.approach.side * linear[0]):
-            yield from ((b, p * power) for b, p in factors(expansion.form(as_call(base, x)), x))
+            yield from ((b, p * power) for b, p in factors(Weight.of(expansion.form(as_call(base, x))), x))
         else:
             yield base, power
 

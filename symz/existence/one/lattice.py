@@ -16,6 +16,7 @@ from symz.existence.one import singular, switches
 from symz.existence.one.findings import Finding
 from symz.existence.one.germ import read
 from symz.existence.one.line import Line, as_linear, between_integers
+from symz.weight import Weight
 
 _MOST_CLASSES = 24
 _SEQUENCES = (sp.factorial, sp.factorial2, sp.catalan, sp.fibonacci, sp.harmonic)
@@ -135,7 +136,7 @@ def _is_infinite_at(weight: sp.Expr, axis: Axis, point: sp.Expr, case: Case) -> 
 
 
 def _blows_up(weight: sp.Expr, expansion: Expansion) -> bool:
-    germ = read(weight, expansion)
+    germ = read(Weight.of(weight), expansion)
     if (extreme := germ.extreme) is not None:
         return extreme is sp.zoo
     if not germ.is_calm:

@@ -26,8 +26,9 @@ from symz.existence.one.circle import without_phase_shift
 from symz.existence.one.ends import examine, is_integrable
 from symz.existence.one.findings import Finding
 from symz.existence.one.germ import factors
-from symz.existence.one.line import Line, separated
+from symz.existence.one.line import Line
 from symz.existence.one.switches import innermost_kink
+from symz.weight import Weight
 
 Examination = Callable[[Case], Iterator[Finding]]
 
@@ -35,30 +36,30 @@ _BOUNDED = "The weight is bounded and so is its domain, so the total is finite."
 _SHARE_OF_TIME = 0.7  # A search that overruns leaves time for the others, which may still prove divergence.
 
 
-def decide(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
+def decide(weight: Weight, axis: Axis, context: Context) -> Proof:
     """For which parameters in `context` the integral or sum of a non-negative `weight` along `axis` is finite.
 
     Examples
     --------
     >>> x, a, b = sp.symbols("x a b", real=True)
-    >>> proof = decide(sp.exp(-a * x**4 - b * x**2 - x), Axis(x, -sp.oo, sp.oo), Context())
+    >>> proof = decide(Weight.of(sp.exp(-a * x**4 - b * x**2 - x)), Axis(x, -sp.oo, sp.oo), Context())
     >>> Context().reduce(proof.finite_if)
     (a > 0) | (Eq(a, 0) & (b > 0))
     """
-    named = with_names(weight, axis, context)
+    named = with_names(weight.expr, axis, context)
     if not named.values:
         return _decide(weight, axis, context)
-    return named.restored(_decide(named.weight, named.axis, named.context))
+    return named.restored(_decide(Weight.of(named.weight), named.axis, named.context))
 
 
-def _decide(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
+def _decide(weight: Weight, axis: Axis, context: Context) -> Proof:
     x = axis.variable
     if axis.low.is_infinite or axis.high.is_infinite:
         empty = sp.false
     else:
         empty = (sp.Gt if axis.discrete else sp.Ge)(axis.low, axis.high)
-    weight = Case(context).substituted(weight)
-    constant = separated(weight, x)[0]
+    weight = weight.mapped(Case(context).substituted)
+    constant = weight.apart([x])[0].expr
     nothing = sp.Or(*(when for when in (empty, zero(constant)) if context.possible(when)))
     if nothing is sp.false:
         return _of_nonzero(weight, axis, context)
@@ -75,27 +76,33 @@ def _only_if(condition: Boolean, proof: Proof) -> Proof:
     return replace(proof, steps=tuple(replace(step, requires=sp.And(condition, step.requires)) for step in proof.steps))
 
 
-def _of_nonzero(weight: sp.Expr, axis: Axis, context: Context) -> Proof:
+def _of_nonzero(weight: Weight, axis: Axis, context: Context) -> Proof:
     x = axis.variable
-    constant, rest = separated(weight, x)
-    if rest.is_Add and all(-1 not in context.assuming(axis.inside).signs(term) for term in rest.args):
-        terms = (constant * term for term in rest.args)
-        proofs = (findings.concerning(_decide(term, axis, context), "the term {term}", term=term) for term in terms)
+    constant, rest = weight.apart([x])
+    terms = sp.Add.make_args(rest.formulas[0]) if len(rest.formulas) == 1 else ()
+    if len(terms) > 1 and all(-1 not in context.assuming(axis.inside).signs(term) for term in terms):
+        parts = (constant * Weight.of(term) for term in terms)
+        proofs = (
+            findings.concerning(_decide(part, axis, context), "the term {term}", term=part.expr) for part in parts
+        )
         return _after(
             Step("sum-of-terms", "No term is negative, so the total is finite exactly when each term's is."), *proofs
         )
-    if axis.discrete and (classes := lattice.residue_classes(rest, axis)):
+    if axis.discrete and (classes := lattice.residue_classes(rest.expr, axis)):
         proofs = (
-            findings.concerning(_decide(constant * part, run, context), "the weight at {n} = {index}", n=x, index=index)
+            findings.concerning(
+                _decide(constant * Weight.of(part), run, context), "the weight at {n} = {index}", n=x, index=index
+            )
             for part, run, index in classes
         )
         says = "Split the series by the remainder of {n} modulo {modulus}."
         return _after(Step("residue-classes", says, names={"n": x, "modulus": len(classes)}), *proofs)
-    plain = standard(rest, x)
-    if not axis.discrete and (turned := without_phase_shift(plain, axis)) is not None:
+    plain = rest.mapped(lambda formula: standard(formula, x))
+    if not axis.discrete and (turned := without_phase_shift(plain.expr, axis)) is not None:
         says = "The integral runs over whole periods, so shifting {x} leaves it as it is."
-        step = Step("periodic-shift", says, axis.total(weight), axis.total(constant * turned), {"x": x})
-        return _after(step, _decide(constant * turned, axis, context))
+        shifted = constant * Weight.of(turned)
+        step = Step("periodic-shift", says, axis.total(weight.expr), axis.total(shifted.expr), {"x": x})
+        return _after(step, _decide(shifted, axis, context))
     searches = _searches_on_integers(rest, plain, axis) if axis.discrete else _searches_on_interval(plain, axis)
     added = () if plain == rest else sp.ordered(plain.atoms(sp.gamma) - rest.atoms(sp.gamma))
     guards = [call.args[0] for call in added if not call.has(x)]
@@ -119,7 +126,7 @@ def _guarded(search: Examination, arguments: list[sp.Expr], case: Case) -> Itera
     return search(case)
 
 
-def _proof(search: Examination, weight: sp.Expr, context: Context) -> Proof:
+def _proof(search: Examination, weight: Weight, context: Context) -> Proof:
     def work(case: Case) -> tuple[list[Finding], bool]:
         found = []
         try:
@@ -142,26 +149,26 @@ def _proof(search: Examination, weight: sp.Expr, context: Context) -> Proof:
     return Proof(where(True), where(False), tuple(steps))
 
 
-def _searches_on_interval(weight: sp.Expr, axis: Axis) -> list[Examination]:
+def _searches_on_interval(weight: Weight, axis: Axis) -> list[Examination]:
     x = axis.variable
     ends = [Approach(x, axis.low, 1), Approach(x, axis.high, -1)]
-    ends = [end for end in ends if end.is_tail or not singular.is_bounded(weight, x, locally=True)]
+    ends = [end for end in ends if end.is_tail or not singular.is_bounded(weight.expr, x, locally=True)]
     rough = [(base, power) for base, power in factors(weight, x) if not singular.is_bounded_power(base, power, x)]
     searches: list[Examination] = [partial(_at_end, weight, end, False) for end in ends]
     return searches + [partial(_at_poles, weight, base, power, axis) for base, power in rough]
 
 
-def _searches_on_integers(weight: sp.Expr, plain: sp.Expr, axis: Axis) -> list[Examination]:
+def _searches_on_integers(weight: Weight, plain: Weight, axis: Axis) -> list[Examination]:
     ends = [Approach(axis.variable, axis.low, 1), Approach(axis.variable, axis.high, -1)]
     searches: list[Examination] = [partial(_at_end, plain, end, True) for end in ends if end.is_tail]
-    return searches + [partial(lattice.infinite_terms, weight, factor, axis) for factor in sp.Mul.make_args(weight)]
+    return searches + [partial(lattice.infinite_terms, weight.expr, factor, axis) for factor in weight.formulas]
 
 
-def _at_end(weight: sp.Expr, end: Approach, discrete: bool, case: Case) -> Iterator[Finding]:
+def _at_end(weight: Weight, end: Approach, discrete: bool, case: Case) -> Iterator[Finding]:
     yield examine(weight, end, case, discrete)
 
 
-def _at_poles(weight: sp.Expr, base: sp.Expr, power: sp.Expr, axis: Axis, case: Case) -> Iterator[Finding]:
+def _at_poles(weight: Weight, base: sp.Expr, power: sp.Expr, axis: Axis, case: Case) -> Iterator[Finding]:
     line = Line(axis.variable, axis.low, axis.high, case)
     seen = set()
     for point in _poles_of_factor(weight, base, power, line):
@@ -172,18 +179,13 @@ def _at_poles(weight: sp.Expr, base: sp.Expr, power: sp.Expr, axis: Axis, case: 
             yield from (found if part is weight else found.roughly for found in findings.on_both_sides(below, above))
 
 
-def _without_idle_kinks(weight: sp.Expr, line: Line) -> sp.Expr:
+def _without_idle_kinks(weight: Weight, line: Line) -> Weight:
     """Beside a factor that keeps away from 0 and infinity, it does not matter between which kinks a pole lies."""
-    kinked = (factor for factor in sp.Mul.make_args(weight) if innermost_kink(factor, line.x))
-    idle = [factor for factor in kinked if singular.is_moderate(factor, line)]
-    return (
-        sp.Mul(*(factor for factor in sp.Mul.make_args(weight) if factor not in idle), evaluate=False)
-        if idle
-        else weight
-    )
+    idle = [f for f in weight.formulas if innermost_kink(f, line.x) and singular.is_moderate(f, line)]
+    return Weight.of(*(f for f in weight.formulas if f not in idle)) if idle else weight
 
 
-def _poles_of_factor(weight: sp.Expr, base: sp.Expr, power: sp.Expr, line: Line) -> Iterator[sp.Expr]:
+def _poles_of_factor(weight: Weight, base: sp.Expr, power: sp.Expr, line: Line) -> Iterator[sp.Expr]:
     """Poles that recur in every period need no visit if the periodic part of the weight is integrable."""
     try:
         yield from singular.poles_of_power(base, power, line)
