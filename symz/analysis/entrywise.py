@@ -18,7 +18,7 @@ from symz.discrete.inference import no_mass
 from symz.discrete.interactions import Exact, multiplied
 from symz.discrete.network import Network
 from symz.discrete.tabulate import tabulate
-from symz.domains import OneHot
+from symz.domains import is_tied
 from symz.inputs.intake import indicator
 from symz.notation import text
 from symz.weight.spec import Key, Spec, unknowns
@@ -40,9 +40,9 @@ class Entrywise:
         domains: dict[Key, object] = {}
         rules = []
         for key, domain in spec.expanded.domains.items():
-            if isinstance(domain, OneHot):
-                domains |= dict.fromkeys(key, sp.FiniteSet(0, 1))
-                rules.append(indicator(sp.Eq(sp.Add(*key), 1)))
+            if is_tied(domain) and domain.is_finite:
+                domains |= dict.fromkeys(key, domain.coordinate)
+                rules.append(indicator(domain.constraint(key)))
             else:
                 domains[key] = domain
         return Entrywise(Spec((*spec.expanded.factors, *rules), domains))

@@ -15,7 +15,7 @@ from symz.backends.formulas.translate import weight_of
 from symz.core.errors import BadInput, Remedy, Undecided
 from symz.core.exact import substituted
 from symz.core.quantified import bracket, sealed
-from symz.domains import Power
+from symz.domains import is_tied
 from symz.inputs.indexing import can_be_written_out, stays_indexed
 from symz.inputs.intake import indicator
 from symz.inputs.namespace import free_names, unshadowed
@@ -30,11 +30,13 @@ def apart(spec: Spec, kept: Variables, given: Variables) -> tuple[Spec, Variable
     """A model in which each of `kept` whose vector is `given` stands alone; what is given in it; and the new names."""
     own = [name for name in kept if getattr(name, "base", None) in given]
     for entry in own:
-        if not isinstance(spec.domains[entry.base], Power):
-            raise BadInput(f"The rest of {entry.base} fixes {entry}, since its coordinates have a known total.")
+        if (domain := spec.domains[entry.base]).dimension != domain.size:
+            raise BadInput(f"The rest of {entry.base} fixes {entry}, since its coordinates meet an equation.")
     if can_be_written_out(spec, sp.Tuple(*kept, *given)) and not stays_indexed(spec):
         rest = (each for name in given for each in spec.coordinates(name) if each not in kept)
         return spec, tuple(rest), {}
+    if any(is_tied(spec.domains[entry.base]) for entry in own):
+        raise Undecided("The domain ties this coordinate to the others.", remedy=Remedy.SIZES)
     if any(not (a.indices[0] - b.indices[0]).is_Number for a in own for b in own if a.base == b.base):
         raise Undecided("These positions may be one and the same.", remedy=Remedy.VALUES)
     names = {entry: sp.Symbol(str(entry)) for entry in own}

@@ -15,9 +15,9 @@ from symz.discrete.entries import Array, Entries, Exponential, Listed, listed
 from symz.discrete.learning import LogLinear, Term
 from symz.discrete.network import Network
 from symz.discrete.tabulate import tabulate
-from symz.domains import OneHot, states
+from symz.domains import coordinate_domain, is_tied, states
 from symz.notation import text
-from symz.weight.spec import Spec
+from symz.weight.spec import Spec, members
 
 
 def optimum(spec: Spec, columns: dict[sp.Expr, Array]) -> Optimum:
@@ -68,11 +68,14 @@ def _parts(table: Entries, parameters: tuple[sp.Expr, ...]) -> list[dict[sp.Expr
 def _state_numbers(network: Network, columns: dict[sp.Expr, Array]) -> Array:
     rows = []
     for key, domain in zip(network.variables, network.domains, strict=True):
-        if isinstance(domain, OneHot):
-            bits = np.array([columns[name] for name in key])
-            if (bits.sum(axis=0) != 1).any():
-                raise BadInput(f"In each observation exactly one of {text(list(key))} must be 1.")
-            rows.append(bits.argmax(axis=0))
-        else:
-            rows.append(np.searchsorted(np.array(states(domain), dtype=float), columns[key]))
+        values = np.array(states(coordinate_domain(domain)), dtype=float)
+        own = [np.searchsorted(values, columns[name]) for name in members(key)]
+        if not is_tied(domain):
+            rows += own
+            continue
+        points = zip(*(domain.positions(j).tolist() for j in range(len(key))), strict=True)
+        numbers = {point: k for k, point in enumerate(points)}
+        rows.append([numbers.get(point) for point in zip(*own, strict=True)])
+        if None in rows[-1]:
+            raise BadInput(f"In each observation {text(list(key))} must lie in {text(domain)}.")
     return np.array(rows)
