@@ -30,7 +30,7 @@ def apart(spec: Spec, kept: Variables, given: Variables) -> tuple[Spec, Variable
     """A model in which each of `kept` whose vector is `given` stands alone; what is given in it; and the new names."""
     own = [name for name in kept if getattr(name, "base", None) in given]
     for entry in own:
-        if (domain := spec.domains[entry.base]).dimension != domain.size:
+        if is_tied(domain := spec.domains[entry.base]) and domain.dimension != domain.size:
             raise BadInput(f"The rest of {entry.base} fixes {entry}, since its coordinates meet an equation.")
     if can_be_written_out(spec, sp.Tuple(*kept, *given)) and not stays_indexed(spec):
         rest = (each for name in given for each in spec.coordinates(name) if each not in kept)

@@ -42,7 +42,7 @@ def tabulate(spec: Spec) -> Network:
 
 class _Builder:
     def __init__(self, spec: Spec) -> None:
-        self.domains = tuple(spec.domains.values())
+        self.domains: tuple[Any, ...] = tuple(spec.domains.values())
         counts = {key: _count(domain) for key, domain in {id(domain): domain for domain in self.domains}.items()}
         self.sizes = [counts[id(domain)] for domain in self.domains]
         self.index: dict[Any, int] = {key: k for k, key in enumerate(spec.domains)}

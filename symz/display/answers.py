@@ -23,7 +23,7 @@ from symz.core.estimate import Estimate
 from symz.core.factors import Quadratic, Table
 from symz.core.verdict import Verdict
 from symz.display.wording import PYTHON, Wording
-from symz.domains import Scalar, shown_states, state_count, states
+from symz.domains import Scalar, shown_states, state_count, state_names, states
 from symz.inputs import assignment
 from symz.inputs.namespace import in_names, named_in, names_of
 from symz.model.display import with_state_names
@@ -205,7 +205,8 @@ def _find_marginals(answer: Answer) -> None:
     if spec.is_finite and (question.method or _is_numeric(spec) or is_tabular(spec)):
         singles = [group[0] for group in groups if len(group) == 1 and group[0] in spec.variables]
         found = model.marginals(method=question.method) if singles else {}
-        answer.tables = {v: dict(zip(state_names(spec, v), map(float, found[v]), strict=True)) for v in singles}
+        names = {v: shown_states(spec.domain_of(v)) for v in singles}
+        answer.tables = {v: dict(zip(names[v], map(float, found[v]), strict=True)) for v in singles}
         groups = [group for group in groups if len(group) > 1 or group[0] not in answer.tables]
     for group in groups:
         with _part(answer):
@@ -259,10 +260,6 @@ def each_variable(spec: Spec) -> list[sp.Expr]:
     return [v[index] if isinstance(v, sp.IndexedBase) else v for v in spec.variables]
 
 
-def state_names(spec: Spec, variable: sp.Expr) -> Sequence[Any]:
-    return shown_states(spec.domain_of(variable))
-
-
 def _own(question: Question, target: Any) -> Any:
     if not isinstance(target, sp.Expr):
         return target
@@ -283,7 +280,7 @@ def _events(spec: Spec, group: list[Any]) -> list[sp.Basic] | None:
     if math.prod(counts) > _MOST_LISTED:
         return None
     events = [sp.And(*map(sp.Eq, group, point)) for point in itertools.product(*map(states, domains))]
-    return events[1:] if counts == [2] and shown_states(domains[0]) == states(domains[0]) else events
+    return events[1:] if counts == [2] and not state_names(domains[0]) else events
 
 
 def _value(result: Result, question: Question) -> Estimate | None:

@@ -14,9 +14,8 @@ import sympy as sp
 
 from symz.core.errors import Undecided
 from symz.display import frames
-from symz.display.answers import state_names
 from symz.display.frames import Span
-from symz.domains import Scalar, state_count, states
+from symz.domains import Scalar, shown_states, state_count, state_names, states
 from symz.model.model import Model
 from symz.notation import Formula, text
 from symz.numerics import evaluate_grid
@@ -124,7 +123,7 @@ class Switches:
 
     def figure(self, values: Values, last: Sequence[Span] = ()) -> Figure:
         found, variables = _marginals(self.model, values), self.model.variables[:_MOST_SWITCHES]
-        upper = state_names(self.model.spec, variables[0])[1]
+        upper = shown_states(self.model.spec.domain_of(variables[0]))[1]
         label = Formula.of("probability of being %s", r"\text{probability of being } %s", upper)
         if len(variables) < (count := len(self.model.variables)):
             label = Formula.of(
@@ -142,7 +141,8 @@ class Chances:
     variable: sp.Expr
 
     def figure(self, values: Values, last: Sequence[Span] = ()) -> Figure:
-        names, y = state_names(self.model.spec, self.variable), _marginals(self.model, values)[self.variable]
+        names = shown_states(self.model.spec.domain_of(self.variable))
+        y = _marginals(self.model, values)[self.variable]
         is_named = len(names) <= _MOST_NAMED or isinstance(names[0], str)
         x = np.arange(len(names)) if is_named else np.array(names, dtype=float)
         label, span = Formula.of("p(%s)", "p(%s)", self.variable), (float(x[0] - 0.5), float(x[-1] + 0.5))

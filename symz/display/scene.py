@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import sympy as sp
 
@@ -13,7 +14,7 @@ from symz.backends.formulas.translate import Translation, weight_of
 from symz.core.errors import SymzError
 from symz.display.answers import Question, is_closed
 from symz.display.figures import Chances, Panel, Switches
-from symz.domains import Scalar, state_count, state_names
+from symz.domains import Scalar, as_set, state_count
 from symz.existence.one import decide
 from symz.model.model import Model
 from symz.notation import Formula
@@ -110,9 +111,8 @@ def _weight(spec: Spec) -> sp.Expr:
     return written_out(weight_of(spec))
 
 
-def _inner_point(domain: Scalar) -> sp.Expr:
-    if state_names(domain):
-        return sp.S.Zero
+def _inner_point(domain: Any) -> sp.Expr:
+    domain = as_set(domain)
     if isinstance(domain, sp.Union | sp.FiniteSet):
         return _inner_point(domain.args[0]) if isinstance(domain, sp.Union) else domain.args[0]
     low, high = (domain.start, domain.stop - 1) if isinstance(domain, sp.Range) else (domain.inf, domain.sup)

@@ -9,7 +9,7 @@ from dataclasses import MISSING, dataclass, fields
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, Self, dataclass_transform
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -78,8 +78,10 @@ class Calls(NamedTuple):
 class Distribution(ABC):
     """A distribution with values for its parameters: formulas, or for `to_scipy` floats and arrays."""
 
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
     def __init_subclass__(cls) -> None:
-        dataclass(cls, eq=False, repr=False)  # type: ignore[call-overload]
+        dataclass(cls, eq=False, repr=False)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(vars(self).values())

@@ -52,4 +52,4 @@ class TruncatedNormal(Distribution):
     @classmethod
     def read(cls, kernel: Kernel) -> TruncatedNormal | None:
         whole = Normal.read(kernel)
-        return whole and cls(whole.mean, whole.variance, kernel.low, kernel.high)
+        return cls(whole.mean, whole.variance, kernel.low, kernel.high) if whole else None

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from symz.core.errors import BadInput
-from symz.domains.scalar import States
+from symz.domains.scalar import States, state_names
 from symz.domains.vector import Domain, coordinate_domain
 
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?|\d+/[1-9]\d*)", re.ASCII)
@@ -29,7 +29,7 @@ def number_in(label: str) -> sp.Rational | None:
     return sp.Rational(label) if len(label) < 100 and _NUMBER.fullmatch(label) else None
 
 
-def label_of(variable: Any, domain: States, value: Any) -> str | None:
+def label_of(variable: Any, domain: Domain | None, value: Any) -> str | None:
     """The label that `value` stands for. A number that is no label gives None, and may still be a position.
 
     Examples
@@ -37,7 +37,7 @@ def label_of(variable: Any, domain: States, value: Any) -> str | None:
     >>> label_of("a", States(["yes", "no"]), True), label_of("a", States(["10", "20", "many"]), 20)
     ('yes', '20')
     """
-    names = domain.names
+    names = state_names(domain)
     if isinstance(value, str | bool):
         if str(value) in names:
             return str(value)

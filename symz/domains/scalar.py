@@ -130,7 +130,7 @@ def hull(domain: Scalar) -> tuple[sp.Expr, sp.Expr, bool]:
         values = states(domain) or (sp.S.One, sp.S.Zero)
         return values[0], values[-1], True
     if not isinstance(domain, sp.Range):
-        return domain.inf, domain.sup, True
+        return as_set(domain).inf, as_set(domain).sup, True
     if abs(domain.step) != 1:
         raise BadInput(
             f"An endless or symbolic range must have step 1: for {domain}, write the potential in its index."

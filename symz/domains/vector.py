@@ -16,7 +16,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property, lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias, TypeGuard
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -199,12 +199,12 @@ def size_of(domain: Domain) -> sp.Expr:
     return domain.size if isinstance(domain, Vector) else sp.S.One
 
 
-def is_product(domain: object) -> bool:
+def is_product(domain: object) -> TypeGuard[Vector]:
     """Whether it is a domain of vectors whose coordinates are free of each other."""
     return isinstance(domain, Vector) and domain.is_product
 
 
-def is_tied(domain: object) -> bool:
+def is_tied(domain: object) -> TypeGuard[Vector]:
     """Whether it is a domain of vectors with a constraint."""
     return isinstance(domain, Vector) and not domain.is_product
 

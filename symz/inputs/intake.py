@@ -191,7 +191,7 @@ def _check_tables(spec: Spec) -> None:
     tables = [each for each in spec.factors if isinstance(each, Table)]
     counts: dict[Any, int | None] = {}
     for key, domain in spec.expanded.domains.items() if tables else ():
-        if isinstance(key, tuple):
+        if is_tied(domain):
             counts |= dict.fromkeys(key, state_count(domain.coordinate) if domain.is_finite else None)
         elif not isinstance(domain, Vector):
             counts[key] = state_count(domain)

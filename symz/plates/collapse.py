@@ -61,7 +61,7 @@ def _left_standing(state: State, vector: sp.IndexedBase) -> State | None:
     outside, inside = state.split()[1].as_independent(vector, as_Add=False)
     if not _has_finite_terms(inside, vector):
         return None
-    value = VectorTotal(inside, vector, as_set(domain.base), domain.size)
+    value = VectorTotal(inside, vector, as_set(domain.coordinate), domain.size)
     return state.after([vector], outside * value, {}, _finite_sum(value, vector))
 
 

@@ -12,7 +12,7 @@ from symz.algebra.signs import evident_signs
 from symz.closed_forms import tidy
 from symz.core.sign_sets import POS
 from symz.core.steps import Step
-from symz.domains import is_product, state_count, states
+from symz.domains import is_product, is_tied, state_count, states
 from symz.plates.plates import Limit, entries, product_over, summed
 from symz.plates.state import State, added, distinct, said
 from symz.weight.spec import free_entries
@@ -24,7 +24,7 @@ Reducer = Callable[[Callable[[sp.Expr], sp.Expr], Limit, bool], sp.Expr | None]
 def one_hot(state: State, vector: sp.IndexedBase) -> State | None:
     """The total over one-hot vectors is a sum over the position of the 1."""
     domain = state.domains[vector]
-    if domain.fixed_sum != 1 or domain.coordinate != sp.FiniteSet(0, 1):
+    if not is_tied(domain) or domain.fixed_sum != 1 or domain.coordinate != sp.FiniteSet(0, 1):
         return None
     hot, size = state.fresh("k", positive=True), domain.size
 

@@ -11,7 +11,7 @@ from symz.algebra import Context, nonzero
 from symz.algebra.standins import StandIns
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Solved, Step
-from symz.domains import Domain, as_set, coordinate_domain, is_product
+from symz.domains import Domain, as_set, coordinate_domain, is_product, is_tied
 from symz.elimination import total
 from symz.plates.plates import Limit, Plate, entries, form_of, over_symbols, product_over, summed
 from symz.plates.state import State, distinct, every, said
@@ -72,8 +72,9 @@ def _by_sites(state: State, group: list[sp.IndexedBase]) -> State | None:
 def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
     """Remove a simplex whose weight is a product of powers: the total is prod Gamma(a) / Gamma(sum a)."""
     domain = state.domains[vector]
-    is_simplex = domain.fixed_sum is not None and domain.coordinate == sp.Interval(0, domain.fixed_sum)
-    if not is_simplex or (site := site_of(state, [vector])) is None:
+    if not is_tied(domain) or domain.fixed_sum is None or domain.coordinate != sp.Interval(0, domain.fixed_sum):
+        return None
+    if (site := site_of(state, [vector])) is None:
         return None
     x = vector[site.limit[0]]
     exponent, powers = form_of(site.body, state.context)

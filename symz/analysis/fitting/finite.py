@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -66,7 +67,7 @@ def _parts(table: Entries, parameters: tuple[sp.Expr, ...]) -> list[dict[sp.Expr
 
 
 def _state_numbers(network: Network, columns: dict[sp.Expr, Array]) -> Array:
-    rows = []
+    rows: list[Any] = []
     for key, domain in zip(network.variables, network.domains, strict=True):
         values = np.array(states(coordinate_domain(domain)), dtype=float)
         own = [np.searchsorted(values, columns[name]) for name in members(key)]

@@ -32,6 +32,7 @@ from symz.domains import (
     domain_parts,
     domain_with,
     inside,
+    is_tied,
     state_count,
     states,
 )
@@ -185,7 +186,7 @@ class Translation:
             if isinstance(key, sp.IndexedBase):
                 continue
             domain = domain_with(domain, {e: hide(e) for part in domain_parts(domain) for e in part.atoms(*OPAQUE)})
-            if not isinstance(key, tuple):
+            if not is_tied(domain):
                 if key in self._held:
                     bounds.append(inside(hide(key), domain))
                 else:
