@@ -20,7 +20,7 @@ from symz.inputs.indexing import can_be_written_out, stays_indexed
 from symz.inputs.intake import indicator
 from symz.inputs.namespace import free_names, unshadowed
 from symz.notation import text
-from symz.plates.plates import entries, summed
+from symz.weight.plate import entries, summed
 from symz.weight.spec import Spec
 
 Variables = tuple[sp.Basic, ...]

@@ -24,10 +24,10 @@ from symz.core.quantified import bracket
 from symz.domains import Power
 from symz.inputs.namespace import free_names, named_in, names_of, unshadowed, unused
 from symz.notation import text
-from symz.plates.plates import Limit, entries, summed
 from symz.plates.premises import forwards
 from symz.plates.sites import site_of
 from symz.plates.state import every
+from symz.weight.plate import Limit, entries, summed
 from symz.weight.spec import free_entries
 
 _MOST_NESTED = 3

@@ -19,8 +19,8 @@ from symz.core.factors import Factor, Quadratic, Table
 from symz.domains import Domain, Power, Vector, hull, is_tied, scalar_domain, size_of, state_count
 from symz.domains.labels import by_position
 from symz.inputs.namespace import check_assumptions, free_names, merged, unshadowed
-from symz.plates.plates import Limit
 from symz.plates.premises import at_ends
+from symz.weight.plate import Limit
 from symz.weight.spec import Key, Spec, members, written_out
 
 

@@ -17,10 +17,10 @@ from symz.algebra.standins import StandIns
 from symz.core.sign_sets import POS
 from symz.core.steps import Proof, Step
 from symz.domains import Scalar, is_product, state_count, states
-from symz.plates.plates import Plate, entries, product_over
 from symz.plates.sites import free_index, over_sites, site_total
 from symz.plates.state import State, added, said
 from symz.plates.transfer import spectrum
+from symz.weight.plate import Plate, entries, product_over
 
 _MOST_STATES = 12
 

@@ -16,10 +16,10 @@ from symz.domains import as_set, coordinate_domain, is_product, state_count
 from symz.plates.chains import chained
 from symz.plates.counts import by_count, by_radius, one_hot
 from symz.plates.matrices import gaussian
-from symz.plates.plates import twin
 from symz.plates.premises import alive, checked
 from symz.plates.sites import dirichlet, independent
 from symz.plates.state import State, said
+from symz.weight.plate import twin
 
 ROUTES = (independent, one_hot, dirichlet, chained, by_count, gaussian, by_radius)
 _ENTIRE = (sp.exp, sp.cosh, sp.sinh, sp.tanh, sp.cos, sp.sin, sp.erf, sp.erfc, *KINKS)

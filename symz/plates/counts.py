@@ -13,8 +13,8 @@ from symz.closed_forms import tidy
 from symz.core.sign_sets import POS
 from symz.core.steps import Step
 from symz.domains import is_product, is_tied, state_count, states
-from symz.plates.plates import Limit, entries, product_over, summed
 from symz.plates.state import State, added, distinct, said
+from symz.weight.plate import Limit, entries, product_over, summed
 from symz.weight.spec import free_entries
 
 # Given a term as a function of its coordinate's value, its limits and whether it is a product: the total.

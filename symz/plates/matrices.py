@@ -11,8 +11,8 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symz.core.quantified import IsDefinite
 from symz.core.steps import Proof, Step
 from symz.domains import is_product
-from symz.plates.plates import Plate, entries, form_of, summed
 from symz.plates.state import State
+from symz.weight.plate import Plate, entries, form_of, summed
 
 _ROW, _COLUMN = sp.symbols("i_1 i_2", integer=True, positive=True)
 

@@ -15,9 +15,9 @@ from symz.core.errors import NotAWeight, Undecided
 from symz.domains import Domain, coordinate_domain, is_tied, state_count
 from symz.elimination.validity import Validity, validity, within
 from symz.elimination.vanishing import vanishing
-from symz.plates.plates import Limit, Plate, entries
 from symz.plates.state import State, every
 from symz.weight import Problem
+from symz.weight.plate import Limit, Plate, entries
 from symz.weight.region import region
 
 

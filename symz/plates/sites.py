@@ -13,8 +13,8 @@ from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Solved, Step
 from symz.domains import Domain, as_set, coordinate_domain, is_product, is_tied
 from symz.elimination import total
-from symz.plates.plates import Limit, Plate, entries, form_of, over_symbols, product_over, summed
 from symz.plates.state import State, distinct, every, said
+from symz.weight.plate import Limit, Plate, entries, form_of, over_symbols, product_over, summed
 from symz.weight.region import region
 
 

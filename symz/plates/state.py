@@ -17,7 +17,7 @@ from symz.core.assumptions import Assumptions
 from symz.core.quantified import Every
 from symz.core.steps import Proof, Step
 from symz.domains import Domain, assumptions, inside, is_product, size_of
-from symz.plates.plates import Limit, Plate, entries, plates
+from symz.weight.plate import Limit, Plate, entries, plates
 from symz.weight.spec import free_entries, members
 
 DONE = Proof(sp.true, sp.false)

@@ -10,7 +10,7 @@ from sympy import Product, Sum, exp
 
 import symz
 from symz import Binary, Model, Reals, Spins, parse
-from symz.plates.plates import over_symbols
+from symz.weight.plate import over_symbols
 from symz.weight.problem import StateSum
 
 s, w, x = map(sp.IndexedBase, "swx")

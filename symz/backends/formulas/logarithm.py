@@ -8,8 +8,8 @@ from symz.algebra import Context, nonzero
 from symz.algebra.kinks import KINKS
 from symz.algebra.standins import StandIns
 from symz.plates import State
-from symz.plates.plates import summed
 from symz.weight import Weight
+from symz.weight.plate import summed
 
 
 def log_weight(state: State, assumed: sp.Basic) -> sp.Expr:

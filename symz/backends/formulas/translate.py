@@ -41,8 +41,8 @@ from symz.inputs.namespace import free_names, unshadowed
 from symz.inputs.symbols import Symbols
 from symz.notation import text
 from symz.plates import State, collapse
-from symz.plates.plates import over_symbols
 from symz.plates.premises import alive
+from symz.weight.plate import over_symbols
 from symz.weight.product import indicator
 from symz.weight.region import region
 from symz.weight.spec import Spec, members, written_out
