@@ -18,7 +18,9 @@ from sympy.stats.rv import Distribution, RandomSymbol
 from symz.algebra import Context
 from symz.algebra.budget import DEFAULT_SECONDS
 from symz.analysis.entrywise import is_one
-from symz.backends.formulas.symbolic import Masses
+from symz.analysis.quantiles import sample
+from symz.backends.choice import backend_for, backend_given
+from symz.backends.formulas.symbolic import FormulaTotals
 from symz.backends.formulas.translate import Translation
 from symz.backends.named_law import recognised
 from symz.core import arguments
@@ -30,8 +32,8 @@ from symz.discrete.tabulate import tabulate
 from symz.domains import inside, state_count, states
 from symz.elimination.task import Task
 from symz.inputs import expressions, intake
-from symz.model.model import Model
 from symz.notation import text
+from symz.numerics import evaluate, evaluate_grid
 from symz.weight.spec import Spec
 
 _ROUNDED_ROWS = 1e-6  # Published tables are rounded, so a row of floats may miss 1 by this much.
@@ -94,8 +96,6 @@ def check_normalized(family: Spec, child: sp.Expr, is_trusted: bool) -> None:
 
 def draw(family: Spec, child: sp.Expr, drawn: Mapping[sp.Expr, Array], count: int, rng: np.random.Generator) -> Array:
     """One draw of the child for each draw of its parents."""
-    from symz.numerics import evaluate_grid
-
     *parents, _ = family.variables
     domain, [factor] = family.domains[child], family.factors
     if family.is_finite:
@@ -122,8 +122,9 @@ def draw(family: Spec, child: sp.Expr, drawn: Mapping[sp.Expr, Array], count: in
         raise TooLarge(
             f"The law of {child} has no name, so it is sampled for at most {_MOST_CASES} values of its parents."
         )
+    backend = backend_for(family)
     parts = [
-        Model.of(family).given(dict(zip(parents, case, strict=True))).sample(int((which == k).sum()), rng)[child]
+        sample(backend_given(backend, dict(zip(parents, case, strict=True))), int((which == k).sum()), rng)[child]
         for k, case in enumerate(cases.T.tolist())
     ]
     return np.concatenate(parts)[np.argsort(np.argsort(which.ravel(), kind="stable"))]
@@ -189,8 +190,8 @@ def _check_rows(family: Spec, child: sp.Expr) -> None:
 
 def _check_total(family: Spec, child: sp.Expr) -> None:
     parents = family.variables[:-1]
-    masses = Masses(family, parents)
-    found = masses.timed(masses.partition, DEFAULT_SECONDS)
+    totals = FormulaTotals(family, parents)
+    found = totals.timed(totals.partition, DEFAULT_SECONDS)
     verdict = found.verdict
     translation = Translation(Spec((), {name: family.domains[name] for name in parents}))
     known = translation.context.assuming(sp.And(*(axis.inside for axis in translation.problem.axes)))
@@ -206,8 +207,6 @@ def _check_total(family: Spec, child: sp.Expr) -> None:
 
 
 def _is_always_one(total: sp.Expr, context: Context, child: sp.Expr, translation: Translation) -> bool:
-    from symz.numerics import evaluate
-
     choices = translation.problem.choices
     for k, point in enumerate(itertools.islice(context.examples(also=tuple(total.free_symbols)), 6)):
         for choice in choices:

@@ -12,9 +12,12 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.analysis import full_conditionals, means_of_sums
-from symz.backends.formulas.symbolic import Mass, Masses, masses_of
+from symz.backends.choice import backend_for
+from symz.backends.deadline import Seconds
+from symz.backends.formulas.symbolic import FormulaTotals
 from symz.backends.formulas.translate import Translation, weight_of
 from symz.backends.formulas.verdicts import Deferred, proper
+from symz.backends.protocol import Backend, ExactTotals, Total, Variables
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, Divergent, Remedy, TooLarge, Undecided
@@ -22,7 +25,7 @@ from symz.core.factors import Table
 from symz.core.quantified import VectorTotal
 from symz.core.relabel import renamed
 from symz.core.steps import Step
-from symz.domains import MOST_LISTED, OneHot, Scalar, Simplex, state_count, states
+from symz.domains import MOST_LISTED, OneHot, Scalar, Simplex, inside, state_count, states
 from symz.inputs import assignment
 from symz.inputs.indexing import stays_indexed
 from symz.inputs.intake import indicator
@@ -35,8 +38,12 @@ _Z = sp.Symbol("Z")
 NOT_SMOOTH = (sp.Piecewise, sp.Integral, sp.Abs, VectorTotal)
 
 
-def partition(masses: Masses) -> Result:
-    found = masses.partition(last_resort=True)
+def partition(totals: ExactTotals, timeout: Seconds) -> Result:
+    return totals.answer(lambda: _partition(totals), timeout)
+
+
+def _partition(totals: ExactTotals) -> Result:
+    found = totals.partition(last_resort=True)
     verdict, value = found.verdict, found.value
     if isinstance(value, sp.Piecewise) and value.args[-1].expr is sp.nan:
         # No formula stands for the open cases, which the condition leaves out anyway.
@@ -47,23 +54,30 @@ def partition(masses: Masses) -> Result:
     return Result("Z", value, verdict.finite_if, verdict.derivation, fails_if=verdict.infinite_if)
 
 
-def density(masses: Masses) -> Result:
-    spec, weight = masses.spec, weight_of(masses.spec)
-    variables = tuple(name for name in spec.declared if name not in masses.given)
+def density(totals: ExactTotals) -> Result:
+    spec, weight = totals.spec, weight_of(totals.spec)
+    variables = tuple(name for name in spec.declared if name not in totals.given)
     if not stays_indexed(spec):
         weight = written_out(weight)
-    elif {str(name) for name in masses.translation.state.variables} == set(map(str, variables)):
+    elif {str(name) for name in totals.translation.state.variables} == set(map(str, variables)):
         # The data then enter through the same sums as in Z, and cancel against it.
-        weight = masses.translation.outward(masses.translation.state.weight)
-    return _ratio(masses, _label("p", variables, masses), Mass(weight), variables)
+        weight = totals.translation.outward(totals.translation.state.weight)
+    return _ratio(totals, _label("p", variables, totals), Total(weight), variables)
 
 
-def marginal(masses: Masses, kept: tuple[sp.Basic, ...]) -> Result:
-    spec, label = masses.spec, _label("p", kept, masses)
-    if any(getattr(name, "base", None) in kept for name in (*kept, *masses.given)):
+def conditional(backend: Backend, kept: Variables, given: Variables, timeout: Seconds) -> Result:
+    """The density of `kept`. With nothing given, it is their marginal."""
+    asked = sp.Tuple(kept, given)
+    totals = backend.totals_about(asked).holding(given)
+    return totals.answer(lambda: _marginal(totals, kept), timeout, asked)
+
+
+def _marginal(totals: ExactTotals, kept: Variables) -> Result:
+    spec, label = totals.spec, _label("p", kept, totals)
+    if any(getattr(name, "base", None) in kept for name in (*kept, *totals.given)):
         raise BadInput("Name a vector or some of its coordinates, not both.")
-    if any(getattr(name, "base", None) in masses.given for name in kept):
-        return _given_the_rest(masses, label, kept)
+    if any(getattr(name, "base", None) in totals.given for name in kept):
+        return _given_the_rest(totals, label, kept)
     counts = [state_count(domain) if isinstance(domain, Scalar) else None for domain in map(spec.domain_of, kept)]
     hot = {name for key, domain in spec.domains.items() if isinstance(domain, OneHot) for name in members(key)}
     is_hot = any(name in hot or getattr(name, "base", None) in hot for name in kept)
@@ -73,149 +87,155 @@ def marginal(masses: Masses, kept: tuple[sp.Basic, ...]) -> Result:
             raise TooLarge(
                 f"A marginal over more than {_MOST_PIECES} states is not written out.", remedy=Remedy.NUMBERS
             )
-        return _by_state(masses, label, kept)
+        return _by_state(totals, label, kept)
     has_group = any(isinstance(key, tuple) for key in spec.domains)
-    if set(kept) == set(spec.declared) - set(masses.given) and not has_group:
-        whole = density(masses)
+    if set(kept) == set(spec.declared) - set(totals.given) and not has_group:
+        whole = density(totals)
         return replace(whole, label=label, over={name: whole.over[name] for name in kept})
     if is_hot:
         raise Undecided("Keep one-hot coordinates apart from continuous variables: condition on one, or ask for each.")
-    return _ratio(masses, label, masses.mass(kept=kept), kept)
+    return _ratio(totals, label, totals.mass(kept=kept), kept)
 
 
-def _given_the_rest(masses: Masses, label: Formula, kept: tuple[sp.Basic, ...]) -> Result:
+def _given_the_rest(totals: ExactTotals, label: Formula, kept: Variables) -> Result:
     """The density of coordinates of a vector that is given: all its other coordinates are meant."""
-    spec, given, names = full_conditionals.apart(masses.spec, kept, masses.given)
-    found = marginal(masses_of(spec, given), tuple(names.get(name, name) for name in kept))
+    spec, given, names = full_conditionals.apart(totals.spec, kept, totals.given)
+    found = _marginal(backend_for(spec).totals.holding(given), tuple(names.get(name, name) for name in kept))
     back = {symbol: entry for entry, symbol in names.items()}
 
     def restored(maths: sp.Basic) -> sp.Basic:
         return renamed(maths, back, settle=False)
 
     steps = Deferred(lambda: (step.mapped(restored) for step in found.derivation))
-    over = {name: masses.spec.domain_of(name) for name in kept}
+    over = {name: totals.spec.domain_of(name) for name in kept}
     return replace(found, label=label, expr=restored(found.expr), derivation=Derivation(steps), over=over)
 
 
-def _by_state(masses: Masses, label: Formula, kept: tuple[sp.Basic, ...]) -> Result:
-    over = {name: masses.spec.domain_of(name) for name in kept}
+def _by_state(totals: ExactTotals, label: Formula, kept: Variables) -> Result:
+    over = {name: totals.spec.domain_of(name) for name in kept}
     points = list(itertools.product(*map(states, over.values())))
-    parts = [_ratio(masses, label, mass) for mass in masses.masses_by_state(kept, points)]
+    parts = [_ratio(totals, label, mass) for mass in totals.masses_by_state(kept, points)]
     pieces = [(part.expr, sp.And(*map(sp.Eq, kept, point))) for part, point in zip(parts, points, strict=True)]
     steps = Deferred(lambda: _distinct(step for part in parts for step in part.derivation))
     expr = sp.Piecewise(*pieces[::-1], (0, True), evaluate=False)
     return replace(parts[0], expr=expr, derivation=Derivation(steps), over=over)
 
 
-def probability(masses: Masses, event: Boolean) -> Result:
+def probability(totals: ExactTotals, event: Boolean) -> Result:
     label = Formula.of("P(%s)", r"P\left(%s\right)", event)
     point = {part.lhs: part.rhs for part in sp.And.make_args(event) if isinstance(part, sp.Eq) and part.rhs.is_Rational}
-    if len(point) == len(sp.And.make_args(event)) and all(_is_listed_state(masses, *pair) for pair in point.items()):
-        return _ratio(masses, label, masses.state_mass(point))
-    return _ratio(masses, label, masses.mass(indicator(event)))
+    if len(point) == len(sp.And.make_args(event)) and all(_is_listed_state(totals, *pair) for pair in point.items()):
+        return _ratio(totals, label, totals.state_mass(point))
+    return _ratio(totals, label, totals.mass(indicator(event)))
 
 
-def expectation(masses: Masses, f: sp.Expr, label: Formula | None = None) -> Result:
+def expectation(totals: ExactTotals, f: sp.Expr, label: Formula | None = None) -> Result:
     label = label or Formula.of("E[%s]", r"\mathbb{E}\left[%s\right]", f)
-    if not stays_indexed(masses.spec) or not f.has(sp.Sum):
-        return _ratio(masses, label, masses.moment(f))
-    exists = proper(masses.partition().verdict)
-    mean = means_of_sums.mean(masses, f)
-    condition = _existing(masses, label, exists, mean)
-    expr = masses.tidied(mean.value, condition)
+    if not stays_indexed(totals.spec) or not f.has(sp.Sum):
+        return _ratio(totals, label, totals.moment(f))
+    exists = proper(totals.partition().verdict)
+    mean = means_of_sums.mean(totals, f)
+    condition = _existing(totals, label, exists, mean)
+    expr = totals.simplifier.tidied(mean.value, condition)
     last = Step("combine", "The mean of a sum is the sum of the means.", mean.value, expr)
-    verdict = masses.partition().verdict
+    verdict = totals.partition().verdict
     steps = Deferred(lambda: _distinct([*verdict.derivation, *mean.steps, last]))
     fails_if = verdict.infinite_if | mean.infinite_if
-    return Result(label, expr, condition, Derivation(steps), fails_if=fails_if, given=masses.support(masses.given))
+    return Result(label, expr, condition, Derivation(steps), fails_if=fails_if, given=_support(totals, totals.given))
 
 
-def variance(masses: Masses, f: sp.Expr) -> Result:
+def variance(totals: ExactTotals, f: sp.Expr) -> Result:
     label = Formula.of("Var[%s]", r"\operatorname{Var}\left[%s\right]", f)
-    if stays_indexed(masses.spec) and any(total.has(*masses.spec.domains) for total in f.atoms(sp.Sum)):
+    if stays_indexed(totals.spec) and any(total.has(*totals.spec.domains) for total in f.atoms(sp.Sum)):
         with suppress(Undecided, Divergent):
-            return _variance_by_tilting(masses, f, label)
-    square, mean = expectation(masses, f**2), expectation(masses, f)
+            return _variance_by_tilting(totals, f, label)
+    square, mean = expectation(totals, f**2), expectation(totals, f)
     says = "The variance is the mean of the square less the square of the mean."
-    return _combined(masses, label, square.expr - mean.expr**2, [square, mean], says)
+    return _combined(totals, label, square.expr - mean.expr**2, [square, mean], says)
 
 
-def _variance_by_tilting(masses: Masses, f: sp.Expr, label: Formula) -> Result:
+def _variance_by_tilting(totals: ExactTotals, f: sp.Expr, label: Formula) -> Result:
     """If the total of exp(t f) times the weight is finite round t = 0, its logarithm's curvature there is Var f."""
     t = sp.Dummy("t", real=True)
-    whole = Masses(replace(masses.spec, factors=(*masses.spec.factors, sp.exp(t * f))), masses.given).partition()
+    whole = FormulaTotals(replace(totals.spec, factors=(*totals.spec.factors, sp.exp(t * f))), totals.given).partition()
     condition = proper(whole.verdict)
-    log_z = masses.logarithm(whole.value, condition)
+    log_z = totals.simplifier.logarithm(whole.value, condition)
     edges = (relation for relation in condition.atoms(sp.Rel) if relation.has(t))
     if whole.value.has(*NOT_SMOOTH) or not all(isinstance(edge, sp.Lt | sp.Gt) for edge in edges):
         raise Undecided(f"No rule was found for {text(label)} with a symbolic size.", remedy=Remedy.SIZES)
     part = Result(label, log_z.diff(t, 2).xreplace({t: 0}), condition.xreplace({t: 0}), whole.verdict.derivation)
     says = "The variance is the curvature of the logarithm of this total at 0."
-    return _combined(masses, label, part.expr, [part], says)
+    return _combined(totals, label, part.expr, [part], says)
 
 
-def entropy(masses: Masses) -> Result:
-    whole = masses.partition()
-    log_z = masses.logarithm(whole.value, proper(whole.verdict))
+def entropy(totals: ExactTotals) -> Result:
+    whole = totals.partition()
+    log_z = totals.simplifier.logarithm(whole.value, proper(whole.verdict))
     label = Formula.of("H", "H")
-    log_weight = Translation(masses.spec, held=masses.given).log_weight()
-    mean = expectation(masses, log_weight, Formula.of("the entropy", r"\text{the entropy}"))
+    log_weight = Translation(totals.spec, held=totals.given).log_weight()
+    mean = expectation(totals, log_weight, Formula.of("the entropy", r"\text{the entropy}"))
     says = "The entropy is the logarithm of Z less the mean logarithm of the weight."
-    return _combined(masses, label, log_z - mean.expr, [mean], says)
+    return _combined(totals, label, log_z - mean.expr, [mean], says)
 
 
-def _is_listed_state(masses: Masses, name: sp.Basic, value: sp.Expr) -> bool:
-    is_picked = any(index in masses.spec.domains for index in getattr(name, "indices", ()))
-    if is_picked or not assignment.is_variable(masses.spec, name):
+def _support(totals: ExactTotals, variables: Variables) -> Boolean:
+    """That the scalars among `variables` lie in their domains."""
+    scalars = (name for name in variables if not isinstance(name, sp.IndexedBase))
+    return sp.And(*(inside(name, totals.spec.domain_of(name)) for name in scalars))
+
+
+def _is_listed_state(totals: ExactTotals, name: sp.Basic, value: sp.Expr) -> bool:
+    is_picked = any(index in totals.spec.domains for index in getattr(name, "indices", ()))
+    if is_picked or not assignment.is_variable(totals.spec, name):
         return False
-    domain = masses.spec.domain_of(name)
+    domain = totals.spec.domain_of(name)
     return 0 < (state_count(domain) or 0) <= MOST_LISTED and value in states(domain)
 
 
-def _existing(masses: Masses, label: Formula, exists: Boolean, mass: Mass) -> Boolean:
+def _existing(totals: ExactTotals, label: Formula, exists: Boolean, mass: Total) -> Boolean:
     """Where both Z and `mass` exist. Refuses, with the reason, if no such place is known."""
-    condition = exists if mass.finite_if is sp.true else masses.reduced(exists & mass.finite_if)
+    condition = exists if mass.finite_if is sp.true else totals.simplifier.reduced(exists & mass.finite_if)
     if condition is sp.false:
         reasons = Derivation(tuple(step for step in mass.steps if step.shows == "infinite"))
-        if masses.reduced(exists & ~mass.infinite_if) is sp.false:
+        if totals.simplifier.reduced(exists & ~mass.infinite_if) is sp.false:
             why = " ".join(str(passage.says) for passage in reasons.passages())
             raise Divergent(f"{text(label)} does not exist: the total of its absolute value diverges. {why}".strip())
         raise Undecided(f"It was not decided whether {text(label)} exists.", Derivation(tuple(mass.steps)))
     return condition
 
 
-def _ratio(masses: Masses, label: Formula, mass: Mass, kept: tuple[sp.Basic, ...] = ()) -> Result:
-    whole = masses.partition()
-    condition = _existing(masses, label, proper(whole.verdict), mass)
-    expr = masses.tidied(mass.value / whole.value, condition, kept=kept)
+def _ratio(totals: ExactTotals, label: Formula, mass: Total, kept: Variables = ()) -> Result:
+    whole = totals.partition()
+    condition = _existing(totals, label, proper(whole.verdict), mass)
+    expr = totals.simplifier.tidied(mass.value / whole.value, condition, support=_support(totals, kept))
     quotient = sp.Mul(mass.value, 1 / whole.value, evaluate=False)
     before = None if set(quotient.args) == set(expr.args) else quotient
     last = Step("normalize", "Divide by {Z}.", before, expr, {"Z": _Z})
     steps = Deferred(lambda: _distinct([*whole.verdict.derivation, *mass.steps, last]))
-    over = {name: masses.spec.domain_of(name) for name in kept}
-    named = {*kept, *masses.given} if kept else set()
-    vectors = {key: d for key, d in masses.spec.domains.items() if isinstance(d, OneHot | Simplex)}
+    over = {name: totals.spec.domain_of(name) for name in kept}
+    named = {*kept, *totals.given} if kept else set()
+    vectors = {key: d for key, d in totals.spec.domains.items() if isinstance(d, OneHot | Simplex)}
     groups = {key: domain for key, domain in vectors.items() if isinstance(key, tuple) and named >= set(key)}
-    fails_if, given = whole.verdict.infinite_if | mass.infinite_if, masses.support(masses.given)
-    given_over = {name: masses.spec.domain_of(name) for name in masses.given}
+    fails_if, given = whole.verdict.infinite_if | mass.infinite_if, _support(totals, totals.given)
+    given_over = {name: totals.spec.domain_of(name) for name in totals.given}
     return Result(
         label, expr, condition, Derivation(steps), over, fails_if, given, groups=groups, given_over=given_over
     )
 
 
-def _combined(masses: Masses, label: Formula, value: sp.Expr, parts: Sequence[Result], says: str) -> Result:
-    condition = masses.reduced(sp.And(*(part.condition for part in parts)))
-    expr = masses.tidied(value, condition)
+def _combined(totals: ExactTotals, label: Formula, value: sp.Expr, parts: Sequence[Result], says: str) -> Result:
+    condition = totals.simplifier.reduced(sp.And(*(part.condition for part in parts)))
+    expr = totals.simplifier.tidied(value, condition)
     last = Step("combine", says, value, expr)
     steps = Deferred(lambda: _distinct([*(step for part in parts for step in part.derivation), last]))
     return Result(label, expr, condition, Derivation(steps), fails_if=parts[0].fails_if)
 
 
-def _label(letter: str, variables: tuple[sp.Basic, ...], masses: Masses) -> Formula:
-    def slots(names: tuple[sp.Basic, ...]) -> str:
+def _label(letter: str, variables: Variables, totals: ExactTotals) -> Formula:
+    def slots(names: Variables) -> str:
         return ", ".join(["%s"] * len(names[:_MOST_NAMED]) + ["..."] * (len(names) > _MOST_NAMED))
 
-    left, right, shown = slots(variables), slots(masses.given), (*variables[:_MOST_NAMED], *masses.given[:_MOST_NAMED])
+    left, right, shown = slots(variables), slots(totals.given), (*variables[:_MOST_NAMED], *totals.given[:_MOST_NAMED])
     if not right:
         return Formula.of(f"{letter}({left})", f"{letter}({left})", *shown)
     return Formula.of(f"{letter}({left} | {right})", rf"{letter}({left} \mid {right})", *shown)

@@ -16,6 +16,7 @@ from symz.algebra.dense import factored
 from symz.analysis.entrywise import Entrywise, is_one, tolerance_of
 from symz.backends.formulas.translate import Translation, weight_of
 from symz.backends.formulas.verdicts import proper
+from symz.backends.protocol import Backend
 from symz.core.errors import BadInput, Undecided
 from symz.core.factors import Factor, Quadratic, Table
 from symz.discrete.entries import Array, Listed
@@ -43,7 +44,7 @@ def rescaled(spec: Spec) -> Spec:
     return Spec(tuple(kept), spec.domains)
 
 
-def same_distribution(first: Any, second: Any) -> bool:
+def same_distribution(first: Backend, second: Backend) -> bool:
     names, theirs = names_of(first.spec), names_of(second.spec)
     swaps = {symbol: in_names(symbol, names) for symbol in theirs.values()}
     one, other = first.spec, second.spec

@@ -12,9 +12,10 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra.polynomial import multiplied_out
 from symz.algebra.rational import cancelled
 from symz.analysis import densities
-from symz.backends.formulas.symbolic import Masses, masses_of
+from symz.backends.choice import backend_for
 from symz.backends.formulas.translate import Translation, formula_of
 from symz.backends.formulas.verdicts import proper
+from symz.backends.protocol import ExactTotals
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
@@ -48,19 +49,6 @@ class ExponentialFamily:
         return "\n".join([*lines, f"h = {text(self.base)}", *map(str, (self.log_partition, self.mean, self.fisher))])
 
 
-@dataclass(frozen=True)
-class Thermodynamics:
-    """The `energy` function of a Boltzmann weight, and its averages with Boltzmann's constant 1."""
-
-    energy: sp.Expr
-    mean_energy: Result
-    entropy: Result
-    heat_capacity: Result
-
-    def __str__(self) -> str:
-        return "\n".join([f"E = {text(self.energy)}", *map(str, (self.mean_energy, self.entropy, self.heat_capacity))])
-
-
 def exponential_family(spec: Spec) -> ExponentialFamily:
     parameters = [name for name in spec.parameters if name not in spec.domain_symbols]
     base, pairs = _separated(spec, parameters)
@@ -69,9 +57,10 @@ def exponential_family(spec: Spec) -> ExponentialFamily:
     stem = "eta" if not any(name.startswith("eta") for name in names_of(spec)) else "natural"
     etas = list(pairs) if is_natural else [sp.Symbol(f"{stem}{k + 1}") for k in range(len(pairs))]
     statistics = tuple(pairs.values())
-    masses = masses_of(Spec((base, *(sp.exp(eta * t) for eta, t in zip(etas, statistics, strict=True))), spec.domains))
-    log_z = logarithm_of(masses, "A")
-    mean, fisher = cumulants(masses, log_z, [(eta, sp.S.One) for eta in etas], statistics)
+    factors = (base, *(sp.exp(eta * t) for eta, t in zip(etas, statistics, strict=True)))
+    totals = backend_for(Spec(factors, spec.domains)).totals
+    log_z = logarithm_of(totals, "A")
+    mean, fisher = cumulants(totals, log_z, [(eta, sp.S.One) for eta in etas], statistics)
     labelled = replace(mean, label=Formula.of("grad A", r"\nabla A")), replace(fisher, label=Formula.of("I", "I"))
     return ExponentialFamily(statistics, dict(zip(etas, pairs, strict=True)), base, log_z.condition, log_z, *labelled)
 
@@ -104,38 +93,16 @@ def _separated(spec: Spec, parameters: list[sp.Expr]) -> tuple[sp.Expr, dict[sp.
     return base, dict(sorted(pairs.items(), key=lambda pair: sp.default_sort_key(pair[1])))
 
 
-def thermodynamics(masses: Masses, parameter: sp.Symbol, beta: sp.Expr) -> Thermodynamics:
-    """The averages of a weight h(x) exp(-beta E(x)), where `beta` is a function of `parameter`."""
-    slope = -1 / beta.diff(parameter)
-    energy = sp.expand_mul(slope * Translation(masses.spec).log_weight().diff(parameter))
-    if energy.has(parameter) or energy == 0 or parameter in masses.spec.domain_symbols:
-        why = f"its logarithm is not linear in {text(beta)} on a fixed domain"
-        raise BadInput(f"This is not a Boltzmann weight: {why}.")
-    log_z = logarithm_of(masses, "log Z")
-    mean, spread = cumulants(masses, log_z, [(parameter, slope)], [energy])
-
-    def result(label: str, value: sp.Expr, source: Result, says: str) -> Result:
-        value = masses.tidied(value, source.condition)
-        steps = (*source.derivation, Step("thermodynamics", says, None, value))
-        return replace(source, label=label, expr=value, derivation=Derivation(steps))
-
-    says = "The entropy is log Z plus the mean energy over the temperature."
-    entropy = result("S", log_z.expr + beta * mean.expr[0], mean, says)
-    says = "The heat capacity is the energy's variance over the squared temperature."
-    capacity = result("C", beta**2 * spread.expr[0], spread, says)
-    return Thermodynamics(energy, replace(mean, label="U", expr=mean.expr[0]), entropy, capacity)
-
-
-def logarithm_of(masses: Masses, label: str) -> Result:
-    whole = masses.partition()
+def logarithm_of(totals: ExactTotals, label: str) -> Result:
+    whole = totals.partition()
     condition = proper(whole.verdict)
-    value = masses.tidied(masses.logarithm(whole.value, condition), condition)
+    value = totals.simplifier.tidied(totals.simplifier.logarithm(whole.value, condition), condition)
     derivation, fails_if = whole.verdict.derivation, whole.verdict.infinite_if
-    return Result(label, value, condition, derivation, fails_if=fails_if, presumes=presumed(masses.spec))
+    return Result(label, value, condition, derivation, fails_if=fails_if, presumes=presumed(totals.spec))
 
 
 def cumulants(
-    masses: Masses, log_z: Result, directions: Sequence[tuple[sp.Expr, sp.Expr]], statistics: Sequence[sp.Expr]
+    totals: ExactTotals, log_z: Result, directions: Sequence[tuple[sp.Expr, sp.Expr]], statistics: Sequence[sp.Expr]
 ) -> tuple[Result, Result]:
     """The mean and covariance of statistics. Each direction is a symbol and the factor on its derivative.
 
@@ -146,7 +113,7 @@ def cumulants(
     is_open = not any(edge.has(*dict(directions)) for edge in edges)
 
     def result(columns: int, values: list[sp.Expr], condition: Boolean, steps: Iterable[Step]) -> Result:
-        matrix = sp.ImmutableMatrix(size, columns, [masses.tidied(value, condition) for value in values])
+        matrix = sp.ImmutableMatrix(size, columns, [totals.simplifier.tidied(value, condition) for value in values])
         return replace(log_z, expr=matrix, condition=condition, derivation=Derivation(tuple(steps)))
 
     if is_open and not log_z.expr.has(*densities.NOT_SMOOTH, sp.oo):
@@ -156,10 +123,12 @@ def cumulants(
             says = "Differentiating log Z brings down a statistic: once gives its mean, twice its covariance."
             steps = [*log_z.derivation, Step("cumulants", says)]
             return result(1, first, log_z.condition, steps), result(size, second, log_z.condition, steps)
-    means = [densities.expectation(masses, t) for t in statistics]
+    means = [densities.expectation(totals, t) for t in statistics]
     pairs = itertools.combinations_with_replacement(statistics, 2)
-    products = {a * b: densities.expectation(masses, a * b) for a, b in pairs}
-    first_if, second_if = (masses.reduced(sp.And(*(r.condition for r in part))) for part in (means, products.values()))
+    products = {a * b: densities.expectation(totals, a * b) for a, b in pairs}
+    first_if, second_if = (
+        totals.simplifier.reduced(sp.And(*(r.condition for r in part))) for part in (means, products.values())
+    )
     mean = {t: found.expr for t, found in zip(statistics, means, strict=True)}
     second = [products[a * b].expr - mean[a] * mean[b] for a in statistics for b in statistics]
     steps = [step for part in (*means, *products.values()) for step in part.derivation]

@@ -15,9 +15,9 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra.standins import StandIns
-from symz.backends.formulas.symbolic import Mass, Masses
 from symz.backends.formulas.translate import weight_of
 from symz.backends.formulas.verdicts import Deferred, proper
+from symz.backends.protocol import ExactTotals, Total
 from symz.core.errors import Remedy, Undecided
 from symz.core.exact import substituted
 from symz.core.quantified import bracket
@@ -33,30 +33,30 @@ from symz.weight.spec import free_entries
 _MOST_NESTED = 3
 
 
-def mean(masses: Masses, f: sp.Expr, outer: tuple[Limit, ...] = ()) -> Mass:
+def mean(totals: ExactTotals, f: sp.Expr, outer: tuple[Limit, ...] = ()) -> Total:
     """The mean of `f`, a term of sums over `outer`, with where it exists and does not, given that Z does."""
-    terms = _by_range(masses, f, outer)
-    parts = [_part(masses, term, limit, outer) for limit, term in terms.items()]
+    terms = _by_range(totals, f, outer)
+    parts = [_part(totals, term, limit, outer) for limit, term in terms.items()]
     if len(parts) == 1:
         return parts[0]
-    found = _added(parts, _has_one_sign(masses, terms))
+    found = _added(parts, _has_one_sign(totals, terms))
     limits = [limit for limit in terms if limit]
-    if len(limits) == 1 and _is_open(masses, found):
+    if len(limits) == 1 and _is_open(totals, found):
         # What stands outside the sum may cancel against each term in it.
         _, low, high = limit = limits[0]
         count = high - low + 1
-        shared = _part(masses, terms[limit] + terms[None] / count, limit, outer)
+        shared = _part(totals, terms[limit] + terms[None] / count, limit, outer)
         shared = shared._replace(finite_if=shared.finite_if & (count > 0))
-        if not _is_open(masses, shared) or masses.reduced(found.finite_if) is sp.false:
+        if not _is_open(totals, shared) or totals.simplifier.reduced(found.finite_if) is sp.false:
             return shared._replace(infinite_if=shared.infinite_if | found.infinite_if)
     return found
 
 
-def _by_range(masses: Masses, f: sp.Expr, outer: tuple[Limit, ...]) -> dict[Limit | None, sp.Expr]:
+def _by_range(totals: ExactTotals, f: sp.Expr, outer: tuple[Limit, ...]) -> dict[Limit | None, sp.Expr]:
     """`f` as one sum over each range, with an index that has no other meaning, and under None what is left."""
-    variables = (*masses.spec.variables, *masses.spec.declared)
+    variables = (*totals.spec.variables, *totals.spec.declared)
     f = unshadowed(f, free_names([f]))
-    taken = {*names_of(masses.spec), *(symbol.name for symbol in named_in([f, *(index for index, _, _ in outer)]))}
+    taken = {*names_of(totals.spec), *(symbol.name for symbol in named_in([f, *(index for index, _, _ in outer)]))}
     index = sp.Symbol(next((name for name in "ijkl" if name not in taken), None) or unused("i", taken), integer=True)
     groups: dict[Limit | None, sp.Expr] = {}
     for term in _terms(f, variables):
@@ -91,29 +91,34 @@ def _sums_in(term: sp.Expr, variables: tuple[sp.Basic, ...]) -> Iterator[sp.Sum]
             yield base
 
 
-def _part(masses: Masses, term: sp.Expr, limit: Limit | None, outer: tuple[Limit, ...]) -> Mass:
+def _part(totals: ExactTotals, term: sp.Expr, limit: Limit | None, outer: tuple[Limit, ...]) -> Total:
     """The mean of the sum of `term` over `limit`, or of `term` itself."""
     if limit is None:
-        mass, whole = masses.moment(term), masses.partition()
-        return mass._replace(value=masses.tidied(mass.value / whole.value, proper(whole.verdict) & mass.finite_if))
+        mass, whole = totals.moment(term), totals.partition()
+        return mass._replace(
+            value=totals.simplifier.tidied(mass.value / whole.value, proper(whole.verdict) & mass.finite_if)
+        )
     index, low, high = limit
-    usual, special = mean(masses, term, (limit, *outer)), {}
+    usual, special = mean(totals, term, (limit, *outer)), {}
     inside, around = _inside(limit), sp.And(*map(_inside, outer))
-    for point in _meetings(masses, term, index):
-        is_met = _reduced(masses, substituted(inside, {index: point}), around)
-        if is_met is not sp.false and masses.reduced(substituted(usual.finite_if, {index: point})) is sp.false:
-            special[point] = mean(masses, substituted(term, {index: point}), outer), is_met
+    for point in _meetings(totals, term, index):
+        is_met = _reduced(totals, substituted(inside, {index: point}), around)
+        if (
+            is_met is not sp.false
+            and totals.simplifier.reduced(substituted(usual.finite_if, {index: point})) is sp.false
+        ):
+            special[point] = mean(totals, substituted(term, {index: point}), outer), is_met
     is_usual = sp.And(*(sp.Ne(index, point) for point in special))
     is_placed = sp.And(
-        *(_inside((position, 1, size)) for position, size in _positions(masses, term) if position.has(index))
+        *(_inside((position, 1, size)) for position, size in _positions(totals, term) if position.has(index))
     )
-    finite_if = every(_reduced(masses, is_placed & (usual.finite_if | ~is_usual), inside & around), [limit]) & forwards(
+    finite_if = every(_reduced(totals, is_placed & (usual.finite_if | ~is_usual), inside & around), [limit]) & forwards(
         sp.Sum(term, limit)
     )
     finite_if &= sp.And(*(~is_met | found.finite_if for found, is_met in special.values()))
     infinite_if = sp.false
-    if usual.infinite_if is not sp.false and not special and _cannot_cancel(masses, term, limit):
-        infinite_if = ~every(~_reduced(masses, usual.infinite_if, inside & around), [limit]) & (high >= low)
+    if usual.infinite_if is not sp.false and not special and _cannot_cancel(totals, term, limit):
+        infinite_if = ~every(~_reduced(totals, usual.infinite_if, inside & around), [limit]) & (high >= low)
     value = summed(usual.value, limit, ())
     for k, (point, (found, is_met)) in enumerate(special.items()):
         is_new = sp.Mul(*(1 - sp.KroneckerDelta(point, earlier) for earlier in list(special)[:k]))
@@ -122,20 +127,20 @@ def _part(masses: Masses, term: sp.Expr, limit: Limit | None, outer: tuple[Limit
     if value.has(sp.nan, sp.zoo):
         raise Undecided(f"No formula was found for the mean of {text(sp.Sum(term, limit))}.", remedy=Remedy.SIZES)
     steps = _added([usual, *(found for found, _ in special.values())]).steps
-    return Mass(value, steps, finite_if, infinite_if)
+    return Total(value, steps, finite_if, infinite_if)
 
 
-def _meetings(masses: Masses, term: sp.Expr, index: sp.Symbol) -> list[sp.Expr]:
+def _meetings(totals: ExactTotals, term: sp.Expr, index: sp.Symbol) -> list[sp.Expr]:
     """The values of `index` at which a coordinate that moves with it is at a position that is named elsewhere."""
-    positions = [position for position, _ in _positions(masses, sp.Tuple(term, weight_of(masses.spec)))]
+    positions = [position for position, _ in _positions(totals, sp.Tuple(term, weight_of(totals.spec)))]
     gaps = (a - b for a in positions for b in positions if a.has(index) and not b.has(index))
     points = (index - gap * gap.coeff(index) for gap in gaps if gap.coeff(index) in (1, -1))
     return list(dict.fromkeys(point for point in points if not point.has(index)))
 
 
-def _positions(masses: Masses, expr: sp.Basic) -> list[tuple[sp.Expr, sp.Expr]]:
+def _positions(totals: ExactTotals, expr: sp.Basic) -> list[tuple[sp.Expr, sp.Expr]]:
     """The position of each coordinate that stands outside all sums in `expr`, with the size of its vector."""
-    sizes = masses.spec.sizes
+    sizes = totals.spec.sizes
     return [(entry.indices[0], sizes[entry.base]) for entry in free_entries(expr) if entry.base in sizes]
 
 
@@ -144,14 +149,14 @@ def _inside(limit: Limit) -> Boolean:
     return (index >= low) & (index <= high)
 
 
-def _reduced(masses: Masses, condition: Boolean, known: Boolean) -> Boolean:
+def _reduced(totals: ExactTotals, condition: Boolean, known: Boolean) -> Boolean:
     """`condition` in its shortest form, where Z exists and `known` holds."""
-    translation = masses.translation
-    context = translation.known.assuming(translation.plain(known & proper(masses.partition().verdict)))
+    translation = totals.translation
+    context = translation.known.assuming(translation.plain(known & proper(totals.partition().verdict)))
     return translation.outward(context.reduce(translation.plain(condition)))
 
 
-def _added(parts: list[Mass], is_one_sign: bool = False) -> Mass:
+def _added(parts: list[Total], is_one_sign: bool = False) -> Total:
     """A sum has no mean if exactly one of its terms has none, or if any has none and nothing can cancel."""
     failures = []
     for k, part in enumerate(parts):
@@ -159,32 +164,32 @@ def _added(parts: list[Mass], is_one_sign: bool = False) -> Mass:
         failures.append(part.infinite_if if is_one_sign else sp.And(part.infinite_if, *others))
     steps = Deferred(lambda: (step for part in parts for step in part.steps))
     finite_if = sp.And(*(part.finite_if for part in parts))
-    return Mass(sp.Add(*(part.value for part in parts)), steps, finite_if, sp.Or(*failures))
+    return Total(sp.Add(*(part.value for part in parts)), steps, finite_if, sp.Or(*failures))
 
 
-def _is_open(masses: Masses, found: Mass) -> bool:
-    exists = proper(masses.partition().verdict)
-    return masses.reduced(exists & ~found.finite_if & ~found.infinite_if) is not sp.false
+def _is_open(totals: ExactTotals, found: Total) -> bool:
+    exists = proper(totals.partition().verdict)
+    return totals.simplifier.reduced(exists & ~found.finite_if & ~found.infinite_if) is not sp.false
 
 
-def _has_one_sign(masses: Masses, terms: Mapping[Limit | None, sp.Expr]) -> bool:
-    translation, names, signs = masses.translation, StandIns(), set[int]()
+def _has_one_sign(totals: ExactTotals, terms: Mapping[Limit | None, sp.Expr]) -> bool:
+    translation, names, signs = totals.translation, StandIns(), set[int]()
     for limit, term in terms.items():
         term, inside = translation.real(term), translation.real(_inside(limit)) if limit else sp.true
         signs |= translation.start.around(term, names).assuming(inside).signs(names.hide(term))
     return not signs >= {-1, 1}
 
 
-def _cannot_cancel(masses: Masses, term: sp.Expr, limit: Limit) -> bool:
+def _cannot_cancel(totals: ExactTotals, term: sp.Expr, limit: Limit) -> bool:
     """Whether the sum of `term` has a mean only if each term has.
 
     That is so for terms of one sign, for independent terms, and for terms that are independent and alike once the
     scalar variables are given.
     """
-    if _has_one_sign(masses, {limit: term}):
+    if _has_one_sign(totals, {limit: term}):
         return True
     index = limit[0]
-    state, term = masses.translation.start, masses.translation.real(term)
+    state, term = totals.translation.start, totals.translation.real(term)
     met = [entry for vector in state.vectors for entry in entries(term, vector)]
     is_local = {entry.indices[0] for entry in met} == {index} and not term.has(sp.Sum, sp.Product)
     are_powers = all(isinstance(state.domains[vector], Power) for vector in state.vectors)

@@ -1,15 +1,20 @@
-"""One variable of a model as a numerical distribution."""
+"""One variable of a model as a numerical distribution, for its quantiles and for draws."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
+from symz.algebra.budget import DEFAULT_SECONDS
+from symz.analysis import densities
+from symz.backends.choice import question_at
+from symz.backends.deadline import within
+from symz.backends.protocol import DEFAULT_DIGITS, At, Backend
 from symz.backends.result import Result
 from symz.core.errors import BadInput
 from symz.core.estimate import Estimate
@@ -22,7 +27,7 @@ from symz.numerics.distribution import Univariate
 from symz.weight.region import region
 
 
-class Listed:
+class FewStates:
     """A variable with a few listed states."""
 
     def __init__(self, values: tuple[sp.Expr, ...], masses: list[sp.Expr], digits: int) -> None:
@@ -38,27 +43,35 @@ class Listed:
         return replace(evaluate(state, {}, self.digits), method="search")
 
 
-Law = Listed | Univariate
+Marginal = FewStates | Univariate
 
 
-def law_of(model: Any, variable: Any, at: Mapping[Any, Any], digits: int, assume_finite: bool) -> Law:
+def marginal_of(backend: Backend, variable: Any, at: At, digits: int, assume_finite: bool) -> Marginal:
     """The law of a variable at a point where Z exists."""
-    variables = assignment.fixed(model.spec, at).variables if not model.spec.is_sized else model.spec.variables
+    spec = backend.spec
+    variables = assignment.fixed(spec, at).variables if not spec.is_sized else spec.variables
     if variable is None and len(variables) != 1:
         raise BadInput(f"Say which variable is meant: the model has {text(list(variables[:12])) or 'none'}.")
-    variable = variables[0] if variable is None else assignment.variable(model.spec, variable)
+    variable = variables[0] if variable is None else assignment.variable(spec, variable)
     if isinstance(variable, sp.IndexedBase):
         raise BadInput(f"{variable} is a vector: name one of its coordinates, as in {variable[1]}.")
-    if len(variables) == 1 and all(isinstance(each, sp.Expr) for each in model.spec.factors):
-        ready = model._plans.ready(assignment.point(at, model._plans.names), assume_finite)
-        problem = ready.plan.translation.problem
-        if len(problem.axes) == 1:
-            return Univariate(problem.weight.expr, problem.axes[0], ready.plan.inner(ready.values), digits)
+    if len(variables) == 1 and (found := backend.univariate(at, digits, assume_finite)):
+        return found
+    backend, kept = question_at(backend, at, sp.Tuple(variable))
     # The question round this one sets the limit.
-    return _of_marginal(model.marginal(variable, at=at, timeout=None), digits)
+    return _of_marginal(densities.conditional(backend, tuple(kept), (), timeout=None), digits)
 
 
-def _of_marginal(marginal: Result, digits: int) -> Law:
+def sample(backend: Backend, n: int, seed: Any, at: At = None) -> dict[sp.Expr, Any]:
+    """`n` independent draws from a model of one variable."""
+    variables = assignment.fixed(backend.spec, at).variables
+    if len(variables) != 1:
+        raise BadInput("Draws are made from finite models, Gaussian fields and models of one variable only.")
+    marginal = within(lambda: marginal_of(backend, None, at, DEFAULT_DIGITS, False), DEFAULT_SECONDS)
+    return {variables[0]: marginal.sample(n, np.random.default_rng(seed))}  # type: ignore[union-attr]
+
+
+def _of_marginal(marginal: Result, digits: int) -> Marginal:
     ((variable, domain),) = marginal.over.items()
     expr, _ = marginal._prepared({}, (variable,))
     for number in expr.atoms(sp.Float):
@@ -69,4 +82,4 @@ def _of_marginal(marginal: Result, digits: int) -> Law:
     if problem.axes:
         return Univariate(problem.weight.expr, problem.axes[0], {}, digits)
     values = states(domain)
-    return Listed(values, [problem.weight.expr.xreplace({x: value}) for value in values], digits)
+    return FewStates(values, [problem.weight.expr.xreplace({x: value}) for value in values], digits)

@@ -8,16 +8,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import mpmath
 import numpy as np
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
-from symz.backends.formulas.symbolic import Masses
+from symz.backends.deadline import Seconds, on_arrays
+from symz.backends.formulas.formula_backend import check_method
+from symz.backends.formulas.simplifier import Simplifier
+from symz.backends.formulas.symbolic import FormulaTotals
+from symz.backends.formulas.translate import Translation
 from symz.backends.formulas.verdicts import proper
+from symz.backends.protocol import At, Backend, ExactTotals, NumericOptions, Partition, Variables
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, TooLarge
@@ -80,7 +88,73 @@ def is_field(spec: Spec) -> bool:
     return is_whole and all(map(_fits_a_double, entries))
 
 
-def normalizability(spec: Spec) -> Verdict:
+class FieldBackend(Backend):
+    def _exact_totals(self) -> ExactTotals:
+        return _FieldTotals(self.spec)
+
+    def totals_about(self, asked: sp.Basic) -> ExactTotals:
+        if isinstance(asked, sp.Tuple) and asked[1] and self.totals.verdict().outcome == "diverges":
+            return FormulaTotals(self.spec)  # A conditional may be proper where the joint is not.
+        rows = _rows(self._form, unknowns(written_out(asked))) or {self._form.variable(0): 0}
+        return _marginal(self.spec, rows, self.spec.domains if len(rows) == self._form.size else None)
+
+    def joint_totals(self) -> ExactTotals:
+        return _marginal(self.spec, _rows(self._form, set(self.spec.declared)))
+
+    def log_partition(self, at: At, options: NumericOptions) -> Estimate:
+        check_method(options.method)
+        return on_arrays(lambda: _log_partition(self.spec, options.digits), options.timeout)
+
+    def entropy(self, timeout: Seconds) -> Result:
+        return on_arrays(lambda: _entropy(self.spec), timeout)
+
+    def observed(self, evidence: Mapping[Any, Any]) -> Spec:
+        return _given(self.spec, evidence)
+
+    def mode(self, executor: Executor | None, memory: Any) -> Mapping[sp.Expr, Any]:
+        proper(self.totals.verdict())
+        return Coordinates(self._form, _field(self._form).mean.copy())
+
+    def sample(self, n: int, seed: Any) -> Mapping[sp.Expr, Any]:
+        proper(self.totals.verdict())
+        return Coordinates(self._form, _field(self._form).sample(n, np.random.default_rng(seed)))
+
+    @cached_property
+    def _form(self) -> Quadratic:
+        return _form(self.spec)
+
+
+class _FieldTotals(FormulaTotals):
+    """Z and its verdict come from the matrix. Any other total would write the field out."""
+
+    @cached_property
+    def simplifier(self) -> Simplifier:
+        return _NumberSimplifier(Translation(Spec((), {})))
+
+    def timed(self, work: Callable[[], T], timeout: Seconds) -> T:
+        return on_arrays(work, timeout)
+
+    def verdict(self) -> Verdict:
+        return _verdict(self.spec)
+
+    def partition(self, last_resort: bool = False) -> Partition:
+        verdict = self.verdict()
+        if verdict.outcome == "diverges":
+            return Partition(verdict, sp.oo)
+        return Partition(replace(verdict, derivation=Derivation(_steps(self.spec))), _total(self.spec))
+
+
+class _NumberSimplifier(Simplifier):
+    """A field's Z is a positive number."""
+
+    def tidied(self, expr: sp.Expr, condition: Boolean, normalized: bool = True, support: Boolean = sp.true) -> sp.Expr:
+        return expr
+
+    def logarithm(self, total: sp.Expr, condition: Boolean) -> sp.Expr:
+        return sp.expand_log(sp.log(total))
+
+
+def _verdict(spec: Spec) -> Verdict:
     """Z exists exactly when Q is positive definite."""
     form = _form(spec)
     found = _field(form).precision.definiteness
@@ -95,7 +169,7 @@ def normalizability(spec: Spec) -> Verdict:
     return Verdict(finite, infinite, unclear, arguments=(step,), derivation=Derivation((step,)))
 
 
-def log_partition(spec: Spec, digits: int | None = None) -> Estimate:
+def _log_partition(spec: Spec, digits: int | None = None) -> Estimate:
     """ln Z, to `digits` digits if they are given, and otherwise in doubles where they suffice."""
     steps, field = _steps(spec), _field(_form(spec))
     constant = sp.Add(*(sp.log(each) for each in spec.factors if isinstance(each, sp.Expr)))
@@ -110,37 +184,29 @@ def log_partition(spec: Spec, digits: int | None = None) -> Estimate:
     return Estimate(value, error, "Gaussian determinant", "estimate", digits or 15, Derivation(steps))
 
 
-def partition(spec: Spec) -> Result:
+def _total(spec: Spec) -> sp.Expr:
     """Z: exact for a small field of short numbers, and otherwise cut to its certain digits."""
-    verdict, form = normalizability(spec), _form(spec)
-    if verdict.outcome == "diverges":
-        return Result("Z", sp.oo, sp.false, verdict.derivation, fails_if=sp.true)
+    form = _form(spec)
     if _is_short(form):
         precision, linear = _exact_parts(form)
         square = linear.dot(precision.inv() * linear)
         value = sp.Mul(*(each for each in spec.factors if each is not form), sp.exp(square / 2))
-        value *= sp.sqrt((2 * sp.pi) ** form.size / precision.det())
-    else:
-        found = log_partition(spec).exp()
-        value = sp.Float(found.value, max(found.digits, 1))
-    return Result("Z", value, sp.true, Derivation(_steps(spec)))
+        return value * sp.sqrt((2 * sp.pi) ** form.size / precision.det())
+    found = _log_partition(spec).exp()
+    return sp.Float(found.value, max(found.digits, 1))
 
 
-def entropy(spec: Spec) -> Result:
+def _entropy(spec: Spec) -> Result:
     """ln Z without the linear term, plus 1/2 for each variable."""
-    form = _form(spec)
+    steps, form = _steps(spec), _form(spec)
     centred = Spec((form.replaced(linear=np.zeros(form.size)),), spec.domains)
-    value = sp.expand_log(sp.log(partition(centred).expr)) + sp.Rational(form.size, 2)
-    return Result(Formula.of("H", "H"), value, sp.true, Derivation(_steps(spec)))
+    value = sp.expand_log(sp.log(_total(centred))) + sp.Rational(form.size, 2)
+    return Result(Formula.of("H", "H"), value, sp.true, Derivation(steps))
 
 
-def marginal(spec: Spec, asked: sp.Basic) -> Masses:
-    """The totals of the marginal of the coordinates that `asked` mentions: a formula, or (kept, given)."""
-    is_conditional = isinstance(asked, sp.Tuple) and bool(asked[1])
-    if is_conditional and normalizability(spec).outcome == "diverges":
-        return Masses(spec)  # A conditional may be proper where the joint is not.
+def _marginal(spec: Spec, rows: dict[sp.Expr, int], domains: Mapping[Any, Any] | None = None) -> ExactTotals:
+    """The totals of the marginal of some coordinates, each declared on its own unless `domains` are given."""
     steps, form = (*_steps(spec)[:-1], _REDUCED), _form(spec)
-    rows = _rows(form, unknowns(written_out(asked))) or {form.variable(0): 0}
     chosen = list(rows.values())
     if len(chosen) > _LARGEST_EXACT:
         raise TooLarge(f"A formula is written for at most {_LARGEST_EXACT} coordinates of a Gaussian field.")
@@ -157,30 +223,27 @@ def marginal(spec: Spec, asked: sp.Basic) -> Masses:
         precision, linear, error = _field(form).marginal(chosen)
         digits = max(1, min(_FLOAT_DIGITS, int(-math.log10(10 * error))))
     small = Quadratic(tuple(rows), precision, linear)
-    domains = spec.domains if len(rows) == form.size else dict.fromkeys(rows, sp.S.Reals)
-    return _Marginal(Spec((small.formula,), domains), steps, digits)
+    return _Marginal(Spec((small.formula,), domains or dict.fromkeys(rows, sp.S.Reals)), steps, digits)
 
 
-class _Marginal(Masses):
+class _Marginal(FormulaTotals):
     """Its answers begin with the steps that led to it, and show only `digits` digits if it came from doubles."""
 
-    def __init__(
-        self, spec: Spec, steps: tuple[Step, ...], digits: int | None, given: tuple[sp.Basic, ...] = ()
-    ) -> None:
+    def __init__(self, spec: Spec, steps: tuple[Step, ...], digits: int | None, given: Variables = ()) -> None:
         super().__init__(spec, given)
         self.steps, self.digits = steps, digits
 
-    def holding(self, given: tuple[sp.Basic, ...]) -> Masses:
+    def holding(self, given: Variables) -> ExactTotals:
         return _Marginal(self.spec, self.steps, self.digits, given)
 
-    def timed(self, work: Callable[[], T], timeout: float | None) -> T:
-        found: Any = super().timed(work, timeout)
+    def answer(self, work: Callable[[], Result], timeout: Seconds, asked: sp.Basic = sp.true) -> Result:
+        found = super().answer(work, timeout, asked)
         if self.digits is None:
             return replace(found, derivation=Derivation((*self.steps, *found.derivation)))
         return replace(found, expr=_in_floats(_monic(found.expr), self.digits), derivation=Derivation(self.steps))
 
 
-def given(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
+def _given(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
     """The field of the other coordinates: their block of Q, with the evidence moved into h and a constant."""
     form = _form(spec)
     values = assignment.point(evidence, names_of(spec))
@@ -210,20 +273,6 @@ def given(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
         }
         factors.append(form.replaced(vector=rest, size=len(rest), linear=linear[is_free], **block))
     return Spec(tuple(factors), dict.fromkeys(rest, sp.S.Reals))
-
-
-def mode(spec: Spec) -> Mapping[sp.Expr, Any]:
-    """The most probable point, which is the mean."""
-    proper(normalizability(spec))
-    form = _form(spec)
-    return Coordinates(form, _field(form).mean.copy())
-
-
-def sample(spec: Spec, n: int, seed: Any = None) -> Mapping[sp.Expr, Any]:
-    """`n` exact, independent draws of every coordinate."""
-    proper(normalizability(spec))
-    form = _form(spec)
-    return Coordinates(form, _field(form).sample(n, np.random.default_rng(seed)))
 
 
 class Coordinates(Mapping[sp.Expr, Any]):
@@ -261,7 +310,7 @@ def _field(form: Quadratic) -> Field:
 
 def _steps(spec: Spec) -> tuple[Step, ...]:
     """The steps to Z. Refuses unless it exists."""
-    verdict = normalizability(spec)
+    verdict = _verdict(spec)
     proper(verdict)
     return (*verdict.derivation, _COMPLETED)
 

@@ -26,8 +26,8 @@ from symz.inputs import assignment, assuming, expressions
 from symz.inputs.data import with_data
 from symz.inputs.indexing import presumed
 from symz.inputs.intake import seconds
-from symz.model.display import ResultDisplay
-from symz.notation import Formula, text
+from symz.notation import Chain, Formula, Prose, latex, text
+from symz.notation.names import latex_name
 from symz.weight.spec import Key, Spec, members, unknowns
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ _MOST_QUOTED = 12
 
 
 @dataclass(frozen=True, repr=False)
-class Result(ResultDisplay):
+class Result:
     """A formula `expr`, the `condition` under which it holds, and its `derivation`.
 
     For a density, `over` maps its variables to their domains; `expr` holds within them and the density is 0
@@ -131,6 +131,31 @@ class Result(ResultDisplay):
 
     def __float__(self) -> float:
         return float(self.evaluate())
+
+    @property
+    def equation(self) -> Chain:
+        label = self.label
+        return Chain((Formula(label, latex_name(label)) if isinstance(label, str) else label, self.expr), ("==",))
+
+    @property
+    def remarks(self) -> Prose:
+        """The condition and the law, as far as there are any."""
+        found = [] if self.condition in (sp.true, sp.false) else [Prose.of("for {0}", self.condition)]
+        return Prose.joined(found + ([] if self.law is None else [Prose.of("({0})", self.law)]))
+
+    def __str__(self) -> str:
+        return f"{text(self.equation)}  {self.remarks}".rstrip()
+
+    __repr__ = __str__
+
+    def latex(self) -> str:
+        """The equation and its condition, for use in maths mode."""
+        when = "" if self.condition in (sp.true, sp.false) else rf" \qquad \text{{for }} {latex(self.condition)}"
+        return latex(self.equation) + when
+
+    def _repr_latex_(self) -> str:
+        law = "" if self.law is None else rf" \qquad {latex(self.law)}"
+        return rf"$\displaystyle {self.latex()}{law}$"
 
     def _is_outside(self, point: dict[Any, Any]) -> bool:
         """Whether the values of the variables, as far as they are given, lie outside their domains."""

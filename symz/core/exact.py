@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import decimal
 import math
 import struct
 from collections.abc import Mapping
@@ -88,3 +89,9 @@ def substituted(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
             # A comparison of complex values belongs to a case that does not apply here.
             return sp.false
         raise BadInput(f"{expr} is not real at these values.") from None
+
+
+def decimal_context(digits: int) -> decimal.Context:
+    """Decimal floating point of so many digits, with the widest exponents."""
+    traps = [decimal.Overflow, decimal.InvalidOperation]
+    return decimal.Context(digits, decimal.ROUND_HALF_EVEN, decimal.MIN_EMIN, decimal.MAX_EMAX, traps=traps)

@@ -11,6 +11,7 @@ import numpy as np
 import sympy as sp
 
 from symz.core.errors import TooLarge
+from symz.core.exact import decimal_context
 from symz.discrete.arithmetic import Loaded, Semiring
 from symz.discrete.contraction import Tensor
 from symz.discrete.entries import Array, Entries, Exponential, Listed, approximate, listed
@@ -19,16 +20,11 @@ from symz.graphs.tree import Price, Tree
 _TOO_WIDE = "Weights that differ by a factor of over 10**(10**17) are past the limit for this question."
 
 
-def context(digits: int) -> decimal.Context:
-    traps = [decimal.Overflow, decimal.InvalidOperation]
-    return decimal.Context(digits, decimal.ROUND_HALF_EVEN, decimal.MIN_EMIN, decimal.MAX_EMAX, traps=traps)
-
-
 class Decimals(Semiring):
     """Sums of products in which each operation is correctly rounded to `digits` digits."""
 
     def __init__(self, digits: int) -> None:
-        self._context = context(digits)
+        self._context = decimal_context(digits)
         self.price = Price(step=20_000, entry=30, multiplication=150 + digits**1.5 / 3)
         self.entry_bytes = 120 + digits / 2
 

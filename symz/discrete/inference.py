@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from symz.core.errors import ZeroMass
+from symz.core.exact import decimal_context
 from symz.discrete.arithmetic import UNIT, Doubles, Loaded, Logs, OutOfRange, Semiring
-from symz.discrete.decimals import Decimals, context, underflowed
+from symz.discrete.decimals import Decimals, underflowed
 from symz.discrete.entries import Array
 from symz.discrete.job import Job, Question, total_of
 from symz.discrete.passes import Elimination
@@ -54,7 +55,7 @@ def precise_log_total(job: Job, digits: int, rough: tuple[Array, float]) -> tupl
     top = max(logs)
     if top.is_infinite():
         raise underflowed()
-    with localcontext(context(precision)):
+    with localcontext(decimal_context(precision)):
         units += plan.slices * (plan.tree.additions + len(plan.tree.scopes))
         value = loaded.shift + top + Decimal(sum((log - top).exp() for log in logs)).ln()
         return value, Decimal(units).scaleb(1 - precision)

@@ -12,8 +12,8 @@ from symz.core.errors import BadInput, Remedy, SymzError
 from symz.display import figures, network, scene
 from symz.display.regions import DIVERGES, EXISTS, Regions
 from symz.inputs import assignment, expressions
-from symz.inputs.expressions import question
 from symz.inputs.namespace import names_of
+from symz.model.base import question
 from symz.model.model import Model
 from symz.notation import latex, text
 

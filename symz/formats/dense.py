@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from symz.core.errors import BadInput, Remedy, TooLarge
-from symz.discrete.decimals import Decimals, context
+from symz.core.exact import decimal_context
+from symz.discrete.decimals import Decimals
 from symz.discrete.entries import Array
 from symz.discrete.network import Network, Scope
 from symz.discrete.tabulate import tabulate
@@ -19,7 +20,7 @@ from symz.weight.spec import Spec
 
 # Integers of up to this many digits are written exactly, and other numbers to the digits of a double.
 _DIGITS = 100
-_DOUBLE = context(17)
+_DOUBLE = decimal_context(17)
 
 
 def numeric_network(spec: Spec) -> Network:
@@ -56,7 +57,7 @@ def decimal_tables(network: Network) -> list[tuple[Scope, Array]]:
         loaded = semiring.load([table])
         if abs(loaded.shift) > 3 * MAX_EXPONENT:
             raise _too_wide()
-        with localcontext(context(_DIGITS)):
+        with localcontext(decimal_context(_DIGITS)):
             arrays[key] = np.asarray(loaded.arrays[0] * loaded.shift.exp(), object)
     return [(scope, arrays[id(table)]) for scope, table in zip(network.scopes, network.tables, strict=True)]
 
@@ -89,7 +90,7 @@ def written(number: Decimal) -> str:
     if number and abs(number.adjusted()) > MAX_EXPONENT - _DIGITS:
         raise _too_wide()
     is_exact_integer = number == number.to_integral_value() and number.adjusted() < _DIGITS
-    return format(number.normalize(context(_DIGITS) if is_exact_integer else _DOUBLE), "f")
+    return format(number.normalize(decimal_context(_DIGITS) if is_exact_integer else _DOUBLE), "f")
 
 
 def _too_wide() -> TooLarge:

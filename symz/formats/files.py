@@ -17,7 +17,7 @@ from symz.core.arguments import checked
 from symz.core.errors import BadInput, SymzError, TooLarge
 from symz.core.files import replace
 from symz.domains import States, state_count, states
-from symz.inputs.expressions import question
+from symz.model.base import question
 from symz.model.model import Model
 from symz.weight.spec import Spec
 

@@ -20,8 +20,8 @@ from scipy import sparse
 from scipy.sparse.linalg import SuperLU, splu
 
 from symz.core.errors import TooLarge
+from symz.core.exact import decimal_context
 from symz.core.progress import progress
-from symz.discrete.decimals import context
 
 EPSILON = float(np.finfo(float).eps)
 _FIRST_ORDER = 0.1  # Above this, an error estimate that is linear in E means nothing.
@@ -100,7 +100,7 @@ def in_decimals(
     rows, columns = (width * place[index // width] + index % width for index in (rows, columns))
     length = digits + 24 + lost
     while work * width**2 * max(1.0, length / 60) ** 1.6 <= _MOST_WORK:
-        with localcontext(context(length)), progress(f"determinant to {length} digits", len(place)) as advance:
+        with localcontext(decimal_context(length)), progress(f"determinant to {length} digits", len(place)) as advance:
             upper: list[dict[int, Decimal]] = [{} for _ in range(width * len(place))]
             for i, j, entry in zip(rows.tolist(), columns.tolist(), entries(), strict=True):
                 if i > j:
@@ -163,7 +163,7 @@ def _eliminate(
             _subtract(upper, [(j, -entry) for j, entry in second], first, skew)
     inverse_norm = max(abs(entry) for row in upper[size:] for entry in row.values())
     error = (largest * size * (inverse_norm + 1)).scaleb(3 - length)
-    with localcontext(context(digits + 24)):
+    with localcontext(decimal_context(digits + 24)):
         return LogDeterminant((1 + skew) * abs(product).ln(), error + Decimal(1).scaleb(-digits - 2), length)
 
 

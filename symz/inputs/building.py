@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -13,10 +13,8 @@ from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.inputs import intake
 from symz.inputs.assuming import assumed
+from symz.typed import drafts
 from symz.weight.spec import Spec
-
-if TYPE_CHECKING:
-    from symz.typed.drafts import Draft
 
 
 def built(terms: Any, over: Any, assume: Any, factor: Callable[[Any], Any] = lambda term: term) -> Spec:
@@ -39,9 +37,7 @@ def _condition(given: Any) -> Boolean:
     return exact(given)
 
 
-def _draft(terms: list[Any], over: Any, assume: list[Any]) -> Draft:
-    from symz.typed import drafts
-
+def _draft(terms: list[Any], over: Any, assume: list[Any]) -> drafts.Draft:
     def typed(parts: Iterable[Any], role: str) -> list[Any]:
         return drafts.texts([part for part in parts if isinstance(part, str)], role)
 

@@ -1,11 +1,7 @@
-"""Users' formulas, events, variables and values, given as SymPy objects or as typed maths in a model's own names.
-
-The parser is loaded only when there is text to read.
-"""
+"""Users' formulas, events, variables and values, given as SymPy objects or as typed maths in a model's own names."""
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
@@ -17,46 +13,17 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
+from symz import typed
 from symz.core import arguments
-from symz.core.arguments import F, shown
+from symz.core.arguments import shown
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.domains import Power, States
 from symz.domains.labels import by_position
 from symz.inputs.namespace import free_names, in_names
-from symz.model.base import ModelBase
 from symz.weight.spec import Spec, members
 
 _ENTRY = re.compile(r"(\w+)\[ *\d{1,9}(, *\d{1,9})* *\]")
-
-
-def question(function: F) -> F:
-    """A function or method whose first argument is a model, with its arguments checked and any text in `at` read."""
-    return arguments.checked(
-        function,
-        model=lambda _, model: _model(model),
-        at=lambda model, at: values(_model(model).spec, at),
-        ranges=lambda model, ranges: _ranges(_model(model).spec, ranges),
-    )
-
-
-def _model(given: Any) -> ModelBase:
-    if not isinstance(given, ModelBase):
-        raise BadInput(f"Expected a Model, not {shown(given)}.")
-    return given
-
-
-def _ranges(spec: Spec, given: Any) -> dict[Any, tuple[float, float]]:
-    """The two ends of a range for each of some parameters."""
-    if not isinstance(given, Mapping) or any(len(arguments.listed(ends)) != 2 for ends in given.values()):
-        raise BadInput(f"A range is given by its two ends, as in {{beta: (0, 3)}}, not as {shown(given)}.")
-    found = {}
-    for key, ends in given.items():
-        low, high = (float(number(end, "the range")) for end in ends)
-        if not math.isfinite(high - low):
-            raise BadInput(f"The range of {key} must be finite.")
-        found[name(spec, key)] = low, high
-    return found
 
 
 def formula(spec: Spec, given: Any) -> sp.Expr:
@@ -158,18 +125,14 @@ def _is_plain(spec: Spec, text: str) -> bool:
 
 def _listed(spec: Spec, text: str) -> list[Any]:
     """What `text` names. If it is no list of names it stays, to be refused as a name that the model lacks."""
-    from symz.typed import Mistake
-
     try:
         found = _read("targets", text, "the variables", spec)
-    except Mistake:
+    except typed.Mistake:
         return [text]
     return found if all(isinstance(each, sp.Symbol | sp.Indexed | sp.IndexedBase) for each in found) else [text]
 
 
 def _read(kind: str, text: str, role: str, spec: Spec) -> Any:
-    from symz import typed
-
     reader: Callable[..., Any] = getattr(typed, f"read_{kind}")
     return reader(typed.Typed(text, role), typed.Scope.of(spec))
 

@@ -1,24 +1,17 @@
-"""Questions for finite models that are too wide to solve, and fitting. NumPy is loaded on first use."""
+"""Questions for finite models that are too wide to solve."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from symz.core.assumptions import Assumptions
-from symz.core.errors import BadInput
-from symz.inputs import assignment, assuming
-from symz.inputs.expressions import question
-from symz.model.base import ModelBase
+from symz.backends.protocol import At
+from symz.inputs import assignment
+from symz.model.base import ModelBase, question
 
 if TYPE_CHECKING:
-    from symz.analysis.fitting import Fit
     from symz.analysis.mean_field_equations import MeanFieldEquations
     from symz.backends.tables.gibbs_chains import Chains
     from symz.core.estimate import Estimate
-
-At = Mapping[Any, Any] | None
 
 
 class ApproximateQuestions(ModelBase):
@@ -72,29 +65,3 @@ class ApproximateQuestions(ModelBase):
         from symz.analysis.mean_field_equations import derived
 
         return derived(assignment.fixed(self.spec, at))
-
-    @question
-    def fit(self, data: Any, at: At = None) -> Fit:
-        """The maximum-likelihood parameters of a log-linear model, at which E[f] equals the data's mean of f.
-
-        `data` maps each variable to its observations, as `sample` returns them, or is a list of points, a data
-        frame or an array with a column for each variable. `at` holds some parameters fixed. If the likelihood has
-        no maximum, the refusal names a direction along which it keeps rising.
-
-        Examples
-        --------
-        >>> import symz
-        >>> fit = symz.parse("exp(-r*x)", over="x > 0").fit({"x": [0.1, 0.2, 0.45]})
-        >>> round(fit.values["r"], 6)
-        4.0
-        """
-        from symz.analysis.fitting import fitted
-
-        spec = assignment.fixed(self.spec, at)
-        # The search is free to pass through values that are ruled out, but not to end at one.
-        found = fitted(replace(spec, assumptions=Assumptions()), data)
-        try:
-            assuming.at(spec.assumptions, assignment.point(found.values, spec.names))
-        except BadInput as refusal:
-            raise BadInput(f"The likelihood is largest outside what is assumed. {refusal.message}") from None
-        return found

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
 
-from symz.backends.formulas.symbolic import Masses, masses_of
-from symz.backends.formulas.verdicts import Judged
+from symz.backends.choice import backend_for
+from symz.backends.protocol import Backend, Partition
 from symz.core import arguments
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, Remedy
@@ -22,7 +22,7 @@ from symz.core.verdict import Verdict
 from symz.domains import state_count
 from symz.inputs import assignment, expressions, intake
 from symz.inputs.building import built
-from symz.inputs.expressions import question
+from symz.model.base import question
 from symz.model.model import Model
 from symz.notation import text
 from symz.weight.spec import Spec, unknowns
@@ -190,19 +190,19 @@ class Directed(Model):
         return {name: drawn[name] for name in self.variables}
 
     @cached_property
-    def _masses(self) -> Masses:
+    def _backend(self) -> Backend:
+        return backend_for(self.spec, self._known_partition)
+
+    def _known_partition(self) -> Partition | None:
         """Z is 1, unless a parameter has yet to be in range or rows of floats only nearly add up."""
         import networkx as nx
 
-        masses = masses_of(self.spec)
-        if not self.parameters and not any(map(_is_rounded, self.spec.factors, self.variables)):
-            says = (
-                "No factor that is left is conditioned on {child}, so its own conditional adds up to 1 and drops out."
-            )
-            leaves_first = reversed(list(nx.topological_sort(self._arrows)))
-            steps = tuple(Step("conditional", says, names={"child": child}, shows="finite") for child in leaves_first)
-            masses.settle(Judged(Verdict(sp.true, sp.false, arguments=steps, derivation=Derivation(steps)), sp.S.One))
-        return masses
+        if self.parameters or any(map(_is_rounded, self.spec.factors, self.variables)):
+            return None
+        says = "No factor that is left is conditioned on {child}, so its own conditional adds up to 1 and drops out."
+        leaves_first = reversed(list(nx.topological_sort(self._arrows)))
+        steps = tuple(Step("conditional", says, names={"child": child}, shows="finite") for child in leaves_first)
+        return Partition(Verdict(sp.true, sp.false, arguments=steps, derivation=Derivation(steps)), sp.S.One)
 
     @cached_property
     def _families(self) -> dict[sp.Expr, Spec]:

@@ -1,4 +1,4 @@
-"""How models and results show themselves: as text, and as typeset maths in a notebook."""
+"""How a model shows itself: as text, and as typeset maths in a notebook."""
 
 from __future__ import annotations
 
@@ -7,11 +7,9 @@ from typing import Any
 
 import sympy as sp
 
-from symz.core.derivation import Derivation
 from symz.domains import States
-from symz.notation import Chain, Formula, Prose, latex, text
+from symz.notation import Chain, Formula
 from symz.notation.layout import shortened
-from symz.notation.names import latex_name
 from symz.weight.spec import Spec
 
 
@@ -83,38 +81,3 @@ class ModelDisplay:
         assumed = assumptions(self.spec)
         rest = rf", \qquad \text{{assuming }} {assumed.latex}" if assumed else ""
         return rf"$\displaystyle {potential(self.spec).latex}, \qquad {declarations(self.spec).latex}{rest}$"
-
-
-class ResultDisplay:
-    """A result prints as an equation, the condition under which it holds, and the name of its law."""
-
-    label: str | Formula
-    expr: sp.Expr
-    condition: sp.Basic
-    derivation: Derivation
-    law: Any
-
-    @property
-    def equation(self) -> Chain:
-        label = self.label
-        return Chain((Formula(label, latex_name(label)) if isinstance(label, str) else label, self.expr), ("==",))
-
-    @property
-    def remarks(self) -> Prose:
-        """The condition and the law, as far as there are any."""
-        found = [] if self.condition in (sp.true, sp.false) else [Prose.of("for {0}", self.condition)]
-        return Prose.joined(found + ([] if self.law is None else [Prose.of("({0})", self.law)]))
-
-    def __str__(self) -> str:
-        return f"{text(self.equation)}  {self.remarks}".rstrip()
-
-    __repr__ = __str__
-
-    def latex(self) -> str:
-        """The equation and its condition, for use in maths mode."""
-        when = "" if self.condition in (sp.true, sp.false) else rf" \qquad \text{{for }} {latex(self.condition)}"
-        return latex(self.equation) + when
-
-    def _repr_latex_(self) -> str:
-        law = "" if self.law is None else rf" \qquad {latex(self.law)}"
-        return rf"$\displaystyle {self.latex()}{law}$"

@@ -1,30 +1,27 @@
-"""Questions about models whose variables all have finitely many states.
-
-The work is in `finite_routes` and `finite_answers`, which load NumPy and so are imported on first use.
-"""
+"""Questions about models whose variables all have finitely many states."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from symz.analysis import evidence
+from symz.backends.protocol import At, Backend, NumericOptions
+from symz.backends.result import Result
 from symz.core.errors import BadInput
 from symz.inputs import expressions
-from symz.inputs.assignment import fixed
-from symz.inputs.expressions import question
-from symz.model.base import ModelBase
-from symz.model.symbolic_questions import is_field
+from symz.model.base import ModelBase, question
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     import sympy as sp
 
-    from symz.backends.tables.log_totals import At
     from symz.backends.tables.table_answers import ByVariable, Plan
     from symz.core.estimate import Estimate
 
-_OPTIONS = {"digits", "method", "executor", "timeout", "assume_finite", "seed", "memory"}
+_OPTIONS = {field.name for field in fields(NumericOptions)}
 
 
 class FiniteQuestions(ModelBase):
@@ -49,11 +46,10 @@ class FiniteQuestions(ModelBase):
         >>> symz.Model(symz.Table((a, b), [[4, 1], [1, 2]]), over={(a, b): range(2)}).marginals()
         {a: array([0.625, 0.375]), b: array([0.625, 0.375])}
         """
-        from symz.backends.tables import table_answers
+        from symz.analysis.state_probabilities import marginals
 
-        if not self.spec.is_finite:
-            return table_answers.mixed_marginals(self, at, method, seed, executor, memory)
-        return table_answers.marginals(self.spec, at, method, seed, executor, memory)
+        options = NumericOptions(method=method or "exact", executor=executor, seed=seed, memory=memory)
+        return marginals(self._backend_at(at), options)
 
     @question
     def mode(self, at: At = None, executor: Executor | None = None, memory: Any = None) -> Mapping[sp.Expr, Any]:
@@ -66,13 +62,7 @@ class FiniteQuestions(ModelBase):
         >>> symz.Model(sympy.exp(a - 2 * a * b), over={(a, b): {-1, 1}}).mode()
         {a: 1, b: -1}
         """
-        from symz.backends.tables import table_answers
-
-        if not self.spec.is_finite and is_field(spec := fixed(self.spec, at)):
-            from symz.backends import gaussian_field
-
-            return gaussian_field.mode(spec)
-        return table_answers.mode(self.spec, at, executor, memory)
+        return self._backend_at(at).mode(executor, memory)
 
     @question
     def plan(self, at: At = None, executor: Executor | None = None, memory: Any = None) -> Plan:
@@ -114,7 +104,7 @@ class FiniteQuestions(ModelBase):
         return table_answers.density_of_states(self.spec, expressions.name(self.spec, parameter), at)
 
     @question
-    def ratio(self, event: Any, other: Any, at: At = None) -> Any:
+    def ratio(self, event: Any, other: Any, at: At = None) -> Result:
         """P(event) / P(other), without Z. Each is a condition, or a mapping from variables to states.
 
         Only the variables that an event leaves open are summed, so the ratio of two full states is cheap in any model.
@@ -127,10 +117,9 @@ class FiniteQuestions(ModelBase):
         >>> model.ratio({a: 1, b: 1}, {a: 1, b: -1}).expr
         exp(2*J)
         """
-        from symz.backends.tables import table_answers
-
         event, other = (expressions.event(self.spec, each) for each in (event, other))
-        return table_answers.ratio(self, event, other, at).presuming(fixed(self.spec, at))
+        backend = self._checked_at(at)
+        return evidence.ratio(backend, event, other).presuming(backend.spec)
 
     @question
     def log_likelihood(
@@ -148,8 +137,10 @@ class FiniteQuestions(ModelBase):
         >>> round(float(model.log_likelihood([{a: 0, b: 0}, {a: 1}]).exp()), 6)
         0.1875
         """
-        from symz.backends.tables import table_answers
-
         if unknown := sorted(options.keys() - _OPTIONS):
             raise BadInput(f"There is no option {unknown[0]}. The options are {', '.join(sorted(_OPTIONS))}.")
-        return table_answers.log_likelihood(self, data, at, options)
+        return evidence.log_likelihood(self._checked_at(at), data, NumericOptions(**options))
+
+    def _checked_at(self, at: At) -> Backend:
+        """By way of `at`, in which a directed model checks its conditionals again."""
+        return (self.at(at) if at else self)._backend  # type: ignore[attr-defined]

@@ -2,29 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import sympy as sp
 
+from symz.backends.protocol import At
 from symz.core import arguments
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.inputs import assignment, expressions
 from symz.inputs.building import built
-from symz.inputs.expressions import question
 from symz.model.approximate import ApproximateQuestions
+from symz.model.base import question
 from symz.model.display import ModelDisplay
 from symz.model.energy_questions import EnergyQuestions
 from symz.model.finite_questions import FiniteQuestions
 from symz.model.numeric_questions import NumericQuestions
 from symz.model.structure_questions import StructureQuestions
-from symz.model.symbolic_questions import is_field
+from symz.model.symbolic_questions import SymbolicQuestions
 from symz.weight.spec import Spec
 
+if TYPE_CHECKING:
+    import networkx as nx
 
-class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, StructureQuestions, ApproximateQuestions):
+    from symz.analysis.fitting import Fit
+
+
+class Model(
+    ModelDisplay,
+    SymbolicQuestions,
+    EnergyQuestions,
+    NumericQuestions,
+    FiniteQuestions,
+    StructureQuestions,
+    ApproximateQuestions,
+):
     """An unnormalized potential over declared domains. Immutable and picklable.
 
     Parameters
@@ -91,12 +105,7 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         >>> symz.parse("1 + x*y", over="x, y in {0,1}").given({"x": 1}).partition().expr
         3
         """
-        evidence = expressions.values(self.spec, evidence)
-        if is_field(self.spec):
-            from symz.backends import gaussian_field
-
-            return Model.of(gaussian_field.given(self.spec, evidence))
-        return Model.of(assignment.observed(self.spec, evidence))
+        return Model.of(self._backend.observed(expressions.values(self.spec, evidence)))
 
     def at(self, values: Mapping[Any, Any]) -> Model:
         """The model with values for some of its parameters; a vector takes a list.
@@ -110,7 +119,7 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         return Model.of(assignment.fixed(self.spec, None if values is None else expressions.values(self.spec, values)))
 
     @question
-    def sample(self, n: int, seed: Any = None, at: Mapping[Any, Any] | None = None) -> Mapping[sp.Expr, Any]:
+    def sample(self, n: int, seed: Any = None, at: At = None) -> Mapping[sp.Expr, Any]:
         """`n` independent draws, as an array for each variable: from a finite model, a Gaussian field or one variable.
 
         Examples
@@ -120,15 +129,63 @@ class Model(ModelDisplay, EnergyQuestions, NumericQuestions, FiniteQuestions, St
         >>> symz.Model(x, over={x: {0, 1}}).sample(3, seed=0)[x]
         array([1, 1, 1])
         """
-        from symz.backends import gaussian_field
-        from symz.backends.tables import log_totals
-        from symz.model import numeric_questions
-
         n = arguments.draws(n)
-        spec = self.spec if self.spec.is_finite else assignment.fixed(self.spec, at)
-        if spec.is_finite:
-            return log_totals.sample(spec, n, seed, at if spec is self.spec else None)
-        return gaussian_field.sample(spec, n, seed) if is_field(spec) else numeric_questions.sample(self, n, seed, at)
+        if (drawn := self._backend_at(at).sample(n, seed)) is not None:
+            return drawn
+        from symz.analysis.quantiles import sample
+
+        return sample(self._backend, n, seed, at)
+
+    @question
+    def fit(self, data: Any, at: At = None) -> Fit[Model]:
+        """The maximum-likelihood parameters of a log-linear model, at which E[f] equals the data's mean of f.
+
+        `data` maps each variable to its observations, as `sample` returns them, or is a list of points, a data
+        frame or an array with a column for each variable. `at` holds some parameters fixed. If the likelihood has
+        no maximum, the refusal names a direction along which it keeps rising.
+
+        Examples
+        --------
+        >>> import symz
+        >>> fit = symz.parse("exp(-r*x)", over="x > 0").fit({"x": [0.1, 0.2, 0.45]})
+        >>> round(fit.values["r"], 6)
+        4.0
+        """
+        from symz.analysis.fitting import fitted
+
+        return fitted(assignment.fixed(self.spec, at), data, Model.of)
+
+    def factorized(self, graph: nx.Graph | Iterable[Any]) -> Model:
+        """The same finite model as one table for each maximal clique of `graph` (Hammersley and Clifford).
+
+        `graph` is a NetworkX graph or a list of edges. If there are no such tables, the refusal names the
+        independence that fails, or the zero that stands in the way.
+
+        Examples
+        --------
+        >>> import symz
+        >>> model = symz.parse("1 + a + b + a*b", over="a, b in {0,1}")
+        >>> [table.array.tolist() for table in model.factorized([]).factors()]
+        [[1, 2], [1, 2]]
+        """
+        from symz.analysis import independence
+
+        return Model.of(replace(independence.factorized(self.spec, graph), assumptions=self.spec.assumptions))
+
+    def rescaled(self) -> Model:
+        """The same distribution with its scale fixed: each table's first non-zero entry is 1, and constants go.
+
+        Examples
+        --------
+        >>> import sympy, symz
+        >>> a, b = sympy.symbols("a b")
+        >>> model = symz.Model(symz.Table((a, b), [[40, 10], [10, 20]]), over={(a, b): {0, 1}})
+        >>> model.rescaled().factors()[0].array.tolist()
+        [[1, 1/4], [1/4, 1/2]]
+        """
+        from symz.analysis import equivalence
+
+        return Model.of(replace(equivalence.rescaled(self.spec), assumptions=self.spec.assumptions))
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A model is immutable: at() and given() return new ones.")

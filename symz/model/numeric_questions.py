@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from concurrent.futures import Executor
-from functools import cached_property, partial
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
 from symz.algebra.budget import DEFAULT_SECONDS
-from symz.backends.formulas.numeric import Plans
-from symz.backends.formulas.symbolic import Masses
+from symz.backends.choice import log_partition_at
+from symz.backends.deadline import Seconds, within
+from symz.backends.protocol import DEFAULT_DIGITS, MOST_DIGITS, At, NumericOptions
 from symz.core import arguments
-from symz.core.errors import BadInput, TooLarge
+from symz.core.errors import BadInput
 from symz.core.estimate import Estimate
-from symz.core.factors import Table
-from symz.domains import state_count
-from symz.inputs import assignment, assuming, expressions
-from symz.inputs.expressions import question
+from symz.inputs import expressions
 from symz.model import parameter_sweeps
-from symz.model.base import ModelBase
-from symz.model.symbolic_questions import At, Seconds, is_field, on_arrays
+from symz.model.base import ModelBase, question
 
 if TYPE_CHECKING:
-    from symz.analysis.quantiles import Law
+    from concurrent.futures import Executor
 
-DEFAULT_DIGITS = 15
-MOST_DIGITS = 1000
+    from symz.analysis.quantiles import Marginal
 
 
 class NumericQuestions(ModelBase):
@@ -73,36 +69,13 @@ class NumericQuestions(ModelBase):
         >>> symz.parse("exp(-r*x)", over="x > 0").log_partition(at={"r": [1, 2]}, digits=6).shown
         '[0, -0.693147]'
         """
-        digits = digits and arguments.digits(digits, MOST_DIGITS)
-        if (sweep := parameter_sweeps.points(self.spec, at)) is not None:
-            options = {"timeout": timeout, "assume_finite": assume_finite, "seed": seed, "memory": memory}
-            ask = partial(self.log_partition, digits=digits, method=method, **options)
-            return parameter_sweeps.swept(ask, sweep[1], sweep[0], executor)
-        spec = self.spec
-        if not spec.is_finite and (method != "exact" or self._may_be_arrays):
-            spec, at = assignment.fixed(spec, at), None
-        if spec.is_finite:
-            from symz.backends.tables import log_totals
-
-            try:
-                route = partial(log_totals.log_partition, spec, at, digits, method, executor, memory)
-                return on_arrays(spec, route, timeout)
-            except TooLarge:
-                # A formula on a long range of integers is a series.
-                if method != "exact" or not _has_long_range(spec):
-                    raise
-        elif method not in ("exact", "monte-carlo"):
-            raise BadInput(f"The method {method!r} is not one for this model, which has 'exact' and 'monte-carlo'.")
-        elif is_field(spec):
-            from symz.backends import gaussian_field
-
-            return on_arrays(spec, partial(gaussian_field.log_partition, spec, digits), timeout)
-        plans = self._plans if spec is self.spec else Plans(spec)
-        values = _values(plans, at)
-        work = partial(
-            plans.log_partition, values, digits or DEFAULT_DIGITS, seed, assume_finite, method == "monte-carlo"
+        options = NumericOptions(digits, method, executor, timeout, assume_finite, seed, memory)
+        if (sweep := parameter_sweeps.points(self.spec, at)) is None:
+            return log_partition_at(self._backend, at, options)
+        shape, points = sweep
+        return parameter_sweeps.swept(
+            partial(self._log_partition, replace(options, executor=None)), points, shape, executor
         )
-        return Masses(spec).timed(work, timeout)
 
     @question
     def cdf(
@@ -143,7 +116,7 @@ class NumericQuestions(ModelBase):
         '1.959963985'
         """
 
-        def quantile(law: Law, p: sp.Expr) -> Estimate:
+        def quantile(law: Marginal, p: sp.Expr) -> Estimate:
             if not 0 <= p <= 1:
                 raise BadInput(f"A probability lies between 0 and 1, so it cannot be {p}.")
             return law.quantile(p)
@@ -152,7 +125,7 @@ class NumericQuestions(ModelBase):
 
     def _of_law(
         self,
-        question: Callable[[Law, sp.Expr], Estimate],
+        question: Callable[[Marginal, sp.Expr], Estimate],
         argument: Any,
         variable: Any,
         at: At,
@@ -162,10 +135,10 @@ class NumericQuestions(ModelBase):
     ) -> Estimate:
         import numpy as np
 
-        from symz.analysis.quantiles import law_of
+        from symz.analysis.quantiles import marginal_of
 
         variable, digits = expressions.name(self.spec, variable), arguments.digits(digits, MOST_DIGITS)
-        timed, laws = Masses(self.spec).timed, {}
+        laws = {}
         shape, points = parameter_sweeps.points(self.spec, at) or ((), [dict(at or {})])
         try:
             numbers, which = np.broadcast_arrays(np.asarray(argument, object), np.arange(len(points)).reshape(shape))
@@ -175,42 +148,14 @@ class NumericQuestions(ModelBase):
         def ask(pair: tuple[Any, int]) -> Estimate:
             number, k = expressions.number(pair[0], "the argument"), pair[1]
             if k not in laws:
-                _values(self._plans, points[k])
-                laws[k] = timed(lambda: law_of(self, variable, points[k], digits, assume_finite), timeout)
-            return timed(lambda: question(laws[k], number), timeout)
+                laws[k] = within(
+                    lambda: marginal_of(self._backend, variable, points[k], digits, assume_finite), timeout
+                )
+            return within(lambda: question(laws[k], number), timeout)
 
         pairs = list(zip(numbers.flat, which.flat, strict=True))
         return parameter_sweeps.swept(ask, pairs, numbers.shape) if numbers.ndim else ask(pairs[0])
 
-    @cached_property
-    def _plans(self) -> Plans:
-        return Plans(self.spec)
-
-    @cached_property
-    def _may_be_arrays(self) -> bool:
-        """Whether values for the parameters may turn this into a finite model with tables, or a Gaussian field."""
-        return not all(isinstance(each, sp.Expr) for each in self.spec.factors)
-
-
-def sample(model: Any, n: int, seed: Any, at: At) -> dict[sp.Expr, Any]:
-    """`n` independent draws from a model of one variable."""
-    import numpy as np
-
-    from symz.analysis.quantiles import law_of
-
-    variables = assignment.fixed(model.spec, at).variables
-    if len(variables) != 1:
-        raise BadInput("Draws are made from finite models, Gaussian fields and models of one variable only.")
-    law = Masses(model.spec).timed(lambda: law_of(model, None, at or {}, DEFAULT_DIGITS, False), DEFAULT_SECONDS)
-    return {variables[0]: law.sample(n, np.random.default_rng(seed))}  # type: ignore[union-attr]
-
-
-def _values(plans: Plans, at: At) -> Mapping[sp.Basic, Any]:
-    values = assignment.point(at or {}, plans.names)
-    assuming.at(plans.spec.assumptions, values)
-    return values
-
-
-def _has_long_range(spec: Any) -> bool:
-    is_formula = not any(isinstance(each, Table) for each in spec.factors)
-    return is_formula and any(isinstance(d, sp.Range) and (state_count(d) or 0) > 1000 for d in spec.domains.values())
+    def _log_partition(self, options: NumericOptions, at: At) -> Estimate:
+        """One point of a sweep. Unlike its back end, a model can be sent to another process."""
+        return log_partition_at(self._backend, expressions.values(self.spec, at), options)

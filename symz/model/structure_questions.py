@@ -6,8 +6,6 @@ The work is in modules that load NumPy or NetworkX, and so are imported on first
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,14 +15,11 @@ from symz.algebra.kinks import KINKS
 from symz.analysis import markov_graph
 from symz.core.errors import BadInput, Undecided
 from symz.core.factors import Factor, Quadratic
-from symz.inputs import assignment, expressions
 from symz.model.base import ModelBase
 from symz.weight.spec import Spec, formulas_in, unknowns
 
 if TYPE_CHECKING:
     import networkx as nx
-
-    from symz.model.model import Model
 
 Variables = tuple[sp.Expr, ...]
 
@@ -52,7 +47,7 @@ class StructureQuestions(ModelBase):
         >>> symz.parse("exp(a*b + b*c)", over="a, b, c in {0,1}").factors("c")
         [exp(b*c)]
         """
-        wanted = None if variable is None else set(self._named(variable))
+        wanted = None if variable is None else set(self._coordinates(variable))
         return [factor for factor, scope in self._scoped if wanted is None or not wanted.isdisjoint(scope)]
 
     def cliques(self) -> list[Variables]:
@@ -87,7 +82,7 @@ class StructureQuestions(ModelBase):
         >>> symz.parse("exp(a*b + b*c + c*d)", over="a, b, c, d in {0,1}").blanket("b")
         (a, c)
         """
-        inside = set(self._named(variables))
+        inside = set(self._coordinates(variables))
         around = {neighbour for name in inside for neighbour in self._links[name]} - inside
         return tuple(name for name in self._links if name in around)
 
@@ -124,24 +119,6 @@ class StructureQuestions(ModelBase):
         groups = self._disjoint(first, second, given)
         return self.separated(*groups) or independence.independent(self.spec, *groups) or _refuted(self.spec)
 
-    def factorized(self, graph: nx.Graph | Iterable[Any]) -> Model:
-        """The same finite model as one table for each maximal clique of `graph` (Hammersley and Clifford).
-
-        `graph` is a NetworkX graph or a list of edges. If there are no such tables, the refusal names the
-        independence that fails, or the zero that stands in the way.
-
-        Examples
-        --------
-        >>> import symz
-        >>> model = symz.parse("1 + a + b + a*b", over="a, b in {0,1}")
-        >>> [table.array.tolist() for table in model.factorized([]).factors()]
-        [[1, 2], [1, 2]]
-        """
-        from symz.analysis import independence
-        from symz.model.model import Model
-
-        return Model.of(replace(independence.factorized(self.spec, graph), assumptions=self.spec.assumptions))
-
     def is_pairwise(self) -> bool:
         """Whether this finite model is a product of factors of at most two variables each.
 
@@ -155,22 +132,6 @@ class StructureQuestions(ModelBase):
         from symz.analysis import independence
 
         return independence.is_pairwise(self.spec) or _refuted(self.spec)
-
-    def rescaled(self) -> Model:
-        """The same distribution with its scale fixed: each table's first non-zero entry is 1, and constants go.
-
-        Examples
-        --------
-        >>> import sympy, symz
-        >>> a, b = sympy.symbols("a b")
-        >>> model = symz.Model(symz.Table((a, b), [[40, 10], [10, 20]]), over={(a, b): {0, 1}})
-        >>> model.rescaled().factors()[0].array.tolist()
-        [[1, 1/4], [1/4, 1/2]]
-        """
-        from symz.analysis import equivalence
-        from symz.model.model import Model
-
-        return Model.of(replace(equivalence.rescaled(self.spec), assumptions=self.spec.assumptions))
 
     def same_distribution(self, other: Self) -> bool:
         """Whether two models differ only by a constant factor, for all values of the parameters.
@@ -186,7 +147,9 @@ class StructureQuestions(ModelBase):
 
         if not isinstance(other, StructureQuestions):
             raise BadInput(f"Expected another model, not {type(other).__name__}.")
-        return equivalence.same_distribution(self, other) or (self.spec.is_finite and _refuted(self.spec, other.spec))
+        return equivalence.same_distribution(self._backend, other._backend) or (
+            self.spec.is_finite and _refuted(self.spec, other.spec)
+        )
 
     @cached_property
     def _scoped(self) -> list[tuple[Factor, Variables]]:
@@ -207,12 +170,12 @@ class StructureQuestions(ModelBase):
             graph.add_edges_from(itertools.combinations(group, 2))
         return graph
 
-    def _named(self, variables: Any) -> Variables:
-        named = (assignment.variable(self.spec, name) for name in expressions.variables(self.spec, variables))
-        return tuple(dict.fromkeys(coordinate for name in named for coordinate in self.spec.coordinates(name)))
+    def _coordinates(self, variables: Any) -> Variables:
+        """Each variable, and each coordinate of a vector."""
+        return tuple(dict.fromkeys(each for name in self._variables(variables) for each in self.spec.coordinates(name)))
 
     def _disjoint(self, *groups: Any) -> list[Variables]:
-        named = [self._named(group) for group in groups]
+        named = [self._coordinates(group) for group in groups]
         if not (named[0] and named[1]) or len(set().union(*named)) < sum(map(len, named)):
             raise BadInput("Name at least one variable on each side, and no variable twice.")
         return named

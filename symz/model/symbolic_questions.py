@@ -3,31 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import sympy as sp
 
-from symz.algebra.budget import DEFAULT_SECONDS, Default
+from symz.algebra.budget import DEFAULT_SECONDS
 from symz.analysis import densities
-from symz.backends.formulas.symbolic import Masses, masses_of
-from symz.backends.formulas.verdicts import undecided
+from symz.backends.choice import question_at
+from symz.backends.deadline import Seconds
+from symz.backends.protocol import At, ExactTotals
 from symz.backends.result import Result
-from symz.core.errors import BadInput, Undecided
-from symz.core.factors import Quadratic
-from symz.core.steps import Step
+from symz.core.errors import BadInput
 from symz.core.verdict import Verdict
 from symz.inputs import assignment, expressions
-from symz.inputs.expressions import question
-from symz.inputs.intake import check_range
-from symz.inputs.namespace import free_names, in_names, named_in, unshadowed
-from symz.model.base import ModelBase
-from symz.notation import Prose
-from symz.weight.spec import Spec
-
-T = TypeVar("T")
-At = Mapping[Any, Any] | None
-Seconds = float | None
+from symz.model.base import ModelBase, question
 
 
 class SymbolicQuestions(ModelBase):
@@ -48,16 +37,7 @@ class SymbolicQuestions(ModelBase):
         >>> verdict.finite_if, verdict.infinite_if
         (r > 0, r <= 0)
         """
-        masses = self._masses_at(at)
-        try:
-            if is_field(masses.spec):
-                from symz.backends import gaussian_field
-
-                return on_arrays(masses.spec, lambda: gaussian_field.normalizability(masses.spec), timeout)
-            return masses.timed(masses.verdict, timeout)
-        except Undecided as refusal:
-            why = Prose.joined(Prose((part,)) for part in (refusal.message, *refusal.remedies))
-            return undecided(Step("not-decided", "{why}", names={"why": why}))
+        return self._backend_at(at).normalizability(timeout)
 
     @question
     def partition(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
@@ -70,12 +50,7 @@ class SymbolicQuestions(ModelBase):
         >>> print(symz.Model(sympy.exp(-beta * x**2), over={x: symz.Reals}).partition())
         Z = sqrt(pi/beta)  for beta > 0
         """
-        masses = self._masses_at(at)
-        if is_field(masses.spec):
-            from symz.backends import gaussian_field
-
-            return on_arrays(masses.spec, lambda: gaussian_field.partition(masses.spec), timeout)
-        return answered(masses, lambda: densities.partition(masses), timeout)
+        return densities.partition(self._backend_at(at).totals, timeout)
 
     @question
     def density(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
@@ -87,10 +62,8 @@ class SymbolicQuestions(ModelBase):
         >>> symz.parse("x^2", over="x in (0, 1)").density().expr
         3*x**2
         """
-        if is_field(spec := assignment.fixed(self.spec, at)):
-            return self.marginal(*spec.variables, at=at, timeout=timeout)
-        masses = self._masses_at(at)
-        return answered(masses, lambda: densities.density(masses), timeout)
+        totals = self._backend_at(at).joint_totals()
+        return totals.answer(lambda: densities.density(totals), timeout)
 
     @question
     def marginal(self, *variables: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
@@ -116,13 +89,11 @@ class SymbolicQuestions(ModelBase):
         """
         if isinstance(given, Mapping) or (isinstance(given, str) and "=" in given and given not in self.spec.names):
             return self.given(given).marginal(variables, at=at, timeout=timeout)  # type: ignore[attr-defined]
-        kept, held = self._named(variables), self._named(given)
+        kept, held = self._variables(variables), self._variables(given)
         if not kept or set(kept) & set(held):
             raise BadInput("Name at least one variable, and none that is also given.")
-        masses, asked = self._with(at, sp.Tuple(kept, held))
-        kept, held = asked
-        masses = masses.holding(tuple(held)) if held else masses
-        return answered(masses, lambda: densities.marginal(masses, tuple(kept)), timeout, asked)
+        backend, (kept, held) = question_at(self._backend, at, sp.Tuple(kept, held))
+        return densities.conditional(backend, tuple(kept), tuple(held), timeout)
 
     @question
     def probability(self, event: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
@@ -139,8 +110,7 @@ class SymbolicQuestions(ModelBase):
         """
         event = expressions.event(self.spec, event)
         event = assignment.event_of(self.spec, event) if isinstance(event, Mapping) else event
-        masses, event = self._with(at, event)
-        return answered(masses, lambda: densities.probability(masses, event), timeout, event)
+        return self._about(event, densities.probability, at, timeout)
 
     @question
     def expectation(self, f: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
@@ -154,8 +124,7 @@ class SymbolicQuestions(ModelBase):
         >>> mean.expr, mean.condition
         ((a - 1)/(a - 2), a > 2)
         """
-        masses, f = self._with(at, expressions.formula(self.spec, f))
-        return answered(masses, lambda: densities.expectation(masses, f), timeout, f)
+        return self._about(expressions.formula(self.spec, f), densities.expectation, at, timeout)
 
     @question
     def variance(self, f: Any, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
@@ -167,8 +136,7 @@ class SymbolicQuestions(ModelBase):
         >>> symz.parse("exp(-beta*x^2)", over="x in R").variance(sympy.Symbol("x")).expr
         1/(2*beta)
         """
-        masses, f = self._with(at, expressions.formula(self.spec, f))
-        return answered(masses, lambda: densities.variance(masses, f), timeout, f)
+        return self._about(expressions.formula(self.spec, f), densities.variance, at, timeout)
 
     @question
     def entropy(self, at: At = None, timeout: Seconds = DEFAULT_SECONDS) -> Result:
@@ -180,62 +148,11 @@ class SymbolicQuestions(ModelBase):
         >>> symz.parse("exp(-r*x)", over="x > 0").entropy().expr
         1 - log(r)
         """
-        if is_field(spec := assignment.fixed(self.spec, at)):
-            from symz.backends import gaussian_field
+        backend = self._backend_at(at)
+        return backend.entropy(timeout) or backend.totals.answer(lambda: densities.entropy(backend.totals), timeout)
 
-            return on_arrays(spec, lambda: gaussian_field.entropy(spec), timeout)
-        masses = self._masses_at(at)
-        return answered(masses, lambda: densities.entropy(masses), timeout)
-
-    @cached_property
-    def _masses(self) -> Masses:
-        return masses_of(self.spec)
-
-    def _masses_at(self, at: At) -> Masses:
-        return masses_of(assignment.fixed(self.spec, at)) if at else self._masses
-
-    def _named(self, variables: Any) -> sp.Tuple:
-        """The model's own variables for a name, or for nested lists of names, once each."""
-        names = expressions.variables(self.spec, variables)
-        return sp.Tuple(*dict.fromkeys(assignment.variable(self.spec, name) for name in names))
-
-    def _with(self, at: At, asked: sp.Basic) -> tuple[Masses, Any]:
-        """`_at`, with a Gaussian field reduced to the coordinates that are asked about. That changes its Z."""
-        masses, asked = self._at(at, asked)
-        if is_field(masses.spec):
-            from symz.backends import gaussian_field
-
-            return gaussian_field.marginal(masses.spec, asked), asked
-        return masses, asked
-
-    def _at(self, at: At, asked: sp.Basic) -> tuple[Masses, Any]:
-        """The model and the question at `at`, which may also give values to symbols of the question alone."""
-        names = self.spec.names
-        if asked.has(sp.Sum, sp.Product):
-            asked = unshadowed(asked, free_names([asked, *self.spec.declared, *self.spec.parameters]))
-        asked = in_names(asked, names)
-        values = assignment.point(at or {}, {symbol.name: symbol for symbol in named_in([asked])} | names)
-        masses = self._masses_at({s: v for s, v in values.items() if getattr(s, "base", s).name in names})
-        asked = assignment.with_values(asked, values)
-        if masses.spec.sizes and not isinstance(asked, sp.Tuple):
-            check_range(asked, masses.spec)
-        return masses, asked
-
-
-def answered(masses: Masses, work: Callable[[], Result], timeout: Seconds, asked: sp.Basic = sp.true) -> Result:
-    """The result of `work` within the time budget, with what it presumes of sizes, positions and parameters."""
-    return masses.timed(work, timeout).presuming(masses.spec, asked)
-
-
-def on_arrays(spec: Spec, work: Callable[[], T], timeout: Seconds) -> T:
-    """Work whose cost is judged beforehand, and which only a timeout that the user gave binds."""
-    return work() if timeout is None or isinstance(timeout, Default) else Masses(spec).timed(work, timeout)
-
-
-def is_field(spec: Spec) -> bool:
-    """Whether the model is a Gaussian field given by arrays of numbers."""
-    if not any(isinstance(each, Quadratic) for each in spec.factors):
-        return False
-    from symz.backends import gaussian_field
-
-    return gaussian_field.is_field(spec)
+    def _about(self, asked: sp.Basic, work: Callable[[ExactTotals, Any], Result], at: At, timeout: Seconds) -> Result:
+        """The answer to a question about one formula or event."""
+        backend, asked = question_at(self._backend, at, asked)
+        totals = backend.totals_about(asked)
+        return totals.answer(lambda: work(totals, asked), timeout, asked)

@@ -10,7 +10,7 @@ from sympy import Interval, Range, Rational, cos, exp, oo, sin, sqrt
 
 import symz
 from symz import Model, PositiveReals, Reals
-from symz.backends.formulas.symbolic import Masses
+from symz.backends.formulas.symbolic import FormulaTotals
 from symz.core.steps import Proof, Solved
 from symz.elimination.inequalities import with_proofs
 
@@ -157,11 +157,11 @@ def test_a_weight_that_is_zero_throughout_does_not_exist(weight, over):
 
 
 def test_contradicting_proofs_are_a_fault(monkeypatch):
-    masses, both = Masses(Model(exp(-x), {x: PositiveReals}).spec), Solved(sp.S.One, Proof(sp.true, sp.true))
+    totals, both = FormulaTotals(Model(exp(-x), {x: PositiveReals}).spec), Solved(sp.S.One, Proof(sp.true, sp.true))
     monkeypatch.setenv("SYMZ_STRICT", "1")
     with pytest.raises(AssertionError, match="both finite and infinite"):
-        masses.timed(lambda: masses._trial(lambda *_: both), T)
+        totals.timed(lambda: totals._cases(lambda *_: both), T)
     monkeypatch.delenv("SYMZ_STRICT")
-    verdict = masses.timed(lambda: masses._trial(lambda *_: both).verdict, T)
+    verdict = totals.timed(lambda: totals._cases(lambda *_: both).verdict, T)
     assert verdict.outcome == "undecided"
     assert "both finite and infinite" in verdict.reason

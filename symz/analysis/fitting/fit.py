@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
 import sympy as sp
 
@@ -12,21 +13,23 @@ from symz.analysis.fitting import finite, general
 from symz.analysis.fitting.linear import worded
 from symz.analysis.fitting.observations import columns_of
 from symz.backends.tables.table_answers import ByVariable
+from symz.core.assumptions import Assumptions
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
 from symz.core.steps import Step
 from symz.domains import domain_parts
-from symz.inputs import assignment
-from symz.model.model import Model
+from symz.inputs import assignment, assuming
 from symz.notation import text
 from symz.weight.spec import Spec
+
+M = TypeVar("M")
 
 _MATCHED = "The log-likelihood is concave in {naturals}. It is largest where the mean of each statistic is the data's."
 _PINNED = "Moving in the direction ({direction}) only rescales the weight, so by convention {first} is held at 0."
 
 
 @dataclass(frozen=True, repr=False)
-class Fit:
+class Fit(Generic[M]):
     """The `values` of the parameters, the `model` at those values, and the `log_likelihood` of all the data.
 
     Each of `unidentifiable` is a direction in which the distribution does not change. The first parameter that it
@@ -34,7 +37,7 @@ class Fit:
     """
 
     values: ByVariable
-    model: Model
+    model: M
     log_likelihood: float
     unidentifiable: tuple[dict[sp.Expr, sp.Expr], ...]
     derivation: Derivation
@@ -45,7 +48,17 @@ class Fit:
         return "\n".join([*rows, f"log-likelihood {self.log_likelihood:.6g}"])
 
 
-def fitted(spec: Spec, data: Any) -> Fit:
+def fitted(spec: Spec, data: Any, model_of: Callable[[Spec], M]) -> Fit[M]:
+    # The search is free to pass through values that are ruled out, but not to end at one.
+    found = _unconstrained(replace(spec, assumptions=Assumptions()), data, model_of)
+    try:
+        assuming.at(spec.assumptions, assignment.point(found.values, spec.names))
+    except BadInput as refusal:
+        raise BadInput(f"The likelihood is largest outside what is assumed. {refusal.message}") from None
+    return found
+
+
+def _unconstrained(spec: Spec, data: Any, model_of: Callable[[Spec], M]) -> Fit[M]:
     if not spec.parameters:
         raise BadInput("The model has no parameter left to fit.")
     if any(part.free_symbols for domain in spec.distinct_domains for part in domain_parts(domain)):
@@ -65,7 +78,7 @@ def fitted(spec: Spec, data: Any) -> Fit:
     count = len(next(iter(columns.values())))
     return Fit(
         values,
-        Model.of(assignment.fixed(spec, values)),
+        model_of(assignment.fixed(spec, values)),
         count * float(found.log_likelihood),
         flat,
         Derivation(tuple(steps)),

@@ -17,13 +17,15 @@ import sympy as sp
 from scipy import optimize
 
 from symz.algebra.budget import DEFAULT_SECONDS, timed
+from symz.analysis import densities
 from symz.analysis.fitting.linear import Optimum, echelon, in_order, linear_parts, no_maximum, worded
+from symz.backends.choice import backend_for, log_partition_at
 from symz.backends.formulas.translate import Translation, formula_of
 from symz.backends.formulas.verdicts import proper
+from symz.backends.protocol import Backend, NumericOptions
 from symz.core.errors import BadInput, SymzError, Undecided
 from symz.discrete.entries import Array
 from symz.discrete.learning import flat_directions
-from symz.model.model import Model
 from symz.notation import text
 from symz.numerics import evaluate_grid
 from symz.weight.spec import Spec, written_out
@@ -43,7 +45,7 @@ def optimum(spec: Spec, columns: dict[sp.Expr, Array]) -> Optimum:
     statistics = np.column_stack(observed)
     _check_possible(spec, columns, np.isfinite(statistics).all(axis=1) & np.isfinite(log_base))
     mean = statistics.mean(axis=0)
-    surface = _Surface(Model.of(spec), naturals, statistics)
+    surface = _Surface(backend_for(spec), naturals, statistics)
     theta, hessian = surface.start(translation)
     flat, free = echelon(surface.flat_among(flat_directions(statistics), hessian))
     # The convention: slide along each flat direction until its leading parameter is 0.
@@ -57,11 +59,11 @@ def optimum(spec: Spec, columns: dict[sp.Expr, Array]) -> Optimum:
 class _Surface:
     """The loss and its derivatives."""
 
-    def __init__(self, model: Model, naturals: list[sp.Expr], statistics: Array) -> None:
-        self.model, self.naturals = model, naturals
+    def __init__(self, backend: Backend, naturals: list[sp.Expr], statistics: Array) -> None:
+        self.backend, self.parameters, self.naturals = backend, backend.spec.parameters, naturals
         self.mean = [sp.Rational(math.fsum(column)) / len(column) for column in statistics.T]
-        self.total = model.partition(timeout=4 * DEFAULT_SECONDS)
-        self.region = proper(model.normalizability())
+        self.total = densities.partition(backend.totals, 4 * DEFAULT_SECONDS)
+        self.region = proper(backend.normalizability())
         self.is_closed = not self.total.expr.has(sp.Integral, sp.Sum)
         spread, size = statistics.std(axis=0), np.abs(statistics).max(axis=0)
         self.unit = 1 / np.where(spread > 1e-9 * size, spread, np.where(size > 0, size, 1))
@@ -69,11 +71,11 @@ class _Surface:
 
     def start(self, translation: Translation) -> tuple[Array, Array]:
         """A point well inside the region, and the Hessian there."""
-        inner = [translation.plain(name) for name in self.model.parameters]
+        inner = [translation.plain(name) for name in self.parameters]
         positive = (p > 0 for p, name in zip(inner, self.naturals, strict=True) if isinstance(name, sp.log))
         examples = translation.known.examples(sp.And(translation.plain(self.region), *positive), also=tuple(inner))
         for example in itertools.islice(examples, 40):
-            values = {name: example[p] for name, p in zip(self.model.parameters, inner, strict=True)}
+            values = {name: example[p] for name, p in zip(self.parameters, inner, strict=True)}
             theta = np.array([name.xreplace(values) for name in self.naturals], dtype=float)
             if found := self.derivatives(tuple(theta)):
                 return theta, found[1]
@@ -128,7 +130,7 @@ class _Surface:
         exact = [sp.Rational(value) for value in theta]
         values = {
             p: sp.Rational(sp.exp(value).evalf(60)) if isinstance(name, sp.log) else value
-            for p, name, value in zip(self.model.parameters, self.naturals, exact, strict=True)
+            for p, name, value in zip(self.parameters, self.naturals, exact, strict=True)
             if not isinstance(name, sp.log) or abs(value) < 700
         }
         try:
@@ -137,7 +139,7 @@ class _Surface:
             if self.is_closed:
                 log_total = sp.log(sp.Float(mpmath.mpmathify(self.total.evaluate(values, 50).value), 50))
             else:
-                log_total = sp.Float(self.model.log_partition(at=values, digits=13).value, 50)
+                log_total = sp.Float(log_partition_at(self.backend, values, NumericOptions(digits=13)).value, 50)
         except SymzError:
             return sp.oo
         return log_total - sum(value * mean for value, mean in zip(exact, self.mean, strict=True))

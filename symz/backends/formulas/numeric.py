@@ -13,7 +13,7 @@ import sympy as sp
 from symz import elimination
 from symz.algebra import attempt
 from symz.backends.formulas.rounding import is_steady
-from symz.backends.formulas.symbolic import Masses
+from symz.backends.formulas.symbolic import FormulaTotals
 from symz.backends.formulas.verdicts import OUT_OF_TIME, Deferred, undecided
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
@@ -22,7 +22,6 @@ from symz.core.estimate import Estimate
 from symz.core.exact import substituted
 from symz.core.verdict import Verdict
 from symz.inputs import assignment
-from symz.inputs.namespace import names_of
 from symz.notation import text
 from symz.weight import Problem
 from symz.weight.spec import Spec
@@ -36,14 +35,14 @@ class Plan:
     """How to find the Z of one model, whose parameters may or may not have been given values."""
 
     def __init__(self, spec: Spec) -> None:
-        self.masses = Masses(spec)
-        self.translation = self.masses.translation
+        self.totals = FormulaTotals(spec)
+        self.translation = self.totals.translation
         self._verdict: Verdict | None = None
 
     def verdict(self, share: float) -> Verdict:
         if self._verdict is None:
             is_collapsed = self.translation.is_collapsed
-            work = (lambda: self.masses.partition().verdict) if is_collapsed else self.masses.verdict
+            work = (lambda: self.totals.partition().verdict) if is_collapsed else self.totals.verdict
             found = attempt(work, share=share) or undecided()
             if found.open_if is not sp.false and any(step.rule == OUT_OF_TIME.rule for step in found.arguments):
                 return found
@@ -83,7 +82,7 @@ class Plan:
 
         translation, proof = self.translation, self._verdict or undecided()
         if translation.is_collapsed:
-            formula = Result("ln Z", sp.log(self.masses.partition().value, evaluate=False))
+            formula = Result("ln Z", sp.log(self.totals.partition().value, evaluate=False))
             return replace(formula.evaluate(values, digits), is_log=True, derivation=proof.derivation)
         whole, (parts, steps), point = translation.problem, self.reduced, self.inner(values)
         forms = [(parts, steps)]
@@ -130,10 +129,6 @@ class Plans:
         self._own: dict[frozenset[Any], Plan] = {}
         self._answers: dict[Any, Estimate] = {}
 
-    @cached_property
-    def names(self) -> dict[str, sp.Basic]:
-        return names_of(self.spec)
-
     def log_partition(
         self, values: Values, digits: int, seed: int, assume_finite: bool, is_sampled: bool = False
     ) -> Estimate:
@@ -175,7 +170,7 @@ class Plans:
                         return Ready(plan, values)
                 elif assume_finite and _holds(verdict.open_if, values) is sp.true and self._own:
                     with suppress(Undecided):
-                        if _holds(plan.translation.outward(plan.masses.validity.requires), values) is sp.true:
+                        if _holds(plan.translation.outward(plan.totals.validity.requires), values) is sp.true:
                             return Ready(plan, values, is_proved=False)
         return self._at_point(values, assume_finite)
 
@@ -211,7 +206,7 @@ class Plans:
         plan = self._own[key]
         verdict = plan.verdict(0.3 if assume_finite else 0.7)
         if verdict.outcome == "undecided":
-            _ = plan.masses.validity  # Z may be vouched for, but not the sign of the weight.
+            _ = plan.totals.validity  # Z may be vouched for, but not the sign of the weight.
         where = f" at {text(dict(values))}" if 0 < len(values) < 9 else ""
         if verdict.outcome == "diverges":
             raise Divergent(f"Z diverges{where}. {verdict.reason}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -56,16 +56,8 @@ class Deferred(Sequence[Step]):
         return tuple, (self._steps,)
 
 
-@dataclass(frozen=True)
-class Judged:
-    """A verdict, with the value of Z that came with it, in the user's symbols."""
-
-    verdict: Verdict
-    value: sp.Expr
-
-
-class Trial:
-    """Runs `solver` where the potential is a weight whose total is not 0, and words the outcome."""
+class CaseAnalysis:
+    """Where Z is 0, finite, infinite or open. `solver` runs where the potential is a weight whose total is not 0."""
 
     def __init__(self, translation: Translation, validity: Validity, solver: Solver) -> None:
         self.translation, prelude = translation, translation.prelude

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +13,7 @@ import numpy as np
 import sympy as sp
 from mpmath import libmp
 
+from symz.backends.protocol import At
 from symz.core.derivation import Derivation, sentence
 from symz.core.errors import BadInput, Remedy, TooLarge
 from symz.core.estimate import Estimate, rounded
@@ -26,8 +27,6 @@ from symz.discrete.network import Network
 from symz.discrete.tabulate import tabulate
 from symz.inputs.assignment import fixed
 from symz.weight.spec import Spec
-
-At = Mapping[Any, Any] | None
 
 ELIMINATION = "variable elimination"
 EXACT = (None, "exact", "elimination")

@@ -1,42 +1,31 @@
-"""Marginals, modes, plans, densities of states, ratios and likelihoods, in the user's own symbols."""
+"""Marginals, modes, plans and densities of states of a finite model, in the user's own symbols."""
 
 from __future__ import annotations
 
-import math
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import sympy as sp
-from mpmath import libmp
-from sympy.logic.boolalg import Boolean
 
-from symz.backends.formulas.verdicts import proper
-from symz.backends.result import Result
-from symz.backends.tables.log_totals import ELIMINATION, EXACT, At, numeric_network
+from symz.backends.protocol import At, NumericOptions
+from symz.backends.tables.log_totals import ELIMINATION, EXACT, numeric_network
 from symz.core.derivation import Derivation
-from symz.core.errors import BadInput, ZeroMass
-from symz.core.estimate import Estimate, rounded
-from symz.core.exact import exact
+from symz.core.errors import BadInput
 from symz.core.steps import Step
 from symz.discrete import inference, modes
 from symz.discrete.arithmetic import Doubles
 from symz.discrete.job import Hopeless, Job, in_bytes, magnitude
 from symz.discrete.tabulate import tabulate
-from symz.domains import OneHot, Scalar, state_count, states
 from symz.inputs import assignment
-from symz.inputs.intake import factor
-from symz.inputs.namespace import in_names, names_of
-from symz.notation import Formula, text
-from symz.weight.spec import Spec, members
+from symz.inputs.namespace import names_of
+from symz.notation import text
+from symz.weight.spec import Spec
 
 _BACKWARD = Step("backward-pass", "One pass back through the same sums gives every marginal.")
 _TRACE = Step("max-product", "With maxima in place of sums, a pass back picks a state that reaches the largest weight.")
-_CANCELS = Step("ratio", "Z cancels, so only the total weights of the two events are needed.")
 
 
 class ByVariable(dict[sp.Expr, Any]):
@@ -57,16 +46,16 @@ class ByVariable(dict[sp.Expr, Any]):
         return {symbol.name: value for symbol, value in self.items()}
 
 
-def marginals(spec: Spec, at: At, method: str | None, seed: Any, executor: Executor | None, memory: Any) -> ByVariable:
-    network = numeric_network(spec, at)
+def marginals(spec: Spec, options: NumericOptions) -> ByVariable:
+    network, method = numeric_network(spec, None), options.method
     if method in EXACT:
-        job = Job(network, (), memory, executor)
+        job = Job(network, (), options.memory, options.executor)
         found = ByVariable(network.by_symbol(inference.marginals(job)))
         found.derivation = Derivation((*job.steps(), _BACKWARD))
         return found
     from symz.discrete.approximate import estimates
 
-    arrays, errors, label = estimates.approximate_marginals(network, method, seed)
+    arrays, errors, label = estimates.approximate_marginals(network, method, options.seed)
     found = ByVariable(network.by_symbol(arrays))
     found.method = label
     found.derivation = Derivation((Step("approximation", "These are not exact: {how}.", names={"how": label}),))
@@ -77,28 +66,8 @@ def marginals(spec: Spec, at: At, method: str | None, seed: Any, executor: Execu
     return found
 
 
-def mixed_marginals(model: Any, at: At, method: str | None, *options: Any) -> ByVariable:
-    """The marginals of the finite variables of a model that has others too, or whose size is a parameter."""
-    model = model.at(at) if at else model
-    if model.spec.is_finite:
-        return marginals(model.spec, None, method, *options)
-    finite = {
-        name: (0, 1) if isinstance(domain, OneHot) else states(domain)
-        for key, domain in model.spec.expanded.domains.items()
-        if isinstance(domain, OneHot) or (isinstance(domain, Scalar) and state_count(domain) is not None)
-        for name in members(key)
-    }
-    if not finite or not model.spec.is_sized or method not in EXACT:
-        raise BadInput("marginals() lists the states of finite variables. For a formula, ask for marginal(x).")
-    found = ByVariable(
-        {v: np.array([float(model.probability(sp.Eq(v, k))) for k in values]) for v, values in finite.items()}
-    )
-    found.method = "the probability of each state"
-    return found
-
-
-def mode(spec: Spec, at: At, executor: Executor | None, memory: Any) -> ByVariable:
-    network = numeric_network(spec, at)
+def mode(spec: Spec, executor: Executor | None, memory: Any) -> ByVariable:
+    network = numeric_network(spec, None)
     job = Job(network, (), memory, executor)
     found = ByVariable(network.point(modes.mode(job)))
     found.derivation = Derivation((*job.steps(), _TRACE))
@@ -168,60 +137,3 @@ def density_of_states(spec: Spec, parameter: Any, at: At) -> dict[sp.Expr, sp.Ex
     elif spec.parameters:
         [parameter] = spec.parameters
     return by_energy(tabulate(spec), parameter)
-
-
-def ratio(model: Any, event: Any, other: Any, at: At) -> Result:
-    model = model.at(at) if at else model
-    above, below = (_restricted(model, each) for each in (event, other))
-    if _continuous(above.spec) != _continuous(below.spec):
-        raise BadInput("The two events fix different continuous variables, so their weights cannot be compared.")
-    top, bottom = above.partition(), below.partition()
-    if bottom.expr == 0:
-        raise ZeroMass("The second event is impossible, so the ratio has no value.")
-    condition = proper(below.normalizability()) & top.condition
-    if top.expr != 0:
-        proper(above.normalizability())
-    label = Formula.of("P(%s)/P(%s)", r"\frac{P\left(%s\right)}{P\left(%s\right)}", *map(_shown, (event, other)))
-    steps = (_CANCELS, *top.derivation, *bottom.derivation)
-    return Result(label, top.expr / bottom.expr, condition, Derivation(steps))
-
-
-def _restricted(model: Any, event: Any) -> Any:
-    """The model within an event. States that the event pins are fixed, which makes the graph smaller."""
-    if isinstance(event, Mapping):
-        return model.given(event)
-    if isinstance(event, bool) or not isinstance(event := exact(event), Boolean):
-        raise BadInput("An event is a condition, such as Eq(x, 1), or a mapping from variables to states.")
-    spec, pinned = model.spec.expanded, {}
-    event = in_names(event, names_of(spec))
-    for part in sp.And.make_args(event):
-        domain = spec.domains.get(part.lhs) if isinstance(part, sp.Eq) else None
-        if isinstance(domain, sp.Set) and state_count(domain) and part.rhs in states(domain):
-            pinned[part.lhs] = part.rhs
-    return model.of(Spec((*spec.factors, factor(event)), spec.domains)).given(pinned)
-
-
-def _continuous(spec: Spec) -> set[Any]:
-    return {key for key, domain in spec.expanded.domains.items() if isinstance(domain, sp.Interval | sp.Union)}
-
-
-def _shown(event: Any) -> Any:
-    return dict(event) if isinstance(event, Mapping) else event
-
-
-def log_likelihood(model: Any, data: Any, at: At, options: dict[str, Any]) -> Estimate:
-    from symz.analysis.fitting.observations import rows_of
-
-    model = model.at(at) if at else model
-    rows, names = rows_of(model.spec, data), names_of(model.spec)
-    whole = model.log_partition(**options)
-    counts = Counter(frozenset(assignment.point(row, names, model.spec.domains).items()) for row in rows)
-    terms = [(-len(rows), whole), *((n, model.given(dict(row)).log_partition(**options)) for row, n in counts.items())]
-    bits = 8 * whole.digits_asked + 60
-    total = sp.Add(*(n * sp.Rational(sp.Float(term.value, precision=bits)) for n, term in terms))
-    error = sum(abs(n) * term.error for n, term in terms) if rows else 0.0
-    value, error = rounded(libmp.from_rational(total.p, total.q, bits), error, whole.digits_asked)
-    kinds = {term.kind for _, term in terms}
-    kind: Any = "approximation" if error == math.inf else kinds.pop() if len(kinds) == 1 else "estimate"
-    step = Step("likelihood", "Each observation adds ln Z with its states fixed, less ln Z of the whole model.")
-    return replace(whole, value=value, error=error, kind=kind, derivation=Derivation((step, *whole.derivation)))

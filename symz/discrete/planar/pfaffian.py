@@ -22,7 +22,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from symz.core.errors import TooLarge
-from symz.discrete.decimals import context
+from symz.core.exact import decimal_context
 from symz.gaussian.determinant import UNKNOWN, LogDeterminant, by_repetition, factorize, in_decimals, in_doubles
 
 _LARGEST_LOG = 300  # A wall's weight that doubles can still multiply by another.
@@ -66,7 +66,7 @@ def log_total(size: int, edges: np.ndarray, following: np.ndarray, logs: np.ndar
     if not found.error <= 2 * tolerance:
         places = math.ceil(-mpmath.log10(tolerance))
         # The Pfaffian is a sum of positive terms, so only the elimination needs long numbers: its entries do not.
-        with localcontext(context(places + 24)):
+        with localcontext(decimal_context(places + 24)):
             weight = {wall: Decimal(str(wall)).exp() for wall in set(walls.tolist())}
             sizes = [weight[wall] for wall in walls.tolist()] + [Decimal(1)] * (len(signs) - len(walls))
             decimals = [sign * size for sign, size in zip(signs.tolist(), sizes, strict=True)]

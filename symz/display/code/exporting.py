@@ -12,7 +12,7 @@ from symz.display.code.formulas import Formulas
 from symz.display.code.python import PythonSource
 from symz.display.code.stan import StanSource
 from symz.display.code.targets import TARGETS
-from symz.inputs.expressions import question
+from symz.model.base import question
 from symz.model.model import Model
 
 

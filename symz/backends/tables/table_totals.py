@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,12 +13,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import zero
-from symz.algebra.budget import DEFAULT_SECONDS, Default, timed
+from symz.algebra.budget import DEFAULT_SECONDS, timed
 from symz.algebra.polynomial import multiplied_out
 from symz.algebra.signs import evident_signs
-from symz.backends.formulas.symbolic import Mass, Masses
-from symz.backends.formulas.translate import Translation
-from symz.backends.formulas.verdicts import Judged
+from symz.backends.deadline import Seconds, on_arrays
+from symz.backends.formulas.simplifier import Simplifier
+from symz.backends.formulas.symbolic import FormulaTotals
+from symz.backends.protocol import ExactTotals, Partition, Total, Variables
 from symz.backends.tables import log_totals
 from symz.core.derivation import Derivation
 from symz.core.errors import TooLarge, ZeroMass
@@ -36,15 +38,18 @@ from symz.weight.spec import Spec, unknowns, written_out
 T = TypeVar("T")
 
 
-class ListedMasses(Masses):
-    """The totals of a finite model. Its `translation` knows the parameters alone."""
+class TableTotals(ExactTotals):
+    """A question about a position that is a symbol is left to formulas."""
 
-    def __init__(self, spec: Spec) -> None:
-        super().__init__(spec)
-        self.translation = Translation(Spec((), {}, assumptions=spec.assumptions))
+    @cached_property
+    def simplifier(self) -> Simplifier:
+        return _TimedSimplifier(self.translation)
 
-    def timed(self, work: Callable[[], T], timeout: float | None) -> T:
-        return work() if isinstance(timeout, Default) else super().timed(work, timeout)
+    def timed(self, work: Callable[[], T], timeout: Seconds) -> T:
+        return on_arrays(work, timeout, lambda: self._verdict)
+
+    def holding(self, given: Variables) -> ExactTotals:
+        return FormulaTotals(self.spec, given) if given else self
 
     def verdict(self) -> Verdict:
         if self._verdict is None:
@@ -58,31 +63,31 @@ class ListedMasses(Masses):
             self._verdict = Verdict(requires, sp.false, sp.false, vanishes, requires, said, Derivation(said), requires)
         return self._verdict
 
-    def partition(self, last_resort: bool = False) -> Judged:
+    def partition(self, last_resort: bool = False) -> Partition:
         if self._partition is None:
             value, steps = self._total(self.spec)
-            self._partition = Judged(replace(self.verdict(), derivation=Derivation(tuple(steps))), value)
+            self._partition = Partition(replace(self.verdict(), derivation=Derivation(tuple(steps))), value)
         return self._partition
 
-    def mass(self, factor: sp.Expr = sp.S.One, kept: tuple[sp.Basic, ...] = ()) -> Mass:
+    def mass(self, factor: sp.Expr = sp.S.One, kept: Variables = ()) -> Total:
         if kept or stays_indexed(self.spec, factor):
-            return Masses(self.spec).mass(factor, kept)
-        return Mass(*self._total(Spec((*self.spec.factors, factor), self.spec.domains)))
+            return FormulaTotals(self.spec).mass(factor, kept)
+        return Total(*self._total(Spec((*self.spec.factors, factor), self.spec.domains)))
 
-    def masses_by_state(self, kept: tuple[sp.Expr, ...], points: list[tuple[sp.Expr, ...]]) -> list[Mass]:
+    def masses_by_state(self, kept: tuple[sp.Expr, ...], points: list[tuple[sp.Expr, ...]]) -> list[Total]:
         if stays_indexed(self.spec, sp.Tuple(*kept)):
-            return Masses(self.spec).masses_by_state(kept, points)
+            return FormulaTotals(self.spec).masses_by_state(kept, points)
         values, steps = self._total(self.spec, kept)
-        return [Mass(sp.sympify(value), steps if k == 0 else ()) for k, value in enumerate(np.ravel(values))]
+        return [Total(sp.sympify(value), steps if k == 0 else ()) for k, value in enumerate(np.ravel(values))]
 
-    def state_mass(self, point: dict[sp.Expr, sp.Expr]) -> Mass:
+    def state_mass(self, point: dict[sp.Expr, sp.Expr]) -> Total:
         if stays_indexed(self.spec, sp.Tuple(*point)):
-            return Masses(self.spec).state_mass(point)
-        return Mass(*self._total(assignment.observed(self.spec, point)))
+            return FormulaTotals(self.spec).state_mass(point)
+        return Total(*self._total(assignment.observed(self.spec, point)))
 
-    def moment(self, f: sp.Expr) -> Mass:
+    def moment(self, f: sp.Expr) -> Total:
         if stays_indexed(self.spec, f):
-            return Masses(self.spec).moment(f)
+            return FormulaTotals(self.spec).moment(f)
         variables = self.spec.variables
         groups: dict[tuple[sp.Expr, ...], sp.Expr] = {}
         for term in sp.Add.make_args(multiplied_out(written_out(f))):
@@ -100,15 +105,7 @@ class ListedMasses(Masses):
                     place = dict(zip(scope, point, strict=True))
                     total += weight * term.xreplace(place).xreplace(place)
         is_finite = not total.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I)
-        return Mass(total, steps, sp.sympify(is_finite), sp.sympify(not is_finite))
-
-    def tidied(
-        self, expr: sp.Expr, condition: Boolean, normalized: bool = True, kept: tuple[sp.Basic, ...] = ()
-    ) -> sp.Expr:
-        if expr.is_Number or expr.has(sp.Float):
-            return expr
-        shorter = timed(lambda: Masses.tidied(self, expr, condition, normalized, kept), DEFAULT_SECONDS)
-        return expr if shorter is None else shorter
+        return Total(total, steps, sp.sympify(is_finite), sp.sympify(not is_finite))
 
     @staticmethod
     def _total(spec: Spec, kept: tuple[sp.Expr, ...] = ()) -> tuple[Any, tuple[Step, ...]]:
@@ -140,3 +137,13 @@ class ListedMasses(Masses):
         context, is_zero = self.translation.known.assuming(plain(requires)), zero(plain(sp.sympify(value)))
         reduced = timed(lambda: context.reduce(is_zero), DEFAULT_SECONDS)
         return sp.Eq(value, 0) if reduced is None else self.translation.outward(reduced)
+
+
+class _TimedSimplifier(Simplifier):
+    """Work on arrays has no deadline, so tidying needs one of its own."""
+
+    def tidied(self, expr: sp.Expr, condition: Boolean, normalized: bool = True, support: Boolean = sp.true) -> sp.Expr:
+        if expr.is_Number or expr.has(sp.Float):
+            return expr
+        shorter = timed(partial(super().tidied, expr, condition, normalized, support), DEFAULT_SECONDS)
+        return expr if shorter is None else shorter

@@ -1,0 +1,37 @@
+"""The marginal of each finite variable, as an array over its states."""
+
+from __future__ import annotations
+
+import numpy as np
+import sympy as sp
+
+from symz.algebra.budget import DEFAULT_SECONDS
+from symz.analysis import densities
+from symz.backends.protocol import Backend, NumericOptions
+from symz.backends.tables.log_totals import EXACT
+from symz.backends.tables.table_answers import ByVariable
+from symz.core.errors import BadInput
+from symz.domains import OneHot, Scalar, state_count, states
+from symz.weight.spec import members
+
+
+def marginals(backend: Backend, options: NumericOptions) -> ByVariable:
+    """In a model that has other variables too, each state's probability is a question of its own."""
+    if (found := backend.marginals(options)) is not None:
+        return found
+    finite = {
+        name: (0, 1) if isinstance(domain, OneHot) else states(domain)
+        for key, domain in backend.spec.expanded.domains.items()
+        if isinstance(domain, OneHot) or (isinstance(domain, Scalar) and state_count(domain) is not None)
+        for name in members(key)
+    }
+    if not finite or not backend.spec.is_sized or options.method not in EXACT:
+        raise BadInput("marginals() lists the states of finite variables. For a formula, ask for marginal(x).")
+
+    def probability(event: sp.Eq) -> float:
+        totals = backend.totals
+        return float(totals.answer(lambda: densities.probability(totals, event), DEFAULT_SECONDS, event))
+
+    found = ByVariable({v: np.array([probability(sp.Eq(v, k)) for k in values]) for v, values in finite.items()})
+    found.method = "the probability of each state"
+    return found

@@ -1,0 +1,109 @@
+"""Averages of a Boltzmann weight, and the free energy per site of a long system."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context
+from symz.analysis.exponential_families import cumulants, logarithm_of
+from symz.backends.choice import backend_for
+from symz.backends.deadline import Seconds
+from symz.backends.formulas.translate import Translation
+from symz.backends.formulas.verdicts import proper
+from symz.backends.protocol import ExactTotals
+from symz.backends.result import Result
+from symz.core.derivation import Derivation
+from symz.core.errors import BadInput, Undecided
+from symz.core.steps import Step
+from symz.notation import text
+from symz.weight.spec import Spec
+
+
+@dataclass(frozen=True)
+class Thermodynamics:
+    """The `energy` function of a Boltzmann weight, and its averages with Boltzmann's constant 1."""
+
+    energy: sp.Expr
+    mean_energy: Result
+    entropy: Result
+    heat_capacity: Result
+
+    def __str__(self) -> str:
+        return "\n".join([f"E = {text(self.energy)}", *map(str, (self.mean_energy, self.entropy, self.heat_capacity))])
+
+
+def thermodynamics(totals: ExactTotals, parameter: sp.Symbol, beta: sp.Expr, timeout: Seconds) -> Thermodynamics:
+    """The averages of a weight h(x) exp(-beta E(x)), where `beta` is a function of `parameter`."""
+    # Z is differentiated, so its formula must hold on both sides of the temperature.
+    totals = _under(totals, lambda each: isinstance(each, sp.Lt | sp.Gt) or not each.has(parameter))
+    return totals.timed(lambda: _averages(totals, parameter, beta), timeout)
+
+
+def free_energy_per_site(totals: ExactTotals, timeout: Seconds) -> Result:
+    sizes = set(totals.spec.sizes.values())
+    size = sizes.pop() if len(sizes) == 1 else sp.S.One
+    if not size.is_Symbol:
+        raise BadInput("The free energy per site needs vectors of one size, and that size must be a symbol.")
+    totals = _under(totals, lambda each: not each.has(size))
+    found = totals.timed(lambda: _per_site(totals, size), timeout)
+    return found.presuming(Spec((), {}, assumptions=totals.spec.assumptions))
+
+
+def _averages(totals: ExactTotals, parameter: sp.Symbol, beta: sp.Expr) -> Thermodynamics:
+    slope = -1 / beta.diff(parameter)
+    energy = sp.expand_mul(slope * Translation(totals.spec).log_weight().diff(parameter))
+    if energy.has(parameter) or energy == 0 or parameter in totals.spec.domain_symbols:
+        why = f"its logarithm is not linear in {text(beta)} on a fixed domain"
+        raise BadInput(f"This is not a Boltzmann weight: {why}.")
+    log_z = logarithm_of(totals, "log Z")
+    mean, spread = cumulants(totals, log_z, [(parameter, slope)], [energy])
+
+    def result(label: str, value: sp.Expr, source: Result, says: str) -> Result:
+        value = totals.simplifier.tidied(value, source.condition)
+        steps = (*source.derivation, Step("thermodynamics", says, None, value))
+        return replace(source, label=label, expr=value, derivation=Derivation(steps))
+
+    says = "The entropy is log Z plus the mean energy over the temperature."
+    entropy = result("S", log_z.expr + beta * mean.expr[0], mean, says)
+    says = "The heat capacity is the energy's variance over the squared temperature."
+    capacity = result("C", beta**2 * spread.expr[0], spread, says)
+    return Thermodynamics(energy, replace(mean, label="U", expr=mean.expr[0]), entropy, capacity)
+
+
+def _under(totals: ExactTotals, is_kept: Callable[[Boolean], bool]) -> ExactTotals:
+    """The totals under only some of the model's assumptions."""
+    kept = totals.spec.assumptions.only(is_kept)
+    return totals if kept == totals.spec.assumptions else backend_for(replace(totals.spec, assumptions=kept)).totals
+
+
+def _per_site(totals: ExactTotals, size: sp.Symbol) -> Result:
+    whole, translation = totals.partition(), totals.translation
+    condition, state = proper(whole.verdict), translation.state
+    # The limit is taken over large sizes, so cases about small ones fall away.
+    large = Context().assuming(translation.plain(size) > 10**6)
+    condition = translation.outward(large.reduce(translation.plain(condition)))
+    known = {translation.outward(part): translation.outward(rate) for part, rate in state.growth.items()}
+    weight = whole.value if state.domains else translation.outward(state.weight)
+    rate = _growth(weight, size, known) if not condition.has(size) else None
+    if rate is None:
+        raise Undecided("No rule was found for how Z grows with the size.", whole.verdict.derivation)
+    value = -sp.log(totals.simplifier.tidied(rate, condition, normalized=False))
+    says = "For large {n}, Z grows like the power {n} of {rate}."
+    step = Step("growth", says, None, value, {"n": size, "rate": rate})
+    return Result("f", value, condition, Derivation((*whole.verdict.derivation, step)))
+
+
+def _growth(positive: sp.Expr, size: sp.Symbol, known: Mapping[sp.Expr, sp.Expr]) -> sp.Expr | None:
+    """The limit of the size-th root of a product of powers."""
+    positive, rate = positive / sp.Mul(*known), sp.Mul(*known.values())
+    for factor in sp.Mul.make_args(positive):
+        base, power = factor.as_base_exp()
+        if not base.has(size) and not (slope := power.diff(size)).has(size):
+            rate *= base**slope
+        elif power.has(size) or not base.is_polynomial(size):
+            return None
+    return rate

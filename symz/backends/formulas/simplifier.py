@@ -1,0 +1,64 @@
+"""Bringing answers, which are in the user's symbols, to their shortest form."""
+
+from __future__ import annotations
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, attempt
+from symz.backends.formulas.translate import Translation
+from symz.closed_forms import tidy
+from symz.core.quantified import VectorTotal
+from symz.weight import Weight
+from symz.weight.spec import Spec
+
+
+class Simplifier:
+    """Works with all that a model's `translation` knows of its symbols."""
+
+    def __init__(self, translation: Translation) -> None:
+        self.translation = translation
+
+    def tidied(self, expr: sp.Expr, condition: Boolean, normalized: bool = True, support: Boolean = sp.true) -> sp.Expr:
+        """A user's expression in its shortest form, where `condition` holds, within `support`."""
+        translation = self.translation
+        if 1 < len(expr.atoms(sp.Piecewise)) <= 4 and not expr.has(sp.Integral, sp.Sum, sp.Product):
+            expr = sp.piecewise_fold(expr)
+        plain, context = translation.plain(expr), translation.known.assuming(translation.plain(condition))
+        context = context.assuming(translation.plain(support))
+        shorter = attempt(lambda: tidy(plain, context, normalized), share=0.6)
+        expr = expr if shorter is None else translation.outward(shorter)
+        return _terms_tidied(expr, normalized) if translation.is_collapsed else expr
+
+    def logarithm(self, total: sp.Expr, condition: Boolean) -> sp.Expr:
+        """The logarithm of a positive total, as a sum of terms."""
+        translation, terms = self.translation, []
+        context = translation.known.assuming(translation.plain(condition))
+        unsigned = sp.S.One
+        for factor in sp.Mul.make_args(total):
+            plain = translation.plain(factor)
+            if isinstance(factor, sp.Product):
+                terms.append(sp.Sum(sp.log(factor.function), *factor.limits))
+                continue
+            exponent, powers = Weight.read(plain, context).log_form
+            signs = {base: context.sign(base) for base in powers}
+            if context.sign(plain) == 1 and all(signs.values()):
+                logs = (power * sp.log(signs[base] * base) for base, power in powers.items())
+                terms.append(translation.outward(sp.Add(exponent, *logs)))
+            else:
+                unsigned *= factor
+        return sp.Add(sp.log(unsigned), *terms)
+
+    def reduced(self, condition: Boolean) -> Boolean:
+        translation = self.translation
+        return translation.outward(translation.spelled_out(translation.known.reduce(translation.plain(condition))))
+
+
+def _terms_tidied(expr: sp.Basic, normalized: bool) -> sp.Basic:
+    """`expr` with the term of each sum and product over an index in its shortest form."""
+    if isinstance(expr, sp.Sum | sp.Product):
+        blank = Translation(Spec((), {}))
+        return expr.func(blank.outward(tidy(blank.plain(expr.function), Context(), normalized)), *expr.limits)
+    if isinstance(expr, sp.Integral | VectorTotal) or not expr.has(sp.Sum, sp.Product):
+        return expr
+    return expr.func(*(_terms_tidied(arg, normalized) for arg in expr.args))
