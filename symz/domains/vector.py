@@ -69,11 +69,13 @@ class Section(NamedTuple):
     """What is left of a domain once some coordinates have values.
 
     The others range over `domains` where `condition` holds, but for those that have no choice and are `forced`.
+    The measure is the product of `jacobian`, the measures of `domains`, and length in each coordinate that was given.
     """
 
     domains: Mapping[Any, Domain]
     condition: Boolean = sp.true
     forced: Mapping[sp.Expr, sp.Expr] = {}
+    jacobian: tuple[sp.Expr, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -288,6 +288,7 @@ def _rest_of_group(
     values |= {name: state_of(name, each, values[name], extra) for name in group if name in values}
     section = domain.section(group, {name: values[name] for name in group if name in values})
     values |= section.forced
+    extra += section.jacobian
     if section.condition is not sp.true:
         extra.append(indicator(section.condition))
     return dict(section.domains)

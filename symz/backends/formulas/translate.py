@@ -179,7 +179,7 @@ class Translation:
         return self.start
 
     def _apart_from_held(self) -> tuple[dict[Any, Domain], list[sp.Expr], Boolean, sp.Expr]:
-        """The domains to be totalled over, indicators on them, bounds on the held variables, and the cut."""
+        """The domains to be totalled over, factors that come with them, bounds on the held variables, and the cut."""
         hide, bounds, ties, cut = self._names.hide, [], [], sp.S.One
         own: dict[Any, Domain] = {}
         for key, domain in {**self.state.domains, **self.state.held}.items():
@@ -201,6 +201,7 @@ class Translation:
             names = tuple(map(hide, order))
             section = domain.section(names, {name: name for name in given}) if given else Section({names: domain})
             own |= section.domains
+            ties += section.jacobian
             box = all_of(*(inside(name, domain.coordinate) for name in given))
             bounds.append(box)
             for clause in sp.And.make_args(section.condition):
