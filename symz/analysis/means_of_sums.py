@@ -21,7 +21,7 @@ from symz.backends.protocol import ExactTotals, Total
 from symz.core.errors import Remedy, Undecided
 from symz.core.exact import substituted
 from symz.core.quantified import bracket
-from symz.domains import Power
+from symz.domains import is_product
 from symz.inputs.namespace import free_names, named_in, names_of, unshadowed, unused
 from symz.notation import text
 from symz.plates.premises import forwards
@@ -192,7 +192,7 @@ def _cannot_cancel(totals: ExactTotals, term: sp.Expr, limit: Limit) -> bool:
     state, term = totals.translation.start, totals.translation.real(term)
     met = [entry for vector in state.vectors for entry in entries(term, vector)]
     is_local = {entry.indices[0] for entry in met} == {index} and not term.has(sp.Sum, sp.Product)
-    are_powers = all(isinstance(state.domains[vector], Power) for vector in state.vectors)
+    are_powers = all(is_product(state.domains[vector]) for vector in state.vectors)
     if not is_local or not are_powers or len(set(map(state.size, state.vectors))) > 1:
         return False
     site = site_of(state, state.vectors)

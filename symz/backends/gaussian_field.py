@@ -34,7 +34,7 @@ from symz.core.exact import exact
 from symz.core.factors import Quadratic
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
-from symz.domains import Power
+from symz.domains import Power, is_product
 from symz.gaussian.field import Field
 from symz.gaussian.positive_definite import Symmetric
 from symz.inputs import assignment
@@ -80,7 +80,7 @@ def is_field(spec: Spec) -> bool:
     if len(forms) != 1 or not isinstance(form := forms[0], Quadratic):
         return False
     if isinstance(form.vector, tuple):
-        listed = spec.expanded if any(isinstance(domain, Power) for domain in spec.distinct_domains) else spec
+        listed = spec.expanded if any(map(is_product, spec.distinct_domains)) else spec
         is_whole = len(listed.domains) == form.size and listed.distinct_domains == {sp.S.Reals}
     else:
         is_whole = spec.domains == {form.vector: Power(sp.S.Reals, form.size)}

@@ -20,7 +20,17 @@ from symz.core.errors import BadInput, Divergent, Remedy, Undecided
 from symz.core.estimate import Estimate
 from symz.core.exact import exact, last_place, substituted
 from symz.core.quantified import Every
-from symz.domains import Domain, OneHot, Scalar, Simplex, States, as_set, coordinate_domain, domain_parts
+from symz.domains import (
+    SLACK,
+    Domain,
+    Scalar,
+    Vector,
+    as_set,
+    coordinate_domain,
+    domain_parts,
+    is_tied,
+    state_names,
+)
 from symz.elimination.inequalities import with_proofs
 from symz.inputs import assignment, assuming, expressions
 from symz.inputs.data import with_data
@@ -28,13 +38,13 @@ from symz.inputs.indexing import presumed
 from symz.inputs.intake import seconds
 from symz.notation import Chain, Formula, Prose, latex, text
 from symz.notation.names import latex_name
+from symz.weight.product import indicator
 from symz.weight.spec import Key, Spec, members, unknowns
 
 if TYPE_CHECKING:
     from symz.backends.named_law import Law
 
 # Coordinates typed as decimals, such as thirds, add up to their total only nearly.
-SLACK = sp.Rational(1, 10**6)
 _MOST_QUOTED = 12
 
 
@@ -67,7 +77,7 @@ class Result:
     fails_if: Boolean = sp.false
     given: Boolean = sp.true
     presumes: Boolean = sp.true
-    groups: Mapping[Key, OneHot | Simplex] = field(default_factory=dict)
+    groups: Mapping[Key, Vector] = field(default_factory=dict)
     assumptions: Assumptions = field(default_factory=Assumptions)
     given_over: Mapping[sp.Expr, Domain] = field(default_factory=dict)
 
@@ -77,7 +87,8 @@ class Result:
         from symz.backends.named_law import recognised
 
         known = self.condition & self.given & self.assumptions.condition
-        found = recognised(self.expr, self.over, known) if self.over else None
+        is_box = all(domain.is_finite for domain in self.groups.values())
+        found = recognised(self.expr, self.over, known) if self.over and is_box else None
         return found and replace(found, assumptions=self.assumptions)
 
     def presuming(self, spec: Spec, asked: sp.Basic = sp.true) -> Result:
@@ -119,10 +130,11 @@ class Result:
         except ValueError:
             raise BadInput("The arrays of values do not broadcast together.") from None
         tests = [contains(substituted(as_set(self.over[v]), point), array) for v, array in arrays.items()]
-        for key, domain in self.groups.items():
-            total = sum(arrays[v] if v in arrays else float(point[v]) for v in members(key))
-            tests.append(abs(total - float(domain.total.xreplace(point))) < float(SLACK))
-        inside = np.all(tests, axis=0)
+        inside = np.array(np.all(tests, axis=0))
+        if self.groups and inside.any():
+            ties = sp.And(*(domain.loose_constraint(members(key)) for key, domain in self.groups.items()))
+            within = {names[variable]: array[inside] for variable, array in arrays.items() if ties.has(variable)}
+            inside[inside] = evaluate_grid(indicator(ties.xreplace(names).xreplace(point)), within) > 0
         grid = {names[variable]: array[inside] for variable, array in arrays.items()}
         density = np.zeros(inside.shape)
         if inside.any():
@@ -166,9 +178,9 @@ class Result:
             each = substituted(as_set(coordinate_domain(domain)), point)
             if any(each.contains(value) is sp.false for value in values):
                 return True
-            if isinstance(domain, OneHot | Simplex) and domain.size.xreplace(point) == len(values):
-                gap = sp.Add(*values) - domain.total.xreplace(point)
-                if gap.is_number and abs(gap) > SLACK:
+            if is_tied(domain) and domain.size.xreplace(point) == len(values):
+                in_order = tuple(key[k + 1] for k in range(len(values))) if is_vector else key
+                if domain.loose_constraint(in_order).xreplace(point) is sp.false:
                     return True
         return False
 
@@ -220,7 +232,7 @@ def _floats(variable: sp.Expr, domain: Domain, values: Any) -> Any:
     """A variable's values as floats. Refuses an integer that no float holds."""
     import numpy as np
 
-    if isinstance(values, str) and not isinstance(domain, States):
+    if isinstance(values, str) and not state_names(domain):
         values = expressions.number(values, f"the value of {variable}")
     floats = assignment.numbers_of(variable, domain, values)
     if np.isnan(floats).any() and np.asarray(values).dtype == object:

@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from symz.discrete.entries import Array, Entries, Exponential, Listed, logs
-from symz.domains import Domain, OneHot, States, states
+from symz.domains import Domain, coordinate_domain, shown_states, state_count, states
 from symz.weight.spec import Key
 
 Scope = tuple[int, ...]
@@ -22,7 +22,7 @@ class Network:
     """The weight of a joint state is the product of `tables[f]` at the states of `scopes[f]`.
 
     Variable k has `sizes[k]` states and is the user's `variables[k]`: a symbol, or the tuple of symbols of a
-    one-hot group, whose state j turns on its j-th member. Any variables past those are auxiliary: each is a
+    domain that ties them, such as a one-hot vector. Any variables past those are auxiliary: each is a
     function of the others, and stands for a part of a formula that is too wide for one table.
 
     A scope names no variable twice and may be empty; a variable may be in no scope. Factors may share a table.
@@ -58,37 +58,44 @@ class Network:
         return replace(self, scopes=[*self.scopes, *scopes], tables=[*self.tables, *tables])
 
     def symbols(self) -> Iterator[tuple[sp.Expr, int, Array | None]]:
-        """Each of the user's symbols, its variable, and for a one-hot member its bit in each state of the group."""
+        """Each of the user's symbols, its variable, and for a tied one its own state in each state of that variable."""
         for k, key in enumerate(self.variables):
             if isinstance(key, tuple):
-                yield from ((member, k, (np.arange(len(key)) == j).astype(np.intp)) for j, member in enumerate(key))
+                yield from ((member, k, self.domains[k].positions(j)) for j, member in enumerate(key))
             else:
                 yield key, k, None
+
+    def count(self, k: int) -> int:
+        """How many states each symbol of variable k has."""
+        return state_count(coordinate_domain(self.domains[k])) or 0
 
     def by_symbol(self, marginals: Sequence[Array]) -> dict[sp.Expr, Array]:
         """One distribution for each variable, as one for each of the user's symbols."""
         return {
-            symbol: marginals[k] if bits is None else np.bincount(bits, marginals[k], 2)
-            for symbol, k, bits in self.symbols()
+            symbol: marginals[k] if own is None else np.bincount(own, marginals[k], self.count(k))
+            for symbol, k, own in self.symbols()
         }
+
+    def errors_by_symbol(self, errors: Sequence[Array]) -> dict[sp.Expr, Array]:
+        """The errors of `by_symbol`. A tied symbol's chance is a sum over states, and 1 less the sum over the rest."""
+        sums = self.by_symbol(errors)
+        tied = (symbol for key in self.variables if isinstance(key, tuple) for symbol in key)
+        return sums | {symbol: np.minimum(sums[symbol], sums[symbol].sum() - sums[symbol]) for symbol in tied}
 
     def values(self, drawn: Sequence[Array] | Array) -> dict[sp.Expr, Array]:
         """State numbers, one array for each variable, as the numbers that the user's symbols take."""
-        numbers = {domain: _numbers(domain) for domain in set(self.domains) if not isinstance(domain, OneHot)}
+        numbers = {domain: _numbers(coordinate_domain(domain)) for domain in set(self.domains)}
         return {
-            symbol: (numbers[self.domains[k]] if bits is None else bits)[drawn[k]] for symbol, k, bits in self.symbols()
+            symbol: numbers[self.domains[k]][drawn[k] if own is None else own[drawn[k]]]
+            for symbol, k, own in self.symbols()
         }
 
     def point(self, state: Sequence[int] | Array) -> dict[sp.Expr, Any]:
         """One joint state, as the exact value or the state name of each of the user's symbols."""
-        point: dict[sp.Expr, Any] = {}
-        for symbol, k, bits in self.symbols():
-            domain = self.domains[k]
-            if bits is not None:
-                point[symbol] = sp.Integer(bits[state[k]])
-            else:
-                point[symbol] = (domain.names if isinstance(domain, States) else states(domain))[state[k]]
-        return point
+        return {
+            symbol: shown_states(coordinate_domain(self.domains[k]))[state[k] if own is None else own[state[k]]]
+            for symbol, k, own in self.symbols()
+        }
 
 
 def _numbers(domain: Domain) -> Array:

@@ -16,7 +16,7 @@ from symz.core import arguments
 from symz.core.arguments import checked
 from symz.core.errors import BadInput, SymzError, TooLarge
 from symz.core.files import replace
-from symz.domains import States, state_count, states
+from symz.domains import shown_states, state_count
 from symz.model.base import question
 from symz.model.model import Model
 from symz.weight.spec import Spec
@@ -159,4 +159,4 @@ def _uai_evidence(text: str, spec: Spec) -> dict[Any, Any]:
     )
     if isinstance(spec, LabelledSpec):
         return {key: spec.labels[key][k] for key, _, k in observed}
-    return {key: (domain.names if isinstance(domain, States) else states(domain))[k] for key, domain, k in observed}
+    return {key: shown_states(domain)[k] for key, domain, k in observed}

@@ -18,7 +18,7 @@ from symz.core import arguments
 from symz.core.arguments import shown
 from symz.core.errors import BadInput
 from symz.core.exact import exact
-from symz.domains import Power, States
+from symz.domains import coordinate_domain, state_names
 from symz.domains.labels import by_position
 from symz.inputs.namespace import free_names, in_names
 from symz.weight.spec import Spec, members
@@ -109,8 +109,8 @@ def _number(spec: Spec, key: Any, text: str) -> sp.Expr:
 
 def _labelled(spec: Spec) -> set[str]:
     """The names of the variables whose states have names."""
-    pairs = ((key, domain.base if isinstance(domain, Power) else domain) for key, domain in spec.domains.items())
-    return free_names(name for key, domain in pairs if isinstance(domain, States) for name in members(key))
+    keys = (key for key, domain in spec.domains.items() if state_names(coordinate_domain(domain)))
+    return free_names(name for key in keys for name in members(key))
 
 
 def _is_name(spec: Spec, text: str) -> bool:

@@ -7,7 +7,8 @@ from typing import Any
 
 import sympy as sp
 
-from symz.domains import States
+from symz.domains import state_names
+from symz.domains.labels import own_domain
 from symz.notation import Chain, Formula
 from symz.notation.layout import shortened
 from symz.weight.spec import Spec
@@ -23,10 +24,9 @@ def with_state_names(expr: Any, spec: Spec) -> Any:
     swaps = {}
     for test in expr.atoms(sp.Eq, sp.Ne) if isinstance(expr, sp.Basic) else ():
         variable, state = test.args[:: -1 if test.lhs.is_number else 1]
-        domain = getattr(spec.domains.get(variable.base), "base", None) if variable.is_Indexed else None
-        domain = spec.domains.get(variable, domain)
-        if isinstance(domain, States) and state in range(len(domain.names)):
-            swaps[test] = test.func(variable, sp.Dummy(domain.names[state]), evaluate=False)
+        names = state_names(own_domain(variable, spec.domains))
+        if state in range(len(names)):
+            swaps[test] = test.func(variable, sp.Dummy(names[state]), evaluate=False)
     return expr.xreplace(swaps) if swaps else expr
 
 

@@ -141,13 +141,13 @@ def exact_total(
     from symz.discrete.exact.totals import total
 
     network = tabulate(spec)
-    homes = {symbol: (k, bits) for symbol, k, bits in network.symbols()} if keep else {}
+    homes = {symbol: (k, positions) for symbol, k, positions in network.symbols()} if keep else {}
     kept = sorted({homes[symbol][0] for symbol in keep})
     weights, steps = total(network, kept, memory, executor, exactly)
     if not keep:
         return weights.item(), steps
     grid = dict(zip(kept, np.indices(weights.shape), strict=True))
-    axes = [grid[k] if bits is None else bits[grid[k]] for k, bits in map(homes.__getitem__, keep)]
-    result = np.full([network.sizes[k] if bits is None else 2 for k, bits in map(homes.__getitem__, keep)], sp.S.Zero)
+    axes = [grid[k] if positions is None else positions[grid[k]] for k, positions in map(homes.__getitem__, keep)]
+    result = np.full([network.count(homes[symbol][0]) for symbol in keep], sp.S.Zero)
     np.add.at(result, tuple(axes), weights)
     return result, steps

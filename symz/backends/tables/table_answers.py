@@ -60,9 +60,7 @@ def marginals(spec: Spec, options: NumericOptions) -> ByVariable:
     found.method = label
     found.derivation = Derivation((Step("approximation", "These are not exact: {how}.", names={"how": label}),))
     if errors is not None:
-        found.errors = {
-            v: errors[k] if bits is None else errors[k][[bits.argmax()] * 2] for v, k, bits in network.symbols()
-        }
+        found.errors = network.errors_by_symbol(errors)
     return found
 
 

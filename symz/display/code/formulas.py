@@ -11,7 +11,6 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context
 from symz.backends.formulas.translate import Translation, weight_of
 from symz.backends.formulas.verdicts import proper
-from symz.backends.result import SLACK
 from symz.core.errors import SymzError, Undecided
 from symz.core.quantified import Every, VectorTotal
 from symz.display.code.precise import precise_log
@@ -26,7 +25,7 @@ from symz.display.code.stable import (
     lowered,
     with_softplus,
 )
-from symz.domains import OneHot, Simplex, as_set, coordinate_domain, hull, state_count, states
+from symz.domains import as_set, coordinate_domain, hull, is_tied, state_count, states
 from symz.inputs.namespace import properties
 from symz.model.model import Model
 from symz.notation import text
@@ -170,9 +169,8 @@ class Formulas:
         tests = [self._arrays(_relational(as_set(coordinate_domain(domain)), name)) for name in names]
         if isinstance(key, sp.IndexedBase):
             tests = [AllOver(test) for test in tests if test is not sp.true]
-        if isinstance(domain, OneHot | Simplex):
-            total = SumOver(names[0]) if isinstance(key, sp.IndexedBase) else sp.Add(*names)
-            tests.append(sp.Abs(total - self._arrays(domain.total)) < SLACK)
+        if is_tied(domain):
+            tests.append(self._arrays(domain.loose_constraint(key if isinstance(key, tuple) else key[sp.Dummy()])))
         return sp.And(*tests)
 
     def _arrays(self, expr: sp.Basic, index: sp.Symbol | None = None) -> sp.Basic:
