@@ -25,7 +25,7 @@ from symz.core.factors import Table
 from symz.core.quantified import VectorTotal
 from symz.core.relabel import renamed
 from symz.core.steps import Step
-from symz.domains import MOST_LISTED, OneHot, Scalar, Simplex, inside, state_count, states
+from symz.domains import MOST_LISTED, Scalar, inside, is_finite, is_tied, state_count, states
 from symz.inputs import assignment
 from symz.inputs.indexing import stays_indexed
 from symz.inputs.intake import indicator
@@ -79,7 +79,7 @@ def _marginal(totals: ExactTotals, kept: Variables) -> Result:
     if any(getattr(name, "base", None) in totals.given for name in kept):
         return _given_the_rest(totals, label, kept)
     counts = [state_count(domain) if isinstance(domain, Scalar) else None for domain in map(spec.domain_of, kept)]
-    hot = {name for key, domain in spec.domains.items() if isinstance(domain, OneHot) for name in members(key)}
+    hot = {name for key, d in spec.domains.items() if is_tied(d) and is_finite(d) for name in members(key)}
     is_hot = any(name in hot or getattr(name, "base", None) in hot for name in kept)
     has_table = any(isinstance(each, Table) for each in spec.factors)
     if None not in counts and (is_hot or has_table or (len(kept) == 1 and (counts[0] or 0) <= MOST_LISTED)):
@@ -214,7 +214,7 @@ def _ratio(totals: ExactTotals, label: Formula, mass: Total, kept: Variables = (
     steps = Deferred(lambda: _distinct([*whole.verdict.derivation, *mass.steps, last]))
     over = {name: totals.spec.domain_of(name) for name in kept}
     named = {*kept, *totals.given} if kept else set()
-    vectors = {key: d for key, d in totals.spec.domains.items() if isinstance(d, OneHot | Simplex)}
+    vectors = {key: d for key, d in totals.spec.domains.items() if is_tied(d)}
     groups = {key: domain for key, domain in vectors.items() if isinstance(key, tuple) and named >= set(key)}
     fails_if, given = whole.verdict.infinite_if | mass.infinite_if, _support(totals, totals.given)
     given_over = {name: totals.spec.domain_of(name) for name in totals.given}
