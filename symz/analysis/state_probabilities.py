@@ -11,7 +11,7 @@ from symz.backends.protocol import Backend, NumericOptions
 from symz.backends.tables.log_totals import EXACT
 from symz.backends.tables.table_answers import ByVariable
 from symz.core.errors import BadInput
-from symz.domains import OneHot, Scalar, state_count, states
+from symz.domains import coordinate_domain, is_finite, states
 from symz.weight.spec import members
 
 
@@ -20,9 +20,9 @@ def marginals(backend: Backend, options: NumericOptions) -> ByVariable:
     if (found := backend.marginals(options)) is not None:
         return found
     finite = {
-        name: (0, 1) if isinstance(domain, OneHot) else states(domain)
+        name: states(coordinate_domain(domain))
         for key, domain in backend.spec.expanded.domains.items()
-        if isinstance(domain, OneHot) or (isinstance(domain, Scalar) and state_count(domain) is not None)
+        if is_finite(domain)
         for name in members(key)
     }
     if not finite or not backend.spec.is_sized or options.method not in EXACT:
