@@ -18,6 +18,7 @@ from symz.numerics.nodes import parts_outside_totals
 _ENTIRE = (sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.atan, sp.asinh, sp.erf, sp.erfc, sp.erfi)
 _KINKED = (sp.Abs, sp.sign, sp.floor, sp.Max, sp.Min, sp.Piecewise)
 _SINGULAR_AT_ZERO = (sp.log, sp.gamma, sp.besseli, sp.besselk, sp.besselj, sp.bessely, sp.uppergamma, sp.lowergamma)
+_LONG_POWER = 1000
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,16 @@ def moved(expr: sp.Expr, x: sp.Symbol, anchor: sp.Expr, offset: sp.Expr) -> sp.E
                 return sp.factor_terms(sp.Add(*(term for term in terms if term.has(*offset.free_symbols))))
         if isinstance(node, sp.sin | sp.cos) and node.args[0].is_polynomial(x):
             return node.func(sp.expand(node.args[0].xreplace({x: anchor + offset})))
+        if isinstance(node, sp.exp):
+            return sp.exp(_without_long_powers(walk(node.args[0])))
         return node.func(*map(walk, node.args))
 
     return walk(expr)
+
+
+def _without_long_powers(exponent: sp.Expr) -> sp.Expr:
+    """SymPy turns n ln r anywhere in an exponent into ln rⁿ, and cannot be interrupted. So ln r is respelled."""
+    multiples = (product.as_coeff_Mul(rational=True) for product in exponent.atoms(sp.Mul))
+    long = (rest for n, rest in multiples if max(abs(n.p), n.q) > _LONG_POWER)
+    numbers = {log.args[0] for rest in long for log in rest.atoms(sp.log) if log.args[0].is_Rational}
+    return exponent.xreplace({sp.log(r): sp.asinh((r - 1 / r) / 2) for r in numbers})

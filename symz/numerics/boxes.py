@@ -5,6 +5,9 @@ polynomial of low degree or an integrable power of the distance from a plane add
 such factors is enclosed over boxes. A box is cleared if that rest is smooth on it (see `smoothness`) and the rule had a
 node in it. Any other box counts with the most that it can hold, and the largest of those are cut until the sum is
 slight or the work allowed is done.
+
+Far fewer boxes are needed to show that the logarithm of the rest is smooth on each. Those are for `product_rule`, which
+finds the mass on them with nodes of its own.
 """
 
 from __future__ import annotations
@@ -37,6 +40,9 @@ from symz.weight import Problem
 _MOST_BOXES = 12_000
 _MOST_NODES = 400_000
 _PAST_HORIZON = 1e3  # Boxes reach this many times as far as the weight has features.
+_NEAR_ZERO = 1e-40  # And this many times as near to an end at 0.
+_MOST_SMOOTH_BOXES = 3000
+_FARTHEST = 1e300
 _SPECK = 1e-14
 _BITS = 128
 _STEEP = 100  # A change in the logarithm of the weight.
@@ -129,6 +135,35 @@ def hidden_mass(parts: Parted, axes: Sequence[Axis], point: Point, found: Amount
 Box = tuple[tuple[float, float], ...]
 
 
+class Cover(NamedTuple):
+    """Boxes on which the logarithm of the rest is smooth, and ln of a bound on all other mass within `rim`.
+
+    `rim` has the places at which each axis was cut short, and nan for an end that was kept.
+    """
+
+    boxes: list[Box]
+    doubt: float
+    rim: Array
+
+
+def smooth_cover(parts: Parted, axes: Sequence[Axis], point: Point, margin: float, slight: float) -> Cover | None:
+    """Out to `margin` times as far as the weight has features, and if possible with a `slight` doubt."""
+    return in_bits(_BITS, lambda: _Search(parts, axes, point).smooth_cover(margin, slight))
+
+
+def bisected(box: Box, k: int, is_discrete: bool) -> tuple[Box, Box]:
+    """The box cut across side k: in the exponent, if that side spans orders of magnitude."""
+    low, high = box[k]
+    left, right = halves(low, high)
+    if is_discrete:
+        middle = min(math.floor(left[1]), high - 1)
+        left, right = (low, float(middle)), (middle + 1.0, high)
+    elif low > 0 or high < 0:
+        middle = math.copysign(math.sqrt(abs(low)) * math.sqrt(abs(high)), low)
+        left, right = (low, middle), (middle, high)
+    return (*box[:k], left, *box[k + 1 :]), (*box[:k], right, *box[k + 1 :])
+
+
 def _length(side: Side) -> float:
     """On a scale that is linear near 0 and logarithmic far out."""
     return math.asinh(side[1]) - math.asinh(side[0])
@@ -159,7 +194,11 @@ def _remembered(expr: sp.Expr, variables: tuple[sp.Symbol, ...], point: Point) -
         exponent = sp.factor_terms(sp.Add(*(factor.args[0] for factor in exponentials)))
         expr = sp.Mul(*others, sp.exp(exponent, evaluate=False), evaluate=False)
     formula, by_values = Smoothness(expr, variables, point), len(variables) == 1 and expr.has(sp.gamma)
-    return cache(lambda box: formula([Range(arb(low), arb(high)) for low, high in box], by_values))
+    return cache(lambda box: formula(_ranges(box), by_values))
+
+
+def _ranges(box: Box) -> list[Range]:
+    return [Range(arb(low), arb(high)) for low, high in box]
 
 
 class _Search:
@@ -173,13 +212,8 @@ class _Search:
         self.cancels = len(axes) <= 3 and parts.plain.has(sp.gamma)
 
     def run(self, nodes: Array, slight: float, rounding: float) -> float:
-        reach = _PAST_HORIZON * math.exp(min(self._horizon(), 700))
-        if reach > 1e300:
+        if (start := self._bounded(_PAST_HORIZON)) is None:
             return math.inf
-        start = tuple(
-            (low if low > -math.inf else min(-reach, 2 * high), high if high < math.inf else max(reach, 2 * low))
-            for low, high in self.domain
-        )
         heap: list[Any] = []
         settled, order, last_step = -math.inf, itertools.count(), steps_left() / 5
 
@@ -211,25 +245,77 @@ class _Search:
             push((*box[:k], right, *box[k + 1 :]), inside[:, ~is_left], depth + 1)
         return float(np.logaddexp.reduce([settled, *(-entry[0] for entry in heap)]))
 
-    def _horizon(self) -> float:
-        """Along a line on which no two coordinates are alike, so that no terms cancel."""
+    def smooth_cover(self, margin: float, slight: float) -> Cover | None:
+        if (start := self._bounded(margin)) is None:
+            return None
+        start = tuple(self._off_zero(k, side) for k, side in enumerate(start))
+        heap: list[Any] = []
+        order, last_step = itertools.count(), steps_left() / 4
 
-        def place(distance: arb) -> list[arb]:
-            found = []
-            for k, (low, high) in enumerate(self.domain):
-                slope = arb(k + 2).log().mid()
-                if high == math.inf or low == -math.inf:
-                    found.append(
-                        max(low, 0) + slope * distance if high == math.inf else min(high, 0) - slope * distance
-                    )
-                else:
-                    found.append(low + (high - low) * slope / (slope + 1))
-            return found
+        def push(box: Box) -> None:
+            span, _, log_gap = self.rest(box)
+            size = log_of(times(times(self._volume(box), self.plain(box).range.most), span.most))
+            is_smooth = 2 * log_gap < ONE and size > slight - math.log(_MOST_SMOOTH_BOXES)
+            doubt = size if not is_smooth else -math.inf if log_gap.is_zero() else size + log_of(2 * log_gap)
+            heapq.heappush(heap, (-doubt, -next(order), box, is_smooth))
 
-        return horizon(self.whole, place)
+        push(start)
+        while len(heap) < _MOST_SMOOTH_BOXES and math.log(len(heap)) - heap[0][0] > slight:
+            if steps_left() < last_step < math.inf or (k := self._roughest(heap[0][2])) is None:
+                break
+            for half in bisected(heapq.heappop(heap)[2], k, self.is_discrete[k]):
+                push(half)
+        doubt = float(np.logaddexp.reduce([-entry[0] for entry in heap]))
+        rim = np.where(np.equal(start, self.domain), np.nan, start)
+        return Cover([box for *_, box, is_smooth in heap if is_smooth], doubt, rim)
 
-    def _hidden(self, box: Box, count: int, slight: float) -> float:
-        sides = [Range(arb(low), arb(high)) for low, high in box]
+    def _roughest(self, box: Box) -> int | None:
+        """The longest side, of those along which the middle of the box is not smooth, if there are any."""
+        cuts = [bisected(box, k, is_discrete)[0][k][1] for k, is_discrete in enumerate(self.is_discrete)]
+
+        def score(k: int) -> tuple[bool, float]:
+            line = tuple(side if j == k else (cuts[j], cuts[j]) for j, side in enumerate(box))
+            low, high = box[k]
+            length = abs(math.log(high / low)) if low > 0 or high < 0 else _length(box[k])
+            return not self.rest(line).log_gap < _SPECK, length
+
+        return max((k for k, (low, high) in enumerate(box) if high - low > _SPECK * abs(low)), key=score, default=None)
+
+    def _bounded(self, margin: float) -> Box | None:
+        """The domain, out to `margin` times as far as the weight has features."""
+        far = horizon(self.whole, self._place) + math.log(margin)
+        if far > math.log(_FARTHEST):
+            return None
+        reach = math.exp(far)
+        return tuple(
+            (low if low > -math.inf else min(-reach, 2 * high), high if high < math.inf else max(reach, 2 * low))
+            for low, high in self.domain
+        )
+
+    def _off_zero(self, k: int, side: Side) -> Side:
+        """A side that ends at 0, where a logarithm is not smooth, less a stretch in which the weight has no feature."""
+        low, high = side
+        if self.is_discrete[k] or 0 not in side:
+            return side
+        inside, end = self._place(ONE), math.copysign(min(high - low, 1), low + high)
+        near = horizon(self.whole, lambda distance: [*inside[:k], end / distance, *inside[k + 1 :]])
+        gap = end * _NEAR_ZERO * math.exp(-near)
+        return side if abs(gap) < 1 / _FARTHEST else (low or gap, high or gap)
+
+    def _place(self, distance: arb) -> list[arb]:
+        """On a line on which no two coordinates are alike, so that no terms cancel."""
+        found = []
+        for k, (low, high) in enumerate(self.domain):
+            slope = arb(k + 2).log().mid()
+            if high == math.inf or low == -math.inf:
+                found.append(max(low, 0) + slope * distance if high == math.inf else min(high, 0) - slope * distance)
+            else:
+                found.append(low + (high - low) * slope / (slope + 1))
+        return found
+
+    def _volume(self, box: Box) -> arb:
+        """A bound on the total of the poles over the box."""
+        sides = _ranges(box)
         weight = ONE
         for side, is_discrete in zip(sides, self.is_discrete, strict=True):
             weight *= side.high - side.low + int(is_discrete)
@@ -239,6 +325,10 @@ class _Search:
             width = min(span.high - span.low, span.most)
             mean = 2 * len(box) * (width / 2) ** exponent / (exponent + 1) if ZERO < width < INF else INF
             weight *= min(mean, span.least**exponent) if span.least > ZERO else mean
+        return weight
+
+    def _hidden(self, box: Box, count: int, slight: float) -> float:
+        weight = self._volume(box)
         span, gap, log_gap = self.rest(box)
         # Many nodes see all of a smooth exponent, even one that changes by more than SPAN.
         if count >= 4 ** len(box) and span.most < _WIDE * span.least and log_gap < ONE:
@@ -247,7 +337,7 @@ class _Search:
             return -math.inf
         size = log_of(times(times(weight, self.plain(box).range.most), gap if count else span.most))
         if self.cancels and size > slight - 6 and max(map(_length, box)) < 1:
-            size = min(size, log_of(times(weight, self.whole(sides, by_values=True).range.most)))
+            size = min(size, log_of(times(weight, self.whole(_ranges(box), by_values=True).range.most)))
         return size
 
     def _cut(self, box: Box, is_blind: bool) -> tuple[int, Side, Side] | None:

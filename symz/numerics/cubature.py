@@ -1,4 +1,4 @@
-"""Totals over several axes: nested adaptive rules up to three, quasi-Monte Carlo beyond."""
+"""Totals over several axes: adaptive product rules or nested ones up to three, quasi-Monte Carlo beyond."""
 
 from __future__ import annotations
 
@@ -17,9 +17,10 @@ from symz.core.axes import Axis
 from symz.core.errors import Remedy, Undecided
 from symz.numerics.accuracy import Allowance, Job, Request, in_budget
 from symz.numerics.amounts import Amount
-from symz.numerics.boxes import Parted, hidden_mass
+from symz.numerics.boxes import Parted, hidden_mass, smooth_cover
 from symz.numerics.fields import DOUBLE, EXTENDED, Array, Field
 from symz.numerics.iterated import integrand
+from symz.numerics.product_rule import total_on_boxes
 from symz.weight import Problem
 
 MOST_NESTED = 3
@@ -42,6 +43,10 @@ class Effort(NamedTuple):
 # To scout, to work, and to work in longer numbers.
 _PLANE = (Effort(4, 16, 3e5), Effort(13.5, 24, 4e6), Effort(10, 16, 1e6))
 _SOLID = (Effort(2, 8, 1.5e6), Effort(7, 16, 2e7))
+_GLANCE = Effort(1, 8, 2e5)
+_ENOUGH = {2: 12.5, 3: 9}  # Digits, by the number of axes.
+_MARGINS = (1e3, 1e20)  # How far past its last feature a weight is followed: for light tails, and for heavy ones.
+_NOT_SMOOTH = (sp.Abs, sp.sign, sp.floor, sp.Max, sp.Min, sp.Piecewise, sp.Integral, sp.Sum)
 
 
 class NotExcluded(Undecided):
@@ -54,15 +59,18 @@ def cubature(problem: Problem, parts: Parted, request: Request) -> Amount:
         from symz.numerics.monte_carlo import monte_carlo
 
         return monte_carlo(problem, request)
+    sure = attempt(partial(_on_smooth_boxes, problem, parts, request), share=0.8)
+    if sure is not None and sure.digits >= min(request.digits, _ENOUGH[len(problem.axes)]):
+        return sure
     found = attempt(partial(_best, problem, request), share=1 if parts.rest == 1 else 0.7)
-    if found is None:
+    if found is None or found.error == math.inf:
+        if best := sure or found:
+            return best
         raise Undecided("The time ran out before a value was found.", remedy=Remedy.TIMEOUT)
-    if found.error == math.inf:
-        return found
     if not found.value:
         # Even a single peak has been missed, unless the weight is 0 all over.
         parts = parts._replace(plain=sp.S.One, rest=parts.plain * parts.rest)
-    checked = found.doubted(hidden_mass(parts, problem.axes, request.point, found))
+    checked = found.doubted(hidden_mass(parts, problem.axes, request.point, found)).better(sure)
     if checked.digits < 2 <= found.digits and found.value:
         raise NotExcluded(
             f"In {len(problem.axes)} coupled variables, a further peak could not be excluded. Without one, "
@@ -70,6 +78,34 @@ def cubature(problem: Problem, parts: Parted, request: Request) -> Amount:
             remedy=Remedy.MONTE_CARLO,
         )
     return checked
+
+
+def _on_smooth_boxes(problem: Problem, parts: Parted, request: Request) -> Amount | None:
+    """The total by a rule that misses nothing, for a weight without kinks in which something could hide."""
+    size = len(problem.axes)
+    if parts.rest == 1 or size not in _ENOUGH or problem.choices or problem.weight.has(*_NOT_SMOOTH):
+        return None
+    if (rough := _rough_log_total(problem, request)) == -math.inf:
+        return None
+    goal, best = rough - math.log(10) * (min(request.digits, _ENOUGH[size]) + 1), None
+    for margin in _MARGINS:
+        cover = smooth_cover(parts, problem.axes, request.point, margin, goal)
+        if cover is None or not cover.boxes or cover.doubt > rough:
+            break
+        inside, tails = total_on_boxes(problem, request.point, cover, max(goal, cover.doubt))
+        best = inside.doubted(cover.doubt).doubted(tails).better(best)
+        if tails < max(goal, cover.doubt, inside.log_error):
+            break
+    return best
+
+
+def _rough_log_total(problem: Problem, request: Request) -> float:
+    if len(problem.axes) < MOST_NESTED:
+        return _scouted(problem, request, _GLANCE, 1)[0].log_size
+    from symz.numerics.modes import Mapped, modes
+
+    peaks, _ = modes(Mapped(problem, request, is_wide=True), np.random.default_rng(request.seed))
+    return max((peak.mass for peak in peaks), default=-math.inf)
 
 
 def _best(problem: Problem, request: Request) -> Amount:

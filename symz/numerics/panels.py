@@ -119,11 +119,7 @@ class Line:
         value = (terms * weights).sum(axis=1)
         mass = scale + np.log((sizes * rough_weights).sum(axis=1))
 
-        gauges = abs(field.rough(terms @ gauss.gauges))
-        middle, last = gauges[:, 0] + gauges[:, 1], gauges[:, 2] + gauges[:, 3]
-        # Gauss's rule is exact to twice the degree that the nodes show, so a steady decay may be followed a little way.
-        onward = 1 if self.is_discrete else np.clip(known(30 * last / middle, 1), 1e-3, 1)
-        misfit = scale + np.log(last * onward)
+        misfit = scale + np.log(gauss.misfit(terms, self.is_discrete))
 
         def ceiling(panel: Array, first: Array, final: Array) -> Array:
             boxes = [np.array([values[rays.owner[panel]]] * 2) for values in self.inputs]

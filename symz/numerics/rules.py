@@ -18,6 +18,9 @@ import sympy as sp
 
 from symz.numerics.fields import Array, Field
 
+_CAUTION = 30
+_MOST_GAIN = 1e-3
+
 
 class Rule:
     """`order` nodes on [0, 1] with weights that add up to 1.
@@ -39,7 +42,16 @@ class Rule:
         self.places = np.concatenate([-nodes[:1], field.cast([0]), nodes, field.cast([1]), 1 + nodes[:1]])
         self.rough_places, self.rough_weights = field.rough(self.places), field.rough(self.weights)
         self._coefficients = np.array([(2 * k + 1) * rows[k] * self.weights for k in range(order)])
-        self.gauges = self._coefficients[[order // 2 - 1, order // 2, order - 2, order - 1]].T
+        self._gauges = self._coefficients[[order // 2 - 1, order // 2, order - 2, order - 1]].T
+
+    def misfit(self, values: Array, is_sum: bool = False) -> Array:
+        """An estimate of the rule's error for each row of values, from the last Legendre coefficients."""
+        gauges = abs(self.field.rough(values @ self._gauges))
+        middle, last = gauges[:, 0] + gauges[:, 1], gauges[:, 2] + gauges[:, 3]
+        if is_sum:
+            return last
+        # Gauss's rule is exact to twice the degree that the nodes show, so a steady decay may be followed a little way.
+        return last * np.fmax(np.fmin(_CAUTION * last / middle, 1), _MOST_GAIN)
 
     @cached_property
     def _corrections(self) -> Array:

@@ -35,21 +35,14 @@ def assert_close(estimate, total, digits):
 @pytest.mark.parametrize(
     ("problem", "total"),
     [
+        (Problem(exp(-(10**4) * (x**2 + y**2 - 1) ** 2), box(2)), math.pi**1.5 / 100),
         (Problem(Abs(x - y) ** Rational(-1, 2), box(2, 0, 1)), 8 / 3),
+        (Problem(x**k * exp(-2 * x) / factorial(k), (*box(1, 0), Axis(k, sp.S.Zero, oo, True))), 1),
         (chain(3, lambda t: exp(t - exp(t))), 1),
     ],
 )
 def test_cubature(problem, total):
     assert_close(log_total(problem, 8), total, 8)
-
-
-def test_a_ridge_costs_digits():
-    assert_close(log_total(Problem(exp(-36 * (x**2 + y**2 - 1) ** 2), box(2)), 6), math.pi**1.5 / 6, 6)
-
-
-def test_a_series_of_integrals():
-    problem = Problem(x**k * exp(-2 * x) / factorial(k), (*box(1, 0), Axis(k, sp.S.Zero, oo, True)))
-    assert_close(log_total(problem, 8), 1, 4)
 
 
 def test_a_small_disc_far_out_is_found():
