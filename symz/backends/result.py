@@ -19,6 +19,7 @@ from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, Divergent, Remedy, Undecided
 from symz.core.estimate import Estimate
 from symz.core.exact import exact, last_place, substituted
+from symz.core.logic import all_of
 from symz.core.quantified import Every
 from symz.domains import (
     SLACK,
@@ -93,7 +94,7 @@ class Result:
 
     def presuming(self, spec: Spec, asked: sp.Basic = sp.true) -> Result:
         """This answer, with what goes without saying in the model `spec` and the question `asked`."""
-        presumes = sp.And(self.presumes, presumed(spec, asked), spec.assumptions.condition)
+        presumes = all_of(self.presumes, presumed(spec, asked), spec.assumptions.condition)
         return replace(self, presumes=presumes, assumptions=spec.assumptions)
 
     @checked

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symz.core.logic import all_of
+
 
 @dataclass(frozen=True)
 class Assumptions:
@@ -25,7 +27,7 @@ class Assumptions:
 
     @property
     def condition(self) -> Boolean:
-        return sp.And(*self.conditions)
+        return all_of(*self.conditions)
 
     @property
     def parts(self) -> tuple[sp.Basic, ...]:

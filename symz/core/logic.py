@@ -7,7 +7,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.core.construct import unrelated
-from symz.core.expressions import symbols_of
+from symz.core.expressions import atoms, symbols_of
 
 
 def all_of(*conditions: Boolean) -> Boolean:
@@ -20,7 +20,7 @@ def any_of(*conditions: Boolean) -> Boolean:
 
 def certainly(condition: Boolean) -> Boolean:
     """Where `condition` holds whatever the outcome of each comparison of constants that could not be decided."""
-    for part in condition.atoms(sp.Rel):
+    for part in atoms(condition, sp.Rel):
         if not part.free_symbols:
             condition = condition.xreplace({part: sp.true}) & condition.xreplace({part: sp.false})
     return condition

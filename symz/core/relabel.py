@@ -47,7 +47,7 @@ def renamed(expr: sp.Basic, twins: Mapping[Any, Any], settle: bool) -> Any:
 
     Only with `settle` are those nodes evaluated that new assumptions can change, such as |x| and sqrt(x**2).
     """
-    if settle or not twins:
+    if settle or not twins or not expr.args:
         return replaced(expr, twins)
     done = dict(twins)
 

@@ -239,7 +239,7 @@ def domain_with(domain: Domain, values: dict[Any, Any]) -> Domain:
     if isinstance(domain, Vector):
         return replace(domain, **{f.name: domain_with(getattr(domain, f.name), values) for f in fields(domain)})
     try:
-        return domain if isinstance(domain, States) else substituted(domain, values)
+        return domain if isinstance(domain, States) or not values else substituted(domain, values)
     except ValueError:
         raise BadInput(f"The ends of {domain} must be integers.") from None
 

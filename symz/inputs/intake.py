@@ -15,6 +15,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symz.core import arguments
 from symz.core.errors import BadInput
 from symz.core.exact import exact
+from symz.core.expressions import atoms, has
 from symz.core.factors import Factor, Quadratic, Table
 from symz.domains import Domain, Power, Vector, hull, is_tied, scalar_domain, size_of, state_count
 from symz.domains.labels import by_position
@@ -32,7 +33,8 @@ def checked(potential: Any, over: Mapping[Any, Any], signed: Sequence[sp.Basic] 
     factors = tuple(factor(each, columns) for each in arguments.listed(potential))
     declared = [pair for key, domain in over.items() for pair in _declared(key, domain)]
     spec = merged((*_with_own_indices(factors, declared), *signed), declared)
-    spec = replace(spec, factors=spec.factors[: len(factors)])
+    if signed:
+        spec = replace(spec, factors=spec.factors[: len(factors)])
     if any(_tests_states(each) for each in spec.factors):
         spec = replace(
             spec, factors=tuple(by_position(f, spec.domains) if _tests_states(f) else f for f in spec.factors)
@@ -53,13 +55,13 @@ def factor(given: Any, columns: Iterable[sp.MatrixSymbol] = ()) -> Factor:
         return indicator(expr)
     if not isinstance(expr, sp.Expr | sp.MatrixBase):
         raise BadInput(f"A factor is a formula, a condition or a Table, not {given!r}.")
-    if isinstance(expr, sp.MatrixBase) or expr.has(sp.MatrixExpr):
+    if isinstance(expr, sp.MatrixBase) or has(expr, sp.MatrixExpr):
         expr = _without_matrices(expr, columns)
-    for node in expr.atoms(AppliedUndef, sp.DiracDelta):
+    for node in atoms(expr, AppliedUndef, sp.DiracDelta):
         raise BadInput(f"{node} has no values to add up: a potential is built from known, ordinary functions.")
-    if expr in (sp.oo, -sp.oo):
+    if expr is sp.oo or expr is sp.S.NegativeInfinity:
         raise BadInput("A factor cannot be infinite. Only an energy may be, which means weight 0.")
-    if expr.has(sp.nan, sp.zoo):
+    if has(expr, sp.nan, sp.zoo):
         raise BadInput(f"The formula {expr} is undefined: it divides by zero or takes the logarithm of zero.")
     return expr
 
@@ -74,13 +76,13 @@ def seconds(timeout: Any) -> float:
 
 
 def _tests_states(each: Factor) -> bool:
-    return isinstance(each, sp.Expr) and each.has(sp.Eq, sp.Ne)
+    return isinstance(each, sp.Expr) and has(each, sp.Eq, sp.Ne)
 
 
 def _with_own_indices(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> tuple[Factor, ...]:
     """The factors, with no index of a sum named like a variable, a parameter or the index of a sum around it."""
     formulas = [each for each in factors if isinstance(each, sp.Expr)]
-    if not any(each.has(sp.Sum, sp.Product) for each in formulas):
+    if not any(has(each, sp.Sum, sp.Product) for each in formulas):
         return factors
     taken = free_names([*formulas, *(name for key, _ in declared for name in members(key))])
     return tuple(unshadowed(each, taken) if isinstance(each, sp.Expr) else each for each in factors)
@@ -107,7 +109,7 @@ def _without_matrices(expr: sp.Basic, columns: Iterable[sp.MatrixSymbol]) -> sp.
         return node.func(*map(scalar, node.args))
 
     expr = written_out(scalar(expr))
-    entries = [entry for entry in expr.atoms(MatrixElement) if entry.parent in columns]
+    entries = [entry for entry in atoms(expr, MatrixElement) if entry.parent in columns]
     return expr.xreplace({entry: sp.IndexedBase(entry.parent.name)[entry.i + 1] for entry in entries})
 
 

@@ -14,7 +14,7 @@ from sympy.core.facts import InconsistentAssumptions
 
 from symz.core.errors import BadInput
 from symz.core.exact import substituted
-from symz.core.expressions import atoms
+from symz.core.expressions import atoms, has
 from symz.core.factors import Factor, Quadratic, Table
 from symz.domains import (
     MOST_LISTED,
@@ -65,7 +65,7 @@ def unshadowed(expr: sp.Basic, taken: Collection[str]) -> Any:
 
     An index also loses assumptions that its range does not bear out, as a positive i that runs from 0 does.
     """
-    if not expr.has(sp.Sum, sp.Product):
+    if not has(expr, sp.Sum, sp.Product):
         return expr
     if not isinstance(expr, sp.Sum | sp.Product):
         return expr.func(*(unshadowed(arg, taken) for arg in expr.args))

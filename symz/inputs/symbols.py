@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from symz.core.expressions import atoms
+from symz.core.expressions import atoms, has
 from symz.core.functions import sigmoid, softplus
 from symz.core.relabel import renamed
 from symz.domains import assumptions, domain_parts
@@ -30,11 +30,13 @@ class Symbols:
             self._enter(name, declared[name] if name in declared else properties(name) | counted.get(name, {}))
 
     def inward(self, expr: sp.Basic) -> Any:
-        for name in named_in([expr]):
+        names = list(named_in([expr]))
+        for name in names:
             if name not in self.inner:
                 self._enter(name, properties(name))
-        expr = renamed(expr, self.inner, settle=True)
-        return expr.rewrite([sigmoid, softplus], sp.exp) if expr.has(sigmoid, softplus) else expr
+        twins = {name: twin for name in names if (twin := self.inner.get(name)) in self.outer}
+        expr = renamed(expr, twins, settle=True)
+        return expr.rewrite([sigmoid, softplus], sp.exp) if has(expr, sigmoid, softplus) else expr
 
     def outward(self, expr: sp.Basic) -> Any:
         return renamed(expr, self.outer, settle=False)
