@@ -143,7 +143,8 @@ def _cut_integers(weight: sp.Expr, axis: Axis, case: Case) -> Pieces:
         left, right = (_agree(value, side, n, point, case) for side in (formula, following))
         alone = not (left or right) and case.is_integer(point)
         runs.append((formula, start, _End(point, not (alone or right and not left))))
-        runs += [(value.xreplace({n: point}), _End(point, True), _End(point, True))] * alone
+        if alone:
+            runs.append((value.xreplace({n: point}), _End(point, True), _End(point, True)))
         start = _End(point, right and not left)
     runs.append((formulas[-1], start, _End(line.high, False)))
     return [(formula, Axis(n, low.least, high.greatest, True)) for formula, low, high in runs if _meet(low, high, case)]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sympy as sp
 
+from symz.asymptotics import is_bounded_power
 from symz.asymptotics.oscillation import periodic
 from symz.core.axes import Axis
 from symz.existence.one.germ import factors
 from symz.existence.one.line import as_linear, separated
-from symz.existence.one.singular import is_bounded_power
 from symz.weight import Weight
 
 
@@ -23,7 +23,8 @@ def without_phase_shift(weight: sp.Expr, axis: Axis) -> sp.Expr | None:
     lag = sp.Dummy("lag", real=True)
     joined = (_as_one_wave(part, x, lag) for part in sp.ordered(weight.atoms(sp.Add)))
     weight = weight.xreplace(dict([next(filter(None, joined), (x, x))]))
-    rough = sp.Tuple(*(base for base, power in factors(Weight.of(weight), x) if not is_bounded_power(base, power, x)))
+    powers = factors(Weight.of(weight), x)
+    rough = sp.Tuple(*(base for base, power in powers if not is_bounded_power(base, power, [x], locally=True)))
     phases = [as_linear(wave.args[0], x) for wave in sp.ordered(rough.atoms(sp.sin, sp.cos)) if wave.has(x)]
     moving = [phase for phase in phases if phase and phase[0].is_number and phase[1].free_symbols]
     if not moving or len(moving) < len(phases):

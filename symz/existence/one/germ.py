@@ -9,12 +9,13 @@ from typing import NamedTuple
 import sympy as sp
 
 from symz.algebra.cases import Open
+from symz.asymptotics import is_bounded
 from symz.asymptotics.expansion import DEPTHS, SWITCHES, Expansion
 from symz.asymptotics.oscillation import Mostly, Oscillates, periodic
 from symz.asymptotics.scale import UNIT, ZERO, dominant
 from symz.asymptotics.series import NOTHING, Series, Shallow, total
 from symz.asymptotics.special import as_call
-from symz.existence.one import peaks, singular
+from symz.existence.one import peaks
 from symz.existence.one.line import as_linear
 from symz.weight import Weight, laws
 
@@ -129,7 +130,7 @@ def _envelope(base: sp.Expr, expansion: Expansion) -> Germ:
     try:
         series = expansion.series(base)
     except Open:
-        if not singular.is_bounded(base, expansion.variable, locally=not expansion.approach.is_tail):
+        if not is_bounded(base, [expansion.variable], locally=not expansion.approach.is_tail):
             raise
         return Germ((), exact=False)
     judge = Mostly(expansion.variable, expansion.case)

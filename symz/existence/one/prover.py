@@ -15,6 +15,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, attempt, nonzero, zero
 from symz.algebra.cases import Case, Open, explore
 from symz.algebra.large import with_names
+from symz.asymptotics import is_bounded, is_bounded_power
 from symz.asymptotics.expansion import Approach
 from symz.asymptotics.oscillation import periodic
 from symz.asymptotics.synonyms import standard
@@ -152,8 +153,10 @@ def _proof(search: Examination, weight: Weight, context: Context) -> Proof:
 def _searches_on_interval(weight: Weight, axis: Axis) -> list[Examination]:
     x = axis.variable
     ends = [Approach(x, axis.low, 1), Approach(x, axis.high, -1)]
-    ends = [end for end in ends if end.is_tail or not singular.is_bounded(weight.expr, x, locally=True)]
-    rough = [(base, power) for base, power in factors(weight, x) if not singular.is_bounded_power(base, power, x)]
+    ends = [end for end in ends if end.is_tail or not is_bounded(weight.expr, [x], locally=True)]
+    rough = [
+        (base, power) for base, power in factors(weight, x) if not is_bounded_power(base, power, [x], locally=True)
+    ]
     searches: list[Examination] = [partial(_at_end, weight, end, False) for end in ends]
     return searches + [partial(_at_poles, weight, base, power, axis) for base, power in rough]
 

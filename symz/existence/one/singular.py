@@ -12,16 +12,12 @@ from collections.abc import Iterator
 import sympy as sp
 
 from symz.algebra.cases import Open
-from symz.algebra.signs import evident_signs
+from symz.asymptotics.boundedness import AS_BOUNDED_AS_ARGUMENTS, BOUNDED_FUNCTIONS
 from symz.asymptotics.special import RECURRENCES, as_call
-from symz.core.sign_sets import POS
 from symz.existence.one import switches, turns, zeros
 from symz.existence.one.line import Line
 
 Points = Iterator[sp.Expr]
-
-_BOUNDED = (sp.sin, sp.cos, sp.atan, sp.asin, sp.erf, sp.erfc, sp.Si, sp.frac, sp.sign, sp.Heaviside, sp.KroneckerDelta)
-_AS_BOUNDED_AS_ARGUMENTS = (sp.Add, sp.Mul, sp.exp, sp.Abs, sp.Max, sp.Min, sp.floor, sp.ceiling)
 
 
 def poles(expr: sp.Expr, line: Line) -> Points:
@@ -46,7 +42,7 @@ def branch_points(expr: sp.Expr, line: Line) -> Points:
 
 def _search(expr: sp.Expr, line: Line, jumps: bool) -> Points:
     x = line.x
-    if expr == x or not expr.has(x) or (isinstance(expr, _BOUNDED) and not jumps):
+    if expr == x or not expr.has(x) or (isinstance(expr, BOUNDED_FUNCTIONS) and not jumps):
         return
     if expr.is_Pow:
         yield from poles_of_power(expr.base, expr.exp, line, jumps)
@@ -55,7 +51,7 @@ def _search(expr: sp.Expr, line: Line, jumps: bool) -> Points:
         yield from _dips(expr.args[0], line)
     elif isinstance(expr, sp.Piecewise):
         yield from _of_branches(expr, line, jumps)
-    elif isinstance(expr, (*_BOUNDED, *_AS_BOUNDED_AS_ARGUMENTS)):
+    elif isinstance(expr, (*BOUNDED_FUNCTIONS, *AS_BOUNDED_AS_ARGUMENTS)):
         for part in expr.args:
             yield from _search(part, line, jumps)
         if jumps and isinstance(expr, (*switches.STAIRS, sp.sign, sp.Heaviside, sp.KroneckerDelta)):
@@ -83,21 +79,6 @@ def is_moderate(expr: sp.Expr, line: Line) -> bool:
     base, power = expr.as_base_exp()
     inner = expr if power.has(line.x) else base
     return line.case.evidently(lambda: not [*poles(inner, line), *_dips(inner, line)])
-
-
-def is_bounded(expr: sp.Expr, x: sp.Symbol, locally: bool) -> bool:
-    """Whether the shape of `expr` shows that it is bounded: on the whole line, or `locally` on each finite interval."""
-    if not expr.has(x) or isinstance(expr, _BOUNDED) or expr == x:
-        return locally or expr != x
-    if expr.is_Pow:
-        return is_bounded_power(expr.base, expr.exp, x, locally)
-    entire = (*_AS_BOUNDED_AS_ARGUMENTS, sp.sinh, sp.cosh, sp.asinh)
-    return isinstance(expr, entire) and all(is_bounded(part, x, locally) for part in expr.args)
-
-
-def is_bounded_power(base: sp.Expr, power: sp.Expr, x: sp.Symbol, locally: bool = True) -> bool:
-    fixed = base if power.has(x) else power
-    return not fixed.has(x) and evident_signs(fixed) == POS and all(is_bounded(e, x, locally) for e in (base, power))
 
 
 def _of_branches(expr: sp.Piecewise, line: Line, jumps: bool) -> Points:

@@ -9,8 +9,8 @@ from itertools import islice, product
 import sympy as sp
 
 from symz.algebra import Context
+from symz.asymptotics import is_bounded
 from symz.core.steps import Proof, Step
-from symz.existence.several.bounds import is_bounded
 from symz.existence.several.proofs import after, only
 from symz.weight import Problem
 
@@ -28,7 +28,7 @@ def by_terms(problem: Problem, context: Context, prove: Prover) -> Proof:
     # A product is likeliest to diverge where every factor chooses the same component.
     alike = [tuple(terms[k % len(terms)] for terms in options) for k in range(max(map(len, options)))]
     chosen = dict.fromkeys([*alike, *islice(product(*options), _MOST_TERMS + 1)])
-    proofs = [Proof()] * (len(chosen) > _MOST_TERMS)
+    proofs = [Proof()] if len(chosen) > _MOST_TERMS else []  # Terms that are not examined leave finiteness open.
     for weight in dict.fromkeys(sp.Mul(*factors) for factors in (alike if proofs else chosen)):
         proofs.append(prove(replace(problem, weight=weight), context))
         if proofs[-1].infinite_if is not sp.false:

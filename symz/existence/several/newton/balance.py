@@ -1,12 +1,40 @@
-"""The mass of one cell, on which the weight times the volume element is comparable with m exp(-E).
+"""Whether one cell has finite mass: the Newton polytope criterion.
 
-Here m is a monomial in the generators and the energy E is a polynomial in them. In logarithmic coordinates, a tube of
-fixed width around a ray d has, per unit of length, the mass t^s exp(-E) at distance log t, where s is the size of m
-on d. So the mass is infinite if, on some ray, E is bounded above and s >= 0, or E tends to -oo like a power.
+Setting. The coordinates w of the cell are positive; put u = log w. The weight times the volume element in u lies
+between two constant multiples of m exp(-E), where the *mass* m is a monomial in the generators of the `ring` and the
+*energy* E is a polynomial in them. The *size* of a monomial is a piecewise-linear function of u that differs from its
+logarithm by a bounded amount. Write s for the size of m, and top = max(0, the sizes of the terms of E). Finitely many
+*rays* cut the space of u into cones on which all these are linear.
 
-Conversely, suppose that on each ray where E grows, its leading terms are definite and positive. Then E + constant is
-comparable with its largest term, and since sizes are linear between rays, the mass is finite if s < 0 on all the other
-rays. With no energy, this says that a point lies inside a Newton polytope.
+Theorem.
+1. If on some ray d the positive terms of E stay bounded and s(d) >= 0, the mass is infinite.
+2. If near some ray E tends to -oo faster than a logarithm, the mass is infinite.
+3. If on each ray with top(d) > 0 the terms of E of that size are definite and positive, and s(d) < 0 on each ray with
+   top(d) = 0, the mass is finite.
+
+Proof. (1) Take a tube of fixed width round u = d log t. In it exp(-E) is bounded below and m is like t^s(d), so its
+part between t and 2t has a mass of at least about t^s(d). These add up to infinity. (2) There exp(-E) outgrows every
+power of t, and m is like a power. (3) No leading terms cancel, so E + C >= c exp(top) for some constants C and c > 0.
+On a cone u = sum(a_k d_k) with a >= 0, and s and top are linear in a. So the mass is at most a multiple of the integral
+of exp(sum(a_k s(d_k)) - c exp(sum(a_k top(d_k)))), which falls at least exponentially in each a_k.
+
+With no energy, (1) and (3) say that a point lies inside a Newton polytope. Logarithms (`Kind.SLOW`) and exponentials
+(`Kind.FAST`) in E have sizes that are only bounds; each method that allows for them says how.
+
+Example. For x^(a-1) y^(b-1) exp(-x - y/x) on the quadrant, m = x^a y^b and top = max(0, u1, u2 - u1). Its rays are
+(1, 2), where top > 0, and (0, -1) and (-1, -1), where s is -b and -a - b. Indeed the total is gamma(b) gamma(a + b).
+
+>>> import sympy as sp
+>>> from symz.algebra import Context
+>>> from symz.algebra.cases import Case
+>>> from symz.core.axes import Axis
+>>> from symz.existence.several.newton import by_newton_polytope
+>>> from symz.weight import Problem
+>>> (x, y), (a, b) = sp.symbols("x y", positive=True), sp.symbols("a b", real=True)
+>>> quadrant = Axis(x, sp.S.Zero, sp.oo), Axis(y, sp.S.Zero, sp.oo)
+>>> problem = Problem(x ** (a - 1) * y ** (b - 1) * sp.exp(-x - y / x), quadrant)
+>>> by_newton_polytope(problem, Case(Context())).finite_if
+(b > 0) & (a + b > 0)
 """
 
 from __future__ import annotations
@@ -104,17 +132,21 @@ def mass_and_energy(ring: CellRing, density: Vector) -> tuple[Vector, Terms]:
 
 
 class Scales:
+    """The sizes of m and of the terms of E, and the rays between which they are linear."""
+
     def __init__(self, ring: CellRing, mass: Vector, energy: Terms) -> None:
         self.ring, self.case, self.mass, self.energy = ring, ring.case, mass, energy
         self.sizes = {monomial: ring.size(monomial) for monomial in energy}
         # A positive term that falls faster than any power is of no help to an upper bound on the weight.
         self.kept = [m for m in energy if not (self.sign(m) == 1 and self.has(m, Kind.FAST, -1))]
+        # A positive term with a logarithm, such as x log x, outweighs other terms of its size.
         self.boosted = [m for m in self.kept if self.sign(m) == 1 and self.has(m, Kind.SLOW, 1)]
         self.top = ring.fan.maximum([(), *(self.sizes[m] for m in self.kept)])
         self.boost = ring.fan.maximum([(), *(self.sizes[m] for m in self.boosted)])
         self.rays = ring.rays([mass, *energy], self.top, self.boost)
 
     def balance(self, expanded: bool) -> Balance:
+        """Parts 1, 2 and 3 of the theorem, in turn. Leading terms of both signs need an energy that is `expanded`."""
         tubes = self.tubes()
         if any(self.case.known_sign(tube.power) == 1 for tube in tubes):
             return Balance(tubes)
@@ -122,6 +154,7 @@ class Scales:
             return Balance(growth=ray)
         rest = [m for m in self.kept if self.sign(m) == 1 or not self._is_below_logs(m)]
         faces = [(ray, self._leading(rest, ray)) for ray in self.rays if self.case.sign(dot(self.top, ray)) > 0]
+        # A negative term may lead alone only between the rays on which it ties for the lead.
         for monomial in sorted(rest, key=lambda m: -sum(m in face for _, face in faces)):
             if self.sign(monomial) != 1 and (rays := [ray for ray, face in faces if monomial in face]):
                 self.case.sign(self.energy[monomial])  # Forks, if that sign is what is missing.
@@ -138,7 +171,7 @@ class Scales:
         return Balance(tubes, powers=self._powers())
 
     def tubes(self) -> list[Tube]:
-        """The rays on which the energy is bounded above."""
+        """The rays on which the energy is bounded above, for part 1."""
         rising = [monomial for monomial in self.energy if self.sign(monomial) != -1]
         flat = [ray for ray in self.rays if all(self.stays_bounded(monomial, ray) for monomial in rising)]
         tubes = [Tube(ray, self._power(ray), self.logs(self.mass, ray)) for ray in flat]
@@ -159,7 +192,7 @@ class Scales:
         return tubes
 
     def _powers(self) -> list[Number]:
-        """What must be negative for the mass to be finite.
+        """What must be negative for the mass to be finite, by part 3.
 
         On a ray of power 0, a term m log t in the energy makes the mass finite, but multiplies it by 1/m nearby.
         """
@@ -179,6 +212,7 @@ class Scales:
         return powers
 
     def _power(self, ray: Ray) -> Number:
+        """s on `ray`."""
         return dot(self.ring.size(self.mass), ray)
 
     def _is_critical(self, ray: Ray) -> bool:
@@ -253,7 +287,7 @@ class Scales:
         return set(map(self.case.sign, terms.values()))
 
     def sinks(self, ray: Ray) -> bool:
-        """Whether the energy tends to -oo along `ray`, faster than a logarithm."""
+        """Whether the energy tends to -oo along `ray`, faster than a logarithm, for part 2."""
         rivals = [m for m in self.energy if self.sign(m) != -1]
         if any(self.has(monomial, Kind.FAST, 1, ray) for monomial in rivals):
             return False
@@ -299,15 +333,18 @@ class Scales:
         return not self.has(monomial, Kind.FAST, 1, ray) and not self.exceeds(self.level(monomial, ray), (0, 0))
 
     def _leading(self, monomials: list[Vector], ray: Ray) -> list[Vector]:
+        """The face on `ray`: those of `monomials` whose size there is `top`."""
         top = dot(self.top, ray)
         return [m for m in monomials if self.case.sign(number(dot(self.sizes[m], ray) - top)) == 0]
 
     def _middle(self, rays: Sequence[Ray]) -> Ray:
+        """The sum of `rays`, with the values there of the fan's maxima."""
         return dict(
             enumerate(self.ring.fan.at([number(sum(ray[k] for ray in rays)) for k in range(self.ring.dimension)]))
         )
 
     def level(self, monomial: Vector, ray: Ray) -> tuple[Number, Number]:
+        """(p, q) such that `monomial` is like t^p log(t)^q along `ray`."""
         return dot(self.ring.size(monomial), ray), self.logs(monomial, ray)
 
     def exceeds(self, a: tuple[Number, Number], b: tuple[Number, Number]) -> bool:
@@ -328,6 +365,7 @@ class Scales:
         return number(total)
 
     def sign(self, monomial: Vector) -> int | None:
+        """The sign of a term of the energy; None if it holds a wave, or if the case does not settle it."""
         waves = self.ring.part(monomial, Kind.WAVE)
         return None if waves else self.case.known_sign(self.energy[monomial])
 

@@ -11,9 +11,9 @@ from symz.algebra.cases import Case, Open
 from symz.algebra.linear_algebra import Point
 from symz.algebra.signs import evident_signs
 from symz.algebra.sparse import Number, Terms, Vector, add, combine, number, ratio, scaled, vector, without
+from symz.asymptotics import is_bounded
 from symz.core.axes import Axis
 from symz.core.sign_sets import NEG, POS
-from symz.existence.several.bounds import is_bounded
 from symz.existence.several.rates.energy import as_polynomial, closure
 from symz.existence.several.rates.linear_forms import LinearForms
 from symz.existence.several.rates.profiles import Profile, Tail
@@ -108,7 +108,8 @@ class Recession:
         self.dips |= not found.is_plain
         self.is_sharp &= not found.has_gaps
         self.is_positive &= not (found.has_gaps or found.is_negative)
-        self.responses += [form] * found.is_link
+        if found.is_link:
+            self.responses.append(form)
         self.fan.walls += [combine((), form, side) for side in steep]
         gentle = {side: tail for side, tail in found.tails.items() if side not in steep}
         tails = {side: Tail(number(power * tail.slope)) for side, tail in gentle.items()}
