@@ -19,15 +19,16 @@ Examples
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache, reduce
-from operator import add, mul
 from typing import Any
 
 import sympy as sp
 from flint import fmpz_mpoly_ctx
 
 from symz.algebra.budget import Exhausted, spend
+from symz.core.construct import add, div, mul, power_of
 from symz.core.expressions import in_order
 
 # How an expression that is no sum or product opens into whole powers of others. None for a generator.
@@ -37,7 +38,8 @@ Polynomial = Any
 
 _MOST_TERMS, _MOST_PRODUCTS, _MOST_BITS, _HIGHEST_DEGREE = 200_000, 4_000_000, 1_000_000, 2000
 _PRODUCTS_IN_A_STEP, _DIVIDED_IN_A_STEP = 500, 10
-_MOST_FACTORED, _HIGHEST_FACTORED, _LONGEST_FACTORED = 320, 240, 600
+_MOST_FACTORED, _HIGHEST_FACTORED, _LONGEST_FACTORED = 2000, 240, 600
+_NOT_FINITE = frozenset([sp.nan, sp.zoo, sp.oo, -sp.oo])
 
 
 class Oversized(Exhausted):
@@ -71,14 +73,14 @@ def exponent_terms(base: sp.Expr, exponent: sp.Expr) -> Iterator[tuple[sp.Expr, 
         yield (unit, multiple) if is_safe else (term, sp.S.One)
 
 
-def multiplied_out(expr: sp.Expr) -> sp.Expr:
+def multiplied_out(expr: sp.Expr, opening: Opening = natural_powers) -> sp.Expr:
     """Sums and products expanded, with function arguments, roots and denominators left as they are."""
     if expr.is_Add:
-        terms = tuple(map(multiplied_out, expr.args))
-        return expr if terms == expr.args else sp.Add(*terms)
-    if not any(f.is_Add or (natural_powers(f) and f.base.is_Add) for f in sp.Mul.make_args(expr)):
+        terms = tuple(multiplied_out(term, opening) for term in expr.args)
+        return expr if terms == expr.args else add(*terms)
+    if not any(f.is_Add or (opening(f) and f.base.is_Add) for f in sp.Mul.make_args(expr)):
         return expr
-    return rewritten(expr, natural_powers, Ring.distributed)
+    return rewritten(expr, opening, Ring.distributed)
 
 
 @lru_cache(maxsize=1 << 13)
@@ -110,30 +112,34 @@ class Ring:
             return Quotient(self._context.constant(expr.p), self._context.constant(expr.q))
         if (found := self._known.get(expr)) is None:
             if expr.is_Add or expr.is_Mul:
-                found = reduce(add if expr.is_Add else mul, map(self.read, expr.args))
+                found = reduce(operator.add if expr.is_Add else operator.mul, map(self.read, expr.args))
             else:
-                found = reduce(mul, (self.read(base) ** power for base, power in self._opening(expr) or ()))
+                found = reduce(operator.mul, (self.read(base) ** power for base, power in self._opening(expr) or ()))
             self._known[expr] = found
         return found
 
     def written(self, polynomial: Polynomial, denominator: int = 1) -> sp.Expr:
+        if len(polynomial) > _MOST_TERMS:
+            raise Oversized
         terms = []
         for powers, coefficient in polynomial.terms():
-            factors = [g if p == 1 else g ** int(p) for g, p in zip(self.generators, powers, strict=True) if p]
-            terms.append(sp.Mul(sp.Rational(int(coefficient), denominator), *factors))
-        return sp.Add(*terms)
+            factors = [_raised(g, int(p)) for g, p in zip(self.generators, powers, strict=True) if p]
+            terms.append(mul(sp.Rational(int(coefficient), denominator), *factors))
+        return add(*terms)
 
     def distributed(self, value: Quotient) -> sp.Expr:
         """As one sum over another, or as one sum if the denominator is a number."""
         if value.bottom.is_constant():
             return self.written(value.top, int(value.bottom.leading_coefficient()))
-        return self.written(value.top) / self._divisor(value.bottom)
+        return div(self.written(value.top), self._divisor(value.bottom))
 
     def factored(self, value: Quotient, is_whole: Callable[[Polynomial], bool] | None = None) -> sp.Expr:
         """As a product of irreducible polynomials, and of those that `is_whole` wants left as they are."""
         (above, top), (below, bottom) = (irreducible_factors(part, is_whole) for part in (value.top, value.bottom))
-        powers = [self.written(part) ** power for part, power in top]
-        return sp.Mul(sp.Rational(above, below), *powers, *(self._divisor(part) ** -power for part, power in bottom))
+        powers = [_raised(self.written(part), power) for part, power in top]
+        return mul(
+            sp.Rational(above, below), *powers, *(_raised(self._divisor(part), -power) for part, power in bottom)
+        )
 
     def _divisor(self, polynomial: Polynomial) -> sp.Expr:
         if (expr := self.written(polynomial)) == 0:
@@ -141,7 +147,8 @@ class Ring:
         return expr
 
 
-_NOT_FINITE = frozenset([sp.nan, sp.zoo, sp.oo, -sp.oo])
+def _raised(base: sp.Expr, power: int) -> sp.Expr:
+    return base if power == 1 else power_of(base, sp.Integer(power))
 
 
 def generators(exprs: Iterable[sp.Expr], opening: Opening = whole_powers) -> set[sp.Expr]:
@@ -173,6 +180,12 @@ class Quotient:
     def __bool__(self) -> bool:
         return not self.top.is_zero()
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Quotient) and self.top == other.top and self.bottom == other.bottom
+
+    def __hash__(self) -> int:
+        return hash((self.top.degrees(), len(self.top)))
+
     @property
     def is_number(self) -> bool:
         return self.top.is_constant() and self.bottom.is_constant()
@@ -193,6 +206,8 @@ class Quotient:
 
     def __mul__(self, other: Quotient | int) -> Quotient:
         other = self._like(other)
+        if self.top == self.bottom or other.top == other.bottom:
+            return self if other.top == other.bottom else other
         (_, a, d), (_, c, b) = _cofactors(self.top, other.bottom), _cofactors(other.top, self.bottom)
         return Quotient(_product(a, c), _product(b, d))
 
@@ -237,9 +252,11 @@ def can_factor(polynomial: Polynomial) -> bool:
 
 
 def _product(a: Polynomial, b: Polynomial) -> Polynomial:
+    if b.is_one():
+        return a
     if (count := len(a) * len(b)) > _PRODUCTS_IN_A_STEP:
-        terms = min(count, math.prod(int(m + n + 1) for m, n in zip(a.degrees(), b.degrees(), strict=True)))
-        _judge(terms, count * (1 + (_bits(a) + _bits(b)) // 1000))
+        bits = 8 * a.context().nvars() + (_bits(a) + _bits(b) if min(len(a), len(b)) > 1 else 0)
+        _judge(count * (1 + bits // 1000))
     return a * b
 
 
@@ -251,14 +268,14 @@ def _power(base: Polynomial, power: int) -> Polynomial:
         if len(base) > 1:
             dense = math.prod(power * int(degree) + 1 for degree in base.degrees())
             terms = min(dense, math.comb(len(base) + power - 1, power))
-            _judge(terms, terms * len(base) * (1 + bits // 64))
+            _judge(terms * len(base) * (1 + bits // 64))
     return base**power
 
 
 def _cofactors(a: Polynomial, b: Polynomial) -> tuple[Polynomial, Polynomial, Polynomial]:
     """The greatest common divisor, and what it leaves of each."""
-    if b.is_one():
-        return b, a, b
+    if a.is_one() or b.is_one():
+        return a if a.is_one() else b, a, b
     if len(a) > 1 and len(b) > 1:
         _judge_division(a, b)
     common = a.gcd(b)
@@ -282,8 +299,8 @@ def _judge_division(a: Polynomial, b: Polynomial) -> None:
         raise Oversized
 
 
-def _judge(terms: int, products: int) -> None:
-    if terms > _MOST_TERMS or products > _MOST_PRODUCTS:
+def _judge(products: int) -> None:
+    if products > _MOST_PRODUCTS:
         raise Oversized
     spend(products // _PRODUCTS_IN_A_STEP)
 

@@ -20,10 +20,11 @@ from typing import Any
 
 import sympy as sp
 
+from symz.algebra.polynomial import Oversized, Quotient, context, exponent_terms, multiplied_out, natural_powers
 from symz.core.errors import Remedy, TooLarge
 from symz.discrete.entries import Array, Listed
 from symz.discrete.exact.integers import elementwise, factored_total
-from symz.discrete.exact.rings import Packed, Polynomial, Sparse, TooManyTerms
+from symz.discrete.exact.rings import Packed, Sparse, TooManyTerms
 from symz.discrete.job import Job
 
 MOST_TERMS = 50_000
@@ -40,10 +41,10 @@ Term = tuple[sp.Rational, dict[Generator, Fraction]]
 def polynomial_total(job: Job, tables: Sequence[Listed], allowance: float) -> Array:
     """The exact total, as a product where it factorizes. `allowance` is in products of terms."""
     ring = _Ring(tables, job.sizes)
-    with suppress(TooManyTerms):
+    with suppress(TooManyTerms, Oversized):
         if not ring.bits_to_pack:
             return ring.sparse_total(job, allowance)
-        with suppress(TooManyTerms):
+        with suppress(TooManyTerms, Oversized):
             if job.search.best.width <= 4:
                 return ring.sparse_total(job, 20_000 + 300 * len(tables))
         if job.search.best.time(Packed(ring.bits_to_pack / 2).price.multiplication) < allowance * _PACKED_NANOSECONDS:
@@ -115,36 +116,32 @@ class _Ring:
         return elementwise(lambda total: self._product([*counted, (unpack(total), 1)], dict(self.lowest)), totals)
 
     def sparse_total(self, job: Job, allowance: float) -> Array:
-        """A monomial holds each generator's exponent as one signed digit, so that no exponent is shifted."""
+        """Negative exponents are kept, so that a factor such as exp(J) + exp(-J) comes out as it went in."""
         generators = list(self.steps)
-        units = {g: self.steps[g] for g in generators}
-        reach: Counter[Generator] = Counter()
+        units = dict(self.steps)
         for least in self.least.values():
             units |= {g: _gcd(units[g], exponent) for g, exponent in least.items()}
-        for table in self.tables:
-            reach.update({g: int(abs(exponent) / units[g]) for g, exponent in self.least[table].items()})
-        reach.update({g: n * int(self.steps[g] / units[g]) for g, n in zip(generators, self.lengths, strict=True)})
-        widest = max(reach.values(), default=0)
-        slot = 8 * ((widest * 4 * len(self.tables)).bit_length() // 8 + 2)
-        shifts = {generator: k * slot for k, generator in enumerate(generators)}
+        ring = context(len(generators))
+        unknowns, zero = {g: Quotient(ring.gen(k)) for k, g in enumerate(generators)}, Quotient(ring.constant(0))
 
-        def encode(table: Listed, entry: list[Term]) -> Polynomial:
-            monomials = ({sum(int(e / units[g]) << shifts[g] for g, e in powers.items()): c.p} for c, powers in entry)
-            return sum(map(Polynomial, monomials), Polynomial({}))
+        def encode(table: Listed, entry: list[Term]) -> Quotient:
+            terms = (math.prod((unknowns[g] ** int(e / units[g]) for g, e in p.items()), start=c.p) for c, p in entry)
+            return sum(terms, zero)
 
-        def decode(terms: Any) -> list[Term]:
-            if len(terms) > MOST_TERMS:
+        def decode(value: Quotient) -> list[Term]:
+            if len(value.top) > MOST_TERMS:
                 raise TooManyTerms
+            below = value.bottom.degrees()
+            used = [k for k, degree in enumerate(value.top.degrees()) if degree or below[k]]
             return [
-                (sp.Integer(c), {generators[k]: count * units[generators[k]] for k, count in _digits(monomial, slot)})
-                for monomial, c in terms
+                (sp.Integer(int(c)), {generators[k]: int(m[k] - below[k]) * units[generators[k]] for k in used})
+                for m, c in value.top.terms()
             ]
 
-        allowance /= 1 + len(generators) * slot / 4000
+        allowance /= 1 + len(generators) / 250
         factors, totals = factored_total(job, partial(Sparse, allowance), self._arrays(encode))
-        distinct = Counter(tuple(sorted(factor.terms.items())) for factor in factors)
-        counted = [(decode(terms), count) for terms, count in distinct.items()]
-        return elementwise(lambda total: self._product([*counted, (decode(total.terms.items()), 1)], {}), totals)
+        counted = [(decode(factor), count) for factor, count in Counter(factors).items()]
+        return elementwise(lambda total: self._product([*counted, (decode(total), 1)], {}), totals)
 
     def _arrays(self, convert: Any) -> list[Array]:
         arrays = {t: t.spread((convert(t, entry) for entry in entries), object) for t, entries in self.terms.items()}
@@ -170,7 +167,7 @@ class _Ring:
 
 
 def _terms(value: sp.Expr) -> Iterator[Term]:
-    for term in _summands(value):
+    for term in sp.Add.make_args(multiplied_out(value, _short_powers)):
         coefficient = sp.S.One
         powers: dict[Generator, Fraction] = {}
         for factor in sp.Mul.make_args(term):
@@ -178,34 +175,15 @@ def _terms(value: sp.Expr) -> Iterator[Term]:
                 coefficient *= factor
                 continue
             base, exponent = factor.as_base_exp()
-            for part in _summands(exponent) if base.is_positive else (exponent,):
-                multiple, unit = part.as_coeff_Mul(rational=True)
-                if not (base.is_positive or unit == 1 or (multiple.is_Integer and multiple > 0)):
-                    multiple, unit = sp.S.One, part
+            for unit, multiple in exponent_terms(base, exponent):
                 powers[base, unit] = powers.get((base, unit), 0) + Fraction(multiple.p, multiple.q)
         if coefficient:
             yield coefficient, powers
 
 
-def _summands(expr: sp.Expr) -> list[sp.Expr]:
-    """The terms of `expr` multiplied out, with denominators and the arguments of functions left alone."""
-    if expr.is_Add:
-        return [term for arg in expr.args for term in _summands(arg)]
-    if (
-        expr.is_Pow
-        and expr.base.is_Add
-        and expr.exp.is_Integer
-        and 1 < expr.exp * len(expr.base.args) <= _HIGHEST_EXPANDED
-    ):
-        parts = [expr.base] * int(expr.exp)
-    elif expr.is_Mul and math.prod(len(arg.args) for arg in expr.args if arg.is_Add) <= MOST_TERMS:
-        parts = list(expr.args)
-    else:
-        return [expr]
-    terms = [sp.S.One]
-    for part in parts:
-        terms = list(sp.Add.make_args(sp.Add(*(a * b for b in _summands(part) for a in terms))))
-    return terms
+def _short_powers(expr: sp.Expr) -> list[tuple[sp.Expr, int]] | None:
+    powers = natural_powers(expr)
+    return powers if powers and expr.base.is_Add and expr.exp * len(expr.base.args) <= _HIGHEST_EXPANDED else None
 
 
 def _monomial(powers: Any) -> sp.Expr:

@@ -5,52 +5,17 @@ Both pull a factor out of any table whose entries share it, so that a tree's Z s
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from symz.algebra.polynomial import Quotient
 from symz.discrete.arithmetic import Semiring
 from symz.discrete.contraction import Tensor
 from symz.discrete.entries import Array
 from symz.discrete.exact.integers import Integers, elementwise
 from symz.graphs.tree import Price
-
-
-class Polynomial:
-    """Integer coefficients by monomial. A monomial is an integer, and a product of monomials is their sum."""
-
-    __slots__ = ("terms",)
-
-    def __init__(self, terms: dict[int, int]) -> None:
-        self.terms = terms
-
-    def __add__(self, other: Polynomial | int) -> Polynomial:
-        terms = self.terms.copy()
-        for monomial, coefficient in _terms(other).items():
-            if total := terms.get(monomial, 0) + coefficient:
-                terms[monomial] = total
-            else:
-                del terms[monomial]
-        return Polynomial(terms)
-
-    def __mul__(self, other: Polynomial | int) -> Polynomial:
-        few, many = sorted((self.terms, _terms(other)), key=len)
-        if len(few) == 1:
-            [(m, c)] = few.items()
-            return Polynomial({m + n: c * d for n, d in many.items()})
-        terms: dict[int, int] = {}
-        for m, c in few.items():
-            for n, d in many.items():
-                terms[m + n] = terms.get(m + n, 0) + c * d
-        return Polynomial({monomial: coefficient for monomial, coefficient in terms.items() if coefficient})
-
-    __radd__, __rmul__ = __add__, __mul__
-
-
-def _terms(value: Polynomial | int) -> dict[int, int]:
-    return value.terms if isinstance(value, Polynomial) else {0: value} if value else {}
 
 
 class TooManyTerms(ArithmeticError):
@@ -74,7 +39,7 @@ class _Factoring(Integers):
 
 
 class Sparse(_Factoring):
-    """Polynomials in any number of unknowns, within an `allowance` of products of terms."""
+    """Polynomials in any number of unknowns and their reciprocals, within an `allowance` of products of terms."""
 
     def __init__(self, allowance: float) -> None:
         super().__init__(bits=0)
@@ -82,28 +47,27 @@ class Sparse(_Factoring):
         self._allowance = allowance
         self.times = np.frompyfunc(self._times, 2, 1)
 
-    def _times(self, a: Polynomial, b: Polynomial) -> Polynomial:
-        self._allowance -= 5 + len(a.terms) * len(b.terms)
+    def _times(self, a: Quotient, b: Quotient) -> Quotient:
+        self._allowance -= 5 + len(a.top) * len(b.top)
         if self._allowance < 0:
             raise TooManyTerms
         return a * b
 
-    def _common_factor(self, array: Array) -> tuple[Polynomial, Array] | None:
+    def _common_factor(self, array: Array) -> tuple[Quotient, Array] | None:
         """A polynomial of which each entry is a multiple by one term."""
-        first: dict[int, int] = next((entry.terms for entry in array.flat if entry.terms), {})
-        if len(first) < 2 or any(len(entry.terms) not in (0, len(first)) for entry in array.flat):
+        first = next(filter(None, array.flat), None)
+        if first is None or len(first.top) < 2 or any(len(e.top) not in (0, len(first.top)) for e in array.flat):
             return None
-        lowest, content = min(first), math.gcd(*first.values())
-        common = Polynomial({monomial: coefficient // content for monomial, coefficient in first.items()})
-
-        def quotient(entry: Polynomial) -> Polynomial:
-            if not entry.terms:
-                return entry
-            own = min(entry.terms)
-            return Polynomial({own - lowest: entry.terms[own] // common.terms[lowest]})
-
-        if any((quotient(entry) * common).terms != entry.terms for entry in array.flat):
+        common, one = Quotient(first.top / first.top.content(), first.bottom), Quotient(first.top**0)
+        core = common.top / common.top.term_content()
+        if any(e and e != common and e.top / e.top.term_content() not in (core, -core) for e in array.flat):
             return None
+
+        def quotient(entry: Quotient) -> Quotient:
+            if entry == common:
+                return one
+            return Quotient(entry.top / core, entry.bottom) / Quotient(common.top / core, common.bottom)
+
         return common, elementwise(quotient, array)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import sympy as sp
 
-from symz.algebra.polynomial import Ring, natural_powers, rewritten
+from symz.algebra.polynomial import multiplied_out, natural_powers
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
 from symz.core.expressions import size, symbols_of
@@ -67,7 +67,7 @@ def as_differences(expr: sp.Expr) -> sp.Expr:
 def _collected(expr: sp.Expr, variables: Scope) -> sp.Expr:
     if size(expr) > _LONGEST_EXPANDED or not expr.is_Add:
         return expr
-    flat = rewritten(expr, _low_powers, Ring.distributed)
+    flat = multiplied_out(expr, _low_powers)
     fewer = len(symbols_of(flat) & variables) < len(symbols_of(expr) & variables)
     return flat if fewer or size(flat) <= size(expr) else expr
 
