@@ -25,7 +25,7 @@ from functools import cache, lru_cache, reduce
 from typing import Any
 
 import sympy as sp
-from flint import fmpz_mpoly_ctx
+from flint import fmpq_mpoly, fmpz_mpoly_ctx
 
 from symz.algebra.budget import Exhausted, spend
 from symz.core.construct import add, div, mul, power_of
@@ -239,7 +239,9 @@ def irreducible_factors(
     found = [(unknown(k), int(power)) for k, power in enumerate(common.degrees()) if power]
     if rest.total_degree() > 1 and can_factor(rest) and not (is_whole and is_whole(rest)):
         spend(len(rest))
-        found += [(part, int(power)) for part, power in rest.factor()[1]]
+        # Over the integers, python-flint 0.9 fails to sort factors with coefficients of more than 31 bits.
+        for part, power in fmpq_mpoly(rest).factor()[1]:
+            found.append((rest.context().from_dict({powers: c.p for powers, c in part.terms()}), int(power)))
     elif not rest.is_one():
         found.append((rest, 1))
     return int(common.leading_coefficient()), found
