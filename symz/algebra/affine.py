@@ -75,4 +75,6 @@ def _degree(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> int:
     if expr.is_Atom or not expr.args:
         return int(expr.is_symbol and expr in variables)
     degrees = [_degree(arg, variables) for arg in expr.args]
-    return max(degrees) if expr.is_Add else sum(degrees) if expr.is_Mul else 2 * any(degrees)
+    if expr.is_Add or expr.is_Mul:
+        return max(degrees) if expr.is_Add else sum(degrees)
+    return 2 if any(degrees) else 0

@@ -233,7 +233,7 @@ def _combined(totals: ExactTotals, label: Formula, value: sp.Expr, parts: Sequen
 
 def _label(letter: str, variables: Variables, totals: ExactTotals) -> Formula:
     def slots(names: Variables) -> str:
-        return ", ".join(["%s"] * len(names[:_MOST_NAMED]) + ["..."] * (len(names) > _MOST_NAMED))
+        return ", ".join(["%s"] * len(names[:_MOST_NAMED])) + (", ..." if len(names) > _MOST_NAMED else "")
 
     left, right, shown = slots(variables), slots(totals.given), (*variables[:_MOST_NAMED], *totals.given[:_MOST_NAMED])
     if not right:

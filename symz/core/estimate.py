@@ -126,7 +126,8 @@ class Estimate:
     def _remark(self) -> str:
         if self.kind not in _ERROR_NAMES:
             return f"{self.method}, {self.kind}"
-        short = f"; {self.digits} of the {self.digits_asked} digits asked for" * (self.digits < self.digits_asked)
+        is_short = self.digits < self.digits_asked
+        short = f"; {self.digits} of the {self.digits_asked} digits asked for" if is_short else ""
         return f"{self.method}, {_ERROR_NAMES[self.kind]}{short}"
 
     def _exponential(self, value: Any, error: Any) -> tuple[Any, Any]:

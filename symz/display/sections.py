@@ -37,7 +37,9 @@ def reading(question: Question) -> Section:
         lines = [
             Chain((head, with_state_names(f, spec)), ("==",)) for head, f in named.items() if isinstance(f, sp.Expr)
         ]
-        blocks = [*[product] * (len(lines) < len(named)), *lines, Formula.of("over  %s", "%s", domains)]
+        blocks = [*lines, Formula.of("over  %s", "%s", domains)]
+        if len(lines) < len(named):
+            blocks.insert(0, product)
     if is_long:
         blocks.append(Prose.of("{0} factors, {1} variables", len(spec.factors), len(spec.variables)))
     by_kind: dict[str, list[sp.Expr]] = {}
@@ -47,12 +49,15 @@ def reading(question: Question) -> Section:
         kind = f"{sign} integer".strip() if "integer" in facts else sign or "real"
         noun = "vector" if isinstance(parameter, sp.IndexedBase) else "parameter"
         by_kind.setdefault(f"{kind} {noun}", []).append(parameter)
-    kinds = [Prose.of("{0}{1} {2}", kind, "s" * (len(found) > 1), found) for kind, found in by_kind.items()]
-    blocks += [Prose.of("with {0}", kinds)] * bool(kinds)
+    kinds = [Prose.of("{0}{1} {2}", kind, "s" if len(found) > 1 else "", found) for kind, found in by_kind.items()]
+    if kinds:
+        blocks.append(Prose.of("with {0}", kinds))
     if (assumed := assumptions(spec)) is not None:
         blocks.append(Prose.of("assuming {0}", assumed))
-    blocks += [Prose.of("at {0}", dict(question.at))] * bool(question.at)
-    blocks += [Prose.of("given {0}", dict(question.evidence))] * bool(question.evidence)
+    if question.at:
+        blocks.append(Prose.of("at {0}", dict(question.at)))
+    if question.evidence:
+        blocks.append(Prose.of("given {0}", dict(question.evidence)))
     return Section("Read as", blocks)
 
 

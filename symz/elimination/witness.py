@@ -64,7 +64,11 @@ def _descents(fault: Formula, region: Context, symbols: tuple[sp.Symbol, ...]) -
     random, allowed = Random(0), formula(region.condition)
 
     def moved(point: dict[sp.Symbol, float], step: float) -> dict[sp.Symbol, float]:
-        new = {s: v + random.gauss(0, step) * (random.random() < 0.7) for s, v in point.items()}
+        new = dict(point)
+        for s in point:
+            shift = random.gauss(0, step)
+            if random.random() < 0.7:
+                new[s] += shift
         return {s: float(round(v)) if s.is_integer else v for s, v in new.items()}
 
     def distance(point: dict[sp.Symbol, float]) -> float:

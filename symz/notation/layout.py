@@ -56,7 +56,8 @@ def decimal(number: sp.Rational) -> str | None:
         return None
     whole, rest = divmod(p * 10**40 // q, 10**40)
     written = f"{digits(whole)}.{rest:040d}".rstrip("0")
-    return "-" * (number.p < 0) + written if len(written) <= len(digits(p * q)) + 2 else None
+    sign = "-" if number.p < 0 else ""
+    return sign + written if len(written) <= len(digits(p * q)) + 2 else None
 
 
 def is_negative(term: sp.Basic) -> bool:

@@ -89,7 +89,7 @@ class PlainWriter(Writer, StrPrinter):
         return self._print_Function(call)
 
     def _print_TupleArg(self, items: sp.Tuple) -> str:
-        return f"({self.listed(items)}{',' * (len(items) == 1)})"
+        return f"({self.listed(items)},)" if len(items) == 1 else f"({self.listed(items)})"
 
     def _print_Heaviside(self, call: sp.Heaviside) -> str:
         return f"Heaviside({self.listed(call.pargs)})"

@@ -69,7 +69,7 @@ class LatexWriter(Writer, LatexPrinter):
                 part = self.bracketed(part)
             words = [each.startswith(r"\mathrm") for each in (self._print(factors[k - 2]), part)]
             gap = r" \cdot " if part[0].isdigit() or all(words) else r"\," if any(words) else " "
-            written += gap * bool(written) + part
+            written += gap + part if written else part
         return written
 
     def _print_Root(self, root: layout.Root) -> str:
@@ -106,7 +106,7 @@ class LatexWriter(Writer, LatexPrinter):
             above = self.bracketed(above)
         if len(split.below) > 1 or isinstance(split.below[0], sp.Add):
             below = self.bracketed(below)
-        return "-" * layout.is_negative(exponent) + f"{above}/{below}"
+        return f"-{above}/{below}" if layout.is_negative(exponent) else f"{above}/{below}"
 
     def _print_ExpBase(self, call: sp.exp, exp: None = None) -> str:
         exponent = self._raised(call.exp)

@@ -50,11 +50,13 @@ class Writer(Printer):
         written = ""
         for term in self.some(layout.terms(total, self._print)):
             part = self.bracketed(write(term)) if isinstance(term, sp.Add) else write(term)
-            written += f" - {part[1:].lstrip()}" if written and part.startswith("-") else " + " * bool(written) + part
+            if written:
+                part = f" - {part[1:].lstrip()}" if part.startswith("-") else f" + {part}"
+            written += part
         return written
 
     def _print_Mul(self, expr: sp.Expr) -> str:
-        return self.signed("-" * layout.is_negative(expr), layout.quotient(expr, self._print))
+        return self.signed("-" if layout.is_negative(expr) else "", layout.quotient(expr, self._print))
 
     def signed(self, sign: str, parts: layout.Quotient) -> str:
         is_sum = len(parts.above) == 1 and not parts.below and isinstance(parts.above[0], sp.Add)
@@ -138,7 +140,7 @@ class Writer(Printer):
     def _print_Range(self, span: sp.Range) -> str:
         start, stop, step = span.args
         if step == 1 and stop - start != 2:
-            return self.whole_numbers(start + 1 * bool(start.is_infinite), stop - 1)
+            return self.whole_numbers(start, stop - 1)
         if (stop - start).is_Integer and (stop - start) / step <= layout.LONGEST:
             return self.braced([start + k for k in range(0, stop - start, step)])
         return self.WORD % "Range" + self._print_tuple(span.args)

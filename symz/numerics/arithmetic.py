@@ -75,7 +75,9 @@ def _steps(program: Program, kind: type[Plain], field: Field, size: int, is_new:
     per_number = plain * each + 15 * (quick * each + slow * long)
     call = 0.03 if kind is Plain else 0.3
     return (
-        size * per_number * (1 if kind is Plain else 3) + call * (plain + quick + slow) + is_new * fixed * (call + each)
+        size * per_number * (1 if kind is Plain else 3)
+        + call * (plain + quick + slow)
+        + (fixed * (call + each) if is_new else 0)
     )
 
 

@@ -146,7 +146,9 @@ def _estimate(density: Mapped, mixture: list[Component], peaks: list[Mode], gene
         )
     # The heavier that tail, the more often the spread of a few repeats falls short of the true one.
     error = (
-        np.std(values, ddof=1) / math.sqrt(len(values)) * (1 + 2 * tail) + largest[-1] * (tail > 0.3) + np.mean(lost)
+        np.std(values, ddof=1) / math.sqrt(len(values)) * (1 + 2 * tail)
+        + (largest[-1] if tail > 0.3 else 0)
+        + np.mean(lost)
     )
     scales = np.array([scale])
     amount = Amount.scaled(

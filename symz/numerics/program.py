@@ -303,7 +303,8 @@ class _Lowering:
         """The logarithms of the sum of the positive terms and of the negative ones."""
         narrow = sp.Add(*(term for term in total.args if not _is_wide(term)))
         parts = {self.one: self.minus_infinity, self.minus_one: self.minus_infinity}
-        for term in [narrow] * (narrow != 0) + [term for term in total.args if _is_wide(term)]:
+        wide = [term for term in total.args if _is_wide(term)]
+        for term in wide if narrow == 0 else [narrow, *wide]:
             sign, size = self.sign(term), self.log(term)
             for side in [sign] if sign in parts else parts:
                 part = size

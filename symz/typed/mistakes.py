@@ -43,7 +43,8 @@ class Mistake(BadInput):
         column = start - text.rfind("\n", 0, start)
         line = f"line {text.count(chr(10), 0, start) + 1}, " if "\n" in text.strip() else ""
         first, last = max(0, start - _WINDOW), start + _WINDOW
-        before, after = "..." * (first > 0) + text[first:start], text[start:last] + "..." * (last < len(text))
+        before = ("..." if first > 0 else "") + text[first:start]
+        after = text[start:last] + ("..." if last < len(text) else "")
         shown = "".join(char if char.isprintable() else " " for char in before + after)
         marks = " " * len(before) + "^" * max(1, min(self.end, last) - start)
         return f"In {self.typed.role}, {line}column {column}: {self.cause}\n    {shown}\n    {marks}"

@@ -68,7 +68,8 @@ def enumerated(task: Task, most: int) -> Move | None:
         requires=infinite,
         shows="infinite",
     )
-    return replace(move, steps=(replace(move.steps[0], shows="finite"), *[pole] * (infinite is not sp.false)))
+    first = replace(move.steps[0], shows="finite")
+    return replace(move, steps=(first,) if infinite is sp.false else (first, pole))
 
 
 def summed(task: Task) -> Move | None:
@@ -90,7 +91,7 @@ def summed(task: Task) -> Move | None:
     value, sums = min((_contracted(tables, order, choices) for order in orders), key=lambda found: size(found[0]))
     steps += [_summing(*parts, choices) for parts in sums]
     left = task.without(owner, value)
-    return Move((left,), (*steps, *[_FINITE] * (not left.variables)))
+    return Move((left,), tuple(steps) if left.variables else (*steps, _FINITE))
 
 
 def _orders(sizes: list[int], scopes: list[tuple[int, ...]]) -> list[list[tuple[int, ...]]]:
@@ -99,11 +100,12 @@ def _orders(sizes: list[int], scopes: list[tuple[int, ...]]) -> list[list[tuple[
     One is the cheapest. The other removes choices that share no factor, then sums their product over the rest.
     """
     cheapest = quick_order(sizes, scopes)
-    orders: list[list[tuple[int, ...]]] = [[(k,) for k in cheapest.variables]] * (cheapest.cost <= _MOST_ENTRIES)
+    orders: list[list[tuple[int, ...]]] = [[(k,) for k in cheapest.variables]] if cheapest.cost <= _MOST_ENTRIES else []
     around = [{j for scope in scopes if k in scope for j in scope} - {k} for k in range(len(sizes))]
     apart: list[int] = []
     for k in sorted(range(len(sizes)), key=lambda k: len(around[k])):
-        apart += [k] * around[k].isdisjoint(apart)
+        if around[k].isdisjoint(apart):
+            apart.append(k)
     rest = tuple(k for k in range(len(sizes)) if k not in apart)
     if len(apart) > 1 and len(rest) > 1 and math.prod(sizes[k] for k in rest) <= _MOST_PRODUCTS:
         orders.append([*((k,) for k in apart), rest])

@@ -153,9 +153,8 @@ def _shell(task: Task, terms: dict[sp.Symbol, Term], axes: dict[sp.Symbol, Axis]
     )
     infinite = shaped & ~proper & task.somewhere(task.support(task.factors))
     says = "One of {x} has a power of -1 or less, so too much mass piles up where it is near 0."
-    piled = [Step("shells", says, names={"x": list(ratios)}, requires=infinite, shows="infinite")] * (
-        infinite is not sp.false
-    )
+    pile = Step("shells", says, names={"x": list(ratios)}, requires=infinite, shows="infinite")
+    piled = [] if infinite is sp.false else [pile]
     return replace(move, steps=(*move.steps, *piled), infinite_if=infinite)
 
 
@@ -170,7 +169,8 @@ def _in_proportion(
         found = _power_terms(expr, {x: axes[x] for x in within}) if expr.is_Add else {}
         for x, (scale, part) in found.items():
             places[x][expr] = scale
-            loose.update([x] * (part != terms[x][1]))
+            if part != terms[x][1]:
+                loose.add(x)
         loose.update(within & {expr})
         for argument in expr.args:
             if rest := (within - set(found)) & symbols_of(argument):
