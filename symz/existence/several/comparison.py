@@ -12,7 +12,7 @@ from symz.algebra import Context
 from symz.asymptotics import is_bounded
 from symz.core.steps import Proof, Step
 from symz.existence.several.proofs import after, only
-from symz.weight import Problem
+from symz.weight import Factor, Problem, Weight
 
 Prover = Callable[[Problem, Context], Proof]
 
@@ -29,11 +29,13 @@ def by_terms(problem: Problem, context: Context, prove: Prover) -> Proof:
     alike = [tuple(terms[k % len(terms)] for terms in options) for k in range(max(map(len, options)))]
     chosen = dict.fromkeys([*alike, *islice(product(*options), _MOST_TERMS + 1)])
     proofs = [Proof()] if len(chosen) > _MOST_TERMS else []  # Terms that are not examined leave finiteness open.
-    for weight in dict.fromkeys(sp.Mul(*factors) for factors in (alike if proofs else chosen)):
+    for weight in dict.fromkeys(Weight.of(*factors) for factors in (alike if proofs else chosen)):
         proofs.append(prove(replace(problem, weight=weight), context))
         if proofs[-1].infinite_if is not sp.false:
             says = "The weight is at least a constant times its term {term}."
-            step = Step("one-term", says, names={"term": weight}, requires=proofs[-1].infinite_if, shows="infinite")
+            step = Step(
+                "one-term", says, names={"term": weight.expr}, requires=proofs[-1].infinite_if, shows="infinite"
+            )
             proofs[-1] = replace(proofs[-1], steps=(step, *proofs[-1].steps))
         if proofs[-1].infinite_if is sp.true:
             return proofs[-1]
@@ -46,18 +48,18 @@ def by_terms(problem: Problem, context: Context, prove: Prover) -> Proof:
 
 def by_dropping_factors(problem: Problem, context: Context, prove: Prover) -> Proof:
     """A total stays finite when the weight is multiplied by a bounded factor."""
-    factors = _factors(problem, context)
-    bounded = [f for f in factors if f.has(*problem.variables) and is_bounded(f, problem.variables)]
+    factors, variables = problem.weight.opened(context).factors, frozenset(problem.variables)
+    bounded = [factor for factor in factors if factor.scope & variables and is_bounded(factor.expr, variables)]
     awkward = [factor for factor in bounded if not _is_elementary(factor, problem)]
-    shared = [factor for factor in bounded if len(factor.free_symbols & set(problem.variables)) > 1]
+    shared = [factor for factor in bounded if len(factor.scope & variables) > 1]
     for dropped in dict.fromkeys(map(tuple, (awkward, [*awkward, *(f for f in shared if f not in awkward)]))):
         if not dropped:
             continue
-        larger = sp.Mul(*(factor for factor in factors if factor not in dropped))
+        larger = Weight(factor for factor in factors if factor not in dropped)
         proof = prove(replace(problem, weight=larger), context)
         if proof.finite_if is not sp.false:
             says = "Its other factors are bounded, so the weight is at most a constant times {bound}."
-            return after(Step("bounded-factors", says, names={"bound": larger}), only("finite", proof))
+            return after(Step("bounded-factors", says, names={"bound": larger.expr}), only("finite", proof))
     return Proof()
 
 
@@ -71,11 +73,6 @@ def _terms(factor: sp.Expr, problem: Problem, inside: Context) -> list[sp.Expr]:
     return [term**power for term in sorted(base.args, key=lambda term: sorted(map(str, term.free_symbols)))]
 
 
-def _factors(problem: Problem, context: Context) -> list[sp.Expr]:
-    return [factor.expr for factor in problem.weight.opened(context).factors]
-
-
-def _is_elementary(factor: sp.Expr, problem: Problem) -> bool:
+def _is_elementary(factor: Factor, problem: Problem) -> bool:
     """Whether a factor is of the kinds that priors are made of: rational, or the exponential of a rational function."""
-    base, power = factor.as_base_exp()
-    return all(part.is_rational_function(*problem.variables) for part in (base, power))
+    return all(part.is_rational_function(*problem.variables) for part in (factor.base, factor.power))

@@ -66,7 +66,7 @@ def by_half_angles(problem: Problem, context: Context, prove: Prover) -> Proof:
     if not angles:
         return Proof()
     waves = {wave: _rational(wave, angles) for wave in problem.weight.atoms(*_TRIGONOMETRIC)}
-    changed = Problem(problem.weight.expr.xreplace(waves | angles) * jacobian, tuple(axes))
+    changed = Problem(problem.weight.xreplace(waves | angles), tuple(axes)).times(jacobian)
     says = "In the coordinates {meaning}, sines and cosines are rational functions."
     return after(Step("half-angles", says, names={"meaning": meaning}), prove(changed, context))
 

@@ -30,10 +30,9 @@ def by_deviance(problem: Problem, case: Case, sharp: bool) -> Proof:
     if not problem.weight.has(sp.gamma, sp.factorial, sp.beta, sp.binomial):
         raise Open
     inside = case.context.assuming(sp.And(*(axis.inside for axis in problem.axes)))
-    weight = problem.weight.expr.replace(lambda e: isinstance(e, sp.factorial | sp.beta | sp.binomial), _as_gammas)
-    form = Weight.read(weight, inside)
+    weight = problem.weight.mapped(_in_gammas).opened(inside)
     gammas: dict[sp.Expr, tuple[sp.Expr, sp.Expr]] = {}
-    for base, power in form.powers.items():
+    for base, power in weight.powers.items():
         if isinstance(base, sp.gamma) and base.has(*problem.variables):
             if inside.sign(base.args[0]) != 1 or power.has(*problem.variables):
                 raise Open
@@ -47,8 +46,8 @@ def by_deviance(problem: Problem, case: Case, sharp: bool) -> Proof:
     if not below:
         raise Open
     means, rest = dict.fromkeys(below, sp.S.One), []
-    exponents = [(sp.E, term) for term in sp.Add.make_args(form.exponent)]
-    for base, power in [*form.powers.items(), *exponents, *((z, p * z) for z, p in above.items())]:
+    powers = [(factor.base, factor.power) for factor in weight.factors]
+    for base, power in [*powers, *((z, p * z) for z, p in above.items())]:
         shares = _shares(power, list(below), problem, case) if inside.sign(base) == 1 else {}
         means = {z: mean * base ** (shares.get(z, 0) / below[z]) for z, mean in means.items()}
         rest.append(base ** sp.expand(power - sp.Add(*(share * z for z, share in shares.items()))))
@@ -58,12 +57,13 @@ def by_deviance(problem: Problem, case: Case, sharp: bool) -> Proof:
         raise Open
     says = "By Stirling's formula, the gamma functions and the powers combine into deviances of {shapes} from {means}."
     step = Step("deviance", says, names={"shapes": list(below), "means": list(means.values())})
-    proof = by_newton_polytope(replace(problem, weight=sp.Mul(*rest)), case)
+    proof = by_newton_polytope(replace(problem, weight=Weight.of(*rest)), case)
     return after(step, proof if sharp else only("finite", proof))
 
 
-def _as_gammas(function: sp.Expr) -> sp.Expr:
-    return function.rewrite(sp.gamma, deep=False)
+def _in_gammas(formula: sp.Expr) -> sp.Expr:
+    kinds = sp.factorial | sp.beta | sp.binomial
+    return formula.replace(lambda part: isinstance(part, kinds), lambda call: call.rewrite(sp.gamma, deep=False))
 
 
 def _shares(power: sp.Expr, shapes: list[sp.Expr], problem: Problem, case: Case) -> dict[sp.Expr, sp.Expr]:
