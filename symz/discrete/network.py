@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from symz.discrete.entries import Array, Entries, Exponential, Listed, logs
-from symz.domains import Domain, coordinate_domain, shown_states, state_count, states
+from symz.domains import Domain, coordinate_domain, is_tied, shown_states, state_count, states
 from symz.weight.spec import Key
 
 Scope = tuple[int, ...]
@@ -60,8 +60,8 @@ class Network:
     def symbols(self) -> Iterator[tuple[sp.Expr, int, Array | None]]:
         """Each of the user's symbols, its variable, and for a tied one its own state in each state of that variable."""
         for k, key in enumerate(self.variables):
-            if isinstance(key, tuple):
-                yield from ((member, k, self.domains[k].positions(j)) for j, member in enumerate(key))
+            if is_tied(domain := self.domains[k]):
+                yield from ((member, k, domain.positions(j)) for j, member in enumerate(key))
             else:
                 yield key, k, None
 
