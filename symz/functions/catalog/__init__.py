@@ -1,0 +1,1 @@
+"""The records, a family to a file. Each module has a list `RECORDS`, and is found without being named anywhere."""
