@@ -19,10 +19,10 @@ import sympy as sp
 from mpmath.libmp import NoConvergence
 from sympy.core.evalf import PrecisionExhausted
 
+from symz.functions import record_of
+
 _PRECISIONS, _GOOD_BITS = (192, 768, 4096), 128
 _LONGEST, _HIGHEST_DEGREE, _HIGHEST_MULTIPLE = 80, 64, 12
-_SAME_NAME = "exp log sin cos tan cot sinh cosh tanh coth asin acos atan asinh acosh atanh erf erfc gamma floor"
-_METHODS = {getattr(sp, name): name for name in _SAME_NAME.split()} | {sp.ceiling: "ceil", sp.Abs: "__abs__"}
 _NAMED = {sp.pi: flint.arb.pi, sp.E: flint.arb.const_e, sp.EulerGamma: flint.arb.const_euler}
 
 
@@ -56,9 +56,16 @@ def nonzero_value(number: sp.Expr) -> sp.Float | None:
 def _has_a_ball(number: sp.Expr) -> bool:
     if not number.args:
         return number.is_Rational or number in _NAMED
-    return (number.is_Add or number.is_Mul or number.is_Pow or number.func in _METHODS) and all(
-        map(_has_a_ball, number.args)
-    )
+    if (equal := _through_others(number)) is not None:
+        return _has_a_ball(equal)
+    # With an order, one call of Arb may take long, and nothing could interrupt it.
+    is_known = number.is_Add or number.is_Mul or number.is_Pow or (len(number.args) == 1 and record_of(number).ball)
+    return bool(is_known) and all(map(_has_a_ball, number.args))
+
+
+def _through_others(number: sp.Expr) -> sp.Expr | None:
+    record = record_of(number)
+    return record.computable(number.args) if record.is_elementary and not record.ball else None
 
 
 def _ball(number: sp.Expr) -> flint.arb:
@@ -66,12 +73,14 @@ def _ball(number: sp.Expr) -> flint.arb:
         return flint.arb(number.p) / number.q
     if not number.args:
         return _NAMED[number]()
+    if (equal := _through_others(number)) is not None:
+        return _ball(equal)
     parts = [_ball(part) for part in number.args]
     if number.is_Add:
         return sum(parts, flint.arb(0))
     if number.is_Mul:
         return math.prod(parts, start=flint.arb(1))
-    return parts[0] ** parts[1] if number.is_Pow else getattr(parts[0], _METHODS[number.func])()
+    return (record_of(number).ball or pow)(*parts)
 
 
 def _estimate(number: sp.Expr) -> sp.Float | None:

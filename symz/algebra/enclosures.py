@@ -7,21 +7,21 @@
 (0.8856, 1.0, True)
 
 An enclosure is never too small. It is too large where a variable occurs twice, by less the smaller the box, and it is
-the whole line for a function that `ranges` does not know.
+the whole line for a function whose record has no ball.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import sympy as sp
 from flint import arb, fmpq
 
-from symz.functions import ranges
-from symz.functions.ranges import ANY, FUNCTIONS, INF, ONE, ZERO, Range, Rule, outward
+from symz.functions import FunctionRecord, ranges, record_of
+from symz.functions.ranges import ANY, INF, ONE, ZERO, Range, Rule, outward
 
 Side = tuple[Any, Any]
 
@@ -38,17 +38,6 @@ _CONSTANTS: dict[sp.Basic, Callable[[], arb]] = {
     -sp.oo: lambda: -INF,
     sp.true: lambda: ONE,
     sp.false: lambda: ZERO,
-}
-
-_SPELLINGS: dict[Any, Callable[..., sp.Expr]] = {
-    sp.tan: lambda x: sp.sin(x) / sp.cos(x),
-    sp.cot: lambda x: sp.cos(x) / sp.sin(x),
-    sp.sec: lambda x: 1 / sp.cos(x),
-    sp.csc: lambda x: 1 / sp.sin(x),
-    sp.coth: lambda x: 1 / sp.tanh(x),
-    sp.sech: lambda x: 1 / sp.cosh(x),
-    sp.csch: lambda x: 1 / sp.sinh(x),
-    sp.factorial: lambda n: sp.gamma(n + 1, evaluate=False),
 }
 
 
@@ -82,8 +71,9 @@ class Enclosure:
 
     def _place(self, expr: sp.Basic) -> int:
         if expr not in self._places:
-            if type(expr) in _SPELLINGS:
-                return self._place(_SPELLINGS[type(expr)](*expr.args))
+            record = record_of(expr)
+            if _rule(record) is None and (equal := record.computable(expr.args)) is not None:
+                return self._place(equal)
             rule, arguments = _read(expr)
             self.operations.append(Operation(expr, rule, tuple(map(self._place, arguments))))
             self._places[expr] = self._size + len(self.operations) - 1
@@ -120,7 +110,6 @@ def halves(low: float, high: float) -> tuple[Side, Side]:
 
 def _read(expr: sp.Basic) -> tuple[Rule, Sequence[sp.Basic]]:
     """The rule for the outermost operation of `expr`, and its arguments."""
-    name = type(expr).__name__
     if expr.is_Atom:
         return partial(_constant, expr), ()
     if expr.is_Add or expr.is_Mul:
@@ -133,14 +122,14 @@ def _read(expr: sp.Basic) -> tuple[Rule, Sequence[sp.Basic]]:
         return _cases, [part for case in expr.args for part in case]
     if expr.is_Relational and all(isinstance(side, sp.Expr) for side in expr.args):
         return partial(_compared, expr.rel_op), (expr.lhs - expr.rhs,)
-    if isinstance(expr, sp.And | sp.Or):
-        return FUNCTIONS["Min" if isinstance(expr, sp.And) else "Max"], expr.args
+    if isinstance(expr, sp.And | sp.Min | sp.Or | sp.Max):
+        return ranges.extreme(min if isinstance(expr, sp.And | sp.Min) else max), expr.args
     if isinstance(expr, sp.Not):
         return lambda truth: ranges.add(_TRUE, ranges.negative(truth)), expr.args
     if isinstance(expr, sp.logic.boolalg.Boolean):
         return lambda: _OPEN, ()
-    if name in FUNCTIONS and str(type(expr).__module__).startswith(("sympy.functions", "symz.")):
-        return FUNCTIONS[name], expr.args
+    if rule := _rule(record_of(expr)):
+        return rule, expr.args
     if isinstance(expr, sp.hyper):
         upper = len(expr.ap)
         rule = ranges.by_balls(lambda *row: row[-1].hypgeom(row[:upper], row[upper:-1]))
@@ -148,6 +137,17 @@ def _read(expr: sp.Basic) -> tuple[Rule, Sequence[sp.Basic]]:
     if isinstance(expr, sp.meijerg):
         return lambda *_: ANY, (*expr.ap, *expr.bq, expr.argument)
     return lambda *_: ANY, expr.args if isinstance(expr, sp.Function) else ()
+
+
+@cache
+def _rule(record: FunctionRecord) -> Rule | None:
+    if record.enclosure or not record.ball:
+        return record.enclosure
+    if record.slope:
+        ends = (record.low, record.high)[:: record.slope]
+        return ranges.monotone(record.ball, *map(ball, (*record.domain, *ends)))
+    bound = ball(max(-record.low, record.high)) if record.is_bounded and record.is_analytic else None
+    return ranges.by_balls(record.ball, bound)
 
 
 def _constant(number: sp.Basic) -> Range:

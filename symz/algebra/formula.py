@@ -18,9 +18,10 @@ from sympy.logic.boolalg import Boolean, BooleanAtom, BooleanFunction
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.polynomial import Ring, irreducible_factors, multiplied_out, natural_powers
 from symz.algebra.relations import RELATIONS, primitive
-from symz.algebra.signs import SHAPES, evident_signs
+from symz.algebra.signs import evident_signs
 from symz.core.expressions import atoms
 from symz.core.sign_sets import ANY, NEG, NONNEG, NONZERO, POS, ZERO, flipped, members, times
+from symz.functions import record_of
 
 _MASKS = {kind: mask for mask, kind in RELATIONS.items()}
 _MOST_TERMS, _MOST_FACTORED_TERMS, _MOST_KINKS, _MOST_FACTORS, _HIGHEST_FACTORED = 400, 40, 5, 6, 24
@@ -223,7 +224,8 @@ def _unwrapped(expr: sp.Expr) -> sp.Expr | None:
             return turn * sp.sign(f.exp) * (f.base - level ** (1 / f.exp))
         if level == 1 and evident_signs(f.base) == POS:
             return turn * f.exp * (f.base - 1)
-    shape = SHAPES.get(f.func)
-    if shape and shape.inverse and evident_signs(level - shape.low) == evident_signs(shape.high - level) == POS:
-        return turn * (f.args[0] - shape.inverse(level))
+    record = record_of(f)
+    inverse = record.inverse if record.is_elementary else None
+    if inverse and evident_signs(level - record.low) == evident_signs(record.high - level) == POS:
+        return record.slope * turn * (f.args[0] - inverse(level))
     return None

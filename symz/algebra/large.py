@@ -21,14 +21,14 @@ from typing import NamedTuple
 import sympy as sp
 
 from symz.algebra.context import Context
-from symz.algebra.sizes import FACTORIALS, LONG_DENOMINATOR, PRODUCTS, RECURRENCES, evaluated
+from symz.algebra.sizes import FACTORIALS, LONG_DENOMINATOR, PRODUCTS, evaluated
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Step
+from symz.functions import record_of
 
 LARGE, LONGEST_ROOTED = 10**4, 3000
 # A number this near to a small multiple of another is written with its symbol, since a rule may need the relation.
 NEAR, MULTIPLES = 100, (1, -1, 2, -2, 3, 4)
-_WITH_ORDER = (*RECURRENCES, sp.besseli, sp.besselj, sp.besselk, sp.polylog)
 
 
 class Named(NamedTuple):
@@ -101,5 +101,5 @@ def _counts(weight: sp.Expr) -> Iterator[sp.Expr]:
             yield from part.args
         elif isinstance(part, sp.hyper | sp.meijerg):
             yield from part.args[:2]
-        elif isinstance(part, _WITH_ORDER):
+        elif record_of(part).written_out:
             yield part.args[0]

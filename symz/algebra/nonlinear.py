@@ -19,8 +19,10 @@ from symz.algebra.budget import Exhausted, spend, time_left
 from symz.algebra.formula import Atom, Formula, formula
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.linear import enclosure
-from symz.algebra.signs import SHAPES, evident_signs, positive_when
-from symz.core.sign_sets import ANY, EACH, NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
+from symz.algebra.signs import evident_signs
+from symz.core.sign_sets import ANY, NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
+from symz.functions import record_of
+from symz.functions.function_record import same_sign
 
 _OPERATORS = {POS: ">", NONNEG: ">=", NEG: "<", NONPOS: "<=", ZERO: "=", NONZERO: "distinct"}
 _MOST_DEGREE, _MOST_UNKNOWNS, _MOST_TEXT = 24, 60, 40_000
@@ -90,7 +92,7 @@ class _Script:
         return f"(=> (and true {' '.join(self.has(*cause) for cause in causes)}) {self.has(expr, mask)})"
 
     def same_sign(self, cause: sp.Expr, effect: sp.Expr, *guards: tuple[sp.Expr, int]) -> Iterator[str]:
-        return (self.implies([*guards, (cause, sign)], effect, sign) for sign in EACH)
+        return (self.implies(*fact) for fact in same_sign(cause, effect, *guards))
 
     def term(self, expr: sp.Expr) -> str:
         if expr.is_Rational:
@@ -116,14 +118,10 @@ class _Script:
         elif isinstance(expr, KINKS):
             for when, value in branches(expr):
                 yield f"(=> {self.holds(formula(when))} (= {name} {self.term(value)}))"
-        elif shape := SHAPES.get(expr.func):
-            u = expr.args[-1]
-            yield from (self.implies([(u, sign)], expr, mask) for sign, mask in zip(EACH, shape.signs, strict=True))
-            ends = [end for end in (expr - shape.low, shape.high - expr) if end is not sp.oo and not end.has(sp.oo)]
-            yield from (self.has(end, POS if shape.slope else NONNEG) for end in ends)
-            yield from self.about_function(expr, u)
-        elif needs := positive_when(expr):
-            yield self.implies(needs, expr, POS)
+        else:
+            yield from (self.implies(*fact) for fact in record_of(expr).facts_about(expr))
+            if expr.func is sp.exp:
+                yield from self.about_exponent(expr)
 
     def about_power(self, power: sp.Expr, base: sp.Expr, exponent: sp.Expr) -> Iterator[str]:
         if exponent.is_Rational and abs(exponent.p) == 1 and exponent.q <= _MOST_DEGREE:
@@ -138,47 +136,20 @@ class _Script:
             yield self.implies([(base, ZERO), (exponent, POS)], power, ZERO)
             yield from self.same_sign(exponent * (base - 1), power - 1, (base, POS))
 
-    def about_function(self, f: sp.Expr, u: sp.Expr) -> Iterator[str]:
-        if f.func is sp.exp:
-            yield from self.same_sign(u, f - 1)
-            yield self.implies([(u, NONZERO)], f - 1 - u, POS)
-            parts = [(times, sp.exp(rest)) for times, rest in (term.as_coeff_Mul() for term in sp.Add.make_args(u))]
-            if parts != [(1, f)] and all(times.is_Integer and abs(times) <= 4 for times, _ in parts):
-                above, below = ([self.term(g) for times, g in parts for _ in range(side * times)] for side in (1, -1))
-                yield f"(= (* {self.names[f]} 1.0 {' '.join(below)}) (* 1.0 1.0 {' '.join(above)}))"
-        elif f.func is sp.log:
-            yield from self.same_sign(u - 1, f, (u, POS))
-            yield self.implies([(u, POS), (u - 1, NONZERO)], u - 1 - f, POS)
-            yield self.implies([(u, POS), (u - 1, NONZERO)], u * f - u + 1, POS)
-            yield from self.same_sign(u - sp.E, f - 1, (u, POS))
-        elif f.func is sp.erfc:
-            yield from self.same_sign(u, 1 - f)
-        elif f.func is sp.cosh:
-            yield self.implies([(u, NONZERO)], f - 1, POS)
-        elif f.func in (sp.floor, sp.ceiling):
-            gap = u - f if f.func is sp.floor else f - u
-            yield from (self.has(gap, NONNEG), self.has(1 - gap, POS))
-        elif f.func in (sp.sin, sp.cos):
-            angle = u if f.func is sp.sin else u + sp.pi / 2
-            for k in range(-2, 4):
-                yield self.implies([(angle - k * sp.pi, ZERO)], f, ZERO)
-                inside = [(angle - k * sp.pi, POS), (angle - (k + 1) * sp.pi, NEG)]
-                yield self.implies(inside, f, NEG if k % 2 else POS)
-            for k in range(-2, 3):
-                peak = angle - sp.pi / 2 - k * sp.pi
-                yield self.implies([(peak, POS), (peak - 2 * sp.pi, NEG)], 1 - (-1) ** (k % 2) * f, POS)
-        if f.func in (sp.sin, sp.tanh, sp.atan, sp.asinh):
-            yield from self.same_sign(u, u - f)
-        elif f.func is sp.sinh:
-            yield from self.same_sign(u, f - u)
+    def about_exponent(self, f: sp.Expr) -> Iterator[str]:
+        """exp(2*a - b) is exp(a)**2/exp(b)."""
+        parts = [(times, sp.exp(rest)) for times, rest in (term.as_coeff_Mul() for term in sp.Add.make_args(f.exp))]
+        if parts != [(1, f)] and all(times.is_Integer and abs(times) <= 4 for times, _ in parts):
+            above, below = ([self.term(g) for times, g in parts for _ in range(side * times)] for side in (1, -1))
+            yield f"(= (* {self.names[f]} 1.0 {' '.join(below)}) (* 1.0 1.0 {' '.join(above)}))"
 
     def between_terms(self) -> Iterator[str]:
         terms = [term for term in self.names if not term.is_Symbol][:12]
         for f, g in itertools.combinations(terms, 2):
-            shape = SHAPES.get(f.func)
-            if f.func is g.func and shape and shape.slope:
-                guards = [(f.args[0], POS), (g.args[0], POS)] if f.func is sp.log else []
-                yield from self.same_sign(shape.slope * (f.args[0] - g.args[0]), f - g, *guards)
+            record = record_of(f)
+            if record.slope and record is record_of(g):
+                guards = [(margin, POS) for margin in (*record.margins(f.args), *record.margins(g.args))]
+                yield from self.same_sign(record.slope * (f.args[0] - g.args[0]), f - g, *guards)
             elif f.is_Pow and g.is_Pow and f.base == g.base and not (f.exp - g.exp).is_number:
                 yield from self.same_sign((f.exp - g.exp) * (f.base - 1), f - g, (f.base, POS))
             elif f.is_Pow and g.is_Pow and f.exp == g.exp and not f.exp.is_number:

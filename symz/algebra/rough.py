@@ -9,19 +9,15 @@ import sympy as sp
 from mpmath.libmp import NoConvergence
 
 from symz.algebra.formula import Opaque
+from symz.functions import record_of
 
-_FUNCTIONS: dict[type, Callable[..., float]] = {
+_OPERATIONS: dict[type, Callable[..., float]] = {
     sp.Add: lambda *terms: math.fsum(terms),
     sp.Mul: lambda *factors: math.prod(factors),
     sp.Pow: math.pow,
-    sp.Abs: abs,
     sp.Max: max,
     sp.Min: min,
-    sp.ceiling: math.ceil,
-    sp.factorial: lambda x: math.gamma(x + 1),
 }
-_IN_MATH = "exp log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh erf erfc gamma floor"
-_FUNCTIONS.update((getattr(sp, name), getattr(math, name)) for name in _IN_MATH.split())
 
 
 def rough(expr: sp.Expr, point: Mapping[sp.Expr, float]) -> float:
@@ -37,7 +33,7 @@ def _value(expr: sp.Expr, point: Mapping[sp.Expr, float]) -> float:
         return expr.p / expr.q
     if expr.is_Symbol:
         return point[expr]
-    if function := _FUNCTIONS.get(expr.func):
+    if function := _OPERATIONS.get(expr.func) or record_of(expr).double:
         return function(*(_value(arg, point) for arg in expr.args))
     if expr.has(sp.Integral, sp.Sum, sp.Product, sp.hyper, sp.meijerg, Opaque):
         return math.nan

@@ -14,16 +14,16 @@ import sympy as sp
 from symz.algebra.budget import STEPS_PER_SECOND, Exhausted, spend, steps_left
 from symz.core.construct import exp, power_of, replaced
 from symz.core.expressions import has
+from symz.functions import heads
 
 # Reducing a fraction takes time quadratic in its length, and one step at this many bits.
 _BITS_IN_ONE_STEP = 16_000
 _ROOTED_IN_ONE_STEP = 150
 _FAR = 10**30
 LONG_DENOMINATOR = 10**5
-FACTORIALS = (sp.gamma, sp.loggamma, sp.factorial, sp.factorial2, sp.catalan)
-PRODUCTS = (sp.binomial, sp.RisingFactorial, sp.FallingFactorial)
-# At a whole or half order n these become about n terms of the size of n!.
-RECURRENCES = (sp.zeta, sp.dirichlet_eta, sp.polygamma, sp.harmonic, sp.uppergamma, sp.lowergamma, sp.expint)
+FACTORIALS = heads(lambda record: record.written_out == "factorial")
+PRODUCTS = heads(lambda record: record.written_out == "product")
+RECURRENCES = heads(lambda record: record.written_out == "recurrence")
 
 
 def evaluated(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:

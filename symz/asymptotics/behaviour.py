@@ -25,11 +25,10 @@ import sympy as sp
 from symz.algebra.cases import Case, Open
 from symz.algebra.terms import depends, linear
 from symz.asymptotics.expansion import Approach, Expansion, deepening, is_infinite
+from symz.asymptotics.function_calls import as_call, standard
 from symz.asymptotics.oscillation import Oscillates
 from symz.asymptotics.scale import LOG_T, ONE, UNIT, ZERO, Monomial, T, multiply, order
 from symz.asymptotics.series import Series, Shallow, total
-from symz.asymptotics.special import as_call
-from symz.asymptotics.synonyms import standard
 
 
 def expand(expr: sp.Expr, approach: Approach, case: Case, depth: int) -> Series:

@@ -8,13 +8,11 @@ import sympy as sp
 
 from symz.algebra.signs import evident_signs
 from symz.core.sign_sets import NEG, POS
+from symz.functions import heads
 
-BOUNDED_FUNCTIONS = (
-    *(sp.sin, sp.cos, sp.sinc, sp.atan, sp.asin, sp.tanh, sp.sech, sp.erf, sp.erfc, sp.Si),
-    *(sp.frac, sp.sign, sp.Heaviside, sp.KroneckerDelta),
-)
+BOUNDED_FUNCTIONS = (*heads(lambda record: record.is_bounded), sp.Heaviside)
 AS_BOUNDED_AS_ARGUMENTS = (sp.Add, sp.Mul, sp.exp, sp.Abs, sp.Max, sp.Min, sp.floor, sp.ceiling)
-_ENTIRE = (sp.sinh, sp.cosh, sp.asinh)
+_ENTIRE = heads(lambda record: record.is_analytic)
 
 
 def is_bounded(expr: sp.Expr, variables: Collection[sp.Symbol], locally: bool = False) -> bool:

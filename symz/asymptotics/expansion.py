@@ -17,12 +17,11 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra.cases import Case, Open
 from symz.algebra.sizes import exp_of_constant
-from symz.asymptotics.forms import Near, Remainder
+from symz.asymptotics.function_calls import Call, as_call, standard
 from symz.asymptotics.oscillation import Mostly, Oscillates, Uniformly
 from symz.asymptotics.scale import ONE, UNIT, ZERO, T, exponential, logarithm, multiply, order
 from symz.asymptotics.series import BOUNDED, NOTHING, Series, Shallow, constant, total
-from symz.asymptotics.special import RECURRENCES, Call, as_call
-from symz.asymptotics.synonyms import standard
+from symz.functions.local_forms import Near, NoForm, Remainder
 
 R = TypeVar("R")
 
@@ -327,18 +326,22 @@ class Expansion:
 
     def form(self, call: Call) -> sp.Expr | None:
         """What the function is like where its argument is heading; None if it is analytic there."""
-        forms, u = call.special.near, call.argument
+        try:
+            return self._form(call)
+        except NoForm:
+            raise Open from None
+
+    def _form(self, call: Call) -> sp.Expr | None:
+        (forms, _, recurrence), u = call.course, call.argument
         target, near = self.limit(u), Near(u, self.depth, self.case)
         if is_infinite(target):
-            if call.key[0] is sp.gamma and target == -sp.oo:
-                return sp.pi / (sp.sin(sp.expand_mul(sp.pi * u)) * sp.gamma(1 - u))
             if target not in forms:
                 raise Open
             return forms[target](near, *call.fixed)
         for point, form in forms.items():
             if point.is_finite and self.judge.is_zero(target - point):
                 return form(near, *call.fixed)
-        if call.key not in RECURRENCES:
+        if recurrence is None:
             return None
         if target.has(self.variable):
             if self.judge.sign(target) > 0:
@@ -346,8 +349,8 @@ class Expansion:
         elif self.case.is_positive(target) or not self.case.is_integer(target):
             return None
         elif self.case.is_zero(target):
-            return RECURRENCES[call.key](u, call.at(u + 1), *call.fixed)
-        elif call.key[0] is sp.gamma:
+            return recurrence(u, call.at(u + 1), *call.fixed)
+        elif call.head is sp.gamma:
             return (-1) ** target * sp.pi / (sp.sin(sp.pi * (u - target)) * sp.gamma(1 - u))
         raise Open
 

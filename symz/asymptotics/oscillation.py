@@ -14,6 +14,7 @@ import sympy as sp
 
 from symz.algebra.cases import Case, Open
 from symz.algebra.rational import cancelled
+from symz.functions import heads
 
 _MOST_WAVES = 5
 _SAMPLE_PHASES = (sp.Rational(5, 7), sp.Rational(29, 11), sp.Rational(58, 13), sp.Rational(96, 17))
@@ -118,15 +119,15 @@ class Periodic(NamedTuple):
         return any(not case.is_zero(sample) for sample in samples)
 
 
+_STEADY = heads(lambda record: record.is_elementary and not record.oscillates)
 _PERIODS = {sp.sin: 2 * sp.pi, sp.cos: 2 * sp.pi, sp.frac: sp.S.One}
 
 
 def is_steady(phase: sp.Expr, variable: sp.Symbol) -> bool:
     """Whether `phase` is built only of functions that never oscillate, so that it ends up monotone."""
-    steady = (sp.exp, sp.log, sp.Abs, sp.sinh, sp.cosh, sp.atan, sp.asinh)
     alternates = any(p.exp.has(variable) and not p.base.is_positive for p in phase.atoms(sp.Pow))
     calls = phase.atoms(sp.Function, sp.Max, sp.Min)
-    return not alternates and all(isinstance(call, steady) or not call.has(variable) for call in calls)
+    return not alternates and all(isinstance(call, _STEADY) or not call.has(variable) for call in calls)
 
 
 @lru_cache(maxsize=1024)

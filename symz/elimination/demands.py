@@ -10,9 +10,10 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonpositive, nonzero, positive, zero
 from symz.algebra.kinks import KINKS, branches
-from symz.algebra.signs import evident_signs, positive_when
+from symz.algebra.signs import evident_signs
 from symz.core.logic import all_of, any_of
 from symz.core.sign_sets import NEG, ZERO
+from symz.functions import record_of
 from symz.weight import Problem
 
 
@@ -48,15 +49,11 @@ def for_real_values(expr: sp.Basic, guard: Boolean, variables: frozenset[sp.Symb
         is_exact = fault is sp.false or power.free_symbols <= variables or power.is_integer is False
         if evident_signs(base) & ZERO and evident_signs(power) & NEG and variables.isdisjoint(expr.free_symbols):
             fault |= zero(base) & negative(power)
-    elif isinstance(expr, sp.log | sp.besselk | sp.loggamma):
-        fault = (nonpositive if variables.isdisjoint(expr.free_symbols) else negative)(expr.args[-1])
-    elif isinstance(expr, sp.asin | sp.acos | sp.atanh):
-        fault = positive(expr.args[0] - 1) | negative(expr.args[0] + 1)
-    elif isinstance(expr, sp.acosh | sp.elliptic_k | sp.polylog):
-        fault = (negative if isinstance(expr, sp.acosh) else positive)(expr.args[-1] - 1)
-    elif isinstance(expr, sp.besseli | sp.besselj | sp.expint | sp.uppergamma | sp.lowergamma):
-        fault = sp.false if expr.args[0].is_integer and not isinstance(expr, sp.expint) else negative(expr.args[1])
-        is_exact = expr.args[0].is_number
+    elif expr.is_Function:
+        record = record_of(expr)
+        outside = nonpositive if record.is_domain_open and variables.isdisjoint(expr.free_symbols) else negative
+        fault = any_of(*map(outside, record.margins(expr.args)))
+        is_exact = not record.is_uncut or expr.args[0].is_number
     if fault is not sp.false:
         yield Demand(all_of(guard, fault), is_exact)
 
@@ -85,7 +82,8 @@ def for_the_sign(factors: list[sp.Expr], problem: Problem, inside: Context) -> l
         if isinstance(base, sp.gamma | sp.factorial):
             demands[factor] = Demand(nonpositive(base.args[0] + int(isinstance(base, sp.factorial))), False)
         elif isinstance(base, sp.beta | sp.RisingFactorial | sp.binomial):
-            demands[factor] = Demand(any_of(*(nonpositive(part) for part, _ in positive_when(base))), False)
+            ((_, needs),) = record_of(base).strict_signs(base.args)
+            demands[factor] = Demand(any_of(*(nonpositive(part) for part, _ in needs)), False)
         elif not power.is_number:
             odd = _odd_when(power, problem) if power.is_integer else sp.true
             demands[factor] = Demand(negative(base) & odd, bool(power.is_integer))

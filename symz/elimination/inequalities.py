@@ -29,8 +29,8 @@ from symz.algebra.kinks import KINKS
 from symz.algebra.relations import relation
 from symz.algebra.signs import evident_signs
 from symz.asymptotics.expansion import Approach
+from symz.asymptotics.function_calls import standard
 from symz.asymptotics.oscillation import periodic
-from symz.asymptotics.synonyms import standard
 from symz.core.axes import Axis
 from symz.core.logic import all_of
 from symz.core.quantified import Every

@@ -20,9 +20,9 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonnegative, nonzero, positive, zero
 from symz.algebra.kinks import KINKS
-from symz.algebra.signs import SHAPES
 from symz.core.axes import Axis
 from symz.elimination.factors import apart
+from symz.functions import record_of
 from symz.weight import Problem
 
 _MOST_STATES, _MOST_DEGREE = 32, 12
@@ -251,7 +251,7 @@ def _span(f: sp.Expr, axis: Axis) -> tuple[sp.Expr, sp.Expr, bool] | None:
             return None
         if f.exp.is_even and high > 0:
             return sp.S.Zero, max(ends), False
-    elif not (f.is_Add or f.is_Mul or f.is_Pow or (f.func in SHAPES and SHAPES[f.func].slope)):
+    elif not (f.is_Add or f.is_Mul or f.is_Pow or record_of(f).slope):
         return None
     if f.is_Pow and own[0] == f.exp and not f.base.is_positive:
         return None

@@ -14,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context
 from symz.algebra.cases import Case, Open, explore
 from symz.algebra.isolated_roots import Root
-from symz.asymptotics.synonyms import standard
+from symz.asymptotics.function_calls import standard
 from symz.core.axes import Axis
 from symz.existence.one import singular, switches
 from symz.existence.one import zeros as equations

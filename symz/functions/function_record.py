@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import sympy as sp
 from flint import arb
 
-from symz.core.sign_sets import ANY, EACH, NEG, POS, ZERO
+from symz.core.sign_sets import ANY, EACH, NEG, NONNEG, POS, ZERO
 from symz.functions.evaluators import Code, Evaluator
 from symz.functions.local_forms import Course, Form
 from symz.functions.ranges import Rule
@@ -141,6 +141,18 @@ class FunctionRecord:
     def strict_signs(self, arguments: Sequence[sp.Expr]) -> list[tuple[int, Needs]]:
         rules = ((POS, self.positive_when), (NEG, self.negative_when))
         return [(sign, needs) for sign, rule in rules if rule and (needs := rule(*arguments))]
+
+    def facts_about(self, call: sp.Expr) -> Iterator[Fact]:
+        """All that is claimed of the value of `call`, as implications between signs."""
+        for sign, signs in zip(EACH, self.signs, strict=True):
+            if signs != ANY:
+                yield Fact([(call.args[-1], sign)], call, signs)
+        for side, end in ((1, self.low), (-1, self.high)):
+            if not end.is_infinite:
+                yield Fact([], side * (call - end), POS if self.slope and not self.attains_ends else NONNEG)
+        yield from (Fact(needs, call, sign) for sign, needs in self.strict_signs(call.args))
+        if self.facts:
+            yield from self.facts(call, call.args[-1])
 
     def margins(self, arguments: Sequence[sp.Expr]) -> list[sp.Expr]:
         """Expressions that are not negative where the function is real."""

@@ -1,8 +1,8 @@
 """Interval arithmetic: each result holds every real value that the operation takes on its arguments.
 
 The ends are exact numbers of Arb, rounded outward. Their exponents are unbounded and they may be infinite, so exp(-x²)
-on [1000, ∞) is no trouble. A function is read at the ends only where its record says that it is monotone; elsewhere it is
-given the whole interval as a ball.
+on [1000, ∞) is no trouble. A function is read at the ends only where its record says that it is monotone; elsewhere
+it is given the whole interval as a ball.
 """
 
 from __future__ import annotations

@@ -13,11 +13,10 @@ from functools import lru_cache
 import sympy as sp
 
 from symz.core.axes import Axis
+from symz.functions import record_of
 from symz.numerics.nodes import parts_outside_totals
 
-_ENTIRE = (sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.atan, sp.asinh, sp.erf, sp.erfc, sp.erfi)
 _KINKED = (sp.Abs, sp.sign, sp.floor, sp.Max, sp.Min, sp.Piecewise)
-_SINGULAR_AT_ZERO = (sp.log, sp.gamma, sp.besseli, sp.besselk, sp.besselj, sp.bessely, sp.uppergamma, sp.lowergamma)
 _LONG_POWER = 1000
 
 
@@ -70,12 +69,10 @@ def singular_bases(weight: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, ...]:
     for node in parts_outside_totals(weight):
         if node.is_Pow and not (node.exp.is_Integer and node.exp.is_positive):
             note(node.base)
-        elif isinstance(node, _SINGULAR_AT_ZERO):
-            note(node.args[-1])
-        elif isinstance(node, sp.Function) and not isinstance(node, _ENTIRE + _KINKED):
-            for base in (
-                argument + step for argument in node.args if isinstance(argument, sp.Expr) for step in (0, 1, -1)
-            ):
+        elif isinstance(node, sp.Function) and not isinstance(node, _KINKED):
+            known = record_of(node).singular
+            arguments, points = (node.args, (0, -1, 1)) if known is None else (node.args[-1:], known)
+            for base in (u - point for u in arguments if isinstance(u, sp.Expr) for point in points):
                 note(base)
     return tuple(found)
 

@@ -15,6 +15,7 @@ can then be bounded from a few of its values: it leaves their range by less than
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -28,7 +29,7 @@ from flint import arb
 
 from symz.algebra.budget import attempt, spend
 from symz.algebra.enclosures import Enclosure, Operation, ball
-from symz.functions import ranges
+from symz.functions import FunctionRecord, ranges, record_of
 from symz.functions.ranges import INF, ONE, ZERO, Range, Rule, outward, times
 from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
@@ -38,12 +39,6 @@ _RATIO = SPAN.exp().upper()
 LOW_DEGREE = 8
 _INSIDE = (0.1531, 0.4873, 0.8619)  # Near Chebyshev's points, but at no round place.
 
-WAVES = {"sin", "cos", "besselj", "bessely", "airyai", "airybi", "airyaiprime", "airybiprime", "Si", "Ci"}
-WAVES |= {"fresnels", "fresnelc"}
-_ENTIRE = {"entire", "sinh", "cosh", "tanh", "atan", "asinh", "erf", "erfc", "erfi", "Shi", "LambertW"}
-_ENTIRE |= WAVES - {"bessely", "besselj", "Ci"}
-_SINGULAR_AT_ZERO = {"gamma", "digamma", "polygamma", "besseli", "besselj", "besselk", "bessely", "uppergamma"}
-_SINGULAR_AT_ZERO |= {"lowergamma", "expint", "Ei", "Ci", "Chi"}
 _JUMPS = {"sign", "floor", "ceiling"}
 
 
@@ -136,7 +131,7 @@ def log_of(size: arb) -> float:
 
 
 def is_wave(expr: sp.Basic) -> bool:
-    return type(expr).__name__ in WAVES or bool(expr.is_Pow and expr.base.is_negative)
+    return bool(record_of(expr).oscillates) or bool(expr.is_Pow and expr.base.is_negative)
 
 
 def range_of(value: sp.Expr | Amount) -> Range:
@@ -169,7 +164,8 @@ def _cost(expr: sp.Basic) -> float:
 
 
 def _is_slow(expr: sp.Basic) -> bool:
-    return type(expr).__name__ in _SINGULAR_AT_ZERO - {"gamma", "digamma"} or isinstance(expr, sp.hyper | sp.lerchphi)
+    record = record_of(expr)
+    return record.is_slow or (record.arity > 1 and record.singular is not None)
 
 
 def _roughly(rule: Rule, *arguments: Range) -> Range:
@@ -233,8 +229,9 @@ def _rule(operation: Operation) -> Callable[..., Gaps]:
         return _power
     if not operation.arguments or name in _JUMPS or not isinstance(expr, sp.Expr):
         return lambda span, *_: (ZERO, ZERO) if span.low == span.high else _UNKNOWN
+    record = record_of(expr)
     if isinstance(expr, sp.hyper) and len(expr.ap) <= len(expr.bq):
-        name = "entire"
+        record = dataclasses.replace(record, singular=())
     simple: dict[str, Callable[..., Gaps]] = {
         "exp": lambda span, x: (INF, x.gap),
         "log": lambda span, x: (x.log_gap, INF),
@@ -243,7 +240,7 @@ def _rule(operation: Operation) -> Callable[..., Gaps]:
         "Max": lambda span, *parts: _only([x for x in parts if x.range.high > span.low] or parts),
         "Min": lambda span, *parts: _only([x for x in parts if x.range.low < span.high] or parts),
     }
-    return simple.get(name) or (lambda span, *parts: _analytic(name, span, parts))
+    return simple.get(name) or (lambda span, *parts: _analytic(record, span, parts))
 
 
 def _sum(span: Range, *terms: Part) -> Gaps:
@@ -302,20 +299,20 @@ def _cases(span: Range, *parts: Part) -> Gaps:
     return _UNKNOWN
 
 
-def _analytic(name: str, span: Range, arguments: Sequence[Part]) -> Gaps:
+def _analytic(record: FunctionRecord, span: Range, arguments: Sequence[Part]) -> Gaps:
     """A special function is singular at most at 0 and ±1, or at the poles of Γ, and far out is a power, an exponential
     or a wave.
     """
-    share, is_short = ZERO, True
+    share, is_short, name = ZERO, True, record.head.__name__
     for (low, high, _), gap, _ in arguments:
         width = high - low
         if not width > ZERO or width < abs(low) * 1e-30:
             continue
-        poles: Sequence[Any] = () if name in _ENTIRE else (0,) if name in _SINGULAR_AT_ZERO else (0, 1, -1)
-        if low < ZERO and name in ("gamma", "digamma", "polygamma"):
+        poles: Sequence[Any] = (0, 1, -1) if record.singular is None else [*map(float, record.singular)]
+        if low < ZERO and record.has_poles_on_the_left:
             poles = (low.floor(), low.floor() + 1)
         if not width < SPAN / (1 if name in ("sin", "cos") else 2):
-            if name in WAVES and not (name.startswith("airy") and low > ZERO):
+            if 1 in record.oscillates or (record.oscillates and not low > ZERO):
                 return _UNKNOWN
             # A step levels off faster than any power, so its flank is a feature of its own.
             is_past_step = low > (2 * arguments[0].range.most if name == "uppergamma" else ZERO)
@@ -327,8 +324,8 @@ def _analytic(name: str, span: Range, arguments: Sequence[Part]) -> Gaps:
         share += _RATIO * gap / width
     least, most = span.least, span.most
     # Across a long stretch, a function that grows or falls like an exponential is smooth only in its logarithm.
-    is_level = is_short or name in WAVES or not (least > ZERO or most < INF)
+    is_level = is_short or record.oscillates or not (least > ZERO or most < INF)
     gap = times(share, span.high - span.low) if is_level else INF
     if not least > ZERO:
         return times(share, span.high - span.low) if most < INF else gap, INF
-    return gap, INF if name in WAVES and not name.startswith("airy") else times(share, (most / least).log())
+    return gap, INF if 1 in record.oscillates else times(share, (most / least).log())

@@ -8,6 +8,7 @@ import sympy as sp
 from lark import Token, Tree
 
 from symz.core.quantified import sealed
+from symz.functions.function_record import ORDER
 from symz.typed import limits
 from symz.typed.mistakes import Mistake, Node
 from symz.typed.sets import Sets
@@ -48,7 +49,7 @@ class Reader(Sets):
 
     def _function(self, name: Token, arguments: list[Node]) -> Any:
         function, typed = FUNCTIONS[name], spelled(plainly(self.spelling(name)))
-        most = len(function.bounds)
+        most = len(function.limits)
         if not most - function.optional <= len(arguments) <= most:
             hint = " Decimals take a point, as in 0.5." * any(
                 self.spelling(each)[-1].isdigit() for each in arguments[:-1]
@@ -59,13 +60,13 @@ class Reader(Sets):
             advice = f"Write {other}(...) for the function, or {typed}*(...) for a product."
             raise Mistake.at(name, f"{typed} is also used as a name. {advice}")
         values = [self.value(argument) for argument in arguments]
-        for argument, value, bound in zip(arguments, values, function.bounds, strict=False):
+        for argument, value, bound in zip(arguments, values, function.limits, strict=False):
             if bound < float("inf"):
                 self.guarded(argument, limits.within, limits.magnitude(value), bound, "this argument")
         return limits.defined(function.build(*values))
 
     def _max_of(self, node: Node, arguments: list[Node]) -> sp.Expr:
-        limits.within(len(arguments), limits.ORDER, "the number of arguments")
+        limits.within(len(arguments), ORDER, "the number of arguments")
         return (sp.Max if node.children[0] == "max" else sp.Min)(*map(self.value, arguments))
 
     _min_of = _max_of
@@ -84,7 +85,7 @@ class Reader(Sets):
             raise Mistake.at(node, "write hyper((a, b), (c,), z).")
         above, below = ([*map(self.value, items(part) if brackets(part) else [part])] for part in arguments[:2])
         argument = self.value(arguments[2])
-        limits.within(max(map(limits.magnitude, [*above, *below, argument])), limits.ORDER, "an argument")
+        limits.within(max(map(limits.magnitude, [*above, *below, argument])), ORDER, "an argument")
         return sp.hyper(above, below, argument)
 
     def _total(self, node: Node, name: str, arguments: list[Node]) -> sp.Expr:

@@ -16,6 +16,7 @@ from sympy.logic.boolalg import Boolean
 from symz.core.errors import SymzError, TooLarge
 from symz.domains import States
 from symz.domains.labels import label_of
+from symz.functions.function_record import FACTORIAL
 from symz.typed import limits
 from symz.typed.mistakes import Excess, Mistake, Node, extent
 from symz.typed.scope import Scope, opens_bracket
@@ -230,7 +231,7 @@ class Formulas:
         if is_a(node.children[0], "factorial"):
             raise Mistake.at(node, "write factorial2(k) for the double factorial, or (k!)! for two factorials.")
         argument = self.value(node.children[0])
-        limits.within(limits.magnitude(argument), limits.FACTORIAL, "this argument")
+        limits.within(limits.magnitude(argument), FACTORIAL, "this argument")
         return limits.defined(sp.factorial(argument))
 
     def _absolute(self, node: Node) -> sp.Expr:

@@ -9,15 +9,13 @@ from __future__ import annotations
 import sympy as sp
 
 from symz.core.errors import BadInput, TooLarge
+from symz.functions.function_record import ARGUMENT
 
 CHARACTERS = 200_000
 NESTING = 50
 LITERAL_DIGITS = 1_000
 DIGITS = 100_000
 EXPONENT = 999_999
-FACTORIAL = 20_000
-ORDER = 200
-ARGUMENT = 10**15
 TERMS = 100_000
 COORDINATES = 1_000_000
 SECONDS = 20

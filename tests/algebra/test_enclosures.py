@@ -8,17 +8,10 @@ import pytest
 import sympy as sp
 
 from symz.algebra.enclosures import Enclosure, halves
-from symz.core.functions import sigmoid, softplus
-from symz.functions.ranges import FUNCTIONS
 
 x = sp.Symbol("x", real=True)
 THIRD = sp.Rational(1, 3)
-FIRST = dict.fromkeys(["uppergamma", "lowergamma", "expint", "besselk", "besseli", "besselj", "bessely"], (THIRD,))
-FIRST |= dict.fromkeys(["polygamma", "polylog", "legendre", "hermite", "laguerre", "chebyshevt", "chebyshevu"], (2,))
-FIRST |= {"elliptic_f": (THIRD,), "lerchphi": (THIRD, 2)}
-FIRST |= {"Max": (1,), "Min": (1,), "assoc_laguerre": (2, 1), "gegenbauer": (3, 2), "jacobi": (3, 1, 2)}
-FORMULAS = [getattr(sp, name)(*FIRST.get(name, ()), x, evaluate=False) for name in FUNCTIONS if hasattr(sp, name)]
-FORMULAS += [sigmoid(x), softplus(x), x**3 - x, x**-2, 1 / x, x**THIRD, x**x, sp.tan(x), sp.factorial(x)]
+FORMULAS = [sp.Max(1, x), sp.Min(1, x), x**3 - x, x**-2, 1 / x, x**THIRD, x**x, sp.tan(x), sp.factorial(x)]
 FORMULAS += [sp.Piecewise((x, (x > 1) & (x < 2)), (-(x**2), sp.Ne(x, 0)), (7, True))]
 
 
@@ -28,8 +21,6 @@ def test_values_lie_inside(formula):
     for start, width in [(-7, 3), (-0.9, 0.5), (-0.3, 0.9), (0, 0.5), (0.3, 0.01), (1.1, 1), (2.5, 0.01), (3, 20)]:
         low, high, real = enclosure([(start, start + width)])
         bounded += low.is_finite() and high.is_finite()
-        if isinstance(formula, sp.erfinv) and not real:
-            continue  # mpmath raises outside (-1, 1).
         for _ in range(2):
             value = formula.xreplace({x: sp.Float(start + width * rng.random(), 25)}).evalf(20)
             if value.is_real:

@@ -109,7 +109,7 @@ def test_every_function_in_the_manual_can_be_typed(page):
         key = function_called(name, has_comma=True)
         assert key in FUNCTIONS or key in FORMS, name
         if key in FUNCTIONS:
-            arguments = ["2", "3", "a", "x"][-len(FUNCTIONS[key].bounds) :]
+            arguments = ["2", "3", "a", "x"][-len(FUNCTIONS[key].limits) :]
             assert read(f"{name}({', '.join(arguments)})").has(x)
 
 

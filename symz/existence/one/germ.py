@@ -11,10 +11,10 @@ import sympy as sp
 from symz.algebra.cases import Open
 from symz.asymptotics import is_bounded
 from symz.asymptotics.expansion import DEPTHS, SWITCHES, Expansion
+from symz.asymptotics.function_calls import as_call
 from symz.asymptotics.oscillation import Mostly, Oscillates, periodic
 from symz.asymptotics.scale import UNIT, ZERO, dominant
 from symz.asymptotics.series import NOTHING, Series, Shallow, total
-from symz.asymptotics.special import as_call
 from symz.existence.one import peaks
 from symz.existence.one.line import as_linear
 from symz.weight import Weight, laws

@@ -8,9 +8,9 @@ import sympy as sp
 
 from symz.algebra.cases import Case, Open
 from symz.asymptotics.expansion import Approach, Expansion, deepening
+from symz.asymptotics.function_calls import standard
 from symz.asymptotics.scale import ONE, order
 from symz.asymptotics.series import Series
-from symz.asymptotics.synonyms import standard
 from symz.core.axes import Axis
 from symz.existence.one import singular, switches
 from symz.existence.one.findings import Finding

@@ -17,8 +17,8 @@ from symz.algebra.cases import Case, Open, explore
 from symz.algebra.large import with_names
 from symz.asymptotics import is_bounded, is_bounded_power
 from symz.asymptotics.expansion import Approach
+from symz.asymptotics.function_calls import standard
 from symz.asymptotics.oscillation import periodic
-from symz.asymptotics.synonyms import standard
 from symz.core.axes import Axis
 from symz.core.logic import any_of
 from symz.core.steps import Proof, Step

@@ -13,9 +13,10 @@ import sympy as sp
 
 from symz.algebra.cases import Open
 from symz.asymptotics.boundedness import AS_BOUNDED_AS_ARGUMENTS, BOUNDED_FUNCTIONS
-from symz.asymptotics.special import RECURRENCES, as_call
+from symz.asymptotics.function_calls import as_call
 from symz.existence.one import switches, turns, zeros
 from symz.existence.one.line import Line
+from symz.functions import record_of
 
 Points = Iterator[sp.Expr]
 
@@ -33,9 +34,9 @@ def breaks(expr: sp.Expr, line: Line) -> Points:
 def branch_points(expr: sp.Expr, line: Line) -> Points:
     """Includes every point at which `expr`, which has no kinks, is not analytic."""
     yield from breaks(expr, line)
-    for node in sp.ordered(expr.atoms(sp.Pow, sp.asin, sp.elliptic_e)):
-        if isinstance(node, sp.asin | sp.elliptic_e) and node.has(line.x):
-            yield from _dips(node.args[0] ** 2 - 1, line)
+    for node in sp.ordered(expr.atoms(sp.Pow, sp.Function)):
+        if (record := record_of(node)).attains_ends and node.has(line.x):
+            yield from (point for margin in record.margins(node.args) for point in _dips(margin, line))
         elif node.is_Pow and not node.exp.is_integer:
             yield from _dips(node.base, line)
 
@@ -145,12 +146,12 @@ def _between_bounds(call: sp.Expr, share: sp.Symbol, line: Line) -> sp.Expr | No
 def _of_special(expr: sp.Expr, line: Line, jumps: bool) -> Points:
     call = as_call(expr, line.x)
     u = call.argument
-    if call.key[1:] == (2, 0):
+    if call.place == 0:
         line.case.require(*call.fixed)
     yield from _search(u, line, jumps)
-    for pole in call.special.poles:
+    for pole in call.course.poles:
         yield from _dips(u - pole, line)
-    if call.key in RECURRENCES and line.signs(u) != {1}:
+    if call.course.recurrence and line.signs(u) != {1}:
         lowest = turns.span(u, line)[0]
         for level in range(0, -turns.MOST_TURNS if lowest.is_number and lowest.is_finite else -1, -1):
             yield from _dips(u - level, line)

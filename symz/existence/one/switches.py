@@ -9,7 +9,7 @@ from sympy.core.relational import Relational
 
 from symz.algebra.cases import Case, Open
 from symz.asymptotics.expansion import SWITCHES, Approach, Expansion, deepening
-from symz.asymptotics.synonyms import standard
+from symz.asymptotics.function_calls import standard
 from symz.existence.one import singular, turns, zeros
 from symz.existence.one.line import Line
 from symz.existence.one.real_roots import Vanishes

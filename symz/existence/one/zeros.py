@@ -7,7 +7,7 @@ variable, and cut the interval where the derivative vanishes so that each piece 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -15,19 +15,17 @@ import sympy as sp
 
 from symz.algebra.cases import Open
 from symz.algebra.isolated_roots import Root
-from symz.algebra.signs import SHAPES
 from symz.asymptotics.scale import multiply
 from symz.existence.one import singular, switches, turns
 from symz.existence.one.line import Line, as_linear, separated
 from symz.existence.one.real_roots import Vanishes, in_one_kernel, kernels, radicals, real_roots
+from symz.functions import record_of
+from symz.functions.function_record import ODD
 from symz.weight import Weight
 
 Points = list[sp.Expr]
 
 _MOST_DERIVATIVES = 3
-_INVERSES: dict[type, Callable[[sp.Expr], sp.Expr]] = {
-    function: shape.inverse for function, shape in SHAPES.items() if shape.inverse
-} | {sp.erf: sp.erfinv, sp.erfc: lambda value: sp.erfinv(1 - value), sp.erfinv: sp.erf}
 
 
 def zeros(expr: sp.Expr, line: Line, effort: int = _MOST_DERIVATIVES) -> Points:
@@ -111,16 +109,16 @@ def _inverted(function: sp.Expr, value: sp.Expr, line: Line) -> tuple[sp.Expr, P
         return inner, [] if case.is_negative(value) else [-value, value]
     if isinstance(function, sp.cosh):
         return inner, [] if case.is_negative(value - 1) else [-sp.acosh(value), sp.acosh(value)]
-    if isinstance(function, sp.asin):
-        return inner, [] if case.is_positive(value**2 - sp.pi**2 / 4) else [sp.sin(value)]
-    if function.func in _INVERSES:
-        shape = SHAPES.get(function.func, SHAPES[sp.sinh])
-        reached = line.precedes(shape.low, value) and line.precedes(value, shape.high)
-        return inner, [_INVERSES[function.func](value)] if reached else []
+    if (record := record_of(function)).inverse:
+        if record.attains_ends:
+            reached = not (line.precedes(value, record.low) or line.precedes(record.high, value))
+        else:
+            reached = line.precedes(record.low, value) and line.precedes(value, record.high)
+        return inner, [record.inverse(value)] if reached else []
     if value == 0 and not function.args[0].has(line.x) and isinstance(function, sp.besseli | sp.lowergamma):
         case.require(function.args[0] + int(isinstance(function, sp.besseli)))
         return inner, [sp.S.Zero]
-    if value == 0 and isinstance(function, sp.erfi | sp.Si | sp.LambertW) and len(function.args) == 1:
+    if value == 0 and record.signs == ODD:
         return inner, [sp.S.Zero]
     return None
 
@@ -226,7 +224,7 @@ def _by_ratio(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     (scale, f), (other, g) = separated(first, x), separated(second, x)
     if line.case.is_zero(scale) or line.case.is_zero(other):
         return zeros(second if line.case.is_zero(scale) else first, line, effort)
-    if scale == -other and f.func == g.func and f.func in _INVERSES:
+    if scale == -other and record_of(f).slope and record_of(f) is record_of(g):
         return zeros(f.args[0] - g.args[0], line, effort)
     exponent, powers = Weight.read(first / second, line.case.context.assuming(line.axis.inside)).log_form
     scale = sp.Mul(*(base**p for base, p in powers.items() if not (base**p).has(x)))

@@ -8,7 +8,7 @@ import sympy as sp
 from flint import arb
 from sympy import exp, factorial, gamma, log, oo, pi, rf, sqrt
 
-from symz.core.sign_sets import ANY, NONZERO, POS, ZERO
+from symz.core.sign_sets import ANY, NONNEG, POS, times
 from symz.functions.evaluators import Code, Evaluator, by_name, log_in_range
 from symz.functions.function_record import (
     FACTORIAL,
@@ -80,13 +80,10 @@ def _signs_of_i(signs_of: SignsOf, order: sp.Expr, u: sp.Expr) -> int:
     """At a whole order they are those of the power u**|order|."""
     if not order.is_Integer:
         return ANY
-    return (
-        POS
-        if order == 0
-        else signs_of(u)
-        if order.is_odd
-        else signs_of(u) & ZERO | (POS if signs_of(u) & NONZERO else 0)
-    )
+    if order == 0:
+        return POS
+    signs = signs_of(u)
+    return signs if order.is_odd else times(signs, signs) & NONNEG
 
 
 def _log_scaled(np: Any, scaled: Any, order: Any, x: Any, sign: int) -> Any:

@@ -9,7 +9,7 @@ from sympy import exp, factorial, log, oo, sqrt
 from symz.core.functions import sigmoid, softplus
 from symz.core.sign_sets import ANY, NEG, NONZERO, POS
 from symz.functions import ranges
-from symz.functions.evaluators import Evaluator
+from symz.functions.evaluators import Code, Evaluator
 from symz.functions.function_record import (
     ARGUMENT,
     NO_LIMIT,
@@ -54,6 +54,7 @@ RECORDS = [
         inverse=log,
         facts=_about_exp,
         enclosure=ranges.exp,
+        code=(Code.everywhere("exp"), Code.everywhere("expm1")),
     ),
     elementary(
         sp.log,
@@ -71,6 +72,7 @@ RECORDS = [
         slope=1,
         inverse=exp,
         facts=_about_log,
+        code=(Code.everywhere("log"), Code.everywhere("log1p")),
     ),
     FunctionRecord(
         sigmoid,
