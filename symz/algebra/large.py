@@ -23,6 +23,7 @@ import sympy as sp
 from symz.algebra.context import Context
 from symz.algebra.sizes import FACTORIALS, LONG_DENOMINATOR, PRODUCTS, evaluated
 from symz.core.axes import Axis
+from symz.core.expressions import atoms
 from symz.core.steps import Proof, Step
 from symz.functions import record_of
 
@@ -49,6 +50,8 @@ class Named(NamedTuple):
 
 def with_names(weight: sp.Expr, axis: Axis, context: Context, fractions: bool = False) -> Named:
     """Name the large numbers that may become counts; with `fractions`, the exponents with long denominators too."""
+    if all(max(abs(n.p), n.q) <= LARGE for part in (weight, axis.low, axis.high) for n in atoms(part, sp.Rational)):
+        return Named(weight, axis, context, {})
     counts = list(_counts(weight))
     whole = sp.Tuple(weight, axis.low, axis.high)
     taken = {symbol.name for symbol in sp.Tuple(whole, axis.variable, context.condition).free_symbols}

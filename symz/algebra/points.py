@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import sympy as sp
 
 from symz.algebra.sizes import evaluated
+from symz.core.expressions import has
 
 # SymPy raises, where other functions give nan, if these meet an argument that is undefined or not real.
 _PARTICULAR = (sp.Rel, sp.Max, sp.Min, sp.Heaviside, sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.meijerg)
@@ -21,7 +22,7 @@ def at_point(expr: sp.Expr, point: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
     >>> [at_point(sp.Max(1 / x, 2), {x: sp.S(value)}) for value in (1, 0)]
     [2, nan]
     """
-    for part in sp.postorder_traversal(expr) if expr.has(*_PARTICULAR) else ():
+    for part in sp.postorder_traversal(expr) if has(expr, *_PARTICULAR) else ():
         if isinstance(part, _PARTICULAR) and not isinstance(part, sp.Eq | sp.Ne):
             arguments = [evaluated(argument, point) for argument in part.args]
             if any(map(_is_undefined, arguments)) or (isinstance(part, sp.Mod) and arguments[1] == 0):

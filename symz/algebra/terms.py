@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable
 from functools import lru_cache
+from itertools import product
 
 import sympy as sp
 from sympy import S
 
 from symz.algebra.rational import flat, fraction
 from symz.algebra.sizes import exp_of_constant, raised
-from symz.core.expressions import atoms, in_order, symbols_of
+from symz.core.construct import add, call, div, exp, mul, power_of
+from symz.core.expressions import atoms, has, in_order, symbols_of
 
 # A term x**degree * rest, where `rest` holds every other dependence on x.
 Term = tuple[sp.Expr, sp.Expr]
@@ -28,16 +30,25 @@ def depends(expr: sp.Basic, x: sp.Symbol) -> bool:
 
 def exp_of(exponent: sp.Expr) -> sp.Expr:
     """exp(exponent), with each multiple of a logarithm turned back into a power."""
-    if not exponent.has(sp.log):
-        return sp.exp(exponent)
+    if not has(exponent, sp.log):
+        return exp(exponent)
     powers, rest = [], []
-    for term in sp.Add.make_args(sp.expand_mul(exponent, deep=False)):
+    for term in sp.Add.make_args(distributed(exponent)):
         logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
-        if len(logs) == 1 and not (term / logs[0]).has(sp.log):
-            powers.append(raised(logs[0].args[0], term / logs[0]))
+        if len(logs) == 1 and not has(div(term, logs[0]), sp.log):
+            powers.append(raised(logs[0].args[0], div(term, logs[0])))
         else:
             rest.append(term)
-    return sp.Mul(*powers, exp_of_constant(sp.Add(*rest)))
+    return mul(*powers, exp_of_constant(add(*rest)))
+
+
+def distributed(expr: sp.Expr) -> sp.Expr:
+    """Each term with the sums among its factors multiplied out."""
+    if expr.is_Add:
+        return add(*map(distributed, expr.args))
+    if not (expr.is_Mul and has(expr, sp.Add)):
+        return expr
+    return add(*(mul(*chosen) for chosen in product(*(sp.Add.make_args(distributed(f)) for f in expr.args))))
 
 
 def is_natural(expr: sp.Expr) -> bool:
@@ -57,8 +68,8 @@ def terms(expr: sp.Expr, x: sp.Symbol, positive: bool = False) -> Terms:
     {(1, 1): -m, (1, log(x)): 1}
     """
     if not depends(expr, x):
-        return {CONSTANT: expr} if expr != 0 else {}
-    if expr == x:
+        return {CONSTANT: expr} if expr is not S.Zero else {}
+    if expr.is_Symbol:
         return {(S.One, S.One): S.One}
     if expr.is_Add:
         return collect(item for part in expr.args for item in terms(part, x, positive).items())
@@ -67,9 +78,9 @@ def terms(expr: sp.Expr, x: sp.Symbol, positive: bool = False) -> Terms:
     if expr.is_Pow and not depends(expr.exp, x):
         return _power(expr, x, positive)
     if isinstance(expr, sp.exp) or (expr.is_Pow and not depends(expr.base, x) and expr.base.is_positive):
-        exponent = dict(terms(expr.exp * sp.log(expr.base), x, positive))
+        exponent = dict(terms(mul(expr.exp, call(sp.log, expr.base)) if expr.is_Pow else expr.exp, x, positive))
         constant = exponent.pop(CONSTANT, S.Zero)
-        return {(S.Zero, sp.exp(join(exponent, x))): exp_of_constant(constant)}
+        return {(S.Zero, exp(join(exponent, x))): exp_of_constant(constant)}
     return {(S.Zero, expr): S.One}
 
 
@@ -78,8 +89,8 @@ def _power(expr: sp.Pow, x: sp.Symbol, positive: bool) -> Terms:
     if len(base) == 1:
         [((degree, rest), coefficient)] = base.items()
         if power.is_Integer or (positive and (rest == 1 or isinstance(rest, sp.exp))):
-            rest = sp.exp(rest.exp * power) if isinstance(rest, sp.exp) else rest**power
-            return {(flat(degree * power), rest): raised(coefficient, power)}
+            rest = exp(mul(rest.exp, power)) if isinstance(rest, sp.exp) else power_of(rest, power)
+            return {(flat(mul(degree, power)), rest): raised(coefficient, power)}
     elif is_natural(power) and power <= LARGEST_EXPANDED_POWER:
         return _product(expr, [base] * int(power))
     return {(S.Zero, expr): S.One}
@@ -91,7 +102,7 @@ def _product(whole: sp.Expr, factors: list[Terms]) -> Terms:
         if len(result) * len(factor) > MOST_TERMS:
             return {(S.Zero, whole): S.One}
         result = collect(
-            ((degree + other_degree, _times(rest, other_rest)), coefficient * other)
+            ((add(degree, other_degree), _times(rest, other_rest)), mul(coefficient, other))
             for (degree, rest), coefficient in result.items()
             for (other_degree, other_rest), other in factor.items()
         )
@@ -100,26 +111,26 @@ def _product(whole: sp.Expr, factors: list[Terms]) -> Terms:
 
 def _times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     if isinstance(a, sp.exp) and isinstance(b, sp.exp):
-        return sp.exp(sp.expand_mul(a.exp + b.exp))
-    return a * b
+        return exp(distributed(add(a.exp, b.exp)))
+    return mul(a, b)
 
 
 def collect(items: Iterable[tuple[Term, sp.Expr]]) -> Terms:
     groups: dict[Term, list[sp.Expr]] = {}
     for term, coefficient in items:
         groups.setdefault(term, []).append(coefficient)
-    sums = ((term, group[0] if len(group) == 1 else flat(sp.Add(*group))) for term, group in groups.items())
-    return {term: coefficient for term, coefficient in sums if coefficient != 0}
+    sums = ((term, group[0] if len(group) == 1 else flat(add(*group))) for term, group in groups.items())
+    return {term: coefficient for term, coefficient in sums if coefficient is not S.Zero}
 
 
 def join(parts: Terms, x: sp.Symbol) -> sp.Expr:
     """The sum that `parts` describes."""
-    return sp.Add(*(sp.Mul(coefficient, x**degree, rest) for (degree, rest), coefficient in parts.items()))
+    return add(*(mul(coefficient, power_of(x, degree), rest) for (degree, rest), coefficient in parts.items()))
 
 
 def by_degree(parts: Terms) -> dict[sp.Expr, sp.Expr] | None:
     """The coefficient of each power of the variable, if there is no other kind of term."""
-    if any(rest != 1 for _, rest in parts):
+    if any(rest is not S.One for _, rest in parts):
         return None
     return {degree: coefficient for (degree, _), coefficient in parts.items()}
 
@@ -127,9 +138,9 @@ def by_degree(parts: Terms) -> dict[sp.Expr, sp.Expr] | None:
 def coefficients(expr: sp.Expr, x: sp.Symbol, most: int = 10 * LARGEST_EXPANDED_POWER) -> list[sp.Expr] | None:
     """The coefficients of 1, x, x**2, ... if `expr` is a polynomial of degree at most `most`."""
     powers = by_degree(terms(expr, x))
-    if powers is None or not all(is_natural(degree) and degree <= most for degree in powers):
+    if powers is None or not all(is_natural(degree) and degree.p <= most for degree in powers):
         return None
-    return [powers.get(sp.Integer(k), S.Zero) for k in range(int(max(powers, default=0)) + 1)]
+    return [powers.get(k, S.Zero) for k in range(max((degree.p for degree in powers), default=0) + 1)]
 
 
 def degree(expr: sp.Expr, variables: Collection[sp.Symbol]) -> float:
@@ -163,10 +174,10 @@ def monomial(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
 def common_unit(values: Iterable[sp.Expr]) -> sp.Expr | None:
     """The largest unit of which all `values` are whole multiples, if their ratios are rational."""
     first, *others = values
-    ratios = [S.One, *(fraction(other / first) for other in others)]
+    ratios = [S.One, *(fraction(div(other, first)) for other in others)]
     if not all(ratio.is_Rational for ratio in ratios):
         return None
-    return first * sp.Rational(sp.igcd(0, *(r.p for r in ratios)), sp.ilcm(1, *(r.q for r in ratios)))
+    return mul(first, sp.Rational(math.gcd(*(r.p for r in ratios)), math.lcm(*(r.q for r in ratios))))
 
 
 def divisors(expr: sp.Basic) -> list[sp.Expr]:
@@ -174,24 +185,17 @@ def divisors(expr: sp.Basic) -> list[sp.Expr]:
     return in_order(p.base for p in atoms(expr, sp.Pow) if p.exp.is_Number and p.exp < 0 and not p.base.is_number)
 
 
-def by_dependence(product: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+def by_dependence(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
     """The factors that are free of x, and the others."""
-    factors = sp.Mul.make_args(product)
-    return sp.Mul(*(f for f in factors if not depends(f, x))), sp.Mul(*(f for f in factors if depends(f, x)))
+    factors = sp.Mul.make_args(expr)
+    return mul(*(f for f in factors if not depends(f, x))), mul(*(f for f in factors if depends(f, x)))
 
 
-def is_scaled_sum(product: sp.Expr, x: sp.Symbol) -> bool:
+def is_scaled_sum(expr: sp.Expr, x: sp.Symbol) -> bool:
     """Whether only one factor depends on x, and that is a sum."""
-    return [factor.is_Add for factor in sp.Mul.make_args(product) if depends(factor, x)] == [True]
+    return [factor.is_Add for factor in sp.Mul.make_args(expr) if depends(factor, x)] == [True]
 
 
 def occurrences(expr: sp.Expr, x: sp.Symbol, *kinds: type) -> list[sp.Expr]:
     """The subexpressions of these kinds that depend on x."""
-    return in_order(part for part in _dependent_parts(expr, x) if isinstance(part, kinds))
-
-
-@lru_cache(maxsize=4096)
-def _dependent_parts(expr: sp.Basic, x: sp.Symbol) -> frozenset[sp.Basic]:
-    if not depends(expr, x):
-        return frozenset()
-    return frozenset([expr]).union(*(_dependent_parts(arg, x) for arg in expr.args))
+    return in_order(part for part in atoms(expr, *kinds) if depends(part, x))

@@ -8,7 +8,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
 from symz.algebra.terms import divisors
-from symz.core.expressions import size
+from symz.core.expressions import has, size
 
 
 def is_face(condition: Boolean) -> bool:
@@ -19,13 +19,13 @@ def is_face(condition: Boolean) -> bool:
 
 def formula_on(face: Context, formula: sp.Expr) -> sp.Expr | None:
     """`formula` with the equations of `face` put in. None if that meets a singularity or hides one."""
-    if formula.has(sp.Piecewise, sp.Integral, sp.Sum):
+    if has(formula, sp.Piecewise, sp.Integral, sp.Sum):
         return None
     # Inner divisors first: SymPy's special functions fail on an infinite argument.
     if any(face.apply(divisor) == 0 for divisor in sorted(divisors(formula), key=size)):
         return None
     value = face.apply(formula)
-    if value == 0 or value.has(S.NaN, S.ComplexInfinity):
+    if value == 0 or has(value, S.NaN, S.ComplexInfinity):
         return None
     hidden = [divisor for divisor in map(face.apply, divisors(formula)) if not value.has(divisor)]
     return None if any(0 in face.signs(divisor) for divisor in hidden) else value

@@ -18,13 +18,15 @@ from symz.closed_forms.site import Found, Site
 from symz.closed_forms.sympy_fallback import by_sympy
 from symz.closed_forms.values.special import AS_GAMMAS
 from symz.core.axes import Axis
+from symz.core.logic import any_of, opposite
 from symz.core.steps import Proof, Solved
+from symz.weight import Weight
 
 MOST_REGIONS = 8
 KERNEL_FUNCTIONS = (sp.exp, sp.log, sp.Abs, *AS_GAMMAS)
 
 
-def match(weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
+def match(weight: Weight, axis: Axis, context: Context) -> Solved | None:
     """The total of `weight` along `axis` by the kernel rules alone, or None.
 
     The value is right where `proof.finite_if` holds. Where `proof.infinite_if` holds the total does not converge
@@ -33,17 +35,17 @@ def match(weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
     Examples
     --------
     >>> x, a, b = sp.symbols("x a b", real=True)
-    >>> solved = match(x ** (a - 1) * sp.exp(-b * x), Axis(x, sp.S.Zero, sp.oo), Context())
+    >>> solved = match(Weight.of(x ** (a - 1), sp.exp(-b * x)), Axis(x, sp.S.Zero, sp.oo), Context())
     >>> solved.value, solved.proof.finite_if
     (gamma(a)/b**a, (a > 0) & (b > 0))
     """
-    if not all(isinstance(f, KERNEL_FUNCTIONS) for f in occurrences(weight, axis.variable, sp.Function)):
+    if not all(isinstance(f, KERNEL_FUNCTIONS) for f in occurrences(weight.expr, axis.variable, sp.Function)):
         return None
     return _solved(Site(weight, axis, context, RuleSearch(quick=True)), Site.solve)
 
 
 def solve(
-    weight: sp.Expr, axis: Axis, context: Context, last_resort: bool = False, signed: bool = False
+    weight: Weight, axis: Axis, context: Context, last_resort: bool = False, signed: bool = False
 ) -> Solved | None:
     """The total of `weight` along `axis` by every rule, or None if none gives a formula.
 
@@ -54,7 +56,7 @@ def solve(
     Examples
     --------
     >>> x, a = sp.symbols("x a", real=True)
-    >>> solve(sp.exp(a * x), Axis(x, sp.S.Zero, sp.S.One), Context()).value
+    >>> solve(Weight.of(sp.exp(a * x)), Axis(x, sp.S.Zero, sp.S.One), Context()).value
     Piecewise((1, Eq(a, 0)), (exp(a)/a - 1/a, True))
     """
     site = Site(weight, axis, context, RuleSearch(quick=False), standing="convergent" if signed else "positive")
@@ -71,13 +73,13 @@ def _completed(site: Site, found: Found) -> Found:
     context = site.context
 
     def unknown(found: Found) -> Boolean:
-        return sp.Not(sp.Or(found.finite_if, found.infinite_if))
+        return opposite(any_of(found.finite_if, found.infinite_if))
 
     if not context.possible(unknown(found)):
         return found
     proof = site.convergence()
     divergences = tuple(step for step in proof.steps if step.shows != "finite")
-    found = replace(found, infinite_if=sp.Or(found.infinite_if, proof.infinite_if), steps=found.steps + divergences)
+    found = replace(found, infinite_if=any_of(found.infinite_if, proof.infinite_if), steps=found.steps + divergences)
     tried: list[Boolean] = []
     while len(tried) < MOST_REGIONS:
         case = next((case for case in context.cases(context.reduce(unknown(found))) if case not in tried), None)
@@ -88,22 +90,25 @@ def _completed(site: Site, found: Found) -> Found:
         if more is not None and (more := restricted(more, case)).finite_if is not sp.false:
             found = Found(
                 piecewise([(more.value, context.reduce(more.finite_if)), (found.value, sp.true)], context),
-                sp.Or(found.finite_if, more.finite_if),
-                sp.Or(found.infinite_if, more.infinite_if),
+                any_of(found.finite_if, more.finite_if),
+                any_of(found.infinite_if, more.infinite_if),
                 found.steps + more.steps,
             )
     if not context.possible(unknown(found)):
         return found
     value = sp.Piecewise((found.value, context.reduce(found.finite_if)), (site.total, True), evaluate=False)
     arguments = tuple(step for step in proof.steps if step.shows == "finite")
-    return replace(found, value=value, finite_if=sp.Or(found.finite_if, proof.finite_if), steps=found.steps + arguments)
+    return replace(
+        found, value=value, finite_if=any_of(found.finite_if, proof.finite_if), steps=found.steps + arguments
+    )
 
 
 def _solved(site: Site, method: Callable[[Site], Found | None]) -> Solved | None:
     """What `method` finds with long numbers named. None too if the value is too long for the steps that are left."""
-    named = with_names(site.weight, site.axis, site.context, fractions=True)
-    found = method(replace(site, weight=named.weight, axis=named.axis, context=named.context) if named.values else site)
-    if found is None:
+    named = with_names(site.expr, site.axis, site.context, fractions=True)
+    if named.values:
+        site = replace(site, weight=Weight.of(named.weight), axis=named.axis, context=named.context)
+    if (found := method(site)) is None:
         return None
     proof = Proof(found.finite_if, found.infinite_if, found.steps)
     if not named.values:

@@ -13,11 +13,13 @@ from symz.algebra import Context
 from symz.algebra.cases import Fork, Open
 from symz.algebra.terms import is_natural
 from symz.closed_forms.faces import formula_on, is_face
-from symz.closed_forms.rules import Stage, rules
+from symz.closed_forms.rules import Stage, rules_for
 from symz.closed_forms.site import Found, Site
-from symz.core.expressions import in_order, size
+from symz.core.construct import replaced
+from symz.core.expressions import atoms, has, in_order, size
 from symz.core.logic import any_of
 from symz.core.steps import Proof, Step
+from symz.weight import Weight
 
 # How many totals may turn out to have no formula below one that is this many rules deep.
 PATIENCE = (36, 14, 8, 5, 3, 2, 1, 1)
@@ -34,13 +36,13 @@ class RuleSearch:
         self.largest = 0
 
     def __call__(self, site: Site) -> Found | None:
-        if site.weight == 0:
+        if site.expr is S.Zero:
             return Found(S.Zero, steps=(Step("zero", "The weight vanishes.", site.total, S.Zero, shows="finite"),))
         if not site.trail:
-            self.largest = max(self.largest, LARGEST_GROWTH * size(site.weight) + 60)
+            self.largest = max(self.largest, LARGEST_GROWTH * size(site.expr) + 60)
         if site.depth >= len(PATIENCE) or any(self.failures >= limit for limit in self.limits):
             return None
-        if size(site.weight) > self.largest or site.weight.has(S.NaN, S.ComplexInfinity):
+        if size(site.expr) > self.largest or has(site.expr, S.NaN, S.ComplexInfinity):
             return None
         self.limits.append(self.failures + PATIENCE[site.depth])
         try:
@@ -52,13 +54,13 @@ class RuleSearch:
 
     def _first_answer(self, site: Site) -> Found | None:
         checked = not site.depth
-        for stage, rule in rules(site.axis.discrete, self.quick):
-            if stage > Stage.KERNEL and not checked:
+        for entry in rules_for(site, self.quick):
+            if entry.stage > Stage.KERNEL and not checked:
                 if _is_hopeless(site):
                     return None
                 checked = True
             try:
-                found = rule(site)
+                found = entry.rule(site)
             except Fork as fork:
                 return self._fork(site, list(fork.answers))
             except Open:  # No rule can go on.
@@ -84,9 +86,9 @@ class RuleSearch:
 def _is_hopeless(site: Site) -> bool:
     """Whether the exponent has more parts than that of any family. No substitution brings their number down."""
     exponent = site.form.exponent
-    roots = {root.base for _, rest in exponent for root in rest.atoms(sp.Pow) if not root.exp.is_Integer}
+    roots = {root.base for _, rest in exponent for root in atoms(rest, sp.Pow) if not root.exp.is_Integer}
     is_polynomial = all(rest == 1 and is_natural(degree) for degree, rest in exponent)
-    return not is_polynomial and sum(not rest.has(sp.log) for _, rest in exponent) + max(0, 2 * len(roots) - 1) > 3
+    return not is_polynomial and sum(not has(rest, sp.log) for _, rest in exponent) + max(0, 2 * len(roots) - 1) > 3
 
 
 def under(site: Site, case: Boolean) -> Found | None:
@@ -103,7 +105,7 @@ def on_case(site: Site, case: Boolean) -> Site:
         return site
     apply = site.context.apply
     axis = replace(site.axis, low=apply(site.axis.low), high=apply(site.axis.high))
-    return replace(site, weight=apply(site.weight), axis=axis)
+    return replace(site, weight=Weight.of(apply(site.expr)), axis=axis)
 
 
 def restricted(found: Found, case: Boolean) -> Found:
@@ -159,8 +161,8 @@ def _covering(value: sp.Expr, case: Boolean, other: sp.Expr, other_case: Boolean
     if isinstance(case, sp.Gt | sp.Lt) and other_case == _opposite(case):
         gap = case.gts - case.lts
         for symbol in in_order(gap.free_symbols):
-            if gap in (symbol, -symbol) and value.xreplace({symbol: -symbol}) == other:
-                return value.xreplace({symbol: sp.Abs(symbol) * gap / symbol})
+            if gap in (symbol, -symbol) and replaced(value, {symbol: -symbol}) == other:
+                return replaced(value, {symbol: sp.Abs(symbol) * gap / symbol})
         if value == -other:
             return sp.sign(gap) * value
     return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import Flag, auto
 from functools import cached_property
 from itertools import chain, count
 from typing import Literal, NamedTuple, Protocol
@@ -19,9 +20,10 @@ from symz.algebra.rational import flat
 from symz.algebra.terms import divisors, terms
 from symz.closed_forms.reading.range_signs import RangeSigns
 from symz.core.axes import Axis
-from symz.core.expressions import shortest
-from symz.core.logic import all_of, any_of
-from symz.core.steps import Proof, Step
+from symz.core.construct import add, mul, neg, replaced
+from symz.core.expressions import has, shortest, symbols_of
+from symz.core.logic import all_of, any_of, opposite
+from symz.core.steps import Lazy, Proof, Step
 from symz.existence.one import decide
 from symz.weight import Form, Weight
 
@@ -40,7 +42,7 @@ class Found:
     sharp: bool = True
 
     def after(self, *steps: Step) -> Found:
-        return replace(self, steps=(*steps, *self.steps))
+        return Found(self.value, self.finite_if, self.infinite_if, (*steps, *self.steps), self.sharp)
 
     def sufficient(self) -> Found:
         """The same value with no claim of divergence: a part may diverge although the whole does not."""
@@ -51,7 +53,7 @@ class Found:
     def of_sum(parts: Sequence[Found]) -> Found:
         """The total of parts that cannot cancel each other's divergence."""
         return Found(
-            sp.Add(*(part.value for part in parts)),
+            add(*(part.value for part in parts)),
             all_of(*(part.finite_if for part in parts)),
             any_of(*(part.infinite_if for part in parts)),
             tuple(step for part in parts for step in part.steps),
@@ -64,6 +66,18 @@ class Need(NamedTuple):
 
     condition: Boolean
     otherwise: str | None = None
+
+
+class Span(Flag):
+    """The kinds of range. The half-line starts at 0, and a right tail anywhere else."""
+
+    LINE = auto()
+    HALF_LINE = auto()
+    RIGHT_TAIL = auto()
+    LEFT_TAIL = auto()
+    BOUNDED = auto()
+    BOUNDED_BELOW = HALF_LINE | RIGHT_TAIL | BOUNDED
+    ANY = BOUNDED_BELOW | LEFT_TAIL | LINE
 
 
 Standing = Literal["positive", "signed", "convergent"]
@@ -81,7 +95,7 @@ class Site:
     parameter is non-zero and as near to 0 as need be, so that no case depends on it.
     """
 
-    weight: sp.Expr
+    weight: Weight
     axis: Axis
     context: Context
     solver: Solver
@@ -97,9 +111,21 @@ class Site:
     def ends(self) -> tuple[sp.Expr, sp.Expr]:
         return self.axis.low, self.axis.high
 
+    @property
+    def span(self) -> Span:
+        low, high = self.axis.low, self.axis.high
+        if low is S.NegativeInfinity:
+            return Span.LINE if high is S.Infinity else Span.LEFT_TAIL
+        return Span.BOUNDED if high is not S.Infinity else Span.HALF_LINE if low is S.Zero else Span.RIGHT_TAIL
+
+    @property
+    def expr(self) -> sp.Expr:
+        """The weight as one formula."""
+        return self.weight.expr
+
     @cached_property
     def form(self) -> Form:
-        return self.read(self.weight)
+        return self.weight.along(self.x, self.sign_inside)
 
     @property
     def depth(self) -> int:
@@ -109,7 +135,7 @@ class Site:
     @cached_property
     def total(self) -> sp.Expr:
         is_raw = self.trail and not self.axis.discrete
-        return self.axis.total(shortest(self.weight, self.form.weight) if is_raw else self.weight)
+        return self.axis.total(shortest(self.expr, self.form.expr) if is_raw else self.expr)
 
     @cached_property
     def radial(self) -> bool:
@@ -134,9 +160,9 @@ class Site:
             return 1 if expr is S.Infinity else -1
         if (sign := self.context.sign(expr)) is not None:
             return sign
-        if not expr.has(*self.small):
+        if not self._has_small(expr):
             return Case(self.context).sign(expr)
-        if not (sign := self.sign(flat(expr.xreplace(dict.fromkeys(self.small, S.Zero))))):
+        if not (sign := self.sign(flat(replaced(expr, dict.fromkeys(self.small, S.Zero))))):
             raise Open
         return sign
 
@@ -144,24 +170,27 @@ class Site:
         """Whether a condition on the parameters holds, forking if that is not known."""
         if (truth := self.context.holds(condition)) is not None:
             return truth
-        if condition.has(*self.small):
+        if self._has_small(condition):
             raise Open
         return Case(self.context).holds(condition)
 
     def vanishes(self, expr: sp.Expr) -> bool:
         """Whether a constant is zero, forking if that is not known."""
-        if expr.has(*self.small):
+        if self._has_small(expr):
             # The formula may divide by it, so the place where its limit is zero is a case of its own.
-            self.vanishes(flat(expr.xreplace(dict.fromkeys(self.small, S.Zero))))
+            self.vanishes(flat(replaced(expr, dict.fromkeys(self.small, S.Zero))))
             return False
         return 0 in self.context.signs(expr) and self.holds(zero(expr))
+
+    def _has_small(self, expr: sp.Basic) -> bool:
+        return not symbols_of(expr).isdisjoint(self.small)
 
     def knows(self, *conditions: Boolean) -> bool:
         return all(self.context.holds(condition) for condition in conditions)
 
     def plain(self, condition: Boolean) -> Boolean:
         """`condition` without divisions and poles if that is possible, so that it can be tested at every point."""
-        is_partial = divisors(condition) or condition.has(sp.tan)
+        is_partial = divisors(condition) or has(condition, sp.tan)
         return self.context.reduce(condition) if is_partial and not self.small else condition
 
     def assuming(self, *conditions: Boolean) -> Site:
@@ -169,24 +198,27 @@ class Site:
 
     def abs(self, expr: sp.Expr) -> sp.Expr:
         signs = self.context.signs(expr)
-        return expr if -1 not in signs else -expr if 1 not in signs else sp.Abs(expr)
+        return expr if -1 not in signs else neg(expr) if 1 not in signs else sp.Abs(expr)
 
     def at(self, expr: sp.Expr, point: sp.Expr) -> sp.Expr:
         """The value at a point; nan if it has none."""
         return flat(at_point(expr, {self.x: point}))
 
+    def change(self, antiderivative: sp.Expr) -> sp.Expr:
+        """The change across the range of a function that counts as zero at an infinite end."""
+        ends = zip((-1, 1), self.ends, strict=True)
+        return add(*(mul(side, self.at(antiderivative, end)) for side, end in ends if not end.is_infinite))
+
     def symbol(self, letters: Sequence[str] = "tuvwyz", **assumptions: bool) -> sp.Symbol:
         """A real symbol with a name that is not in use."""
         taken = {
-            s.name
-            for e in (self.weight, self.x, *self.ends, self.context.condition, *self.small)
-            for s in e.free_symbols
+            s.name for e in (self.expr, self.x, *self.ends, self.context.condition, *self.small) for s in symbols_of(e)
         }
         names = chain(letters, (f"{letters[0]}{k}" for k in count(1)))
         return sp.Symbol(next(name for name in names if name not in taken), real=True, **assumptions)
 
-    def step(self, rule: str, says: str, after: sp.Expr, requires: Boolean = sp.true, **names: object) -> Step:
-        return Step(rule, says, self.total, after, {"x": self.x, **names}, requires)
+    def step(self, rule: str, says: str, after: Lazy[sp.Expr], requires: Boolean = sp.true, **names: object) -> Step:
+        return Step(rule, says, lambda: self.total, after, {"x": self.x, **names}, requires)
 
     def found(self, rule: str, says: str, value: sp.Expr, needs: Iterable[Need] = (), **names: object) -> Found:
         """The answer of a formula that holds under `needs`."""
@@ -199,7 +231,7 @@ class Site:
                 rule,
                 why,
                 names=names,
-                requires=all_of(~condition, alive),
+                requires=all_of(opposite(condition), alive),
                 shows="infinite",
             )
             for condition, why in needs
@@ -209,7 +241,7 @@ class Site:
         sharp = alive is sp.true and len(failures) == len(needs)
         if finite_if is sp.false:
             return Found(S.Infinity, finite_if, infinite_if, tuple(failures), sharp or infinite_if is sp.true)
-        step = Step(rule, says, self.total, value, names, finite_if, shows="finite")
+        step = Step(rule, says, lambda: self.total, value, names, finite_if, shows="finite")
         return Found(value, finite_if, infinite_if, (step, *failures), sharp)
 
     def diverges(self, rule: str, why: str, **names: object) -> Found:
@@ -224,15 +256,17 @@ class Site:
     def to(self, rule: str, weight: sp.Expr, axis: Axis | None = None, standing: Standing | None = None) -> Site:
         """Another total, reached from this one by `rule`."""
         trail = (*self.trail, rule)
-        return replace(self, weight=weight, axis=axis or self.axis, trail=trail, standing=standing or self.standing)
+        return replace(
+            self, weight=Weight.of(weight), axis=axis or self.axis, trail=trail, standing=standing or self.standing
+        )
 
     def convergence(self) -> Proof:
         """Where the total is proved to converge absolutely, by an argument that needs no formula."""
         if self.standing == "convergent":
             return Proof(sp.true)
-        if self.small or (self.standing == "signed" and self.sign_inside(self.weight) != 1):
+        if self.small or (self.standing == "signed" and self.sign_inside(self.expr) != 1):
             return Proof()
-        return decide(Weight.of(self.weight), self.axis, self.context)
+        return decide(Weight.of(self.expr), self.axis, self.context)
 
     def solve(self) -> Found | None:
         return self.solver(self)
@@ -241,9 +275,9 @@ class Site:
         """Go on with an equal total, which converges absolutely exactly when this one does."""
         site = self.to(rule, weight, axis)
         found = site.solve()
-        return found and found.after(self.step(rule, says, site.total, **names))
+        return found and found.after(self.step(rule, says, lambda: site.total, **names))
 
-    def substitute(self, rule: str, new: sp.Expr, weight: sp.Expr, axis: Axis) -> Found | None:
+    def substitute(self, rule: str, new: Lazy[sp.Expr], weight: sp.Expr, axis: Axis) -> Found | None:
         """Go on in the variable of `axis`, which is the function `new` of this one; `weight` has the Jacobian."""
         return self.rewrite(rule, "Substitute {u} = {new}.", weight, axis, u=axis.variable, new=new)
 
@@ -256,7 +290,9 @@ class Site:
                 return None
             parts.append(part)
         found = Found.of_sum(parts) if disjoint else Found.of_sum(parts).sufficient()
-        return found.after(self.step(rule, says, sp.Add(*(site.total for site in sites)), found.finite_if, **names))
+        return found.after(
+            self.step(rule, says, lambda: add(*(site.total for site in sites)), found.finite_if, **names)
+        )
 
 
 Rule = Callable[[Site], Found | None]

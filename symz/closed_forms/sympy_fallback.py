@@ -19,8 +19,10 @@ from symz.algebra.dense import is_small
 from symz.algebra.points import at_point
 from symz.algebra.terms import depends, linear, occurrences
 from symz.closed_forms.site import Found, Site
+from symz.core.construct import replaced
 from symz.core.errors import SymzError
-from symz.core.expressions import in_order, size
+from symz.core.expressions import atoms, has, in_order, size
+from symz.core.logic import all_of
 from symz.weight import Problem
 
 _MOST_STEPS = 20_000
@@ -46,7 +48,7 @@ def by_sympy(site: Site) -> Found | None:
 
 def _has_a_chance(site: Site) -> bool:
     """Beyond the rules, SymPy finds elementary antiderivatives and telescoping sums; the rest only costs time."""
-    weight, x = site.weight, site.x
+    weight, x = site.expr, site.x
     if size(weight) > LARGEST_WEIGHT or len(weight.free_symbols) > 3 or not is_small(weight):
         return False
     powers = [power.exp for power in occurrences(weight, x, sp.Pow) if depends(power.base, x)]
@@ -69,11 +71,11 @@ def _checked_value(site: Site, region: Boolean) -> sp.Expr | None:
         value = total.doit()
     except Exception:  # No code of symz runs in this call, and SymPy's integrator declines with errors of every kind.
         return None
-    if value.has(*UNUSABLE, -sp.oo) or size(value) > 400:
+    if has(value, *UNUSABLE, -sp.oo) or size(value) > 400:
         return None
     borders = [relation.lhs - relation.rhs for part in (value, region) for relation in part.atoms(Relational)]
-    borders += [*site.weight.free_symbols - {site.x}, *(p.base for p in value.atoms(sp.Pow) if p.base.free_symbols)]
-    regions = [region, *(sp.And(region, side(e)) for e in in_order(borders) for side in (negative, zero, positive))]
+    borders += [*site.expr.free_symbols - {site.x}, *(p.base for p in atoms(value, sp.Pow) if p.base.free_symbols)]
+    regions = [region, *(all_of(region, side(e)) for e in in_order(borders) for side in (negative, zero, positive))]
     symbols = tuple(in_order(site.total.free_symbols))
     for part in regions:
         if site.context.possible(part):
@@ -86,9 +88,9 @@ def _checked_value(site: Site, region: Boolean) -> sp.Expr | None:
 def _agrees(site: Site, value: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> bool:
     from symz.numerics import log_total
 
-    axis = replace(site.axis, low=site.axis.low.xreplace(point), high=site.axis.high.xreplace(point))
+    axis = replace(site.axis, low=replaced(site.axis.low, point), high=replaced(site.axis.high, point))
     try:
-        estimate = log_total(Problem(at_point(site.weight, point), (axis,)), 15)
+        estimate = log_total(Problem(at_point(site.expr, point), (axis,)), 15)
     except SymzError:
         return False
     exact = at_point(value, point)

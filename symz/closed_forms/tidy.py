@@ -12,11 +12,12 @@ from sympy import S
 from symz.algebra import Context
 from symz.algebra.kinks import KINKS
 from symz.algebra.rational import factored, flat, fraction
-from symz.algebra.terms import divisors
+from symz.algebra.terms import distributed, divisors
 from symz.closed_forms.faces import formula_on, is_face
 from symz.closed_forms.writing import gammas, hyperbolic
 from symz.closed_forms.writing.power_product import PowerProduct
-from symz.core.expressions import atoms, in_order, shortest, size
+from symz.core.construct import add, call, exp, mul, power_of, replaced, sub
+from symz.core.expressions import atoms, has, in_order, shortest, size
 
 LARGEST_REWRITTEN = 400
 LARGEST_READ = 20_000
@@ -54,8 +55,8 @@ class _Writer:
         if isinstance(expr, sp.Piecewise):
             return self._cases(expr)
         if expr.is_Add:
-            written = self._sum(sp.Add(*map(self.write, expr.args)))
-            if size(expr) < 120 and any(base.is_Add and base.has(sp.exp) for base in divisors(expr)):
+            written = self._sum(add(*map(self.write, expr.args)))
+            if size(expr) < 120 and any(base.is_Add and has(base, sp.exp) for base in divisors(expr)):
                 joined = hyperbolic.over_one_denominator(expr)
                 return written if joined.is_Add else shortest(written, self._product(joined))
             return written
@@ -64,7 +65,7 @@ class _Writer:
         if not isinstance(expr, sp.Function | sp.Max | sp.Min):
             return expr
         arguments = tuple(map(self.write, expr.args))
-        expr = expr if arguments == expr.args else expr.func(*arguments)
+        expr = expr if arguments == expr.args else call(expr.func, *arguments)
         if isinstance(expr, sp.log):
             return self._logarithm(expr)
         if isinstance(expr, sp.hyper) and expr.argument == 0:
@@ -122,22 +123,20 @@ class _Writer:
         logs = (
             p * ((self.normalized and hyperbolic.log_as_softplus(b)) or sp.log(b)) for b, p in product.powers.items()
         )
-        return shortest(expr, sp.Add(product.exponent, *logs))
+        return shortest(expr, add(product.exponent, *logs))
 
     def _product(self, expr: sp.Expr) -> sp.Expr:
         plain = (
-            expr
-            if isinstance(expr, sp.beta | sp.RisingFactorial)
-            else sp.Mul(*map(self._factor, sp.Mul.make_args(expr)))
+            expr if isinstance(expr, sp.beta | sp.RisingFactorial) else mul(*map(self._factor, sp.Mul.make_args(expr)))
         )
-        if size(plain) > 10 * LARGEST_REWRITTEN or plain.is_Add or plain.has(S.Infinity, S.NaN, S.ComplexInfinity):
+        if size(plain) > 10 * LARGEST_REWRITTEN or plain.is_Add or has(plain, S.Infinity, S.NaN, S.ComplexInfinity):
             return plain
         best = self._shortened(PowerProduct.of(plain, self.context))
         # Sums may share a factor that only shows once each is in factors.
         opened = {base: fraction(base) for base in best.powers if base.is_Add and size(base) < 60}
         is_compound = len(best.powers) > 1 or not all(power.is_Integer for power in best.powers.values())
         if is_compound and any(not value.is_Add for value in opened.values()):
-            whole = sp.Mul(sp.exp(best.exponent), *(opened.get(b, b) ** p for b, p in best.powers.items()))
+            whole = mul(exp(best.exponent), *(power_of(opened.get(b, b), p) for b, p in best.powers.items()))
             best = min(best, self._shortened(PowerProduct.of(whole, self.context)), key=self._length)
         if self.normalized and (named := hyperbolic.with_sigmoids(best)) is not best:
             return named.written(self.context)
@@ -146,15 +145,15 @@ class _Writer:
 
     def _factor(self, factor: sp.Expr) -> sp.Expr:
         if isinstance(factor, sp.exp):
-            return sp.exp(self.write(factor.exp)) if factor.exp.has(sp.Function) else factor
+            return exp(self.write(factor.exp)) if has(factor.exp, sp.Function) else factor
         if factor.is_Pow:
             base, power = self.write(factor.base), shortest(factored(factor.exp), flat(factor.exp))
-            if not base.is_Add and base.has(sp.Add) and not power.is_integer:
+            if not base.is_Add and has(base, sp.Add) and not power.is_integer:
                 top, bottom = (shortest(sp.expand_mul(part), part) for part in sp.fraction(base))
                 if self.context.sign(bottom) == -1:
                     top, bottom = -top, -bottom
                 return bottom**-power if top == 1 else (top / bottom) ** power
-            return base**power
+            return power_of(base, power)
         return self.write(factor)
 
     def _length(self, product: PowerProduct) -> int:
@@ -173,11 +172,11 @@ class _Writer:
         return product
 
     def _sum(self, expr: sp.Expr) -> sp.Expr:
-        if not expr.is_Add or expr.has(sp.Piecewise, S.Infinity, S.NaN, S.ComplexInfinity):
+        if not expr.is_Add or has(expr, sp.Piecewise, S.Infinity, S.NaN, S.ComplexInfinity):
             return expr
         if size(expr) > LARGEST_REWRITTEN:
             return hyperbolic.with_hyperbolic_pairs(expr)
-        if not expr.has(sp.Function, sp.E) and all(power.exp.is_Integer for power in atoms(expr, sp.Pow)):
+        if not has(expr, sp.Function, sp.E) and all(power.exp.is_Integer for power in atoms(expr, sp.Pow)):
             best = min(factored(expr), flat(expr), key=lambda option: size(option) + option.is_Add)
             return best if best.is_Add else self._product(best)
         expr = gammas.with_digammas_joined(expr)
@@ -195,33 +194,33 @@ class _Writer:
             if isinstance(f, sp.log) and abs(sign) == 1
         ]
         if len(logs) > 1 and all(self.context.sign(argument) == 1 for _, argument in logs):
-            rest = expr - sp.Add(*(sign * sp.log(argument) for sign, argument in logs))
-            yield rest + sp.log(self.write(sp.Mul(*(argument**sign for sign, argument in logs))))
+            rest = expr - add(*(sign * sp.log(argument) for sign, argument in logs))
+            yield rest + sp.log(self.write(mul(*(argument**sign for sign, argument in logs))))
 
     def _with_common_factor(self, expr: sp.Expr) -> sp.Expr:
         products = gammas.aligned([PowerProduct.of(term, self.context) for term in sp.Add.make_args(expr)])
         common = {}
         for base in dict.fromkeys(base for product in products for base in product.powers):
             powers = [product.powers.get(base, S.Zero) for product in products]
-            gaps = [flat(power - powers[0]) for power in powers]
+            gaps = [flat(sub(power, powers[0])) for power in powers]
             if all(gap.is_Rational for gap in gaps) and not (base.is_Rational and powers[0].is_Integer):
                 common[base] = powers[0] + min(gaps)
         shared = reduce(Counter.__and__, (Counter(sp.Add.make_args(sp.expand_mul(p.exponent))) for p in products))
-        exponent = sp.Add(*shared)
+        exponent = add(*shared)
         inverse = [(base, -power) for base, power in common.items()]
-        rest = sp.Add(*(product.times(inverse, -exponent).written(self.context) for product in products))
+        rest = add(*(product.times(inverse, -exponent).written(self.context) for product in products))
         rest = shortest(hyperbolic.with_hyperbolic_pairs(factored(rest)), hyperbolic.with_hyperbolic_pairs(flat(rest)))
         content, rest = rest.primitive() if rest.is_Add else (S.One, rest)
-        whole = sp.Mul(rest, sp.exp(exponent), *(base**power for base, power in common.items()))
+        whole = mul(rest, exp(exponent), *(power_of(base, power) for base, power in common.items()))
         if not whole.is_Add:
-            return self._shortened(PowerProduct.of(whole * content, self.context)).written(self.context)
+            return self._shortened(PowerProduct.of(mul(whole, content), self.context)).written(self.context)
         return content * whole
 
 
 def _same_sums(expr: sp.Expr) -> Iterator[sp.Expr]:
     """Other spellings of a sum, in which terms may cancel."""
     if any(term.is_Mul and any(factor.is_Add for factor in term.args) for term in expr.args) and size(expr) < 120:
-        yield sp.Add(*(sp.expand_mul(term, deep=False) for term in expr.args))
+        yield add(*(distributed(term) for term in expr.args))
     for kind, sign in ((sp.besselk, 1), (sp.besseli, -1)):
         for high in in_order(atoms(expr, kind)):
             order, z = high.args
@@ -230,4 +229,4 @@ def _same_sums(expr: sp.Expr) -> Iterator[sp.Expr]:
                 and (kind is sp.besselk or z.is_nonzero)
                 and not expr.has(kind(order + 2, z))
             ):
-                yield expr.xreplace({high: kind(order - 2, z) + sign * 2 * (order - 1) / z * kind(order - 1, z)})
+                yield replaced(expr, {high: kind(order - 2, z) + sign * 2 * (order - 1) / z * kind(order - 1, z)})

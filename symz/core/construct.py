@@ -281,7 +281,7 @@ def _is_positive(expr: sp.Expr) -> bool:
 
 
 def _exact(value: Any) -> Any:
-    return _rational(value, 1) if type(value) is int else value
+    return _rational(value, 1) if type(value) is int else value if isinstance(value, sp.Basic) else S(value)
 
 
 @lru_cache(maxsize=_REMEMBERED)

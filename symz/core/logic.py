@@ -18,6 +18,13 @@ def any_of(*conditions: Boolean) -> Boolean:
     return _joined(sp.Or, conditions)
 
 
+def opposite(condition: Boolean) -> Boolean:
+    """What `~condition` gives."""
+    if condition is sp.true or condition is sp.false:
+        return sp.false if condition is sp.true else sp.true
+    return condition.negated if isinstance(condition, sp.Rel) else ~condition
+
+
 def certainly(condition: Boolean) -> Boolean:
     """Where `condition` holds whatever the outcome of each comparison of constants that could not be decided."""
     for part in atoms(condition, sp.Rel):

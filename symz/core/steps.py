@@ -3,13 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import dataclass, fields, replace
+from types import FunctionType, MethodType
+from typing import Any, Generic, Literal, TypeVar, cast
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.core.logic import all_of, any_of
+
+T = TypeVar("T")
+# A value, or a function without arguments that builds it when it is first read. Most steps are never read.
+Lazy = T | Callable[[], T]
+
+
+class _Built(Generic[T]):
+    """A field of a step that is given as a `Lazy` value, or as a mapping of them."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __set__(self, step: Step, value: Lazy[T]) -> None:
+        vars(step)[self.name] = value
+
+    def __get__(self, step: Step | None, owner: type) -> T:
+        if step is None:
+            return cast(T, None)
+        vars(step)[self.name] = value = _built(vars(step)[self.name])
+        return value
+
+
+def _built(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: item() if isinstance(item, FunctionType | MethodType) else item for name, item in value.items()}
+    return value() if isinstance(value, FunctionType | MethodType) else value
 
 
 @dataclass(frozen=True)
@@ -24,12 +51,23 @@ class Step:
 
     rule: str
     says: str
-    before: sp.Basic | None = None
-    after: sp.Basic | None = None
-    names: Mapping[str, object] = field(default_factory=dict)
+    before: _Built[sp.Basic | None] = _Built()
+    after: _Built[sp.Basic | None] = _Built()
+    names: _Built[Mapping[str, object]] = _Built()
     requires: Boolean = sp.true
     relation: Literal["=", "~", "<=", ">="] = "="
     shows: Literal["finite", "infinite"] | None = None
+
+    def __post_init__(self) -> None:
+        if vars(self)["names"] is None:
+            vars(self)["names"] = {}
+
+    def but(self, **changes: Any) -> Step:
+        """This step with some fields changed. Unlike `dataclasses.replace`, it builds none of the others."""
+        return Step(**vars(self) | changes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Step, tuple(getattr(self, each.name) for each in fields(self))
 
     def mapped(self, change: Callable[[sp.Basic], sp.Basic]) -> Step:
         """This step with `change` applied to all its maths."""
@@ -58,7 +96,7 @@ class Proof:
         """A proof that was made assuming `condition`, with that condition stated."""
         if condition is sp.true:
             return self
-        steps = tuple(replace(step, requires=all_of(condition, step.requires)) for step in self.steps)
+        steps = tuple(step.but(requires=all_of(condition, step.requires)) for step in self.steps)
         return Proof(all_of(condition, self.finite_if), all_of(condition, self.infinite_if), steps)
 
     @staticmethod

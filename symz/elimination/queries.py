@@ -10,7 +10,9 @@ import sympy as sp
 from symz import closed_forms
 from symz.algebra import Context, attempt
 from symz.algebra.failures import cautiously
-from symz.core.expressions import atoms, size
+from symz.core.construct import replaced
+from symz.core.expressions import atoms, size, symbols_of
+from symz.core.logic import opposite
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination.search import Search
 from symz.elimination.strategy import Goal
@@ -64,17 +66,19 @@ def total(
     if finite:
         proof = Proof(sp.true, sp.false, tuple(step for step in proof.steps if step.shows != "infinite"))
     elif not context.covered_by(proof.finite_if, proof.infinite_if):
-        rest = ~proof.finite_if & ~proof.infinite_if
+        rest = ~proof.finite_if & opposite(proof.infinite_if)
         more = prove(problem, context.assuming(rest)).under(rest)
         value, steps = search.on_faces(task, value, more.finite_if)
         proof = Proof(
             proof.finite_if | more.finite_if, proof.infinite_if | more.infinite_if, proof.steps + more.steps + steps
         )
-    if not context.possible(~proof.infinite_if):
+    if not context.possible(opposite(proof.infinite_if)):
         return Solved(sp.oo, replace(proof, steps=once_each(proof.steps)))
-    tidied = attempt(partial(cautiously, partial(_tidied, value, context.assuming(~proof.infinite_if))), share=0.6)
+    tidied = attempt(
+        partial(cautiously, partial(_tidied, value, context.assuming(opposite(proof.infinite_if)))), share=0.6
+    )
     value = value if tidied is None else tidied
-    value = value.xreplace({symbol: search.left[symbol].total for symbol in value.free_symbols & set(search.left)})
+    value = replaced(value, {symbol: search.left[symbol].total for symbol in symbols_of(value) & set(search.left)})
     steps = once_each(proof.steps)
     if len(problem.variables) > 1 and readable(problem, Problem(value)) and value != problem.total:
         last = Step("result", "Together, these steps give the total.", problem.total, value, requires=proof.finite_if)
@@ -109,7 +113,7 @@ def _tidied(value: sp.Expr, context: Context) -> sp.Expr:
     if len(forks) > 1 and len({tuple(when for _, when in fork.args) for fork in forks}) == 1:
         value = sp.piecewise_fold(value)
     tests = {when for fork in forks for _, when in fork.args if when.has(sp.log) or not when.is_Relational}
-    return closed_forms.tidy(value.xreplace({when: context.reduce(when) for when in tests}), context)
+    return closed_forms.tidy(replaced(value, {when: context.reduce(when) for when in tests}), context)
 
 
 def _multiplied_out(value: sp.Expr, left: dict[sp.Dummy, Problem]) -> list[Problem] | None:

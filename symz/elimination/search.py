@@ -19,7 +19,8 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import attempt
 from symz.algebra.budget import steps_left
 from symz.algebra.failures import cautiously
-from symz.core.logic import all_of, any_of
+from symz.core.expressions import has
+from symz.core.logic import all_of, any_of, opposite
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination.components import components, multiplied
 from symz.elimination.strategy import Goal, Option, strategy
@@ -62,7 +63,7 @@ class Search:
     def run(self, task: Task) -> Solved:
         if len(task.problem.axes) == 1 and not task.problem.choices:
             return self._pursue(
-                task.settled() if task.context.condition.has(sp.Eq) else task, frozenset(), (), only=True
+                task.settled() if has(task.context.condition, sp.Eq) else task, frozenset(), (), only=True
             )
         symbols = task.problem.weight.symbols | task.context.condition.free_symbols | task.variables
         return self._explore(replace(task, taken=frozenset(symbol.name for symbol in symbols)))
@@ -163,7 +164,7 @@ class Search:
         self, task: Task, solved: Solved, covered: Boolean, tried: frozenset[Option], partials: tuple[_Partial, ...]
     ) -> Solved:
         """`solved`, joined with what the search finds in the region that it leaves open."""
-        if sp.true in (covered, solved.proof.infinite_if) or solved.proof.infinite_if == ~covered:
+        if covered is sp.true or solved.proof.infinite_if is sp.true or solved.proof.infinite_if == opposite(covered):
             return solved
         pieces, proofs = [(solved.value, covered)] * task.context.possible(covered), [solved.proof]
         for case in _regions(task, all_of(~covered, ~solved.proof.infinite_if)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -32,15 +33,19 @@ def with_setting(step: Step, task: Task, move: Move) -> Step:
 
 def equations(steps: Iterable[Step]) -> tuple[Step, ...]:
     """The steps that compute, without any claim about existence."""
-    return tuple(replace(step, shows=None) for step in steps if step.shows != "infinite")
+    return tuple(step.but(shows=None) for step in steps if step.shows != "infinite")
 
 
 def once_each(steps: Iterable[Step]) -> tuple[Step, ...]:
+    live = [step for step in steps if step.requires is not sp.false]
+    sentences = Counter((step.says, step.requires) for step in live)
     seen: dict[tuple[object, ...], list[Step]] = {}
     kept = []
-    for step in steps:
-        alike = seen.setdefault((step.says, step.before, step.after, step.requires), [])
-        if step.requires is not sp.false and step not in alike:
+    for step in live:
+        # A step's equation is built only if its sentence does not tell it from the others.
+        is_alone = sentences[step.says, step.requires] == 1
+        alike = [] if is_alone else seen.setdefault((step.says, step.before, step.after, step.requires), [])
+        if step not in alike:
             alike.append(step)
             kept.append(step)
     return tuple(kept)

@@ -7,6 +7,7 @@ positive where its sign on the range is known. A power of a product is opened on
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -28,8 +29,9 @@ from symz.algebra.terms import (
     join,
     terms,
 )
+from symz.core.construct import add, call, div, exp, mul, neg, power_of, sub
 from symz.weight.factor import Factor
-from symz.weight.laws import split, times
+from symz.weight.laws import split
 
 # The sign that an expression keeps on the range of the variable; None if it is not known to keep one.
 Sign = Callable[[sp.Expr], int | None]
@@ -48,30 +50,38 @@ class Form:
 
     @cached_property
     def constant(self) -> sp.Expr:
-        return self.scale * exp_of(self.offset)
+        return mul(self.scale, exp_of(self.offset))
 
     @cached_property
-    def weight(self) -> sp.Expr:
-        powers = (base**power for base, power in self.factors.items())
-        return sp.Mul(self.scale, self.x**self.degree, sp.exp(self.offset + join(self.exponent, self.x)), *powers)
+    def expr(self) -> sp.Expr:
+        powers = (power_of(base, power) for base, power in self.powers.items())
+        return mul(self.scale, exp(add(self.offset, join(self.exponent, self.x))), *powers)
+
+    @cached_property
+    def by_degree(self) -> dict[sp.Expr, sp.Expr] | None:
+        """The coefficient of each power of x in the exponent, if it has no other kind of term."""
+        return by_degree(self.exponent)
 
     @property
     def powers(self) -> dict[sp.Expr, sp.Expr]:
         """The factors, x itself included."""
-        return self.factors if self.degree == 0 else {self.x: self.degree, **self.factors}
+        return self.factors if self.degree is S.Zero else {self.x: self.degree, **self.factors}
 
-    def rates(self, *degrees: sp.Expr | int) -> list[sp.Expr] | None:
+    def rate(self, degree: int) -> sp.Expr:
+        """The r of the term -r * x**degree of the exponent."""
+        return neg(self.exponent.get((S(degree), S.One), S.Zero))
+
+    def rates(self, *degrees: int) -> list[sp.Expr] | None:
         """The numbers r with exponent = -sum(r * x**degree), if it has no other term."""
-        powers = by_degree(self.exponent)
-        if powers is None or not set(powers) <= set(degrees):
+        if self.by_degree is None or not set(degrees).issuperset(self.by_degree):
             return None
-        return [-powers.get(S(degree), S.Zero) for degree in degrees]
+        return [self.rate(degree) for degree in degrees]
 
     def polynomial(self) -> list[sp.Expr] | None:
         """The coefficients of x**degree times the factors, if that is a polynomial."""
         if not all(map(is_natural, [self.degree, *self.factors.values()])):
             return None
-        return coefficients(sp.Mul(self.x**self.degree, *(b**p for b, p in self.factors.items())), self.x)
+        return coefficients(mul(*(power_of(base, power) for base, power in self.powers.items())), self.x)
 
     def without(self, *bases: sp.Expr) -> Form:
         return replace(self, factors={base: power for base, power in self.factors.items() if base not in bases})
@@ -83,8 +93,8 @@ def form_of(factors: Iterable[Factor], x: sp.Symbol, sign: Sign) -> Form:
         view.absorb(base, power)
     exponent = view.exponent()
     offset = exponent.pop(CONSTANT, S.Zero)
-    powers = {base: total for base, parts in view.powers.items() if (total := flat(sp.Add(*parts))) != 0}
-    return Form(x, sp.Mul(*view.constants), offset, powers.pop(x, S.Zero), exponent, powers)
+    powers = {base: total for base, parts in view.powers.items() if (total := flat(add(*parts))) is not S.Zero}
+    return Form(x, mul(*view.constants), offset, powers.pop(x, S.Zero), exponent, powers)
 
 
 class _View:
@@ -99,13 +109,13 @@ class _View:
         """Multiply by base**power."""
         x = self.x
         if depends(power, x):
-            self.exponents.append(power if base is S.Exp1 else power * sp.log(base))
+            self.exponents.append(power if base is S.Exp1 else mul(power, call(sp.log, base)))
         elif not depends(base, x):
             self._scale(base, power)
         elif isinstance(base, sp.exp):
-            self.exponents.append(times(base.exp, power))
+            self.exponents.append(mul(base.exp, power))
         elif base.is_Pow and _is_positive_if_real(base, x):
-            self.absorb(base.base, times(base.exp, power))
+            self.absorb(base.base, mul(base.exp, power))
         elif isinstance(base, sp.sec | sp.csc):
             self.absorb((sp.cos if isinstance(base, sp.sec) else sp.sin)(base.args[0]), -power)
         elif base.is_Add:
@@ -130,23 +140,23 @@ class _View:
             return self._keep(expr, power) if single.is_Add else self.absorb(single, power)
         if any(_is_fraction(rest) for _, rest in parts):
             top, bottom = join(parts, x).as_numer_denom()
-            return self.absorb(top / bottom, power) if depends(bottom, x) else self._keep(expr, power)
+            return self.absorb(div(top, bottom), power) if depends(bottom, x) else self._keep(expr, power)
         if len(parts) == 2 and not is_natural(power) and all(d == 0 and isinstance(rest, sp.exp) for d, rest in parts):
             (_, first), _ = parts
-            self.exponents.append(first.exp * power)
-            return self.absorb(join(terms(expr / first, x, self.positive), x), power)
+            self.exponents.append(mul(first.exp, power))
+            return self.absorb(join(terms(div(expr, first), x, self.positive), x), power)
         lowest = _lowest([degree for degree, _ in parts]) if self.positive or power.is_integer else S.Zero
         content = _content(list(parts.values()))
-        base = join({(degree - lowest, rest): value / content for (degree, rest), value in parts.items()}, x)
+        base = join({(sub(degree, lowest), rest): div(value, content) for (degree, rest), value in parts.items()}, x)
         if power.is_integer and self.sign(base) == -1:
-            base, content = -base, -content
+            base, content = neg(base), neg(content)
         self._scale(content, power)
-        self._keep(x, lowest * power)
+        self._keep(x, mul(lowest, power))
         return self._keep(base, power)
 
     def _scale(self, constant: sp.Expr, power: sp.Expr) -> None:
         if constant is not S.One:
-            self.constants.append(constant if power is S.One else constant**power)
+            self.constants.append(power_of(constant, power))
 
     def _keep(self, base: sp.Expr, power: sp.Expr) -> None:
         self.powers.setdefault(base, []).append(power)
@@ -160,7 +170,7 @@ class _View:
         kept: list[tuple[Term, sp.Expr]] = []
         while self.exponents:
             for (degree, rest), value in terms(self.exponents.pop(), self.x, self.positive).items():
-                if degree == 0 and isinstance(rest, sp.log):
+                if degree is S.Zero and isinstance(rest, sp.log):
                     self.absorb(rest.args[0], value)
                 else:
                     kept.append(((degree, rest), value))
@@ -177,10 +187,10 @@ def _is_fraction(expr: sp.Expr) -> bool:
 
 def _lowest(degrees: list[sp.Expr]) -> sp.Expr:
     if all(degree.is_Number for degree in degrees):
-        return min(degrees)
+        return min(degrees, key=float)
     return S.Zero if 0 in degrees else min(degrees, key=sp.default_sort_key)
 
 
 def _content(values: list[sp.Expr]) -> sp.Rational:
     numbers = [value.as_content_primitive()[0] if value.is_Add else value.as_coeff_Mul()[0] for value in values]
-    return sp.Rational(sp.igcd(*(n.p for n in numbers)), sp.ilcm(*(n.q for n in numbers)))
+    return sp.Rational(math.gcd(*(n.p for n in numbers)), math.lcm(*(n.q for n in numbers)))

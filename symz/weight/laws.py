@@ -20,6 +20,9 @@ from collections.abc import Callable, Iterator, Set
 import sympy as sp
 from sympy import S
 
+from symz.core.construct import div, mul
+from symz.core.expressions import has
+
 # Those of -1, 0 and 1 that an expression may have as its sign.
 Signs = Callable[[sp.Expr], Set[int]]
 Power = tuple[sp.Expr, sp.Expr]
@@ -40,33 +43,28 @@ def split(base: sp.Expr, power: sp.Expr, signs: Signs) -> list[Power] | None:
     if base is S.Exp1:
         return _of_exponent(power)
     if isinstance(base, sp.exp):
-        return [(S.Exp1, times(term, power)) for term in sp.Add.make_args(base.exp)]
+        return [(S.Exp1, mul(term, power)) for term in sp.Add.make_args(base.exp)]
     if isinstance(base, sp.Abs):
         return _of_magnitude(base.args[0], power, signs)
     if base.is_Pow:
         if power.is_integer or -1 not in signs(base.base):
-            return [(base.base, times(base.exp, power))]
-        return [(sp.Abs(base.base), times(base.exp, power))] if base.exp.is_even else None
+            return [(base.base, mul(base.exp, power))]
+        return [(sp.Abs(base.base), mul(base.exp, power))] if base.exp.is_even else None
     if base.is_Mul:
         return [(factor, power) for factor in base.args] if power.is_integer else _of_product(base, power, signs)
     return None
 
 
-def times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
-    """a*b, where one of them is mostly 1."""
-    return a if b is S.One else b if a is S.One else a * b
-
-
 def _of_exponent(term: sp.Expr) -> list[Power] | None:
     if term.is_Add:
         return [(S.Exp1, part) for part in term.args]
-    logs = [factor for factor in sp.Mul.make_args(term) if factor.has(sp.log) and not factor.is_number]
+    logs = [factor for factor in sp.Mul.make_args(term) if has(factor, sp.log) and not factor.is_number]
     if len(logs) != 1:
         return None
     [inner] = logs
     if isinstance(inner, sp.log):
-        return [(inner.args[0], term / inner)]
-    return [(S.Exp1, times(term / inner, part)) for part in inner.args] if inner.is_Add else None
+        return [(inner.args[0], div(term, inner))]
+    return [(S.Exp1, mul(div(term, inner), part)) for part in inner.args] if inner.is_Add else None
 
 
 def _of_magnitude(inner: sp.Expr, power: sp.Expr, signs: Signs) -> list[Power] | None:
@@ -88,6 +86,6 @@ def _of_product(base: sp.Mul, power: sp.Expr, signs: Signs) -> list[Power] | Non
             minus_signs += 1
         else:
             unknown.append(factor)
-    rest = sp.Mul(S.NegativeOne**minus_signs, *unknown)
+    rest = mul(S.NegativeOne**minus_signs, *unknown)
     parts = [part for part in (*parts, rest) if part is not S.One]
     return None if parts == [base] else [(part, power) for part in parts]

@@ -8,6 +8,7 @@ from scipy.special import kve
 from symz.algebra import Context
 from symz.closed_forms import solve, tidy
 from symz.core.axes import Axis
+from symz.weight import Weight
 
 SYMBOLS = {
     **{name: sp.Symbol(name, real=True) for name in "xabcmsvzk"},
@@ -36,7 +37,11 @@ def problem(text):
     """'weight; low; high' or 'weight; low; high; assumption'. The variable is x, or n in a sum."""
     weight, low, high, *assumed = map(read, text.split(";"))
     is_sum = weight.has(SYMBOLS["n"])
-    return weight, Axis(SYMBOLS["n" if is_sum else "x"], low, high, is_sum), Context().assuming(sp.And(*assumed))
+    return (
+        Weight.of(weight),
+        Axis(SYMBOLS["n" if is_sum else "x"], low, high, is_sum),
+        Context().assuming(sp.And(*assumed)),
+    )
 
 
 def numeric(total):
@@ -96,7 +101,7 @@ def check(text, finite="", infinite=None, signed=False):
         assert solved.proof.infinite_if.xreplace(at) is sp.false
         assert not value.subs(at, simultaneous=True).has(sp.Integral, sp.Sum)
         total = Axis(axis.variable, axis.low.xreplace(at), axis.high.xreplace(at), axis.discrete).total
-        assert is_close(evaluated(value, at), numeric(total(weight.xreplace(at)))), at
+        assert is_close(evaluated(value, at), numeric(total(weight.expr.xreplace(at)))), at
     for at in map(point, infinite.split(",") if infinite is not None else ()):
         assert solved.proof.infinite_if.xreplace(at) is sp.true
         assert solved.proof.finite_if.xreplace(at) is sp.false

@@ -9,6 +9,7 @@ from symz.algebra import Context
 from symz.closed_forms import match, solve, tidy
 from symz.core.axes import Axis
 from symz.core.derivation import sentence
+from symz.weight import Weight
 from tests.closed_forms.oracle import SYMBOLS, check, evaluated, is_close, point, problem, read
 
 WORKED = [
@@ -56,7 +57,7 @@ def test_a_linear_change_of_variable_changes_nothing(seed):
     (weight, axis, context), x = problem(text), SYMBOLS["x"]
     scale, shift = (sp.Rational(generator.choice(options.split())) for options in ("-2 3 -1/3 5/2", "0 7 -1/4"))
     ends = [(end - shift) / scale for end in (axis.low, axis.high)][:: 1 if scale > 0 else -1]
-    moved = solve(weight.subs(x, scale * x + shift) * abs(scale), Axis(x, *ends), context)
+    moved = solve(Weight.of(weight.expr.subs(x, scale * x + shift), abs(sp.S(scale))), Axis(x, *ends), context)
     assert is_close(evaluated(moved.value, point(at)), evaluated(solve(weight, axis, context).value, point(at)))
 
 

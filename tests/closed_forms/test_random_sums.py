@@ -10,6 +10,7 @@ from symz import Model
 from symz.algebra import Context
 from symz.closed_forms import solve
 from symz.core.axes import Axis
+from symz.weight import Weight
 from tests.closed_forms.oracle import is_close
 
 k, m = sp.symbols("k m", integer=True)
@@ -26,7 +27,7 @@ def compared(seed):
     high = rng.choice([oo, n - 1])
     factors = rng.sample(ENDLESS if high == oo else ENDLESS + 2 * BELOW_N, rng.choice([1, 2, 2]))
     weight = sp.Mul(*factors) * (sp.Rational(1, 16) if high == oo else sp.S(rng.choice([1, 1, 2]))) ** k
-    solved = solve(weight, Axis(k, sp.S.Zero, high, discrete=True), Context())
+    solved = solve(Weight.of(weight), Axis(k, sp.S.Zero, high, discrete=True), Context())
     for at in ({n: sp.S(a), m: sp.S(b)} for a, b in [(1, -1), (2, 0), (3, -3), (4, 2)] if solved):
         truth = sum(weight.xreplace(at | {k: sp.S(j)}) for j in range(40 if high == oo else at[n]))
         assert solved.proof.infinite_if.xreplace(at) is not sp.true, (weight, high, at)

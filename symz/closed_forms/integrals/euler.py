@@ -17,9 +17,10 @@ from symz.algebra.rational import factored, flat
 from symz.algebra.sizes import raised
 from symz.algebra.terms import exp_of, is_natural, linear
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Need, Site
+from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.hypergeometric import hypergeometric
 from symz.closed_forms.values.special import beta, tricomi
+from symz.core.construct import add, call, div, mul, neg, power_of, sub
 
 PILES_UP = "Too much mass piles up at {x} = {low}."
 
@@ -33,19 +34,16 @@ class EulerKernel(NamedTuple):
     others: list[tuple[sp.Expr, sp.Expr]]
 
 
-@rule(Stage.KERNEL, quick=True)
+@rule(Stage.KERNEL, quick=True, over=Span.BOUNDED_BELOW, exponent=[])
 def beta_kernel(site: Site) -> Found | None:
-    if site.form.exponent or (mapped := _map(site, most=int(site.axis.high == oo))) is None:
+    if (mapped := _map(site, most=int(site.axis.high is oo))) is None:
         return None
     return _euler(site, mapped, S.Zero)
 
 
-@rule(Stage.SPECIAL)
+@rule(Stage.SPECIAL, over=Span.BOUNDED_BELOW, exponent=[1])
 def euler_integral(site: Site) -> Found | None:
-    rates = site.form.rates(1)
-    if not rates:
-        return None
-    [rate], is_tail = rates, site.axis.high == oo
+    rate, is_tail = site.form.rate(1), site.axis.high is oo
     mapped = _map(site, most=is_tail + (rate == 0))
     if mapped is None or any(is_natural(power) for _, power in mapped.others):
         return None
@@ -56,10 +54,10 @@ def _map(site: Site, most: int) -> EulerKernel | None:
     """None unless every factor is linear, and at most `most` of them vanish at neither end."""
     (low, high), powers = site.ends, site.form.powers
     lines = [linear(base, site.x) for base in powers]
-    if low == -oo or not powers or not all(lines):
+    if not powers or not all(lines):
         return None
     edges = [
-        (site.at(base, low), line[1] if high == oo else site.at(base, high))
+        (site.at(base, low), line[1] if high is oo else site.at(base, high))
         for base, line in zip(powers, lines, strict=True)
         if line
     ]
@@ -69,42 +67,43 @@ def _map(site: Site, most: int) -> EulerKernel | None:
     for power, line, (start, end) in zip(powers.values(), lines, edges, strict=True):
         assert line
         slope = line[1]
-        if power.is_integer and high != oo and site.holds(positive(start * end)):
-            constant *= raised(start, power)
-            others.append((factored(slope / start), power))
+        if power.is_integer and high is not oo and site.holds(positive(mul(start, end))):
+            constant = mul(constant, raised(start, power))
+            others.append((factored(div(slope, start)), power))
             continue
         signs = {site.sign(start), site.sign(end)}
         if signs == {0} or {-1, 1} <= signs or (-1 in signs and not power.is_integer):
             return None
         if site.sign(start) == 0:
-            constant, a = constant * raised(slope, power), a + power
-        elif site.sign(end) == 0 and high != oo:
-            constant, b = constant * raised(-slope, power), b + power
+            constant, a = mul(constant, raised(slope, power)), add(a, power)
+        elif site.sign(end) == 0 and high is not oo:
+            constant, b = mul(constant, raised(neg(slope), power)), add(b, power)
         else:
-            constant *= raised(start, power)
-            others += [(factored(slope / start), power)] * (site.sign(end) != 0)
+            constant = mul(constant, raised(start, power))
+            others += [(factored(div(slope, start)), power)] * (site.sign(end) != 0)
     return EulerKernel(constant, flat(a), flat(b), others)
 
 
 def _euler(site: Site, mapped: EulerKernel, rate: sp.Expr) -> Found | None:
     (low, high), (constant, a, b, others) = site.ends, mapped
-    if high != oo:
-        width, far = flat(high - low), "Too much mass piles up at {x} = {high}."
-        new = (site.x - low) / width
-        constant *= raised(width, flat(a + b - 1)) * exp_of(-rate * low)
+    if high is not oo:
+        width, far = flat(sub(high, low)), "Too much mass piles up at {x} = {high}."
+        new = div(sub(site.x, low), width)
+        constant = mul(constant, raised(width, flat(add(a, b, -1))), exp_of(mul(-1, rate, low)))
         rest = [(-k * width, power) for k, power in others]
     elif others:
         (scale, _), *rest = sorted(others, key=lambda other: other[0] != 1)
-        b, far = factored(-a - sum(power for _, power in others)), "The tail falls no faster than 1/{x}."
-        new = factored(scale * (site.x - low) / (1 + scale * (site.x - low)))
-        constant /= raised(scale, a)
+        b, far = factored(neg(add(a, *(power for _, power in others)))), "The tail falls no faster than 1/{x}."
+        odds = mul(scale, sub(site.x, low))
+        new = factored(div(odds, add(1, odds)))
+        constant = div(constant, raised(scale, a))
         rest = [(1 - k / scale, power) for k, power in rest]
     else:
         return None
     needs = [Need(positive(a), PILES_UP), Need(positive(b), far)]
-    if not site.context.possible(sp.And(*(need.condition for need in needs))):
+    if not site.context.possible(*(need.condition for need in needs)):
         return site.found("beta", "", oo, [*needs, Need(sp.false)], low=low, high=high)
-    c = flat(a + b)
+    c = flat(add(a, b))
     with_needs = site.assuming(*(need.condition for need in needs))
     if rest:
         [(z, power)] = rest
@@ -116,20 +115,24 @@ def _euler(site: Site, mapped: EulerKernel, rate: sp.Expr) -> Found | None:
     start = "This is " if new == site.x else "Substituting {t} = {new} leaves "
     says = start + name + ", with shapes {a} and {b}."
     return site.found(
-        "beta", says, constant * beta(a, b) * value, needs, t=site.symbol(), new=new, a=a, b=b, low=low, high=high
+        "beta", says, mul(constant, beta(a, b), value), needs, t=site.symbol, new=new, a=a, b=b, low=low, high=high
     )
 
 
 def _tricomi(site: Site, mapped: EulerKernel, rate: sp.Expr) -> Found | None:
     constant, a, _, others = mapped
-    constant *= exp_of(-rate * site.axis.low) * sp.gamma(a)
+    constant = mul(constant, exp_of(mul(-1, rate, site.axis.low)), call(sp.gamma, a))
     needs, low = [Need(positive(a), PILES_UP)], site.axis.low
     if not others:
         needs.append(
             Need(positive(rate), "The exponential factor does not decay, and no power is integrable at both ends.")
         )
         return site.found(
-            "gamma", "Measured from {low}, this is Euler's gamma integral.", constant / rate**a, needs, low=low
+            "gamma",
+            "Measured from {low}, this is Euler's gamma integral.",
+            div(constant, power_of(rate, a)),
+            needs,
+            low=low,
         )
     if site.sign(rate) < 0:
         return site.diverges("tricomi", "The weight grows exponentially.")

@@ -10,7 +10,8 @@ from symz.algebra.terms import join
 from symz.closed_forms.mellin import meijer
 from symz.closed_forms.mellin.transforms import Transform, recognise, window
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Need, Site
+from symz.closed_forms.site import Found, Need, Site, Span
+from symz.core.construct import exp, mul
 
 NEAR, FAR = "Too much mass piles up at {x} = 0.", "The tail falls no faster than 1/{x}."
 
@@ -20,9 +21,9 @@ def mellin(site: Site) -> Found | None:
     return _transformed(site, any_meijer=False)
 
 
-@rule(Stage.GENERAL)
+@rule(Stage.GENERAL, over=Span.HALF_LINE)
 def meijer_function(site: Site) -> Found | None:
-    return _transformed(site, any_meijer=True) if site.ends == (0, oo) and not site.small else None
+    return _transformed(site, any_meijer=True) if not site.small else None
 
 
 def _transformed(site: Site, any_meijer: bool) -> Found | None:
@@ -37,7 +38,7 @@ def _transformed(site: Site, any_meijer: bool) -> Found | None:
         needs += [Need(positive(side * (s - total)), why if sharp else None) for total in sums]
     if len(transforms) == 1:
         says = "This is a Mellin transform from the table, at {s}."
-        return site.found("mellin", says, site.form.constant * transforms[0].at(s), needs, s=s)
+        return site.found("mellin", says, mul(site.form.constant, transforms[0].at(s)), needs, s=s)
     if all(transform.oscillates for transform in transforms):
         return None
     # The line must separate the two rows of poles of each transform.
@@ -56,18 +57,18 @@ def _transformed(site: Site, any_meijer: bool) -> Found | None:
     says = (
         "By Parseval's formula for Mellin transforms this is a Barnes integral of gamma functions, with a known value."
     )
-    return None if value is None else site.found("mellin", says, site.form.constant * factor * value, needs)
+    return None if value is None else site.found("mellin", says, mul(site.form.constant, factor, value), needs)
 
 
 def _read(site: Site) -> tuple[list[Transform], list[Need]] | None:
     form, x = site.form, site.x
-    if not site.radial or not (site.axis.low == 0 or site.axis.high == oo):
+    if not site.radial or not (site.axis.low == 0 or site.axis.high is oo):
         return None
-    factors = {sp.exp(join({term: value}, x)): sp.S.One for term, value in form.exponent.items()} | form.factors
+    factors = {exp(join({term: value}, x)): sp.S.One for term, value in form.exponent.items()} | form.factors
     if not 0 < len(factors) <= 2:
         return None
     transforms, needs = [], []
-    if site.ends != (0, oo):
+    if site.span is not Span.HALF_LINE:
         if sum(not recognise(base, power, x) for base, power in factors.items()) > 1 or not (stop := window(site)):
             return None
         transform, base, power = stop

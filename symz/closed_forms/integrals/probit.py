@@ -7,39 +7,39 @@ error function. Two such factors through the centre give Sheppard's arcsine form
 from __future__ import annotations
 
 import sympy as sp
-from sympy import S, oo
+from sympy import S
 
 from symz.algebra.rational import factored
 from symz.algebra.terms import exp_of, is_natural, linear, occurrences, terms
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Site
+from symz.closed_forms.site import Found, Site, Span
+from symz.core.construct import sqrt
 
 
-@rule(Stage.SPECIAL)
+@rule(Stage.SPECIAL, over=Span.LINE, exponent=[2, 1])
 def probit(site: Site) -> Found | None:
     form, x = site.form, site.x
-    rates = form.rates(2, 1)
-    if site.ends != (-oo, oo) or not rates or rates[0] == 0 or form.degree != 0 or not form.factors:
+    if form.rate(2) == 0 or form.degree != 0 or not form.factors:
         return None
     if not all(is_natural(power) for power in form.factors.values()) or sum(form.factors.values()) > 2:
         return None
     factors = [_step_function(base, x) for base, power in form.factors.items() for _ in range(power)]
     steps = [factor for factor in factors if factor]
-    a, b = rates
+    a, b = form.rate(2), form.rate(1)
     if len(steps) < len(factors) or site.sign(a) <= 0:
         return None
     centre = factored(-b / (2 * a))
-    places = [factored((line[0] + line[1] * centre) / sp.sqrt(factored(1 + line[1] ** 2 / a))) for *_, line in steps]
+    places = [factored((line[0] + line[1] * centre) / sqrt(factored(1 + line[1] ** 2 / a))) for *_, line in steps]
     if len(steps) == 1:
         [(level, rise, _)], [place] = steps, places
         mean = level * sp.erfc(-place * rise / level) if level in (rise, -rise) else level + rise * sp.erf(place)
     elif places == [0, 0]:
         (level, rise, (_, c)), (other_level, other_rise, (_, d)) = steps
-        correlation = c * d / sp.sqrt(factored((a + c**2) * (a + d**2)))
+        correlation = c * d / sqrt(factored((a + c**2) * (a + d**2)))
         mean = level * other_level + rise * other_rise * 2 * sp.asin(correlation) / sp.pi
     else:
         return None
-    value = form.scale * exp_of(factored(form.offset + b**2 / (4 * a))) * sp.sqrt(sp.pi / a) * mean
+    value = form.scale * exp_of(factored(form.offset + b**2 / (4 * a))) * sqrt(sp.pi / a) * mean
     says = "The error function is a Gaussian probability, and a difference of Gaussian variables is Gaussian."
     return site.found("probit", says, value)
 

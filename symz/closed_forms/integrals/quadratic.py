@@ -3,69 +3,71 @@
 from __future__ import annotations
 
 import sympy as sp
-from sympy import S, oo
+from sympy import S
 
 from symz.algebra import negative, positive
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import coefficients, is_natural
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Need, Site
+from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.hypergeometric import hypergeometric
 from symz.closed_forms.values.special import beta
+from symz.core.construct import div, mul, neg, power_of, sqrt, sub
 
 SLOW_TAIL = "The tail falls no faster than 1/{x}."
 
 
 def _quadratic(site: Site) -> tuple[sp.Expr, list[sp.Expr], sp.Expr] | None:
-    if site.form.exponent or len(site.form.factors) != 1:
-        return None
     [(base, power)] = site.form.factors.items()
     polynomial = coefficients(base, site.x, 2)
     return (base, polynomial, power) if polynomial and len(polynomial) == 3 and not is_natural(power) else None
 
 
-@rule(Stage.KERNEL, quick=True)
+@rule(Stage.KERNEL, quick=True, over=Span.LINE, exponent=[], factors=1)
 def student(site: Site) -> Found | None:
-    if site.ends != (-oo, oo) or site.form.degree != 0 or (parts := _quadratic(site)) is None:
+    if site.form.degree != 0 or (parts := _quadratic(site)) is None:
         return None
     base, (a, b, c), power = parts
     if not power.is_integer and site.sign(c) < 0:
         return None
-    lowest, shape = factored(a - b**2 / (4 * c)), flat(-power - S.Half)
-    width = (
-        lowest**-shape / sp.sqrt(c) if -1 not in site.context.signs(c) else c**power * factored(lowest / c) ** -shape
+    lowest, shape = factored(sub(a, div(power_of(b, 2), mul(4, c)))), flat(sub(neg(power), S.Half))
+    if -1 in site.context.signs(c):
+        width = mul(power_of(c, power), power_of(factored(div(lowest, c)), neg(shape)))
+    else:
+        width = div(power_of(lowest, neg(shape)), sqrt(c))
+    no_root = Need(
+        positive(factored(sub(mul(4, a, c), power_of(b, 2)))), "The quadratic {base} is constant or has a real zero."
     )
-    no_root = Need(positive(factored(4 * a * c - b**2)), "The quadratic {base} is constant or has a real zero.")
     return site.found(
         "student",
         "Measured from {centre}, this is Student's kernel with {freedom} degrees of freedom: a beta integral.",
-        site.form.constant * width * beta(S.Half, shape),
+        mul(site.form.constant, width, beta(S.Half, shape)),
         [
             no_root if power.is_integer or site.knows(no_root.condition) else Need(no_root.condition),
             Need(positive(shape), SLOW_TAIL),
         ],
         base=base,
-        centre=factored(-b / (2 * c)),
-        freedom=2 * shape,
+        centre=lambda: factored(-b / (2 * c)),
+        freedom=lambda: 2 * shape,
     )
 
 
-@rule(Stage.SPECIAL)
+@rule(Stage.SPECIAL, over=Span.HALF_LINE, exponent=[], factors=1)
 def trinomial(site: Site) -> Found | None:
     """For k > -1, x**(s - 1)/(1 + 2*k*x + x**2)**p gives B(s, 2*p - s) 2F1(s, 2*p - s; p + 1/2; (1 - k)/2)."""
-    if site.ends != (0, oo) or (parts := _quadratic(site)) is None:
+    if (parts := _quadratic(site)) is None:
         return None
     base, (a, b, c), power = parts
     if b == 0 or site.sign(a) <= 0 or site.sign(c) <= 0:
         return None
     near, far = site.form.degree + 1, flat(-2 * power - site.form.degree - 1)
-    mean = sp.sqrt(factored(a * c))
+    mean = sqrt(factored(a * c))
     needs = [Need(positive(near), "Too much mass piles up at {x} = 0."), Need(positive(far), SLOW_TAIL)]
     has_poles = site.knows(negative(power + S.Half)) and power.is_integer
     needs.append(Need(positive(b + 2 * mean), "The quadratic {base} has a zero in the range." if has_poles else None))
     inner = site.assuming(*(need.condition for need in needs))
     series = hypergeometric(inner, [near, far], [S.Half - power], (1 - b / (2 * mean)) / 2)
-    value = site.form.constant * a**power * (a / c) ** (near / 2) * beta(near, far) * series
+    value = mul(site.form.constant, power_of(a, power), power_of(a / c, near / 2), beta(near, far), series)
     return site.found(
         "trinomial", "This is the Mellin transform of a power of the quadratic {base}.", value, needs, base=base
     )

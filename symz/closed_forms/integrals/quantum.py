@@ -14,19 +14,21 @@ from symz.algebra.rational import factored
 from symz.algebra.terms import by_degree, coefficients, is_natural, terms
 from symz.closed_forms.reading.exponentials import exponentials
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Need, Site
+from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.special import is_short
 from symz.closed_forms.values.zeta import lerch
 from symz.core.axes import Axis
+from symz.core.construct import add, exp, mul
+from symz.core.logic import all_of
 from symz.weight.form import Form
 
 SAYS = "Expand in powers of {small} and integrate term by term; the gamma integrals add up to a Lerch series."
 
 
-@rule(Stage.SPECIAL)
+@rule(Stage.SPECIAL, over=Span.HALF_LINE)
 def bose_and_fermi(site: Site) -> Found | None:
     form = site.form
-    if site.ends != (0, oo) or form.degree == 0 or not (decaying := _in_decaying_exponential(site)):
+    if form.degree == 0 or not (decaying := _in_decaying_exponential(site)):
         return None
     inner, unit = decaying
     u, [(base, power)] = inner.x, inner.factors.items()
@@ -37,7 +39,7 @@ def bose_and_fermi(site: Site) -> Found | None:
     step = max(binomial)
     z, a, s = factored(-binomial[step] / binomial[S.Zero]), factored(inner.degree / step), form.degree + 1
     front = form.constant * inner.constant * sp.gamma(s) / (unit * step) ** s
-    small = z * sp.exp(-unit * step * site.x)
+    small = z * exp(-unit * step * site.x)
     if is_log:
         if step < 0 or binomial[S.Zero] != 1 or a != 0 or site.sign(1 - z) < 0:
             return None
@@ -53,19 +55,19 @@ def bose_and_fermi(site: Site) -> Found | None:
         Need(positive(s - order if z == 1 else s), "Too much mass piles up at {x} = 0."),
         Need(positive(a), "The weight does not decay exponentially, and no power is integrable at both ends."),
     ]
-    if not site.context.possible(sp.And(*(need.condition for need in needs))):
+    if not site.context.possible(all_of(*(need.condition for need in needs))):
         return site.found("bose", "", oo, [*needs, Need(sp.false)])
-    count = coefficients(sp.Mul(*((u - a + k) / k for k in range(1, order))), u) or []
+    count = coefficients(mul(*((u - a + k) / k for k in range(1, order))), u) or []
     known = site.assuming(*(need.condition for need in needs))
-    series = sp.Add(*(c * lerch(known, z, s - j, a) for j, c in enumerate(count) if c != 0))
+    series = add(*(c * lerch(known, z, s - j, a) for j, c in enumerate(count) if c != 0))
     return site.found("bose", SAYS, front * binomial[S.Zero] ** power * series, needs, small=small)
 
 
-@rule(Stage.SPECIAL)
+@rule(Stage.SPECIAL, over=Span.BOUNDED | Span.RIGHT_TAIL)
 def debye(site: Site) -> Found | None:
     """A polynomial over exp(b*x)/z - 1 on part of the half-line: by parts, each step raises a polylogarithm's order."""
     form, x, (low, high) = site.form, site.x, site.ends
-    if not (is_natural(form.degree) and form.degree > 0 and site.radial) or site.ends == (0, oo):
+    if not (is_natural(form.degree) and form.degree > 0 and site.radial):
         return None
     if not (decaying := _in_decaying_exponential(site)):
         return None
@@ -79,12 +81,12 @@ def debye(site: Site) -> Found | None:
         return None
 
     def tail(end: sp.Expr) -> sp.Expr:
-        if end == oo:
+        if end is oo:
             return S.Zero
         orders = [n] if site.vanishes(end) else range(n + 1)
-        w = z * sp.exp(-rate * end)
+        w = z * exp(-rate * end)
         series = (sp.ff(n, j) * end ** (n - j) / rate ** (j + 1) * lerch(site, w, j + 2 + power, S.One) for j in orders)
-        return sp.exp(-rate * end) * sp.Add(*series)
+        return exp(-rate * end) * add(*series)
 
     value = form.constant * inner.constant * binomial[S.Zero] ** power * (tail(low) - tail(high))
     says = "Integrate by parts until the power of {x} is gone; each step gives the next polylogarithm."

@@ -11,29 +11,34 @@ from symz.algebra.rational import factored, flat
 from symz.closed_forms.reading.partial_fractions import Fraction, partial_fractions, value_at
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
+from symz.core.construct import add, mul, sqrt
+from symz.core.logic import all_of, any_of
 
 
-@rule(Stage.ELEMENTARY)
+@rule(Stage.ELEMENTARY, exponent=[])
 def rational(site: Site) -> Found | None:
     form, x = site.form, site.x
-    if form.exponent or (expansion := partial_fractions(site, form.powers)) is None:
+    if (expansion := partial_fractions(site, form.powers)) is None:
         return None
     polynomial, fractions, decay, is_reduced = expansion
     if decay < 2 and any(end.is_infinite for end in site.ends):
         return site.diverges("rational", "The tail falls no faster than 1/{x}.") if is_reduced else None
     clear = [_has_no_zero(site, list(factor)) for factor in dict.fromkeys(tuple(part.factor) for part in fractions)]
-    needs = [Need(sp.And(*clear), "A pole lies in the range." if is_reduced else None)]
+    needs = [Need(all_of(*clear), "A pole lies in the range." if is_reduced else None)]
     inner = site.assuming(*clear)
     if not inner.context.possible():
         return site.found("rational", "", S.Infinity, [*needs, Need(sp.false)])
     whole = [0, *(c / (k + 1) for k, c in enumerate(polynomial))]
-    value = sp.Add(_change(site, value_at(whole, x)), *(_integral(inner, part) for part in fractions))
-    parts = [value_at(part.numerator, x) / value_at(part.factor, x) ** part.order for part in fractions]
+    value = add(site.change(value_at(whole, x)), *(_integral(inner, part) for part in fractions))
     says = "Each fraction integrates to a power, a logarithm or an arctangent."
-    found = site.found("rational", says, form.constant * value, needs)
-    if len(parts) == 1 and polynomial == [0]:
+    found = site.found("rational", says, mul(form.constant, value), needs)
+    if len(fractions) == 1 and polynomial == [0]:
         return found
-    after = site.axis.total(form.constant * sp.Add(value_at(polynomial, x), *parts))
+
+    def after() -> sp.Expr:
+        parts = [value_at(part.numerator, x) / value_at(part.factor, x) ** part.order for part in fractions]
+        return site.axis.total(form.constant * add(value_at(polynomial, x), *parts))
+
     return found.after(site.step("partial-fractions", "Split into partial fractions.", after, found.finite_if))
 
 
@@ -43,24 +48,18 @@ def _has_no_zero(site: Site, factor: list[sp.Expr]) -> Boolean:
 
     def outside(point: sp.Expr) -> Boolean:
         sides = [positive(low - point)] * (not low.is_infinite) + [negative(high - point)] * (not high.is_infinite)
-        return sp.Or(*sides)
+        return any_of(*sides)
 
     if len(factor) == 2:
         return outside(-factor[0])
     edges = [S.One if end.is_infinite else flat(value_at(factor, end)) for end in site.ends]
-    above = sp.And(*map(positive, edges), sp.Or(positive(_depth(factor)), outside(-factor[1] / 2)))
-    return sp.Or(above, sp.And(*map(negative, edges)))
+    above = all_of(*map(positive, edges), any_of(positive(_depth(factor)), outside(-factor[1] / 2)))
+    return any_of(above, all_of(*map(negative, edges)))
 
 
 def _depth(factor: list[sp.Expr]) -> sp.Expr:
     """The least value of a monic quadratic."""
     return factored(factor[0] - factor[1] ** 2 / 4)
-
-
-def _change(site: Site, antiderivative: sp.Expr) -> sp.Expr:
-    """The change across the range of a function that counts as zero at an infinite end."""
-    ends = zip((-1, 1), site.ends, strict=True)
-    return sp.Add(*(side * site.at(antiderivative, end) for side, end in ends if not end.is_infinite))
 
 
 def _log_change(site: Site, function: sp.Expr) -> sp.Expr:
@@ -72,7 +71,7 @@ def _log_change(site: Site, function: sp.Expr) -> sp.Expr:
 def _integral(site: Site, part: Fraction) -> sp.Expr:
     factor, order = value_at(part.factor, site.x), part.order
     along = part.numerator[-1] / (len(part.factor) - 1) if len(part.numerator) == len(part.factor) - 1 else S.Zero
-    exact = _log_change(site, factor) if order == 1 else _change(site, factor ** (1 - order) / (1 - order))
+    exact = _log_change(site, factor) if order == 1 else site.change(factor ** (1 - order) / (1 - order))
     across = factored(part.numerator[0] - along * part.factor[1])
     return along * exact + (across * _quadratic(site, part.factor, order) if across != 0 else 0)
 
@@ -81,11 +80,11 @@ def _quadratic(site: Site, factor: list[sp.Expr], order: int) -> sp.Expr:
     """The integral of (t**2 + depth)**-order, with t measured from the axis of the parabola."""
     t, depth = site.x + factor[1] / 2, _depth(factor)
     if site.sign(depth) == 0:
-        return _change(site, t ** (1 - 2 * order) / (1 - 2 * order))
+        return site.change(t ** (1 - 2 * order) / (1 - 2 * order))
     if order > 1:
-        edge = _change(site, t / value_at(factor, site.x) ** (order - 1))
+        edge = site.change(t / value_at(factor, site.x) ** (order - 1))
         return (edge + (2 * order - 3) * _quadratic(site, factor, order - 1)) / (2 * (order - 1) * depth)
-    root = site.context.apply(sp.sqrt(site.abs(depth)))
+    root = site.context.apply(sqrt(site.abs(depth)))
     if site.sign(depth) < 0:
         return _log_change(site, (t - root) / (t + root)) / (2 * root)
     low, high = (sp.atan(end if end.is_infinite else factored(site.at(t, end) / root)) for end in site.ends)

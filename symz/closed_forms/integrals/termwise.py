@@ -19,6 +19,8 @@ from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.hypergeometric import hypergeometric
 from symz.closed_forms.values.special import beta
+from symz.core.construct import exp, mul, sqrt
+from symz.core.expressions import atoms
 from symz.weight.form import Form
 
 HALF = S.Half
@@ -51,7 +53,7 @@ _PAIRS: dict[tuple[type, type, int], Callable[..., PowerSeries]] = {
     (sp.sinh, sp.sin, 2): lambda sign: PowerSeries(1, 2, [1], [2, 3 * HALF], sign, 2),
     (sp.besseli, sp.besselj, 1): _bessel,
     (sp.besseli, sp.besselj, 2): _bessel_squared,
-    (sp.erfi, sp.erf, 1): lambda sign: PowerSeries(2 / sp.sqrt(sp.pi), 1, [HALF], [3 * HALF], sign, 2),
+    (sp.erfi, sp.erf, 1): lambda sign: PowerSeries(2 / sqrt(sp.pi), 1, [HALF], [3 * HALF], sign, 2),
     (sp.atanh, sp.atan, 1): lambda sign: PowerSeries(1, 1, [1, HALF], [3 * HALF], sign, 2),
     (sp.asin, sp.asinh, 1): lambda sign: PowerSeries(1, 1, [HALF, HALF], [3 * HALF], sign, 2),
     (sp.Shi, sp.Si, 1): lambda sign: PowerSeries(1, 1, [HALF], [3 * HALF, 3 * HALF], S(sign) / 4, 2),
@@ -99,7 +101,7 @@ def _sum_as_series(base: sp.Expr, power: sp.Expr, x: sp.Symbol) -> tuple[PowerSe
     if found is None or found[0].lead != 0 or size * found[0].factor != -level:
         return None
     (_, _, upper, lower, scale, stride), y = found
-    factor = -level * scale * sp.Mul(*upper) / sp.Mul(*lower)
+    factor = -level * scale * mul(*upper) / mul(*lower)
     return PowerSeries(factor, stride, [1, *(a + 1 for a in upper)], [2, *(b + 1 for b in lower)], scale, stride), y
 
 
@@ -107,7 +109,7 @@ def _sum_as_series(base: sp.Expr, power: sp.Expr, x: sp.Symbol) -> tuple[PowerSe
 def termwise(site: Site) -> Found | None:
     """A series on its circle of convergence is slow to evaluate, so it waits until the other rules have failed."""
     found = termwise_at_any_cost(site)
-    return None if found and any(series.argument == 1 for series in found.value.atoms(sp.hyper)) else found
+    return None if found and any(series.argument == 1 for series in atoms(found.value, sp.hyper)) else found
 
 
 @rule(Stage.GENERAL)
@@ -116,8 +118,8 @@ def termwise_at_any_cost(site: Site) -> Found | None:
     if site.axis.low != 0 or len(form.factors) + len(form.exponent) > 2:
         return None
     choices = [(base, power, form.without(base)) for base, power in form.factors.items()]
-    if len(form.exponent) == 1 and site.axis.high != oo:
-        choices.append((sp.exp(join(form.exponent, x)), S.One, replace(form, exponent={})))
+    if len(form.exponent) == 1 and site.axis.high is not oo:
+        choices.append((exp(join(form.exponent, x)), S.One, replace(form, exponent={})))
     for base, power, kernel in choices:
         found = _series(base, power, x)
         argument = found and monomial(found[1], x)
@@ -130,7 +132,7 @@ def _integrate(
     site: Site, kernel: Form, series: PowerSeries, size: sp.Expr, degree: sp.Expr, function: sp.Expr
 ) -> Found | None:
     high, step = site.axis.high, degree * series.stride
-    if high == oo:
+    if high is oo:
         powers = None if kernel.factors else by_degree(kernel.exponent)
         if not powers or len(powers) != 1:
             return None

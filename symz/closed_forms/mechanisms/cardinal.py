@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import sympy as sp
 
+from symz.algebra.derivatives import derivative
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
+from symz.core.construct import replaced
+from symz.core.expressions import atoms
 
 
-@rule(Stage.UNMASK)
+@rule(Stage.UNMASK, having=(sp.sinc,))
 def cardinal_sine(site: Site) -> Found | None:
     x, quotients = site.axis.variable, {}
-    for node in site.weight.atoms(sp.sinc):
+    for node in atoms(site.expr, sp.sinc):
         (u,) = node.args
-        if not (slope := u.diff(x)).has(x) and 0 not in site.context.signs(slope):
+        if not (slope := derivative(u, x)).has(x) and 0 not in site.context.signs(slope):
             quotients[node] = sp.sin(u) / u
-    return site.rewrite("sinc", "Write sinc as a quotient.", site.weight.xreplace(quotients)) if quotients else None
+    return site.rewrite("sinc", "Write sinc as a quotient.", replaced(site.expr, quotients)) if quotients else None

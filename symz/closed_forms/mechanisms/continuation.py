@@ -15,12 +15,15 @@ import sympy as sp
 from sympy import oo
 from sympy.logic.boolalg import Boolean
 
+from symz.algebra.derivatives import derivative
 from symz.algebra.terms import depends, linear
 from symz.closed_forms.mechanisms.linearity import summands
 from symz.closed_forms.reading.harmonics import waves
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.closed_forms.values.laurent import coefficient
+from symz.core.construct import add, mul
+from symz.core.logic import all_of, any_of
 from symz.core.steps import Step
 
 MOST_PARTS = 16
@@ -73,7 +76,9 @@ def _continued(site: Site, weight: sp.Expr, epsilon: sp.Symbol) -> tuple[sp.Expr
         needs = sp.And.make_args(case)
         moving = [need for need in needs if depends(need, epsilon)]
         # One bound on epsilon can always be met, and so can several that point the same way.
-        slopes = {sp.sign((need.gts - need.lts).diff(epsilon)) if hasattr(need, "gts") else None for need in moving}
+        slopes = {
+            sp.sign(derivative(need.gts - need.lts, epsilon)) if hasattr(need, "gts") else None for need in moving
+        }
         if not (
             slopes <= {1}
             or slopes <= {-1}
@@ -82,21 +87,21 @@ def _continued(site: Site, weight: sp.Expr, epsilon: sp.Symbol) -> tuple[sp.Expr
             and _has_strip(site, moving, epsilon)
         ):
             continue
-        cases.append(sp.And(*(need for need in needs if need not in moving)))
-    return (found.value, sp.Or(*cases)) if cases else None
+        cases.append(all_of(*(need for need in needs if need not in moving)))
+    return (found.value, any_of(*cases)) if cases else None
 
 
 def _undamped(site: Site) -> sp.Expr | None:
     """A power times waves, on the half-line. The steady part counts as 0."""
     form = site.form
-    if (spectrum := waves(sp.Mul(*(base**power for base, power in form.factors.items())), site.x)) is None:
+    if (spectrum := waves(mul(*(base**power for base, power in form.factors.items())), site.x)) is None:
         return None
     s, parts = form.degree + 1, []
     for (frequency, phase), size in spectrum.items():
         if not site.vanishes(frequency):
             sign = 1 if phase == 0 else site.sign(frequency)
             parts.append(size * sp.cos(sp.expand(sp.pi * s / 2 + sign * phase)) / site.abs(frequency) ** s)
-    return form.constant * sp.gamma(s) * sp.Add(*parts)
+    return form.constant * sp.gamma(s) * add(*parts)
 
 
 def _has_strip(site: Site, bounds: list[Boolean], epsilon: sp.Symbol) -> bool:
@@ -110,10 +115,10 @@ def _has_strip(site: Site, bounds: list[Boolean], epsilon: sp.Symbol) -> bool:
 
 def _add_up(site: Site, answers: list[tuple[sp.Expr, Boolean]], regulator: sp.Expr, epsilon: sp.Symbol) -> Found | None:
     proof = site.convergence()
-    finite_if = sp.And(proof.finite_if, *(condition for _, condition in answers))
+    finite_if = all_of(proof.finite_if, *(condition for _, condition in answers))
     if not site.context.possible(finite_if):
         return None
-    continued = sp.Add(*(value for value, _ in answers))
+    continued = add(*(value for value, _ in answers))
     if (value := coefficient(site.assuming(finite_if), continued, epsilon, 0)) is None:
         return None
     says = (

@@ -5,16 +5,16 @@ from __future__ import annotations
 from sympy import S, oo
 
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Site
+from symz.closed_forms.site import Found, Site, Span
 from symz.core.axes import Axis
 
 
-@rule(Stage.CONTINUE)
+@rule(Stage.CONTINUE, over=Span.BOUNDED)
 def difference(site: Site) -> Found | None:
     x, (low, high) = site.x, site.ends
-    if low == 0 or high == oo or not site.radial or {"difference", "shift"} & set(site.trail):
+    if low == 0 or not site.radial or {"difference", "shift"} & set(site.trail):
         return None
-    weight = site.form.weight
+    weight = site.form.expr
     for longer, shorter in (((S.Zero, high), (S.Zero, low)), ((low, oo), (high, oo))):
         parts = [(weight, longer), (-weight, shorter)]
         sites = [site.to("difference", part, Axis(x, *ends), "signed") for part, ends in parts]

@@ -17,10 +17,12 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import depends, is_natural, linear, occurrences
 from symz.closed_forms.reading.exponentials import exponentials
-from symz.closed_forms.reading.harmonics import Wave, waves
+from symz.closed_forms.reading.harmonics import WAVES, Wave, waves
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Site
+from symz.closed_forms.site import Found, Site, Span
 from symz.closed_forms.values.laurent import coefficient
+from symz.core.construct import exp, mul, power_of, replaced
+from symz.core.expressions import atoms, has
 
 HIGHEST_ORDER = 6
 ENTIRE_OR_MEROMORPHIC = (sp.exp, sp.gamma, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.erf, sp.erfc, sp.erfi, sp.polygamma)
@@ -38,12 +40,16 @@ def moment(site: Site) -> Found | None:
             continue
         if (value := coefficient(site.assuming(finite_if), found.value, epsilon, order)) is not None:
             says = "The factor {factor} comes from differentiating {tilt} in {epsilon} at 0."
-            names = {"factor": statistic**order, "tilt": sp.exp(epsilon * statistic), "epsilon": epsilon}
-            return _conclude(site, "differentiate", says, sp.factorial(order) * value, found, finite_if, **names)
+            names = {
+                "factor": power_of(statistic, order),
+                "tilt": exp(mul(epsilon, statistic)),
+                "epsilon": epsilon,
+            }
+            return _conclude(site, "differentiate", says, mul(sp.factorial(order), value), found, finite_if, **names)
     return None
 
 
-@rule(Stage.DIFFERENTIATE, sums=True, integrals=True)
+@rule(Stage.DIFFERENTIATE, sums=True, integrals=True, having=WAVES)
 def fourier(site: Site) -> Found | None:
     form, x = site.form, site.x
     circular = [
@@ -53,7 +59,7 @@ def fourier(site: Site) -> Found | None:
     ]
     if len(circular) != 1 or site.small or not (spectrum := waves(circular[0], x)):
         return None
-    [(wave, amplitude)], kernel = spectrum.items(), form.without(*circular).weight
+    [(wave, amplitude)], kernel = spectrum.items(), form.without(*circular).expr
     if occurrences(kernel, x, sp.sin, sp.cos, sp.tan) or site.vanishes(wave.frequency):
         return None
     epsilon, tilted = _tilted(site, kernel, x)
@@ -65,7 +71,7 @@ def fourier(site: Site) -> Found | None:
     ):
         return None
     says = "Use {tilt} in place of the wave, then put {epsilon} = {frequency} and take the real part."
-    names = {"tilt": sp.exp(epsilon * x), "epsilon": epsilon, "frequency": sp.I * wave.frequency}
+    names = {"tilt": exp(epsilon * x), "epsilon": epsilon, "frequency": sp.I * wave.frequency}
     return _conclude(site, "fourier", says, amplitude * value, found, finite_if, **names)
 
 
@@ -77,14 +83,14 @@ def _statistics(site: Site) -> Iterator[tuple[sp.Expr, int, sp.Expr]]:
         is_absorbed = isinstance(function, sp.log) or (
             isinstance(function, sp.Function) and any(rest.has(function) for _, rest in form.exponent)
         )
-        if is_absorbed and is_natural(power) and power <= HIGHEST_ORDER and not function.args[0].has(sp.log):
-            yield function, int(power), sign**power * form.without(base).weight
+        if is_absorbed and is_natural(power) and power <= HIGHEST_ORDER and not has(function.args[0], sp.log):
+            yield function, int(power), mul(sign**power, form.without(base).expr)
     if not (is_natural(form.degree) and 0 < form.degree <= HIGHEST_ORDER):
         return
-    kernel = replace(form, degree=S.Zero).weight
+    kernel = replace(form, degree=S.Zero).expr
     is_transcendental = (form.factors or form.exponent.keys() - {(1, 1), (2, 1)}) and exponentials(form)
-    if site.ends == (-sp.oo, sp.oo):
-        is_transcendental = is_transcendental or kernel.has(sp.erf, sp.erfc, sp.besselk)
+    if site.span is Span.LINE:
+        is_transcendental = is_transcendental or has(kernel, sp.erf, sp.erfc, sp.besselk)
     elif form.exponent.keys() - {(1, 1)}:
         return
     if is_transcendental:
@@ -93,23 +99,23 @@ def _statistics(site: Site) -> Iterator[tuple[sp.Expr, int, sp.Expr]]:
 
 def _tilted(site: Site, kernel: sp.Expr, statistic: sp.Expr) -> tuple[sp.Symbol, Site]:
     epsilon = site.symbol(("epsilon", "delta", "eta"))
-    tilt = statistic.args[0] ** epsilon if isinstance(statistic, sp.log) else sp.exp(epsilon * statistic)
-    return epsilon, replace(site.to("tilt", kernel * tilt, standing="signed"), small=(*site.small, epsilon))
+    tilt = power_of(statistic.args[0], epsilon) if isinstance(statistic, sp.log) else exp(mul(epsilon, statistic))
+    return epsilon, replace(site.to("tilt", mul(kernel, tilt), standing="signed"), small=(*site.small, epsilon))
 
 
 def at_zero(condition: Boolean, epsilon: sp.Symbol) -> Boolean | None:
     """A condition under which `condition` holds for all small epsilon. None unless that is seen at epsilon = 0."""
-    if any(depends(relation, epsilon) for relation in condition.atoms(sp.Ge, sp.Le, sp.Eq, sp.Not)):
+    if any(depends(relation, epsilon) for relation in atoms(condition, sp.Ge, sp.Le, sp.Eq, sp.Not)):
         return None
-    return condition.xreplace({epsilon: S.Zero})
+    return replaced(condition, {epsilon: S.Zero})
 
 
 def _conclude(
     site: Site, name: str, says: str, value: sp.Expr, inner: Found, finite_if: Boolean, **names: object
 ) -> Found:
     """The inner steps hold for small values of the new parameter; the last step removes it."""
-    last = replace(site.step(name, says, value, finite_if, **names), shows="finite")
-    steps = tuple(replace(step, shows=None) for step in inner.sufficient().steps)
+    last = site.step(name, says, value, finite_if, **names).but(shows="finite")
+    steps = tuple(step.but(shows=None) for step in inner.sufficient().steps)
     return Found(value, finite_if, sp.false, (*steps, last), finite_if is sp.true)
 
 
@@ -127,14 +133,14 @@ def _real_part(site: Site, transform: sp.Expr, epsilon: sp.Symbol, wave: Wave) -
             if line is None or site.context.sign(line[0]) != 1:
                 return None
             a, b = line[0], line[1] * wave.frequency
-            polar[power] = (a**2 + b**2) ** (power.exp / 2) * sp.exp(sp.I * power.exp * sp.atan(b / a))
+            polar[power] = (a**2 + b**2) ** (power.exp / 2) * exp(sp.I * power.exp * sp.atan(b / a))
         elif not depends(power.base, epsilon):
-            polar[power] = sp.exp(power.exp * sp.log(power.base))
-        elif site.axis.discrete and not site.context.sign(flat(power.base.xreplace({epsilon: S.Zero}))):
+            polar[power] = exp(power.exp * sp.log(power.base))
+        elif site.axis.discrete and not site.context.sign(flat(replaced(power.base, {epsilon: S.Zero}))):
             return None
-    value = transform.xreplace(polar).xreplace({epsilon: sp.I * wave.frequency}) * sp.exp(sp.I * wave.phase)
+    value = replaced(replaced(transform, polar), {epsilon: sp.I * wave.frequency}) * exp(sp.I * wave.phase)
     # SymPy cannot see from the context that the constants are real.
-    parts = [part for part in value.atoms(sp.Pow, sp.Function) if not part.has(sp.I) and part.free_symbols]
+    parts = [part for part in atoms(value, sp.Pow, sp.Function) if not has(part, sp.I) and part.free_symbols]
     constants = {
         part: sp.Dummy(real=True)
         for part in sorted(parts, key=sp.default_sort_key)
@@ -145,6 +151,6 @@ def _real_part(site: Site, transform: sp.Expr, epsilon: sp.Symbol, wave: Wave) -
         for part in sorted(parts, key=sp.default_sort_key)
         if part.is_Pow and part.exp.is_negative
     }
-    real = value.xreplace(constants).replace(sp.exp, lambda z: sp.exp(sp.expand(z))).as_real_imag()[0]
-    real = factored(real.xreplace({dummy: part for part, dummy in constants.items()}))
-    return sp.re(value, evaluate=False) if real.has(sp.re, sp.im, sp.arg, sp.I) else real
+    real = replaced(value, constants).replace(sp.exp, lambda z: exp(sp.expand(z))).as_real_imag()[0]
+    real = factored(replaced(real, {dummy: part for part, dummy in constants.items()}))
+    return sp.re(value, evaluate=False) if has(real, sp.re, sp.im, sp.arg, sp.I) else real

@@ -5,49 +5,50 @@ from __future__ import annotations
 from dataclasses import replace
 
 import sympy as sp
-from sympy import S, oo
+from sympy import S
 
 from symz.algebra.terms import by_dependence, coefficients, depends, divisors, is_natural, is_scaled_sum, terms
 from symz.closed_forms.reading.exponentials import exponentials
 from symz.closed_forms.reading.harmonics import Wave, waves
 from symz.closed_forms.reading.partial_fractions import partial_fractions, value_at
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Site
+from symz.closed_forms.site import Found, Site, Span
+from symz.core.construct import add, mul, power_of
 
 MOST_PARTS = 40
 SAYS = "Multiply out, and take each term by itself."
 
 
-@rule(Stage.PIECES, sums=True, integrals=True, quick=True)
+@rule(Stage.PIECES, sums=True, integrals=True, quick=True, having=(sp.Add,))
 def mixture(site: Site) -> Found | None:
     """A sum of terms that keep one sign: it is finite exactly when each is."""
-    if not is_scaled_sum(site.weight, site.x):
+    if not is_scaled_sum(site.expr, site.x):
         return None
-    constant, rest = by_dependence(site.weight, site.x)
+    constant, rest = by_dependence(site.expr, site.x)
     if site.form.polynomial() or not all(_is_nonnegative(site, term) for term in rest.args):
         return None
-    parts = [site.to("terms", constant * term) for term in rest.args]
+    parts = [site.to("terms", mul(constant, term)) for term in rest.args]
     return site.split("terms", "No term is negative, so take each by itself.", parts, disjoint=True)
 
 
-@rule(Stage.SUBSTITUTE)
+@rule(Stage.SUBSTITUTE, over=Span.LINE, having=(sp.cosh,))
 def hyperbolic_numerator(site: Site) -> Found | None:
     """On the line, cosh(a*x) with a rate of its own is a pair of tilts."""
     has_one = any(isinstance(base, sp.cosh) and is_natural(power) for base, power in site.form.factors.items())
-    return multiply_out(site) if has_one and site.ends == (-oo, oo) and not exponentials(site.form) else None
+    return multiply_out(site) if has_one and not exponentials(site.form) else None
 
 
-@rule(Stage.SPECIAL)
+@rule(Stage.SPECIAL, having=(sp.Add,))
 def terms_as_typed(site: Site) -> Found | None:
     """A sum of fractions of different kinds, which the normal form has put over one denominator."""
-    x, factors = site.x, sp.Mul.make_args(site.weight)
+    x, factors = site.x, sp.Mul.make_args(site.expr)
     sums = [factor for factor in factors if factor.is_Add and any(depends(d, x) for d in divisors(factor))]
     if len(sums) != 1 or sums[0].is_rational_function(x) or len(sums[0].args) > MOST_PARTS:
         return None
-    kernel = sp.Mul(*(factor for factor in factors if factor is not sums[0]))
+    kernel = mul(*(factor for factor in factors if factor is not sums[0]))
     if not all(_is_nonnegative(site, by_dependence(term, x)[1]) for term in sums[0].args):
         return None
-    parts = [site.to("terms", kernel * term, standing="signed") for term in sums[0].args]
+    parts = [site.to("terms", mul(kernel, term), standing="signed") for term in sums[0].args]
     found = site.split("terms", SAYS, parts, disjoint=False)
     return found if found and site.knows(found.finite_if) else None
 
@@ -66,7 +67,7 @@ def fractions_apart(site: Site) -> Found | None:
         return None
     parts = [value_at(part.numerator, x) / value_at(part.factor, x) ** part.order for part in expansion.fractions]
     parts += [value_at(expansion.polynomial, x)] * (expansion.polynomial != [0])
-    sites = [site.to("fractions", part * rest.weight, standing="signed") for part in parts]
+    sites = [site.to("fractions", part * rest.expr, standing="signed") for part in parts]
     says = "Split the rational factor into partial fractions."
     return site.split("fractions", says, sites, disjoint=False) if len(parts) > 1 else None
 
@@ -92,14 +93,14 @@ def summands(site: Site) -> list[sp.Expr]:
     hyperbolic = [base for base in whole if isinstance(base.as_coeff_Mul()[1], sp.cosh | sp.sinh)]
     circular = [base for base in whole if isinstance(base.as_coeff_Mul()[1], sp.sin | sp.cos)]
     for bases in (inner, sums, hyperbolic, circular):
-        product = sp.Mul(*(base ** form.factors[base] for base in bases))
+        product = mul(*(base ** form.factors[base] for base in bases))
         if bases is circular:
-            product = sp.Add(*(size * _unshifted(wave, x) for wave, size in (waves(product, x) or {}).items()))
+            product = add(*(size * _unshifted(wave, x) for wave, size in (waves(product, x) or {}).items()))
         parts = terms(product.rewrite([sp.cosh, sp.sinh], sp.exp) if bases is hyperbolic else product, x, site.radial)
         if 1 < len(parts) <= MOST_PARTS:
-            kernel = form.without(*bases).weight
-            return [sp.Mul(value, x**degree, rest, kernel) for (degree, rest), value in parts.items()]
-    return [site.weight]
+            kernel = form.without(*bases).expr
+            return [mul(value, power_of(x, degree), rest, kernel) for (degree, rest), value in parts.items()]
+    return [site.expr]
 
 
 def _unshifted(wave: Wave, x: sp.Symbol) -> sp.Expr:

@@ -11,12 +11,15 @@ from dataclasses import replace
 import sympy as sp
 from sympy import S
 
+from symz.algebra.derivatives import derivative
 from symz.algebra.terms import depends, occurrences
 from symz.closed_forms.reading.limits import is_smooth, limit_at
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.closed_forms.tidy import tidy
 from symz.core.axes import Axis
+from symz.core.construct import replaced
+from symz.core.expressions import atoms, has
 
 SIMPLER_DERIVATIVE = (
     *(sp.erf, sp.erfc, sp.erfi, sp.uppergamma, sp.lowergamma, sp.expint),
@@ -29,7 +32,7 @@ def by_parts_first(site: Site) -> Found | None:
     """An exponential times an error function goes by parts before anything is multiplied out; so does a mean."""
     form = site.form
     is_mean = form.degree == 1 and any(rest != 1 for _, rest in form.exponent)
-    return by_parts(site) if is_mean or (site.weight.has(sp.erf, sp.erfc) and form.rates(1)) else None
+    return by_parts(site) if is_mean or (has(site.expr, sp.erf, sp.erfc) and form.rates(1)) else None
 
 
 @rule(Stage.PARTS)
@@ -40,16 +43,16 @@ def by_parts(site: Site) -> Found | None:
     if (
         form.degree == 1
         and site.axis.low == 0
-        and (form.exponent or site.weight.has(sp.Function))
+        and (form.exponent or has(site.expr, sp.Function))
         and "parts" not in site.trail
-    ) and (found := _exchange(site, x, S.One, replace(form, degree=S.Zero).weight, -1, S.Zero)):
+    ) and (found := _exchange(site, x, S.One, replace(form, degree=S.Zero).expr, -1, S.Zero)):
         return found
     for base, power in form.factors.items():
         functions = occurrences(base, x, *SIMPLER_DERIVATIVE)
         if len(functions) != 1 or not (power == 1 or (power == 2 and not form.exponent)) or not is_smooth(site, base):
             continue
-        slope, rest = (base**power).diff(x), form.without(base).weight
-        if base.diff(x).has(functions[0]) or occurrences(rest, x, *SIMPLER_DERIVATIVE):
+        slope, rest = derivative(base**power, x), form.without(base).expr
+        if derivative(base, x).has(functions[0]) or occurrences(rest, x, *SIMPLER_DERIVATIVE):
             continue
         limits = [(side, limit_at(site, base, end)) for side, end in zip((-1, 1), site.ends, strict=True)]
         usable = [(side, limit**power) for side, limit in limits if limit is not None and not limit.is_infinite]
@@ -64,15 +67,15 @@ def _exchange(site: Site, factor: sp.Expr, slope: sp.Expr, rest: sp.Expr, side: 
     x, (low, high) = site.x, site.ends
     t = site.symbol()
     axis = Axis(t, low, x) if side > 0 else Axis(t, x, high)
-    inner = replace(site.to("parts", rest.xreplace({x: t}), axis, "signed"), context=site.inside).solve()
-    if inner is None or any(depends(when, x) for piece in inner.value.atoms(sp.Piecewise) for _, when in piece.args):
+    inner = replace(site.to("parts", replaced(rest, {x: t}), axis, "signed"), context=site.inside).solve()
+    if inner is None or any(depends(when, x) for piece in atoms(inner.value, sp.Piecewise) for _, when in piece.args):
         return None
     exists = site.inside.reduce(inner.finite_if)
     if depends(exists, x) or not site.context.possible(exists) or not site.holds(exists):
         return None
     mass = site.context.apply(tidy(inner.value, site.inside))
-    for piece in mass.atoms(sp.Piecewise):
-        mass = mass.xreplace({piece: next(value for value, when in piece.args if site.holds(when))})
+    for piece in atoms(mass, sp.Piecewise):
+        mass = replaced(mass, {piece: next(value for value, when in piece.args if site.holds(when))})
     if (
         occurrences(mass, x, sp.hyper, sp.erf, sp.erfc, sp.expint, sp.uppergamma, sp.lowergamma)
         and "parts" in site.trail
@@ -81,7 +84,7 @@ def _exchange(site: Site, factor: sp.Expr, slope: sp.Expr, rest: sp.Expr, side: 
     # Fubini's theorem needs the double integral to converge absolutely, which it does if w keeps one sign.
     is_steady = site.standing == "positive" and site.sign_inside(factor)
     if site.standing != "convergent" and not (
-        is_steady or site.sign_inside(replace(site.read(rest), scale=S.One).weight)
+        is_steady or site.sign_inside(replace(site.read(rest), scale=S.One).expr)
     ):
         return None
     sites = [site.to("parts", limit * rest, standing="signed")] * (limit != 0)

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import sympy as sp
-from sympy import oo
 
+from symz.algebra.derivatives import derivative
 from symz.algebra.rational import factored
 from symz.algebra.terms import by_dependence, depends, is_scaled_sum, linear, occurrences
 from symz.closed_forms.reading.limits import is_smooth, limit_at
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Site
+from symz.closed_forms.site import Found, Site, Span
+from symz.core.construct import replaced
 
 
-@rule(Stage.ELEMENTARY)
+@rule(Stage.ELEMENTARY, over=Span.LINE, having=(sp.Add,))
 def shifted_copy(site: Site) -> Found | None:
     x = site.x
-    if site.ends != (-oo, oo) or not is_scaled_sum(site.weight, x):
+    if not is_scaled_sum(site.expr, x):
         return None
-    constant, rest = by_dependence(site.weight, x)
+    constant, rest = by_dependence(site.expr, x)
     parts = [term for term in rest.args if depends(term, x)]
     if len(parts) != 2:
         return None
@@ -26,9 +27,9 @@ def shifted_copy(site: Site) -> Found | None:
     if len(roots) != 2:
         return None
     function, shift = parts[0], roots[1] - roots[0]
-    if sp.expand(rest - function + function.xreplace({x: x - shift})) != 0 or not is_smooth(site, function):
+    if sp.expand(rest - function + replaced(function, {x: x - shift})) != 0 or not is_smooth(site, function):
         return None
-    slope = site.read(function.diff(x))
+    slope = site.read(derivative(function, x))
     if any(site.sign_inside(base) is None for base in slope.powers) or site.vanishes(slope.scale):
         return None
     low, high = (limit_at(site, function, end) for end in site.ends)

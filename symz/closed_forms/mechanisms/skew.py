@@ -6,19 +6,19 @@ The mirror is x -> -x on a symmetric range, and x -> 1/x on the half-line.
 from __future__ import annotations
 
 import sympy as sp
-from sympy import oo
 
 from symz.algebra.rational import flat, fraction
 from symz.algebra.terms import depends
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Site
+from symz.closed_forms.site import Found, Site, Span
 from symz.closed_forms.writing.hyperbolic import over_one_denominator
+from symz.core.construct import exp, replaced
 
 
 @rule(Stage.DIFFERENTIATE)
 def skewed(site: Site) -> Found | None:
     form, x, (low, high) = site.form, site.x, site.ends
-    if site.ends == (0, oo):
+    if site.span is Span.HALF_LINE:
         image, stretch = 1 / x, x**-2
     elif low == -high or flat(low + high) == 0:
         image, stretch = -x, sp.S.One
@@ -28,18 +28,16 @@ def skewed(site: Site) -> Found | None:
         if power not in (1, -1) or not (base.is_Add or isinstance(base, sp.erfc)) or base.is_polynomial(x):
             continue
         rest = form.without(base)
-        if site.read(rest.weight.xreplace({x: image}) * stretch) != rest:
+        if site.read(replaced(rest.expr, {x: image}) * stretch) != rest:
             continue
         # In terms of t = log(x), the second mirror is the first.
         t = sp.Symbol(x.name, real=True)
-        factor = base.xreplace({x: sp.exp(t) if low == 0 else t}) ** power
-        level = fraction(over_one_denominator(factor + factor.xreplace({t: -t})))
+        factor = replaced(base, {x: exp(t) if low == 0 else t}) ** power
+        level = fraction(over_one_denominator(factor + replaced(factor, {t: -t})))
         # Each of the two is at most their sum only if neither is negative.
-        is_positive = site.sign_inside(base) == 1 or (
-            site.standing == "positive" and site.sign_inside(rest.weight) == 1
-        )
+        is_positive = site.sign_inside(base) == 1 or (site.standing == "positive" and site.sign_inside(rest.expr) == 1)
         if depends(level, t) or not is_positive:
             continue
         says = "Under {x} -> {image} the rest of the weight does not change, and {factor} averages to {mean}."
-        return site.rewrite("skew", says, rest.weight * level / 2, image=image, factor=base**power, mean=level / 2)
+        return site.rewrite("skew", says, rest.expr * level / 2, image=image, factor=base**power, mean=level / 2)
     return None

@@ -18,6 +18,7 @@ from symz.closed_forms.mellin.transforms import Transform
 from symz.closed_forms.site import Site
 from symz.closed_forms.values.hypergeometric import hypergeometric
 from symz.closed_forms.values.special import bessel_k, tricomi
+from symz.core.construct import exp, mul, sqrt
 
 MOST_GAMMAS = 6
 
@@ -78,16 +79,16 @@ def _named(site: Site, barnes: Barnes) -> sp.Expr | None:
     left, right, over_left, over_right, z = barnes
     shape, gamma = tuple(map(len, barnes[:4])), sp.gamma
     if shape == (2, 0, 0, 0):
-        return 2 * z ** (sum(left) / 2) * bessel_k(flat(left[0] - left[1]), 2 * site.context.apply(sp.sqrt(z)))
+        return 2 * z ** (sum(left) / 2) * bessel_k(flat(left[0] - left[1]), 2 * site.context.apply(sqrt(z)))
     if shape == (2, 0, 1, 0):
         (a, b), [c] = left, over_left
-        return z**a * sp.exp(-z) * tricomi(flat(c - b), flat(a - b + 1), z)
+        return z**a * exp(-z) * tricomi(flat(c - b), flat(a - b + 1), z)
     if shape == (2, 1, 0, 0):
         (a, b), [c] = left, right
         return z**a * gamma(a + c) * gamma(b + c) * tricomi(flat(a + c), flat(a - b + 1), z)
     if shape == (2, 2, 0, 0):
         (a, b), (c, d) = left, right
-        front = sp.Mul(*(gamma(flat(p + q)) for p in left for q in right)) / gamma(total := flat(a + b + c + d))
+        front = mul(*(gamma(flat(p + q)) for p in left for q in right)) / gamma(total := flat(a + b + c + d))
         return z**a * front * hypergeometric(site, [a + c, a + d], [total], 1 - z)
     if len(left) != 1:
         return None
@@ -97,9 +98,7 @@ def _named(site: Site, barnes: Barnes) -> sp.Expr | None:
     lower = [flat(a + c) for c in over_right]
     if len(upper) > len(lower) + (sign < 0) or not site.knows(*map(positive, lower)):
         return None
-    front = sp.Mul(*(gamma(flat(a + c)) for c in right)) / sp.Mul(
-        *map(gamma, [*lower, *(flat(c - a) for c in over_left)])
-    )
+    front = mul(*(gamma(flat(a + c)) for c in right)) / mul(*map(gamma, [*lower, *(flat(c - a) for c in over_left)]))
     return z**a * front * hypergeometric(site, upper, lower, sign * z)
 
 

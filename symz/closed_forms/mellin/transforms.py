@@ -11,8 +11,9 @@ from sympy import S
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import CONSTANT, by_degree, depends, is_natural, monomial, terms
 from symz.closed_forms.site import Site
+from symz.core.construct import mul, sqrt
 
-HALF, ROOT_PI = S.Half, sp.sqrt(sp.pi)
+HALF, ROOT_PI = S.Half, sqrt(sp.pi)
 Gamma = tuple[sp.Expr, sp.Expr]
 
 
@@ -35,7 +36,7 @@ class Transform:
 
     def at(self, s: sp.Expr) -> sp.Expr:
         top, bottom = (
-            sp.Mul(*(sp.gamma(flat(a + sp.expand_mul(b * s))) for a, b in side)) for side in (self.top, self.bottom)
+            mul(*(sp.gamma(flat(a + sp.expand_mul(b * s))) for a, b in side)) for side in (self.top, self.bottom)
         )
         return self.factor * self.scale**s * top / bottom
 
@@ -64,7 +65,7 @@ def _wave(factor: sp.Expr, order: sp.Expr, shift: sp.Expr, ceiling: sp.Expr) -> 
 
 def _hyper(upper: tuple[sp.Expr, ...], lower: tuple[sp.Expr, ...]) -> Transform:
     """pFq(-y)."""
-    factor = sp.Mul(*map(sp.gamma, lower)) / sp.Mul(*map(sp.gamma, upper))
+    factor = mul(*map(sp.gamma, lower)) / mul(*map(sp.gamma, upper))
     return Transform(
         factor, [(0, 1), *((a, -1) for a in upper)], [(b, -1) for b in lower], [0], list(upper), sharp=False
     )

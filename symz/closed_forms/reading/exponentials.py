@@ -9,6 +9,7 @@ from sympy import S
 
 from symz.algebra.rational import factored
 from symz.algebra.terms import common_unit, depends, exp_of, join, linear, occurrences
+from symz.core.construct import div, exp, mul, power_of, replaced, sub
 from symz.weight.form import Form
 
 HYPERBOLIC = {
@@ -33,18 +34,18 @@ class Exponentials(NamedTuple):
         """exp(tilt*x) * inner in terms of u = exp(slope*x + shift)."""
 
         def power(intercept: sp.Expr, rate: sp.Expr) -> sp.Expr:
-            multiple = factored(rate / slope)
-            return exp_of(sp.expand_mul(intercept - multiple * shift)) * u**multiple
+            multiple = factored(div(rate, slope))
+            return mul(exp_of(sp.expand_mul(sub(intercept, mul(multiple, shift)))), power_of(u, multiple))
 
         written = {atom: HYPERBOLIC.get(atom.func, lambda e: e)(power(*line)) for atom, line in self.lines.items()}
-        return power(S.Zero, self.tilt) * self.inner.xreplace(written)
+        return mul(power(S.Zero, self.tilt), replaced(self.inner, written))
 
 
 def exponentials(form: Form) -> Exponentials | None:
     """None unless the rest of the form depends on x through exponentials whose rates are multiples of one unit."""
     x, exponent = form.x, dict(form.exponent)
     tilt = exponent.pop((S.One, S.One), S.Zero)
-    inner = sp.Mul(sp.exp(join(exponent, x)), *(base**power for base, power in form.factors.items()))
+    inner = mul(exp(join(exponent, x)), *(power_of(base, power) for base, power in form.factors.items()))
     lines = {}
     for atom in occurrences(inner, x, sp.exp, sp.Pow, *HYPERBOLIC):
         is_power = atom.is_Pow and not depends(atom.base, x)

@@ -9,8 +9,11 @@ from sympy import S
 
 from symz.algebra.rational import flat
 from symz.algebra.terms import depends, is_natural, linear
+from symz.core.construct import add, call, div, mul, neg, sub
 
 MOST_WAVES = 64
+# The normal form reads a secant as a power of a cosine.
+WAVES = (sp.sin, sp.cos, sp.sec, sp.csc)
 
 
 class Wave(NamedTuple):
@@ -20,7 +23,7 @@ class Wave(NamedTuple):
     phase: sp.Expr
 
     def at(self, x: sp.Expr) -> sp.Expr:
-        return sp.cos(flat(self.frequency * x + self.phase))
+        return call(sp.cos, flat(add(mul(self.frequency, x), self.phase)))
 
 
 STEADY = Wave(S.Zero, S.Zero)
@@ -31,7 +34,7 @@ def waves(expr: sp.Expr, x: sp.Symbol) -> dict[Wave, sp.Expr] | None:
     if not depends(expr, x):
         return {STEADY: expr}
     if isinstance(expr, sp.sin | sp.cos) and (line := linear(expr.args[0], x)):
-        return _collected([(line[1], line[0] - sp.pi / 2 if isinstance(expr, sp.sin) else line[0], S.One)])
+        return _collected([(line[1], sub(line[0], div(sp.pi, 2)) if isinstance(expr, sp.sin) else line[0], S.One)])
     is_power = expr.is_Pow and is_natural(expr.exp) and expr.exp <= MOST_WAVES
     if not (expr.is_Add or expr.is_Mul or is_power):
         return None
@@ -43,8 +46,10 @@ def waves(expr: sp.Expr, x: sp.Symbol) -> dict[Wave, sp.Expr] | None:
         if expr.is_Add:
             total = _collected([(*wave, size) for wave, size in (*total.items(), *part.items())])
             continue
-        pairs = [(a, b, s * t / 2) for a, s in total.items() for b, t in part.items()]
-        total = _collected([(a[0] + k * b[0], a[1] + k * b[1], size) for a, b, size in pairs for k in (1, -1)])
+        pairs = [(a, b, mul(s, t, S.Half)) for a, s in total.items() for b, t in part.items()]
+        total = _collected(
+            [(add(a[0], mul(k, b[0])), add(a[1], mul(k, b[1])), size) for a, b, size in pairs for k in (1, -1)]
+        )
     return total
 
 
@@ -52,9 +57,12 @@ def _collected(entries: list[tuple[sp.Expr, sp.Expr, sp.Expr]]) -> dict[Wave, sp
     total: dict[Wave, sp.Expr] = {}
     for frequency, phase, amplitude in entries:
         if frequency.could_extract_minus_sign():
-            frequency, phase = -frequency, -phase
-        turns = sp.floor(phase.coeff(sp.pi)) if phase.coeff(sp.pi).is_Rational else 0
-        phase, amplitude = phase - turns * sp.pi, amplitude * S.NegativeOne**turns
-        wave, amplitude = (STEADY, amplitude * sp.cos(phase)) if frequency == 0 else (Wave(frequency, phase), amplitude)
-        total[wave] = total.get(wave, S.Zero) + amplitude
+            frequency, phase = neg(frequency), neg(phase)
+        half_turns = add(*(div(term, sp.pi) for term in sp.Add.make_args(phase) if sp.pi in sp.Mul.make_args(term)))
+        if half_turns.is_Rational and (whole := half_turns.p // half_turns.q):
+            phase, amplitude = sub(phase, mul(whole, sp.pi)), neg(amplitude) if whole % 2 else amplitude
+        wave, amplitude = (
+            (STEADY, mul(amplitude, sp.cos(phase))) if frequency == 0 else (Wave(frequency, phase), amplitude)
+        )
+        total[wave] = add(total.get(wave, S.Zero), amplitude)
     return {wave: amplitude for wave, amplitude in total.items() if amplitude != 0}

@@ -8,6 +8,8 @@ from sympy import S, oo
 from symz.algebra.rational import flat
 from symz.algebra.terms import by_degree, depends, terms
 from symz.closed_forms.site import Site
+from symz.core.construct import add, mul
+from symz.core.expressions import has
 
 _AT_INFINITY = {sp.expint: S.Zero, sp.uppergamma: S.Zero, sp.besselk: S.Zero}
 _SMOOTH = (sp.exp, sp.erf, sp.erfc, sp.erfi, sp.atan, sp.asinh, sp.sinh, sp.cosh, sp.tanh, sp.sech, sp.sin, sp.cos)
@@ -47,9 +49,9 @@ def limit_at(site: Site, expr: sp.Expr, end: sp.Expr) -> sp.Expr | None:
         return None
     far = [value for value in values if value.is_infinite]
     if expr.is_Add:
-        return flat(sp.Add(*values)) if not far else far[0] if len(set(far)) == 1 else None
+        return flat(add(*values)) if not far else far[0] if len(set(far)) == 1 else None
     if expr.is_Mul:
-        return sp.Mul(*values) if not far else oo * sign if (sign := sp.prod(map(site.sign, values))) else None
+        return mul(*values) if not far else oo * sign if (sign := sp.prod(map(site.sign, values))) else None
     if expr.is_Pow and (far or site.vanishes(values[0])):
         if not (sign := site.sign(expr.exp)):
             return None
@@ -65,7 +67,7 @@ def limit_at(site: Site, expr: sp.Expr, end: sp.Expr) -> sp.Expr | None:
             return None
         return sp.gamma(values[0]) if far or is_upper_head else S.Zero
     value = expr.func(*values)
-    is_plain = value in (oo, -oo) or not value.has(oo, -oo, S.NaN, S.ComplexInfinity, sp.AccumBounds, sp.I)
+    is_plain = value in (oo, -oo) or not has(value, oo, -oo, S.NaN, S.ComplexInfinity, sp.AccumBounds, sp.I)
     return value if is_plain else None
 
 
@@ -74,8 +76,8 @@ def _rational_limit(site: Site, expr: sp.Expr, end: sp.Expr) -> sp.Expr | None:
         return None
     leading = []
     for part in expr.as_numer_denom():
-        powers = by_degree(terms(part, site.x, end == oo))
-        if not powers or not all(degree.is_Integer or (degree.is_Rational and end == oo) for degree in powers):
+        powers = by_degree(terms(part, site.x, end is oo))
+        if not powers or not all(degree.is_Integer or (degree.is_Rational and end is oo) for degree in powers):
             return None
         if site.vanishes(powers[max(powers)]):
             return None

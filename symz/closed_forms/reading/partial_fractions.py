@@ -11,6 +11,7 @@ from symz.algebra.dense import is_small
 from symz.algebra.rational import fraction
 from symz.algebra.terms import coefficients, divisors
 from symz.closed_forms.site import Site
+from symz.core.construct import add, mul
 
 LARGEST_DEGREE = 16
 
@@ -44,7 +45,7 @@ def partial_fractions(site: Site, powers: dict[sp.Expr, sp.Expr]) -> PartialFrac
         return None
     if not all(map(is_small, powers)):
         return None
-    top = sp.Mul(*(base**power for base, power in powers.items() if power > 0))
+    top = mul(*(base**power for base, power in powers.items() if power > 0))
     below = {base: -int(power) for base, power in powers.items() if power < 0}
     (numerator, *bases), _ = sp.parallel_poly_from_expr([top, *below], x, composite=True, field=True)
     orders: dict[sp.Poly, int] = {}
@@ -76,4 +77,4 @@ def _listed(polynomial: sp.Poly) -> list[sp.Expr]:
 
 
 def value_at(polynomial: list[sp.Expr], point: sp.Expr) -> sp.Expr:
-    return sp.Add(*(c * point**k for k, c in enumerate(polynomial))) if polynomial else S.Zero
+    return add(*(c * point**k for k, c in enumerate(polynomial))) if polynomial else S.Zero

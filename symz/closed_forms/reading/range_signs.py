@@ -11,7 +11,8 @@ from symz.algebra import Context
 from symz.algebra.rational import flat
 from symz.algebra.terms import by_degree, depends, linear, terms
 from symz.core.axes import Axis
-from symz.core.expressions import size
+from symz.core.construct import add, mul, power_of, replaced, sub
+from symz.core.expressions import has, size
 
 LARGEST_FOR_SOLVER = 24
 
@@ -45,7 +46,7 @@ class RangeSigns:
             own = self(expr.base)
             return 1 if own == 1 else own ** int(expr.exp % 2) if own and expr.exp.is_Integer else None
         if isinstance(expr, sp.log):
-            return self(expr.args[0] - 1)
+            return self(sub(expr.args[0], 1))
         if isinstance(expr, sp.sin | sp.cos) and (settled := self._wave(expr)) != 0:
             return settled
         if expr == x or expr.is_Add:
@@ -59,7 +60,7 @@ class RangeSigns:
                 return self._monotone(powers.get(S.Zero, S.Zero), powers[degrees[0]], degrees[0])
         if expr.is_Add and len(signs := {self(term) for term in expr.args}) == 1 and None not in signs:
             return signs.pop()
-        if expr.is_Add and expr.has(sp.sin, sp.cos) and expr.free_symbols == {x}:
+        if expr.is_Add and has(expr, sp.sin, sp.cos) and expr.free_symbols == {x}:
             return None
         return self.inside.sign(expr) if size(expr) <= LARGEST_FOR_SOLVER else None
 
@@ -71,7 +72,7 @@ class RangeSigns:
         if low.is_infinite or high.is_infinite:
             return None
         lead = S.Half if isinstance(wave, sp.cos) else S.Zero
-        turns = [flat(sp.expand_mul(wave.args[0].xreplace({x: end}) / sp.pi) + lead) for end in (low, high)]
+        turns = [flat(sp.expand_mul(replaced(wave.args[0], {x: end}) / sp.pi) + lead) for end in (low, high)]
         if not all(turn.is_number for turn in turns):
             return 0
         arch = int(sp.floor(min(turns)))
@@ -81,7 +82,9 @@ class RangeSigns:
         """level + slope*x**degree lies between its values at the ends."""
         signs, edges = self.context.signs, []
         for side, end in ((-1, self.axis.low), (1, self.axis.high)):
-            edges.append(signs(side * slope if end.is_infinite else flat(level + slope * end**degree)))
+            edges.append(
+                signs(mul(side, slope) if end.is_infinite else flat(add(level, mul(slope, power_of(end, degree)))))
+            )
         near = [edge for edge, end in zip(edges, (self.axis.low, self.axis.high), strict=True) if not end.is_infinite]
         for sign in (1, -1):
             if all(-sign not in edge for edge in edges):

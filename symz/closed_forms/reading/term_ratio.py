@@ -13,12 +13,15 @@ from symz.algebra.rational import factored, flat
 from symz.algebra.terms import coefficients, depends, exp_of, is_natural, linear
 from symz.closed_forms.site import Site
 from symz.closed_forms.values.special import AS_GAMMAS
+from symz.core.construct import add, div, mul, neg, power_of, sub
+from symz.core.expressions import has
+from symz.core.logic import all_of
 
 LARGEST_SLOPE = 6
 
 
 def ratio_of(rate: sp.Expr) -> sp.Expr:
-    return exp_of(-rate)
+    return exp_of(neg(rate))
 
 
 def inside_circle(site: Site, z: sp.Expr) -> Boolean:
@@ -26,7 +29,7 @@ def inside_circle(site: Site, z: sp.Expr) -> Boolean:
     if isinstance(z, sp.exp):
         return negative(z.exp)
     signs = site.context.signs(z)
-    return sp.And(*(positive(1 - side * z) for side in (1, -1) if side in signs))
+    return all_of(*(positive(sub(1, mul(side, z))) for side in (1, -1) if side in signs))
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,9 @@ class HypergeometricTerm:
 
     def arguments(self, n: sp.Expr) -> list[tuple[sp.Expr, int, int]]:
         """(argument at n, slope, power) of each gamma function."""
-        return [(flat(intercept + slope * n), slope, power) for (intercept, slope), power in self.gammas.items()]
+        return [
+            (flat(add(intercept, mul(slope, n))), slope, power) for (intercept, slope), power in self.gammas.items()
+        ]
 
     def series(self, start: sp.Expr, step: int = 1) -> tuple[list[sp.Expr], list[sp.Expr], sp.Expr]:
         """The upper and lower parameters and the argument of the series of core(start + step*k)/core(start)."""
@@ -57,9 +62,9 @@ class HypergeometricTerm:
             slope *= step
             # gamma(a + m*k) is a product of m rising factorials; for m < 0 they go below, by reflection.
             first = argument if slope > 0 else 1 - argument
-            indices = [flat((first + j) / abs(slope)) for j in range(abs(slope))]
+            indices = [flat(div(add(first, j), abs(slope))) for j in range(abs(slope))]
             (upper if slope * power > 0 else lower).extend(indices * abs(power))
-            z *= S(slope) ** (slope * power)
+            z = mul(z, power_of(slope, slope * power))
         for index in list(upper):
             if index in lower:
                 upper.remove(index)
@@ -74,11 +79,11 @@ def read_term(site: Site) -> HypergeometricTerm | None:
         return None
     gammas: dict[tuple[sp.Expr, int], int] = {}
     zeros: dict[tuple[sp.Expr, int], sp.Expr] = {}
-    core, polynomial = [form.scale, exp_of(form.offset - rates[0] * n)], []
+    core, polynomial = [form.scale, exp_of(sub(form.offset, mul(rates[0], n)))], []
     for base, power in form.powers.items():
         sign, function = base.as_coeff_Mul()
         if is_natural(power) and coefficients(base, n):
-            polynomial.append(base**power)
+            polynomial.append(power_of(base, power))
             continue
         if line := linear(base, n):
             if site.vanishes(line[1]):
@@ -88,7 +93,7 @@ def read_term(site: Site) -> HypergeometricTerm | None:
             parts = AS_GAMMAS[function.func](*function.args)
         else:
             return None
-        core.append(base**power)
+        core.append(power_of(base, power))
         for argument, side in parts:
             if depends(argument := flat(argument), n):
                 line = linear(argument, n)
@@ -99,8 +104,8 @@ def read_term(site: Site) -> HypergeometricTerm | None:
                 if function.func in AS_GAMMAS and side * power < 0:
                     zeros[key] = _above(function, argument) if side < 0 else S.One
     gammas = {key: power for key, power in gammas.items() if power}
-    may_stop = any(slope < 0 for _, slope in gammas) or site.weight.has(sp.RisingFactorial, sp.FallingFactorial)
-    return HypergeometricTerm(sp.Mul(*core), sp.Mul(*polynomial), ratio_of(rates[0]), gammas, may_stop, zeros)
+    may_stop = any(slope < 0 for _, slope in gammas) or has(site.expr, sp.RisingFactorial, sp.FallingFactorial)
+    return HypergeometricTerm(mul(*core), mul(*polynomial), ratio_of(rates[0]), gammas, may_stop, zeros)
 
 
 def _above(function: sp.Expr, below: sp.Expr) -> sp.Expr:

@@ -11,28 +11,31 @@ from symz.algebra.terms import coefficients, depends, divisors
 from symz.closed_forms.reading.partial_fractions import value_at
 from symz.closed_forms.reading.term_ratio import HypergeometricTerm, inside_circle, read_term
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Need, Site
+from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.hypergeometric import weighted
 from symz.closed_forms.values.special import is_large
 from symz.core.axes import Axis
+from symz.core.construct import add, exp, mul, replaced
+from symz.core.expressions import has
+from symz.core.logic import all_of, any_of
 
 SAYS = "The next term is {ratio} times the current one, so this is a hypergeometric series {series}."
 
 
-@rule(Stage.TERMWISE, sums=True, quick=True)
+@rule(Stage.TERMWISE, sums=True, quick=True, over=Span.BOUNDED_BELOW, exponent=[1])
 def term_ratio(site: Site) -> Found | None:
-    if site.axis.low == -oo or (term := read_term(site)) is None or not term.gammas:
+    if (term := read_term(site)) is None or not term.gammas:
         return None
     if (axis := _support(site, term)) != site.axis:
         says = "The other terms are zero, since a gamma function below the line has a pole there."
         return site.rewrite(
-            "support", says, site.weight if site.holds(nonnegative(axis.high - axis.low)) else S.Zero, axis
+            "support", says, site.expr if site.holds(nonnegative(axis.high - axis.low)) else S.Zero, axis
         )
     low, high = site.ends
-    if high == oo:
+    if high is oo:
         return _infinite(site, term)
     if term.gammas == {(1, 1): -1} and low == 0 and term.polynomial == 1 and not is_large(high):
-        value = term.core.xreplace({site.x: 0}) * sp.exp(term.z) * sp.uppergamma(high + 1, term.z) / sp.factorial(high)
+        value = replaced(term.core, {site.x: 0}) * exp(term.z) * sp.uppergamma(high + 1, term.z) / sp.factorial(high)
         return site.found("poisson", "A partial sum of the exponential series is an incomplete gamma function.", value)
     has_falling = any(slope < 0 for _, slope in term.gammas)
     for start, step in ((low, 1), (high, -1))[: 1 + has_falling]:
@@ -40,7 +43,7 @@ def term_ratio(site: Site) -> Found | None:
             return found
     if has_falling or "tails" in site.trail:
         return None
-    tails = [(site.weight, low), (-site.weight, high + 1)]
+    tails = [(site.expr, low), (-site.expr, high + 1)]
     sites = [site.to("tails", weight, Axis(site.x, start, oo, True), "signed") for weight, start in tails]
     return site.split("tails", "A partial sum is the whole series less its tail.", sites, disjoint=False)
 
@@ -56,7 +59,7 @@ def _support(site: Site, term: HypergeometricTerm) -> Axis:
             continue
         if slope > 0 and not site.holds(nonnegative(low + intercept - 1)):
             low = 1 - intercept
-        elif slope < 0 and (high == oo or not site.holds(nonnegative(intercept - 1 - high))):
+        elif slope < 0 and (high is oo or not site.holds(nonnegative(intercept - 1 - high))):
             high = intercept - 1
     return Axis(site.x, low, high, discrete=True)
 
@@ -71,7 +74,7 @@ def _regular(site: Site, term: HypergeometricTerm, n: sp.Expr, rising: bool) -> 
         Need(positive(argument))
         for argument, slope, power in term.arguments(n)
         if (slope > 0) == rising and not (argument.is_Rational and argument.q > 1)
-        if power < 0 or not site.weight.has(sp.RisingFactorial)
+        if power < 0 or not has(site.expr, sp.RisingFactorial)
     ]
 
 
@@ -83,13 +86,16 @@ def _sum(
     if not known.context.possible():
         return site.found("term-ratio", "", oo, [*needs, Need(sp.false)])
     upper, lower, argument = term.series(start, step)
-    polynomial = coefficients(term.polynomial.xreplace({n: start + step * n}), n) or []
-    first = term.core.xreplace({n: start})
-    if first.has(S.NaN, S.ComplexInfinity) or first == 0:
+    polynomial = coefficients(replaced(term.polynomial, {n: add(start, mul(step, n))}), n) or []
+    first = replaced(term.core, {n: start})
+    if has(first, S.NaN, S.ComplexInfinity) or first == 0:
         return None
-    value = first * weighted(known, polynomial, upper, lower, argument if z is None else z)
-    k = step * (n - start)
-    ratio = sp.Mul(argument, *(a + k for a in upper), *(1 / (b + k) for b in [*lower, 1]))
+    value = mul(first, weighted(known, polynomial, upper, lower, argument if z is None else z))
+
+    def ratio() -> sp.Expr:
+        k = step * (n - start)
+        return mul(argument, *(a + k for a in upper), *(1 / (b + k) for b in [*lower, 1]))
+
     says = SAYS if step == 1 else "Read from the last term down. " + SAYS
     if len(polynomial) > 1:
         says = "Leave aside the polynomial factor, which only shifts the parameters. " + says
@@ -113,8 +119,8 @@ def _infinite(site: Site, term: HypergeometricTerm) -> Found | None:
         return site.diverges("term-ratio", "The ratio of successive terms grows without bound.") if is_sharp else None
     falls = positive(flat(sum(lower) - sum(upper) - len(polynomial) + 1))
     why = why if 0 not in site.context.signs(polynomial[-1]) else None
-    on_circle = zero(z.exp) if isinstance(z, sp.exp) else sp.Or(zero(z - 1), zero(z + 1))
-    if site.context.possible(sp.And(on_circle, falls)) and site.holds(on_circle):
+    on_circle = zero(z.exp) if isinstance(z, sp.exp) else any_of(zero(z - 1), zero(z + 1))
+    if site.context.possible(all_of(on_circle, falls)) and site.holds(on_circle):
         return _sum(site, term, low, 1, [*needs, Need(falls, why)], S(site.sign(z)))
     return _sum(site, term, low, 1, [*needs, Need(inside_circle(site, z), why)])
 
@@ -134,31 +140,33 @@ def _terminating(site: Site, term: HypergeometricTerm, start: sp.Expr, step: int
     return _sum(site, term, start, step, needs)
 
 
-@rule(Stage.KERNEL, sums=True, quick=True)
+@rule(
+    Stage.KERNEL, sums=True, quick=True, over=Span.BOUNDED, having=(sp.binomial, sp.factorial, sp.gamma), exponent=[1]
+)
 def binomial_theorem(site: Site) -> Found | None:
     """C(N, n) a**n b**(N - n) times a polynomial, in a form that also holds where a or b is 0."""
     form, n, (low, high) = site.form, site.x, site.ends
-    if low != 0 or high == oo or not site.weight.has(sp.binomial, sp.factorial, sp.gamma):
+    if low != 0:
         return None
     term = read_term(site)
     if term is None or term.gammas != {(1, 1): -1, (factored(high + 1), -1): -1}:
         return None
-    [rate] = form.rates(1) or [S.Zero]
-    a, b = factored(term.z).as_numer_denom() if rate.has(sp.log) else (term.z, S.One)
+    rate = form.rate(1)
+    a, b = factored(term.z).as_numer_denom() if has(rate, sp.log) else (term.z, S.One)
     if site.context.signs(b) <= {-1, 0}:
         a, b = -a, -b
-    first = term.core.xreplace({n: 0})
+    first = replaced(term.core, {n: 0})
     front = first / b**high
     front = sp.powsimp(front) if b != 1 else front
     polynomial = coefficients(term.polynomial, n) or []
     values, parts = [value_at(polynomial, S(k)) for k in range(len(polynomial))], []
     for j in range(len(polynomial)):
-        falling = sp.Mul(*(high - k for k in range(j)))
+        falling = mul(*(high - k for k in range(j)))
         parts.append(flat(values[0]) * falling / sp.factorial(j) * a**j * flat(a + b) ** (high - j))
         values = [after - before for before, after in zip(values, values[1:], strict=False)]
     if len(polynomial) > 1 and site.vanishes(flat(a + b)):
         return None
     says = "This is the binomial theorem for {power}" + ("." if len(polynomial) == 1 else ", differentiated.")
     return site.found(
-        "binomial", says, front * sp.Add(*parts), power=sp.Pow(sp.Add(a, b, evaluate=False), high, evaluate=False)
+        "binomial", says, front * add(*parts), power=sp.Pow(sp.Add(a, b, evaluate=False), high, evaluate=False)
     )

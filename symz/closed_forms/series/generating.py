@@ -10,18 +10,17 @@ from symz.algebra.rational import factored, flat
 from symz.algebra.terms import depends, exp_of, linear
 from symz.closed_forms.reading.term_ratio import ratio_of
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Need, Site
+from symz.closed_forms.site import Found, Need, Site, Span
+from symz.core.construct import exp
 
 
-@rule(Stage.KINKED, sums=True)
+@rule(Stage.KINKED, sums=True, over=Span.LINE, having=(sp.besseli,), exponent=[1])
 def skellam(site: Site) -> Found | None:
     """The sum of t**n I_n(z) over the integers is exp(z*(t + 1/t)/2)."""
-    if site.ends != (-oo, oo) or not site.weight.has(sp.besseli):
-        return None
     form, n = site.form, site.x
-    if len(form.powers) != 1 or not (rates := form.rates(1)):
+    if len(form.powers) != 1:
         return None
-    [(bessel, power)], t = form.powers.items(), ratio_of(rates[0])
+    [(bessel, power)], t = form.powers.items(), ratio_of(form.rate(1))
     if power != 1 or not isinstance(bessel, sp.besseli) or bessel.order not in (n, -n, abs(n)):
         return None
     if depends(bessel.argument, n) or site.vanishes(t):
@@ -35,7 +34,7 @@ def trees(site: Site) -> Found | None:
     """With T = -W(-z), the sum of (n + a)**(n - 1) z**n/n! is exp(a*T)/a; with the power n, exp(a*T)/(1 - T)."""
     form, n, (low, high) = site.form, site.x, site.ends
     towers = [(rest, value) for (degree, rest), value in form.exponent.items() if degree == 1 and rest != 1]
-    if high != oo or not low.is_Integer or len(towers) != 1 or any(degree != 1 for degree, _ in form.exponent):
+    if high is not oo or not low.is_Integer or len(towers) != 1 or any(degree != 1 for degree, _ in form.exponent):
         return None
     [(logarithm, multiple)] = towers
     line = linear(logarithm.args[0], n) if isinstance(logarithm, sp.log) and multiple == 1 else None
@@ -57,7 +56,7 @@ def trees(site: Site) -> Found | None:
     if a == 0 and low + lag == 1 and extra in (-2, -1, 0):
         total = [tree - tree**2 / 2, tree, tree / (1 - tree)][extra + 2]
     elif extra in (-1, 0) and site.sign(a) > 0:
-        total = sp.exp(a * tree) / (1 - tree if extra == 0 else a) - (low + lag) * a**extra
+        total = exp(a * tree) / (1 - tree if extra == 0 else a) - (low + lag) * a**extra
     else:
         return None
     if site.sign(z) <= 0:

@@ -6,87 +6,91 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import positive, zero
+from symz.algebra.derivatives import derivative
+from symz.algebra.polynomial import multiplied_out
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import coefficients, exp_of, is_natural, linear
 from symz.closed_forms.reading.partial_fractions import Fraction, partial_fractions, value_at
 from symz.closed_forms.reading.term_ratio import inside_circle, ratio_of
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Need, Site
+from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.special import is_large
 from symz.closed_forms.values.zeta import digamma, lerch
+from symz.core.construct import add, mul, power_of, replaced, sqrt, sub
+from symz.core.logic import all_of, any_of
 
 NO_DECAY = "The terms do not fall fast enough to be summed."
 
 
-@rule(Stage.KERNEL, sums=True, quick=True)
+@rule(Stage.KERNEL, sums=True, quick=True, over=Span.BOUNDED_BELOW, exponent=[1])
 def geometric(site: Site) -> Found | None:
     """A polynomial times z**n telescopes: it is the difference of a function of the same kind."""
     form, n, (low, high) = site.form, site.x, site.ends
-    rates = form.rates(1)
-    if not rates or (polynomial := form.polynomial()) is None or low == -oo:
+    if (polynomial := form.polynomial()) is None:
         return None
-    z = ratio_of(rates[0])
-    needs = [Need(inside_circle(site, z), "The ratio {z} is not below 1, so the terms do not fall.")] * (high == oo)
-    if z == 1 or (high != oo and site.vanishes(z.exp if isinstance(z, sp.exp) else z - 1)):
+    rate = form.rate(1)
+    z = ratio_of(rate)
+    needs = [Need(inside_circle(site, z), "The ratio {z} is not below 1, so the terms do not fall.")] * (high is oo)
+    if z == 1 or (high is not oo and site.vanishes(z.exp if isinstance(z, sp.exp) else z - 1)):
         bernoulli = (c * sp.bernoulli(k + 1, n) / (k + 1) for k, c in enumerate(polynomial))
-        factor, z, says = -sp.Add(*bernoulli), S.One, "The sum of a polynomial telescopes (Faulhaber's formula)."
+        factor, z, says = -add(*bernoulli), S.One, "The sum of a polynomial telescopes (Faulhaber's formula)."
     else:
         factor, says = _tail_factor(polynomial, z, n), "This is a geometric series with ratio {z}"
         says += "." if len(polynomial) == 1 else ", times a polynomial: it telescopes."
 
     def tail(start: sp.Expr) -> sp.Expr:
-        if start == oo:
+        if start is oo:
             return S.Zero
-        return factor.xreplace({n: start}) * exp_of(form.offset if z == 1 else form.offset - rates[0] * start)
+        return mul(replaced(factor, {n: start}), exp_of(form.offset if z == 1 else sub(form.offset, mul(rate, start))))
 
-    value = tail(low) - tail(high + 1)
-    return site.found("geometric", says, form.scale * (factored(value) if z == 1 and high != oo else value), needs, z=z)
+    value = sub(tail(low), tail(high + 1))
+    return site.found(
+        "geometric", says, mul(form.scale, factored(value) if z == 1 and high is not oo else value), needs, z=z
+    )
 
 
 def _tail_factor(polynomial: list[sp.Expr], z: sp.Expr, n: sp.Symbol) -> sp.Expr:
     """Q with Q(n) - z*Q(n + 1) = polynomial(n), from the forward differences of the polynomial."""
     difference, parts = value_at(polynomial, n), []
     for k in range(len(polynomial)):
-        parts.append(difference * z**k / (1 - z) ** (k + 1))
-        difference = sp.expand(difference.xreplace({n: n + 1}) - difference) if k + 1 < len(polynomial) else S.Zero
-    return sp.Add(*parts)
+        parts.append(mul(difference, power_of(z, k), power_of(sub(1, z), -k - 1)))
+        difference = multiplied_out(sub(replaced(difference, {n: add(n, 1)}), difference))
+    return add(*parts)
 
 
-@rule(Stage.ELEMENTARY, sums=True, quick=True)
+@rule(Stage.ELEMENTARY, sums=True, quick=True, over=Span.BOUNDED_BELOW, exponent=[1])
 def lerch_series(site: Site) -> Found | None:
     form, n, low = site.form, site.x, site.axis.low
     singular = [base for base, power in form.powers.items() if not is_natural(power)]
-    rates = form.rates(1)
-    if not rates or len(singular) != 1 or low == -oo or not (line := linear(singular[0], n)):
+    if len(singular) != 1 or not (line := linear(singular[0], n)):
         return None
     s, (intercept, slope) = -form.powers[singular[0]], line
-    rest = sp.Mul(*(base**power for base, power in form.powers.items() if base not in singular))
-    polynomial = coefficients(rest.xreplace({n: n - intercept / slope}), n)
+    rest = mul(*(base**power for base, power in form.powers.items() if base not in singular))
+    polynomial = coefficients(replaced(rest, {n: n - intercept / slope}), n)
     if not polynomial or site.sign(slope) <= 0 or not site.holds(positive(intercept + slope * low)):
         return None
-    z, shift = ratio_of(rates[0]), factored(intercept / slope)
+    z, shift = ratio_of(form.rate(1)), factored(intercept / slope)
     orders = {flat(s - k): c for k, c in enumerate(polynomial) if c != 0}
     is_sharp = 0 not in site.context.signs(polynomial[-1])
     if (plan := _plan(site, z, s - len(polynomial) + 1, is_sharp)) is None:
         return None
     known, z, needs = plan
-    value = sp.Add(*(c * _between(known, z, order, shift) for order, c in orders.items()))
+    value = add(*(c * _between(known, z, order, shift) for order, c in orders.items()))
     name = "a zeta function" if z == 1 else "a polylogarithm" if shift.is_Integer else "Lerch's function"
     return site.found(
         "lerch", "This is the series that defines {name}.", form.constant * value / slope**s, needs, name=name
     )
 
 
-@rule(Stage.SPECIAL, sums=True)
+@rule(Stage.SPECIAL, sums=True, over=Span.BOUNDED_BELOW | Span.LINE, exponent=[1])
 def rational_series(site: Site) -> Found | None:
-    form, n, (low, high) = site.form, site.x, site.ends
-    rates = form.rates(1)
-    if not rates or (low == -oo) > (high == oo) or (low == -oo and rates != [0]):
+    form, n, low = site.form, site.x, site.axis.low
+    if site.span is Span.LINE and form.exponent:
         return None
     if (expansion := partial_fractions(site, form.powers)) is None:
         return None
     polynomial, fractions, decay, is_reduced = expansion
-    if (plan := _plan(site, ratio_of(rates[0]), S(decay), is_reduced)) is None:
+    if (plan := _plan(site, ratio_of(form.rate(1)), S(decay), is_reduced)) is None:
         return None
     known, z, needs = plan
     parts = [_fraction(known, z, part) for part in fractions]
@@ -97,16 +101,16 @@ def rational_series(site: Site) -> Found | None:
         return None
     says = "Split the term into partial fractions. Each sums to a digamma, zeta or Lerch function"
     says += ", or by residues to a hyperbolic one." if low == -oo else "."
-    return site.found("partial-fractions", says, form.constant * sp.Add(*parts), needs)
+    return site.found("partial-fractions", says, mul(form.constant, add(*parts)), needs)
 
 
 def _plan(site: Site, z: sp.Expr, decay: sp.Expr, is_sharp: bool) -> tuple[Site, sp.Expr, list[Need]] | None:
     """For terms of size z**n/n**decay: the site under convergence, the ratio there, and the conditions."""
-    if site.axis.high != oo:
+    if site.axis.high is not oo:
         is_one = z == 1 or site.vanishes(z.exp if isinstance(z, sp.exp) else z - 1)
         return (site, S.One, []) if is_one else (site, z, []) if site.holds(inside_circle(site, z)) else None
-    on_circle = zero(z.exp) if isinstance(z, sp.exp) else sp.Or(zero(z - 1), zero(z + 1))
-    if site.context.possible(sp.And(on_circle, positive(decay - 1))) and site.holds(on_circle):
+    on_circle = zero(z.exp) if isinstance(z, sp.exp) else any_of(zero(sub(z, 1)), zero(add(z, 1)))
+    if site.context.possible(all_of(on_circle, positive(decay - 1))) and site.holds(on_circle):
         z, converges = S(site.sign(z)), positive(decay - 1)
     else:
         converges = inside_circle(site, z)
@@ -118,11 +122,18 @@ def _between(site: Site, z: sp.Expr, s: sp.Expr, shift: sp.Expr) -> sp.Expr:
     low, high = site.ends
     if not site.context.possible():
         return S.Zero
-    if z == 1 and s != 1 and high != oo and shift.is_Integer and not s.is_integer and not any(map(is_large, site.ends)):
+    if (
+        z == 1
+        and s != 1
+        and high is not oo
+        and shift.is_Integer
+        and not s.is_integer
+        and not any(map(is_large, site.ends))
+    ):
         return sp.harmonic(high + shift, s) - sp.harmonic(low + shift - 1, s)
-    if z == 1 and (s == 1 or (high != oo and site.vanishes(s - 1))):
-        return (S.Zero if high == oo else digamma(high + 1 + shift)) - digamma(low + shift)
-    tails = [z**start * lerch(site, z, s, start + shift) if start != oo else S.Zero for start in (low, high + 1)]
+    if z == 1 and (s == 1 or (high is not oo and site.vanishes(s - 1))):
+        return (S.Zero if high is oo else digamma(high + 1 + shift)) - digamma(low + shift)
+    tails = [z**start * lerch(site, z, s, start + shift) if start is not oo else S.Zero for start in (low, high + 1)]
     return tails[0] - tails[1]
 
 
@@ -145,24 +156,28 @@ def _fraction(site: Site, z: sp.Expr, part: Fraction) -> sp.Expr | None:
     if z != 1 or site.sign(depth) == 0:
         return None
     if site.sign(depth) < 0:
-        return _real_roots(site, part, shift, sp.sqrt(-depth))
+        return _real_roots(site, part, shift, sqrt(-depth))
     numerator = [flat(value_at(part.numerator, -shift)), *part.numerator[1:]]
     if low == -oo:
         return _lattice(shift, depth, numerator, part.order)
     start = low + shift
-    if high == oo and len(numerator) == 1 and (2 * start).is_Integer and 0 <= start <= 12:
+    if high is oo and len(numerator) == 1 and (2 * start).is_Integer and 0 <= start <= 12:
         # The terms are even about -shift, so the half-line is half the line, less the terms before the start.
         early = (numerator[0] / ((start - k) ** 2 + depth) ** part.order for k in range(1, int(2 * start)))
         middle = -numerator[0] / depth**part.order if start == 0 else S.Zero
-        return (_lattice(shift, depth, numerator, part.order) - sp.Add(*early) - middle) / 2
+        return (_lattice(shift, depth, numerator, part.order) - add(*early) - middle) / 2
     if part.order > 1:
         return None
-    root = site.context.apply(sp.sqrt(depth))
-    change = sp.Add(
-        *(side * sp.polygamma(0, end + shift + sp.I * root) for side, end in ((-1, low), (1, high + 1)) if end != oo)
+    root = site.context.apply(sqrt(depth))
+    change = add(
+        *(
+            side * sp.polygamma(0, end + shift + sp.I * root)
+            for side, end in ((-1, low), (1, high + 1))
+            if end is not oo
+        )
     )
     real, imaginary = sp.re(change, evaluate=False), sp.im(change, evaluate=False)
-    return sp.Add(*numerator[1:]) * real - numerator[0] / root * imaginary
+    return add(*numerator[1:]) * real - numerator[0] / root * imaginary
 
 
 def _real_roots(site: Site, part: Fraction, shift: sp.Expr, root: sp.Expr) -> sp.Expr | None:
@@ -171,8 +186,8 @@ def _real_roots(site: Site, part: Fraction, shift: sp.Expr, root: sp.Expr) -> sp
         return None
     poles = [(value_at(part.numerator, r - shift) / (2 * r), shift - r) for r in (root, -root)]
     if site.axis.low == -oo:
-        return sp.Add(*(residue * _lattice(offset, S.Zero, [S.One], 1) for residue, offset in poles))
-    return sp.Add(*(residue * _between(site, S.One, S.One, offset) for residue, offset in poles))
+        return add(*(residue * _lattice(offset, S.Zero, [S.One], 1) for residue, offset in poles))
+    return add(*(residue * _between(site, S.One, S.One, offset) for residue, offset in poles))
 
 
 def _lattice(shift: sp.Expr, depth: sp.Expr, numerator: list[sp.Expr], order: int) -> sp.Expr:
@@ -180,12 +195,12 @@ def _lattice(shift: sp.Expr, depth: sp.Expr, numerator: list[sp.Expr], order: in
     w, angle = sp.Dummy(positive=True), 2 * sp.pi * shift
     if depth == 0:
         return (
-            (sp.pi * sp.cot(sp.pi * w)).diff(w, order - 1).xreplace({w: shift})
+            replaced(derivative(sp.pi * sp.cot(sp.pi * w), w, order - 1), {w: shift})
             * (-1) ** (order - 1)
             / sp.factorial(order - 1)
         )
-    root, turn = sp.sqrt(w), sp.cos(angle)
+    root, turn = sqrt(w), sp.cos(angle)
     below = sp.cosh(2 * sp.pi * root) - turn
     even = sp.tanh(sp.pi * root) ** -turn if turn in (1, -1) else sp.sinh(2 * sp.pi * root) / below
-    total = sp.pi * (numerator[0] * even / root + sp.Add(*numerator[1:]) * sp.sin(angle) / below)
-    return total.diff(w, order - 1).xreplace({w: depth}) * (-1) ** (order - 1) / sp.factorial(order - 1)
+    total = sp.pi * (numerator[0] * even / root + add(*numerator[1:]) * sp.sin(angle) / below)
+    return replaced(derivative(total, w, order - 1), {w: depth}) * (-1) ** (order - 1) / sp.factorial(order - 1)

@@ -10,42 +10,42 @@ from symz.algebra.rational import flat
 from symz.algebra.sizes import evaluated
 from symz.algebra.terms import divisors, linear, occurrences
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Need, Site
+from symz.closed_forms.site import Found, Need, Site, Span
 from symz.core.axes import Axis
+from symz.core.construct import add, replaced
+from symz.core.expressions import atoms, has
 
 SHORT, LONGEST = 8, 2000
 
 
-@rule(Stage.KINKED, sums=True, quick=True)
+@rule(Stage.KINKED, sums=True, quick=True, having=(type(S.Zero),))
 def power_of_zero(site: Site) -> Found | None:
     """0**k leaves only the term with k = 0."""
-    powers = [power for power in occurrences(site.weight, site.x, sp.Pow) if power.base == 0]
+    powers = [power for power in occurrences(site.expr, site.x, sp.Pow) if power.base == 0]
     if not powers:
         return None
     for end in site.ends:
         if (
             (
-                powers[0] in sp.Mul.make_args(site.weight)
+                powers[0] in sp.Mul.make_args(site.expr)
                 and linear(powers[0].exp, site.x)
                 and site.sign_inside(powers[0].exp + S.Half) == 1
             )
             and not end.is_infinite
             and site.at(powers[0].exp, end) == 0
         ):
-            return site.found(
-                "terms", "Only the term with {x} = {end} is not zero.", site.at(site.weight, end), end=end
-            )
+            return site.found("terms", "Only the term with {x} = {end} is not zero.", site.at(site.expr, end), end=end)
     if site.sign_inside(powers[0].exp) == 1:
-        return site.rewrite("terms", "A positive power of zero is zero.", site.weight.xreplace({powers[0]: S.Zero}))
+        return site.rewrite("terms", "A positive power of zero is zero.", replaced(site.expr, {powers[0]: S.Zero}))
     raise Open
 
 
-@rule(Stage.KINKED, sums=True, quick=True)
+@rule(Stage.KINKED, sums=True, quick=True, over=Span.BOUNDED)
 def short_sum(site: Site) -> Found | None:
     return _listed(site, SHORT)
 
 
-@rule(Stage.GENERAL, sums=True)
+@rule(Stage.GENERAL, sums=True, over=Span.BOUNDED)
 def long_sum(site: Site) -> Found | None:
     return _listed(site, LONGEST)
 
@@ -55,10 +55,10 @@ def _listed(site: Site, most: int) -> Found | None:
     count = flat(high - low + 1)
     if not count.is_Integer or count > most:
         return None
-    value = sp.Add(*(evaluated(site.weight, {site.x: low + k}) for k in range(count)))
-    if value.has(S.NaN, S.ComplexInfinity, oo, -oo):
+    value = add(*(evaluated(site.expr, {site.x: low + k}) for k in range(count)))
+    if has(value, S.NaN, S.ComplexInfinity, oo, -oo):
         return None
-    poles = [f.args[0] + int(isinstance(f, sp.factorial)) for f in value.atoms(sp.gamma, sp.factorial)]
+    poles = [f.args[0] + int(isinstance(f, sp.factorial)) for f in atoms(value, sp.gamma, sp.factorial)]
     if any(0 in site.context.signs(d) for d in divisors(value)) or any(site.context.sign(pole) != 1 for pole in poles):
         proof = site.convergence()
         found = site.found("terms", "Add up the {count} terms.", value, [Need(proof.finite_if)], count=count)
@@ -66,14 +66,12 @@ def _listed(site: Site, most: int) -> Found | None:
     return site.found("terms", "Add up the {count} terms.", value, count=count)
 
 
-@rule(Stage.RECENTRE, sums=True, quick=True)
+@rule(Stage.RECENTRE, sums=True, quick=True, over=Span.LINE | Span.LEFT_TAIL)
 def reflect(site: Site) -> Found | None:
-    n, (low, high) = site.x, site.ends
-    if low != -oo:
-        return None
+    n, high = site.x, site.axis.high
     k = site.symbol("kmjn", integer=True)
-    right, left = site.weight.xreplace({n: k}), site.weight.xreplace({n: -k})
-    if high != oo:
+    right, left = replaced(site.expr, {n: k}), replaced(site.expr, {n: -k})
+    if high is not oo:
         return site.substitute("reflect", -n, left, Axis(k, -high, oo, discrete=True))
     halves = [site.to("reflect", right, Axis(k, S.Zero, oo, True)), site.to("reflect", left, Axis(k, S.One, oo, True))]
     return site.split("reflect", "Sum the negative indices apart, with their sign turned.", halves, disjoint=True)
@@ -83,10 +81,10 @@ def reflect(site: Site) -> Found | None:
 def by_residue(site: Site) -> Found | None:
     """Terms that depend on the index modulo a small number: sum each class apart."""
     n, (low, high) = site.x, site.ends
-    if (modulus := _modulus(site)) is None or "residue" in site.trail or not low.is_Integer or high != oo:
+    if (modulus := _modulus(site)) is None or "residue" in site.trail or not low.is_Integer or high is not oo:
         return None
     k = site.symbol("kmjn", integer=True, nonnegative=True)
-    classes = [site.weight.xreplace({n: modulus * k + low + r}) for r in range(modulus)]
+    classes = [replaced(site.expr, {n: modulus * k + low + r}) for r in range(modulus)]
     classes = [w.replace(lambda f: isinstance(f, sp.sin | sp.cos | sp.floor), sp.expand_mul) for w in classes]
     parts = [site.to("residue", weight, Axis(k, S.Zero, oo, discrete=True)) for weight in classes]
     return site.split("residue", "Sum each class of {x} modulo {modulus} apart.", parts, disjoint=True, modulus=modulus)
@@ -94,9 +92,7 @@ def by_residue(site: Site) -> Found | None:
 
 def _modulus(site: Site) -> int | None:
     n, periods = site.x, []
-    for part in occurrences(
-        site.weight, n, sp.Mod, sp.floor, sp.ceiling, sp.sin, sp.cos, sp.gamma, sp.factorial, sp.Pow
-    ):
+    for part in occurrences(site.expr, n, sp.Mod, sp.floor, sp.ceiling, sp.sin, sp.cos, sp.gamma, sp.factorial, sp.Pow):
         if part.is_Pow:
             periods += [S(2)] * (part.base == -1)
         elif line := linear(part.args[0], n):

@@ -11,22 +11,21 @@ from symz.algebra.terms import by_dependence, divisors, is_scaled_sum
 from symz.closed_forms.reading.limits import is_smooth, limit_at
 from symz.closed_forms.reading.term_ratio import read_term
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Site
+from symz.closed_forms.site import Found, Site, Span
 from symz.closed_forms.values.special import is_large
 from symz.core.axes import Axis
-from symz.core.expressions import size
+from symz.core.construct import replaced
+from symz.core.expressions import atoms, has, size
 
 
-@rule(Stage.ELEMENTARY, sums=True)
+@rule(Stage.ELEMENTARY, sums=True, over=Span.BOUNDED, having=(sp.factorial, sp.binomial))
 def gosper(site: Site) -> Found | None:
     """A partial sum of factorials with no parameter, where Gosper's algorithm finds that it telescopes."""
     n, (low, high) = site.x, site.ends
-    if low == -oo or high == oo:
+    constant, term = by_dependence(site.expr, n)
+    if term.free_symbols != {n} or size(term) > 30 or any(map(is_large, atoms(term, sp.Rational))):
         return None
-    constant, term = by_dependence(site.weight, n)
-    if term.free_symbols != {n} or size(term) > 30 or any(map(is_large, term.atoms(sp.Rational))):
-        return None
-    if not term.has(sp.factorial, sp.binomial) or (read := read_term(site)) is None:
+    if not has(term, sp.factorial, sp.binomial) or (read := read_term(site)) is None:
         return None
     if any(slope < 0 or not site.knows(positive(argument)) for argument, slope, _ in read.arguments(low)):
         return None
@@ -38,31 +37,31 @@ def gosper(site: Site) -> Found | None:
     return site.found("telescope", says, constant * value, before=constant * before)
 
 
-@rule(Stage.ELEMENTARY, sums=True)
+@rule(Stage.ELEMENTARY, sums=True, over=Span.BOUNDED_BELOW, having=(sp.Add,))
 def telescoping(site: Site) -> Found | None:
     n, (low, high) = site.x, site.ends
-    if not is_scaled_sum(site.weight, n):
+    if not is_scaled_sum(site.expr, n):
         return None
-    constant, term = by_dependence(site.weight, n)
+    constant, term = by_dependence(site.expr, n)
     # Only for terms of one sign does a finite limit prove absolute convergence.
-    if len(term.args) != 2 or low == -oo or (site.standing == "signed" and high == oo):
+    if len(term.args) != 2 or (site.standing == "signed" and high is oo):
         return None
     for before, after in (term.args, term.args[::-1]):
-        if sp.expand_mul(before.xreplace({n: n + 1}) + after) != 0:
+        if sp.expand_mul(replaced(before, {n: n + 1}) + after) != 0:
             continue
         t = site.symbol()
-        line, function = site.to("telescope", before.xreplace({n: t}), Axis(t, low, oo)), before.xreplace({n: t})
+        line, function = site.to("telescope", replaced(before, {n: t}), Axis(t, low, oo)), replaced(before, {n: t})
         last = (
             site.at(before, high + 1)
-            if high != oo
+            if high is not oo
             else limit_at(line, function, oo)
             if is_smooth(line, function)
             else None
         )
-        if last is None or last.is_infinite or (first := site.at(before, low)).has(sp.nan, sp.zoo, oo, -oo):
+        if last is None or last.is_infinite or has(first := site.at(before, low), sp.nan, sp.zoo, oo, -oo):
             return None
         if any(
-            site.vanishes(power.exp) or site.sign(power.exp) < 0 for power in first.atoms(sp.Pow) if power.base == 0
+            site.vanishes(power.exp) or site.sign(power.exp) < 0 for power in atoms(first, sp.Pow) if power.base == 0
         ):
             return None
         says = "The sum telescopes: each term is the fall of {before} from one index to the next."

@@ -11,17 +11,18 @@ from symz.algebra.terms import exp_of
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.special import is_short, jtheta
+from symz.core.construct import add
+from symz.core.expressions import has
 
 
-@rule(Stage.SPECIAL, sums=True)
+@rule(Stage.SPECIAL, sums=True, exponent=[2, 1])
 def theta(site: Site) -> Found | None:
     form, (low, high) = site.form, site.ends
-    rates = form.rates(2, 1)
-    if not rates or rates[0] == 0 or high != oo or not (polynomial := form.polynomial()):
+    if form.rate(2) == 0 or high is not oo or not (polynomial := form.polynomial()):
         return None
     if form.powers and low != -oo:
         return None
-    a, b = rates
+    a, b = form.rate(2), form.rate(1)
     twice_centre, nome = factored(-b / a), exp_of(-a)
     if form.powers:
         slopes = (
@@ -32,11 +33,11 @@ def theta(site: Site) -> Found | None:
             for k, (c, slope) in enumerate(zip(polynomial, slopes, strict=True))
             if b != 0 or k % 2 == 0
         )
-        whole = exp_of(form.offset) * sp.Add(*parts)
+        whole = exp_of(form.offset) * add(*parts)
     elif twice_centre.is_Integer:
         height = exp_of(factored(form.offset + b**2 / (4 * a)))
         whole = height * jtheta(2 if twice_centre.is_odd else 3, 0, nome)
-    elif low == -oo and not b.has(sp.I):
+    elif low == -oo and not has(b, sp.I):
         whole = exp_of(form.offset) * jtheta(3, sp.I * b / 2, nome)
     else:
         return None
@@ -47,10 +48,10 @@ def theta(site: Site) -> Found | None:
             return None
         first = low if overlap > 0 else twice_centre - low + 1
         between = (exp_of(form.offset - a * (first + k) ** 2 - b * (first + k)) for k in range(abs(overlap)))
-        whole = (whole + sp.sign(overlap) * sp.Add(*between)) / 2
-    if a.has(sp.log) and site.vanishes(nome):
+        whole = (whole + sp.sign(overlap) * add(*between)) / 2
+    if has(a, sp.log) and site.vanishes(nome):
         return None
-    falls = positive(1 - nome) if a.has(sp.log) else positive(a)
+    falls = positive(1 - nome) if has(a, sp.log) else positive(a)
     needs = [Need(falls, "The terms do not fall in both directions." if low == -oo or b == 0 else None)]
     return site.found(
         "theta",

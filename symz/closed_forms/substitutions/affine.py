@@ -11,20 +11,22 @@ from sympy import S, oo
 
 from symz.algebra import nonnegative
 from symz.algebra.cases import Open
+from symz.algebra.derivatives import derivative
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import coefficients, depends, is_natural, linear, occurrences
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Need, Site
+from symz.closed_forms.site import Found, Need, Site, Span
 from symz.core.axes import Axis
+from symz.core.construct import add, div, mul, neg, replaced, sub
 from symz.core.expressions import size
 
 MOST_CENTRES = 4
 BOUNDED = (sp.sin, sp.cos, sp.erf, sp.tanh, sp.atan)
 
 
-@rule(Stage.KINKED, quick=True)
+@rule(Stage.KINKED, quick=True, having=(sp.Abs,))
 def kinked_and_even(site: Site) -> Found | None:
-    return fold(site) if site.weight.has(sp.Abs) and _is_symmetric(site) else None
+    return fold(site) if _is_symmetric(site) else None
 
 
 @rule(Stage.RECENTRE, quick=True)
@@ -33,37 +35,37 @@ def fold(site: Site) -> Found | None:
     x, (low, high) = site.x, site.ends
     if site.radial or {"fold", "unfold"} & set(site.trail[-1:]):
         return None
-    if high != oo and site.knows(nonnegative(-high)):
+    if high is not oo and site.knows(nonnegative(neg(high))):
         t = site.symbol(positive=True)
-        return site.substitute("fold", -x, site.weight.xreplace({x: -t}), Axis(t, -high, -low))
+        return site.substitute("fold", -x, replaced(site.expr, {x: -t}), Axis(t, -high, -low))
     if not _is_symmetric(site):
         return None
     right, left = _halves(site)
-    if right.weight != left.weight and right.form != left.form:
-        return _odd(site, right) if site.standing != "positive" and right.read(-left.weight) == right.form else None
+    if right.expr != left.expr and right.form != left.form:
+        return _odd(site, right) if site.standing != "positive" and right.read(-left.expr) == right.form else None
     return site.rewrite(
-        "fold", "The weight is even in {x}, so take twice the positive half.", 2 * right.weight, right.axis
+        "fold", "The weight is even in {x}, so take twice the positive half.", mul(2, right.expr), right.axis
     )
 
 
-@rule(Stage.RECENTRE)
+@rule(Stage.RECENTRE, over=Span.BOUNDED, having=(sp.sin, sp.cos))
 def mirror(site: Site) -> Found | None:
     """x times a weight that is symmetric about the middle of the range."""
     x, (low, high) = site.x, site.ends
-    if low.is_infinite or high.is_infinite or site.form.degree != 1 or not site.weight.has(sp.sin, sp.cos):
+    if site.form.degree != 1:
         return None
     rest = replace(site.form, degree=S.Zero)
-    if site.read(rest.weight.xreplace({x: low + high - x})) != rest:
+    if site.read(replaced(rest.expr, {x: low + high - x})) != rest:
         return None
     says = "Apart from the factor {x}, the weight is symmetric about {middle}, so {x} may be replaced by that."
-    found = site.rewrite("mirror", says, rest.weight * (low + high) / 2, middle=(low + high) / 2)
+    found = site.rewrite("mirror", says, rest.expr * (low + high) / 2, middle=(low + high) / 2)
     return found and found.sufficient()
 
 
 def _odd(site: Site, half: Site) -> Found | None:
     """An odd function has total 0 where it converges absolutely, which a bounded factor cannot spoil."""
     bounded = [base for base, power in half.form.factors.items() if isinstance(base, BOUNDED) and is_natural(power)]
-    majorant = half.to("odd", replace(half.form.without(*bounded), scale=S.One).weight)
+    majorant = half.to("odd", replace(half.form.without(*bounded), scale=S.One).expr)
     finite_if = sp.true if site.standing == "convergent" else (majorant.solve() or majorant.convergence()).finite_if
     return site.found("odd", "The integrand is odd in {x}, so the two halves cancel.", S.Zero, [Need(finite_if)])
 
@@ -80,7 +82,7 @@ def halve(site: Site) -> Found | None:
     if (
         site.sign(high) <= 0
         or site.sign(low) >= 0
-        or (halves := _halves(site))[0].weight == halves[1].weight
+        or (halves := _halves(site))[0].expr == halves[1].expr
         and _is_symmetric(site)
     ):
         return None
@@ -94,17 +96,17 @@ def _is_symmetric(site: Site) -> bool:
 def _halves(site: Site) -> list[Site]:
     t = site.symbol(positive=True)
     sides = ((1, site.axis.high), (-1, -site.axis.low))
-    return [site.to("fold", site.weight.xreplace({site.x: side * t}), Axis(t, S.Zero, end)) for side, end in sides]
+    return [site.to("fold", replaced(site.expr, {site.x: mul(side, t)}), Axis(t, S.Zero, end)) for side, end in sides]
 
 
-@rule(Stage.UNMASK, quick=True)
+@rule(Stage.UNMASK, quick=True, having=(sp.Add,))
 def common_argument(site: Site) -> Found | None:
     """Name the linear function of x that the weight is really written in, if that makes it shorter."""
     if site.trail:
         return None
     lines = {
         part: line
-        for part in occurrences(site.weight, site.x, sp.Add)
+        for part in occurrences(site.expr, site.x, sp.Add)
         if size(part) < 9 and (line := linear(part, site.x)) and line[1].is_Rational
     }
     if not any(intercept.is_Rational for intercept, _ in lines.values()):
@@ -115,7 +117,7 @@ def common_argument(site: Site) -> Found | None:
         key=lambda option: size(option[1]) + sum(end not in (0, oo, -oo) for end in (option[2].low, option[2].high)),
         default=None,
     )
-    if best is None or size(best[1]) + 1 >= size(site.weight) or not best[0].xreplace({site.x: 0}).is_Rational:
+    if best is None or size(best[1]) + 1 >= size(site.expr) or not replaced(best[0], {site.x: 0}).is_Rational:
         return None
     if found := site.substitute("unmask", *best):
         return found
@@ -127,7 +129,7 @@ def shift(site: Site) -> Found | None:
     if "shift" in site.trail[-2:]:
         return None
     for line in _lines(site)[:MOST_CENTRES]:
-        slope = line.diff(site.x)
+        slope = derivative(line, site.x)
         if not site.vanishes(slope) and (found := site.substitute("shift", *_moved(site, line, S.One))):
             return found
     return None
@@ -136,13 +138,13 @@ def shift(site: Site) -> Found | None:
 def _moved(site: Site, line: sp.Expr, scale: sp.Expr) -> tuple[sp.Expr, sp.Expr, Axis]:
     """The new variable, weight and axis, with the origin at the zero of `line` and the range turned to its right."""
     centre = _root(line, site.x)
-    low, high = (end if end.is_infinite else factored(scale * (end - centre)) for end in site.ends)
-    if high != oo and site.knows(nonnegative(-high)):
+    low, high = (end if end.is_infinite else factored(mul(scale, sub(end, centre))) for end in site.ends)
+    if high is not oo and site.knows(nonnegative(neg(high))):
         low, high, scale = -high, -low, -scale
     t = site.symbol(positive=True) if low != -oo and site.knows(nonnegative(low)) else site.symbol()
     return (
-        scale * (site.x - centre),
-        site.weight.xreplace({site.x: t / scale + centre}) / abs(scale),
+        mul(scale, sub(site.x, centre)),
+        div(replaced(site.expr, {site.x: add(div(t, scale), centre)}), abs(scale)),
         Axis(t, low, high),
     )
 
@@ -167,13 +169,13 @@ def _lines(site: Site) -> list[sp.Expr]:
 
 def _centres(site: Site) -> list[sp.Expr]:
     """The inner linear functions of every factor but a polynomial, which any shift leaves a polynomial."""
-    factors = [factor for factor in sp.Mul.make_args(site.weight) if not coefficients(factor, site.x)]
+    factors = [factor for factor in sp.Mul.make_args(site.expr) if not coefficients(factor, site.x)]
     return [line for factor in factors for line in _inner_lines(factor, site.x)]
 
 
 def _root(line: sp.Expr, x: sp.Symbol) -> sp.Expr:
     intercept, slope = linear(line, x) or (S.Zero, S.One)
-    return factored(-intercept / slope)
+    return factored(div(neg(intercept), slope))
 
 
 def _inner_lines(expr: sp.Expr, x: sp.Symbol, is_inner: bool = True) -> Iterator[sp.Expr]:

@@ -8,8 +8,9 @@ from sympy import S, oo
 from symz.algebra.rational import fraction
 from symz.algebra.terms import coefficients, depends, linear, occurrences
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Site
+from symz.closed_forms.site import Found, Site, Span
 from symz.core.axes import Axis
+from symz.core.construct import mul, replaced, sqrt
 
 
 @rule(Stage.SUBSTITUTE)
@@ -21,15 +22,13 @@ def factorise(site: Site) -> Found | None:
     products = {base: product for base, product in candidates.items() if not product.as_independent(x)[1].is_Add}
     if not products:
         return None
-    weight = sp.Mul(
-        form.without(*products).weight, *(product ** form.factors[base] for base, product in products.items())
-    )
+    weight = mul(form.without(*products).expr, *(product ** form.factors[base] for base, product in products.items()))
     if site.read(weight).factors.keys() == form.factors.keys():
         return None
     return site.rewrite("factor", "Factor {polynomials}.", weight, polynomials=list(products))
 
 
-@rule(Stage.ELEMENTARY)
+@rule(Stage.ELEMENTARY, over=Span.BOUNDED, having=(sp.Add,))
 def reciprocal_symmetry(site: Site) -> Found | None:
     """f(x) + f(1/x)/x**2 on (0, 1) is f on the half-line."""
     form, x = site.form, site.x
@@ -37,9 +36,9 @@ def reciprocal_symmetry(site: Site) -> Found | None:
     if site.ends != (0, 1) or len(sums) != 1 or len(form.factors) < 2:
         return None
     t = site.symbol(positive=True)
-    first, second = ((form.without(*sums).weight * term).xreplace({x: t}) for term in sums[0].args)
+    first, second = (replaced(form.without(*sums).expr * term, {x: t}) for term in sums[0].args)
     whole = site.to("reciprocal", first, Axis(t, S.Zero, oo))
-    mirror = whole.read(second.xreplace({t: 1 / t}) / t**2)
+    mirror = whole.read(replaced(second, {t: 1 / t}) / t**2)
     if mirror != whole.form:
         return None
     says = "Substituting {x} -> {inverse} in one of the two terms turns it into the other on the rest of the half-line."
@@ -62,27 +61,27 @@ def hyperbolic(site: Site) -> Found | None:
     y, intercept, slope = (site.sign(slope) * part for part in (y, intercept, slope))
     u = site.symbol("uvwtyz", positive=True)
     sinh, cosh = (u**2 - 1) / (2 * u), (u**2 + 1) / (2 * u)
-    weight = site.form.weight
+    weight = site.form.expr
     ratios = {part: fraction(part / (1 + y**2)) for part in occurrences(weight, x, sp.Add)}
     images = {sp.asinh(y): sp.log(u), sp.asinh(-y): -sp.log(u), x: (sinh - intercept) / slope}
     for part in occurrences(weight, x, sp.Pow):
         if part.base in ratios and not depends(ratios[part.base], x):
             images[part] = ratios[part.base] ** part.exp * cosh ** (2 * part.exp)
-    new = y + sp.sqrt(1 + y**2)
+    new = y + sqrt(1 + y**2)
     ends = (far if end.is_infinite else site.at(new, end) for end, far in zip(site.ends, (S.Zero, oo), strict=True))
-    return site.substitute("hyperbolic", new, weight.xreplace(images) * cosh / (u * slope), Axis(u, *ends))
+    return site.substitute("hyperbolic", new, replaced(weight, images) * cosh / (u * slope), Axis(u, *ends))
 
 
 def _hyperbola(site: Site) -> sp.Expr | None:
     """A linear function y whose asinh(y) or sqrt(1 + y**2) occurs in the weight."""
     x = site.x
-    for function in occurrences(site.weight, x, sp.asinh):
+    for function in occurrences(site.expr, x, sp.asinh):
         if linear(function.args[0], x):
             return function.args[0]
-    for root in occurrences(site.form.weight, x, sp.Pow):
+    for root in occurrences(site.form.expr, x, sp.Pow):
         polynomial = coefficients(root.base, x, 2) if root.exp.is_Rational and root.exp.q == 2 else None
         if polynomial and len(polynomial) == 3:
             a, b, c = polynomial
             if site.sign(c) > 0 and site.sign(depth := fraction(4 * a * c - b**2)) > 0:
-                return (x + b / (2 * c)) / site.context.apply(sp.sqrt(fraction(depth / (4 * c**2))))
+                return (x + b / (2 * c)) / site.context.apply(sqrt(fraction(depth / (4 * c**2))))
     return None

@@ -16,13 +16,15 @@ import sympy as sp
 from sympy import S, oo, pi
 
 from symz.algebra import nonnegative, positive
+from symz.algebra.derivatives import derivative
 from symz.algebra.kinks import KINKS
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import common_unit, depends, linear, occurrences
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Site
+from symz.closed_forms.site import Found, Site, Span
 from symz.core.axes import Axis
-from symz.core.expressions import size
+from symz.core.construct import mul, replaced, sqrt
+from symz.core.expressions import atoms, size
 
 MOST_CELLS = 400
 RATIOS = {
@@ -49,15 +51,15 @@ class Chart(NamedTuple):
 
 
 def _leg(u: sp.Expr) -> sp.Expr:
-    return sp.sqrt(1 - u) * sp.sqrt(1 + u)
+    return sqrt(1 - u) * sqrt(1 + u)
 
 
 def _quarter(u: sp.Expr, s: sp.Expr, c: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
-    return s * sp.sqrt(u), c * sp.sqrt(1 - u), 1 / (2 * sp.sqrt(u) * sp.sqrt(1 - u))
+    return s * sqrt(u), c * sqrt(1 - u), 1 / (2 * sqrt(u) * sqrt(1 - u))
 
 
 def _tangent(u: sp.Expr, s: sp.Expr, c: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
-    return c * u / sp.sqrt(1 + u**2), c / sp.sqrt(1 + u**2), 1 / (1 + u**2)
+    return c * u / sqrt(1 + u**2), c / sqrt(1 + u**2), 1 / (1 + u**2)
 
 
 SQUARE = Chart(lambda a: sp.sin(a) ** 2, S.Zero, pi / 2, _quarter)
@@ -69,15 +71,15 @@ HALF_TANGENT = Chart(
 )
 
 
-@rule(Stage.KINKED)
+@rule(Stage.KINKED, over=Span.BOUNDED, having=KINKS)
 def kinked_circular(site: Site) -> Found | None:
-    return circular(site) if site.weight.has(*KINKS) else None
+    return circular(site)
 
 
-@rule(Stage.SUBSTITUTE)
+@rule(Stage.SUBSTITUTE, over=Span.BOUNDED, having=tuple(RATIOS))
 def circular(site: Site) -> Found | None:
     x = site.x
-    if any(end.is_infinite for end in site.ends) or not (functions := occurrences(site.weight, x, *RATIOS)):
+    if not (functions := occurrences(site.expr, x, *RATIOS)):
         return None
     lines = [linear(function.args[0], x) for function in functions]
     slopes = [line[1] for line in lines if line]
@@ -86,7 +88,7 @@ def circular(site: Site) -> Found | None:
     unit *= site.sign(unit)
     intercept, slope = min((line for line in lines if line), key=lambda line: abs(factored(line[1] / unit)))
     phase = factored(intercept * unit / slope)
-    weight = site.weight.xreplace({f: _in_sine_and_cosine(f, x, unit, phase) for f in functions}) / unit
+    weight = replaced(site.expr, {f: _in_sine_and_cosine(f, x, unit, phase) for f in functions}) / unit
     if depends(weight, x) or size(weight) > 300:
         return None
     low, high = (flat(sp.expand_mul(unit * end + phase)) for end in site.ends)
@@ -118,12 +120,12 @@ def _in_sine_and_cosine(function: sp.Expr, x: sp.Symbol, unit: sp.Expr, phase: s
 
 def _aligned(weight: sp.Expr) -> sp.Expr:
     """Over whole turns, a function of a*cos + b*sin alone may be turned into one of sqrt(a**2 + b**2)*cos."""
-    for part in sorted(weight.atoms(sp.Add), key=sp.default_sort_key):
-        a, b = part.diff(COS), part.diff(SIN)
+    for part in sorted(atoms(weight, sp.Add), key=sp.default_sort_key):
+        a, b = derivative(part, COS), derivative(part, SIN)
         if a != 0 and b != 0 and not (a + b * pi).has(SIN, COS):
-            turned = part.xreplace({SIN: 0, COS: 0}) + sp.sqrt(a**2 + b**2) * (u := sp.Dummy())
-            if not (rest := weight.xreplace({part: turned})).has(SIN, COS):
-                return rest.xreplace({u: COS})
+            turned = replaced(part, {SIN: 0, COS: 0}) + sqrt(a**2 + b**2) * (u := sp.Dummy())
+            if not (rest := replaced(weight, {part: turned})).has(SIN, COS):
+                return replaced(rest, {u: COS})
     return weight
 
 
@@ -131,14 +133,14 @@ def _rationalising(weight: sp.Expr) -> list[Chart]:
     """Bioche's rules: the charts that keep a rational weight rational, which matters on a part of a cell."""
     flips = (({SIN: -SIN}, -1, COSINE), ({COS: -COS}, -1, SINE), ({SIN: -SIN, COS: -COS}, 1, TANGENT))
     is_rational = weight.is_rational_function(SIN, COS)
-    return [chart for flip, sign, chart in flips if is_rational and weight.xreplace(flip) == sign * weight]
+    return [chart for flip, sign, chart in flips if is_rational and replaced(weight, flip) == sign * weight]
 
 
 def _charts(weight: sp.Expr) -> list[Chart]:
-    inner = [*weight.atoms(sp.Add), *(f for f in weight.atoms(sp.Function) if not isinstance(f, sp.Abs))]
+    inner = [*atoms(weight, sp.Add), *(f for f in atoms(weight, sp.Function) if not isinstance(f, sp.Abs))]
 
     def is_even(*symbols: sp.Symbol) -> bool:
-        return all(part.xreplace({symbol: -symbol for symbol in symbols}) in (part, -part) for part in inner)
+        return all(replaced(part, {symbol: -symbol for symbol in symbols}) in (part, -part) for part in inner)
 
     charts = [chart for chart, symbol in ((COSINE, SIN), (SINE, COS)) if is_even(symbol)]
     if len(charts) == 2:
@@ -167,8 +169,8 @@ def _substitute(site: Site, chart: Chart, weight: sp.Expr, angle: sp.Expr, low: 
         # The context knows little of trigonometric functions, so it is told where the ends lie.
         marks = [mark for mark in dict.fromkeys([whole[0], *ends, whole[1]]) if not mark.is_infinite]
         facts += [positive(b - a) for a, b in pairwise(marks)]
-        pieces[weight.xreplace({SIN: s, COS: c}) * slope, Axis(u, *ends)] += 1
-    sites = [site.assuming(*facts).to("circular", count * piece, axis) for (piece, axis), count in pieces.items()]
+        pieces[mul(replaced(weight, {SIN: s, COS: c}), slope), Axis(u, *ends)] += 1
+    sites = [site.assuming(*facts).to("circular", mul(count, piece), axis) for (piece, axis), count in pieces.items()]
     says = "Substitute {u} = {new}"
     says += "." if first == last else " on each part of the range where that is monotone."
     return site.split("circular", says, sites, disjoint=True, u=u, new=chart.new(angle))

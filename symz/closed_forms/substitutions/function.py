@@ -13,13 +13,15 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra import nonnegative
+from symz.algebra.derivatives import derivative
 from symz.algebra.rational import factored, fraction
 from symz.algebra.terms import coefficients, depends, join, linear, occurrences
 from symz.closed_forms.reading.limits import is_smooth, limit_at
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis
-from symz.core.expressions import in_order, size
+from symz.core.construct import add, call, div, exp, mul, replaced
+from symz.core.expressions import has, in_order, size
 
 MOST_CANDIDATES = 8
 INVERSES = {sp.log: sp.exp, sp.exp: sp.log, sp.atan: sp.tan, sp.asin: sp.sin, sp.acos: sp.cos}
@@ -44,13 +46,13 @@ def function_and_derivative(site: Site) -> Found | None:
 def _with_derivative(site: Site, functions: list[sp.Expr]) -> Found | None:
     for function in functions:
         u = site.symbol("uvwtyz")
-        slope = function.diff(site.x)
-        if slope == 0 or slope.has(sp.Derivative):
+        slope = derivative(function, site.x)
+        if slope == 0 or has(slope, sp.Derivative):
             continue
         # The weight as it was typed reads better in the derivation, if the derivative cancels from it.
-        quotient = site.weight / slope
+        quotient = div(site.expr, slope)
         if depends(weight := _replaced(quotient, function, u, site.x), site.x):
-            quotient = site.read(site.form.weight / slope).weight
+            quotient = site.read(div(site.form.expr, slope)).expr
             weight = _replaced(quotient, function, u, site.x)
         if not depends(weight, site.x) and (found := _substitute(site, "function", function, weight, u, quotient)):
             return found
@@ -74,10 +76,14 @@ def _with_inverse(site: Site, name: str, functions: Iterator[sp.Expr]) -> Found 
         u = site.symbol("uvwtyz")
         if (inverse := _inverse(site, function, u)) is None:
             continue
-        weight = _replaced(site.form.weight, function, u, site.x)
-        weight = _without_pythagoras(weight, function, u, site.x).xreplace({site.x: inverse})
-        slope = sp.cos(u) ** -2 / function.args[0].diff(site.x) if isinstance(function, sp.atan) else inverse.diff(u)
-        if found := _substitute(site, name, function, weight * factored(slope), u):
+        weight = _replaced(site.form.expr, function, u, site.x)
+        weight = replaced(_without_pythagoras(weight, function, u, site.x), {site.x: inverse})
+        slope = (
+            sp.cos(u) ** -2 / derivative(function.args[0], site.x)
+            if isinstance(function, sp.atan)
+            else derivative(inverse, u)
+        )
+        if found := _substitute(site, name, function, mul(weight, factored(slope)), u):
             return found
     return None
 
@@ -88,8 +94,8 @@ def _substitute(
     """Go on with `weight` in u, which is the old weight over F'."""
     if not is_smooth(site, function):
         return None
-    slope = site.read(function.diff(site.x))
-    direction = site.sign_inside(replace(slope, scale=S.One).weight)
+    slope = site.read(derivative(function, site.x))
+    direction = site.sign_inside(replace(slope, scale=S.One).expr)
     if direction:
         direction *= site.sign(slope.scale)
     elif quotient is not None and site.standing == "positive":
@@ -100,24 +106,24 @@ def _substitute(
     low, high = (limit_at(site, function, end) for end in site.ends[::direction])
     if low is None or high is None:
         return None
-    if high != oo and site.knows(nonnegative(-high)):
-        function, weight, low, high = -function, weight.xreplace({u: -u}), -high, -low
+    if high is not oo and site.knows(nonnegative(-high)):
+        function, weight, low, high = -function, replaced(weight, {u: -u}), -high, -low
     if low != -oo and site.knows(nonnegative(low)):
-        u, weight = (twin := sp.Symbol(u.name, positive=True)), weight.xreplace({u: twin})
+        u, weight = (twin := sp.Symbol(u.name, positive=True)), replaced(weight, {u: twin})
     axis = Axis(u, low, high)
-    return site.substitute(name, function, _with_open_logs(site.to(name, direction * weight, axis)), axis)
+    return site.substitute(name, function, _with_open_logs(site.to(name, mul(direction, weight), axis)), axis)
 
 
 def _candidates(site: Site) -> list[sp.Expr]:
     """Functions of x in the weight, the largest first."""
     form, x = site.form, site.x
-    functions = occurrences(form.weight, x, sp.Function)
+    functions = occurrences(form.expr, x, sp.Function)
     found = [join(form.exponent, x), *form.factors, *functions, *(function.args[-1] for function in functions)]
     found = [f for f in in_order(f for f in found if isinstance(f, sp.Expr)) if depends(f, x) and not linear(f, x)]
     plain = [
         f
         for f in found
-        if not isinstance(f, sp.exp) or linear(f.exp, x) is None and f != sp.exp(join(form.exponent, x) + form.offset)
+        if not isinstance(f, sp.exp) or linear(f.exp, x) is None and f != exp(join(form.exponent, x) + form.offset)
     ]
     return sorted(plain, key=lambda f: (f.is_Add and f in form.factors and len(functions) > 0, -size(f)))[
         :MOST_CANDIDATES
@@ -127,28 +133,33 @@ def _candidates(site: Site) -> list[sp.Expr]:
 def _obstacles(site: Site) -> Iterator[sp.Expr]:
     """Logarithms and inverse trigonometric functions. A plain factor goes by parts, unless the rest is a fraction."""
     form = site.form
-    for function in sorted(occurrences(form.weight, site.x, sp.log, sp.atan, sp.asin, sp.acos), key=size):
+    for function in sorted(occurrences(form.expr, site.x, sp.log, sp.atan, sp.asin, sp.acos), key=size):
         rest = form.without(function)
         is_over_poles = (
             isinstance(function, sp.log) and rest.factors and all(p.is_Integer and p < 0 for p in rest.factors.values())
         )
-        if form.factors.get(function) != 1 or rest.weight.has(function) or (is_over_poles and not rest.exponent):
+        if form.factors.get(function) != 1 or rest.expr.has(function) or (is_over_poles and not rest.exponent):
             yield function
 
 
 def _algebraic_obstacles(site: Site) -> Iterator[sp.Expr]:
     """The odds, if logarithms mark both ends; and fractions and roots inside a function or the exponent."""
     form, x, (low, high) = site.form, site.x, site.ends
-    functions = occurrences(form.weight, x, sp.Function)
+    functions = occurrences(form.expr, x, sp.Function)
     if sum(isinstance(f, sp.log) for f in functions) > 1 and not low.is_infinite and not high.is_infinite:
         yield (x - low) / (high - x)
     arguments = [
         f.args[-1] for f in functions if not isinstance(f, sp.exp | sp.log) and isinstance(f.args[-1], sp.Expr)
     ]
-    for inner in in_order([*arguments, *(sp.Mul(x**degree, rest) for degree, rest in form.exponent if rest != 1)]):
+    for inner in in_order([*arguments, *(mul(x**degree, rest) for degree, rest in form.exponent if rest != 1)]):
         inner = inner.as_independent(x, as_Add=False)[1]
         is_shifted_root = inner.is_Pow and not inner.exp.is_Integer and linear(inner.base, x)
-        if (inner.is_Mul or inner.is_Pow) and inner.has(sp.Add) and not inner.has(sp.Function) and not is_shifted_root:
+        if (
+            (inner.is_Mul or inner.is_Pow)
+            and has(inner, sp.Add)
+            and not has(inner, sp.Function)
+            and not is_shifted_root
+        ):
             yield inner
 
 
@@ -182,12 +193,12 @@ def _replaced(expr: sp.Expr, function: sp.Expr, u: sp.Symbol, x: sp.Symbol) -> s
     if isinstance(function, sp.Add | sp.Mul) and isinstance(expr, sp.Add | sp.Mul):
         (level, rest), (own_level, own) = expr.as_independent(x, as_Add=True), function.as_independent(x, as_Add=True)
         if len(sp.Add.make_args(rest)) == len(sp.Add.make_args(own)):
-            ratio = fraction(rest / own)
+            ratio = fraction(div(rest, own))
             if not depends(ratio, x):
                 return level + ratio * (u - own_level)
     if function.is_Pow and expr.is_Pow and expr.base == function.base and not function.exp.is_Integer:
         return u ** (expr.exp / function.exp)
-    return expr.func(*(_replaced(part, function, u, x) for part in expr.args)) if expr.args else expr
+    return call(expr.func, *(_replaced(part, function, u, x) for part in expr.args)) if expr.args else expr
 
 
 def _without_pythagoras(expr: sp.Expr, function: sp.Expr, u: sp.Symbol, x: sp.Symbol) -> sp.Expr:
@@ -197,15 +208,15 @@ def _without_pythagoras(expr: sp.Expr, function: sp.Expr, u: sp.Symbol, x: sp.Sy
         return expr
     sign, square = squares[function.func]
     ratios = {part: fraction(part / (1 + sign * function.args[0] ** 2)) for part in occurrences(expr, x, sp.Add)}
-    return expr.xreplace({part: ratio * square for part, ratio in ratios.items() if not depends(ratio, x)})
+    return replaced(expr, {part: ratio * square for part, ratio in ratios.items() if not depends(ratio, x)})
 
 
 def _with_open_logs(site: Site) -> sp.Expr:
     """The weight, with each logarithm of a product of positive factors written as a sum."""
     opened = {}
-    for logarithm in occurrences(site.weight, site.x, sp.log):
+    for logarithm in occurrences(site.expr, site.x, sp.log):
         form = site.read(logarithm.args[0])
         if all(site.sign_inside(base) == 1 for base in (form.scale, *form.powers)):
             logs = (power * sp.log(base) for base, power in form.powers.items())
-            opened[logarithm] = sp.Add(sp.log(form.scale), form.offset, join(form.exponent, site.x), *logs)
-    return site.weight.xreplace(opened)
+            opened[logarithm] = add(sp.log(form.scale), form.offset, join(form.exponent, site.x), *logs)
+    return replaced(site.expr, opened)

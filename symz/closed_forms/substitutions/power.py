@@ -11,8 +11,9 @@ from sympy import S, oo
 from symz.algebra.rational import factored
 from symz.algebra.terms import Terms, common_unit, depends, join, terms
 from symz.closed_forms.rules import Stage, rule
-from symz.closed_forms.site import Found, Site
+from symz.closed_forms.site import Found, Site, Span
 from symz.core.axes import Axis
+from symz.core.construct import add, call, div, mul, power_of, sub
 from symz.core.expressions import in_order
 
 
@@ -26,7 +27,7 @@ def power(site: Site) -> Found | None:
     unit = common_unit(degrees) if degrees else None
     if unit is None:
         return None
-    multiples = [factored(degree / unit) for degree in degrees]
+    multiples = [factored(div(degree, unit)) for degree in degrees]
     unit = (
         -unit
         if all(multiple < 0 for multiple in multiples) or (unit.is_number and unit < 0 and min(multiples) < 0)
@@ -40,17 +41,17 @@ def to_power(site: Site, unit: sp.Expr) -> Found | None:
     x, u = site.x, site.symbol("uvwtyz", positive=True)
     if site.vanishes(unit):
         return None
-    if site.ends == (0, oo):
+    if site.span is Span.HALF_LINE:
         axis = Axis(u, S.Zero, oo)
     else:
         low, high = site.ends
         if site.sign(unit) > 0:
-            axis = Axis(u, S.Zero if site.vanishes(low) else low**unit, oo if high == oo else high**unit)
+            axis = Axis(u, S.Zero if site.vanishes(low) else low**unit, oo if high is oo else high**unit)
         else:
-            axis = Axis(u, S.Zero if high == oo else high**unit, oo if site.vanishes(low) else low**unit)
-    rest = _in_terms_of(replace(site.form, degree=S.Zero).weight, x, unit, u)
-    weight = rest * u ** (factored((site.form.degree + 1) / unit) - 1) / site.abs(unit)
-    return site.substitute("power", x**unit, weight, axis)
+            axis = Axis(u, S.Zero if high is oo else high**unit, oo if site.vanishes(low) else low**unit)
+    rest = _in_terms_of(replace(site.form, degree=S.Zero).expr, x, unit, u)
+    weight = div(mul(rest, power_of(u, sub(factored(div(add(site.form.degree, 1), unit)), 1))), site.abs(unit))
+    return site.substitute("power", power_of(x, unit), weight, axis)
 
 
 def _degrees(parts: Terms, x: sp.Symbol) -> Iterator[sp.Expr]:
@@ -58,17 +59,17 @@ def _degrees(parts: Terms, x: sp.Symbol) -> Iterator[sp.Expr]:
     for degree, rest in parts:
         yield degree
         for factor in sp.Mul.make_args(rest):
-            for argument in factor.args if factor != sp.log(x) else ():
-                if depends(argument, x) and argument != sp.log(x):
+            for argument in factor.args if factor != call(sp.log, x) else ():
+                if depends(argument, x) and argument != call(sp.log, x):
                     yield from _degrees(terms(argument, x, True), x) if isinstance(argument, sp.Expr) else [S.One]
 
 
 def _in_terms_of(expr: sp.Expr, x: sp.Symbol, unit: sp.Expr, u: sp.Symbol) -> sp.Expr:
     if not depends(expr, x):
         return expr
-    if expr == sp.log(x):
+    if expr == call(sp.log, x):
         return sp.log(u) / unit
     parts = terms(expr, x, True) if expr.is_Pow or expr.is_Symbol else {}
     if len(parts) == 1 and all(rest == 1 for _, rest in parts):
-        return join({(factored(degree / unit), rest): value for (degree, rest), value in parts.items()}, u)
-    return expr.func(*(_in_terms_of(argument, x, unit, u) for argument in expr.args))
+        return join({(factored(div(degree, unit)), rest): value for (degree, rest), value in parts.items()}, u)
+    return call(expr.func, *(_in_terms_of(argument, x, unit, u) for argument in expr.args))

@@ -19,7 +19,8 @@ from symz.algebra.terms import coefficients
 from symz.closed_forms.site import Site
 from symz.closed_forms.values.special import beta, is_short
 from symz.closed_forms.values.zeta import lerch
-from symz.core.expressions import size
+from symz.core.construct import add, div, exp, mul, neg, power_of, replaced, sqrt, sub
+from symz.core.expressions import has, size
 
 Indices = Sequence[sp.Expr]
 HALF = S.Half
@@ -31,7 +32,7 @@ def hypergeometric(site: Site, upper: Indices, lower: Indices, z: sp.Expr) -> sp
     if z == 0 or 0 in upper:
         return S.One
     if lengths := [-a for a in upper if is_short(-a)]:
-        return sp.Add(*(_term(upper, lower, z, k) for k in range(min(lengths) + 1)))
+        return add(*(_term(upper, lower, z, k) for k in range(min(lengths) + 1)))
     for a in list(upper):
         if a in lower:
             upper.remove(a)
@@ -48,21 +49,21 @@ def weighted(site: Site, polynomial: Indices, upper: Indices, lower: Indices, z:
 
     In the basis n(n - 1)...(n - j + 1), each basis element shifts every parameter by j.
     """
-    values = [sp.Add(*(c * n**k for k, c in enumerate(polynomial))) for n in range(len(polynomial))]
+    values = [add(*(c * n**k for k, c in enumerate(polynomial))) for n in range(len(polynomial))]
     parts = []
     for j in range(len(polynomial)):
         # The series has ended. Shifted past its end it could diverge at 1, and leave 0 times infinity.
         if j and z == 1 and any(a.is_integer and site.vanishes(flat(a + j - 1)) for a in upper):
             break
-        if (multiple := flat(values[0]) * _term(upper, lower, z, j)) != 0:
-            parts.append(multiple * hypergeometric(site, [a + j for a in upper], [b + j for b in lower], z))
+        if (multiple := mul(flat(values[0]), _term(upper, lower, z, j))) != 0:
+            parts.append(mul(multiple, hypergeometric(site, [add(a, j) for a in upper], [add(b, j) for b in lower], z)))
         values = [after - before for before, after in zip(values, values[1:], strict=False)]
-    return sp.Add(*parts)
+    return add(*parts)
 
 
 def _term(upper: Indices, lower: Indices, z: sp.Expr, k: int) -> sp.Expr:
-    top, bottom = (sp.Mul(*(index + j for index in indices for j in range(k))) for indices in (upper, lower))
-    return top / bottom * z**k / sp.factorial(k)
+    top, bottom = (mul(*(add(index, j) for index in indices for j in range(k))) for indices in (upper, lower))
+    return div(mul(div(top, bottom), power_of(z, k)), sp.factorial(k))
 
 
 def _steady_sign(site: Site, z: sp.Expr) -> int | None:
@@ -73,7 +74,7 @@ def _steady_sign(site: Site, z: sp.Expr) -> int | None:
 def _root(z: sp.Expr) -> sp.Expr:
     """A square root of z >= 0, of either sign: for formulas that are even in it."""
     squares = [f.base ** (f.exp / 2) for f in sp.Mul.make_args(z) if f.is_Pow and f.exp.is_even]
-    return sp.Mul(*squares) * sp.sqrt(z / sp.Mul(*squares) ** 2)
+    return mul(*squares) * sqrt(z / mul(*squares) ** 2)
 
 
 def _0f1(site: Site, b: sp.Expr, z: sp.Expr) -> sp.Expr | None:
@@ -96,17 +97,17 @@ def _0f1(site: Site, b: sp.Expr, z: sp.Expr) -> sp.Expr | None:
 
 def _1f1(site: Site, a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr | None:
     if is_short(flat(a - b)):
-        return sp.exp(z) * hypergeometric(site, [b - a], [b], -z)
+        return exp(z) * hypergeometric(site, [b - a], [b], -z)
     if a.is_Integer and b.is_Integer and 0 < a < b <= 8:
         return S.One if site.vanishes(z) else _whole_1f1(a, b, z)
     if flat(b - 2 * a) == 0:
-        return sp.exp(z / 2) * hypergeometric(site, [], [a + HALF], z**2 / 16)
+        return exp(z / 2) * hypergeometric(site, [], [a + HALF], z**2 / 16)
     if a == 1 and b != 1 and 1 in site.context.signs(z) and _steady_sign(site, z) == 1 and site.knows(positive(b - 1)):
-        return sp.exp(z) * hypergeometric(site, [b - 1], [b], -z)
+        return exp(z) * hypergeometric(site, [b - 1], [b], -z)
     if flat(b - a) == 1 and -1 in site.context.signs(z) and site.knows(positive(a)) and _steady_sign(site, z) == -1:
         return a * sp.lowergamma(a, -z) / (-z) ** a
     if (a, b) == (HALF, 3 * HALF) and _steady_sign(site, z) == 1:
-        return sp.sqrt(sp.pi) * sp.erfi(_root(z)) / (2 * _root(z))
+        return sqrt(sp.pi) * sp.erfi(_root(z)) / (2 * _root(z))
     return None
 
 
@@ -115,8 +116,8 @@ def _whole_1f1(a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr:
     t = sp.Dummy()
     density = sp.Poly(t ** (a - 1) * (1 - t) ** (b - a - 1) / beta(a, b - a), t)
     slopes = [density.diff((t, k)) if k else density for k in range(b - 1)]
-    low, high = (sp.Add(*(-slope.eval(end) / (-z) ** (k + 1) for k, slope in enumerate(slopes))) for end in (0, 1))
-    return high * sp.exp(z) - low
+    low, high = (add(*(-slope.eval(end) / (-z) ** (k + 1) for k, slope in enumerate(slopes))) for end in (0, 1))
+    return high * exp(z) - low
 
 
 def _2f1(site: Site, a: sp.Expr, b: sp.Expr, c: sp.Expr, z: sp.Expr) -> sp.Expr | None:
@@ -135,7 +136,7 @@ def _2f1(site: Site, a: sp.Expr, b: sp.Expr, c: sp.Expr, z: sp.Expr) -> sp.Expr 
 
 
 def _elementary_2f1(site: Site, a: sp.Expr, b: sp.Expr, c: sp.Expr, z: sp.Expr) -> sp.Expr | None:
-    root = sp.sqrt(factored(1 - z))
+    root = sqrt(factored(1 - z))
     if a == 1 and c == 2:
         if site.vanishes(z):
             return S.One
@@ -165,7 +166,7 @@ def _elementary_2f1(site: Site, a: sp.Expr, b: sp.Expr, c: sp.Expr, z: sp.Expr) 
 
 def _special_argument(site: Site, a: sp.Expr, b: sp.Expr, c: sp.Expr, z: sp.Expr) -> sp.Expr | None:
     """The theorems of Kummer, Gauss and Bailey at -1 and 1/2."""
-    gamma, front = sp.gamma, sp.sqrt(sp.pi) * sp.gamma(c)
+    gamma, front = sp.gamma, sqrt(sp.pi) * sp.gamma(c)
     if z == -1 and flat(a - b + 1 - c) == 0:
         return front / (2**a * gamma((a + 1) / 2) * gamma(flat(a / 2 - b + 1)))
     if z == HALF and flat(a + b + 1 - 2 * c) == 0:
@@ -181,7 +182,7 @@ def _polynomial_factor(site: Site, upper: Indices, lower: Indices, z: sp.Expr) -
         for j, b in enumerate(lower):
             if is_short(gap := flat(a - b)):
                 n = sp.Dummy()
-                polynomial = coefficients(sp.Mul(*((b + k + n) / (b + k) for k in range(gap))), n) or []
+                polynomial = coefficients(mul(*((b + k + n) / (b + k) for k in range(gap))), n) or []
                 return weighted(site, polynomial, [*upper[:i], *upper[i + 1 :]], [*lower[:j], *lower[j + 1 :]], z)
     return None
 
@@ -209,7 +210,7 @@ def _numeric_indices(site: Site, upper: Indices, lower: Indices, z: sp.Expr) -> 
         return None
     if site.vanishes(z):
         return S.One
-    return None if len(upper) > len(lower) and site.vanishes(1 - z) else expanded.xreplace({_W: sign * z})
+    return None if len(upper) > len(lower) and site.vanishes(1 - z) else replaced(expanded, {_W: sign * z})
 
 
 _W = sp.Dummy("w", positive=True)
@@ -220,17 +221,17 @@ def _expanded(upper: Indices, lower: Indices, sign: int) -> sp.Expr | None:
     """pFq(sign*w) as a real formula in w > 0, once it has agreed with the series on both sides of w = 1."""
     series = sp.hyper(upper, lower, sign * _W)
     formula = attempt(lambda: sp.hyperexpand(series), share=0.3, steps=40_000)
-    if formula is None or formula.has(sp.hyper, sp.I, sp.exp_polar, sp.Piecewise) or size(formula) > 80:
+    if formula is None or has(formula, sp.hyper, sp.I, sp.exp_polar, sp.Piecewise) or size(formula) > 80:
         return None
     for w in [sp.Rational(2, 7), sp.Rational(9, 10)] + [sp.Rational(17, 3)] * (sign < 0 or len(upper) <= len(lower)):
-        if not abs((formula / series).xreplace({_W: w}).evalf(20) - 1) < 1e-12:
+        if not abs(replaced(formula / series, {_W: w}).evalf(20) - 1) < 1e-12:
             return None
     return formula
 
 
 _BY_ORDER: dict[tuple[int, int], Callable[..., sp.Expr | None]] = {
-    (0, 0): lambda site, z: sp.exp(z),
-    (1, 0): lambda site, a, z: factored(1 - z) ** -a,
+    (0, 0): lambda site, z: exp(z),
+    (1, 0): lambda site, a, z: power_of(factored(sub(1, z)), neg(a)),
     (0, 1): _0f1,
     (1, 1): _1f1,
     (2, 1): _2f1,

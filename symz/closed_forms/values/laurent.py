@@ -6,9 +6,12 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra.cases import Open
+from symz.algebra.derivatives import derivative
 from symz.algebra.rational import factored, flat
-from symz.algebra.terms import depends, is_natural
+from symz.algebra.terms import by_dependence, depends, is_natural
 from symz.closed_forms.site import Site
+from symz.core.construct import add, div, mul, power_of, replaced
+from symz.core.expressions import atoms, has
 
 DEEPEST_POLE = 6
 _UNKNOWN = sp.Dummy()  # Stands for the terms of an expansion that are not written out.
@@ -28,7 +31,7 @@ def coefficient(site: Site, expr: sp.Expr, epsilon: sp.Symbol, order: int) -> sp
         return None if any(value is None for value, _ in pieces) else sp.Piecewise(*pieces)
     parts = []
     for term in _addends(expr, epsilon):
-        constant, rest = term.as_independent(epsilon, as_Add=False)
+        constant, rest = by_dependence(term, epsilon)
         part = (
             coefficient(site, rest, epsilon, order)
             if isinstance(rest, sp.Piecewise)
@@ -36,8 +39,8 @@ def coefficient(site: Site, expr: sp.Expr, epsilon: sp.Symbol, order: int) -> sp
         )
         if part is None:
             return None
-        parts.append(constant * part)
-    return sp.Add(*parts)
+        parts.append(mul(constant, part))
+    return add(*parts)
 
 
 def _addends(expr: sp.Expr, epsilon: sp.Symbol) -> list[sp.Expr]:
@@ -45,8 +48,8 @@ def _addends(expr: sp.Expr, epsilon: sp.Symbol) -> list[sp.Expr]:
         return [addend for term in expr.args for addend in _addends(term, epsilon)]
     for factor in expr.args if expr.is_Mul else ():
         if factor.is_Add and depends(factor, epsilon) and not factor.is_polynomial(epsilon):
-            rest = sp.Mul(*(other for other in expr.args if other is not factor))
-            return [addend for term in factor.args for addend in _addends(term * rest, epsilon)]
+            rest = mul(*(other for other in expr.args if other is not factor))
+            return [addend for term in factor.args for addend in _addends(mul(term, rest), epsilon)]
     return [expr]
 
 
@@ -55,17 +58,17 @@ def _of_product(site: Site, product: sp.Expr, epsilon: sp.Symbol, order: int) ->
     for factor in sp.Mul.make_args(product):
         base, power = factor.args if factor.is_Pow and factor.exp.is_Integer else (factor, S.One)
         base, lead = _regular(site, base, epsilon, power) if depends(base, epsilon) else (base, 0)
-        regular.append(base**power)
+        regular.append(power_of(base, power))
         order -= lead * int(power)
     if order < 0:
         return S.Zero
-    whole = sp.Mul(*regular)
-    if order and any(depends(index, epsilon) for f in whole.atoms(*_ENTIRE_IN_LAST) for index in f.args[:-1]):
+    whole = mul(*regular)
+    if order and any(depends(index, epsilon) for f in atoms(whole, *_ENTIRE_IN_LAST) for index in f.args[:-1]):
         return None
-    derivative = whole.diff(epsilon, order) if order else whole
-    if derivative.has(sp.Derivative, sp.Subs, sp.meijerg) and order:
+    slope = derivative(whole, epsilon, order)
+    if has(slope, sp.Derivative, sp.Subs, sp.meijerg) and order:
         return None
-    value = derivative.xreplace({epsilon: S.Zero}) / sp.factorial(order)
+    value = div(replaced(slope, {epsilon: S.Zero}), sp.factorial(order))
     return None if value.has(_UNKNOWN, S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity) else value
 
 
@@ -79,12 +82,12 @@ def _regular(site: Site, base: sp.Expr, epsilon: sp.Symbol, power: sp.Expr) -> t
         # Below the line a pole does no harm, so it is not worth a case of its own.
         is_harmless = power < 0 and argument.free_symbols != {epsilon}
         if not is_harmless and (k := _pole(site, argument, epsilon)) is not None:
-            step = flat(argument - argument.xreplace({epsilon: S.Zero}))
-            return sp.gamma(1 + step) / (factored(step / epsilon) * sp.Mul(*(step - j for j in range(1, k + 1)))), -1
-    elif isinstance(base, sp.zeta) and site.vanishes(flat(base.args[0].xreplace({epsilon: S.Zero}) - 1)):
-        step, shift = flat(base.args[0] - base.args[0].xreplace({epsilon: S.Zero})), (*base.args[1:], S.One)[0]
+            step = flat(argument - replaced(argument, {epsilon: S.Zero}))
+            return sp.gamma(1 + step) / (factored(step / epsilon) * mul(*(step - j for j in range(1, k + 1)))), -1
+    elif isinstance(base, sp.zeta) and site.vanishes(flat(replaced(base.args[0], {epsilon: S.Zero}) - 1)):
+        step, shift = flat(base.args[0] - replaced(base.args[0], {epsilon: S.Zero})), (*base.args[1:], S.One)[0]
         return epsilon / step - epsilon * sp.polygamma(0, shift) + epsilon**2 * _UNKNOWN, -1
-    elif power < 0 and base.is_polynomial(epsilon) and site.vanishes(start := flat(base.xreplace({epsilon: S.Zero}))):
+    elif power < 0 and base.is_polynomial(epsilon) and site.vanishes(start := flat(replaced(base, {epsilon: S.Zero}))):
         rest, lead = (
             _regular(site, factored(flat(base - start) / epsilon), epsilon, power) if base != epsilon else (S.One, 0)
         )
@@ -94,7 +97,7 @@ def _regular(site: Site, base: sp.Expr, epsilon: sp.Symbol, power: sp.Expr) -> t
 
 def _pole(site: Site, argument: sp.Expr, epsilon: sp.Symbol) -> int | None:
     """The k for which `argument` is -k at epsilon = 0, where the gamma function has a pole; None if there is none."""
-    start = flat(argument.xreplace({epsilon: S.Zero}))
+    start = flat(replaced(argument, {epsilon: S.Zero}))
     if start.is_number:
         return int(-start) if is_natural(-start) else None
     if not site.holds(start > -DEEPEST_POLE):

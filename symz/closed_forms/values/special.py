@@ -5,6 +5,7 @@ The new functions carry mpmath's names and arguments, which is all that `evalf` 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from sympy.core.function import ArgumentIndexError
 
 from symz.algebra.rational import flat
 from symz.algebra.terms import is_natural
+from symz.core.construct import add, call, div, exp, mul, neg, power_of, sqrt
 
 LONGEST_EXPANSION = 12
 LARGEST_WRITTEN_OUT = 200
@@ -102,7 +104,7 @@ class jtheta(_Named):
 
 def is_short(count: sp.Expr) -> bool:
     """Whether `count` is a number of terms that is worth writing out."""
-    return is_natural(count) and bool(count <= LONGEST_EXPANSION)
+    return is_natural(count) and count.p <= LONGEST_EXPANSION
 
 
 def is_large(number: sp.Expr) -> bool:
@@ -113,15 +115,15 @@ def is_large(number: sp.Expr) -> bool:
 def beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     for count, other in sorted([(a, b), (b, a)], key=lambda pair: pair[0] != 1):
         if count == 1 or (is_short(count) and 0 < count <= 3):
-            return sp.gamma(count) / sp.Mul(*(other + k for k in range(int(count))))
-    return sp.gamma(a) * sp.gamma(b) / sp.gamma(flat(a + b))
+            return div(sp.gamma(count), mul(*(add(other, k) for k in range(int(count)))))
+    return div(mul(call(sp.gamma, a), call(sp.gamma, b)), call(sp.gamma, flat(add(a, b))))
 
 
 def upper_gamma(shape: sp.Expr, rate: sp.Expr, start: sp.Expr) -> sp.Expr:
     """The integral of x**(shape - 1)*exp(-rate*x) beyond start > 0, for rate > 0."""
     z = rate * start
     if is_short(S.Half - shape) and shape != S.Half:
-        return (rate * upper_gamma(shape + 1, rate, start) - start**shape * sp.exp(-z)) / shape
+        return (rate * upper_gamma(shape + 1, rate, start) - start**shape * exp(-z)) / shape
     if is_natural(-shape) or (not shape.is_number and shape.could_extract_minus_sign()) or (1 - shape).is_Symbol:
         return start**shape * sp.expint(1 - shape, z)
     return sp.uppergamma(shape, z) / rate**shape
@@ -131,8 +133,8 @@ def bessel_k(order: sp.Expr, z: sp.Expr) -> sp.Expr:
     order = -order if order.could_extract_minus_sign() else order
     if not is_short(n := order - S.Half):
         return sp.besselk(order, z)
-    parts = (sp.factorial(n + k) / (sp.factorial(k) * sp.factorial(n - k) * (2 * z) ** k) for k in range(n + 1))
-    return sp.sqrt(sp.pi / 2) / sp.sqrt(z) * sp.exp(-z) * sp.Add(*parts)
+    parts = (mul(math.comb(n + k, k) * math.perm(n, k), power_of(mul(2, z), -k)) for k in range(n + 1))
+    return mul(div(sqrt(div(sp.pi, 2)), sqrt(z)), exp(neg(z)), add(*parts))
 
 
 def tricomi(a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr:
@@ -140,13 +142,11 @@ def tricomi(a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr:
     other = flat(a - b + 1)
     if is_short(-other) or is_short(-a):
         count = -other if is_short(-other) else -a
-        return z**-a * sp.Add(
-            *(sp.rf(a, k) * sp.rf(other, k) / (sp.factorial(k) * (-z) ** k) for k in range(count + 1))
-        )
+        return z**-a * add(*(sp.rf(a, k) * sp.rf(other, k) / (sp.factorial(k) * (-z) ** k) for k in range(count + 1)))
     if a == 1:
-        return sp.exp(z) * upper_gamma(b - 1, z, S.One)
+        return exp(z) * upper_gamma(b - 1, z, S.One)
     if other == 1:
-        return sp.exp(z) * z ** (1 - a) * upper_gamma(1 - a, z, S.One)
+        return exp(z) * z ** (1 - a) * upper_gamma(1 - a, z, S.One)
     if flat(b - 2 * a) == 0:
-        return sp.exp(z / 2) * z ** (S.Half - a) * bessel_k(a - S.Half, z / 2) / sp.sqrt(sp.pi)
+        return exp(z / 2) * z ** (S.Half - a) * bessel_k(a - S.Half, z / 2) / sqrt(sp.pi)
     return hyperu(a, b, z)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import sympy as sp
 from sympy import S
 
+from symz.algebra.derivatives import derivative
 from symz.algebra.rational import flat
 from symz.closed_forms.site import Site
 from symz.closed_forms.values.special import is_large, is_short
+from symz.core.construct import add, replaced, sqrt
 
 
 def lerch(site: Site, z: sp.Expr, s: sp.Expr, a: sp.Expr) -> sp.Expr:
@@ -19,8 +21,8 @@ def lerch(site: Site, z: sp.Expr, s: sp.Expr, a: sp.Expr) -> sp.Expr:
         w = sp.Dummy()
         value = 1 / (1 - w)
         for _ in range(-s):
-            value = sp.factor(a * value + w * value.diff(w))
-        return value.xreplace({w: z})
+            value = sp.factor(a * value + w * derivative(value, w))
+        return replaced(value, {w: z})
     if z == 1:
         return _hurwitz(s, a)
     if a.is_Rational and a > 1 and (z == -1 or a.q <= 2) and is_short(sp.floor(a)):
@@ -30,7 +32,7 @@ def lerch(site: Site, z: sp.Expr, s: sp.Expr, a: sp.Expr) -> sp.Expr:
     if a == 1:
         return S.One if site.vanishes(z) else polylog(s, z) / z
     if a == S.Half and s == 1 and (sign := site.context.sign(z)):
-        root = sp.sqrt(sign * z)
+        root = sqrt(sign * z)
         return 2 * (sp.atanh if sign > 0 else sp.atan)(root) / root
     return sp.lerchphi(z, s, a)
 
@@ -43,7 +45,7 @@ def polylog(s: sp.Expr, z: sp.Expr) -> sp.Expr:
 def _hurwitz(s: sp.Expr, a: sp.Expr) -> sp.Expr:
     if a.is_Rational and a.q <= 2 and is_short(steps := sp.ceiling(a) - 1):
         whole = sp.zeta(s) * (1 if a.q == 1 else 2**s - 1)
-        return whole - sp.Add(*((a - k) ** -s for k in range(1, steps + 1)))
+        return whole - add(*((a - k) ** -s for k in range(1, steps + 1)))
     return sp.zeta(s, a, evaluate=not is_large(a))
 
 

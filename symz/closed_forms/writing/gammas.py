@@ -13,8 +13,10 @@ from sympy import S
 
 from symz.algebra import Context
 from symz.algebra.rational import factored, flat
+from symz.algebra.terms import distributed
 from symz.closed_forms.values.special import AS_GAMMAS, is_short
 from symz.closed_forms.writing.power_product import PowerProduct
+from symz.core.construct import add, call, mul, replaced, sub
 from symz.core.expressions import atoms, in_order, shortest
 
 
@@ -41,7 +43,7 @@ def spelled_out(product: PowerProduct, context: Context) -> PowerProduct:
 
 def with_binomial(product: PowerProduct) -> PowerProduct:
     """The product with n!/(k! (n - k)!) of whole numbers as a binomial coefficient."""
-    whole = {_argument(b) - 1: b for b, p in product.powers.items() if _is_gamma(b, p) and _argument(b).is_integer}
+    whole = {sub(_argument(b), 1): b for b, p in product.powers.items() if _is_gamma(b, p) and _argument(b).is_integer}
     for top, low in permutations(in_order(whole), 2):
         other = flat(top - low)
         used = [(whole[top], -1), (whole[low], 1), (whole.get(other, S.One), 1)]
@@ -56,12 +58,12 @@ def with_digammas_joined(expr: sp.Expr) -> sp.Expr:
     for first, second in permutations(in_order(f for f in atoms(expr, sp.polygamma) if f.args[0] == 0), 2):
         z, w = first.args[1], second.args[1]
         if is_short(gap := flat(z - w)):
-            expr = shortest(expr, flat(expr.xreplace({first: second + sp.Add(*(1 / (w + k) for k in range(gap)))})))
+            expr = shortest(expr, flat(replaced(expr, {first: second + add(*(1 / (w + k) for k in range(gap)))})))
         elif flat(z + w) == 1:
-            expr = shortest(expr, flat(expr.xreplace({first: second + sp.pi / sp.tan(sp.expand_mul(sp.pi * w))})))
+            expr = shortest(expr, flat(replaced(expr, {first: second + sp.pi / sp.tan(sp.expand_mul(sp.pi * w))})))
     for digamma in in_order(atoms(expr, sp.polygamma)):
         if digamma.args[0] == 0 and digamma.args[1].is_integer and not digamma.args[1].is_number:
-            expr = shortest(expr, flat(expr.xreplace({digamma: sp.harmonic(digamma.args[1] - 1) - S.EulerGamma})))
+            expr = shortest(expr, flat(replaced(expr, {digamma: sp.harmonic(digamma.args[1] - 1) - S.EulerGamma})))
     return expr
 
 
@@ -89,7 +91,7 @@ def variants(product: PowerProduct) -> Iterator[PowerProduct]:
     gammas = {b.args[0]: p for b, p in product.powers.items() if isinstance(b, sp.gamma) and p.is_Integer}
     for z in in_order(gammas):
         power = gammas[z]
-        for start, step in ((z, 1), (z - 1, -1)):
+        for start, step in ((z, 1), (sub(z, 1), -1)):
             if z.is_Rational or all(base in product.powers or base.is_Rational for base, _ in _pieces(start)):
                 is_safe = (
                     step == 1
@@ -97,19 +99,19 @@ def variants(product: PowerProduct) -> Iterator[PowerProduct]:
                     or (product.powers.get(_pieces(start)[-1][0], S.Zero) * power).is_negative
                 )
                 if is_safe and start != 0:
-                    yield _moved(product, {z: z + step})
+                    yield _moved(product, {z: add(z, step)})
     for z, w in permutations(in_order(gammas), 2):
-        count = min(abs(gammas[z]), abs(gammas[w])) * sp.sign(gammas[z])
-        used = [(sp.gamma(z), -count), (sp.gamma(w), -count * sp.sign(gammas[z] * gammas[w]))]
-        is_same_side = gammas[z] * gammas[w] > 0
-        if is_same_side and flat(z + w) == 1:
-            yield product.times([*used, (sp.pi, count), (sp.sin(sp.expand_mul(sp.pi * z)), -count)])
+        is_same_side = gammas[z].p * gammas[w].p > 0
+        count = S(min(abs(gammas[z].p), abs(gammas[w].p)) * (1 if gammas[z].p > 0 else -1))
+        used = [(call(sp.gamma, z), -count), (call(sp.gamma, w), -count if is_same_side else count)]
+        if is_same_side and flat(add(z, w)) == 1:
+            yield product.times([*used, (sp.pi, count), (sp.sin(distributed(mul(sp.pi, z))), -count)])
         elif is_same_side and z.is_Rational and (z + w).is_Integer:
             sine = sp.sin(sp.pi * z) / sp.rf(1 - z, z + w - 1)
             yield product.times([*used, (sp.pi, count), (sine, -count)])
-        elif is_same_side and flat(w - z) == S.Half:
+        elif is_same_side and flat(sub(w, z)) == S.Half:
             yield product.times([*used, (S(2), (1 - 2 * z) * count), (sp.pi, count / 2), (sp.gamma(2 * z), count)])
-        elif not is_same_side and (gap := flat(z - 2 * w)) in (0, -1):
+        elif not is_same_side and (gap := flat(sub(z, mul(2, w)))) in (0, -1):
             other = sp.gamma(w + S.Half + gap)
             yield product.times([*used, (S(2), (z - 1) * count), (sp.pi, -count / 2), (other, count)])
 
@@ -123,16 +125,20 @@ def _is_gamma(base: sp.Expr, power: sp.Expr) -> bool:
 
 
 def _argument(base: sp.Expr) -> sp.Expr:
-    return base.args[0] + int(isinstance(base, sp.factorial))
+    return add(base.args[0], int(isinstance(base, sp.factorial)))
 
 
 def _moved(product: PowerProduct, moves: dict[sp.Expr, sp.Expr]) -> PowerProduct:
     changes = []
     for base, power in product.powers.items():
         if _is_gamma(base, power) and (z := _argument(base)) in moves:
-            gap = z - moves[z]
-            steps = [piece for k in range(abs(gap)) for piece in _pieces((moves[z] if gap > 0 else z) + k)]
-            changes += [(base, -power), (sp.gamma(moves[z]), power), *((b, p * power * sp.sign(gap)) for b, p in steps)]
+            gap = sub(z, moves[z])
+            steps = [piece for k in range(abs(gap)) for piece in _pieces(add(moves[z] if gap > 0 else z, k))]
+            changes += [
+                (base, -power),
+                (call(sp.gamma, moves[z]), power),
+                *((b, p * power * sp.sign(gap)) for b, p in steps),
+            ]
     return product.times(changes)
 
 

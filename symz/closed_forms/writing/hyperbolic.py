@@ -11,7 +11,8 @@ from sympy import S
 
 from symz.algebra.rational import factored, flat, fraction
 from symz.closed_forms.writing.power_product import PowerProduct
-from symz.core.expressions import in_order, size
+from symz.core.construct import add, call, div, exp, mul, neg, replaced
+from symz.core.expressions import atoms, in_order, size
 from symz.core.functions import sigmoid, softplus
 
 MOST_TERMS_COMPARED = 8
@@ -27,15 +28,15 @@ class ExponentialPair(NamedTuple):
 
     def hyperbolic(self) -> sp.Expr:
         function = sp.cosh if self.sign > 0 else sp.sinh
-        middle, half = (factored(flat((self.first + side * self.second) / 2)) for side in (1, -1))
-        return 2 * self.coefficient * sp.exp(middle) * function(half)
+        middle, half = (factored(flat(div(add(self.first, mul(side, self.second)), 2))) for side in (1, -1))
+        return mul(2, self.coefficient, exp(middle), call(function, half))
 
 
 def separated(term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """(coefficient, exponent) of a term."""
     factors = sp.Mul.make_args(term)
     exponents = [factor.as_base_exp()[1] for factor in factors if factor is sp.E or isinstance(factor, sp.exp)]
-    return sp.Mul(*(f for f in factors if f is not sp.E and not isinstance(f, sp.exp))), sp.Add(*exponents)
+    return mul(*(f for f in factors if f is not sp.E and not isinstance(f, sp.exp))), add(*exponents)
 
 
 def as_pair(expr: sp.Expr) -> ExponentialPair | None:
@@ -44,7 +45,7 @@ def as_pair(expr: sp.Expr) -> ExponentialPair | None:
     if not expr.is_Add or len(expr.args) != 2:
         return None
     (a, first), (b, second) = map(separated, expr.args)
-    return ExponentialPair(a, first, second, 1 if a == b else -1) if a in (b, -b) and first != second else None
+    return ExponentialPair(a, first, second, 1 if a == b else -1) if a in (b, neg(b)) and first != second else None
 
 
 def with_hyperbolic_pairs(expr: sp.Expr) -> sp.Expr:
@@ -52,8 +53,8 @@ def with_hyperbolic_pairs(expr: sp.Expr) -> sp.Expr:
     groups: dict[sp.Expr, list[sp.Expr]] = {}
     for term in sp.Add.make_args(expr):
         coefficient, _ = separated(term)
-        groups.setdefault(-coefficient if coefficient.could_extract_minus_sign() else coefficient, []).append(term)
-    return sp.Add(*(_paired(group) for group in groups.values()))
+        groups.setdefault(neg(coefficient) if coefficient.could_extract_minus_sign() else coefficient, []).append(term)
+    return add(*(_paired(group) for group in groups.values()))
 
 
 def _paired(terms: list[sp.Expr]) -> sp.Expr:
@@ -76,12 +77,12 @@ def _paired(terms: list[sp.Expr]) -> sp.Expr:
             break
         parts.append(joined)
         rest = [term for term in rest if term not in (a, b)]
-    return sp.Add(*parts, *rest)
+    return add(*parts, *rest)
 
 
 def over_one_denominator(expr: sp.Expr) -> sp.Expr:
     """A rational function of exponentials in lowest terms, counting exp(2*a) as the square of exp(a)."""
-    exponents = {f: sp.expand_mul(f.exp).as_coefficients_dict() for f in in_order(expr.atoms(sp.exp))}
+    exponents = {f: sp.expand_mul(f.exp).as_coefficients_dict() for f in in_order(atoms(expr, sp.exp))}
     units: dict[sp.Expr, sp.Expr] = {}
     for parts in exponents.values():
         for term, multiple in parts.items():
@@ -89,8 +90,8 @@ def over_one_denominator(expr: sp.Expr) -> sp.Expr:
     if len(units) > 4 or any(abs(m / units[t]) > 12 for parts in exponents.values() for t, m in parts.items()):
         return expr
     names = {term: sp.Symbol(f"exp {k}") for k, term in enumerate(in_order(units))}
-    powers = {f: sp.Mul(*(names[t] ** (m / units[t]) for t, m in parts.items())) for f, parts in exponents.items()}
-    return fraction(expr.xreplace(powers)).xreplace({name: sp.exp(units[term] * term) for term, name in names.items()})
+    powers = {f: mul(*(names[t] ** (m / units[t]) for t, m in parts.items())) for f, parts in exponents.items()}
+    return replaced(fraction(replaced(expr, powers)), {name: exp(units[term] * term) for term, name in names.items()})
 
 
 def variants(product: PowerProduct) -> Iterator[PowerProduct]:

@@ -11,6 +11,7 @@ from sympy import S
 
 from symz.algebra import Context
 from symz.algebra.rational import factored, flat
+from symz.core.construct import add, exp, mul, neg, power_of
 from symz.core.expressions import shortest, size
 from symz.weight import Weight
 
@@ -32,9 +33,10 @@ class PowerProduct:
     def times(self, factors: Iterable[tuple[sp.Expr, sp.Expr | int]], exponent: sp.Expr = S.Zero) -> PowerProduct:
         powers = dict(self.powers)
         for base, power in factors:
-            powers[base] = powers.get(base, S.Zero) + power
+            powers[base] = add(powers.get(base, S.Zero), power)
         return PowerProduct(
-            self.exponent + exponent, {b: flat(p) for b, p in powers.items() if b != 1 and flat(p) != 0}
+            add(self.exponent, exponent),
+            {b: q for b, p in powers.items() if b is not S.One and (q := flat(p)) is not S.Zero},
         )
 
     def _with_one_spelling(self) -> PowerProduct:
@@ -47,7 +49,7 @@ class PowerProduct:
                 changes += [(base, -power), (base.args[0], -inner), (sp.Abs(base.args[0]), inner)]
             elif isinstance(base, sp.Abs) and inner.is_even and inner != 0:
                 changes += [(base.args[0], -inner), (base, inner)]
-            elif base.is_Add and power.is_Integer and -base in self.powers:
+            elif base.is_Add and power.is_Integer and neg(base) in self.powers:
                 if not self.powers[-base].is_Integer or base.could_extract_minus_sign():
                     changes += [(base, -power), (-base, power), (S.NegativeOne, power % 2)]
             elif base.is_Add and (content := base.primitive()[0]) != 1 and self._is_better_without(base, content):
@@ -61,7 +63,7 @@ class PowerProduct:
 
     def _without_leading_minus(self, context: Context) -> PowerProduct:
         """Turn round each difference that is known to be negative, or else one that can take up a minus sign."""
-        is_negative = sum(bool(b.is_Rational and b < 0 and p.is_odd) for b, p in self.powers.items()) % 2
+        is_negative = sum(bool(b.is_Rational and b.p < 0 and p.is_odd) for b, p in self.powers.items()) % 2
         differences = [b for b, p in self.powers.items() if is_negative and b.is_Add and p.is_Integer and p.is_odd]
         differences = [b for b in differences if any(term.could_extract_minus_sign() for term in b.args)]
         if not differences:
@@ -75,17 +77,17 @@ class PowerProduct:
         exponent = shortest(factored(self.exponent), flat(self.exponent))
         powers = self._without_leading_minus(context).powers
         groups: dict[sp.Expr, list[tuple[sp.Expr, int]]] = {}
-        factors = [sp.exp(exponent)]
+        factors = [exp(exponent)]
         for base, power in _with_conjugates_joined(powers, context).items():
             if power.is_Integer or (power.is_Rational and base.is_Rational) or -1 in context.signs(base):
-                factors.append(base**power)
+                factors.append(power_of(base, power))
                 continue
             power = factored(power)
             sign = -1 if power.could_extract_minus_sign() else 1
-            groups.setdefault(sign * power, []).append((base, sign))
+            groups.setdefault(mul(sign, power), []).append((base, sign))
         for power, members in groups.items():
             factors.append(_bracket(members, power))
-        return sp.Mul(*factors)
+        return mul(*factors)
 
 
 def _splits(number: sp.Rational, power: sp.Expr) -> bool:
@@ -109,11 +111,11 @@ def _with_conjugates_joined(powers: dict[sp.Expr, sp.Expr], context: Context) ->
 
 
 def _bracket(members: list[tuple[sp.Expr, int]], power: sp.Expr) -> sp.Expr:
-    apart = sp.Mul(*(base ** (sign * power) for base, sign in members))
+    apart = mul(*(power_of(base, mul(sign, power)) for base, sign in members))
     if len(members) == 1:
         return apart
     side = max(sign for _, sign in members)
-    together = sp.Mul(*(base ** (sign * side) for base, sign in members)) ** (side * power)
+    together = power_of(mul(*(power_of(base, sign * side) for base, sign in members)), mul(side, power))
     is_textbook_root = (
         power == S.Half and len(members) == 2 and (sp.pi, 1) in members and members[0][1] != members[1][1]
     )

@@ -14,6 +14,7 @@ from symz.core.axes import Axis
 from symz.elimination.factors import product
 from symz.elimination.moves.substitution import as_differences, parts, substituted
 from symz.elimination.task import Move, Task, rewriting
+from symz.weight import Weight
 
 _ZERO, _ONE = sp.S.Zero, sp.S.One
 
@@ -33,7 +34,9 @@ def by_convolution(task: Task) -> Move | None:
         pooled = Axis(s, first.low + second.low, sp.oo, discrete)
         after = replace(task, problem=task.without([x, y], shared, (pooled,)))
         split = product(f for f in own if len(f.scope) == 1).xreplace({y: s - x})
-        solved = closed_forms.solve(split, replace(first, high=s - second.low), after.inside, signed=task.signed)
+        solved = closed_forms.solve(
+            Weight.of(split), replace(first, high=s - second.low), after.inside, signed=task.signed
+        )
         if solved is None or solved.value.has(sp.Integral, sp.Sum):
             continue
         says = (

@@ -28,7 +28,7 @@ from symz.weight import Factor, Problem, Weight
 if TYPE_CHECKING:
     from symz.existence.several.comparison import Prover
 
-Rule = Callable[[sp.Expr, Axis, Context], Solved | None]
+Rule = Callable[[Weight, Axis, Context], Solved | None]
 _PLAIN_FUNCTIONS = (sp.exp, sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.Abs)
 
 
@@ -40,7 +40,7 @@ def by_kernel(task: Task, *axes: Axis) -> Move | None:
 def by_plain_kernel(task: Task, *axes: Axis) -> Move | None:
     """The same, but only where that brings in no new kind of function of the other variables."""
 
-    def plain(weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
+    def plain(weight: Weight, axis: Axis, context: Context) -> Solved | None:
         solved = _kernel(task, weight, axis, context)
         functions = solved.value.atoms(sp.Function) - weight.atoms(sp.Function) if solved else ()
         is_plain = all(isinstance(f, _PLAIN_FUNCTIONS) or f.free_symbols.isdisjoint(task.variables) for f in functions)
@@ -72,7 +72,7 @@ def by_criteria(task: Task, prover: Callable[[Task], Prover] | None, quick: bool
     return Move((), proof.steps, proof.finite_if, proof.infinite_if)
 
 
-def _kernel(task: Task, weight: sp.Expr, axis: Axis, context: Context) -> Solved | None:
+def _kernel(task: Task, weight: Weight, axis: Axis, context: Context) -> Solved | None:
     if axis not in task.kernels:
         task.kernels[axis] = closed_forms.match(weight, axis, context)
     return task.kernels[axis]
@@ -80,7 +80,7 @@ def _kernel(task: Task, weight: sp.Expr, axis: Axis, context: Context) -> Solved
 
 def _integrated(task: Task, axes: tuple[Axis, ...], rule: Rule) -> Move | None:
     if len(task.variables) == 1:
-        solved = _solved(task.problem.weight.expr, axes[0], task.context, rule)
+        solved = _solved(task.problem.weight, axes[0], task.context, rule)
         if solved is None:
             return None
         return Move((Problem(solved.value),), solved.proof.steps, solved.proof.finite_if, solved.proof.infinite_if)
@@ -91,7 +91,7 @@ def _integrated(task: Task, axes: tuple[Axis, ...], rule: Rule) -> Move | None:
             continue
         own = _own(task, axis, spare)
         rest = [factor for factor in task.factors if factor not in own]
-        solved = _solved(product(own), axis, _around(task, axis), rule)
+        solved = _solved(Weight.of(product(own)), axis, _around(task, axis), rule)
         if solved is None:
             continue
         value, holds = _usable(task, solved, rest)
@@ -106,8 +106,8 @@ def _integrated(task: Task, axes: tuple[Axis, ...], rule: Rule) -> Move | None:
     return Move((left,), tuple(steps), sp.And(*valid), sp.Or(*infinite))
 
 
-def _solved(weight: sp.Expr, axis: Axis, context: Context, rule: Rule) -> Solved | None:
-    if weight != 1:
+def _solved(weight: Weight, axis: Axis, context: Context, rule: Rule) -> Solved | None:
+    if weight.formulas:
         return rule(weight, axis, context)
     names = {"x": axis.variable, "variable": axis.variable}
     if axis.low.is_infinite or axis.high.is_infinite:
@@ -118,7 +118,7 @@ def _solved(weight: sp.Expr, axis: Axis, context: Context, rule: Rule) -> Solved
     length = axis.high - axis.low + int(axis.discrete)
     says = "The weight does not depend on {x}, so the total is the size of its range."
     return Solved(
-        length, Proof(sp.true, sp.false, (Step("flat", says, axis.total(weight), length, names, shows="finite"),))
+        length, Proof(sp.true, sp.false, (Step("flat", says, axis.total(sp.S.One), length, names, shows="finite"),))
     )
 
 
