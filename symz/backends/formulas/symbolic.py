@@ -21,6 +21,7 @@ from symz.core.verdict import Verdict
 from symz.elimination.validity import Validity, validity
 from symz.inputs.indexing import stays_indexed
 from symz.weight import Problem
+from symz.weight.spec import Spec
 
 
 class FormulaTotals(ExactTotals):
@@ -98,10 +99,27 @@ class FormulaTotals(ExactTotals):
         translation, context = self._prepared(f, ())
         found = moment(translation, context, f)
         mass = self._mass(translation, found.value, found.proof.steps)
-        return mass._replace(
-            finite_if=mass.finite_if & translation.outward(found.proof.finite_if),
-            infinite_if=mass.finite_if & translation.outward(found.proof.infinite_if),
+        finite_if, infinite_if = (
+            mass.finite_if & translation.outward(where) for where in (found.proof.finite_if, found.proof.infinite_if)
         )
+        return self._within_rounding(f, mass._replace(finite_if=finite_if, infinite_if=infinite_if))
+
+    def _within_rounding(self, f: sp.Expr, mean: Total) -> Total:
+        """`mean`, left open where its existence rests on the rounding of floats: the model's own, or those in `f`."""
+
+        def absolute(spec: Spec, f: sp.Expr) -> Verdict:
+            return FormulaTotals(replace(spec, factors=(*spec.factors, sp.Abs(f))), self.given)._exact_verdict()
+
+        spec, exists = self.spec, proper(self.partition().verdict)
+        stated = verdict = Verdict(exists & mean.finite_if, exists & mean.infinite_if)
+        for source, judge in (
+            (spec, lambda near: absolute(near, f)),
+            (Spec((f,), spec.domains), lambda near: absolute(spec, *near.factors)),
+        ):
+            verdict = Rounding(source, judge, lambda: self.translation).allowed_for(verdict)
+        if verdict is stated:
+            return mean
+        return Total(mean.value, (*mean.steps, *verdict.arguments), verdict.finite_if, verdict.infinite_if)
 
     def _prepared(self, asked: sp.Basic, kept: Variables) -> tuple[Translation, Context]:
         condition = proper(self.partition().verdict)
