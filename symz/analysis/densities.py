@@ -200,7 +200,9 @@ def _existing(totals: ExactTotals, label: Formula, exists: Boolean, mass: Total)
         if totals.simplifier.reduced(exists & ~mass.infinite_if) is sp.false:
             why = " ".join(str(passage.says) for passage in reasons.passages())
             raise Divergent(f"{text(label)} does not exist: the total of its absolute value diverges. {why}".strip())
-        raise Undecided(f"It was not decided whether {text(label)} exists.", Derivation(tuple(mass.steps)))
+        doubts = Derivation(tuple(step for step in mass.steps if step.rule == "rounding")).passages()
+        why = "".join(f" {passage.says}" for passage in doubts)
+        raise Undecided(f"It was not decided whether {text(label)} exists.{why}", Derivation(tuple(mass.steps)))
     return condition
 
 

@@ -222,6 +222,8 @@ class Result:
         label, needs = text(self.label), text(self.condition)
         if with_data(self.fails_if, point) is sp.true:
             raise Divergent(f"{label} does not exist at {_quoted(point)}: it needs {needs}.")
+        if self.condition is sp.false:
+            raise Undecided(f"It was not decided whether {label} exists.", self.derivation, remedy=Remedy.TIMEOUT)
         raise Undecided(f"{label} is known only for {needs}. Ask again for this point.", remedy=Remedy.VALUES)
 
 

@@ -21,6 +21,7 @@ from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
 from symz.elimination.validity import Validity
 from symz.elimination.vanishing import Vanishing, vanishing
+from symz.inputs.indexing import presumed
 from symz.notation import text
 from symz.weight import Problem
 
@@ -88,7 +89,7 @@ class CaseAnalysis:
             open_if=self._stated(self.open),
             zero_if=self._stated(self.zero),
             requires=self._stated(sp.true),
-            premises=self.translation.outward(self._worded_premises()),
+            premises=all_of(self.translation.outward(self._worded_premises()), self._least_sizes),
             arguments=Deferred(lambda: self._worded([s for s in self.steps if s.shows or s.rule in _CAVEATS])),
             derivation=Derivation(Deferred(lambda: self._worded(self.steps))),
         )
@@ -139,7 +140,18 @@ class CaseAnalysis:
     def _stated(self, condition: Boolean) -> Boolean:
         translation = self.translation
         whole = condition if self.requires is sp.true else translation.known.reduce(condition & self.requires)
-        return translation.outward(translation.spelled_out(whole))
+        return all_of(translation.outward(translation.spelled_out(whole)), self._least_sizes)
+
+    @cached_property
+    def _least_sizes(self) -> Boolean:
+        """That each vector is long enough for the fixed positions in the weight: n >= 3 for s[3] or s[n - 2]."""
+        spec = self.translation.spec
+        if spec.is_sized:
+            return sp.true
+        sizes = sp.Tuple(*spec.sizes.values())
+        bounds = (part for part in sp.And.make_args(presumed(spec)) if part.free_symbols <= sizes.free_symbols)
+        counts = Context().assuming(self.translation.plain(all_of(*(size >= 1 for size in sizes))))
+        return self.translation.outward(counts.reduce(self.translation.plain(all_of(*bounds))))
 
     def _worded(self, steps: Sequence[Step]) -> tuple[Step, ...]:
         """The steps whose case can arise, in the user's symbols."""
