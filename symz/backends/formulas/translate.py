@@ -193,7 +193,11 @@ class Translation:
                     own[hide(key)] = domain
                 continue
             if domain.is_finite:
-                own[tuple(map(hide, key))] = domain
+                # The total is over the states that agree with each held coordinate.
+                twins = {name: sp.Dummy(str(name), real=True) for name in key if name in self._held}
+                own[tuple(twins.get(name, hide(name)) for name in key)] = domain
+                ties += [indicator(sp.Eq(twin, hide(name))) for name, twin in twins.items()]
+                bounds += [inside(hide(name), domain.coordinate) for name in twins]
                 continue
             given = [hide(name) for name in key if name in self._held][: domain.dimension]
             # The first coordinates of a chart are its simplest.
