@@ -26,7 +26,6 @@ LAYERS = [
     "notation",
 ]
 DEPTH = {folder: depth for depth, line in enumerate(LAYERS) for folder in line.split()}
-UNSETTLED = {"analysis", "backends", "inputs", "gaussian"}
 PACKAGE = Path(__file__).parents[1] / "symz"
 
 
@@ -52,6 +51,6 @@ def test_imports_run_downward():
         for folder in DEPTH
         for path in (PACKAGE / folder).rglob("*.py")
         for other in imported_folders(path)
-        if other != folder and DEPTH.get(other, -1) <= DEPTH[folder] and folder not in UNSETTLED
+        if other != folder and DEPTH.get(other, -1) <= DEPTH[folder]
     ]
     assert not upward

@@ -12,6 +12,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from symz.cli.arguments import parsed
+from symz.core.errors import SymzError
 
 INTERRUPTED = 130
 
@@ -39,7 +40,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(options: Namespace) -> int:
     from symz.cli import commands
-    from symz.core.errors import SymzError
     from symz.display.wording import COMMAND_LINE
 
     try:

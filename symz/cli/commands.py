@@ -15,9 +15,11 @@ from typing import Any
 
 from symz.algebra.budget import timed
 from symz.core.errors import BadInput, Divergent, SymzError, Undecided, ZeroMass
-from symz.display import answers, sections
+from symz.display import answers, handout, sections
 from symz.display.report import as_latex, as_text
 from symz.display.wording import COMMAND_LINE
+from symz.explorer import serve
+from symz.formats import files, toml
 from symz.formats.typed import parse
 from symz.model.model import Model
 from symz.typed import Scope, Typed, read_targets, read_values
@@ -34,13 +36,9 @@ def status_of(refusal: SymzError) -> int:
 
 def run(options: Namespace) -> int:
     if options.command == "explore":
-        from symz.explorer import serve
-
         serve(options.port, open_browser=not options.no_browser)
         return 0
     if options.report:
-        from symz.display import handout
-
         handout.writer(Path(options.report))
     answer = _answer(options)
     print(_written(answer, options))
@@ -118,8 +116,6 @@ def _model(options: Namespace) -> tuple[Model, dict[Any, Any]]:
         return parse(options.potential, options.over, options.assume), {}
     if options.over or options.assume:
         raise BadInput("A model file holds its own domains and assumptions: leave out --over and --assume.")
-    from symz.formats import files, toml
-
     if not options.potential.lower().removesuffix(".gz").endswith(".toml"):
         return files.read(options.potential), {}
     file = files.parsed(options.potential, toml.opened)
@@ -127,6 +123,4 @@ def _model(options: Namespace) -> tuple[Model, dict[Any, Any]]:
 
 
 def _observations(model: Model, path: str) -> dict[Any, Any]:
-    from symz.formats import files
-
     return files.observations(path, model.spec)

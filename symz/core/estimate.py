@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ import mpmath
 from mpmath import libmp
 
 from symz.core.derivation import Derivation
+from symz.notation import latex
 
 ErrorKind = Literal["bound", "estimate", "standard error", "lower bound", "upper bound", "approximation"]
 
@@ -86,10 +88,6 @@ class Estimate:
         return f"Estimate({self})"
 
     def _repr_latex_(self) -> str:
-        import re
-
-        from symz.notation import latex
-
         numbers = self.shown + (rf" \pm {self._margin()}" if self.kind in _ERROR_NAMES else "")
         numbers = re.sub(r"e\+?(-?\d+)", r" \\cdot 10^{\1}", numbers).replace("inf", r"\infty")
         return rf"${numbers} \quad {latex(f'({self._remark()})')}$"

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import networkx as nx
 import numpy as np
 
 from symz.core.errors import BadInput, Remedy, SymzError
@@ -124,8 +125,6 @@ def graph(model: Model, at: At = None, ax: Axes | None = None) -> Axes:
     >>> [label.get_text() for label in symz.plot.graph(symz.parse("exp(a b + b c)", over="a, b, c in {0,1}")).texts]
     ['$a$', '$b$', '$c$']
     """
-    import networkx as nx
-
     found, ax = (model.at(at) if at else model).graph(), _axes(ax)
     is_small = len(found) <= 60
     labels = {node: _maths(node) for node in found} if is_small else {}

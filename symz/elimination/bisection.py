@@ -17,6 +17,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
 from symz.algebra.budget import spend
+from symz.algebra.enclosures import Enclosure, ball, halves
 from symz.algebra.formula import Atom, Formula, formula, join
 from symz.algebra.relations import RELATIONS
 from symz.algebra.signs import evident_signs
@@ -70,8 +71,6 @@ class Bisection:
     """
 
     def __init__(self, condition: Boolean, box: Box) -> None:
-        from symz.algebra.enclosures import Enclosure, ball
-
         self._symbols = tuple(box)
         # An enclosure depends on how a formula is written, so each spelling gets its turn.
         self._spellings = list(dict.fromkeys([as_written(condition), formula(condition)]))
@@ -186,8 +185,6 @@ def _above(symbol: sp.Symbol, end: Any) -> Any:
 
 
 def _cut(symbol: sp.Symbol, low: Any, high: Any) -> Any:
-    from symz.algebra.enclosures import halves
-
     if low == high:
         return low
     middle = halves(float(low), float(high))[0][1]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symz.notation.plain import PlainWriter, SourceWriter
+from symz.notation.typeset import LatexWriter
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,4 @@ def latex(value: object, brief: bool = False) -> str:
     >>> print(latex(exp(-Symbol("beta") / 2)))
     e^{-\beta/2}
     """
-    from symz.notation.typeset import LatexWriter
-
     return LatexWriter(brief).doprint(value)

@@ -49,7 +49,7 @@ class Formula:
         """Plain values; a node's rounding error is taken from the nearest nodes at which it was measured."""
         log, sign, switches, ramps = self._read(job.point.plain(self.program, job.field, inputs), math.prod(shape))
         columns = np.arange(shape[1])
-        measured = np.unique([*columns[2::_STRIDE], shape[1] - 3]) if shape[1] > 2 * _STRIDE else columns
+        measured = np.array(sorted({*columns[2::_STRIDE], shape[1] - 3})) if shape[1] > 2 * _STRIDE else columns
         some = [np.array([x.reshape(shape)[:, measured].ravel()] * 2) for x in inputs]
         bounds = job.point.enclosed(self.program, job.field, some)[self.program.outputs[0]]
         low, high = np.broadcast_to(bounds, (2, shape[0] * len(measured))).reshape(2, shape[0], -1)

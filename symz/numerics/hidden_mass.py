@@ -71,7 +71,7 @@ class Audit:
             if total > share:
                 cuts[k] = np.nan
                 worst = [cell for cell in sorted(hidden, reverse=True) if cell[0] > share - 4]
-                edges = np.unique([self._places[end] for _, *ends in worst for end in ends])
+                edges = np.array(sorted({self._places[end] for _, *ends in worst for end in ends}))
                 # Where much of the panel is in doubt, it is cut evenly.
                 edges = edges[(edges > 0) & (edges < 1)] if len(worst) <= 4 else np.array([0.25, 0.5, 0.75])
                 cuts[k, : len(edges[: cuts.shape[1]])] = edges[: cuts.shape[1]]

@@ -10,6 +10,7 @@ import sympy as sp
 
 from symz.algebra import attempt
 from symz.core.axes import Axis
+from symz.existence.breakpoints import landmarks
 from symz.numerics.anchors import singular_bases
 from symz.numerics.arithmetic import Point
 from symz.numerics.fields import precise
@@ -20,8 +21,6 @@ _BITS = 2400  # No ray comes nearer to its anchor than this many bits can tell.
 
 def roots_near(guesses: list[float], weight: sp.Expr, axis: Axis, point: Point) -> list[sp.Expr]:
     """For each guess: a centre c of some x - c, a point that the prover knows, or a zero found by the secant method."""
-    from symz.existence.breakpoints import landmarks
-
     x = axis.variable
     if not guesses or weight.free_symbols != {x} or weight.has(sp.Integral, sp.Sum):
         return []

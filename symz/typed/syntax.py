@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import cache_from_source
 from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
@@ -29,8 +30,11 @@ _HINTS = {
 
 @cache
 def _parser() -> Lark:
-    grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", postlex=Meanings(), propagate_positions=True)
+    path = Path(__file__).with_name("grammar.lark")
+    # Its tables take a tenth of a first answer to build, so they are kept where Python keeps this module's bytecode.
+    tables = cache_from_source(str(path)).removesuffix(".pyc") + ".lalr"
+    grammar = path.read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", lexer="basic", postlex=Meanings(), propagate_positions=True, cache=tables)
 
 
 @contextmanager

@@ -22,6 +22,7 @@ from symz.discrete import inference
 from symz.discrete.arithmetic import Doubles
 from symz.discrete.entries import Array
 from symz.discrete.exact import counting
+from symz.discrete.exact.totals import total
 from symz.discrete.job import Hopeless, Job
 from symz.discrete.network import Network
 from symz.discrete.tabulate import tabulate
@@ -138,8 +139,6 @@ def exact_total(
     exactly: bool = False,
 ) -> tuple[Any, tuple[Step, ...]]:
     """Z, which may be 0; or an array of unnormalized weights, with an axis for each variable in `keep`."""
-    from symz.discrete.exact.totals import total
-
     network = tabulate(spec)
     homes = {symbol: (k, positions) for symbol, k, positions in network.symbols()} if keep else {}
     kept = sorted({homes[symbol][0] for symbol in keep})

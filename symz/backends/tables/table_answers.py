@@ -17,6 +17,7 @@ from symz.core.errors import BadInput
 from symz.core.steps import Step
 from symz.discrete import inference, modes
 from symz.discrete.arithmetic import Doubles
+from symz.discrete.exact.energies import by_energy
 from symz.discrete.job import Hopeless, Job, in_bytes, magnitude
 from symz.discrete.tabulate import tabulate
 from symz.inputs import assignment
@@ -123,8 +124,6 @@ def plan(spec: Spec, at: At, executor: Executor | None, memory: Any) -> Plan:
 
 
 def density_of_states(spec: Spec, parameter: Any, at: At) -> dict[sp.Expr, sp.Expr]:
-    from symz.discrete.exact.energies import by_energy
-
     spec = assignment.fixed(spec, at)
     if parameter is not None:
         parameter = assignment.known(parameter, names_of(spec))
