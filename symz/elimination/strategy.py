@@ -50,13 +50,14 @@ class Option(NamedTuple):
 def strategy(task: Task, goal: Goal, last_resort: bool, prover: Callable[[Task], Prover]) -> Iterator[Option]:
     if not task.problem.axes:
         yield Option(finite.bounded if goal is Goal.VERDICT else finite.summed, patience=_ALMOST_ALL)
-        yield from [Option(cuts.by_terms)] * (goal is not Goal.VERDICT)
+        if goal is not Goal.VERDICT:
+            yield Option(cuts.by_terms)
         yield Option(finite.enumerated, (_ALL_TERMS,))
     elif len(task.variables) == 1:
         yield from _for_one_axis(task, goal, last_resort)
     else:
         criteria = Option(single.by_criteria, (prover if task.changes < _MOST_CHANGES else None,))
-        yield from _for_several(task, goal, [criteria] * (goal is Goal.VERDICT and not task.problem.choices))
+        yield from _for_several(task, goal, [criteria] if goal is Goal.VERDICT and not task.problem.choices else [])
 
 
 def _for_one_axis(task: Task, goal: Goal, last_resort: bool) -> Iterator[Option]:
@@ -86,11 +87,13 @@ def _for_several(task: Task, goal: Goal, criteria: list[Option]) -> Iterator[Opt
     yield from (Option(cuts.in_case, (test,)) for test in cuts.parameter_tests(task)[:1])
     if choices:
         yield Option(finite.enumerated, (_FEW_TERMS,), 1)
-    yield from [Option(pooling.to_odds, (), 1)] * (few and not task.changes)
+    if few and not task.changes:
+        yield Option(pooling.to_odds, (), 1)
     if bounded := tuple(axis for axis in axes if not axis.discrete and not is_line(axis)):
         yield Option(linear.recentred, bounded)
     if block := gaussian.gaussian_variables(task):
-        yield from [Option(gaussian.with_bare_scales, block)] * (len(block) >= _HUGE_BLOCK)
+        if len(block) >= _HUGE_BLOCK:
+            yield Option(gaussian.with_bare_scales, block)
         yield Option(gaussian.by_squares, block, 1, patience=_ALMOST_ALL)
     if len(block) >= _LARGE_BLOCK:
         yield from criteria
@@ -112,7 +115,8 @@ def _for_several(task: Task, goal: Goal, criteria: list[Option]) -> Iterator[Opt
     if short:
         yield Option(finite.as_choices, short, 1)
     if choices:
-        yield from [Option(finite.enumerated, (_MANY_TERMS,), 4)] * (goal is not Goal.NUMBER)
+        if goal is not Goal.NUMBER:
+            yield Option(finite.enumerated, (_MANY_TERMS,), 4)
         yield Option(finite.summed, (), 1)
     yield from _rearrangements(task, others, few)
     if goal is Goal.VERDICT:

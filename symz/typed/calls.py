@@ -51,10 +51,11 @@ class Reader(Sets):
         function, typed = FUNCTIONS[name], spelled(plainly(self.spelling(name)))
         most = len(function.limits)
         if not most - function.optional <= len(arguments) <= most:
-            hint = " Decimals take a point, as in 0.5." * any(
-                self.spelling(each)[-1].isdigit() for each in arguments[:-1]
+            follows_digit = any(self.spelling(each)[-1].isdigit() for each in arguments[:-1])
+            hint = " Decimals take a point, as in 0.5." if follows_digit else ""
+            raise Mistake.at(
+                name, f"{typed} takes {most} argument{'s' if most > 1 else ''}, not {len(arguments)}.{hint}"
             )
-            raise Mistake.at(name, f"{typed} takes {most} argument{'s' * (most > 1)}, not {len(arguments)}.{hint}")
         if (typed in self.scope.plain or self.scope.is_named(typed)) and len(arguments) == 1:
             other = name.capitalize() if name == typed else name
             advice = f"Write {other}(...) for the function, or {typed}*(...) for a product."
@@ -144,7 +145,8 @@ class Reader(Sets):
         if count > 1:
             # The terms will be written out later, without these guards, so the outermost two stand for all.
             lengths = [limits.length(term_at(end, count)) for end in (low, high)]
-            limits.within(count * max(lengths) * (name == "prod"), limits.DIGITS, "the number of digits in this value")
+            if name == "prod":
+                limits.within(count * max(lengths), limits.DIGITS, "the number of digits in this value")
         symbol = sp.Symbol(str(index), integer=True)
         return _TOTALS[name](sealed(term_at(symbol, count)), (symbol, low, high))
 

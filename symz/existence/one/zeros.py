@@ -290,7 +290,9 @@ def _crossing(expr: sp.Expr, line: Line, strict: bool) -> sp.Expr:
     gaps = [
         high - low for low, high in ((line.low, root), (root, line.high)) if not (low.is_infinite or high.is_infinite)
     ]
-    for gap in gaps + [expr.diff(line.x).xreplace({line.x: root})] * strict:
+    if strict:
+        gaps.append(expr.diff(line.x).xreplace({line.x: root}))
+    for gap in gaps:
         line.case.note(gap, 1)
     line.case.note(expr.xreplace({line.x: root}), 0)
     return root

@@ -57,7 +57,8 @@ def decide(problem: Problem, context: Context, prove: Prover | None = None, quic
 def _criteria(problem: Problem, prove: Prover, quick: bool) -> Iterator[Callable[[Context], Proof]]:
     mixing = partial(_forking, partial(by_mixing, prove=prove), problem)
     yield partial(_forking, by_exponential_rates, problem)
-    yield from [mixing] * (len(problem.axes) > _FEW_AXES)
+    if len(problem.axes) > _FEW_AXES:
+        yield mixing
     if quick:
         return
     yield partial(by_linear_change, problem, prove=prove)
@@ -67,7 +68,8 @@ def _criteria(problem: Problem, prove: Prover, quick: bool) -> Iterator[Callable
     yield partial(_forking, by_newton_polytope, problem)
     yield from (partial(_forking, partial(by_deviance, sharp=sharp), problem) for sharp in (False, True))
     yield partial(by_half_angles, problem, prove=prove)
-    yield from [mixing] * (len(problem.axes) <= _FEW_AXES)
+    if len(problem.axes) <= _FEW_AXES:
+        yield mixing
     yield partial(by_dropping_factors, problem, prove=prove)
 
 
