@@ -17,7 +17,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 from copy import copy
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import sympy as sp
@@ -26,6 +26,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, negative, nonnegative, nonpositive, nonzero, positive, zero
 from symz.algebra.failures import cautiously
 from symz.algebra.isolated_roots import Root
+from symz.algebra.rational import flat
 from symz.algebra.relations import primitive
 from symz.core.logic import all_of
 
@@ -50,12 +51,14 @@ class Fork(Exception):
 
 
 class Case:
-    """A context, narrowed by the answer that was chosen at each fork. A value may be any exact number or expression."""
+    """A context, narrowed by the answer that was chosen at each fork. A value may be any exact number or expression.
 
-    def __init__(self, context: Context) -> None:
-        self._wider = context
+    A `small` parameter is non-zero and as near to 0 as need be, so that no case depends on it.
+    """
+
+    def __init__(self, context: Context, small: tuple[sp.Symbol, ...] = ()) -> None:
+        self._wider, self._small = context, small
         self._news: list[Boolean] = []
-        self._on_face = context.condition.has(sp.Eq)
         self._chosen: dict[sp.Basic, Any] = {}
         self._path: dict[sp.Basic, Boolean] = {}
         self._memory: dict[Hashable, Any] = {}
@@ -67,6 +70,10 @@ class Case:
         while self._news:
             self._wider = self._wider.assuming(self._news.pop())
         return self._wider
+
+    @cached_property
+    def _on_face(self) -> bool:
+        return self._wider.condition.has(sp.Eq)
 
     @property
     def condition(self) -> Boolean:
@@ -81,6 +88,8 @@ class Case:
     def holds(self, condition: Boolean) -> bool:
         truth = self._chosen[condition] if condition in self._chosen else self.context.holds(condition)
         if truth is None:
+            if condition.has(*self._small):
+                raise Open
             raise Fork(condition, {condition: True, sp.Not(condition): False})
         return truth
 
@@ -161,9 +170,17 @@ class Case:
             return live[0]
         if not value.free_symbols or value.has(Root):
             raise Open
+        if value.has(*self._small):
+            return self._group_of_perturbed(flat(value.xreplace(dict.fromkeys(self._small, sp.S.Zero))), groups)
         key, turned = primitive(value)
         options = (tuple(sorted(signs.intersection(group))) for group in live)
         raise Fork(key, {_RELATIONS[option](value): _turned(option, turned) for option in options})
+
+    def _group_of_perturbed(self, start: sp.Expr, groups: tuple[tuple[int, ...], ...]) -> tuple[int, ...]:
+        """A value that is `start` where the small parameters vanish has the sign of that, unless that is 0."""
+        if not (sign := self.sign(start)):
+            raise Open
+        return next(group for group in groups if sign in group)
 
     def _signs(self, value: sp.Expr) -> frozenset[int]:
         if value.is_Rational:

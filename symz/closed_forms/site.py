@@ -18,6 +18,7 @@ from symz.algebra.cases import Case, Open
 from symz.algebra.points import at_point
 from symz.algebra.rational import flat
 from symz.algebra.terms import divisors, terms
+from symz.asymptotics import Approach, limit
 from symz.closed_forms.reading.range_signs import RangeSigns
 from symz.core.axes import Axis
 from symz.core.construct import add, mul, neg, replaced
@@ -147,6 +148,10 @@ class Site:
         """The sign that an expression is known to keep on the whole range, or None."""
         return RangeSigns(self.axis, self.context)
 
+    @cached_property
+    def case(self) -> Case:
+        return Case(self.context, self.small)
+
     @property
     def inside(self) -> Context:
         return self.sign_inside.inside
@@ -158,32 +163,20 @@ class Site:
         """The sign of a constant. If it is not known, the search forks and the rule runs again in each case."""
         if expr.is_infinite:
             return 1 if expr is S.Infinity else -1
-        if (sign := self.context.sign(expr)) is not None:
-            return sign
-        if not self._has_small(expr):
-            return Case(self.context).sign(expr)
-        if not (sign := self.sign(flat(replaced(expr, dict.fromkeys(self.small, S.Zero))))):
-            raise Open
-        return sign
+        sign = self.context.sign(expr)
+        return self.case.sign(expr) if sign is None else sign
 
     def holds(self, condition: Boolean) -> bool:
         """Whether a condition on the parameters holds, forking if that is not known."""
-        if (truth := self.context.holds(condition)) is not None:
-            return truth
-        if self._has_small(condition):
-            raise Open
-        return Case(self.context).holds(condition)
+        return self.case.holds(condition)
 
     def vanishes(self, expr: sp.Expr) -> bool:
         """Whether a constant is zero, forking if that is not known."""
-        if self._has_small(expr):
+        if not symbols_of(expr).isdisjoint(self.small):
             # The formula may divide by it, so the place where its limit is zero is a case of its own.
             self.vanishes(flat(replaced(expr, dict.fromkeys(self.small, S.Zero))))
             return False
         return 0 in self.context.signs(expr) and self.holds(zero(expr))
-
-    def _has_small(self, expr: sp.Basic) -> bool:
-        return not symbols_of(expr).isdisjoint(self.small)
 
     def knows(self, *conditions: Boolean) -> bool:
         return all(self.context.holds(condition) for condition in conditions)
@@ -203,6 +196,14 @@ class Site:
     def at(self, expr: sp.Expr, point: sp.Expr) -> sp.Expr:
         """The value at a point; nan if it has none."""
         return flat(at_point(expr, {self.x: point}))
+
+    def limit(self, expr: sp.Expr, end: sp.Expr) -> sp.Expr | None:
+        """The limit, which may be infinite, as the variable goes to an `end` from inside. None if it is not found."""
+        try:
+            value = limit(expr, Approach(self.x, end, 1 if end == self.axis.low else -1), self.case)
+        except Open:
+            return None
+        return flat(value) if value.is_Add else value
 
     def change(self, antiderivative: sp.Expr) -> sp.Expr:
         """The change across the range of a function that counts as zero at an infinite end."""

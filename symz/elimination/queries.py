@@ -82,7 +82,8 @@ def total(
     steps = once_each(proof.steps)
     if len(problem.variables) > 1 and readable(problem, Problem(value)) and value != problem.total:
         last = Step("result", "Together, these steps give the total.", problem.total, value, requires=proof.finite_if)
-        steps += (last,) * all((step.before, step.after) != (last.before, value) for step in steps)
+        if all((step.before, step.after) != (last.before, value) for step in steps):
+            steps += (last,)
     return Solved(value, replace(proof, steps=steps))
 
 

@@ -133,9 +133,11 @@ class Search:
                 covered = move.valid_if if move.final else proof.finite_if
                 settles = task.context.possible(proof.finite_if) or task.context.possible(proof.infinite_if)
                 if settles or (move.final and covered is not sp.true):
-                    partials += (_Partial(solved.value, move.valid_if, ()),) * bool(move.parts)
+                    if move.parts:
+                        partials += (_Partial(solved.value, move.valid_if, ()),)
                     return self._completed(task, solved, covered, tried, partials)
-                partials += (_Partial(solved.value, move.valid_if, proof.steps),) * bool(move.parts)
+                if move.parts:
+                    partials += (_Partial(solved.value, move.valid_if, proof.steps),)
                 if move.final:
                     break
             self.effort -= option.costs if move is not None or option.slow else 0
@@ -166,7 +168,8 @@ class Search:
         """`solved`, joined with what the search finds in the region that it leaves open."""
         if covered is sp.true or solved.proof.infinite_if is sp.true or solved.proof.infinite_if == opposite(covered):
             return solved
-        pieces, proofs = [(solved.value, covered)] * task.context.possible(covered), [solved.proof]
+        pieces = [(solved.value, covered)] if task.context.possible(covered) else []
+        proofs = [solved.proof]
         for case in _regions(task, all_of(~covered, ~solved.proof.infinite_if)):
             narrower = task.assuming(case)
             if narrower.settled().problem == task.problem:
@@ -183,7 +186,9 @@ class Search:
         self.left[placeholder] = task.problem
         usable = [form for form in partials if task.context.possible(form.valid_if)]
         best = min([_Partial(placeholder, sp.true, ()), *usable], key=lambda form: self._difficulty(form.value))
-        pieces = [(best.value, best.valid_if), *[(placeholder, sp.true)] * (not task.context.holds(best.valid_if))]
+        pieces = [(best.value, best.valid_if)]
+        if not task.context.holds(best.valid_if):
+            pieces.append((placeholder, sp.true))
         steps = equations(best.steps)
         reached = self.goal is Goal.NUMBER and len(task.variables) == 1
         return Solved(_piecewise(pieces), Proof(sp.S(reached), sp.false, steps))
@@ -207,7 +212,7 @@ def _regions(task: Task, region: Boolean) -> list[Boolean]:
     cases = sp.Or.make_args(task.context.reduce(region))
     faces = [case for case in sp.ordered(cases) if case.has(sp.Eq)][:_MOST_FACES]
     rest = sp.Or(*(case for case in cases if case not in faces))
-    return faces + [rest] * (rest is not sp.false)
+    return faces if rest is sp.false else [*faces, rest]
 
 
 def _piecewise(pieces: list[tuple[sp.Expr, Boolean]]) -> sp.Expr:

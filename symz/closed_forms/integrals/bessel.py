@@ -121,7 +121,8 @@ def damped_bessel_k(site: Site) -> Found | None:
     if site.sign(a + b) < 0:
         return site.diverges("bessel-k", "The exponential factor grows faster than the Bessel function decays.")
     z = factored((1 - a / b) / 2) if site.sign(a + b) else S.One
-    needs += [Need(negative(s - S.Half), "The tail falls no faster than 1/{x}.")] * (z == 1)
+    if z == 1:
+        needs.append(Need(negative(s - S.Half), "The tail falls no faster than 1/{x}."))
     series = hypergeometric(site.assuming(*(need.condition for need in needs)), shapes, [s + S.Half], z)
     value = sqrt(sp.pi) * mul(*map(sp.gamma, shapes)) / ((2 * b) ** s * sp.gamma(s + S.Half)) * series
     return site.found("bessel-k", "This is the Laplace transform of a power times K.", form.constant * value, needs)

@@ -29,7 +29,7 @@ def linear_power(site: Site) -> Found | None:
     edges = [site.at(base, end) for end in site.ends if not end.is_infinite]
     if not edges:
         return site.diverges("power", "A power cannot be integrable both in the tails of {x} and at its zero.")
-    needs = [Need(negative(shape), "The tail falls no faster than 1/{x}.")] * (len(edges) == 1)
+    needs = [Need(negative(shape), "The tail falls no faster than 1/{x}.")] if len(edges) == 1 else []
     if power.is_Integer and power < 0:
         apart = positive(
             edges[0] * (edges[1] if len(edges) == 2 else slope if not site.axis.low.is_infinite else -slope)

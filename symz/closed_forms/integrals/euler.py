@@ -80,7 +80,8 @@ def _map(site: Site, most: int) -> EulerKernel | None:
             constant, b = mul(constant, raised(neg(slope), power)), add(b, power)
         else:
             constant = mul(constant, raised(start, power))
-            others += [(factored(div(slope, start)), power)] * (site.sign(end) != 0)
+            if site.sign(end) != 0:
+                others.append((factored(div(slope, start)), power))
     return EulerKernel(constant, flat(a), flat(b), others)
 
 

@@ -47,7 +47,7 @@ def _has_no_zero(site: Site, factor: list[sp.Expr]) -> Boolean:
     low, high = site.ends
 
     def outside(point: sp.Expr) -> Boolean:
-        sides = [positive(low - point)] * (not low.is_infinite) + [negative(high - point)] * (not high.is_infinite)
+        sides = (beyond(end - point) for beyond, end in ((positive, low), (negative, high)) if not end.is_infinite)
         return any_of(*sides)
 
     if len(factor) == 2:

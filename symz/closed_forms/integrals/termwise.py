@@ -150,7 +150,7 @@ def _integrate(
     stride = factored(step / unit)
     if not (stride.is_Integer and 0 < stride <= LARGEST_STRIDE) or site.sign(unit) <= 0:
         return None
-    if len(series.upper) + stride * (b is None) > len(series.lower) + 1:
+    if len(series.upper) + (stride if b is None else 0) > len(series.lower) + 1:
         return None
     if not site.knows(*map(positive, series.lower)) or (not S(series.lead).is_integer and site.sign(size) <= 0):
         return None

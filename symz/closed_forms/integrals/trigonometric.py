@@ -74,7 +74,7 @@ def power_and_wave(site: Site) -> Found | None:
             return -(start**s * sp.cos(k * start + phase) + k * tail(start, s + 1, phase + sp.pi / 2)) / s
         return start**s * sp.re(exp(sp.I * phase) * sp.expint(1 - s, -sp.I * k * start), evaluate=False)
 
-    needs = [Need(negative(s), "The tail falls no faster than 1/{x}.")] * (high is oo)
+    needs = [Need(negative(s), "The tail falls no faster than 1/{x}.")] if high is oo else []
     value = form.constant * size * (tail(low, s, phase) - tail(high, s, phase))
     return site.found("wave-tail", "This is an exponential integral of imaginary argument.", value, needs)
 

@@ -66,7 +66,8 @@ def fractions_apart(site: Site) -> Found | None:
     ):
         return None
     parts = [value_at(part.numerator, x) / value_at(part.factor, x) ** part.order for part in expansion.fractions]
-    parts += [value_at(expansion.polynomial, x)] * (expansion.polynomial != [0])
+    if expansion.polynomial != [0]:
+        parts.append(value_at(expansion.polynomial, x))
     sites = [site.to("fractions", part * rest.expr, standing="signed") for part in parts]
     says = "Split the rational factor into partial fractions."
     return site.split("fractions", says, sites, disjoint=False) if len(parts) > 1 else None

@@ -13,7 +13,7 @@ from sympy import S
 
 from symz.algebra.derivatives import derivative
 from symz.algebra.terms import depends, occurrences
-from symz.closed_forms.reading.limits import is_smooth, limit_at
+from symz.closed_forms.reading.differentiable import is_smooth
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.closed_forms.tidy import tidy
@@ -54,7 +54,7 @@ def by_parts(site: Site) -> Found | None:
         slope, rest = derivative(base**power, x), form.without(base).expr
         if derivative(base, x).has(functions[0]) or occurrences(rest, x, *SIMPLER_DERIVATIVE):
             continue
-        limits = [(side, limit_at(site, base, end)) for side, end in zip((-1, 1), site.ends, strict=True)]
+        limits = [(side, site.limit(base, end)) for side, end in zip((-1, 1), site.ends, strict=True)]
         usable = [(side, limit**power) for side, limit in limits if limit is not None and not limit.is_infinite]
         for side, limit in sorted(usable, key=lambda pair: pair[1] != 0):
             if found := _exchange(site, base**power, slope, rest, side, limit):
@@ -87,7 +87,7 @@ def _exchange(site: Site, factor: sp.Expr, slope: sp.Expr, rest: sp.Expr, side: 
         is_steady or site.sign_inside(replace(site.read(rest), scale=S.One).expr)
     ):
         return None
-    sites = [site.to("parts", limit * rest, standing="signed")] * (limit != 0)
+    sites = [site.to("parts", limit * rest, standing="signed")] if limit != 0 else []
     sites.append(site.to("parts", -side * slope * mass, standing="signed"))
     says = "Integrate by parts: differentiate {factor}, and integrate the rest to {antiderivative}."
     return site.split("parts", says, sites, disjoint=False, factor=factor, antiderivative=side * mass)

@@ -7,7 +7,7 @@ import sympy as sp
 from symz.algebra.derivatives import derivative
 from symz.algebra.rational import factored
 from symz.algebra.terms import by_dependence, depends, is_scaled_sum, linear, occurrences
-from symz.closed_forms.reading.limits import is_smooth, limit_at
+from symz.closed_forms.reading.differentiable import is_smooth
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.construct import replaced
@@ -32,7 +32,7 @@ def shifted_copy(site: Site) -> Found | None:
     slope = site.read(derivative(function, x))
     if any(site.sign_inside(base) is None for base in slope.powers) or site.vanishes(slope.scale):
         return None
-    low, high = (limit_at(site, function, end) for end in site.ends)
+    low, high = (site.limit(function, end) for end in site.ends)
     if low is None or high is None or low.is_infinite or high.is_infinite:
         return None
     says = "The area between {function} and its copy moved by {shift} is that distance times the whole rise."

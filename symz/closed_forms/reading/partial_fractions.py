@@ -64,7 +64,8 @@ def partial_fractions(site: Site, powers: dict[sp.Expr, sp.Expr]) -> PartialFrac
         share = (remainder * denominator.exquo(factor**order).invert(factor**order)).rem(factor**order)
         for k in range(order, 0, -1):
             share, digit = share.div(factor)
-            fractions += [Fraction(_listed(digit), _listed(factor), k)] * (not digit.is_zero)
+            if not digit.is_zero:
+                fractions.append(Fraction(_listed(digit), _listed(factor), k))
     if any(site.vanishes(base) for part in fractions for value in part.numerator for base in divisors(value)):
         return None
     is_reduced = not top.free_symbols - {x} and not any(f.free_symbols - {x} for f in orders if top != 1)

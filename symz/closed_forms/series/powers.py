@@ -30,7 +30,9 @@ def geometric(site: Site) -> Found | None:
         return None
     rate = form.rate(1)
     z = ratio_of(rate)
-    needs = [Need(inside_circle(site, z), "The ratio {z} is not below 1, so the terms do not fall.")] * (high is oo)
+    needs = (
+        [Need(inside_circle(site, z), "The ratio {z} is not below 1, so the terms do not fall.")] if high is oo else []
+    )
     if z == 1 or (high is not oo and site.vanishes(z.exp if isinstance(z, sp.exp) else z - 1)):
         bernoulli = (c * sp.bernoulli(k + 1, n) / (k + 1) for k, c in enumerate(polynomial))
         factor, z, says = -add(*bernoulli), S.One, "The sum of a polynomial telescopes (Faulhaber's formula)."

@@ -94,7 +94,8 @@ def _modulus(site: Site) -> int | None:
     n, periods = site.x, []
     for part in occurrences(site.expr, n, sp.Mod, sp.floor, sp.ceiling, sp.sin, sp.cos, sp.gamma, sp.factorial, sp.Pow):
         if part.is_Pow:
-            periods += [S(2)] * (part.base == -1)
+            if part.base == -1:
+                periods.append(S(2))
         elif line := linear(part.args[0], n):
             unit = 2 * sp.pi if isinstance(part, sp.sin | sp.cos) else part.args[1] if isinstance(part, sp.Mod) else 1
             periods += [S((line[1] / unit).q)] if (line[1] / unit).is_Rational else []

@@ -8,7 +8,7 @@ from sympy.concrete.gosper import gosper_term
 
 from symz.algebra import positive
 from symz.algebra.terms import by_dependence, divisors, is_scaled_sum
-from symz.closed_forms.reading.limits import is_smooth, limit_at
+from symz.closed_forms.reading.differentiable import is_smooth
 from symz.closed_forms.reading.term_ratio import read_term
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site, Span
@@ -54,7 +54,7 @@ def telescoping(site: Site) -> Found | None:
         last = (
             site.at(before, high + 1)
             if high is not oo
-            else limit_at(line, function, oo)
+            else line.limit(function, oo)
             if is_smooth(line, function)
             else None
         )

@@ -184,7 +184,8 @@ def _inner_lines(expr: sp.Expr, x: sp.Symbol, is_inner: bool = True) -> Iterator
         return
     polynomial = coefficients(expr, x, 8) or []
     if len(polynomial) == 2:
-        yield from [expr] * is_inner
+        if is_inner:
+            yield expr
         return
     for part in expr.args:
         is_exponent = isinstance(expr, sp.exp) or (expr.is_Pow and part is expr.exp)

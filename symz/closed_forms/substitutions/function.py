@@ -16,7 +16,7 @@ from symz.algebra import nonnegative
 from symz.algebra.derivatives import derivative
 from symz.algebra.rational import factored, fraction
 from symz.algebra.terms import coefficients, depends, join, linear, occurrences
-from symz.closed_forms.reading.limits import is_smooth, limit_at
+from symz.closed_forms.reading.differentiable import is_smooth
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis
@@ -103,7 +103,7 @@ def _substitute(
         direction = site.sign_inside(quotient)
     if not direction:
         return None
-    low, high = (limit_at(site, function, end) for end in site.ends[::direction])
+    low, high = (site.limit(function, end) for end in site.ends[::direction])
     if low is None or high is None:
         return None
     if high is not oo and site.knows(nonnegative(-high)):

@@ -223,7 +223,8 @@ def _expanded(upper: Indices, lower: Indices, sign: int) -> sp.Expr | None:
     formula = attempt(lambda: sp.hyperexpand(series), share=0.3, steps=40_000)
     if formula is None or has(formula, sp.hyper, sp.I, sp.exp_polar, sp.Piecewise) or size(formula) > 80:
         return None
-    for w in [sp.Rational(2, 7), sp.Rational(9, 10)] + [sp.Rational(17, 3)] * (sign < 0 or len(upper) <= len(lower)):
+    beyond_one = [sp.Rational(17, 3)] if sign < 0 or len(upper) <= len(lower) else []
+    for w in (sp.Rational(2, 7), sp.Rational(9, 10), *beyond_one):
         if not abs(replaced(formula / series, {_W: w}).evalf(20) - 1) < 1e-12:
             return None
     return formula
