@@ -1,4 +1,4 @@
-"""SymPy's polynomial algorithms, on expressions that are small enough for them.
+"""Whether an expression is small enough for SymPy's own algorithms, which write polynomials densely.
 
 SymPy reads exp(-(x - 5000)^2) as a polynomial of degree 25,000,000 in e, and its greatest common divisor then packs
 that into one integer. A call that works on such an integer cannot be interrupted, so the degree is judged first.
@@ -23,15 +23,6 @@ def is_small(*exprs: sp.Expr) -> bool:
     """Whether the `exprs` have modest degrees, as fractions of polynomials in their symbols, powers and functions."""
     degrees = _degrees(sp.Mul(*exprs, evaluate=False)).values()
     return max(degrees, default=0) <= _MOST_DEGREE and sum(map(math.log, degrees)) <= math.log(_MOST_COEFFICIENTS)
-
-
-def factored(expr: sp.Expr) -> sp.Expr:
-    return sp.factor(expr) if is_small(expr) else expr
-
-
-def as_polynomial(expr: sp.Expr, *variables: sp.Symbol) -> sp.Poly | None:
-    """None if `expr` is not a polynomial in the `variables`, or is too large a one."""
-    return expr.as_poly(*variables) if is_small(expr) else None
 
 
 def _degrees(expr: sp.Basic) -> dict[sp.Basic, int]:

@@ -119,8 +119,6 @@ class Ring:
         return found
 
     def written(self, polynomial: Polynomial, denominator: int = 1) -> sp.Expr:
-        if len(polynomial) > _MOST_TERMS:
-            raise Oversized
         terms = []
         for powers, coefficient in polynomial.terms():
             factors = [_raised(g, int(p)) for g, p in zip(self.generators, powers, strict=True) if p]
@@ -237,7 +235,7 @@ def irreducible_factors(
     common = polynomial.term_content() * (1 if polynomial.leading_coefficient() > 0 else -1)
     rest, unknown = polynomial / common, polynomial.context().gen
     found = [(unknown(k), int(power)) for k, power in enumerate(common.degrees()) if power]
-    if rest.total_degree() > 1 and can_factor(rest) and not (is_whole and is_whole(rest)):
+    if rest.total_degree() > 1 and _can_factor(rest) and not (is_whole and is_whole(rest)):
         spend(len(rest))
         # Over the integers, python-flint 0.9 fails to sort factors with coefficients of more than 31 bits.
         for part, power in fmpq_mpoly(rest).factor()[1]:
@@ -247,10 +245,10 @@ def irreducible_factors(
     return int(common.leading_coefficient()), found
 
 
-def can_factor(polynomial: Polynomial) -> bool:
-    degrees = [degree for degree in polynomial.degrees() if degree > 0]
-    is_short = len(polynomial) * len(degrees) <= _MOST_FACTORED and sum(degrees) <= _HIGHEST_FACTORED
-    return is_short and _bits(polynomial) <= _LONGEST_FACTORED
+def _can_factor(polynomial: Polynomial) -> bool:
+    degrees = sorted(degree for degree in polynomial.degrees() if degree > 0)
+    is_short = len(polynomial) * len(degrees) <= _MOST_FACTORED and _bits(polynomial) <= _LONGEST_FACTORED
+    return is_short and sum(degrees) <= _HIGHEST_FACTORED and math.prod(degrees[-2:]) <= _HIGHEST_DEGREE
 
 
 def _product(a: Polynomial, b: Polynomial) -> Polynomial:
@@ -259,7 +257,7 @@ def _product(a: Polynomial, b: Polynomial) -> Polynomial:
     if (count := len(a) * len(b)) > _PRODUCTS_IN_A_STEP:
         bits = 8 * a.context().nvars() + (_bits(a) + _bits(b) if min(len(a), len(b)) > 1 else 0)
         _judge(count * (1 + bits // 1000))
-    return a * b
+    return _limited(a * b)
 
 
 def _power(base: Polynomial, power: int) -> Polynomial:
@@ -271,7 +269,7 @@ def _power(base: Polynomial, power: int) -> Polynomial:
             dense = math.prod(power * int(degree) + 1 for degree in base.degrees())
             terms = min(dense, math.comb(len(base) + power - 1, power))
             _judge(terms * len(base) * (1 + bits // 64))
-    return base**power
+    return _limited(base**power)
 
 
 def _cofactors(a: Polynomial, b: Polynomial) -> tuple[Polynomial, Polynomial, Polynomial]:
@@ -305,6 +303,12 @@ def _judge(products: int) -> None:
     if products > _MOST_PRODUCTS:
         raise Oversized
     spend(products // _PRODUCTS_IN_A_STEP)
+
+
+def _limited(polynomial: Polynomial) -> Polynomial:
+    if len(polynomial) > _MOST_TERMS:
+        raise Oversized
+    return polynomial
 
 
 def _bits(polynomial: Polynomial) -> int:

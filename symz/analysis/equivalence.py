@@ -12,7 +12,7 @@ import sympy as sp
 
 from symz.algebra import Context
 from symz.algebra.budget import DEFAULT_SECONDS, timed
-from symz.algebra.dense import factored
+from symz.algebra.rational import in_factors
 from symz.analysis.entrywise import Entrywise, is_one, tolerance_of
 from symz.backends.formulas.translate import Translation, weight_of
 from symz.backends.formulas.verdicts import proper
@@ -146,7 +146,7 @@ def _same_formulas(one: Spec, other: Spec, condition: Any) -> bool | None:
     top, bottom = context.apply(top), context.apply(bottom)
     # The quotient may cancel an indicator or a zero, so each side must be positive on its own.
     if not top.has(sp.Piecewise, sp.Heaviside, sp.Max, sp.floor, sp.sign):
-        exponent, powers = Weight.read(factored(top) / factored(bottom), context).log_form
+        exponent, powers = Weight.read(in_factors(top) / in_factors(bottom), context).log_form
         log_ratio = sp.expand(exponent + sp.Add(*(power * sp.log(base) for base, power in powers.items())))
         if not log_ratio.has(*inner):
             return True

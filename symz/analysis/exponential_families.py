@@ -19,7 +19,7 @@ from symz.backends.protocol import ExactTotals
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
-from symz.core.expressions import coefficients
+from symz.core.expressions import like_terms
 from symz.core.steps import Step
 from symz.inputs.indexing import presumed
 from symz.inputs.namespace import names_of, properties
@@ -74,7 +74,7 @@ def _separated(spec: Spec, parameters: list[sp.Expr]) -> tuple[sp.Expr, dict[sp.
     if any(cut.has(*variables) and _has(cut, parameters) for cut in cuts):
         raise BadInput("This is not an exponential family: its support depends on a parameter.")
     translation = Translation(Spec(tuple(moving), spec.domains))
-    scales = coefficients(sp.Add.make_args(multiplied_out(translation.log_weight())), *variables)
+    scales = like_terms(sp.Add.make_args(multiplied_out(translation.log_weight())), *variables)
     base = translation.support() * sp.Mul(*(factor for factor in factors if factor not in moving))
     pairs: dict[sp.Expr, sp.Expr] = {}
     for statistic, scale in scales.items():

@@ -19,6 +19,8 @@ import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symz.algebra.linear_algebra import LDL, Entries
+from symz.algebra.sparse import number
 from symz.backends.deadline import Seconds, on_arrays
 from symz.backends.formulas.formula_backend import check_method
 from symz.backends.formulas.simplifier import Simplifier
@@ -188,10 +190,9 @@ def _total(spec: Spec) -> sp.Expr:
     """Z: exact for a small field of short numbers, and otherwise cut to its certain digits."""
     form = _form(spec)
     if _is_short(form):
-        precision, linear = _exact_parts(form)
-        square = linear.dot(precision.inv() * linear)
-        value = sp.Mul(*(each for each in spec.factors if each is not form), sp.exp(square / 2))
-        return value * sp.sqrt((2 * sp.pi) ** form.size / precision.det())
+        determinant, precision = _bordered_complement(form, [])
+        value = sp.Mul(*(each for each in spec.factors if each is not form), sp.exp(-precision[0, 0] / 2))
+        return value * sp.sqrt((2 * sp.pi) ** form.size / determinant)
     found = _log_partition(spec).exp()
     return sp.Float(found.value, max(found.digits, 1))
 
@@ -211,13 +212,8 @@ def _marginal(spec: Spec, rows: dict[sp.Expr, int], domains: Mapping[Any, Any] |
     if len(chosen) > _LARGEST_EXACT:
         raise TooLarge(f"A formula is written for at most {_LARGEST_EXACT} coordinates of a Gaussian field.")
     if form.size <= _LARGEST_EXACT:
-        whole, push = _exact_parts(form)
-        rest = sorted(set(range(form.size)) - set(chosen))
-        through = whole[chosen, rest] * whole[rest, rest].inv()
-        precision, linear = (
-            whole[chosen, chosen] - through * whole[rest, chosen],
-            push[chosen, :] - through * push[rest, :],
-        )
+        complement = _bordered_complement(form, chosen)[1]
+        precision, linear = complement[:-1, :-1], complement[:-1, -1]
         digits = None if _is_short(form) else _FLOAT_DIGITS
     else:
         precision, linear, error = _field(form).marginal(chosen)
@@ -335,11 +331,18 @@ def _is_short(form: Quadratic) -> bool:
     return all(len(str(e)) <= _LONGEST_EXACT_ENTRY for e in (*form.entries, *form.linear) if isinstance(e, float))
 
 
-def _exact_parts(form: Quadratic) -> tuple[sp.Matrix, sp.Matrix]:
-    precision = sp.zeros(form.size)
-    for row, column, entry in zip(form.rows.tolist(), form.columns.tolist(), form.entries.tolist(), strict=True):
-        precision[row, column] = exact(entry)
-    return precision, sp.Matrix([exact(entry) for entry in form.linear.tolist()])
+def _bordered_complement(form: Quadratic, kept: list[int]) -> tuple[sp.Expr, sp.Matrix]:
+    """The determinant of the block that is not `kept`, and its Schur complement in the matrix [[Q, h], [h', 0]]."""
+    cells = zip(form.rows.tolist(), form.columns.tolist(), form.entries.tolist(), strict=True)
+    terms = [(i, j, number(exact(entry) / 2)) for i, j, entry in cells]
+    terms += [(i, form.size, number(exact(entry))) for i, entry in enumerate(form.linear.tolist())]
+    field = Entries(value for _, _, value in terms)
+    ldl, determinant = LDL((i, j, field.lift(value)) for i, j, value in terms), field.lift(1)
+    for i in set(range(form.size)) - set(kept):
+        determinant *= ldl.pivot(i)
+        ldl.eliminate(i)
+    left = [*kept, form.size]
+    return sp.S(field.lower(determinant)), sp.Matrix([[field.lower(ldl.rows[i].get(j, 0)) for j in left] for i in left])
 
 
 def _monic(expr: sp.Expr) -> sp.Expr:

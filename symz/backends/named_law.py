@@ -12,8 +12,8 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
 from symz.algebra.budget import DEFAULT_SECONDS, attempt, timed
-from symz.algebra.dense import factored
 from symz.algebra.failures import cautiously
+from symz.algebra.rational import in_factors
 from symz.backends.formulas.translate import Translation
 from symz.closed_forms import tidy
 from symz.core import arguments
@@ -113,7 +113,7 @@ def _recognised(density: sp.Expr, over: Mapping[sp.Expr, Domain], condition: Boo
     context = translation.context.assuming(translation.plain(condition))
 
     def written(value: Any) -> Any:
-        return translation.outward(value.applyfunc(factored) if value.is_Matrix else tidy(value, context))
+        return translation.outward(value.applyfunc(in_factors) if value.is_Matrix else tidy(value, context))
 
     return _law(Kernel(weight, axes, context), written)
 

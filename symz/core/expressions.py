@@ -64,7 +64,7 @@ def in_order(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
     return sorted(distinct, key=lambda expr: expr.sort_key()) if len(distinct) > 1 else list(distinct)
 
 
-def coefficients(terms: Iterable[sp.Expr], *variables: sp.Basic) -> dict[sp.Expr, sp.Expr]:
+def like_terms(terms: Iterable[sp.Expr], *variables: sp.Basic) -> dict[sp.Expr, sp.Expr]:
     """The coefficient of each function of `variables` in a sum of `terms`. The constant stands under 1."""
     found: dict[sp.Expr, sp.Expr] = {}
     for term in terms:

@@ -4,7 +4,7 @@ from typing import Any
 
 import sympy as sp
 
-from symz.algebra.dense import as_polynomial
+from symz.algebra.terms import linear
 from symz.distributions.kernel import Kernel
 from symz.distributions.record import Call, Calls, Distribution, Facts, Support
 
@@ -52,10 +52,10 @@ class Beta(Distribution):
             return None
         shapes = [sp.S.One, sp.S.One]
         for statistic, power in unit.statistics.items():
-            line = as_polynomial(statistic.args[0], unit.x) if isinstance(statistic, sp.log) else None
-            if line is None or line.degree() != 1:
+            line = linear(statistic.args[0], unit.x) if isinstance(statistic, sp.log) else None
+            if line is None:
                 return None
-            at_ends = [sp.expand(line.nth(0)), sp.expand(line.nth(0) + line.nth(1))]
+            at_ends = [sp.expand(line[0]), sp.expand(line[0] + line[1])]
             if 0 not in at_ends:
                 return None
             shapes[at_ends.index(0)] += power

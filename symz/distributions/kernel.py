@@ -12,11 +12,12 @@ from functools import cached_property
 import sympy as sp
 
 from symz.algebra import Context
-from symz.algebra.dense import as_polynomial, is_small
+from symz.algebra.dense import is_small
 from symz.algebra.polynomial import multiplied_out
 from symz.algebra.rational import cancelled
+from symz.algebra.terms import coefficients
 from symz.core.axes import Axis
-from symz.core.expressions import coefficients
+from symz.core.expressions import like_terms
 from symz.weight import Weight
 
 
@@ -61,7 +62,7 @@ class Kernel:
                 terms.append(power * sp.log(base, evaluate=False))
             else:
                 terms += [part * sp.log(base) for part in sp.Add.make_args(multiplied_out(power))]
-        found = coefficients(terms, self.x)
+        found = like_terms(terms, self.x)
         return {statistic: scale for statistic, scale in found.items() if statistic.has(self.x) and scale != 0}
 
     def natural(self, *statistics: sp.Expr) -> list[sp.Expr] | None:
@@ -74,8 +75,8 @@ class Kernel:
         """c and the coefficients of p, highest first, if the logarithm is c * function(p(x)) and terms in `besides`."""
         match [pair for pair in (self.statistics or {}).items() if pair[0] not in besides]:
             case [(statistic, scale)] if statistic.func is function:
-                inner = as_polynomial(statistic.args[0], self.x)
-                return (scale, inner.all_coeffs()) if inner is not None and inner.degree() == degree else None
+                inner = coefficients(statistic.args[0], self.x, degree)
+                return (scale, inner[::-1]) if inner and len(inner) == degree + 1 else None
         return None
 
     @cached_property
@@ -109,7 +110,7 @@ class Kernel:
             return None
         # The second step cancels Gamma(k + 1/3) against Gamma(k + 4/3), which the first leaves.
         ratio = sp.expand_func(sp.gammasimp(ratio))
-        line = as_polynomial(cancelled((k + 1) * sp.powsimp(sp.expand_power_exp(ratio))), k)
-        if line is None or line.degree() > 1 or -1 in self.context.signs(line.nth(0)):
+        line = coefficients(cancelled((k + 1) * sp.powsimp(sp.expand_power_exp(ratio))), k, 1)
+        if line is None or -1 in self.context.signs(line[0]):
             return None
-        return line.nth(0), line.nth(1)
+        return line[0], sp.Add(*line[1:])

@@ -4,7 +4,8 @@ from typing import Any
 
 import sympy as sp
 
-from symz.algebra.dense import as_polynomial
+from symz.algebra.monomials import coefficients
+from symz.algebra.terms import degree
 from symz.distributions.kernel import Kernel
 from symz.distributions.record import LINE, Call, Calls, Distribution, Facts
 from symz.weight import Weight
@@ -46,9 +47,9 @@ class MultivariateNormal(Distribution):
         if not 1 < len(variables) <= _MOST_VARIABLES or any(axis.inside is not sp.true for axis in kernel.axes):
             return None
         exponent, powers = Weight.read(kernel.weight, kernel.context).log_form
-        form = as_polynomial(exponent, *variables)
-        if form is None or form.total_degree() != 2 or sp.Tuple(*powers, *powers.values()).has(*variables):
+        if degree(exponent, variables) != 2 or sp.Tuple(*powers, *powers.values()).has(*variables):
             return None
+        form = coefficients(exponent, variables)
         precision = -sp.hessian(exponent, variables)
         covariance = sp.ImmutableMatrix(precision.adjugate() / precision.det())
-        return cls(covariance * sp.ImmutableMatrix([form.coeff_monomial(v) for v in variables]), covariance)
+        return cls(covariance * sp.ImmutableMatrix([form.get((v,), 0) for v in variables]), covariance)

@@ -4,7 +4,7 @@ from typing import Any
 
 import sympy as sp
 
-from symz.algebra.dense import factored
+from symz.algebra.rational import in_factors
 from symz.distributions.kernel import Kernel
 from symz.distributions.record import LINE, Call, Calls, Distribution, Facts
 
@@ -49,5 +49,5 @@ class StudentT(Distribution):
             return None
         power, (a, b, c) = found
         df, centre = -2 * power - 1, -b / (2 * a)
-        width = factored(c / a - centre**2)
+        width = in_factors(c / a - centre**2)
         return cls(df, centre, sp.sqrt(width / df)) if kernel.positive(df, width) else None

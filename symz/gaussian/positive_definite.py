@@ -12,14 +12,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from math import lcm
 from typing import Any, Literal
 
 import numpy as np
+from flint import fmpq
 from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import SuperLU
 
+from symz.algebra.linear_algebra import LDL, Entries, lifted
 from symz.gaussian.determinant import EPSILON, elimination_order, factorize
 
 _LARGEST_DENSE = 400
@@ -142,26 +143,18 @@ class Symmetric:
         most_bits = _MOST_BITS / 20 if self.rounding else _MOST_BITS
         if 200 * work > most_bits:
             return None
-        upper: list[dict[int, Fraction]] = [{} for _ in place]
-        for i, j, entry in zip(place[self.rows].tolist(), place[self.columns].tolist(), self.entries, strict=True):
-            if i <= j:
-                upper[i][j] = Fraction(str(entry))
+        cells = zip(place[self.rows].tolist(), place[self.columns].tolist(), self.entries, strict=True)
+        # Each entry off the diagonal comes twice, so this is the form of twice the matrix.
+        form = LDL((i, j, fmpq(*Fraction(str(entry)).as_integer_ratio())) for i, j, entry in cells)
         bits = 0
-        for p, row in enumerate(upper):
-            pivot = row.pop(p, Fraction())
-            if pivot <= 0:
-                vector = {p: Fraction(1)}
-                for k in reversed(range(p)):
-                    vector[k] = -sum((ratio * vector.get(j, 0) for j, ratio in upper[k].items()), Fraction())
-                whole = lcm(*(entry.denominator for entry in vector.values()))
-                direction = np.array([int(whole * vector.get(k, 0)) for k in place.tolist()], dtype=object)
-                return Definiteness(False, "rising" if pivot else "flat", direction)
-            bits += (len(row) + 1) ** 2 * (100 + pivot.numerator.bit_length() + pivot.denominator.bit_length())
+        for p in range(len(place)):
+            if (pivot := form.pivot(p)) <= 0:
+                direction = Entries([]).point(lifted({p: 1}, form.squares), len(place))
+                return Definiteness(False, "rising" if pivot else "flat", np.array(direction, dtype=object)[place])
+            bits += len(form.rows[p]) ** 2 * (100 + pivot.p.bit_length() + pivot.q.bit_length())
             if bits > most_bits:
                 return None
-            upper[p] = {j: entry / pivot for j, entry in row.items()}
-            for i, ratio in upper[p].items():
-                upper[i].update({j: upper[i].get(j, 0) - ratio * entry for j, entry in row.items() if j >= i})
+            form.eliminate(p)
         return Definiteness(True, "pivots")
 
 

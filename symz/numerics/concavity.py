@@ -17,6 +17,7 @@ import sympy as sp
 from flint import fmpq, fmpq_mat
 
 from symz.algebra.enclosures import Enclosure, Side
+from symz.algebra.terms import degree
 from symz.functions.ranges import ZERO, Range
 
 
@@ -109,14 +110,7 @@ class Shapes:
         return Enclosure(expr, list(self.sides))(list(self.sides.values()))
 
     def degree(self, expr: sp.Expr) -> float:
-        """A bound on the degree of a polynomial, and infinity for anything else."""
-        if not expr.has(*self.variables):
-            return 0
-        if expr.is_Add or expr.is_Mul:
-            return (max if expr.is_Add else sum)(map(self.degree, expr.args))
-        if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
-            return int(expr.exp) * self.degree(expr.base)
-        return 1 if expr in self.variables else float("inf")
+        return degree(expr, self.variables)
 
     def _of_power(self, base: sp.Expr, exponent: sp.Expr) -> Shape:
         power, is_positive = self.range(exponent), self.range(base).low >= ZERO

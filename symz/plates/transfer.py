@@ -7,12 +7,14 @@ chain has one term and a ring has two. The trace of T^m is the same with R = D'/
 
 from __future__ import annotations
 
-from typing import Any
+import math
 
 import sympy as sp
-from sympy.polys.matrices import DomainMatrix
 
 from symz.algebra import Context
+from symz.algebra.linear_algebra import Echelon
+from symz.algebra.polynomial import Quotient
+from symz.algebra.univariate import Univariate
 from symz.closed_forms import tidy
 
 Spectrum = list[tuple[sp.Expr, sp.Expr]]
@@ -23,41 +25,38 @@ def spectrum(matrix: sp.Matrix, ends: tuple[sp.Matrix, sp.Matrix] | None, contex
 
     None unless every eigenvalue is at worst a square root, and no coefficient has a pole within `context`.
     """
-    size = matrix.rows
+    z = sp.Dummy("z")
     lowered = matrix - ends[1] * ends[0].T if ends else matrix
-    field, cells = sp.sfield([sp.expand(cell) for cell in (*matrix, *lowered)], domain=sp.QQ)
-    domain = field.to_domain() if field.gens else sp.QQ
-    cells = cells if field.gens else [sp.QQ.from_sympy(cell.as_expr()) for cell in cells]
-    ring, z = sp.ring([sp.Dummy("z")], domain)
-
-    def characteristic(start: int) -> Any:
-        rows = [cells[start + k * size : start + (k + 1) * size] for k in range(size)]
-        return ring.from_list(DomainMatrix(rows, (size, size), domain).charpoly())
-
-    below = characteristic(0)
+    line = Univariate(z, [*matrix, *lowered])
+    characteristic = _characteristic(matrix, line)
     # The matrix determinant lemma gives u' adj(z - T) v as a difference of two determinants.
-    above, below = (characteristic(size * size) - below if ends else below.diff(z)).cancel(below)
+    above = _characteristic(lowered, line) - characteristic if ends else line.derivative(characteristic)
+    resolvent = above / characteristic
+    below = {line.monic(factor): times for factor, times in line.factors(Quotient(resolvent.bottom)).items()}
+    if any(times > 1 or line.degree(factor) > 2 for factor, times in below.items()):
+        return None
     found: Spectrum = []
-    for factor, times in below.factor_list()[1]:
-        if times > 1 or factor.degree() > 2:
+    for digit, factor, _ in line.partial_fractions(math.prod(below, start=resolvent), below)[1]:
+        (p, q), (c, b) = ([line.coefficient(polynomial, k) for k in (0, 1)] for polynomial in (digit, factor))
+        degree = line.degree(factor)
+        # The roots are middle ± sqrt(square), and the residues there are even ± odd/sqrt(square).
+        parts = [-c, p * 0, p, p * 0] if degree == 1 else [-b / 2, b * b / 4 - c, q / 2, (p - q * b / 2) / 2]
+        if any(0 in context.signs(line.written(part.bottom)) for part in parts):
             return None
-        factor = factor.monic()
-        residue = (above * below.diff(z).half_gcdex(factor)[0]).rem(factor)
-        constant, slope = residue.coeff(1), residue.coeff(z)
-        if factor.degree() == 1:
-            middle, square = -factor.coeff(1), domain.zero
-        else:
-            middle = -factor.coeff(z) / 2
-            square = middle**2 - factor.coeff(1)
-        parts = [middle, square, constant + slope * middle, slope * square]
-        if field.gens and any(0 in context.signs(part.denom.as_expr()) for part in parts):
-            return None
-        middle, square, even, odd = (tidy(sp.expand(domain.to_sympy(part)), context) for part in parts)
-        if size == factor.degree() == 2:
+        middle, square, even, odd = (tidy(sp.expand(line.distributed(part)), context) for part in parts)
+        if matrix.rows == degree == 2:
             square = tidy((matrix[0, 0] - matrix[1, 1]) / 2, context) ** 2 + tidy(matrix[0, 1] * matrix[1, 0], context)
-        if odd != 0 and context.sign(square) != 1 and context.sign(domain.to_sympy(parts[1])) != 1:
+        if odd != 0 and context.sign(square) != 1 and context.sign(line.distributed(parts[1])) != 1:
             return None
         root = sp.sqrt(square)
-        sides = (1, -1)[: factor.degree()]
-        found += [(even + (side * odd / root if odd != 0 else 0), middle + side * root) for side in sides]
+        found += [(even + (side * odd / root if odd != 0 else 0), middle + side * root) for side in (1, -1)[:degree]]
     return found
+
+
+def _characteristic(matrix: sp.Matrix, line: Univariate) -> Quotient:
+    """det(z - matrix). No leading minor vanishes, so the pivots lie on the diagonal."""
+    echelon = Echelon()
+    rows = (
+        [line.x * int(i == j) - line.read(cell) for j, cell in enumerate(matrix.row(i))] for i in range(matrix.rows)
+    )
+    return math.prod(echelon.add(enumerate(row)) for row in rows)

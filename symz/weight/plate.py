@@ -12,7 +12,7 @@ from symz.algebra import Context
 from symz.algebra.polynomial import multiplied_out
 from symz.algebra.signs import evident_signs
 from symz.algebra.standins import StandIns
-from symz.core.expressions import coefficients
+from symz.core.expressions import like_terms
 from symz.core.quantified import sealed
 from symz.core.sign_sets import NEG
 from symz.weight import Weight
@@ -86,7 +86,7 @@ def summed(term: sp.Expr, limit: Limit, variables: Collection[sp.Basic]) -> sp.E
     for part in _terms(sealed(term)):
         mixed = any(f.has(index) and f.has(*variables) for f in sp.Mul.make_args(part))
         monomials += sp.Add.make_args(multiplied_out(part) if mixed else part)
-    groups = coefficients(monomials, index)
+    groups = like_terms(monomials, index)
     return sp.Add(*(c * (sp.Sum(v, limit) if v.has(index) else high - low + 1) for v, c in groups.items()))
 
 

@@ -13,7 +13,7 @@ from symz.algebra.kinks import KINKS
 from symz.algebra.polynomial import multiplied_out
 from symz.backends.formulas.translate import Translation
 from symz.core.errors import BadInput, NotAWeight
-from symz.core.expressions import coefficients
+from symz.core.expressions import like_terms
 from symz.core.steps import Proof, Solved
 from symz.elimination.validity import validity, within
 from symz.notation import text
@@ -57,5 +57,5 @@ def moment(translation: Translation, context: Context, f: sp.Expr) -> Solved:
 
 def _terms(f: sp.Expr, variables: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
     """Terms that add up to `f`, one for each function of the variables."""
-    scales = coefficients(sp.Add.make_args(multiplied_out(f) if sp.count_ops(f) < 40 else f), *variables)
+    scales = like_terms(sp.Add.make_args(multiplied_out(f) if sp.count_ops(f) < 40 else f), *variables)
     return list(itertools.starmap(sp.Mul, scales.items()))

@@ -9,12 +9,12 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import nonnegative, nonpositive, positive
+from symz.algebra.monomials import coefficients
 from symz.algebra.rational import lowest_terms
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
 from symz.elimination.factors import product
 from symz.elimination.moves.finite import has_poles
-from symz.elimination.moves.quadratics import coefficients
 from symz.elimination.moves.substitution import substituted
 from symz.elimination.task import Move, Task, rewriting
 from symz.weight import Factor, Weight

@@ -21,6 +21,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonzero, positive
 from symz.algebra.linear_algebra import LDL, lifted
+from symz.algebra.monomials import Coefficients, coefficients, collected, monomial, written
 from symz.algebra.rational import Fractions, lowest_terms
 from symz.algebra.relations import primitive
 from symz.algebra.signs import evident_signs
@@ -30,7 +31,6 @@ from symz.core.expressions import size, symbols_of
 from symz.core.sign_sets import EACH
 from symz.core.steps import Step
 from symz.elimination.factors import apart, product
-from symz.elimination.moves.quadratics import Polynomial, coefficients, collected, monomial, written
 from symz.elimination.task import Move, Task, is_line, readable
 from symz.weight import Factor, Problem
 
@@ -124,7 +124,7 @@ def _is_minus_square(term: sp.Expr, block: set[sp.Symbol], inside: Context) -> b
 class _Squares:
     """The exponent as separate quadratics, from which variables are eliminated in turn."""
 
-    def __init__(self, block: frozenset[sp.Symbol], terms: list[Polynomial], cofactor: sp.Expr) -> None:
+    def __init__(self, block: frozenset[sp.Symbol], terms: list[Coefficients], cofactor: sp.Expr) -> None:
         self.cofactor = cofactor
         self._terms = dict(enumerate(terms))
         self._holding: dict[sp.Symbol, list[int]] = {x: [] for x in block}

@@ -16,10 +16,10 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import nonzero
 from symz.algebra.kinks import KINKS, branches
+from symz.algebra.monomials import coefficients
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
 from symz.core.expressions import size
-from symz.elimination.moves.quadratics import coefficients
 from symz.elimination.moves.substitution import changed, parts
 from symz.elimination.task import Move, Task, is_line, rewriting
 from symz.weight import Problem

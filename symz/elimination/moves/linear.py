@@ -11,12 +11,12 @@ import sympy as sp
 
 from symz.algebra import nonzero
 from symz.algebra.linear_algebra import Echelon
+from symz.algebra.monomials import coefficients
 from symz.algebra.rational import Fractions, lowest_terms
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
 from symz.core.expressions import size
 from symz.elimination.factors import product
-from symz.elimination.moves.quadratics import coefficients
 from symz.elimination.moves.substitution import changed, entanglement, parts, substituted
 from symz.elimination.task import Move, Task, is_line, is_ray, rewriting
 from symz.weight import Factor

@@ -8,8 +8,10 @@ from functools import reduce
 import sympy as sp
 
 from symz.algebra.cases import Case, Open
-from symz.algebra.dense import factored, is_small
-from symz.algebra.rational import cancelled
+from symz.algebra.polynomial import Oversized, Quotient
+from symz.algebra.rational import cancelled, in_factors
+from symz.algebra.terms import degree
+from symz.algebra.univariate import Univariate
 from symz.asymptotics.scale import multiply
 from symz.existence.one.line import as_linear, separated
 
@@ -21,17 +23,17 @@ class Vanishes(Open):
 
 
 def real_roots(polynomial: sp.Expr, y: sp.Symbol, case: Case) -> list[sp.Expr]:
-    if _degree(polynomial, y) > _HIGHEST_DEGREE or not is_small(*polynomial.atoms(sp.exp)):
+    if degree(polynomial, {y}) > _HIGHEST_DEGREE:
         raise Open
-    return _roots(sp.Poly(polynomial, y).all_coeffs(), case)
+    line = Univariate(y, [polynomial])
+    try:
+        return _roots(_downward(line.read(polynomial), line), case)
+    except Oversized:
+        raise Open from None
 
 
-def _degree(polynomial: sp.Expr, y: sp.Symbol) -> int:
-    if polynomial == y or not polynomial.has(y):
-        return int(polynomial == y)
-    if polynomial.is_Pow:
-        return _degree(polynomial.base, y) * int(polynomial.exp)
-    return (max if polynomial.is_Add else sum)(_degree(part, y) for part in polynomial.args)
+def _downward(polynomial: Quotient, line: Univariate) -> list[sp.Expr]:
+    return [line.distributed(coefficient) for coefficient in reversed(line.coefficients(polynomial))]
 
 
 def _roots(coefficients: list[sp.Expr], case: Case) -> list[sp.Expr]:
@@ -47,17 +49,19 @@ def _roots(coefficients: list[sp.Expr], case: Case) -> list[sp.Expr]:
     if len(coefficients) == 2:
         return [multiply(-coefficients[1], 1 / coefficients[0])]
     y = sp.Dummy("y")
-    polynomial = sp.Poly(coefficients, y)
-    factors = polynomial.factor_list()[1]
-    if len(factors) > 1 or factors[0][1] > 1:
-        return [root for factor, _ in factors for root in _roots(factor.all_coeffs(), case)]
+    polynomial = sp.Add(*(c * y**k for k, c in enumerate(reversed(coefficients))))
+    line = Univariate(y, coefficients)
+    factors = line.factors(line.read(polynomial))
+    if sum(factors.values()) > 1:
+        return [root for factor in factors for root in _roots(_downward(factor, line), case)]
     step = math.gcd(*(k for k, c in enumerate(coefficients) if c != 0))
     if step > 1 and len(coefficients) <= 2 * step + 1:
         return [root for power in _roots(coefficients[::step], case) for root in radicals(power, step, case)]
     if len(coefficients) == 3:
         return _quadratic(*coefficients, case=case)
-    if polynomial.domain.is_ZZ or polynomial.domain.is_QQ:
-        return [sp.CRootOf(polynomial, k) for k in range(len(polynomial.intervals()))]
+    if all(c.is_Rational for c in coefficients):
+        simple = sp.Poly(coefficients, y).sqf_part()
+        return [sp.CRootOf(simple, k) for k in range(len(simple.intervals()))]
     raise Open
 
 
@@ -68,20 +72,20 @@ def _quadratic(a: sp.Expr, b: sp.Expr, c: sp.Expr, *, case: Case) -> list[sp.Exp
     return [centre + side * _square_root(discriminant) / a for side in (-1, 1)]
 
 
-def radicals(value: sp.Expr, degree: int, case: Case) -> list[sp.Expr]:
+def radicals(value: sp.Expr, power: int, case: Case) -> list[sp.Expr]:
     """The real numbers of which `value` is this power."""
     sign = case.sign(value)
-    if sign == 0 or (sign < 0 and degree % 2 == 0):
+    if sign == 0 or (sign < 0 and power % 2 == 0):
         return [] if sign else [sp.S.Zero]
-    if degree % 2:
-        return [sign * (sign * value) ** sp.Rational(1, degree)]
-    root = _square_root(value) if degree == 2 else value ** sp.Rational(1, degree)
+    if power % 2:
+        return [sign * (sign * value) ** sp.Rational(1, power)]
+    root = _square_root(value) if power == 2 else value ** sp.Rational(1, power)
     return [-root, root]
 
 
 def _square_root(value: sp.Expr) -> sp.Expr:
     """One of the two."""
-    root = sp.sqrt(factored(value) if value.is_Add and value.free_symbols else value)
+    root = sp.sqrt(in_factors(value) if value.is_Add and value.free_symbols else value)
     pairs = (factor.as_base_exp() for factor in sp.Mul.make_args(root))
     return sp.Mul(*((base.args[0] if isinstance(base, sp.Abs) and p.is_Integer else base) ** p for base, p in pairs))
 

@@ -22,7 +22,9 @@ from functools import partial, reduce
 import sympy as sp
 
 from symz.algebra.cases import Open
-from symz.algebra.dense import factored, is_small
+from symz.algebra.monomials import coefficients
+from symz.algebra.polynomial import Ring, all_powers, irreducible_factors
+from symz.algebra.rational import in_factors
 from symz.algebra.sparse import (
     Number,
     Terms,
@@ -180,7 +182,7 @@ def _quadratic_root(ring: CellRing, terms: Terms, index: int, powers: dict[Numbe
         return None
     sign = definite(ring, high)
     ((m, b),), ((n, a),), (c,) = middle.items(), high.items(), low.values()
-    scale = ratio(-b + sign * sp.sqrt(factored(sp.S(b * b - 4 * a * c))), 2 * a)
+    scale = ratio(-b + sign * sp.sqrt(in_factors(sp.S(b * b - 4 * a * c))), 2 * a)
     root = _root(ring.expr({combine(m, n, -1): scale}), inner)
     return _cut_at(ring, index, root)
 
@@ -205,22 +207,25 @@ def _one_monomial(ring: CellRing, terms: Terms) -> int | None:
 
 def _product(ring: CellRing, terms: Terms) -> int | None:
     used = indices(terms)
-    if len(terms) > _MOST_FACTORED_TERMS or not all(isinstance(p, int) for monomial in terms for _, p in monomial):
+    if len(terms) > _MOST_FACTORED_TERMS or not all(isinstance(p, int) and p > 0 for m in terms for _, p in m):
         return None
-    symbols = [sp.Symbol(f"_{index}") for index in used]
-    exponents = {tuple(dict(m).get(index, 0) for index in used): sp.S(c) for m, c in terms.items()}
-    if max(map(sum, exponents)) > _HIGHEST_FACTORED or not all(map(is_small, exponents.values())):
+    if max(sum(power for _, power in monomial) for monomial in terms) > _HIGHEST_FACTORED:
         return None
-    polynomial = sp.Poly.from_dict(exponents, *symbols)
-    if polynomial.domain.is_EX:
+    symbols = {index: sp.Symbol(f"_{index}") for index in used}
+    expr = sp.Add(*(c * sp.Mul(*(symbols[index] ** power for index, power in m)) for m, c in terms.items()))
+    field = Ring([expr], all_powers)
+    value = field.read(expr)
+    scale, factors = irreducible_factors(value.top)
+    parts = [(field.written(factor), multiplicity) for factor, multiplicity in factors]
+    moving = [(part, multiplicity) for part, multiplicity in parts if part.has(*symbols.values())]
+    if sum(multiplicity for _, multiplicity in moving) < 2:
         return None
-    scale, factors = polynomial.factor_list()
-    if sum(multiplicity for _, multiplicity in factors) < 2:
-        return None
-    sign = ring.case.sign(number(scale))
-    for factor, multiplicity in factors:
-        part = collect((vector(zip(used, powers, strict=True)), c) for powers, c in factor.terms())
-        sign *= _aside(ring, part, keep_cut=True) ** multiplicity
+    fixed = sp.Mul(scale, *(part**multiplicity for part, multiplicity in parts if (part, multiplicity) not in moving))
+    sign = ring.case.sign(number(fixed / field.written(value.bottom)))
+    for part, multiplicity in moving:
+        own = coefficients(part, set(symbols.values())).items()
+        factor = collect((vector((index, m.count(w)) for index, w in symbols.items()), c) for m, c in own)
+        sign *= _aside(ring, factor, keep_cut=True) ** multiplicity
     return sign
 
 

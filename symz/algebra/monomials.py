@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import sympy as sp
 
 from symz.core.expressions import symbols_of
-from symz.weight import Scope
 
 Monomial = tuple[sp.Symbol, ...]
-Polynomial = dict[Monomial, sp.Expr]
+Coefficients = dict[Monomial, sp.Expr]
 
 
-def coefficients(expr: sp.Expr, variables: Scope | set[sp.Symbol]) -> Polynomial:
+def coefficients(expr: sp.Expr, variables: Collection[sp.Symbol]) -> Coefficients:
     """The coefficient of each monomial, written as its variables in order of name; none is multiplied out."""
     if symbols_of(expr).isdisjoint(variables):
         return {(): expr}
@@ -29,11 +30,11 @@ def monomial(*variables: sp.Symbol) -> Monomial:
     return tuple(sorted(variables, key=lambda variable: variable.name))
 
 
-def written(polynomial: Polynomial) -> sp.Expr:
+def written(polynomial: Coefficients) -> sp.Expr:
     return sp.Add(*(sp.Mul(scale, *variables) for variables, scale in polynomial.items()))
 
 
-def collected(items: list[tuple[Monomial, sp.Expr]]) -> Polynomial:
+def collected(items: list[tuple[Monomial, sp.Expr]]) -> Coefficients:
     terms: dict[Monomial, list[sp.Expr]] = {}
     for variables, scale in items:
         terms.setdefault(variables, []).append(scale)
