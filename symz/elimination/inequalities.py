@@ -37,8 +37,8 @@ from symz.core.quantified import Every
 from symz.core.sign_sets import NEG, POS
 from symz.elimination.bisection import Bisection, Box, Sides, as_written, hull, ratios, with_bounds
 from symz.existence.one import singular
-from symz.existence.one.line import Line, between_integers
-from symz.existence.one.zeros import zeros
+from symz.existence.one.line import OpenInterval, between_integers
+from symz.existence.one.zeros import SearchableInterval, zeros
 from symz.weight import Problem
 
 Method = Callable[[sp.Expr], bool]
@@ -182,7 +182,9 @@ def _on_integers(fault: Boolean, k: sp.Symbol, low: sp.Expr, high: sp.Expr, dept
 
     def is_never_negative(f: sp.Expr) -> bool:
         def work(case: Case) -> bool:
-            return _is_analytic(standard(f, t), Line(t, low, high, case)) and _along_the_line(f, box, depth)
+            return _is_analytic(standard(f, t), SearchableInterval(t, low, high, case)) and _along_the_line(
+                f, box, depth
+            )
 
         return _holds(work)
 
@@ -207,12 +209,12 @@ def _along_the_line(f: sp.Expr, box: Box, depth: int) -> bool:
     f = standard(f, x)
 
     def by_zeros(case: Case) -> bool:
-        line = Line(x, low, high, case)
+        line = SearchableInterval(x, low, high, case)
         pieces = line.cut([*zeros(f, line, 0), *singular.branch_points(f, line)])
         return all(piece.sign_at(f, piece.start) == 1 for piece in pieces)
 
     def by_slope(case: Case) -> bool:
-        line = Line(x, low, high, case)
+        line = SearchableInterval(x, low, high, case)
         starts = {side: end for side, end in ((1, line.start), (-1, line.end)) if _is_positive_at(f, line, end)}
         terms = (term for term in f.args if f.is_Add and term.has(x) and line.signs(term) in ({1}, {-1}))
         for g in itertools.chain([f], ratios(f, (min(line.signs(term)) * term for term in terms))) if starts else ():
@@ -224,11 +226,11 @@ def _along_the_line(f: sp.Expr, box: Box, depth: int) -> bool:
     return _holds(by_zeros) or (depth > 0 and _holds(by_slope))
 
 
-def _is_positive_at(f: sp.Expr, line: Line, end: Approach) -> bool:
+def _is_positive_at(f: sp.Expr, line: OpenInterval, end: Approach) -> bool:
     return line.case.evidently(lambda: line.sign_at(f, end) == 1)
 
 
-def _is_analytic(f: sp.Expr, line: Line) -> bool:
+def _is_analytic(f: sp.Expr, line: OpenInterval) -> bool:
     return not f.has(*_JUMPS) and not [*singular.branch_points(f, line)]
 
 

@@ -18,7 +18,8 @@ from symz.asymptotics.function_calls import standard
 from symz.core.axes import Axis
 from symz.existence.one import singular, switches
 from symz.existence.one import zeros as equations
-from symz.existence.one.line import Line, between_integers
+from symz.existence.one.line import OpenInterval, between_integers
+from symz.existence.one.zeros import SearchableInterval
 
 R = TypeVar("R")
 Pieces = list[tuple[sp.Expr, Axis]]
@@ -100,9 +101,9 @@ def _explicit(points: list[sp.Expr]) -> list[sp.Expr]:
     return points
 
 
-def _on_line(expr: sp.Expr, axis: Axis, case: Case) -> tuple[sp.Expr, Line]:
+def _on_line(expr: sp.Expr, axis: Axis, case: Case) -> tuple[sp.Expr, OpenInterval]:
     x = between_integers(axis.variable) if axis.discrete else axis.variable
-    return expr.xreplace({axis.variable: x}), Line(x, axis.low, axis.high, case)
+    return expr.xreplace({axis.variable: x}), SearchableInterval(x, axis.low, axis.high, case)
 
 
 def _in_cases(work: Callable[[Case], R], context: Context) -> list[tuple[Boolean, R]] | None:
@@ -118,7 +119,7 @@ def _in_cases(work: Callable[[Case], R], context: Context) -> list[tuple[Boolean
 
 
 def _cut_interval(weight: sp.Expr, axis: Axis, case: Case) -> Pieces:
-    line = Line(axis.variable, axis.low, axis.high, case)
+    line = SearchableInterval(axis.variable, axis.low, axis.high, case)
     if not line.precedes(line.low, line.high):
         return []
     try:

@@ -28,16 +28,17 @@ from symz.asymptotics.scale import LOG_T, ONE, UNIT, ZERO, Judge, Lead, Monomial
 from symz.asymptotics.series import Series, Shallow, total
 from symz.core.expressions import atoms
 from symz.existence.one import peaks, singular
-from symz.existence.one.findings import Finding, Growth
+from symz.existence.one.findings import Growth, LocalFinding
 from symz.existence.one.germ import Germ, factors, read
-from symz.existence.one.line import Line, as_linear
+from symz.existence.one.line import OpenInterval, as_linear
+from symz.existence.one.zeros import SearchableInterval
 from symz.weight import Weight
 
 
-def examine(weight: Weight, approach: Approach, case: Case, discrete: bool = False) -> Finding:
+def examine(weight: Weight, approach: Approach, case: Case, discrete: bool = False) -> LocalFinding:
     """What the mass of `weight` is like at this end."""
 
-    def work(expansion: Expansion) -> Finding:
+    def work(expansion: Expansion) -> LocalFinding:
         known = weight if expansion.depth == 1 else weight.mapped(case.substituted)
         germ = case.remember((read, known, expansion.approach, expansion.depth), lambda: read(known, expansion))
         return _judged(germ, expansion, discrete)
@@ -47,7 +48,7 @@ def examine(weight: Weight, approach: Approach, case: Case, discrete: bool = Fal
     try:
         return deepening(approach, case, work)
     except Open:
-        return Finding(None, approach)
+        return LocalFinding(None, approach)
 
 
 @lru_cache(maxsize=256)
@@ -59,7 +60,7 @@ def _centre(weight: Weight, x: sp.Symbol) -> sp.Expr:
     return next((-offset / slope for slope, offset in forms), ZERO)
 
 
-def _examine_between(formula: sp.Expr, line: Line) -> Iterator[Finding]:
+def _examine_between(formula: sp.Expr, line: OpenInterval) -> Iterator[LocalFinding]:
     """The findings at both ends of an interval and at each pole inside it."""
     weight = Weight.of(formula)
     yield from (examine(weight, end, line.case) for end in (line.start, line.end))
@@ -67,12 +68,14 @@ def _examine_between(formula: sp.Expr, line: Line) -> Iterator[Finding]:
         yield from (examine(weight, Approach(line.x, point, side), line.case) for side in (-1, 1))
 
 
-def _judged(germ: Germ, expansion: Expansion, discrete: bool) -> Finding:
+def _judged(germ: Germ, expansion: Expansion, discrete: bool) -> LocalFinding:
     approach, x = expansion.approach, expansion.variable
     if (extreme := germ.extreme) is not None:
-        return Finding(True, approach, "vanishes") if extreme is ZERO else Finding(False, approach, "unbounded")
+        return (
+            LocalFinding(True, approach, "vanishes") if extreme is ZERO else LocalFinding(False, approach, "unbounded")
+        )
     if germ.cycles and not _has_finite_periods(germ, expansion, discrete):
-        return Finding(False, approach, "recurring")
+        return LocalFinding(False, approach, "recurring")
     depth = max([1, *(m.log_depth for m in [*germ.log.terms, *germ.log.errors])])
     critical = {iterated_log(k): UNIT for k in range(1, depth + 3)}
     if not approach.is_tail:
@@ -96,7 +99,7 @@ def _judged(germ: Germ, expansion: Expansion, discrete: bool) -> Finding:
     else:  # Terms may have cancelled because their exponents met.
         kept = collect([lead[:2], *lead.rest.items()])
         log = total([Series(kept, excess.errors), Series(critical).scale(-UNIT)])
-    return Finding(finite, approach, kind, _growth(germ, lead, log, expansion))
+    return LocalFinding(finite, approach, kind, _growth(germ, lead, log, expansion))
 
 
 def _lead(excess: Series, expansion: Expansion) -> Lead:
@@ -150,12 +153,12 @@ def _has_finite_periods(germ: Germ, expansion: Expansion, discrete: bool) -> boo
 
 
 def _is_bounded(cycle: Periodic, case: Case) -> bool:
-    return not [*singular.poles(cycle.profile, Line(cycle.angle, -cycle.period / 4, cycle.period, case))]
+    return not [*singular.poles(cycle.profile, SearchableInterval(cycle.angle, -cycle.period / 4, cycle.period, case))]
 
 
 def is_integrable(cycle: Periodic, case: Case) -> bool:
     verdicts = set()
-    for finding in _examine_between(cycle.profile, Line(cycle.angle, ZERO, cycle.period, case)):
+    for finding in _examine_between(cycle.profile, SearchableInterval(cycle.angle, ZERO, cycle.period, case)):
         if finding.finite is False:
             return False
         verdicts.add(finding.finite)

@@ -30,7 +30,7 @@ class Growth(NamedTuple):
     scale: tuple[tuple[sp.Expr, sp.Expr], ...] | None = None
 
 
-class Finding(NamedTuple):
+class LocalFinding(NamedTuple):
     """Whether the mass is finite under `approach` (None if that is open), and which argument showed it.
 
     The approach has side 0 if the finding holds on both sides of its point.
@@ -51,7 +51,7 @@ class Finding(NamedTuple):
         return monomial.at(side * (x - point) if side else sp.Abs(x - point, evaluate=False), -1)
 
     @property
-    def roughly(self) -> Finding:
+    def roughly(self) -> LocalFinding:
         """What remains true if the weight is multiplied by something that keeps away from 0 and infinity."""
         return self._replace(growth=self.growth and self.growth._replace(scale=None))
 
@@ -88,7 +88,7 @@ def _size(value: sp.Expr) -> sp.Expr:
     return value if not signs & NEG else -value if not signs & POS else sp.Abs(value)
 
 
-def on_both_sides(below: Finding, above: Finding) -> list[Finding]:
+def on_both_sides(below: LocalFinding, above: LocalFinding) -> list[LocalFinding]:
     """One finding where the two sides of a point are alike."""
     both = [side._replace(approach=side.approach._replace(side=0)) for side in (below, above)]
     if both[0].roughly != both[1].roughly:
@@ -96,21 +96,21 @@ def on_both_sides(below: Finding, above: Finding) -> list[Finding]:
     return [both[1] if _is_even(below, above) else both[1].roughly]
 
 
-def _is_even(below: Finding, above: Finding) -> bool:
+def _is_even(below: LocalFinding, above: LocalFinding) -> bool:
     scales = [side.growth and side.growth.scale for side in (below, above)]
     return None not in scales and len({tuple((_size(base), p) for base, p in scale or ()) for scale in scales}) == 1
 
 
-def steps(findings: Iterable[tuple[Finding, Boolean]], weight: Weight) -> list[Step]:
+def steps(findings: Iterable[tuple[LocalFinding, Boolean]], weight: Weight) -> list[Step]:
     """One step for each distinct finding that settles something."""
-    groups: dict[Finding, list[Boolean]] = {}
+    groups: dict[LocalFinding, list[Boolean]] = {}
     for finding, condition in findings:
         if finding.finite is not None:
             groups.setdefault(finding, []).append(condition)
     return [_step(finding, any_of(*conditions), weight) for finding, conditions in groups.items()]
 
 
-def _step(finding: Finding, requires: Boolean, weight: Weight) -> Step:
+def _step(finding: LocalFinding, requires: Boolean, weight: Weight) -> Step:
     (x, point, *_), growth, kind = finding.approach, finding.growth, finding.kind
     names: dict[str, object] = {"x": x, "point": point}
     shows: Literal["finite", "infinite"] = "finite" if finding.finite else "infinite"
@@ -134,13 +134,13 @@ def _step(finding: Finding, requires: Boolean, weight: Weight) -> Step:
     return Step(rule, says, before, after, names, requires, "~", shows)
 
 
-def _place(finding: Finding) -> str:
+def _place(finding: LocalFinding) -> str:
     if finding.one_sided:
         return "Just above {x} = {point}" if finding.approach.side > 0 else "Just below {x} = {point}"
     return "As {x} tends to {point}" if finding.approach.is_tail else "Near {x} = {point}"
 
 
-def _conclusion(finding: Finding) -> str:
+def _conclusion(finding: LocalFinding) -> str:
     growth, tail = finding.growth, finding.approach.is_tail
     mass = "finite" if finding.finite else "infinite"
     so = f"so this tail has {mass} mass" if tail else f"so the mass there is {mass}"

@@ -13,9 +13,10 @@ from symz.asymptotics.scale import ONE, order
 from symz.asymptotics.series import Series
 from symz.core.axes import Axis
 from symz.existence.one import singular, switches
-from symz.existence.one.findings import Finding
+from symz.existence.one.findings import LocalFinding
 from symz.existence.one.germ import read
-from symz.existence.one.line import Line, as_linear, between_integers
+from symz.existence.one.line import as_linear, between_integers
+from symz.existence.one.zeros import SearchableInterval
 from symz.weight import Weight
 
 _MOST_CLASSES = 24
@@ -61,12 +62,12 @@ def _in_class(node: sp.Expr, n: sp.Symbol, remainder: int, multiple: sp.Expr) ->
     return first + node.args[0].diff(n) * multiple if isinstance(node, sp.floor | sp.ceiling) else first
 
 
-def infinite_terms(weight: sp.Expr, factor: sp.Expr, axis: Axis, case: Case) -> Iterator[Finding]:
+def infinite_terms(weight: sp.Expr, factor: sp.Expr, axis: Axis, case: Case) -> Iterator[LocalFinding]:
     """Look at each term in which this factor of the weight may be infinite."""
     n = axis.variable
     for point in _suspects(factor, axis, case):
         if case.is_integer(point) and all(_is_infinite_at(part, axis, point, case) for part in (factor, weight)):
-            yield Finding(False, Approach(n, point, 0), "term")
+            yield LocalFinding(False, Approach(n, point, 0), "term")
 
 
 def _suspects(expr: sp.Expr, axis: Axis, case: Case) -> Iterator[sp.Expr]:
@@ -84,7 +85,7 @@ def _suspects(expr: sp.Expr, axis: Axis, case: Case) -> Iterator[sp.Expr]:
     else:
         x = between_integers(n)
         real = standard(expr.xreplace({n: x}), x)
-        line = Line(x, axis.low, axis.high, case)
+        line = SearchableInterval(x, axis.low, axis.high, case)
         yield from (end.point for end in (line.start, line.end) if not end.is_tail)
         yield from singular.poles(real, line) if line.precedes(axis.low, axis.high) else ()
 

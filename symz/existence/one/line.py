@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import sympy as sp
 
@@ -14,11 +16,29 @@ from symz.asymptotics.expansion import is_infinite
 from symz.core.axes import Axis
 
 
-class Line(NamedTuple):
+@dataclass(frozen=True)
+class OpenInterval(ABC):
+    """Zeros, breaks and kinks are each located through those of an expression's parts.
+
+    So the searches ask their interval for each other's results, and `zeros.SearchableInterval` joins them.
+    """
+
     x: sp.Symbol
     low: sp.Expr
     high: sp.Expr
     case: Case
+
+    @abstractmethod
+    def zeros(self, expr: sp.Expr) -> list[sp.Expr]:
+        """Includes every zero of `expr`. Raises `Vanishes` if it is zero throughout."""
+
+    @abstractmethod
+    def isolated_zeros(self, expr: sp.Expr) -> list[sp.Expr]:
+        """For a step in a larger search, which must not be taken to vanish because this expression does."""
+
+    @abstractmethod
+    def breaks(self, expr: sp.Expr) -> Iterator[sp.Expr]:
+        """Includes every point at which `expr` is not continuous."""
 
     @property
     def axis(self) -> Axis:
@@ -51,14 +71,14 @@ class Line(NamedTuple):
                 result.insert(first, point)
         return result
 
-    def cut(self, points: Iterable[sp.Expr]) -> list[Line]:
+    def cut(self, points: Iterable[sp.Expr]) -> list[OpenInterval]:
         """The intervals that some of its points leave."""
         ends = [self.low, *self.ordered(points), self.high]
-        return [self._replace(low=low, high=high) for low, high in zip(ends, ends[1:], strict=False)]
+        return [replace(self, low=low, high=high) for low, high in zip(ends, ends[1:], strict=False)]
 
     def signs(self, expr: sp.Expr) -> frozenset[int]:
         """The signs that are not ruled out for `expr` anywhere on this interval."""
-        key = (Line, self.x, self.low, self.high, self.case.context)
+        key = (OpenInterval, self.x, self.low, self.high, self.case.context)
         return self.case.remember(key, lambda: self.case.context.assuming(self.axis.inside)).signs(expr)
 
     def sign_at(self, expr: sp.Expr, approach: Approach) -> int:

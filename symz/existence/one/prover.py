@@ -25,13 +25,14 @@ from symz.core.steps import Proof, Step
 from symz.existence.one import findings, lattice, singular, zeros
 from symz.existence.one.circle import without_phase_shift
 from symz.existence.one.ends import examine, is_integrable
-from symz.existence.one.findings import Finding
+from symz.existence.one.findings import LocalFinding
 from symz.existence.one.germ import factors
-from symz.existence.one.line import Line
+from symz.existence.one.line import OpenInterval
 from symz.existence.one.switches import innermost_kink
+from symz.existence.one.zeros import SearchableInterval
 from symz.weight import Weight
 
-Examination = Callable[[Case], Iterator[Finding]]
+Examination = Callable[[Case], Iterator[LocalFinding]]
 
 _BOUNDED = "The weight is bounded and so is its domain, so the total is finite."
 _SHARE_OF_TIME = 0.7  # A search that overruns leaves time for the others, which may still prove divergence.
@@ -120,7 +121,7 @@ def _after(step: Step, *parts: Proof) -> Proof:
     return Proof.of_sum(Proof(sp.true, steps=(step,)), *parts)
 
 
-def _guarded(search: Examination, arguments: list[sp.Expr], case: Case) -> Iterator[Finding]:
+def _guarded(search: Examination, arguments: list[sp.Expr], case: Case) -> Iterator[LocalFinding]:
     """A binomial coefficient is a ratio of gamma functions only where the constant ones have no pole."""
     if not all(case.is_positive(argument) or not case.is_integer(argument) for argument in arguments):
         raise Open
@@ -128,7 +129,7 @@ def _guarded(search: Examination, arguments: list[sp.Expr], case: Case) -> Itera
 
 
 def _proof(search: Examination, weight: Weight, context: Context) -> Proof:
-    def work(case: Case) -> tuple[list[Finding], bool]:
+    def work(case: Case) -> tuple[list[LocalFinding], bool]:
         found = []
         try:
             for finding in search(case):
@@ -167,12 +168,12 @@ def _searches_on_integers(weight: Weight, plain: Weight, axis: Axis) -> list[Exa
     return searches + [partial(lattice.infinite_terms, weight.expr, factor, axis) for factor in weight.formulas]
 
 
-def _at_end(weight: Weight, end: Approach, discrete: bool, case: Case) -> Iterator[Finding]:
+def _at_end(weight: Weight, end: Approach, discrete: bool, case: Case) -> Iterator[LocalFinding]:
     yield examine(weight, end, case, discrete)
 
 
-def _at_poles(weight: Weight, base: sp.Expr, power: sp.Expr, axis: Axis, case: Case) -> Iterator[Finding]:
-    line = Line(axis.variable, axis.low, axis.high, case)
+def _at_poles(weight: Weight, base: sp.Expr, power: sp.Expr, axis: Axis, case: Case) -> Iterator[LocalFinding]:
+    line = SearchableInterval(axis.variable, axis.low, axis.high, case)
     seen = set()
     for point in _poles_of_factor(weight, base, power, line):
         if point not in seen:
@@ -182,13 +183,13 @@ def _at_poles(weight: Weight, base: sp.Expr, power: sp.Expr, axis: Axis, case: C
             yield from (found if part is weight else found.roughly for found in findings.on_both_sides(below, above))
 
 
-def _without_idle_kinks(weight: Weight, line: Line) -> Weight:
+def _without_idle_kinks(weight: Weight, line: OpenInterval) -> Weight:
     """Beside a factor that keeps away from 0 and infinity, it does not matter between which kinks a pole lies."""
     idle = [f for f in weight.formulas if innermost_kink(f, line.x) and singular.is_moderate(f, line)]
     return Weight.of(*(f for f in weight.formulas if f not in idle)) if idle else weight
 
 
-def _poles_of_factor(weight: Weight, base: sp.Expr, power: sp.Expr, line: Line) -> Iterator[sp.Expr]:
+def _poles_of_factor(weight: Weight, base: sp.Expr, power: sp.Expr, line: OpenInterval) -> Iterator[sp.Expr]:
     """Poles that recur in every period need no visit if the periodic part of the weight is integrable."""
     try:
         yield from singular.poles_of_power(base, power, line)

@@ -14,24 +14,24 @@ import sympy as sp
 from symz.algebra.cases import Open
 from symz.asymptotics.boundedness import AS_BOUNDED_AS_ARGUMENTS, BOUNDED_FUNCTIONS
 from symz.asymptotics.function_calls import as_call
-from symz.existence.one import switches, turns, zeros
-from symz.existence.one.line import Line
+from symz.existence.one import switches, turns
+from symz.existence.one.line import OpenInterval
 from symz.functions import record_of
 
 Points = Iterator[sp.Expr]
 
 
-def poles(expr: sp.Expr, line: Line) -> Points:
+def poles(expr: sp.Expr, line: OpenInterval) -> Points:
     """Includes every point near which `expr` is unbounded."""
     return _search(expr, line, jumps=False)
 
 
-def breaks(expr: sp.Expr, line: Line) -> Points:
+def breaks(expr: sp.Expr, line: OpenInterval) -> Points:
     """Includes every point at which `expr` is not continuous."""
     return _search(expr, line, jumps=True)
 
 
-def branch_points(expr: sp.Expr, line: Line) -> Points:
+def branch_points(expr: sp.Expr, line: OpenInterval) -> Points:
     """Includes every point at which `expr`, which has no kinks, is not analytic."""
     yield from breaks(expr, line)
     for node in sp.ordered(expr.atoms(sp.Pow, sp.Function)):
@@ -41,7 +41,7 @@ def branch_points(expr: sp.Expr, line: Line) -> Points:
             yield from _dips(node.base, line)
 
 
-def _search(expr: sp.Expr, line: Line, jumps: bool) -> Points:
+def _search(expr: sp.Expr, line: OpenInterval, jumps: bool) -> Points:
     x = line.x
     if expr == x or not expr.has(x) or (isinstance(expr, BOUNDED_FUNCTIONS) and not jumps):
         return
@@ -61,7 +61,7 @@ def _search(expr: sp.Expr, line: Line, jumps: bool) -> Points:
         yield from _of_special(expr, line, jumps)
 
 
-def poles_of_power(base: sp.Expr, power: sp.Expr, line: Line, jumps: bool = False) -> Points:
+def poles_of_power(base: sp.Expr, power: sp.Expr, line: OpenInterval, jumps: bool = False) -> Points:
     x, case = line.x, line.case
     if power.has(x):
         if not base.has(x) and case.is_zero(base) and line.signs(power) != {1}:
@@ -75,14 +75,14 @@ def poles_of_power(base: sp.Expr, power: sp.Expr, line: Line, jumps: bool = Fals
         yield from _search(base, line, jumps) if jumps or not falls else ()
 
 
-def is_moderate(expr: sp.Expr, line: Line) -> bool:
+def is_moderate(expr: sp.Expr, line: OpenInterval) -> bool:
     """Whether `expr` and its reciprocal are evidently bounded near each point."""
     base, power = expr.as_base_exp()
     inner = expr if power.has(line.x) else base
     return line.case.evidently(lambda: not [*poles(inner, line), *_dips(inner, line)])
 
 
-def _of_branches(expr: sp.Piecewise, line: Line, jumps: bool) -> Points:
+def _of_branches(expr: sp.Piecewise, line: OpenInterval, jumps: bool) -> Points:
     if not jumps and line.case.evidently(lambda: not [point for value, _ in expr.args for point in poles(value, line)]):
         return
     pieces = switches.smooth_pieces(expr, line, (sp.Piecewise,))
@@ -91,7 +91,7 @@ def _of_branches(expr: sp.Piecewise, line: Line, jumps: bool) -> Points:
         yield from _search(formula, piece, jumps)
 
 
-def _dips(expr: sp.Expr, line: Line) -> Points:
+def _dips(expr: sp.Expr, line: OpenInterval) -> Points:
     """Includes every point near which 1/expr is unbounded."""
     x = line.x
     if not expr.has(x):
@@ -107,11 +107,11 @@ def _dips(expr: sp.Expr, line: Line) -> Points:
     elif isinstance(expr, sp.Max | sp.Min) and (points := _dips_of_branches(expr, line)) is not None:
         yield from points
     elif not _stays_off_zero(expr, line):
-        yield from zeros.isolated_zeros(expr, line)
+        yield from line.isolated_zeros(expr)
         yield from breaks(expr, line)
 
 
-def _dips_of_branches(extremum: sp.Expr, line: Line) -> list[sp.Expr] | None:
+def _dips_of_branches(extremum: sp.Expr, line: OpenInterval) -> list[sp.Expr] | None:
     """A maximum is small only where one of its arguments is, which spares finding where they cross."""
     try:
         return [point for part in extremum.args for point in _dips(part, line)]
@@ -119,7 +119,7 @@ def _dips_of_branches(extremum: sp.Expr, line: Line) -> list[sp.Expr] | None:
         return None
 
 
-def _stays_off_zero(expr: sp.Expr, line: Line) -> bool:
+def _stays_off_zero(expr: sp.Expr, line: OpenInterval) -> bool:
     """Whether `expr` keeps its sign, wherever between its known bounds each stair or digamma function in it stands."""
     calls = [call for call in sp.ordered(expr.atoms(*switches.STAIRS, sp.polygamma)) if call.has(line.x)]
     shares = {call: sp.Dummy("share", nonnegative=True) for call in calls}
@@ -131,7 +131,7 @@ def _stays_off_zero(expr: sp.Expr, line: Line) -> bool:
     return 0 not in context.signs(plain) and line.case.evidently(lambda: not [*breaks(plain, line)])
 
 
-def _between_bounds(call: sp.Expr, share: sp.Symbol, line: Line) -> sp.Expr | None:
+def _between_bounds(call: sp.Expr, share: sp.Symbol, line: OpenInterval) -> sp.Expr | None:
     """An expression that equals `call` for some share from 0 to 1."""
     u = call.args[-1]
     if not isinstance(call, sp.polygamma):
@@ -143,7 +143,7 @@ def _between_bounds(call: sp.Expr, share: sp.Symbol, line: Line) -> sp.Expr | No
     return (-1) ** (order + 1) * (integral + (1 + share) / 2 * sp.factorial(order) * u ** (-order - 1))
 
 
-def _of_special(expr: sp.Expr, line: Line, jumps: bool) -> Points:
+def _of_special(expr: sp.Expr, line: OpenInterval, jumps: bool) -> Points:
     call = as_call(expr, line.x)
     u = call.argument
     if call.place == 0:

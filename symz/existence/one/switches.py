@@ -10,17 +10,17 @@ from sympy.core.relational import Relational
 from symz.algebra.cases import Case, Open
 from symz.asymptotics.expansion import SWITCHES, Approach, Expansion, deepening
 from symz.asymptotics.function_calls import standard
-from symz.existence.one import singular, turns, zeros
-from symz.existence.one.line import Line
+from symz.existence.one import turns
+from symz.existence.one.line import OpenInterval
 from symz.existence.one.real_roots import Vanishes
 
-Piece = tuple[sp.Expr, Line]
+Piece = tuple[sp.Expr, OpenInterval]
 
 KINKS = (*SWITCHES, sp.Abs)
 STAIRS = (sp.floor, sp.ceiling, sp.frac)
 
 
-def smooth_pieces(expr: sp.Expr, line: Line, kinds: tuple[type, ...] = (*KINKS, *STAIRS)) -> list[Piece]:
+def smooth_pieces(expr: sp.Expr, line: OpenInterval, kinds: tuple[type, ...] = (*KINKS, *STAIRS)) -> list[Piece]:
     """Pieces in order, on each of which the formula has no function of these kinds."""
     kink = innermost_kink(expr, line.x, kinds)
     if kink is None:
@@ -52,19 +52,19 @@ def switches(kink: sp.Expr) -> list[sp.Expr]:
     return [args[0]]
 
 
-def switching_points(kink: sp.Expr, line: Line) -> list[sp.Expr]:
+def switching_points(kink: sp.Expr, line: OpenInterval) -> list[sp.Expr]:
     """Where the branch may change."""
     points: list[sp.Expr] = []
     for switch in (standard(switch, line.x) for switch in switches(kink)):
         try:
-            points += singular.breaks(switch, line)
-            points += turns.crossings(switch, line) if isinstance(kink, STAIRS) else zeros.zeros(switch, line)
+            points += line.breaks(switch)
+            points += turns.crossings(switch, line) if isinstance(kink, STAIRS) else line.zeros(switch)
         except Vanishes:
             continue
     return points
 
 
-def _branch(kink: sp.Expr, line: Line) -> sp.Expr:
+def _branch(kink: sp.Expr, line: OpenInterval) -> sp.Expr:
     """The formula of a kink on an interval in which it does not switch."""
     failure = Open()
     for end in sorted((line.start, line.end), key=lambda end: not end.is_tail):

@@ -9,17 +9,16 @@ import sympy as sp
 from symz.algebra.cases import Open
 from symz.asymptotics import limit
 from symz.asymptotics.oscillation import periodic
-from symz.existence.one import singular, zeros
-from symz.existence.one.line import Line, as_linear
+from symz.existence.one.line import OpenInterval, as_linear
 from symz.existence.one.real_roots import kernels
 
 MOST_TURNS = 200
 _SMALL_MULTIPLES = (0, 1, 2, 3, 4, 6, 8)
 
 
-def span(u: sp.Expr, line: Line) -> tuple[sp.Expr, sp.Expr]:
+def span(u: sp.Expr, line: OpenInterval) -> tuple[sp.Expr, sp.Expr]:
     """The infimum and the supremum of u."""
-    stops = [] if as_linear(u, line.x) else [*singular.breaks(u, line), *zeros.isolated_zeros(u.diff(line.x), line)]
+    stops = [] if as_linear(u, line.x) else [*line.breaks(u), *line.isolated_zeros(u.diff(line.x))]
     low, *others = (limit(u, end, line.case) for piece in line.cut(stops) for end in (piece.start, piece.end))
     high = low
     for value in others:
@@ -27,7 +26,7 @@ def span(u: sp.Expr, line: Line) -> tuple[sp.Expr, sp.Expr]:
     return low, high
 
 
-def _whole_numbers_around(low: sp.Expr, high: sp.Expr, line: Line) -> range:
+def _whole_numbers_around(low: sp.Expr, high: sp.Expr, line: OpenInterval) -> range:
     """The integers from one that is at most `low` to one that is at least `high`."""
 
     def ceiling(value: sp.Expr) -> int:
@@ -44,13 +43,13 @@ def _whole_numbers_around(low: sp.Expr, high: sp.Expr, line: Line) -> range:
     return numbers
 
 
-def crossings(u: sp.Expr, line: Line) -> list[sp.Expr]:
+def crossings(u: sp.Expr, line: OpenInterval) -> list[sp.Expr]:
     """Where u is an integer."""
     levels = _whole_numbers_around(*span(u, line), line)
-    return [point for level in levels for point in zeros.zeros(u - level, line)]
+    return [point for level in levels for point in line.zeros(u - level)]
 
 
-def angles(wave: sp.Expr, value: sp.Expr, line: Line) -> list[sp.Expr]:
+def angles(wave: sp.Expr, value: sp.Expr, line: OpenInterval) -> list[sp.Expr]:
     """Where a sine or a cosine equals `value`."""
     case = line.case
     if case.is_positive(value - 1) or case.is_negative(value + 1):
@@ -58,7 +57,7 @@ def angles(wave: sp.Expr, value: sp.Expr, line: Line) -> list[sp.Expr]:
     u = wave.args[0] - (sp.pi / 2 if isinstance(wave, sp.sin) else 0)
     low, high = span(u, line)
     if low == high:
-        return zeros.zeros(sp.cos(low) - value, line)
+        return line.zeros(sp.cos(low) - value)
     if own := _own_angle(value):
         levels = [
             side * own + 2 * sp.pi * k
@@ -68,7 +67,7 @@ def angles(wave: sp.Expr, value: sp.Expr, line: Line) -> list[sp.Expr]:
     else:
         half_turns = _whole_numbers_around(low / sp.pi, high / sp.pi, line)
         levels = [_arccosine(value, k) for k in half_turns[:-1]]
-    return [point for level in levels for point in zeros.zeros(u - level, line)]
+    return [point for level in levels for point in line.zeros(u - level)]
 
 
 def _own_angle(value: sp.Expr) -> sp.Expr | None:

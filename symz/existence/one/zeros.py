@@ -17,7 +17,7 @@ from symz.algebra.cases import Open
 from symz.algebra.isolated_roots import Root
 from symz.asymptotics.scale import multiply
 from symz.existence.one import singular, switches, turns
-from symz.existence.one.line import Line, as_linear, separated
+from symz.existence.one.line import OpenInterval, as_linear, separated
 from symz.existence.one.real_roots import Vanishes, in_one_kernel, kernels, radicals, real_roots
 from symz.functions import record_of
 from symz.functions.function_record import ODD
@@ -28,21 +28,29 @@ Points = list[sp.Expr]
 _MOST_DERIVATIVES = 3
 
 
-def zeros(expr: sp.Expr, line: Line, effort: int = _MOST_DERIVATIVES) -> Points:
+class SearchableInterval(OpenInterval):
+    """An interval on which the searches are those of this module and of `singular`."""
+
+    def zeros(self, expr: sp.Expr) -> Points:
+        return zeros(expr, self)
+
+    def isolated_zeros(self, expr: sp.Expr) -> Points:
+        try:
+            return zeros(expr, self)
+        except Vanishes:
+            raise Open from None
+
+    def breaks(self, expr: sp.Expr) -> Iterator[sp.Expr]:
+        return singular.breaks(expr, self)
+
+
+def zeros(expr: sp.Expr, line: OpenInterval, effort: int = _MOST_DERIVATIVES) -> Points:
     """Raises `Vanishes` if `expr` is zero throughout. `effort` limits the derivatives that are taken."""
     key = (zeros, expr, line.low, line.high)
     return line.case.remember(key, lambda: list(dict.fromkeys(_zeros(line.case.substituted(expr), line, effort))))
 
 
-def isolated_zeros(expr: sp.Expr, line: Line) -> Points:
-    """For a step in a larger search, which must not be taken to vanish because this expression does."""
-    try:
-        return zeros(expr, line)
-    except Vanishes:
-        raise Open from None
-
-
-def _zeros(expr: sp.Expr, line: Line, effort: int) -> Points:
+def _zeros(expr: sp.Expr, line: OpenInterval, effort: int) -> Points:
     x = line.x
     if linear := as_linear(expr, x):
         slope, offset = linear
@@ -69,7 +77,7 @@ def _zeros(expr: sp.Expr, line: Line, effort: int) -> Points:
     raise Open
 
 
-def _of_base(power: sp.Expr, line: Line, effort: int) -> Points:
+def _of_base(power: sp.Expr, line: OpenInterval, effort: int) -> Points:
     try:
         return zeros(power.base, line, effort)
     except Vanishes:
@@ -78,7 +86,7 @@ def _of_base(power: sp.Expr, line: Line, effort: int) -> Points:
         raise
 
 
-def _by_undoing(expr: sp.Expr, line: Line, effort: int) -> Points | None:
+def _by_undoing(expr: sp.Expr, line: OpenInterval, effort: int) -> Points | None:
     offset, moving = separated(expr, line.x, sp.Add)
     scale, function = separated(moving, line.x)
     if function.is_Add or function.is_Mul:
@@ -88,7 +96,7 @@ def _by_undoing(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     return solutions(function, multiply(-offset, 1 / scale), line, effort)
 
 
-def solutions(function: sp.Expr, value: sp.Expr, line: Line, effort: int) -> Points | None:
+def solutions(function: sp.Expr, value: sp.Expr, line: OpenInterval, effort: int) -> Points | None:
     """Where one function of the variable takes a constant value."""
     if function == line.x:
         return line.within([value])
@@ -100,7 +108,7 @@ def solutions(function: sp.Expr, value: sp.Expr, line: Line, effort: int) -> Poi
     return [point for level in values for point in zeros(inner - level, line, effort)]
 
 
-def _inverted(function: sp.Expr, value: sp.Expr, line: Line) -> tuple[sp.Expr, Points] | None:
+def _inverted(function: sp.Expr, value: sp.Expr, line: OpenInterval) -> tuple[sp.Expr, Points] | None:
     """The argument of `function`, and the values of it at which the function equals `value`."""
     case, inner = line.case, function.args[-1]
     if function.is_Pow:
@@ -123,7 +131,7 @@ def _inverted(function: sp.Expr, value: sp.Expr, line: Line) -> tuple[sp.Expr, P
     return None
 
 
-def _inverted_power(base: sp.Expr, power: sp.Expr, value: sp.Expr, line: Line) -> tuple[sp.Expr, Points] | None:
+def _inverted_power(base: sp.Expr, power: sp.Expr, value: sp.Expr, line: OpenInterval) -> tuple[sp.Expr, Points] | None:
     case = line.case
     if power.has(line.x):
         if base.has(line.x) or not case.is_positive(base):
@@ -141,7 +149,7 @@ def _inverted_power(base: sp.Expr, power: sp.Expr, value: sp.Expr, line: Line) -
     return base, [-root, root]
 
 
-def _by_sign(expr: sp.Expr, line: Line, effort: int) -> Points | None:
+def _by_sign(expr: sp.Expr, line: OpenInterval, effort: int) -> Points | None:
     """Terms of one sign cancel only where each vanishes."""
     terms = sp.Add.make_args(expr)
     signs = [line.signs(term) for term in terms]
@@ -156,7 +164,7 @@ def _by_sign(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     return None if 0 in line.signs(expr) else []
 
 
-def _sharpened(term: sp.Expr, signs: frozenset[int], line: Line, effort: int) -> frozenset[int]:
+def _sharpened(term: sp.Expr, signs: frozenset[int], line: OpenInterval, effort: int) -> frozenset[int]:
     """A term that is continuous and never zero has the sign that it starts with."""
 
     def keeps(sign: int) -> bool:
@@ -170,7 +178,7 @@ def _sharpened(term: sp.Expr, signs: frozenset[int], line: Line, effort: int) ->
     return signs
 
 
-def _common_zeros(terms: Points, line: Line, effort: int) -> Points:
+def _common_zeros(terms: Points, line: OpenInterval, effort: int) -> Points:
     failure: type[Open] = Vanishes
     for term in terms:
         try:
@@ -180,7 +188,7 @@ def _common_zeros(terms: Points, line: Line, effort: int) -> Points:
     raise failure
 
 
-def _by_cutting(expr: sp.Expr, line: Line, effort: int) -> Points | None:
+def _by_cutting(expr: sp.Expr, line: OpenInterval, effort: int) -> Points | None:
     if not switches.innermost_kink(expr, line.x):
         return None
     pieces = switches.smooth_pieces(expr, line)
@@ -193,7 +201,7 @@ def _by_cutting(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     return inner + [piece.low for _, piece in pieces[1:]]
 
 
-def _by_polynomial(expr: sp.Expr, line: Line, effort: int) -> Points | None:
+def _by_polynomial(expr: sp.Expr, line: OpenInterval, effort: int) -> Points | None:
     if not expr.is_Add:
         return None
     y = sp.Dummy("y", real=True)
@@ -216,7 +224,7 @@ def _respellings(expr: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:
     yield from turns.in_one_wave(expr, x)
 
 
-def _by_ratio(expr: sp.Expr, line: Line, effort: int) -> Points | None:
+def _by_ratio(expr: sp.Expr, line: OpenInterval, effort: int) -> Points | None:
     """Two terms cancel where both vanish, or where their ratio is -1."""
     if not expr.is_Add or len(expr.args) != 2:
         return None
@@ -236,10 +244,10 @@ def _by_ratio(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     else:
         return None
     found = solutions(ratio, -1 / scale, line, effort) if ratio.has(x) else None
-    return None if found is None else found + isolated_zeros(second, line)
+    return None if found is None else found + line.isolated_zeros(second)
 
 
-def _by_conjugate(expr: sp.Expr, line: Line, effort: int) -> Points | None:
+def _by_conjugate(expr: sp.Expr, line: OpenInterval, effort: int) -> Points | None:
     """A zero of a + b*sqrt(r) is one of a**2 - b**2 * r."""
     roots = [k for k in kernels(expr, line.x) if k.is_Pow and k.exp.is_Rational and k.exp.q == 2]
     if not (roots and effort and expr.is_Add) or len(kernels(expr, line.x)) > len(roots) + 1:
@@ -254,7 +262,7 @@ def _by_conjugate(expr: sp.Expr, line: Line, effort: int) -> Points | None:
         return None
 
 
-def _by_slope(expr: sp.Expr, line: Line, effort: int) -> Points | None:
+def _by_slope(expr: sp.Expr, line: OpenInterval, effort: int) -> Points | None:
     """Between the zeros of its derivative a smooth function is monotone."""
     if (
         not effort
@@ -278,7 +286,7 @@ def _by_slope(expr: sp.Expr, line: Line, effort: int) -> Points | None:
     return points
 
 
-def _crossing(expr: sp.Expr, line: Line, strict: bool) -> sp.Expr:
+def _crossing(expr: sp.Expr, line: OpenInterval, strict: bool) -> sp.Expr:
     """The one zero of a function that rises through zero, with a slope that is never 0 if `strict`."""
     forms = [line.x, *(part for part in sp.ordered(expr.atoms(sp.Function, sp.Pow)) for part in part.args)]
     for slope, offset in filter(None, (as_linear(form, line.x) for form in forms if isinstance(form, sp.Expr))):
