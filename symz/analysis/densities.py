@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -16,10 +17,10 @@ from symz.backends.choice import backend_for
 from symz.backends.deadline import Seconds
 from symz.backends.formulas.symbolic import FormulaTotals
 from symz.backends.formulas.translate import Translation, weight_of
-from symz.backends.formulas.verdicts import Deferred, proper
 from symz.backends.protocol import Backend, ExactTotals, Total, Variables
+from symz.backends.refusals import proper
 from symz.backends.result import Result
-from symz.core.derivation import Derivation
+from symz.core.derivation import Deferred, Derivation
 from symz.core.errors import BadInput, Divergent, Remedy, TooLarge, Undecided
 from symz.core.factors import Table
 from symz.core.quantified import VectorTotal
@@ -39,7 +40,7 @@ NOT_SMOOTH = (sp.Piecewise, sp.Integral, sp.Abs, VectorTotal)
 
 
 def partition(totals: ExactTotals, timeout: Seconds) -> Result:
-    return totals.answer(lambda: _partition(totals), timeout)
+    return totals.answer(partial(_partition, totals), timeout)
 
 
 def _partition(totals: ExactTotals) -> Result:
@@ -69,7 +70,7 @@ def conditional(backend: Backend, kept: Variables, given: Variables, timeout: Se
     """The density of `kept`. With nothing given, it is their marginal."""
     asked = sp.Tuple(kept, given)
     totals = backend.totals_about(asked).holding(given)
-    return totals.answer(lambda: _marginal(totals, kept), timeout, asked)
+    return totals.answer(partial(_marginal, totals, kept), timeout, asked)
 
 
 def _marginal(totals: ExactTotals, kept: Variables) -> Result:

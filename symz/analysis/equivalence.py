@@ -15,8 +15,8 @@ from symz.algebra.budget import DEFAULT_SECONDS, timed
 from symz.algebra.rational import in_factors
 from symz.analysis.entrywise import Entrywise, is_one, tolerance_of
 from symz.backends.formulas.translate import Translation, weight_of
-from symz.backends.formulas.verdicts import proper
 from symz.backends.protocol import Backend
+from symz.backends.refusals import proper
 from symz.core.errors import BadInput, Undecided
 from symz.core.factors import Factor, Quadratic, Table
 from symz.discrete.entries import Array, Listed

@@ -15,8 +15,8 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra.budget import DEFAULT_SECONDS
 from symz.analysis import densities
 from symz.backends.choice import backend_for, backend_given
-from symz.backends.formulas.verdicts import proper
 from symz.backends.protocol import Backend, NumericOptions
+from symz.backends.refusals import proper
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, ZeroMass

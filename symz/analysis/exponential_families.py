@@ -14,8 +14,8 @@ from symz.algebra.rational import cancelled
 from symz.analysis import densities
 from symz.backends.choice import backend_for
 from symz.backends.formulas.translate import Translation, formula_of
-from symz.backends.formulas.verdicts import proper
 from symz.backends.protocol import ExactTotals
+from symz.backends.refusals import proper
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput

@@ -16,8 +16,9 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra.standins import StandIns
 from symz.backends.formulas.translate import weight_of
-from symz.backends.formulas.verdicts import Deferred, proper
 from symz.backends.protocol import ExactTotals, Total
+from symz.backends.refusals import proper
+from symz.core.derivation import Deferred
 from symz.core.errors import Remedy, Undecided
 from symz.core.exact import substituted
 from symz.core.quantified import bracket

@@ -13,8 +13,8 @@ from symz.analysis.exponential_families import cumulants, logarithm_of
 from symz.backends.choice import backend_for
 from symz.backends.deadline import Seconds
 from symz.backends.formulas.translate import Translation
-from symz.backends.formulas.verdicts import proper
 from symz.backends.protocol import ExactTotals
+from symz.backends.refusals import proper
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, Undecided

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from symz.algebra import budget
 from symz.algebra.failures import contained
-from symz.backends.formulas.verdicts import undecided
+from symz.backends.refusals import undecided
 from symz.core.errors import Remedy, Undecided
 from symz.core.verdict import Verdict
 from symz.inputs.intake import seconds

@@ -26,8 +26,8 @@ from symz.backends.formulas.formula_backend import check_method
 from symz.backends.formulas.simplifier import Simplifier
 from symz.backends.formulas.symbolic import FormulaTotals
 from symz.backends.formulas.translate import Translation
-from symz.backends.formulas.verdicts import proper
 from symz.backends.protocol import At, Backend, ExactTotals, NumericOptions, Partition, Variables
+from symz.backends.refusals import proper
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, TooLarge

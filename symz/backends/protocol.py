@@ -19,7 +19,7 @@ from symz.algebra.budget import DEFAULT_SECONDS
 from symz.backends.deadline import Seconds, within
 from symz.backends.formulas.simplifier import Simplifier
 from symz.backends.formulas.translate import Translation
-from symz.backends.formulas.verdicts import undecided
+from symz.backends.refusals import undecided
 from symz.backends.result import Result
 from symz.core import arguments
 from symz.core.errors import Undecided

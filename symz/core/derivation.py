@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import sympy as sp
 
@@ -158,3 +160,26 @@ class Derivation:
 
 def _displayed(equation: object) -> str:
     return f"$${latex(equation, brief=True)}$$"
+
+
+class Deferred(Sequence[Step]):
+    """Steps that are rewritten in the user's symbols only if they are read, which most callers never do."""
+
+    def __init__(self, make: Callable[[], Iterable[Step]]) -> None:
+        self._make = make
+
+    @cached_property
+    def _steps(self) -> tuple[Step, ...]:
+        return tuple(self._make())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._steps[index]
+
+    def __iter__(self) -> Iterator[Step]:
+        return iter(self._steps)
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self._steps,)

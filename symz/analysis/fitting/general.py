@@ -21,8 +21,8 @@ from symz.analysis import densities
 from symz.analysis.fitting.linear import Optimum, echelon, in_order, linear_parts, no_maximum, worded
 from symz.backends.choice import backend_for, log_partition_at
 from symz.backends.formulas.translate import Translation, formula_of
-from symz.backends.formulas.verdicts import proper
 from symz.backends.protocol import Backend, NumericOptions
+from symz.backends.refusals import proper
 from symz.core.errors import BadInput, SymzError, Undecided
 from symz.discrete.entries import Array
 from symz.discrete.learning import flat_directions

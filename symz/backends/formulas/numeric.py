@@ -14,9 +14,9 @@ from symz import elimination
 from symz.algebra import attempt
 from symz.backends.formulas.rounding import is_steady
 from symz.backends.formulas.symbolic import FormulaTotals
-from symz.backends.formulas.verdicts import OUT_OF_TIME, Deferred, undecided
+from symz.backends.refusals import OUT_OF_TIME, undecided
 from symz.backends.result import Result
-from symz.core.derivation import Derivation
+from symz.core.derivation import Deferred, Derivation
 from symz.core.errors import BadInput, Divergent, Remedy, SymzError, TooLarge, Undecided, ZeroMass
 from symz.core.estimate import Estimate
 from symz.core.exact import substituted

@@ -25,8 +25,8 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import attempt
 from symz.backends.formulas.translate import Translation
-from symz.backends.formulas.verdicts import Deferred, undecided
-from symz.core.derivation import Derivation
+from symz.backends.refusals import undecided
+from symz.core.derivation import Deferred, Derivation
 from symz.core.errors import SymzError
 from symz.core.exact import rounding
 from symz.core.expressions import atoms

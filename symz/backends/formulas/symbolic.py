@@ -14,8 +14,10 @@ from symz.backends.formulas.likelihoods import verdict_of_likelihood
 from symz.backends.formulas.moments import moment
 from symz.backends.formulas.rounding import Rounding
 from symz.backends.formulas.translate import Translation
-from symz.backends.formulas.verdicts import CaseAnalysis, Deferred, Solver, proper
+from symz.backends.formulas.verdicts import CaseAnalysis, Solver
 from symz.backends.protocol import ExactTotals, Partition, Total, Variables
+from symz.backends.refusals import proper
+from symz.core.derivation import Deferred
 from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
 from symz.elimination.validity import Validity, validity

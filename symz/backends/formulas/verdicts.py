@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt
-from symz.algebra.budget import steps_left, timed
+from symz.algebra.budget import timed
 from symz.algebra.failures import failures, report
 from symz.backends.formulas.translate import Translation
-from symz.core.derivation import Derivation
-from symz.core.errors import Divergent, Remedy, Undecided, ZeroMass
+from symz.backends.refusals import OUT_OF_TIME
+from symz.core.derivation import Deferred, Derivation
 from symz.core.logic import all_of, any_of, certainly
 from symz.core.steps import Proof, Solved, Step
 from symz.core.verdict import Verdict
@@ -27,34 +26,10 @@ from symz.weight import Problem
 
 Solver = Callable[[Problem, Context], Solved]
 
-OUT_OF_TIME = Step("out-of-time", "The time ran out here. {remedy}", names={"remedy": Remedy.TIMEOUT})
 _ZERO = Step("zero", "The weight is 0 almost everywhere, or the domain is empty.", shows="finite")
 _MAYBE_ZERO = Step("maybe-zero", "It was not decided whether the weight is 0 almost everywhere.")
 _CAVEATS = ("failure", _MAYBE_ZERO.rule, OUT_OF_TIME.rule)
 _WORDING_SECONDS = 2
-
-
-class Deferred(Sequence[Step]):
-    """Steps that are rewritten in the user's symbols only if they are read, which most callers never do."""
-
-    def __init__(self, make: Callable[[], Iterable[Step]]) -> None:
-        self._make = make
-
-    @cached_property
-    def _steps(self) -> tuple[Step, ...]:
-        return tuple(self._make())
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._steps[index]
-
-    def __iter__(self) -> Iterator[Step]:
-        return iter(self._steps)
-
-    def __len__(self) -> int:
-        return len(self._steps)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return tuple, (self._steps,)
 
 
 class CaseAnalysis:
@@ -115,7 +90,7 @@ class CaseAnalysis:
         context = context.assuming(~zero)
         if not context.possible():
             return Vanishing(zero), Solved(sp.S.Zero, Proof())
-        solved = attempt(lambda: solver(problem, context), share=0.93)
+        solved = attempt(partial(solver, problem, context), share=0.93)
         return Vanishing(zero, maybe_zero), solved or Solved(problem.total, Proof(steps=(OUT_OF_TIME,)))
 
     def _apart(self, finite: Boolean, infinite: Boolean) -> tuple[Boolean, Boolean]:
@@ -159,22 +134,3 @@ class CaseAnalysis:
         live = (replace(s, requires=context.reduce(s.requires)) for s in steps if context.possible(s.requires))
         shown = timed(lambda: list(live), _WORDING_SECONDS)
         return self.translation.steps([s for s in steps if s.requires is not sp.false] if shown is None else shown)
-
-
-def undecided(why: Step = OUT_OF_TIME) -> Verdict:
-    return Verdict(sp.false, sp.false, sp.true, arguments=(why,), derivation=Derivation((why,)))
-
-
-def proper(verdict: Verdict) -> Boolean:
-    """Where there is a distribution. Refuses, with the reason, if no such place is known."""
-    assuming = "" if verdict.premises is sp.true else f"Assuming {text(verdict.premises)}, "
-    if verdict.outcome == "diverges":
-        raise Divergent(f"{assuming}Z diverges, so there is no distribution. {verdict.reason}")
-    if verdict.outcome == "zero":
-        raise ZeroMass(
-            f"{assuming}Z = 0, so there is no distribution: the weight vanishes, or the evidence is impossible."
-        )
-    if verdict.outcome == "undecided":
-        remedy = () if steps_left() or OUT_OF_TIME in verdict.arguments else Remedy.TIMEOUT
-        raise Undecided(f"It was not decided whether Z exists. {verdict.reason}", verdict.derivation, remedy=remedy)
-    return verdict.finite_if if verdict.zero_if is sp.false else verdict.finite_if & ~verdict.zero_if

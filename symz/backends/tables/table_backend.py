@@ -19,7 +19,7 @@ from symz.core.errors import TooLarge
 from symz.core.estimate import Estimate
 from symz.core.factors import Table
 from symz.domains import MOST_LISTED, state_count
-from symz.inputs.indexing import stays_indexed
+from symz.inputs.indexing import can_be_written_out, stays_indexed
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -39,6 +39,10 @@ class TableBackend(Backend):
         from symz.backends.tables.table_totals import TableTotals
 
         return TableTotals(spec)
+
+    def totals_about(self, asked: sp.Basic) -> ExactTotals:
+        # A table has no axis for a position that is a symbol.
+        return self.totals if can_be_written_out(self.spec, asked) else self._formulas.totals
 
     def log_partition(self, at: At, options: NumericOptions) -> Estimate:
         from symz.backends.tables.log_totals import log_partition

@@ -31,7 +31,6 @@ from symz.discrete.tabulate import tabulate
 from symz.domains import states
 from symz.elimination.validity import validity
 from symz.inputs import assignment
-from symz.inputs.indexing import stays_indexed
 from symz.weight import Problem
 from symz.weight.spec import Spec, unknowns, written_out
 
@@ -39,8 +38,6 @@ T = TypeVar("T")
 
 
 class TableTotals(ExactTotals):
-    """A question about a position that is a symbol is left to formulas."""
-
     @cached_property
     def simplifier(self) -> Simplifier:
         return _TimedSimplifier(self.translation)
@@ -70,24 +67,18 @@ class TableTotals(ExactTotals):
         return self._partition
 
     def mass(self, factor: sp.Expr = sp.S.One, kept: Variables = ()) -> Total:
-        if kept or stays_indexed(self.spec, factor):
+        if kept:
             return FormulaTotals(self.spec).mass(factor, kept)
         return Total(*self._total(Spec((*self.spec.factors, factor), self.spec.domains)))
 
     def masses_by_state(self, kept: tuple[sp.Expr, ...], points: list[tuple[sp.Expr, ...]]) -> list[Total]:
-        if stays_indexed(self.spec, sp.Tuple(*kept)):
-            return FormulaTotals(self.spec).masses_by_state(kept, points)
         values, steps = self._total(self.spec, kept)
         return [Total(sp.sympify(value), steps if k == 0 else ()) for k, value in enumerate(np.ravel(values))]
 
     def state_mass(self, point: dict[sp.Expr, sp.Expr]) -> Total:
-        if stays_indexed(self.spec, sp.Tuple(*point)):
-            return FormulaTotals(self.spec).state_mass(point)
         return Total(*self._total(assignment.observed(self.spec, point)))
 
     def moment(self, f: sp.Expr) -> Total:
-        if stays_indexed(self.spec, f):
-            return FormulaTotals(self.spec).moment(f)
         variables = self.spec.variables
         groups: dict[tuple[sp.Expr, ...], sp.Expr] = {}
         for term in sp.Add.make_args(multiplied_out(written_out(f))):

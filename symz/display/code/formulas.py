@@ -10,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
 from symz.backends.formulas.translate import Translation, weight_of
-from symz.backends.formulas.verdicts import proper
+from symz.backends.refusals import proper
 from symz.core.errors import SymzError, Undecided
 from symz.core.quantified import Every, VectorTotal
 from symz.display.code.precise import precise_log
