@@ -17,9 +17,9 @@ from symz.algebra.formula import Atom, Formula, Join, Opaque, is_linear, join
 from symz.algebra.relations import relation
 from symz.algebra.rough import rough
 from symz.algebra.signs import evident_signs
-from symz.core.expressions import symbols_of
 from symz.core.logic import all_of
 from symz.core.sign_sets import ANY, NEG, NONZERO, POS, ZERO
+from symz.core.subexpressions import symbols_of
 
 Cell = dict[sp.Expr, int]
 _GUESSES = 10

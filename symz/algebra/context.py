@@ -18,9 +18,9 @@ from symz.algebra.minimal import minimal, solved_equalities
 from symz.algebra.points import at_point
 from symz.algebra.relations import relation
 from symz.algebra.signs import composed_signs, evident_signs
-from symz.core.expressions import symbols_of
 from symz.core.logic import all_of, any_of
 from symz.core.sign_sets import ANY, EACH, NEG, POS, ZERO, members
+from symz.core.subexpressions import symbols_of
 
 _SIGNS = {NEG: -1, ZERO: 0, POS: 1}
 _SIGN_SETS = [frozenset(_SIGNS[sign] for sign in members(mask)) for mask in range(ANY + 1)]

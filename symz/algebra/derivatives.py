@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import S
 
 from symz.core.construct import add, call, div, mul
-from symz.core.expressions import symbols_of
+from symz.core.subexpressions import symbols_of
 
 
 def derivative(expr: sp.Expr, x: sp.Symbol, order: int = 1) -> sp.Expr:

@@ -19,8 +19,8 @@ from symz.algebra.kinks import KINKS, branches
 from symz.algebra.polynomial import Ring, irreducible_factors, multiplied_out, natural_powers
 from symz.algebra.relations import RELATIONS, primitive
 from symz.algebra.signs import evident_signs
-from symz.core.expressions import atoms
 from symz.core.sign_sets import ANY, NEG, NONNEG, NONZERO, POS, ZERO, flipped, members, times
+from symz.core.subexpressions import atoms
 from symz.functions import record_of
 
 _MASKS = {kind: mask for mask, kind in RELATIONS.items()}

@@ -23,8 +23,8 @@ import sympy as sp
 from symz.algebra.context import Context
 from symz.algebra.sizes import FACTORIALS, LONG_DENOMINATOR, PRODUCTS, evaluated
 from symz.core.axes import Axis
-from symz.core.expressions import atoms
 from symz.core.steps import Proof, Step
+from symz.core.subexpressions import atoms
 from symz.functions import record_of
 
 LARGE, LONGEST_ROOTED = 10**4, 3000

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import sympy as sp
 
-from symz.core.expressions import symbols_of
+from symz.core.subexpressions import symbols_of
 
 Monomial = tuple[sp.Symbol, ...]
 Coefficients = dict[Monomial, sp.Expr]

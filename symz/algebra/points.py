@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import sympy as sp
 
 from symz.algebra.sizes import evaluated
-from symz.core.expressions import has
+from symz.core.subexpressions import has
 
 # SymPy raises, where other functions give nan, if these meet an argument that is undefined or not real.
 _PARTICULAR = (sp.Rel, sp.Max, sp.Min, sp.Heaviside, sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.meijerg)

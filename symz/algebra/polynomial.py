@@ -29,7 +29,7 @@ from flint import fmpq_mpoly, fmpz_mpoly_ctx
 
 from symz.algebra.budget import Exhausted, spend
 from symz.core.construct import add, div, mul, power_of
-from symz.core.expressions import in_order
+from symz.core.subexpressions import in_order
 
 # How an expression that is no sum or product opens into whole powers of others. None for a generator.
 Opening = Callable[[sp.Expr], list[tuple[sp.Expr, int]] | None]

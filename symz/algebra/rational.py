@@ -26,7 +26,7 @@ from symz.algebra.polynomial import (
     rewritten,
     whole_powers,
 )
-from symz.core.expressions import shortest, size
+from symz.core.subexpressions import shortest, size
 
 _LONGEST_FLATTENED, _LONGEST_FACTORED, _HIGHEST_OPENED = 400, 150, 12
 _MOST_DENOMINATORS, _MOST_GENERATORS = 4, 24

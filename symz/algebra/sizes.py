@@ -13,7 +13,7 @@ import sympy as sp
 
 from symz.algebra.budget import STEPS_PER_SECOND, Exhausted, spend, steps_left
 from symz.core.construct import exp, power_of, replaced
-from symz.core.expressions import has
+from symz.core.subexpressions import has
 from symz.functions import heads
 
 # Reducing a fraction takes time quadratic in its length, and one step at this many bits.

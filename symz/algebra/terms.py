@@ -13,7 +13,7 @@ from sympy import S
 from symz.algebra.rational import flat, fraction
 from symz.algebra.sizes import exp_of_constant, raised
 from symz.core.construct import add, call, div, exp, mul, power_of
-from symz.core.expressions import atoms, has, in_order, symbols_of
+from symz.core.subexpressions import atoms, has, in_order, symbols_of
 
 # A term x**degree * rest, where `rest` holds every other dependence on x.
 Term = tuple[sp.Expr, sp.Expr]

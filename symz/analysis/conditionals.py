@@ -20,7 +20,7 @@ from symz.algebra.budget import DEFAULT_SECONDS
 from symz.analysis.entrywise import is_one
 from symz.analysis.quantiles import sample
 from symz.backends.choice import backend_for, backend_given
-from symz.backends.formulas.symbolic import FormulaTotals
+from symz.backends.formulas.formula_totals import FormulaTotals
 from symz.backends.formulas.translate import Translation
 from symz.backends.named_law import recognised
 from symz.core import arguments

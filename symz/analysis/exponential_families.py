@@ -19,8 +19,8 @@ from symz.backends.refusals import proper
 from symz.backends.result import Result
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
-from symz.core.expressions import like_terms
 from symz.core.steps import Step
+from symz.core.subexpressions import like_terms
 from symz.inputs.indexing import presumed
 from symz.inputs.namespace import names_of, properties
 from symz.notation import Formula, text

@@ -23,8 +23,8 @@ from symz.algebra.linear_algebra import LDL, Entries
 from symz.algebra.sparse import number
 from symz.backends.deadline import Seconds, on_arrays
 from symz.backends.formulas.formula_backend import check_method
+from symz.backends.formulas.formula_totals import FormulaTotals
 from symz.backends.formulas.simplifier import Simplifier
-from symz.backends.formulas.symbolic import FormulaTotals
 from symz.backends.formulas.translate import Translation
 from symz.backends.protocol import At, Backend, ExactTotals, NumericOptions, Partition, Variables
 from symz.backends.refusals import proper

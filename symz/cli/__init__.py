@@ -11,7 +11,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from symz.cli.arguments import parsed
+from symz.cli.options import parsed
 from symz.core.errors import SymzError
 
 INTERRUPTED = 130
@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(options: Namespace) -> int:
     from symz.cli import commands
-    from symz.display.wording import COMMAND_LINE
+    from symz.display.remedies import COMMAND_LINE
 
     try:
         status = commands.run(options)

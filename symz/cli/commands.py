@@ -16,8 +16,8 @@ from typing import Any
 from symz.algebra.budget import timed
 from symz.core.errors import BadInput, Divergent, SymzError, Undecided, ZeroMass
 from symz.display import answers, handout, sections
+from symz.display.remedies import COMMAND_LINE
 from symz.display.report import as_latex, as_text
-from symz.display.wording import COMMAND_LINE
 from symz.explorer import serve
 from symz.formats import files, toml
 from symz.formats.typed import parse

@@ -8,7 +8,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
 from symz.algebra.terms import divisors
-from symz.core.expressions import has, size
+from symz.core.subexpressions import has, size
 
 
 def is_face(condition: Boolean) -> bool:

@@ -16,9 +16,9 @@ from symz.closed_forms.faces import formula_on, is_face
 from symz.closed_forms.rules import Stage, rules_for
 from symz.closed_forms.site import Found, Site
 from symz.core.construct import replaced
-from symz.core.expressions import atoms, has, in_order, size
 from symz.core.logic import any_of
 from symz.core.steps import Proof, Step
+from symz.core.subexpressions import atoms, has, in_order, size
 from symz.weight import Weight
 
 # How many totals may turn out to have no formula below one that is this many rules deep.

@@ -13,7 +13,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from symz.closed_forms.site import Rule, Site, Span
-from symz.core.expressions import heads
+from symz.core.subexpressions import heads
 from symz.weight import Form
 
 PACKAGES = ("integrals", "series", "substitutions", "mechanisms")

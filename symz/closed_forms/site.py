@@ -22,9 +22,9 @@ from symz.asymptotics import Approach, limit
 from symz.closed_forms.reading.range_signs import RangeSigns
 from symz.core.axes import Axis
 from symz.core.construct import add, mul, neg, replaced
-from symz.core.expressions import has, shortest, symbols_of
 from symz.core.logic import all_of, any_of, opposite
 from symz.core.steps import Lazy, Proof, Step
+from symz.core.subexpressions import has, shortest, symbols_of
 from symz.existence.one import decide
 from symz.weight import Form, Weight
 

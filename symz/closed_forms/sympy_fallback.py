@@ -21,8 +21,8 @@ from symz.algebra.terms import depends, linear, occurrences
 from symz.closed_forms.site import Found, Site
 from symz.core.construct import replaced
 from symz.core.errors import SymzError
-from symz.core.expressions import atoms, has, in_order, size
 from symz.core.logic import all_of
+from symz.core.subexpressions import atoms, has, in_order, size
 from symz.weight import Problem
 
 _MOST_STEPS = 20_000

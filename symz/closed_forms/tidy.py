@@ -17,7 +17,7 @@ from symz.closed_forms.faces import formula_on, is_face
 from symz.closed_forms.writing import gammas, hyperbolic
 from symz.closed_forms.writing.power_product import PowerProduct
 from symz.core.construct import add, call, exp, mul, power_of, replaced, sub
-from symz.core.expressions import atoms, has, in_order, shortest, size
+from symz.core.subexpressions import atoms, has, in_order, shortest, size
 
 LARGEST_REWRITTEN = 400
 LARGEST_READ = 20_000

@@ -27,7 +27,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.basic import ordering_of_classes
 from sympy.logic.boolalg import Boolean
 
-from symz.core.expressions import has, heads
+from symz.core.subexpressions import has, heads
 
 Operand = sp.Expr | int
 

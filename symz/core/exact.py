@@ -13,8 +13,8 @@ import mpmath
 import sympy as sp
 
 from symz.core.errors import BadInput, TooLarge
-from symz.core.expressions import atoms
 from symz.core.relabel import relabelled
+from symz.core.subexpressions import atoms
 
 _MOST_BITS, _LARGEST_FACTORIAL = 10**7, 2 * 10**5
 _LONG_DIGITS = 13

@@ -7,7 +7,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.core.construct import unrelated
-from symz.core.expressions import atoms, symbols_of
+from symz.core.subexpressions import atoms, symbols_of
 
 
 def all_of(*conditions: Boolean) -> Boolean:

@@ -12,9 +12,9 @@ import sympy as sp
 
 from symz.core.errors import TooLarge
 from symz.core.exact import decimal_context
-from symz.discrete.arithmetic import Loaded, Semiring
 from symz.discrete.contraction import Tensor
 from symz.discrete.entries import Array, Entries, Exponential, Listed, approximate, listed
+from symz.discrete.semirings import Loaded, Semiring
 from symz.graphs.tree import Price, Tree
 
 _TOO_WIDE = "Weights that differ by a factor of over 10**(10**17) are past the limit for this question."

@@ -12,11 +12,11 @@ import numpy as np
 
 from symz.core.errors import ZeroMass
 from symz.core.exact import decimal_context
-from symz.discrete.arithmetic import UNIT, Doubles, Loaded, Logs, OutOfRange, Semiring
 from symz.discrete.decimals import Decimals, underflowed
 from symz.discrete.entries import Array
 from symz.discrete.job import Job, Question, total_of
 from symz.discrete.passes import Elimination
+from symz.discrete.semirings import UNIT, Doubles, Loaded, Logs, OutOfRange, Semiring
 from symz.graphs.plan import Schedule
 
 T = TypeVar("T")

@@ -18,10 +18,10 @@ from symz.algebra.budget import time_left
 from symz.core.errors import BadInput, Remedy, TooLarge
 from symz.core.progress import progress
 from symz.core.steps import Step
-from symz.discrete.arithmetic import Loaded, Semiring
 from symz.discrete.entries import Entries, reshaped
 from symz.discrete.network import Network, Scope
 from symz.discrete.passes import Elimination
+from symz.discrete.semirings import Loaded, Semiring
 from symz.graphs.orders import Search
 from symz.graphs.plan import Demand, Schedule, schedule
 from symz.graphs.tree import Tree

@@ -17,7 +17,7 @@ import sympy as sp
 from scipy import linalg, optimize
 
 from symz.core.errors import Undecided
-from symz.discrete import inference, modes
+from symz.discrete import inference, max_product
 from symz.discrete.entries import Array, Listed
 from symz.discrete.job import Job
 from symz.discrete.network import Network, Scope
@@ -74,7 +74,7 @@ class LogLinear:
         """f at a possible state where direction·f is largest."""
         logs = (np.where(t.base > -math.inf, t.slopes @ direction[t.parameters], t.base) for t in self.terms)
         tables = [_exponential(term, own) for term, own in zip(self.terms, logs, strict=True)]
-        state = modes.mode(Job(self._support.times([term.scope for term in self.terms], tables)), exactly=False)
+        state = max_product.mode(Job(self._support.times([term.scope for term in self.terms], tables)), exactly=False)
         return self.statistics(np.array(state)[:, None])[0]
 
     @cached_property

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from symz.discrete.arithmetic import Semiring
 from symz.discrete.contraction import Pair, Tensor, transposed
 from symz.discrete.entries import Array
+from symz.discrete.semirings import Semiring
 from symz.graphs.tree import Tree
 
 _SAMPLING_ENTRIES = 2**20

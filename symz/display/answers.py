@@ -22,11 +22,11 @@ from symz.core.errors import BadInput, Divergent, Remedy, SymzError, TooLarge, U
 from symz.core.estimate import Estimate
 from symz.core.factors import Quadratic, Table
 from symz.core.verdict import Verdict
-from symz.display.wording import PYTHON, Wording
+from symz.display.remedies import PYTHON, Wording
 from symz.domains import Scalar, shown_states, state_count, state_names, states
 from symz.inputs import assignment
 from symz.inputs.namespace import in_names, named_in, names_of
-from symz.model.display import with_state_names
+from symz.model.description import with_state_names
 from symz.model.model import Model
 from symz.notation import Formula, text
 from symz.weight.spec import Spec, unknowns

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from symz.backends.result import Result
 from symz.core.arguments import checked
+from symz.core.atomic_write import replace
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
-from symz.core.files import replace
 from symz.core.verdict import Verdict
 from symz.display import answers, sections
 from symz.display.report import Report, Section, as_latex, as_markdown

@@ -10,7 +10,7 @@ import networkx as nx
 import numpy as np
 
 from symz.core.errors import BadInput, Remedy, SymzError
-from symz.display import figures, network, scene
+from symz.display import figures, node_layout, scene
 from symz.display.regions import DIVERGES, EXISTS, Regions
 from symz.inputs import assignment, expressions
 from symz.inputs.namespace import names_of
@@ -129,7 +129,7 @@ def graph(model: Model, at: At = None, ax: Axes | None = None) -> Axes:
     is_small = len(found) <= 60
     labels = {node: _maths(node) for node in found} if is_small else {}
     style = {"node_color": "white", "edgecolors": _BLUE, "edge_color": "#626a76", "node_size": 800 if is_small else 20}
-    nx.draw_networkx(found, network.places(found), ax=ax, labels=labels, **style)
+    nx.draw_networkx(found, node_layout.places(found), ax=ax, labels=labels, **style)
     ax.margins(0.15)
     ax.set_axis_off()
     return ax

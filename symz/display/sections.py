@@ -13,10 +13,10 @@ from symz.backends.result import Result
 from symz.core.estimate import Estimate
 from symz.core.verdict import Verdict
 from symz.display.answers import Answer, Finding, Question, is_closed
+from symz.display.remedies import PYTHON, Wording
 from symz.display.report import Section
-from symz.display.wording import PYTHON, Wording
 from symz.inputs.namespace import properties
-from symz.model.display import assumptions, declarations, families, potential, with_state_names
+from symz.model.description import assumptions, declarations, families, potential, with_state_names
 from symz.notation import Chain, Formula, Prose, latex, text
 from symz.notation.layout import shortened
 

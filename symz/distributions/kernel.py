@@ -17,7 +17,7 @@ from symz.algebra.polynomial import multiplied_out
 from symz.algebra.rational import cancelled
 from symz.algebra.terms import coefficients
 from symz.core.axes import Axis
-from symz.core.expressions import like_terms
+from symz.core.subexpressions import like_terms
 from symz.weight import Weight
 
 

@@ -21,7 +21,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, negative, nonnegative, nonzero, positive, zero
 from symz.algebra.kinks import KINKS
 from symz.core.axes import Axis
-from symz.elimination.factors import apart
+from symz.elimination.factor_products import apart
 from symz.functions import record_of
 from symz.weight import Problem
 

@@ -11,9 +11,9 @@ from symz import closed_forms
 from symz.algebra import Context, attempt
 from symz.algebra.failures import cautiously
 from symz.core.construct import replaced
-from symz.core.expressions import atoms, size, symbols_of
 from symz.core.logic import opposite
 from symz.core.steps import Proof, Solved, Step
+from symz.core.subexpressions import atoms, size, symbols_of
 from symz.elimination.search import Search
 from symz.elimination.strategy import Goal
 from symz.elimination.task import Task, readable

@@ -19,9 +19,9 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import attempt
 from symz.algebra.budget import steps_left
 from symz.algebra.failures import cautiously
-from symz.core.expressions import has
 from symz.core.logic import all_of, any_of, opposite
 from symz.core.steps import Proof, Solved, Step
+from symz.core.subexpressions import has
 from symz.elimination.components import components, multiplied
 from symz.elimination.strategy import Goal, Option, strategy
 from symz.elimination.task import Move, Task

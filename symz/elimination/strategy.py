@@ -15,8 +15,8 @@ import sympy as sp
 
 from symz.algebra.kinks import KINKS
 from symz.core.axes import Axis
-from symz.core.expressions import size
-from symz.elimination.moves import angles, cuts, finite, gaussian, kinks, linear, pooling, radial, single
+from symz.core.subexpressions import size
+from symz.elimination.moves import affine_changes, angles, cuts, finite, gaussian, kink_cuts, pooling, radial, single
 from symz.elimination.task import Move, Task, as_choice, is_line
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def _for_several(task: Task, goal: Goal, criteria: list[Option]) -> Iterator[Opt
     if few and not task.changes:
         yield Option(pooling.to_odds, (), 1)
     if bounded := tuple(axis for axis in axes if not axis.discrete and not is_line(axis)):
-        yield Option(linear.recentred, bounded)
+        yield Option(affine_changes.recentred, bounded)
     if block := gaussian.gaussian_variables(task):
         if len(block) >= _HUGE_BLOCK:
             yield Option(gaussian.with_bare_scales, block)
@@ -138,17 +138,17 @@ def _rearrangements(task: Task, axes: list[Axis], few: bool) -> Iterator[Option]
     may_change = task.changes < _MOST_CHANGES
     yield Option(cuts.by_terms, (), 2)
     if lines and few:
-        yield Option(linear.recentred, lines)
+        yield Option(affine_changes.recentred, lines)
     yield Option(radial.by_shells, (), 1)
     if may_change and len(lines) > 1:
-        yield Option(linear.to_forms, (), 1)
+        yield Option(affine_changes.to_forms, (), 1)
     if may_change:
-        for move in (linear.sheared, linear.centred):
+        for move in (affine_changes.sheared, affine_changes.centred):
             yield from (Option(move, (axis,), 1) for axis in axes[:_FEW_AXES] if is_line(axis))
-    yield Option(kinks.at_kink, (), 2)
+    yield Option(kink_cuts.at_kink, (), 2)
     if may_change and few:
         yield Option(pooling.by_convolution, (), 2)
-        yield Option(kinks.along_valley, (), 2)
+        yield Option(kink_cuts.along_valley, (), 2)
         yield from (Option(radial.by_scaling, (index,), 3) for index in range(_MOST_SCALINGS))
 
 

@@ -13,9 +13,9 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonnegative
 from symz.core.axes import Axis, Choice
-from symz.core.expressions import size
 from symz.core.steps import Solved, Step
-from symz.elimination.factors import gathered, product, support
+from symz.core.subexpressions import size
+from symz.elimination.factor_products import gathered, product, support
 from symz.elimination.quantifiers import possibly, surely
 from symz.weight import Factor, Problem, Scope
 from symz.weight.product import indicator

@@ -22,8 +22,8 @@ from symz.display import answers, figures, frames, markup, sections
 from symz.display.figures import Figure, holds
 from symz.display.frames import Span
 from symz.display.regions import OPEN
+from symz.display.remedies import PAGE
 from symz.display.scene import Scene, scene_of
-from symz.display.wording import PAGE
 from symz.explorer.stage import Stage
 from symz.model.model import Model
 from symz.notation import Formula, Prose

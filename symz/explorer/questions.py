@@ -13,9 +13,9 @@ import sympy as sp
 
 from symz.algebra.failures import contained
 from symz.core.errors import SymzError
-from symz.display import answers, markup, network, sections
+from symz.display import answers, markup, node_layout, sections
+from symz.display.remedies import PAGE
 from symz.display.report import Section, as_latex
-from symz.display.wording import PAGE
 from symz.domains import Vector
 from symz.explorer.stage import stage_of
 from symz.formats.typed import parse
@@ -155,7 +155,7 @@ def _graph(model: Model) -> dict[str, Any]:
         return {}
     graph, factors = model.graph(), list(model.factors())
     numbers = {node: k for k, node in enumerate(graph)}
-    places = network.places(graph)
+    places = node_layout.places(graph)
     nodes = [
         {
             "name": text(node),

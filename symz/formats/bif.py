@@ -16,9 +16,9 @@ from symz.core.errors import BadInput, TooLarge
 from symz.core.factors import Table
 from symz.discrete.entries import Array
 from symz.domains import state_names, states
-from symz.formats.dense import children, decimal_tables, numeric_network, product, written
+from symz.formats.cursor import MAX_ENTRIES, Tokens, shown, without
 from symz.formats.networks import labelled, wrong_total
-from symz.formats.tokens import MAX_ENTRIES, Tokens, shown, without
+from symz.formats.plain_tables import children, decimal_tables, numeric_network, product, written
 from symz.model.directed import Directed
 from symz.weight.spec import Spec, unknowns
 

@@ -17,7 +17,7 @@ from symz.core.exact import exact
 from symz.core.factors import Factor, Table
 from symz.discrete.entries import Array
 from symz.formats import projection
-from symz.formats.tokens import MAX_ENTRIES, MAX_VARIABLES, Tokens, shown, without
+from symz.formats.cursor import MAX_ENTRIES, MAX_VARIABLES, Tokens, shown, without
 from symz.weight.spec import Spec
 
 _LONGEST_TABLE = 10

@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 
 from symz.core import arguments
 from symz.core.arguments import checked
+from symz.core.atomic_write import replace
 from symz.core.errors import BadInput, SymzError, TooLarge
-from symz.core.files import replace
 from symz.domains import shown_states, state_count
 from symz.model.base import question
 from symz.model.model import Model

@@ -10,8 +10,8 @@ import sympy as sp
 
 from symz.core.errors import BadInput
 from symz.core.factors import Table
-from symz.formats.dense import children
 from symz.formats.networks import labelled, wrong_total
+from symz.formats.plain_tables import children
 from symz.model.directed import Directed
 from symz.model.model import Model
 

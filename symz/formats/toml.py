@@ -19,11 +19,11 @@ from symz.core.factors import Quadratic, Table
 from symz.formats.typed import model_of
 from symz.inputs import assignment, assuming, expressions
 from symz.inputs.namespace import names_of
-from symz.model.display import families
+from symz.model.description import families
 from symz.model.model import Model
 from symz.notation import source
 from symz.typed import Mistake, Scope, Typed, read_formula, read_targets
-from symz.typed.assumptions import assumed_domain
+from symz.typed.assumption_lists import assumed_domain
 from symz.typed.drafts import ASSUMPTIONS, Conditional, Draft, texts
 
 VERSION = 1

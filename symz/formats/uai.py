@@ -12,9 +12,9 @@ import sympy as sp
 
 from symz.core.errors import TooLarge
 from symz.core.factors import Table
-from symz.formats.dense import children, merged_tables, written
+from symz.formats.cursor import MAX_AXES, MAX_ENTRIES, MAX_VARIABLES, Tokens, shown, without
 from symz.formats.networks import wrong_total
-from symz.formats.tokens import MAX_AXES, MAX_ENTRIES, MAX_VARIABLES, Tokens, shown, without
+from symz.formats.plain_tables import children, merged_tables, written
 from symz.model.directed import Directed
 from symz.weight.spec import Spec
 

@@ -15,8 +15,8 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symz.core import arguments
 from symz.core.errors import BadInput
 from symz.core.exact import exact
-from symz.core.expressions import atoms, has
 from symz.core.factors import Factor, Quadratic, Table
+from symz.core.subexpressions import atoms, has
 from symz.domains import Domain, Power, Vector, hull, is_tied, scalar_domain, size_of, state_count
 from symz.domains.labels import by_position
 from symz.inputs.namespace import check_assumptions, free_names, merged, unshadowed

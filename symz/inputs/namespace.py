@@ -14,8 +14,8 @@ from sympy.core.facts import InconsistentAssumptions
 
 from symz.core.errors import BadInput
 from symz.core.exact import substituted
-from symz.core.expressions import atoms, has
 from symz.core.factors import Factor, Quadratic, Table
+from symz.core.subexpressions import atoms, has
 from symz.domains import (
     MOST_LISTED,
     Domain,

@@ -7,9 +7,9 @@ from typing import Any
 
 import sympy as sp
 
-from symz.core.expressions import atoms, has
 from symz.core.functions import sigmoid, softplus
 from symz.core.relabel import renamed
+from symz.core.subexpressions import atoms, has
 from symz.domains import assumptions, domain_parts
 from symz.inputs.namespace import named_in, properties
 from symz.weight.spec import Spec, members

@@ -14,9 +14,9 @@ from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.inputs import assignment, expressions
 from symz.inputs.building import built
-from symz.model.approximate import ApproximateQuestions
+from symz.model.approximate_questions import ApproximateQuestions
 from symz.model.base import question
-from symz.model.display import ModelDisplay
+from symz.model.description import ModelDisplay
 from symz.model.energy_questions import EnergyQuestions
 from symz.model.finite_questions import FiniteQuestions
 from symz.model.numeric_questions import NumericQuestions

@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 from symz.core.arguments import listed
 from symz.core.errors import BadInput
 from symz.domains import Domain, Vector
-from symz.typed.assumptions import Assumed, subjects
+from symz.typed.assumption_lists import Assumed, subjects
 from symz.typed.calls import Reader
 from symz.typed.declarations import boxed, declarations, declare
 from symz.typed.mistakes import Mistake, Node, Typed

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symz.algebra.sizes import raised
-from symz.core.expressions import symbols_of
+from symz.core.subexpressions import symbols_of
 
 Scope = frozenset[sp.Symbol]
 

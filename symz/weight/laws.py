@@ -21,7 +21,7 @@ import sympy as sp
 from sympy import S
 
 from symz.core.construct import div, mul
-from symz.core.expressions import has
+from symz.core.subexpressions import has
 
 # Those of -1, 0 and 1 that an expression may have as its sign.
 Signs = Callable[[sp.Expr], Set[int]]

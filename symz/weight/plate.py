@@ -12,9 +12,9 @@ from symz.algebra import Context
 from symz.algebra.polynomial import multiplied_out
 from symz.algebra.signs import evident_signs
 from symz.algebra.standins import StandIns
-from symz.core.expressions import like_terms
 from symz.core.quantified import sealed
 from symz.core.sign_sets import NEG
+from symz.core.subexpressions import like_terms
 from symz.weight import Weight
 from symz.weight.problem import StateSum
 

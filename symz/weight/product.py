@@ -12,7 +12,7 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
-from symz.core.expressions import symbols_of
+from symz.core.subexpressions import symbols_of
 from symz.weight import laws
 from symz.weight.factor import Factor, Scope
 from symz.weight.form import Form, Sign, form_of

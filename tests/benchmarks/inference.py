@@ -32,7 +32,7 @@ import numpy as np
 import sympy as sp
 
 import symz
-from symz.discrete import modes
+from symz.discrete import max_product
 from symz.discrete.job import Job
 from symz.discrete.tabulate import tabulate
 from symz.weight.spec import Spec
@@ -173,7 +173,7 @@ def pyagrum_total(instance, native):
     start = pyagrum_engine(instance, native)
     if native:
         return lambda: np.log(start().evidenceProbability())
-    mode = modes.mode(Job(tabulate(instance.model.spec)))
+    mode = max_product.mode(Job(tabulate(instance.model.spec)))
     weight = sum(np.log(array[tuple(mode[v] for v in scope)]) for scope, array in instance.tables.items())
 
     def work():

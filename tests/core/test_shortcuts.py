@@ -6,9 +6,9 @@ from random import Random
 import pytest
 import sympy as sp
 
-from symz.core.expressions import atoms
 from symz.core.logic import all_of, any_of
 from symz.core.relabel import renamed
+from symz.core.subexpressions import atoms
 
 a, b, x = sp.symbols("a b x")
 

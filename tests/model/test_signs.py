@@ -10,7 +10,7 @@ from sympy import Interval, Range, Rational, cos, exp, oo, sin, sqrt
 
 import symz
 from symz import Model, PositiveReals, Reals
-from symz.backends.formulas.symbolic import FormulaTotals
+from symz.backends.formulas.formula_totals import FormulaTotals
 from symz.core.steps import Proof, Solved
 from symz.elimination.inequalities import with_proofs
 

@@ -9,8 +9,8 @@ from typing import Any, Generic, TypeVar
 
 import sympy as sp
 
-from symz.analysis.fitting import finite, general
-from symz.analysis.fitting.linear import worded
+from symz.analysis.fitting import by_formulas, by_tables
+from symz.analysis.fitting.log_linear import worded
 from symz.analysis.fitting.observations import columns_of
 from symz.backends.tables.table_answers import ByVariable
 from symz.core.assumptions import Assumptions
@@ -64,7 +64,7 @@ def _unconstrained(spec: Spec, data: Any, model_of: Callable[[Spec], M]) -> Fit[
     if any(part.free_symbols for domain in spec.distinct_domains for part in domain_parts(domain)):
         raise BadInput("A fit needs domains and sizes without parameters: give those with at=.")
     columns = columns_of(spec, data)
-    found = (finite if spec.is_finite else general).optimum(spec, columns)
+    found = (by_tables if spec.is_finite else by_formulas).optimum(spec, columns)
     pairs = zip(spec.parameters, found.naturals, found.theta.tolist(), strict=True)
     values = ByVariable(
         {name: math.exp(value) if isinstance(natural, sp.log) else value for name, natural, value in pairs}

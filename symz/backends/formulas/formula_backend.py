@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import sympy as sp
 
 from symz.backends.deadline import within
-from symz.backends.formulas.numeric import Plans
-from symz.backends.formulas.symbolic import FormulaTotals
+from symz.backends.formulas.formula_totals import FormulaTotals
+from symz.backends.formulas.numeric_plans import Plans
 from symz.backends.protocol import DEFAULT_DIGITS, At, Backend, ExactTotals, NumericOptions
 from symz.core.errors import BadInput
 from symz.core.estimate import Estimate

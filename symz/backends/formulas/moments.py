@@ -13,8 +13,8 @@ from symz.algebra.kinks import KINKS
 from symz.algebra.polynomial import multiplied_out
 from symz.backends.formulas.translate import Translation
 from symz.core.errors import BadInput, NotAWeight
-from symz.core.expressions import like_terms
 from symz.core.steps import Proof, Solved
+from symz.core.subexpressions import like_terms
 from symz.elimination.validity import validity, within
 from symz.notation import text
 

@@ -29,10 +29,10 @@ from symz.backends.refusals import undecided
 from symz.core.derivation import Deferred, Derivation
 from symz.core.errors import SymzError
 from symz.core.exact import rounding
-from symz.core.expressions import atoms
 from symz.core.factors import Quadratic
 from symz.core.relabel import relabelled
 from symz.core.steps import Step
+from symz.core.subexpressions import atoms
 from symz.core.verdict import Verdict
 from symz.domains import domain_parts, domain_with
 from symz.inputs import assignment

@@ -19,12 +19,12 @@ from symz.core.errors import BadInput, Remedy, TooLarge
 from symz.core.estimate import Estimate, rounded
 from symz.core.steps import Step
 from symz.discrete import inference
-from symz.discrete.arithmetic import Doubles
 from symz.discrete.entries import Array
 from symz.discrete.exact import counting
 from symz.discrete.exact.totals import total
 from symz.discrete.job import Hopeless, Job
 from symz.discrete.network import Network
+from symz.discrete.semirings import Doubles
 from symz.discrete.tabulate import tabulate
 from symz.inputs.assignment import fixed
 from symz.weight.spec import Spec

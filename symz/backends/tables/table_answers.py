@@ -15,10 +15,10 @@ from symz.backends.tables.log_totals import ELIMINATION, EXACT, numeric_network
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
 from symz.core.steps import Step
-from symz.discrete import inference, modes
-from symz.discrete.arithmetic import Doubles
+from symz.discrete import inference, max_product
 from symz.discrete.exact.energies import by_energy
 from symz.discrete.job import Hopeless, Job, in_bytes, magnitude
+from symz.discrete.semirings import Doubles
 from symz.discrete.tabulate import tabulate
 from symz.inputs import assignment
 from symz.inputs.namespace import names_of
@@ -68,7 +68,7 @@ def marginals(spec: Spec, options: NumericOptions) -> ByVariable:
 def mode(spec: Spec, executor: Executor | None, memory: Any) -> ByVariable:
     network = numeric_network(spec, None)
     job = Job(network, (), memory, executor)
-    found = ByVariable(network.point(modes.mode(job)))
+    found = ByVariable(network.point(max_product.mode(job)))
     found.derivation = Derivation((*job.steps(), _TRACE))
     return found
 

@@ -13,7 +13,7 @@ import sympy as sp
 
 from symz.backends.deadline import on_arrays
 from symz.backends.formulas.formula_backend import FormulaBackend
-from symz.backends.formulas.symbolic import FormulaTotals
+from symz.backends.formulas.formula_totals import FormulaTotals
 from symz.backends.protocol import At, Backend, ExactTotals, NumericOptions
 from symz.core.errors import TooLarge
 from symz.core.estimate import Estimate

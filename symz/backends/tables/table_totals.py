@@ -17,8 +17,8 @@ from symz.algebra.budget import DEFAULT_SECONDS, timed
 from symz.algebra.polynomial import multiplied_out
 from symz.algebra.signs import evident_signs
 from symz.backends.deadline import Seconds, on_arrays
+from symz.backends.formulas.formula_totals import FormulaTotals
 from symz.backends.formulas.simplifier import Simplifier
-from symz.backends.formulas.symbolic import FormulaTotals
 from symz.backends.protocol import ExactTotals, Partition, Total, Variables
 from symz.backends.tables import log_totals
 from symz.core.derivation import Derivation

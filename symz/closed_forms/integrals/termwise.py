@@ -20,7 +20,7 @@ from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.hypergeometric import hypergeometric
 from symz.closed_forms.values.special import beta
 from symz.core.construct import exp, mul, sqrt
-from symz.core.expressions import atoms
+from symz.core.subexpressions import atoms
 from symz.weight.form import Form
 
 HALF = S.Half

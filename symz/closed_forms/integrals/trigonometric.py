@@ -15,7 +15,7 @@ from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.special import is_short
 from symz.core.construct import add, call, div, exp, mul, power_of, sqrt, sub
-from symz.core.expressions import has
+from symz.core.subexpressions import has
 
 
 @rule(Stage.ELEMENTARY, having=WAVES, exponent=[1])

@@ -8,7 +8,7 @@ from symz.algebra.derivatives import derivative
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.construct import replaced
-from symz.core.expressions import atoms
+from symz.core.subexpressions import atoms
 
 
 @rule(Stage.UNMASK, having=(sp.sinc,))

@@ -18,8 +18,8 @@ from symz.closed_forms.values.laurent import coefficient
 from symz.closed_forms.values.zeta import lerch
 from symz.core.axes import Axis
 from symz.core.construct import add, replaced
-from symz.core.expressions import atoms, has
 from symz.core.logic import all_of
+from symz.core.subexpressions import atoms, has
 from symz.existence.one.switches import STAIRS
 
 

@@ -22,7 +22,7 @@ from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.closed_forms.values.laurent import coefficient
 from symz.core.construct import exp, mul, power_of, replaced
-from symz.core.expressions import atoms, has
+from symz.core.subexpressions import atoms, has
 
 HIGHEST_ORDER = 6
 ENTIRE_OR_MEROMORPHIC = (sp.exp, sp.gamma, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.erf, sp.erfc, sp.erfi, sp.polygamma)

@@ -19,7 +19,7 @@ from symz.closed_forms.site import Found, Site
 from symz.closed_forms.tidy import tidy
 from symz.core.axes import Axis
 from symz.core.construct import replaced
-from symz.core.expressions import atoms, has
+from symz.core.subexpressions import atoms, has
 
 SIMPLER_DERIVATIVE = (
     *(sp.erf, sp.erfc, sp.erfi, sp.uppergamma, sp.lowergamma, sp.expint),

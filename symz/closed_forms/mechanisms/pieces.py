@@ -15,7 +15,7 @@ from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis
 from symz.core.construct import replaced
-from symz.core.expressions import atoms, in_order
+from symz.core.subexpressions import atoms, in_order
 from symz.existence.breakpoints import split
 from symz.existence.one.switches import STAIRS
 

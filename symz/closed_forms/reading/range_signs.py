@@ -12,7 +12,7 @@ from symz.algebra.rational import flat
 from symz.algebra.terms import by_degree, depends, linear, terms
 from symz.core.axes import Axis
 from symz.core.construct import add, mul, power_of, replaced, sub
-from symz.core.expressions import has, size
+from symz.core.subexpressions import has, size
 
 LARGEST_FOR_SOLVER = 24
 

@@ -14,8 +14,8 @@ from symz.algebra.terms import coefficients, depends, exp_of, is_natural, linear
 from symz.closed_forms.site import Site
 from symz.closed_forms.values.special import AS_GAMMAS
 from symz.core.construct import add, div, mul, neg, power_of, sub
-from symz.core.expressions import has
 from symz.core.logic import all_of
+from symz.core.subexpressions import has
 
 LARGEST_SLOPE = 6
 

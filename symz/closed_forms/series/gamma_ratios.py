@@ -16,8 +16,8 @@ from symz.closed_forms.values.hypergeometric import weighted
 from symz.closed_forms.values.special import is_large
 from symz.core.axes import Axis
 from symz.core.construct import add, exp, mul, replaced
-from symz.core.expressions import has
 from symz.core.logic import all_of, any_of
+from symz.core.subexpressions import has
 
 SAYS = "The next term is {ratio} times the current one, so this is a hypergeometric series {series}."
 

@@ -13,7 +13,7 @@ from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.core.axes import Axis
 from symz.core.construct import add, replaced
-from symz.core.expressions import atoms, has
+from symz.core.subexpressions import atoms, has
 
 SHORT, LONGEST = 8, 2000
 

@@ -15,7 +15,7 @@ from symz.closed_forms.site import Found, Site, Span
 from symz.closed_forms.values.special import is_large
 from symz.core.axes import Axis
 from symz.core.construct import replaced
-from symz.core.expressions import atoms, has, size
+from symz.core.subexpressions import atoms, has, size
 
 
 @rule(Stage.ELEMENTARY, sums=True, over=Span.BOUNDED, having=(sp.factorial, sp.binomial))

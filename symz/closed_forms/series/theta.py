@@ -12,7 +12,7 @@ from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.special import is_short, jtheta
 from symz.core.construct import add
-from symz.core.expressions import has
+from symz.core.subexpressions import has
 
 
 @rule(Stage.SPECIAL, sums=True, exponent=[2, 1])

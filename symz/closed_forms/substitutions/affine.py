@@ -18,7 +18,7 @@ from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.core.axes import Axis
 from symz.core.construct import add, div, mul, neg, replaced, sub
-from symz.core.expressions import size
+from symz.core.subexpressions import size
 
 MOST_CENTRES = 4
 BOUNDED = (sp.sin, sp.cos, sp.erf, sp.tanh, sp.atan)

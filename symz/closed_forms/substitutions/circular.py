@@ -24,7 +24,7 @@ from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.axes import Axis
 from symz.core.construct import mul, replaced, sqrt
-from symz.core.expressions import atoms, size
+from symz.core.subexpressions import atoms, size
 
 MOST_CELLS = 400
 RATIOS = {

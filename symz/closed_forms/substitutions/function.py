@@ -21,7 +21,7 @@ from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis
 from symz.core.construct import add, call, div, exp, mul, replaced
-from symz.core.expressions import has, in_order, size
+from symz.core.subexpressions import has, in_order, size
 
 MOST_CANDIDATES = 8
 INVERSES = {sp.log: sp.exp, sp.exp: sp.log, sp.atan: sp.tan, sp.asin: sp.sin, sp.acos: sp.cos}

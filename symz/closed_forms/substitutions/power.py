@@ -14,7 +14,7 @@ from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.axes import Axis
 from symz.core.construct import add, call, div, mul, power_of, sub
-from symz.core.expressions import in_order
+from symz.core.subexpressions import in_order
 
 
 @rule(Stage.RESCALE, quick=True)

@@ -20,7 +20,7 @@ from symz.closed_forms.site import Site
 from symz.closed_forms.values.special import beta, is_short
 from symz.closed_forms.values.zeta import lerch
 from symz.core.construct import add, div, exp, mul, neg, power_of, replaced, sqrt, sub
-from symz.core.expressions import has, size
+from symz.core.subexpressions import has, size
 
 Indices = Sequence[sp.Expr]
 HALF = S.Half

@@ -11,7 +11,7 @@ from symz.algebra.rational import factored, flat
 from symz.algebra.terms import by_dependence, depends, is_natural
 from symz.closed_forms.site import Site
 from symz.core.construct import add, div, mul, power_of, replaced
-from symz.core.expressions import atoms, has
+from symz.core.subexpressions import atoms, has
 
 DEEPEST_POLE = 6
 _UNKNOWN = sp.Dummy()  # Stands for the terms of an expansion that are not written out.

@@ -17,7 +17,7 @@ from symz.algebra.terms import distributed
 from symz.closed_forms.values.special import AS_GAMMAS, is_short
 from symz.closed_forms.writing.power_product import PowerProduct
 from symz.core.construct import add, call, mul, replaced, sub
-from symz.core.expressions import atoms, in_order, shortest
+from symz.core.subexpressions import atoms, in_order, shortest
 
 
 def spelled_out(product: PowerProduct, context: Context) -> PowerProduct:

@@ -12,7 +12,7 @@ from sympy import S
 from symz.algebra import Context
 from symz.algebra.rational import factored, flat
 from symz.core.construct import add, exp, mul, neg, power_of
-from symz.core.expressions import shortest, size
+from symz.core.subexpressions import shortest, size
 from symz.weight import Weight
 
 LARGEST_SPLIT_NUMBER = 10**6

@@ -16,13 +16,13 @@ from symz.core.steps import Step
 from symz.discrete import inference
 from symz.discrete.approximate import bethe, gibbs, mean_field, mini_bucket
 from symz.discrete.approximate.support import pruned
-from symz.discrete.arithmetic import UNIT
 from symz.discrete.batches import Batches
 from symz.discrete.entries import Array
 from symz.discrete.job import Job
 from symz.discrete.network import Network
 from symz.discrete.planar import pfaffian
 from symz.discrete.planar.ising import Ising, precise_logs
+from symz.discrete.semirings import UNIT
 from symz.numerics.escalation import DEFAULT_DIGITS, to_digits
 
 METHODS = ("planar", "bethe", "mean-field", "mini-bucket")

@@ -11,12 +11,12 @@ import numpy as np
 import sympy as sp
 
 from symz.core.steps import Step
-from symz.discrete.arithmetic import Loaded, Semiring
 from symz.discrete.entries import Array, Listed
 from symz.discrete.exact import counting
 from symz.discrete.exact.residues import PRIME_BITS, Residues, total_by_residues
 from symz.discrete.inference import log_weights
 from symz.discrete.job import Hopeless, Job, total_of
+from symz.discrete.semirings import Loaded, Semiring
 from symz.graphs.tree import Price, Tree
 
 # With fewer operations than this for each table, Python's own integers cost less than one more prime.

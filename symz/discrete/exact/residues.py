@@ -9,10 +9,10 @@ from functools import partial, reduce
 import numpy as np
 import sympy as sp
 
-from symz.discrete.arithmetic import Loaded, Semiring
 from symz.discrete.contraction import Tensor, matrix_products
 from symz.discrete.entries import Array
 from symz.discrete.job import Job, total_of
+from symz.discrete.semirings import Loaded, Semiring
 from symz.graphs.tree import Price, Tree
 
 # Residues lie either side of 0, so a sum of this many products is below 2**52, and exact in a double.

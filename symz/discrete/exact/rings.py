@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from symz.algebra.polynomial import Quotient
-from symz.discrete.arithmetic import Semiring
 from symz.discrete.contraction import Tensor
 from symz.discrete.entries import Array
 from symz.discrete.exact.integers import Integers, elementwise
+from symz.discrete.semirings import Semiring
 from symz.graphs.tree import Price
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from symz.algebra.budget import DEFAULT_SECONDS
 from symz.core.errors import BadInput
-from symz.display.code.formulas import Formulas
+from symz.display.code.exported import Formulas
 from symz.display.code.python import PythonSource
 from symz.display.code.stan import StanSource
 from symz.display.code.targets import TARGETS

@@ -10,12 +10,12 @@ from collections.abc import Callable, Mapping
 import sympy as sp
 
 from symz.core.errors import SymzError
-from symz.display.code.formulas import Formulas
+from symz.display.code.code_writer import BallWriter, Writer
+from symz.display.code.error_bounds import Rounding
+from symz.display.code.exported import Formulas
 from symz.display.code.program import Node, Reader, named
-from symz.display.code.rounding import Rounding
 from symz.display.code.source import Source, indices_of
 from symz.display.code.targets import Target
-from symz.display.code.writer import BallWriter, Writer
 
 _SLOW = (sp.hyper, sp.besseli, sp.besselk, sp.expint, sp.uppergamma, sp.lowergamma, sp.zeta)
 

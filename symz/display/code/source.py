@@ -10,10 +10,10 @@ from collections.abc import Callable, Mapping
 import sympy as sp
 
 from symz.core.errors import SymzError
-from symz.display.code.formulas import NO_VALUE, Formulas
+from symz.display.code.code_writer import Writer
+from symz.display.code.exported import NO_VALUE, Formulas
 from symz.display.code.program import UNDEFINED, Node, named
 from symz.display.code.targets import Target
-from symz.display.code.writer import Writer
 
 _STAN_WORDS = (
     "int real complex vector simplex ordered matrix array tuple void target functions model data parameters quantities "

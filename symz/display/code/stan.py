@@ -5,10 +5,10 @@ from __future__ import annotations
 import sympy as sp
 
 from symz.core.errors import SymzError
+from symz.display.code.code_writer import StanWriter
+from symz.display.code.error_bounds import Rounding
 from symz.display.code.program import Reader
-from symz.display.code.rounding import Rounding
 from symz.display.code.source import Source, indices_of
-from symz.display.code.writer import StanWriter
 
 # The error that Stan's code allows beyond a relative one. A slope may be small, and must keep its own digits.
 _ALLOWED = {"log_partition": 4e-9, "log_density": 4e-9, "gradient": 1e-13}

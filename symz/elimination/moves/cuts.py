@@ -13,7 +13,7 @@ from symz.algebra.monomials import coefficients
 from symz.algebra.rational import lowest_terms
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
-from symz.elimination.factors import product
+from symz.elimination.factor_products import product
 from symz.elimination.moves.finite import has_poles
 from symz.elimination.moves.substitution import substituted
 from symz.elimination.task import Move, Task, rewriting

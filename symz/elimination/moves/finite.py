@@ -15,9 +15,9 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, negative, zero
 from symz.algebra.sizes import evaluated
 from symz.core.axes import Axis, Choice
-from symz.core.expressions import size
 from symz.core.steps import Step
-from symz.elimination.factors import gathered, product, support
+from symz.core.subexpressions import size
+from symz.elimination.factor_products import gathered, product, support
 from symz.elimination.moves.sums import added
 from symz.elimination.task import Move, Task, as_choice, readable, rewriting
 from symz.graphs.orders import quick_order

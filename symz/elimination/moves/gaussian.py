@@ -27,10 +27,10 @@ from symz.algebra.relations import primitive
 from symz.algebra.signs import evident_signs
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
-from symz.core.expressions import size, symbols_of
 from symz.core.sign_sets import EACH
 from symz.core.steps import Step
-from symz.elimination.factors import apart, product
+from symz.core.subexpressions import size, symbols_of
+from symz.elimination.factor_products import apart, product
 from symz.elimination.task import Move, Task, is_line, readable
 from symz.weight import Factor, Problem
 

@@ -11,7 +11,7 @@ from symz import closed_forms
 from symz.algebra.rational import lowest_terms
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
-from symz.elimination.factors import product
+from symz.elimination.factor_products import product
 from symz.elimination.moves.substitution import as_differences, parts, substituted
 from symz.elimination.task import Move, Task, rewriting
 from symz.weight import Weight

@@ -19,9 +19,9 @@ from symz.algebra import positive
 from symz.algebra.linear_algebra import Echelon, Row
 from symz.algebra.sparse import Vector, combine, number, vector
 from symz.core.axes import Axis
-from symz.core.expressions import symbols_of
 from symz.core.steps import Step
-from symz.elimination.factors import apart, product
+from symz.core.subexpressions import symbols_of
+from symz.elimination.factor_products import apart, product
 from symz.elimination.moves.substitution import as_differences, changed
 from symz.elimination.task import Move, Task, is_line, is_ray, rewriting
 from symz.weight import Scope

@@ -19,7 +19,7 @@ from symz import closed_forms
 from symz.algebra import Context
 from symz.core.axes import Axis
 from symz.core.steps import Proof, Solved, Step
-from symz.elimination.factors import product
+from symz.elimination.factor_products import product
 from symz.elimination.task import Move, Task
 from symz.elimination.wording import equations
 from symz.existence import one

@@ -9,8 +9,8 @@ import sympy as sp
 from symz.algebra.polynomial import multiplied_out, natural_powers
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
-from symz.core.expressions import size, symbols_of
-from symz.elimination.factors import product
+from symz.core.subexpressions import size, symbols_of
+from symz.elimination.factor_products import product
 from symz.elimination.task import Task, is_line
 from symz.weight import Problem, Scope
 

@@ -14,7 +14,7 @@ from functools import lru_cache, reduce
 
 import sympy as sp
 
-from symz.core.expressions import size, symbols_of
+from symz.core.subexpressions import size, symbols_of
 
 Number = int | Fraction
 Monomial = frozenset[tuple[sp.Expr, Number]]

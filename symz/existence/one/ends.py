@@ -26,7 +26,7 @@ from symz.asymptotics.expansion import SWITCHES, Approach, Expansion, deepening
 from symz.asymptotics.oscillation import Mostly, Oscillates, Periodic, periodic
 from symz.asymptotics.scale import LOG_T, ONE, UNIT, ZERO, Judge, Lead, Monomial, T, collect, iterated_log, order
 from symz.asymptotics.series import Series, Shallow, total
-from symz.core.expressions import atoms
+from symz.core.subexpressions import atoms
 from symz.existence.one import peaks, singular
 from symz.existence.one.findings import Growth, LocalFinding
 from symz.existence.one.germ import Germ, factors, read

@@ -18,12 +18,12 @@ import sympy as sp
 
 from symz.core.errors import TooLarge
 from symz.core.exact import exact
-from symz.discrete.arithmetic import UNIT, Loaded, Maxima
 from symz.discrete.entries import Array, Entries, Exponential, Listed, approximate, sign
 from symz.discrete.inference import no_mass
 from symz.discrete.job import Job
 from symz.discrete.network import Scope
 from symz.discrete.passes import Elimination
+from symz.discrete.semirings import UNIT, Loaded, Maxima
 
 _MOST_CHOICES = 10**7
 

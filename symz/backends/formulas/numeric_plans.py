@@ -12,8 +12,8 @@ import sympy as sp
 
 from symz import elimination
 from symz.algebra import attempt
+from symz.backends.formulas.formula_totals import FormulaTotals
 from symz.backends.formulas.rounding import is_steady
-from symz.backends.formulas.symbolic import FormulaTotals
 from symz.backends.refusals import OUT_OF_TIME, undecided
 from symz.backends.result import Result
 from symz.core.derivation import Deferred, Derivation

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.analysis.fitting.linear import Optimum, echelon, in_order, linear_parts, no_maximum, worded
+from symz.analysis.fitting.log_linear import Optimum, echelon, in_order, linear_parts, no_maximum, worded
 from symz.core.errors import BadInput, TooLarge
 from symz.discrete import learning
 from symz.discrete.entries import Array, Entries, Exponential, Listed, listed

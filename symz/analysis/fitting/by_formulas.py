@@ -18,7 +18,7 @@ from scipy import optimize
 
 from symz.algebra.budget import DEFAULT_SECONDS, timed
 from symz.analysis import densities
-from symz.analysis.fitting.linear import Optimum, echelon, in_order, linear_parts, no_maximum, worded
+from symz.analysis.fitting.log_linear import Optimum, echelon, in_order, linear_parts, no_maximum, worded
 from symz.backends.choice import backend_for, log_partition_at
 from symz.backends.formulas.translate import Translation, formula_of
 from symz.backends.protocol import Backend, NumericOptions

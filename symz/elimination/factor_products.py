@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonnegative, nonpositive, nonzero, positive
-from symz.core.expressions import symbols_of
+from symz.core.subexpressions import symbols_of
 from symz.weight import Factor, Weight
 
 

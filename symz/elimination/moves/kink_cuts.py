@@ -19,7 +19,7 @@ from symz.algebra.kinks import KINKS, branches
 from symz.algebra.monomials import coefficients
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
-from symz.core.expressions import size
+from symz.core.subexpressions import size
 from symz.elimination.moves.substitution import changed, parts
 from symz.elimination.task import Move, Task, is_line, rewriting
 from symz.weight import Problem

@@ -15,7 +15,7 @@ from symz.discrete.decimals import Decimals
 from symz.discrete.entries import Array
 from symz.discrete.network import Network, Scope
 from symz.discrete.tabulate import tabulate
-from symz.formats.tokens import MAX_EXPONENT
+from symz.formats.cursor import MAX_EXPONENT
 from symz.weight.spec import Spec
 
 # Integers of up to this many digits are written exactly, and other numbers to the digits of a double.

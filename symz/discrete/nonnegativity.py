@@ -15,7 +15,7 @@ import sympy as sp
 from symz.core.errors import NotAWeight, ZeroMass
 from symz.discrete.entries import Array, Listed, approximate, logs
 from symz.discrete.job import Job
-from symz.discrete.modes import mode
+from symz.discrete.max_product import mode
 from symz.discrete.network import Network
 from symz.notation import text
 

@@ -15,8 +15,8 @@ from symz.algebra.monomials import coefficients
 from symz.algebra.rational import Fractions, lowest_terms
 from symz.algebra.terms import degree
 from symz.core.axes import Axis
-from symz.core.expressions import size
-from symz.elimination.factors import product
+from symz.core.subexpressions import size
+from symz.elimination.factor_products import product
 from symz.elimination.moves.substitution import changed, entanglement, parts, substituted
 from symz.elimination.task import Move, Task, is_line, is_ray, rewriting
 from symz.weight import Factor
