@@ -46,6 +46,10 @@ class Oversized(Exhausted):
     """One operation is too large to begin. Unless it is caught, this ends the attempt as the budget would."""
 
 
+def no_powers(expr: sp.Expr) -> None:
+    """Every power is a generator."""
+
+
 def whole_powers(expr: sp.Expr) -> list[tuple[sp.Expr, int]] | None:
     return [(expr.base, expr.exp.p)] if expr.is_Pow and expr.exp.is_Integer else None
 

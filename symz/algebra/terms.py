@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import product
 
 import sympy as sp
 from sympy import S
 
+from symz.algebra.polynomial import multiplied_out, no_powers
 from symz.algebra.rational import flat, fraction
 from symz.algebra.sizes import exp_of_constant, raised
 from symz.core.construct import add, call, div, exp, mul, power_of
@@ -44,11 +44,7 @@ def exp_of(exponent: sp.Expr) -> sp.Expr:
 
 def distributed(expr: sp.Expr) -> sp.Expr:
     """Each term with the sums among its factors multiplied out."""
-    if expr.is_Add:
-        return add(*map(distributed, expr.args))
-    if not (expr.is_Mul and has(expr, sp.Add)):
-        return expr
-    return add(*(mul(*chosen) for chosen in product(*(sp.Add.make_args(distributed(f)) for f in expr.args))))
+    return multiplied_out(expr, no_powers)
 
 
 def is_natural(expr: sp.Expr) -> bool:
@@ -141,19 +137,6 @@ def coefficients(expr: sp.Expr, x: sp.Symbol, most: int = 10 * LARGEST_EXPANDED_
     if powers is None or not all(is_natural(degree) and degree.p <= most for degree in powers):
         return None
     return [powers.get(k, S.Zero) for k in range(max((degree.p for degree in powers), default=0) + 1)]
-
-
-def degree(expr: sp.Expr, variables: Collection[sp.Symbol]) -> float:
-    """The total degree of `expr` as it is written; infinite if it is no polynomial in `variables`."""
-    if symbols_of(expr).isdisjoint(variables):
-        return 0
-    if expr.is_Symbol:
-        return 1
-    if expr.is_Add or expr.is_Mul:
-        return (max if expr.is_Add else sum)(degree(argument, variables) for argument in expr.args)
-    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
-        return int(expr.exp) * degree(expr.base, variables)
-    return math.inf
 
 
 def linear(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:

@@ -4,8 +4,7 @@ from typing import Any
 
 import sympy as sp
 
-from symz.algebra.monomials import coefficients
-from symz.algebra.terms import degree
+from symz.algebra.monomials import coefficients, degree
 from symz.distributions.kernel import Kernel
 from symz.distributions.record import LINE, Call, Calls, Distribution, Facts
 from symz.weight import Weight

@@ -12,6 +12,8 @@ from functools import lru_cache
 
 import sympy as sp
 
+from symz.algebra.monomials import degree
+from symz.algebra.univariate import Univariate
 from symz.core.axes import Axis
 from symz.functions import record_of
 from symz.numerics.nodes import parts_outside_totals
@@ -81,12 +83,13 @@ def _roots(base: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     """The roots of the factors of degree one and two; a root that is not real will evaluate to nan."""
     if base == x:
         return [sp.S.Zero]
-    if not base.is_polynomial(x) or base.is_positive:
+    if degree(base, {x}) > 12 or base.is_positive:
         return []
-    whole = sp.Poly(base, x)
-    factors = [factor for factor, _ in whole.factor_list()[1]] if 2 < whole.degree() <= 12 else [whole]
+    line = Univariate(x, [base])
+    whole = line.read(base)
     roots = []
-    for coefficients in (factor.all_coeffs() for factor in factors):
+    for factor in line.factors(whole) if line.degree(whole) > 2 else [whole]:
+        coefficients = [line.distributed(c) for c in reversed(line.coefficients(factor))]
         if len(coefficients) == 2:
             roots.append(-coefficients[1] / coefficients[0])
         elif len(coefficients) == 3:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
 import sympy as sp
 from sympy import S
 
-from symz.algebra.dense import is_small
-from symz.algebra.rational import fraction
+from symz.algebra.polynomial import Quotient
 from symz.algebra.terms import coefficients, divisors
+from symz.algebra.univariate import Univariate
 from symz.closed_forms.site import Site
-from symz.core.construct import add, mul
+from symz.core.construct import add
+from symz.core.subexpressions import in_order, symbols_of
 
 LARGEST_DEGREE = 16
 
@@ -43,38 +45,35 @@ def partial_fractions(site: Site, powers: dict[sp.Expr, sp.Expr]) -> PartialFrac
         return None
     if sum(abs(p) * (len(c or []) - 1) for p, c in zip(powers.values(), lists, strict=True)) > 2 * LARGEST_DEGREE:
         return None
-    if not all(map(is_small, powers)):
-        return None
-    top = mul(*(base**power for base, power in powers.items() if power > 0))
-    below = {base: -int(power) for base, power in powers.items() if power < 0}
-    (numerator, *bases), _ = sp.parallel_poly_from_expr([top, *below], x, composite=True, field=True)
-    orders: dict[sp.Poly, int] = {}
-    for base, power in zip(bases, below.values(), strict=True):
-        if site.vanishes(base.LC()):
+    line = Univariate(x, [value for values in lists for value in values or ()])
+    numerator = line.read(S.One)
+    orders: Counter[Quotient] = Counter()
+    for values, power in zip(lists, map(int, powers.values()), strict=True):
+        base = sum(line.read(value) * line.x**k for k, value in enumerate(values or ()))
+        if power > 0:
+            numerator *= base**power
+            continue
+        if site.vanishes(line.factored(line.leading(base))):
             return None
-        numerator = numerator.quo_ground(base.LC() ** power)
-        for factor, order in base.factor_list()[1]:
-            orders[factor.monic()] = orders.get(factor.monic(), 0) + order * power
-    if any(factor.degree() > 2 for factor in orders):
+        numerator *= line.leading(base) ** power
+        orders.update({line.monic(factor): -order * power for factor, order in line.factors(base).items()})
+    if any(line.degree(factor) > 2 for factor in orders):
         return None
-    denominator = sp.prod(factor**order for factor, order in orders.items())
-    whole, remainder = numerator.div(denominator)
-    fractions = []
-    for factor, order in orders.items():
-        share = (remainder * denominator.exquo(factor**order).invert(factor**order)).rem(factor**order)
-        for k in range(order, 0, -1):
-            share, digit = share.div(factor)
-            if not digit.is_zero:
-                fractions.append(Fraction(_listed(digit), _listed(factor), k))
-    if any(site.vanishes(base) for part in fractions for value in part.numerator for base in divisors(value)):
+    try:
+        whole, parts = line.partial_fractions(numerator, orders)
+        fractions = [Fraction(line.listed(digit), line.listed(factor), order) for digit, factor, order in parts]
+    except ZeroDivisionError:  # Two factors are equal in a way that the ring does not see.
         return None
-    is_reduced = not top.free_symbols - {x} and not any(f.free_symbols - {x} for f in orders if top != 1)
-    is_reduced &= numerator.gcd(denominator).degree() == 0
-    return PartialFractions(_listed(whole), fractions, denominator.degree() - numerator.degree(), is_reduced)
-
-
-def _listed(polynomial: sp.Poly) -> list[sp.Expr]:
-    return [fraction(value) for value in reversed(polynomial.all_coeffs())]
+    scales = [value for part in fractions for value in part.numerator]
+    below = (base for value in scales for base, power in value.as_powers_dict().items() if power.is_negative)
+    if any(site.vanishes(base) for base in in_order([*below, *divisors(sp.Tuple(*scales))])):
+        return None
+    above = [base for base, power in powers.items() if power > 0]
+    with_parameters = [*above, *(line.distributed(factor) for factor in orders)] if above else []
+    is_reduced = all(symbols_of(part) <= {x} for part in with_parameters)
+    is_reduced &= all(line.divided(numerator, factor)[1] for factor in orders)
+    decay = sum(order * line.degree(factor) for factor, order in orders.items()) - line.degree(numerator)
+    return PartialFractions(line.listed(whole), fractions, decay, is_reduced)
 
 
 def value_at(polynomial: list[sp.Expr], point: sp.Expr) -> sp.Expr:

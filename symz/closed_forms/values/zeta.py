@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra.derivatives import derivative
-from symz.algebra.rational import flat
+from symz.algebra.rational import flat, fraction
 from symz.closed_forms.site import Site
 from symz.closed_forms.values.special import is_large, is_short
 from symz.core.construct import add, replaced, sqrt
@@ -21,7 +21,7 @@ def lerch(site: Site, z: sp.Expr, s: sp.Expr, a: sp.Expr) -> sp.Expr:
         w = sp.Dummy()
         value = 1 / (1 - w)
         for _ in range(-s):
-            value = sp.factor(a * value + w * derivative(value, w))
+            value = fraction(a * value + w * derivative(value, w))
         return replaced(value, {w: z})
     if z == 1:
         return _hurwitz(s, a)

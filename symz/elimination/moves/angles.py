@@ -6,9 +6,8 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symz.algebra.monomials import coefficients
+from symz.algebra.monomials import coefficients, degree
 from symz.algebra.rational import lowest_terms
-from symz.algebra.terms import degree
 from symz.core.axes import Axis
 from symz.elimination.factor_products import product
 from symz.elimination.moves.substitution import changed, entanglement, parts

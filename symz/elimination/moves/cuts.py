@@ -9,9 +9,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import nonnegative, nonpositive, positive
-from symz.algebra.monomials import coefficients
+from symz.algebra.monomials import coefficients, degree
 from symz.algebra.rational import lowest_terms
-from symz.algebra.terms import degree
 from symz.core.axes import Axis
 from symz.elimination.factor_products import product
 from symz.elimination.moves.finite import has_poles

@@ -21,11 +21,10 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonzero, positive
 from symz.algebra.linear_algebra import LDL, lifted
-from symz.algebra.monomials import Coefficients, coefficients, collected, monomial, written
+from symz.algebra.monomials import Coefficients, coefficients, collected, degree, monomial, written
 from symz.algebra.rational import Fractions, lowest_terms
 from symz.algebra.relations import primitive
 from symz.algebra.signs import evident_signs
-from symz.algebra.terms import degree
 from symz.core.axes import Axis
 from symz.core.sign_sets import EACH
 from symz.core.steps import Step

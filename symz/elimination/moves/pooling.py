@@ -8,8 +8,8 @@ from dataclasses import replace
 import sympy as sp
 
 from symz import closed_forms
+from symz.algebra.monomials import degree
 from symz.algebra.rational import lowest_terms
-from symz.algebra.terms import degree
 from symz.core.axes import Axis
 from symz.elimination.factor_products import product
 from symz.elimination.moves.substitution import as_differences, parts, substituted

@@ -8,9 +8,9 @@ from functools import reduce
 import sympy as sp
 
 from symz.algebra.cases import Case, Open
+from symz.algebra.monomials import degree
 from symz.algebra.polynomial import Oversized, Quotient
 from symz.algebra.rational import cancelled, in_factors
-from symz.algebra.terms import degree
 from symz.algebra.univariate import Univariate
 from symz.asymptotics.scale import multiply
 from symz.existence.one.line import as_linear, separated
