@@ -10,7 +10,7 @@ from symz.algebra.signs import evident_signs
 from symz.core.sign_sets import NEG, POS
 from symz.functions import heads
 
-BOUNDED_FUNCTIONS = (*heads(lambda record: record.is_bounded), sp.Heaviside)
+BOUNDED_FUNCTIONS: tuple[type[sp.Expr], ...] = (*heads(lambda record: record.is_bounded), sp.Heaviside)
 AS_BOUNDED_AS_ARGUMENTS = (sp.Add, sp.Mul, sp.exp, sp.Abs, sp.Max, sp.Min, sp.floor, sp.ceiling)
 _ENTIRE = heads(lambda record: record.is_analytic)
 
@@ -32,9 +32,8 @@ def is_bounded(expr: sp.Expr, variables: Collection[sp.Symbol], locally: bool = 
         return is_bounded_power(expr.base, expr.exp, variables, locally)
     if isinstance(expr, sp.Piecewise):
         return all(is_bounded(value, variables, locally) for value, _ in expr.args)
-    if isinstance(expr, AS_BOUNDED_AS_ARGUMENTS + _ENTIRE) and all(
-        is_bounded(e, variables, locally) for e in expr.args
-    ):
+    follows_arguments = isinstance(expr, AS_BOUNDED_AS_ARGUMENTS + _ENTIRE)
+    if follows_arguments and all(is_bounded(part, variables, locally) for part in expr.args):
         return True
     return isinstance(expr, sp.exp) and not evident_signs(expr.args[0]) & POS
 
