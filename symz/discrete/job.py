@@ -22,8 +22,8 @@ from symz.discrete.entries import Entries, reshaped
 from symz.discrete.network import Network, Scope
 from symz.discrete.passes import Elimination
 from symz.discrete.semirings import Loaded, Semiring
-from symz.graphs.orders import Search
-from symz.graphs.plan import Demand, Schedule, schedule
+from symz.graphs.orders import OrderSearch
+from symz.graphs.plan import Resources, Schedule, schedule
 from symz.graphs.tree import Tree
 
 DEFAULT_MEMORY = 2 * 2**30
@@ -61,14 +61,14 @@ class Job:
         self.last: Schedule | None = None
 
     @cached_property
-    def search(self) -> Search:
-        return Search(self.sizes, self.scopes, self.keep)
+    def search(self) -> OrderSearch:
+        return OrderSearch(self.sizes, self.scopes, self.keep)
 
     def plan(self, semiring: Semiring, stores_tables: bool = False) -> Schedule:
         """Raises `Hopeless` if the work is past the limit, however it is sliced."""
         hours = MOST_HOURS * (EXECUTOR_SPEEDUP if self.executor else 1)
         slices = _SLICES_FOR_EXECUTOR if self.executor else 1
-        demand = Demand(semiring.price, semiring.entry_bytes, stores_tables, self.memory, hours * 3.6e12, slices)
+        demand = Resources(semiring.price, semiring.entry_bytes, stores_tables, self.memory, hours * 3.6e12, slices)
         self.last = schedule(self.sizes, self.scopes, self.keep, self.search, demand)
         if self.last is None:
             order = self.search.best

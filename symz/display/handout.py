@@ -14,7 +14,7 @@ from symz.core.derivation import Derivation
 from symz.core.errors import BadInput
 from symz.core.verdict import Verdict
 from symz.display import answers, sections
-from symz.display.report import Report, Section, as_latex, as_markdown
+from symz.display.report import Report, ReportSection, as_latex, as_markdown
 from symz.model.model import Model
 
 _TITLE = "Derivation"
@@ -48,11 +48,11 @@ def handout(subject: Model | Result | Verdict | Derivation, path: str | os.PathL
     if isinstance(subject, Model):
         report = sections.report(answers.check(answers.Question(subject)), steps=True)
     elif isinstance(subject, Result):
-        report = [Section("Result", [sections.equation(subject)]), Section("Steps", [subject.derivation])]
+        report = [ReportSection("Result", [sections.equation(subject)]), ReportSection("Steps", [subject.derivation])]
     elif isinstance(subject, Verdict):
-        report = [*sections.judgement(subject), Section("Steps", [subject.derivation])]
+        report = [*sections.judgement(subject), ReportSection("Steps", [subject.derivation])]
     elif isinstance(subject, Derivation):
-        report = [Section("Steps", [subject])]
+        report = [ReportSection("Steps", [subject])]
     else:
         raise BadInput(f"A handout is made of a model, result, verdict or derivation, not {type(subject).__name__}.")
     save(report, Path(path))

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, tostring
 from latex2mathml.converter import convert_to_element
 
 from symz.core.derivation import Derivation
-from symz.display.report import Section, set_blocks
+from symz.display.report import ReportSection, set_blocks
 from symz.notation import Prose, latex
 
 STYLE = Path(__file__).with_name("page.css")
@@ -83,5 +83,5 @@ def steps(derivation: Derivation) -> str:
     return f'<ol class="steps">{"".join("<li>" + "".join(parts) + "</li>" for parts in items)}</ol>'
 
 
-def body(section: Section) -> str:
+def body(section: ReportSection) -> str:
     return "".join(set_blocks(section, lambda words: f"<p>{prose(words)}</p>", steps, formula))

@@ -15,7 +15,7 @@ _COLOURS = {"exists": "1;32", "diverges": "1;31", "zero": "1;31", "undecided": "
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     """Each block is `Prose`, a `Derivation`, or maths to be set on a line of its own. `tone` is a verdict's outcome."""
 
     title: str
@@ -23,11 +23,14 @@ class Section:
     tone: str = ""
 
 
-Report = Sequence[Section]
+Report = Sequence[ReportSection]
 
 
 def set_blocks(
-    section: Section, words: Callable[[Prose], str], steps: Callable[[Derivation], str], maths: Callable[[Any], str]
+    section: ReportSection,
+    words: Callable[[Prose], str],
+    steps: Callable[[Derivation], str],
+    maths: Callable[[Any], str],
 ) -> list[str]:
     return [
         words(block) if isinstance(block, Prose) else steps(block) if isinstance(block, Derivation) else maths(block)

@@ -14,7 +14,7 @@ from symz.core.estimate import Estimate
 from symz.core.verdict import Verdict
 from symz.display.answers import Answer, Finding, Question, is_closed
 from symz.display.remedies import PYTHON, Wording
-from symz.display.report import Section
+from symz.display.report import ReportSection
 from symz.inputs.namespace import properties
 from symz.model.description import assumptions, declarations, families, potential, with_state_names
 from symz.notation import Chain, Formula, Prose, latex, text
@@ -25,7 +25,7 @@ _MOST_CELLS = 64
 _KINDS = ("positive", "negative", "nonnegative", "nonpositive", "nonzero")
 
 
-def reading(question: Question) -> Section:
+def reading(question: Question) -> ReportSection:
     """How the input was understood."""
     spec = question.model.spec
     is_long = len(spec.factors) > 10 or len(spec.domains) > 30
@@ -58,7 +58,7 @@ def reading(question: Question) -> Section:
         blocks.append(Prose.of("at {0}", dict(question.at)))
     if question.evidence:
         blocks.append(Prose.of("given {0}", dict(question.evidence)))
-    return Section("Read as", blocks)
+    return ReportSection("Read as", blocks)
 
 
 def _conditional(child: sp.Expr, *parents: sp.Expr) -> Formula:
@@ -67,10 +67,10 @@ def _conditional(child: sp.Expr, *parents: sp.Expr) -> Formula:
     return Formula.of("p(%s | %s)", r"p(%s \mid %s)", child, list(parents))
 
 
-def judgement(verdict: Verdict, wording: Wording = PYTHON) -> list[Section]:
+def judgement(verdict: Verdict, wording: Wording = PYTHON) -> list[ReportSection]:
     verdict = wording.verdict(verdict)
-    reasons = [Section("Reason", verdict.reasons)] if verdict.reasons else []
-    return [Section("Verdict", [verdict.claims], verdict.outcome), *reasons]
+    reasons = [ReportSection("Reason", verdict.reasons)] if verdict.reasons else []
+    return [ReportSection("Verdict", [verdict.claims], verdict.outcome), *reasons]
 
 
 def equation(result: Result, value: Estimate | None = None, within: Any = sp.true) -> Formula:
@@ -94,7 +94,7 @@ def number(digits: str) -> Formula:
     return Formula(digits, re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", digits).replace("inf", r"\infty"))
 
 
-def findings(answer: Answer) -> list[Section]:
+def findings(answer: Answer) -> list[ReportSection]:
     blocks: list[Any] = []
     for found in answer.findings:
         if not is_closed(found.result.expr):
@@ -113,15 +113,15 @@ def findings(answer: Answer) -> list[Section]:
     if answer.tables and answer.question.method:
         blocks.append(Prose.of("These are approximate, by the method {0}.", answer.question.method))
     blocks += [Prose((failure,)) for failure in answer.failures]
-    return [Section(answer.title, blocks)] if blocks else []
+    return [ReportSection(answer.title, blocks)] if blocks else []
 
 
 def _estimated(label: Any, estimate: Estimate) -> Formula:
     return Formula.of("%s = %s", "%s = %s", label, Formula(str(estimate), estimate._repr_latex_().strip("$")))
 
 
-def report(answer: Answer, steps: bool) -> list[Section]:
-    derivation = [Section("Steps", [answer.derivation])] if steps and len(answer.derivation) else []
+def report(answer: Answer, steps: bool) -> list[ReportSection]:
+    derivation = [ReportSection("Steps", [answer.derivation])] if steps and len(answer.derivation) else []
     # Why Z always exists is not what one who asks for a marginal wants to read first.
     is_brief = answer.title != "Value" and answer.verdict.finite_if == sp.true
     verdict = judgement(answer.verdict, answer.question.wording)[: 1 if is_brief else None]

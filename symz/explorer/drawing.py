@@ -49,7 +49,7 @@ class Position:
 
 
 @dataclass(frozen=True)
-class Point:
+class ModelAtPoint:
     """A model with values for all its parameters. If it `is_open`, not even the verdict is known there."""
 
     model: Model
@@ -57,9 +57,9 @@ class Point:
     is_open: bool
 
 
-def point_of(stage: Stage, position: Position) -> Point:
+def point_of(stage: Stage, position: Position) -> ModelAtPoint:
     values = {name: position.values[name] for name in map(str, stage.model.parameters)}
-    return Point(stage.model, values, stage.regions.at(values) == OPEN)
+    return ModelAtPoint(stage.model, values, stage.regions.at(values) == OPEN)
 
 
 def drawing(stage: Stage, position: Position) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def drawing(stage: Stage, position: Position) -> dict[str, Any]:
     }
 
 
-def afresh(point: Point) -> dict[str, Any]:
+def afresh(point: ModelAtPoint) -> dict[str, Any]:
     """The parts of a drawing that the answer at this one point replaces."""
     question = answers.Question(point.model, point.values, timeout=_SECONDS, digits=_DIGITS, wording=PAGE)
     try:
@@ -131,7 +131,7 @@ def _figures(scene: Scene, tone: str, values: figures.Values, lasts: list[list[S
     return drawn, _words(notes)
 
 
-def _closed_total(z: Result | None, point: Point) -> str | None:
+def _closed_total(z: Result | None, point: ModelAtPoint) -> str | None:
     """None where Z takes more than putting numbers into a formula."""
     if z is None or not answers.is_closed(z.expr):
         return None

@@ -15,7 +15,7 @@ from symz.algebra.failures import contained
 from symz.core.errors import SymzError
 from symz.display import answers, markup, node_layout, sections
 from symz.display.remedies import PAGE
-from symz.display.report import Section, as_latex
+from symz.display.report import ReportSection, as_latex
 from symz.domains import Vector
 from symz.explorer.stage import stage_of
 from symz.formats.typed import parse
@@ -79,7 +79,7 @@ def _solved(asked: Asked, model: Model) -> Iterator[Any]:
     yield _shown("reason", reasons)
     checked = answers.check(question)
     yield _shown("value", sections.findings(checked))
-    yield _shown("steps", [Section("Steps", [checked.derivation])] if len(checked.derivation) else [])
+    yield _shown("steps", [ReportSection("Steps", [checked.derivation])] if len(checked.derivation) else [])
     sizes = {size: asked.sizes.get(size.name, _USUAL_SIZE) for size in _sizes(model.spec)}
     listed = [{"name": size.name, "html": markup.mathml(size), "value": value} for size, value in sizes.items()]
     yield {"part": "sizes", "sizes": listed, "most": MOST_SIZE}
@@ -96,7 +96,7 @@ def _solved(asked: Asked, model: Model) -> Iterator[Any]:
     yield _shown("marginals", sections.findings(marginals))
 
 
-def _shown(part: str, report: list[Section]) -> dict[str, Any]:
+def _shown(part: str, report: list[ReportSection]) -> dict[str, Any]:
     tone = next((section.tone for section in report), "")
     return {"part": part, "html": "".join(map(markup.body, report)), "latex": as_latex(report), "tone": tone}
 

@@ -32,7 +32,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from symz.core.errors import BadInput
 from symz.display import markup
 from symz.explorer import gallery
-from symz.explorer.drawing import Point, Position, drawing, point_of
+from symz.explorer.drawing import ModelAtPoint, Position, drawing, point_of
 from symz.explorer.questions import MOST_SIZE, Asked
 from symz.explorer.stage import Stage
 from symz.explorer.workers import WorkerLost, Workers
@@ -78,7 +78,7 @@ class Explorer:
     async def ask(self, request: Request) -> Response:
         return StreamingResponse(self._lines(await _read(request, _asked)), media_type="application/x-ndjson")
 
-    async def _lines(self, asked: Asked | Point) -> AsyncIterator[str]:
+    async def _lines(self, asked: Asked | ModelAtPoint) -> AsyncIterator[str]:
         try:
             async with aclosing(self.workers.answers(asked)) as parts:
                 async for data in parts:

@@ -116,7 +116,7 @@ async def _end(worker: Process) -> None:
 
 
 def _work() -> None:
-    from symz.explorer.drawing import Point, afresh
+    from symz.explorer.drawing import ModelAtPoint, afresh
     from symz.explorer.questions import WARM_UP, answer
 
     output, sys.stdout = sys.stdout.buffer, sys.stderr
@@ -124,7 +124,7 @@ def _work() -> None:
     with suppress(EOFError, BrokenPipeError):
         while True:
             asked = pickle.load(sys.stdin.buffer)
-            for part in [afresh(asked)] if isinstance(asked, Point) else answer(asked):
+            for part in [afresh(asked)] if isinstance(asked, ModelAtPoint) else answer(asked):
                 data = pickle.dumps(part)
                 output.write(len(data).to_bytes(_HEADER) + data)
                 output.flush()

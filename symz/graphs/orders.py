@@ -47,7 +47,7 @@ class Order(NamedTuple):
         return Order(self.variables + rest.variables, self.cost + rest.cost, max(self.width, rest.width))
 
 
-class Search:
+class OrderSearch:
     """Looks for a cheap order of all variables but those in `keep`. A quick one is ready at once."""
 
     def __init__(self, sizes: Sequence[int], scopes: Iterable[Sequence[int]], keep: Collection[int] = ()) -> None:
@@ -238,7 +238,7 @@ def counter(sizes: Sequence[int]) -> Callable[[Collection[int]], int]:
 
 def quick_order(sizes: Sequence[int], scopes: Iterable[Sequence[int]]) -> Order:
     """A fair order, in time close to linear."""
-    return Search(sizes, scopes).best
+    return OrderSearch(sizes, scopes).best
 
 
 def _peel(graph: Graph, sizes: Sequence[int], keep: frozenset[int]) -> Order:

@@ -12,7 +12,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from symz.graphs.orders import Order, Search
+from symz.graphs.orders import Order, OrderSearch
 from symz.graphs.tree import Price, Tree
 
 # No order that costs more is worth laying out as a tree.
@@ -24,7 +24,7 @@ _WORKING_COPIES = 2
 
 
 @dataclass(frozen=True)
-class Demand:
+class Resources:
     """What a run needs and may have. Times are in rough nanoseconds."""
 
     price: Price
@@ -42,7 +42,7 @@ class Schedule:
     order: Order
     tree: Tree
     sliced: tuple[int, ...]
-    demand: Demand
+    demand: Resources
 
     @cached_property
     def slices(self) -> int:
@@ -76,7 +76,7 @@ class Schedule:
 
 
 def schedule(
-    sizes: Sequence[int], scopes: Sequence[Sequence[int]], keep: Collection[int], search: Search, demand: Demand
+    sizes: Sequence[int], scopes: Sequence[Sequence[int]], keep: Collection[int], search: OrderSearch, demand: Resources
 ) -> Schedule | None:
     """The way to run an elimination within the demand's memory, or None if every way takes too long."""
     price = demand.price
@@ -108,7 +108,7 @@ def _sliced(
             return plan if fits else None
         sliced = (*plan.sliced, busiest)
         scopes = [[v for v in scope if v != busiest] for scope in scopes]
-        search = Search(sizes, scopes, keep)
+        search = OrderSearch(sizes, scopes, keep)
         search.improve(min(demand.price.multiplication, _SLICE_TIME / search.best.time(1)))
         orders = (variables, search.best.variables)
         options = [(Schedule(order, Tree(sizes, scopes, each, demand.price), sliced, demand), each) for each in orders]

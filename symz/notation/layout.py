@@ -21,14 +21,14 @@ _MIRROR = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
 @dataclass(frozen=True)
-class Quotient:
+class StackedFraction:
     above: list[Any]
     below: list[Any]
 
 
 @dataclass(frozen=True)
-class Root:
-    inside: Quotient
+class Radical:
+    inside: StackedFraction
     sign: str = ""
 
 
@@ -86,7 +86,7 @@ def _is_slow_to_evaluate(part: sp.Basic) -> bool:
     return (is_big_operator(part) or isinstance(part, sp.hyper | sp.meijerg)) and part.is_number
 
 
-def quotient(product: sp.Expr, write: Callable[[Any], str]) -> Quotient:
+def quotient(product: sp.Expr, write: Callable[[Any], str]) -> StackedFraction:
     """The factors of a product, without its sign, above and below the bar."""
     factors = list(sp.Mul.make_args(product))
     number = abs(factors.pop(0)) if factors[0].is_Number else sp.S.One
@@ -96,7 +96,7 @@ def quotient(product: sp.Expr, write: Callable[[Any], str]) -> Quotient:
     if sum(not root.base.is_nonnegative for root in roots) > 1:
         # sqrt(a)*sqrt(b) is not sqrt(a*b) where both are negative.
         roots = [root for root in roots if root.base.is_number and root.base.is_positive]
-    under, sign = Quotient([], []), ""
+    under, sign = StackedFraction([], []), ""
     for root in roots:
         if root.base.is_Integer and number.is_Rational and number.q % root.base == 0 and root.exp > 0:
             number *= root.base
@@ -104,15 +104,15 @@ def quotient(product: sp.Expr, write: Callable[[Any], str]) -> Quotient:
         else:
             is_product = root.base.is_Pow or root.base.is_Mul
             sign = "-" if is_product and is_negative(root.base) else sign
-            inner = quotient(root.base, write) if is_product else Quotient([root.base], [])
+            inner = quotient(root.base, write) if is_product else StackedFraction([root.base], [])
             under.above.extend(inner.above if root.exp > 0 else inner.below)
             under.below.extend(inner.below if root.exp > 0 else inner.above)
     parts = (number.p, number.q) if number.is_Rational and not decimal(number) else (number, 1)
     above, below = ([sp.S(part)] if part != 1 else [] for part in parts)
     if under.above:
-        above.append(Root(under, sign))
+        above.append(Radical(under, sign))
     elif under.below:
-        below.append(Root(Quotient(under.below, []), sign))
+        below.append(Radical(StackedFraction(under.below, []), sign))
     for factor in factors:
         if factor in roots:
             continue
@@ -120,7 +120,7 @@ def quotient(product: sp.Expr, write: Callable[[Any], str]) -> Quotient:
             below.append(factor.base if factor.exp == -1 else sp.Pow(factor.base, -factor.exp, evaluate=False))
         else:
             above.append(factor)
-    return Quotient(above, below)
+    return StackedFraction(above, below)
 
 
 def argument(expr: Any) -> Any:
@@ -128,7 +128,7 @@ def argument(expr: Any) -> Any:
     denominators = {getattr(term.as_coeff_Mul()[0], "q", 1) for term in expr.args} if isinstance(expr, sp.Add) else {1}
     if len(denominators) > 1 or (shared := denominators.pop()) == 1 or shared > 9:
         return expr
-    return Quotient([shared * expr], [sp.Integer(shared)])
+    return StackedFraction([shared * expr], [sp.Integer(shared)])
 
 
 def _rank(factor: sp.Expr) -> int:

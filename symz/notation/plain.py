@@ -52,7 +52,7 @@ class PlainWriter(Writer, StrPrinter):
     def _print_Pi(self, _: sp.Expr) -> str:
         return "acos(-1)" if "pi" in self.taken else "pi"
 
-    def _print_Quotient(self, parts: layout.Quotient) -> str:
+    def _print_StackedFraction(self, parts: layout.StackedFraction) -> str:
         if len(parts.above) == 1 and not parts.below:
             return self._print(parts.above[0])
         above, below = ("*".join(map(self._factor, self.some(side))) for side in (parts.above, parts.below))
@@ -63,7 +63,7 @@ class PlainWriter(Writer, StrPrinter):
         loose = isinstance(factor, sp.Add | sp.Mul) or (isinstance(factor, sp.Rational) and "/" in written)
         return self.operand(factor, not (loose or written.startswith(("-", "1/"))))
 
-    def _print_Root(self, root: layout.Root) -> str:
+    def _print_Radical(self, root: layout.Radical) -> str:
         return f"sqrt({self.signed(root.sign, root.inside)})"
 
     def _print_Pow(self, power: sp.Pow, rational: bool = False) -> str:

@@ -53,7 +53,7 @@ class LatexWriter(Writer, LatexPrinter):
     def _print_Indexed(self, entry: sp.Indexed) -> str:
         return names.subscripted(self._print(entry.base), ",".join(map(self._print, entry.indices)))
 
-    def _print_Quotient(self, parts: layout.Quotient) -> str:
+    def _print_StackedFraction(self, parts: layout.StackedFraction) -> str:
         above, below = self._product(parts.above), self._product(parts.below)
         return rf"\frac{{{above}}}{{{below}}}" if parts.below else above
 
@@ -72,7 +72,7 @@ class LatexWriter(Writer, LatexPrinter):
             written += gap + part if written else part
         return written
 
-    def _print_Root(self, root: layout.Root) -> str:
+    def _print_Radical(self, root: layout.Radical) -> str:
         return rf"\sqrt{{{self.signed(root.sign, root.inside)}}}"
 
     def _print_Pow(self, power: sp.Pow) -> str:

@@ -58,7 +58,7 @@ class Writer(Printer):
     def _print_Mul(self, expr: sp.Expr) -> str:
         return self.signed("-" if layout.is_negative(expr) else "", layout.quotient(expr, self._print))
 
-    def signed(self, sign: str, parts: layout.Quotient) -> str:
+    def signed(self, sign: str, parts: layout.StackedFraction) -> str:
         is_sum = len(parts.above) == 1 and not parts.below and isinstance(parts.above[0], sp.Add)
         return sign + self.operand(parts, not (sign and is_sum))
 

@@ -25,7 +25,7 @@ from symz.weight.plate import Plate, entries, product_over
 _MOST_STATES = 12
 
 
-class Chain(NamedTuple):
+class MarkovChain(NamedTuple):
     """The weight is rest * prod(site(i), i = 1..n) * prod(bond(i), i = 1..n-1), with bond(n) too on a ring."""
 
     vector: sp.IndexedBase
@@ -51,7 +51,7 @@ def chained(state: State, vector: sp.IndexedBase) -> State | None:
     return next(filter(None, (route(state, chain, domain.coordinate, domain.size) for route in routes)), None)
 
 
-def _chain_of(state: State, vector: sp.IndexedBase, size: sp.Expr) -> Chain | None:
+def _chain_of(state: State, vector: sp.IndexedBase, size: sp.Expr) -> MarkovChain | None:
     mine, rest = state.split(vector)
     index = free_index(state, mine, [vector])
     here, after = vector[index], vector[index + 1]
@@ -75,10 +75,10 @@ def _chain_of(state: State, vector: sp.IndexedBase, size: sp.Expr) -> Chain | No
     opened = sp.powsimp(sp.expand_power_exp(rest / bond.xreplace({after: vector[1]}).xreplace({index: size})))
     is_ring = rest.has(vector[1]) and rest.has(vector[size]) and not opened.has(vector[1], vector[size])
     pins = state.pins(opened if is_ring else rest, vector)
-    return None if pins is None else Chain(vector, index, site, bond, opened if is_ring else rest, is_ring, pins)
+    return None if pins is None else MarkovChain(vector, index, site, bond, opened if is_ring else rest, is_ring, pins)
 
 
-def _peeled(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> State | None:
+def _peeled(state: State, chain: MarkovChain, base: Scalar, size: sp.Expr) -> State | None:
     """If the total over a coordinate does not depend on the one before it, the chain comes apart from its end."""
     x, index = chain.vector, chain.index
     if chain.is_ring or set(chain.pins) - {1}:
@@ -103,7 +103,7 @@ def _peeled(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> State | 
     return state.after([x], weight, {x[1]: base}, proof)
 
 
-def _potts_ring(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> State | None:
+def _potts_ring(state: State, chain: MarkovChain, base: Scalar, size: sp.Expr) -> State | None:
     """A bond that only tells equal from unequal has two eigenvalues, however many states there are."""
     x, index = chain.vector, chain.index
     same = sp.KroneckerDelta(x[index], x[index + 1])
@@ -124,7 +124,7 @@ def _potts_ring(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> Stat
 class _Transfer:
     """The transfer matrix of a chain, with plain symbols in its cells, and the eigenvalues that have been met."""
 
-    def __init__(self, chain: Chain, values: tuple[sp.Expr, ...], cells: sp.Matrix, context: Context) -> None:
+    def __init__(self, chain: MarkovChain, values: tuple[sp.Expr, ...], cells: sp.Matrix, context: Context) -> None:
         self.chain, self.values, self.context, self.names = chain, values, context, StandIns()
         self.matrix = cells.applyfunc(self.names.hide)
         self.start, self.end = sp.Matrix([self.names.hide(chain.on(b)) for b in values]), sp.ones(len(values), 1)
@@ -174,7 +174,7 @@ class _Transfer:
         return added(*steps)
 
 
-def _by_transfer_matrix(state: State, chain: Chain, base: Scalar, size: sp.Expr) -> State | None:
+def _by_transfer_matrix(state: State, chain: MarkovChain, base: Scalar, size: sp.Expr) -> State | None:
     if not 0 < (state_count(base) or 0) <= _MOST_STATES:
         return None
     x, values = chain.vector, states(base)

@@ -18,7 +18,7 @@ from symz.weight.plate import Limit, Plate, entries, form_of, over_symbols, prod
 from symz.weight.region import region
 
 
-class Site(NamedTuple):
+class SiteProduct(NamedTuple):
     """The weight is `rest` times the product of `body` over `limit`; `rest` names coordinates only at `pins`."""
 
     body: sp.Expr
@@ -102,7 +102,7 @@ def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
     return state.after([vector], weight, left, proof, premises=premises, facts=facts)
 
 
-def site_of(state: State, group: list[sp.IndexedBase]) -> Site | None:
+def site_of(state: State, group: list[sp.IndexedBase]) -> SiteProduct | None:
     mine, rest = state.split(*group)
     size, index = state.size(group[0]), free_index(state, mine, group)
     bodies = []
@@ -113,7 +113,7 @@ def site_of(state: State, group: list[sp.IndexedBase]) -> Site | None:
             return None
         bodies.append(Plate(moved.body, moved.limits[:-1]).product(group, state.context))
     pins = state.pins(rest, *group)
-    return None if pins is None else Site(sp.Mul(*bodies), (index, sp.S.One, size), rest, pins)
+    return None if pins is None else SiteProduct(sp.Mul(*bodies), (index, sp.S.One, size), rest, pins)
 
 
 def free_index(state: State, mine: list[Plate], group: list[sp.IndexedBase]) -> sp.Symbol:

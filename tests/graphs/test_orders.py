@@ -4,7 +4,7 @@ import random
 import networkx as nx
 import pytest
 
-from symz.graphs.orders import Search
+from symz.graphs.orders import OrderSearch
 from symz.graphs.tree import Price, Tree
 
 
@@ -22,7 +22,7 @@ def replayed(graph, order, sizes):
 def test_an_order_bounds_its_own_cost_and_width(seed):
     graph = nx.gnm_random_graph(50, 60 + 8 * seed, seed=seed)
     sizes, keep = [2 + v % (1 + seed % 3) for v in graph], (3, 17) if seed % 2 else ()
-    search = Search(sizes, graph.edges, keep)
+    search = OrderSearch(sizes, graph.edges, keep)
     quick = search.best
     search.improve(min(1e7, 1e8 / quick.cost))
     assert search.best.cost <= quick.cost
@@ -44,13 +44,13 @@ def test_an_order_bounds_its_own_cost_and_width(seed):
 )
 def test_known_treewidths_are_reached(graph, treewidth):
     graph = nx.convert_node_labels_to_integers(graph)
-    assert Search([2] * len(graph), graph.edges).best.width == treewidth
+    assert OrderSearch([2] * len(graph), graph.edges).best.width == treewidth
 
 
 def test_a_shuffled_lattice_with_diagonals_is_swept_row_by_row():
     graph = nx.strong_product(nx.path_graph(22), nx.path_graph(22))
     number = dict(zip(graph, random.Random(0).sample(range(484), 484), strict=True))
-    search = Search([2] * 484, nx.relabel_nodes(graph, number).edges)
+    search = OrderSearch([2] * 484, nx.relabel_nodes(graph, number).edges)
     search.improve(0.1)
     assert search.best.width <= 26
 
@@ -59,7 +59,7 @@ def test_a_shuffled_lattice_with_diagonals_is_swept_row_by_row():
 def test_a_rearranged_tree_sums_each_variable_once_above_all_its_tables(seed):
     graph = nx.random_regular_graph(4, 60, seed=seed)
     sizes, scopes = [2] * 60, list(graph.edges)
-    tree = Tree(sizes, scopes, Search(sizes, scopes).best.variables, Price(100, 2, 0.05))
+    tree = Tree(sizes, scopes, OrderSearch(sizes, scopes).best.variables, Price(100, 2, 0.05))
     below = {t: {t} for t in range(len(scopes))}
     for step in tree.steps:
         below[step] = set().union(*map(below.pop, tree.operands[step]))

@@ -31,7 +31,7 @@ Values = Mapping[sp.Basic, Any]
 _REMEMBERED = 64
 
 
-class Plan:
+class NumericPlan:
     """How to find the Z of one model, whose parameters may or may not have been given values."""
 
     def __init__(self, spec: Spec) -> None:
@@ -114,7 +114,7 @@ class Plan:
 class Ready:
     """A plan, the values that it still needs, and whether Z was proved to exist or only vouched for."""
 
-    plan: Plan
+    plan: NumericPlan
     values: Values
     is_proved: bool = True
 
@@ -126,7 +126,7 @@ class Plans:
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self._own: dict[frozenset[Any], Plan] = {}
+        self._own: dict[frozenset[Any], NumericPlan] = {}
         self._answers: dict[Any, Estimate] = {}
 
     def log_partition(
@@ -183,9 +183,9 @@ class Plans:
         return is_whole and all(getattr(value, "is_number", False) for value in values.values())
 
     @cached_property
-    def _general(self) -> Plan | None:
-        def made() -> Plan:
-            plan = Plan(self.spec)
+    def _general(self) -> NumericPlan | None:
+        def made() -> NumericPlan:
+            plan = NumericPlan(self.spec)
             plan._verdict = plan.verdict(0.7)
             return plan
 
@@ -202,7 +202,7 @@ class Plans:
                 raise BadInput(f"A number needs a value for {', '.join(missing[:12])}.", remedy=Remedy.VALUES)
             if len(self._own) >= _REMEMBERED:
                 self._own.popitem()
-            self._own[key] = Plan(spec)
+            self._own[key] = NumericPlan(spec)
         plan = self._own[key]
         verdict = plan.verdict(0.3 if assume_finite else 0.7)
         if verdict.outcome == "undecided":
@@ -232,7 +232,7 @@ def _holds(condition: Any, values: Values) -> Any:
     return assignment.with_values(condition, values) if condition.has(sp.Indexed) else substituted(condition, values)
 
 
-def _suggestion(plan: Plan) -> str:
+def _suggestion(plan: NumericPlan) -> str:
     try:
         found = attempt(lambda: plan.log_total({}, 6, 0, is_proved=False), share=0.8, steps=30_000)
     except SymzError:

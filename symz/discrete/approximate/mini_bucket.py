@@ -16,7 +16,7 @@ import numpy as np
 from symz.discrete.approximate.bethe import log_sum
 from symz.discrete.batches import Batches
 from symz.discrete.entries import Array
-from symz.graphs.orders import Search
+from symz.graphs.orders import OrderSearch
 
 _ALL_ENTRIES = 2**24
 _FEWEST_ENTRIES, _MOST_ENTRIES = 2**8, 2**20
@@ -37,7 +37,7 @@ def upper_bound(model: Batches, entries: int | None = None) -> MiniBuckets:
     count = len(model.sizes)
     entries = entries or min(_MOST_ENTRIES, max(_FEWEST_ENTRIES, _ALL_ENTRIES // max(count, 1)))
     factors = list(model.factors())
-    search = Search(model.sizes.tolist(), [scope for scope, _ in factors])
+    search = OrderSearch(model.sizes.tolist(), [scope for scope, _ in factors])
     if search.best.cost < _WORTH_SEARCHING:
         search.improve(price=5)
     order = search.best.variables

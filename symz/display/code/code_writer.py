@@ -22,7 +22,7 @@ _LONGEST_UNNAMED = 70
 _DIGITS = 60
 
 
-class Writer:
+class CodeWriter:
     """Programs in one language."""
 
     def __init__(self, target: Target) -> None:
@@ -101,7 +101,7 @@ class Writer:
         return spellings[function].format(*parts, all=", ".join(parts))
 
 
-class StanWriter(Writer):
+class StanWriter(CodeWriter):
     """Programs in which a branch not taken is never computed: Stan would throw there, or put nan in its gradient."""
 
     def steps(self, results: list[Node], spare: Iterator[str]) -> Iterator[str]:
@@ -130,7 +130,7 @@ class StanWriter(Writer):
         return [f"  {line}" for line in lines]
 
 
-class BallWriter(Writer):
+class BallWriter(CodeWriter):
     """Programs for ball arithmetic at one point, where each of `vectors` is a list. Constants keep all their digits."""
 
     def __init__(self, vectors: Collection[Node]) -> None:

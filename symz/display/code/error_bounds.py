@@ -52,7 +52,7 @@ class Error(NamedTuple):
     absolute: Node = ZERO
 
 
-class Rounding:
+class ErrorBounds:
     """Bounds for nodes, where `given` holds those of the names that are not exact."""
 
     def __init__(self, given: Mapping[Node, Node]) -> None:

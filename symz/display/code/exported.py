@@ -38,7 +38,7 @@ _SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositi
 _OPEN = (sp.Sum, sp.Product, sp.Integral, sp.Indexed, sp.MatrixExpr, VectorTotal, Every)
 
 
-class Formulas:
+class ExportedFormulas:
     """`symbols` maps each of the model's symbols, entries and whole vectors to the symbol that stands for it."""
 
     def __init__(self, model: Model, timeout: float | None) -> None:

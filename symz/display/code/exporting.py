@@ -8,7 +8,7 @@ from typing import Any
 
 from symz.algebra.budget import DEFAULT_SECONDS
 from symz.core.errors import BadInput
-from symz.display.code.exported import Formulas
+from symz.display.code.exported import ExportedFormulas
 from symz.display.code.python import PythonSource
 from symz.display.code.stan import StanSource
 from symz.display.code.targets import TARGETS
@@ -40,7 +40,7 @@ def export(
     if target not in TARGETS:
         raise BadInput(f"The targets are {', '.join(TARGETS)}, not {target!r}.")
     kind = StanSource if target == "stan" else PythonSource
-    return kind(Formulas(model.at(at or {}), timeout), TARGETS[target]).text(gradient)
+    return kind(ExportedFormulas(model.at(at or {}), timeout), TARGETS[target]).text(gradient)
 
 
 @question

@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping
 import sympy as sp
 
 from symz.core.errors import SymzError
-from symz.display.code.code_writer import BallWriter, Writer
-from symz.display.code.error_bounds import Rounding
-from symz.display.code.exported import Formulas
+from symz.display.code.code_writer import BallWriter, CodeWriter
+from symz.display.code.error_bounds import ErrorBounds
+from symz.display.code.exported import ExportedFormulas
 from symz.display.code.program import Node, Reader, named
 from symz.display.code.source import Source, indices_of
 from symz.display.code.targets import Target
@@ -26,7 +26,7 @@ class PythonSource(Source):
     The classes take each entry of a vector of known size as an argument of its own.
     """
 
-    def __init__(self, formulas: Formulas, target: Target) -> None:
+    def __init__(self, formulas: ExportedFormulas, target: Target) -> None:
         super().__init__(formulas, target)
         self.names = {
             part: self._identifier("_".join(map(str, (name, *indices_of(part))))) if indices_of(part) else name
@@ -110,7 +110,7 @@ class PythonSource(Source):
         return self.target.name != "NumPy"
 
     def _floats(self, value: Node, given: Mapping[Node, Node]) -> list[str]:
-        lines, (result,) = self._estimates([value], Rounding(given).bound)
+        lines, (result,) = self._estimates([value], ErrorBounds(given).bound)
         return [*lines, f"return {result}"]
 
     def _slopes(
@@ -121,9 +121,9 @@ class PythonSource(Source):
         for part in moving:
             with contextlib.suppress(SymzError):
                 node = slope(part)
-                Writer(self.target).check(node)
+                CodeWriter(self.target).check(node)
                 known[parts.index(part)] = node
-        lines, results = self._estimates(list(known.values()), Rounding(given).bound)
+        lines, results = self._estimates(list(known.values()), ErrorBounds(given).bound)
         return [
             *lines,
             "return {" + ", ".join(f"({k},): ({code})" for k, code in zip(known, results, strict=True)) + "}",

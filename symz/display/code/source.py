@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping
 import sympy as sp
 
 from symz.core.errors import SymzError
-from symz.display.code.code_writer import Writer
-from symz.display.code.exported import NO_VALUE, Formulas
+from symz.display.code.code_writer import CodeWriter
+from symz.display.code.exported import NO_VALUE, ExportedFormulas
 from symz.display.code.program import UNDEFINED, Node, named
 from symz.display.code.targets import Target
 
@@ -27,9 +27,9 @@ _RESERVED = {*keyword.kwlist, *_STAN_WORDS.split(), *_OWN_WORDS.split()}
 class Source:
     """`variables` and `parameters` map each argument's identifier to the symbol or the entries that it holds."""
 
-    writer = Writer
+    writer = CodeWriter
 
-    def __init__(self, formulas: Formulas, target: Target) -> None:
+    def __init__(self, formulas: ExportedFormulas, target: Target) -> None:
         self.formulas, self.target = formulas, target
         self.taken = set(_RESERVED)
         self.variables = self._arguments(formulas.model.variables)

@@ -6,7 +6,7 @@ import sympy as sp
 
 from symz.core.errors import SymzError
 from symz.display.code.code_writer import StanWriter
-from symz.display.code.error_bounds import Rounding
+from symz.display.code.error_bounds import ErrorBounds
 from symz.display.code.program import Reader
 from symz.display.code.source import Source, indices_of
 
@@ -35,7 +35,7 @@ class StanSource(Source):
 
     def _function(self, name: str, arguments: dict[str, list[sp.Basic]], values: list[sp.Expr]) -> str:
         names = {part: f"{key}{list(indices_of(part)) or ''}" for key, parts in arguments.items() for part in parts}
-        bound = Rounding({}).bound_with_poles if name == "log_density" else Rounding({}).bound
+        bound = ErrorBounds({}).bound_with_poles if name == "log_density" else ErrorBounds({}).bound
         lines, estimates = self._estimates([*map(Reader(self._symbols(names)), values)], bound)
         listed = ", ".join(names.values()) or "0.0"
         results = [f"checked({estimate}, {_ALLOWED[name]}, {{{listed}}})" for estimate in estimates]
