@@ -21,8 +21,11 @@ class Call(NamedTuple):
     argument: sp.Expr
     fixed: tuple[sp.Expr, ...]
 
+    def arguments(self, argument: sp.Expr) -> tuple[sp.Expr, ...]:
+        return (*self.fixed[: self.place], argument, *self.fixed[self.place :])
+
     def at(self, argument: sp.Expr) -> sp.Expr:
-        return self.head(*self.fixed[: self.place], argument, *self.fixed[self.place :])
+        return self.head(*self.arguments(argument))
 
 
 def as_call(expr: sp.Expr, *variables: sp.Symbol) -> Call:

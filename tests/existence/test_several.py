@@ -160,5 +160,5 @@ def test_a_heavy_ridge_is_named_with_its_curve():
 
 
 def test_an_unknown_function_leaves_the_question_open():
-    proof = decide(Problem(sp.airyai(x * y) ** 2, PLANE), Context())
+    proof = decide(Problem(sp.fresnels(x * y) ** 2, PLANE), Context())
     assert (proof.finite_if, proof.infinite_if) == (False, False)

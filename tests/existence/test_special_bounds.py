@@ -8,10 +8,12 @@ import sympy as sp
 from sympy import Rational, exp
 
 from symz.algebra import Context
-from symz.algebra.cases import Open
+from symz.algebra.cases import Case, Open
+from symz.asymptotics.two_sided_bounds import comparable
 from symz.core.axes import Axis
 from symz.existence import several
-from symz.existence.several.newton import special
+from symz.existence.several.newton.error_sums import erf_bounds, gaussian_mass, without_cancelling
+from symz.functions.catalog.deviance import Deviance
 from symz.weight import Problem
 
 z, w = sp.symbols("z w", real=True)
@@ -26,9 +28,14 @@ FUNCTIONS = {"Deviance": lambda z, m: z * mpmath.log(z / m) - z + m}
 def ratios(expr, points, digits=60):
     """Of the function to its stand-in, where there is one."""
     exact, found = sp.lambdify([z, w], expr, [FUNCTIONS, "mpmath"]), []
+    case = Case(Context())
     for point in points:
         at = dict(zip((z, w), point, strict=True))
-        bound = special.comparable(expr, lambda value, at=at: int(sp.sign(sp.S(value).xreplace(at))))
+
+        def sign(value, at=at):
+            return int(sp.sign(sp.S(value).xreplace(at)))
+
+        bound = gaussian_mass(*erf_bounds(expr), sign) if expr.is_Add else comparable(expr, [z, w], sign, case)
         with mpmath.workdps(digits):
             numbers = [mpmath.mpf(value.p) / value.q for value in map(sp.S, point)]
             found.append(mpmath.re(exact(*numbers)) / sp.lambdify([z, w], bound, "mpmath")(*numbers))
@@ -61,8 +68,8 @@ def test_the_ratio_stays_between_two_constants(expr, arguments):
 def test_functions_of_two_arguments():
     coarse = SIGNED[::2]
     assert is_moderate(ratios(sp.atan2(z, w), itertools.product(coarse, coarse)))
-    assert is_moderate(ratios(special.Deviance(z, w), [(m * r, m) for m in SCALES[::5] for r in SCALES if r != 1]))
-    assert is_moderate(ratios(special.Deviance(z, w), [(1 + gap, 1) for gap in SIGNED if abs(gap) < 1], digits=130))
+    assert is_moderate(ratios(Deviance(z, w), [(m * r, m) for m in SCALES[::5] for r in SCALES if r != 1]))
+    assert is_moderate(ratios(Deviance(z, w), [(1 + gap, 1) for gap in SIGNED if abs(gap) < 1], digits=130))
     ends = [-9, -2, -HALF, -SCALES[1], SCALES[0], HALF, HALF + SCALES[1], 3, 9, 9 + SCALES[2]]
     assert is_moderate(ratios(sp.erf(z) - sp.erf(w), itertools.permutations(ends, 2), digits=100))
 
@@ -76,7 +83,11 @@ def test_functions_of_two_arguments():
         (sp.uppergamma(HALF / 2, z), -1),
         (sp.Ei(z), 1),
         (sp.zeta(z), HALF),
-        (sp.zeta(z, HALF / 2), 2),
+        (sp.airyai(z), -1),
+        (sp.elliptic_k(z), 2),
+        (sp.LambertW(z), -1),
+        (sp.polylog(-HALF, z), -2),
+        (sp.besselj(0, z), 1),
         (sp.polygamma(0, z), 1),
         (sp.polygamma(1, z), -HALF),
     ],
@@ -88,7 +99,7 @@ def test_no_bound_is_given_outside_its_range(expr, argument):
 
 @pytest.mark.parametrize("expr", [3 + sp.erf(z) + 2 * sp.erfc(z), 3 + sp.erf(z) + sp.sqrt(2) * sp.erf(z)])
 def test_multiples_of_one_function_add_up(expr):
-    assert float(special.restated(expr).subs(z, HALF)) == pytest.approx(float(expr.subs(z, HALF)))
+    assert float(without_cancelling(expr).subs(z, HALF)) == pytest.approx(float(expr.subs(z, HALF)))
 
 
 @pytest.mark.parametrize(

@@ -19,9 +19,9 @@ from symz.algebra.linear_algebra import null_space
 from symz.algebra.sparse import Terms, is_rational, number, ratio, vector
 from symz.core.steps import Proof, Step
 from symz.existence.several.newton import by_newton_polytope
-from symz.existence.several.newton.special import Deviance
 from symz.existence.several.proofs import after, only
 from symz.existence.several.rates.energy import as_polynomial
+from symz.functions.catalog.deviance import Deviance
 from symz.weight import Problem, Weight
 
 

@@ -25,10 +25,12 @@ from symz.algebra.sparse import (
     subtract,
     times,
 )
-from symz.existence.several.newton import special
+from symz.asymptotics.two_sided_bounds import comparable, comparable_exponential
 from symz.existence.several.newton.definiteness import unless_cut
+from symz.existence.several.newton.error_sums import erf_bounds, gaussian_mass, without_cancelling
 from symz.existence.several.newton.magnitudes import ONE, ZERO, Term, envelope, exponential, logarithm, single
 from symz.existence.several.newton.ring import CellRing, Kind, limited
+from symz.functions import record_of
 
 _HIGHEST_EXPANDED = 12
 
@@ -72,8 +74,11 @@ class Pullback:
             if power == 0 or -1 not in self.ring.case.context.signs(sp.S(power)):
                 coefficient, monomial = self.height(expr.base)
                 return (1, combine((), monomial, power)) if coefficient != 0 or not self.ring.case.sign(power) else ZERO
-        if expr.is_Add and not special.restated(expr):
+        if expr.is_Add and not without_cancelling(expr):
             return envelope(self.ring, self.value(expr))
+        for part in sp.Add.make_args(expr.exp) if isinstance(expr, sp.exp) else ():
+            if (power := self._exp_of_logarithmic(part)) is not None:
+                return _product([power, self.height(sp.exp(expr.exp - part))])
         return self.term(expr)
 
     def _value(self, expr: sp.Expr) -> Terms:
@@ -83,7 +88,7 @@ class Pullback:
             return self.value(self.ring.cell.image[expr])
         if (equal := self._restated(expr)) is not None:
             return self.value(equal)
-        if expr.is_Add and not special.is_error_difference(expr):
+        if expr.is_Add and not erf_bounds(expr):
             self.sums.append(add(*map(self.value, expr.args)))
             return self.sums[-1]
         if expr.is_Mul:
@@ -99,8 +104,9 @@ class Pullback:
             return scaled(self.value(expr.args[0]), self.sign(expr.args[0]))
         if expr.is_Pow or isinstance(expr, sp.exp):
             coefficient, monomial = self.term(expr)
-        elif expr.is_Function and not any(indices(self.value(arg)) for arg in expr.args):
-            return constant(_finite(expr.func(*(sp.S(self.value(arg).get((), 0)) for arg in expr.args))))
+        elif expr.is_Function and not self._moves(expr):
+            fixed = (arg if isinstance(arg, sp.Tuple) else sp.S(self.value(arg).get((), 0)) for arg in expr.args)
+            return constant(_finite(expr.func(*fixed)))
         elif isinstance(expr, sp.sin | sp.cos):
             coefficient, monomial = 1, self.ring.opaque(Kind.WAVE, expr)
         else:
@@ -176,9 +182,24 @@ class Pullback:
         return 1, combine(combine(reciprocal, growth), above[1], number(shift + sp.S.Half))
 
     def _special(self, expr: sp.Expr) -> Term:
-        if isinstance(expr, special.WITH_ORDER) and not self._is_constant(expr.args[0]):
-            raise Open
-        return self.term(special.comparable(expr, self.sign))
+        if expr.is_Add and (ends := erf_bounds(expr)):
+            return self.term(gaussian_mass(*ends, self.sign))
+        return self.term(comparable(expr, self._symbols, self.sign, self.ring.case))
+
+    def _exp_of_logarithmic(self, exponent: sp.Expr) -> Term | None:
+        """The size of exp(c f), for a function f that grows like a logarithm. The size of f would not give it."""
+        if not any(record_of(factor).courses for factor in sp.Mul.make_args(exponent)):
+            return None
+        scale, call = exponent.as_independent(*self._symbols, as_Add=False)
+        record = record_of(call)
+        if not record.courses or record.is_bounded or record.rewrite or not self._moves(call):
+            return None
+        bound = comparable_exponential(call, self._symbols, self.sign, self.ring.case)
+        return None if bound is None else self._power(bound, scale)
+
+    def _moves(self, call: sp.Expr) -> bool:
+        arguments = (argument for argument in call.args if not self._is_constant(argument))
+        return any(indices(self.value(argument)) for argument in arguments)
 
     def _restated(self, expr: sp.Expr) -> sp.Expr | None:
         if isinstance(expr, sp.Piecewise):
@@ -188,8 +209,17 @@ class Pullback:
             raise Open
         if isinstance(expr, KINKS) and not isinstance(expr, sp.Abs):
             return next(value for when, value in branches(expr) if self._holds(when))
-        equal = special.restated(expr)
-        return special.as_gammas(expr, self.sign) if equal is None else equal
+        if expr.is_Add:
+            return without_cancelling(expr)
+        record = record_of(expr)
+        if record.gammas:
+            # A pole above and one below would hide a finite value.
+            gammas = record.gammas(*expr.args)
+            if len(gammas) > 1 and any(power > 0 and self.sign(argument) <= 0 for argument, power in gammas):
+                raise Open
+        elif record.singular is None or record.oscillates:
+            return None  # Its rewrite may fail at a point, and so on a whole cell.
+        return record.rewritten(expr.args)
 
     def _holds(self, condition: Boolean) -> bool:
         if isinstance(condition, BooleanAtom):
