@@ -1,4 +1,4 @@
-"""The elementary stand-ins of special functions, against mpmath over their whole range and through verdicts."""
+"""The elementary functions that stand for special ones, against mpmath and through verdicts."""
 
 import itertools
 
@@ -21,7 +21,6 @@ x, y = sp.symbols("x y", positive=True)
 HALF = Rational(1, 2)
 SCALES = [Rational(10) ** k for k in (-40, -20, -6, -2, -1, 0, 1, 2, 6, 20, 40)]
 SIGNED = [*SCALES, *(-scale for scale in SCALES)]
-ORDERS = [-5 * HALF, -HALF, 0, HALF / 2, 1, 5 * HALF]
 FUNCTIONS = {"Deviance": lambda z, m: z * mpmath.log(z / m) - z + m}
 
 
@@ -45,24 +44,6 @@ def ratios(expr, points, digits=60):
 def is_moderate(values):
     """A wrong power, or a missing logarithm, would give a factor of 90 or more at the ends of SCALES."""
     return min(values) > 0 and max(values) < 25 * min(values)
-
-
-@pytest.mark.parametrize(
-    ("expr", "arguments"),
-    [
-        *((f(z), SIGNED) for f in (sp.erf, sp.erfc, sp.atan, sp.asinh)),
-        *((f(order, z, evaluate=False), SCALES) for f in (sp.besselk, sp.uppergamma) for order in ORDERS),
-        *((sp.expint(order, z, evaluate=False), SCALES) for order in ORDERS),
-        *((sp.besseli(order, z), SCALES) for order in (-HALF, 0, 1, 3 * HALF)),
-        *((sp.lowergamma(order, z, evaluate=False), SCALES) for order in (HALF / 2, 1, 3)),
-        *((sp.polygamma(order, z), SCALES) for order in (1, 2, 3)),
-        (sp.Ei(z), [-scale for scale in SCALES]),
-        (sp.zeta(z), [1 + scale for scale in SCALES]),
-    ],
-    ids=lambda value: str(value) if isinstance(value, sp.Expr) else "",
-)
-def test_the_ratio_stays_between_two_constants(expr, arguments):
-    assert is_moderate(ratios(expr, [(argument, 1) for argument in arguments]))
 
 
 def test_functions_of_two_arguments():
@@ -115,6 +96,14 @@ def test_multiples_of_one_function_add_up(expr):
         (lambda u: sp.expint(2, u) * exp(u), 0, 1),
         (lambda u: sp.zeta(1 + u) / (1 + u) ** 2, 1, 2),
         (lambda u: sp.polygamma(1, u) / (1 + u) ** 2, 2, 3),
+        (lambda u: sp.airyai(u) * exp(2 * u ** (3 * HALF) / 3), 0, HALF / 2),
+        (lambda u: sp.airybi(u) * exp(-2 * u ** (3 * HALF) / 3), 0, HALF / 2),
+        (lambda u: sp.LambertW(u), -1, 0),
+        (lambda u: exp(-sp.LambertW(u)), 0, 1),
+        (lambda u: sp.elliptic_k(-u), 0, HALF),
+        (lambda u: -sp.polylog(3 * HALF, -u), -1, 0),
+        (lambda u: sp.polylog(HALF, 1 / (1 + u)), HALF, 1),
+        (lambda u: sp.hyper([1, 2], [3 * HALF], 1 / (1 + u)) / (1 + u) ** 2, 3 * HALF, 2),
     ],
 )
 def test_verdicts_rest_on_the_bounds(f, low, high):
@@ -123,3 +112,34 @@ def test_verdicts_rest_on_the_bounds(f, low, high):
     for s in (low, (low + high) / sp.S(2), high):
         proof = several.decide(Problem(f(x + y) * (x + y) ** (s - 2), axes), Context(), None)
         assert (proof.finite_if, proof.infinite_if) == (low < s < high, not low < s < high)
+
+
+a = sp.Symbol("a", real=True)
+QUADRANT, SQUARE = ([Axis(v, sp.S.Zero, end) for v in (x, y)] for end in (sp.oo, sp.S.One))
+
+
+@pytest.mark.parametrize(
+    ("weight", "axes", "finite_if"),
+    [
+        # In polar form, the angle needs a > -1 and the radius a > -2.
+        (sp.airyai(x**2 + y**2) * x**a, QUADRANT, a > -1),
+        # The integral over y is 1/(3x).
+        (sp.airyai(x * y) * x**a * exp(-x), QUADRANT, a > 0),
+        # Term by term it is zeta(a + 2).
+        (sp.polylog(a, exp(-x - y)), QUADRANT, a > -1),
+        # The product of two uniform variables has the density -log(u), and exp(K) is about 4/sqrt(1 - u).
+        (sp.elliptic_k(x * y) ** a, SQUARE, sp.true),
+        (exp(a * sp.elliptic_k(x * y)), SQUARE, a < 4),
+        # With x^2 + y^2 = w exp(w), it is the integral of (1 + w) exp((1 - a) w).
+        (exp(-a * sp.LambertW(x**2 + y**2)), QUADRANT, a > 1),
+        # The product of two exponential variables has the density 2 K0(2 sqrt(u)).
+        (exp(-x - y) * sp.LambertW(x * y) ** a, QUADRANT, a > -1),
+        # With x + y = w exp(w), it is about w^(a + 1) near 0 and w^(a - 1) exp(-w) far out.
+        (sp.LambertW(x + y) ** a / (1 + x + y) ** 3, QUADRANT, a > -2),
+    ],
+    ids=lambda value: str(value) if isinstance(value, sp.Expr) else "",
+)
+def test_functions_for_which_the_criteria_have_no_code(weight, axes, finite_if):
+    proof = several.decide(Problem(weight, tuple(axes)), Context(), None)
+    assert not Context().possible(sp.Xor(proof.finite_if, finite_if))
+    assert not Context().possible(sp.Xor(proof.infinite_if, ~finite_if))

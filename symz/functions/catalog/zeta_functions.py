@@ -82,7 +82,7 @@ RECORDS = [
         spellings=(Spelling("polylog", (ORDER, FACTORIAL)),),
         written_out="order",
         domain=(-oo, ONE),
-        positive_when=lambda s, z: [(z, POS), (1 - z, POS)],
+        positive_when=lambda s, z: [(z, POS), (1 - z, NONNEG)],
         negative_when=lambda s, z: [(z, NEG), (s, NONNEG)],
         courses={
             1: Course(
