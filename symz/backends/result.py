@@ -117,7 +117,7 @@ class Result:
         """A density at numbers or arrays of them, one argument for each variable."""
         import numpy as np
 
-        from symz.numerics import evaluate_grid
+        from symz.numerics import evaluate_points
 
         if len(values) != len(self.over):
             raise BadInput(f"Give one value, or array of values, for each of {text(list(self.over))}.")
@@ -139,7 +139,7 @@ class Result:
         grid = {names[variable]: array[inside] for variable, array in arrays.items()}
         density = np.zeros(inside.shape)
         if inside.any():
-            density[inside] = evaluate_grid(expr, {s: v for s, v in point.items() if expr.has(s)} | grid)
+            density[inside] = evaluate_points(expr, {s: v for s, v in point.items() if expr.has(s)} | grid)
         return density[()]
 
     def __float__(self) -> float:

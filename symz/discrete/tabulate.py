@@ -13,9 +13,11 @@ from symz.core.errors import BadInput, TooLarge, ZeroMass
 from symz.core.factors import ExponentialTable, Table
 from symz.discrete.circuit import MAX_ENTRIES, Circuit, Node
 from symz.discrete.entries import Array, Entries, Exponential, Listed
+from symz.discrete.monomials import Product, split
 from symz.discrete.network import Network, Scope
 from symz.discrete.nonnegativity import checked
 from symz.discrete.splitting import Product, split
+from symz.discrete.signs import checked
 from symz.domains import coordinate_domain, is_tied, state_count, states
 from symz.weight.spec import Spec
 

@@ -8,30 +8,24 @@ import sympy as sp
 
 from symz.core.steps import Proof, Solved, Step
 from symz.elimination.task import Task, listed, readable
-from symz.weight import Factor, Problem, Weight
+from symz.weight import Weight
+from symz.weight.separation import independent_parts
 
 
 def components(task: Task) -> list[Task]:
     """Tasks whose totals multiply to that of `task`; one without variables holds the constant factors."""
-    problem, groups = task.problem, _groups(task)
-    constant = [factor for factor in task.factors if not factor.scope]
-    if len(groups) == 1 and not constant:
+    parts = independent_parts(task.problem, task.factors)
+    is_connected = len(parts) == 2
+    if is_connected and not parts[0].weight.factors:
         return [task]
-    owner = {variable: k for k, group in enumerate(groups) for variable in group}
-    factors: list[list[Factor]] = [[] for _ in groups]
-    for factor in task.factors:
-        if factor.scope:
-            factors[owner[next(iter(factor.scope))]].append(factor)
-    weights = [Weight(own) for own in (constant, *factors)]
     if not task.signed:
-        weights = _not_negative(weights, task)
-        if len(groups) == 1 and not weights[0].formulas:
+        weights = _not_negative([part.weight for part in parts], task)
+        if is_connected and not weights[0].formulas:
             return [task]
-    parts = [Problem(weights[0])] if weights[0].formulas else []
-    for group, weight in zip(groups, weights[1:], strict=True):
-        axes = tuple(axis for axis in problem.axes if axis.variable in group)
-        parts.append(Problem(weight, axes, tuple(c for c in problem.choices if c.variables[0] in group)))
-    return [replace(task, problem=part, changes=task.changes * (len(groups) == 1)) for part in parts]
+        parts = [replace(part, weight=weight) for part, weight in zip(parts, weights, strict=True)]
+    if not parts[0].weight.formulas:
+        del parts[0]
+    return [replace(task, problem=part, changes=task.changes * is_connected) for part in parts]
 
 
 def multiplied(task: Task, parts: list[Task], results: list[Solved]) -> Solved:
@@ -52,17 +46,6 @@ def multiplied(task: Task, parts: list[Task], results: list[Solved]) -> Solved:
             infinite &= massive
             steps = [replace(s, requires=s.requires & massive) if s.shows == "infinite" else s for s in steps]
     return Solved(value, Proof(finite, infinite, tuple(steps)))
-
-
-def _groups(task: Task) -> list[set[sp.Symbol]]:
-    group = {variable: {variable} for variable in task.problem.variables}
-    links = [*(factor.scope for factor in task.factors), *(choice.variables for choice in task.problem.choices)]
-    for link in links:
-        distinct = sorted({id(group[v]): group[v] for v in link}.values(), key=len, reverse=True)
-        for smaller in distinct[1:]:
-            distinct[0] |= smaller
-            group |= dict.fromkeys(smaller, distinct[0])
-    return list({id(members): members for members in group.values()}.values())
 
 
 def _not_negative(parts: list[Weight], task: Task) -> list[Weight]:

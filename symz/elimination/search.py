@@ -190,12 +190,18 @@ class Search:
         if not task.context.holds(best.valid_if):
             pieces.append((placeholder, sp.true))
         steps = equations(best.steps)
-        reached = self.goal is Goal.NUMBER and len(task.variables) == 1
+        reached = self.goal is Goal.NUMBER and _dimension(task.problem) == 1
         return Solved(_piecewise(pieces), Proof(sp.S(reached), sp.false, steps))
 
-    def _difficulty(self, value: sp.Expr) -> tuple[int, int]:
-        sizes = [len(self.left[symbol].variables) for symbol in value.free_symbols if symbol in self.left]
+    def _difficulty(self, value: sp.Expr) -> tuple[float, int]:
+        sizes = [_dimension(self.left[symbol]) for symbol in value.free_symbols if symbol in self.left]
         return max(sizes, default=0), len(sizes)
+
+
+def _dimension(problem: Problem) -> float:
+    """How many variables are left to numerics. That has real rules only, so a complex factor is worse than any."""
+    is_complex = any(part.has(sp.I) and part.has(*problem.variables) for part in problem.weight.formulas)
+    return math.inf if is_complex else len(problem.variables)
 
 
 def _with(task: Task, positive: bool) -> Task:

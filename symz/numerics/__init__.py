@@ -2,6 +2,6 @@
 
 from symz.numerics.special import is_slow
 from symz.numerics.totals import log_total
-from symz.numerics.values import evaluate, evaluate_grid
+from symz.numerics.values import evaluate, evaluate_grid, evaluate_points
 
-__all__ = ["evaluate", "evaluate_grid", "is_slow", "log_total"]
+__all__ = ["evaluate", "evaluate_grid", "evaluate_points", "is_slow", "log_total"]

@@ -59,13 +59,14 @@ class Parted(NamedTuple):
     sides: dict[sp.Symbol, Side]
 
 
-def parted(problem: Problem, point: Point, trusted: Sequence[sp.Symbol] = ()) -> Parted:
-    """Factors in the `trusted` variables alone are taken to be plain."""
+def parted(problem: Problem, point: Point, trusted: Sequence[sp.Symbol] = (), outer: Sequence[Axis] = ()) -> Parted:
+    """Factors in the `trusted` variables alone are taken to be plain. Parameters may run along `outer` axes."""
     weight, sides = written_in(problem.weight.expr, point.exact), {s: range_of(v)[:2] for s, v in point.values.items()}
     for choice in problem.choices:
         for variable, values in zip(choice.variables, zip(*choice.states, strict=True), strict=True):
             sides[variable] = min(values), max(values)
     walls = []
+    sides |= {axis.variable: (ball(axis.low).lower(), ball(axis.high).upper()) for axis in outer}
     for axis in problem.axes:
         low, high = (Enclosure(end, list(sides))(list(sides.values())) for end in (axis.low, axis.high))
         is_fixed = not sp.Tuple(axis.low, axis.high).has(*problem.variables)
@@ -82,7 +83,7 @@ def parted(problem: Problem, point: Point, trusted: Sequence[sp.Symbol] = ()) ->
         inner = base.args[0] if isinstance(base, sp.Abs) else base
         is_edge = shapes.of(inner) == Shape.LINEAR or (inner is base and Shape.CONCAVE in shapes.of(base))
         if factor.has(sp.Integral, sp.Sum):
-            (plain if _has_plain_totals(factor, problem, point) else rest).append(factor)
+            (plain if _has_plain_totals(factor, problem, point, outer) else rest).append(factor)
         elif degree + shapes.degree(factor) <= LOW_DEGREE:
             degree += shapes.degree(factor)
             plain.append(factor)
@@ -101,14 +102,14 @@ def parted(problem: Problem, point: Point, trusted: Sequence[sp.Symbol] = ()) ->
     return Parted(sp.Mul(*plain, *walls), poles, sp.Mul(*rest), sides)
 
 
-def _has_plain_totals(factor: sp.Expr, problem: Problem, point: Point) -> bool:
+def _has_plain_totals(factor: sp.Expr, problem: Problem, point: Point, outer: Sequence[Axis]) -> bool:
     """Whether a factor is a power or the logarithm of an integral or sum in which nothing can hide."""
     base, exponent = factor.as_base_exp()
     node = base.args[0] if isinstance(base, sp.log) else base
     if not (isinstance(node, sp.Integral | sp.Sum) and exponent.is_number):
         return False
     weight, axes = unnested(node)
-    return parted(Problem(weight, problem.axes + axes, problem.choices), point).rest == 1
+    return parted(Problem(weight, problem.axes + axes, problem.choices), point, outer=outer).rest == 1
 
 
 def _is_concave_in_logarithms(weight: sp.Expr, axes: Sequence[Axis], sides: dict[sp.Symbol, Side]) -> bool:
@@ -261,7 +262,9 @@ class _Search:
 
         push(start)
         while len(heap) < _MOST_SMOOTH_BOXES and math.log(len(heap)) - heap[0][0] > slight:
-            if steps_left() < last_step < math.inf or (k := self._roughest(heap[0][2])) is None:
+            box = heap[0][2]
+            is_pole = heap[0][0] == -math.inf and max(map(_length, box)) < _SPECK
+            if is_pole or steps_left() < last_step < math.inf or (k := self._roughest(box)) is None:
                 break
             for half in bisected(heapq.heappop(heap)[2], k, self.is_discrete[k]):
                 push(half)

@@ -1,9 +1,13 @@
-"""The value of a closed form at one point, with a proved bound: intervals, in as many bits as cancellation takes."""
+"""The value of a closed form at one point, in as many bits as cancellation takes.
+
+Intervals prove the bound on an elementary formula. With a special function they only estimate it, and Arb proves it.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,12 +15,14 @@ import sympy as sp
 from mpmath.libmp import NoConvergence
 
 from symz.algebra import attempt
+from symz.algebra.enclosures import Enclosure
 from symz.core.errors import SymzError
 from symz.core.exact import substituted
 from symz.numerics.amounts import CLOSED_FORM, Amount
 from symz.numerics.arithmetic import Point
 from symz.numerics.fields import MOST_BITS, Precise, precise
 from symz.numerics.program import NoRule, compiled
+from symz.numerics.smoothness import in_bits, range_of
 from symz.numerics.spelling import in_basic_functions
 
 
@@ -46,7 +52,21 @@ def _sharpened(expr: sp.Expr, point: Point, digits: int) -> Amount:
         amount = better
         if amount.error == math.inf and bits > 500 and (rough := _through_complex_numbers(expr, point, digits)):
             return rough
-    return amount
+    if not any(step.operation == "special" for step in compiled((("value", expr),)).instructions):
+        return amount
+    proof = in_bits(2 * bits, partial(_by_balls, expr, point, precise(2 * bits))) if amount.error < math.inf else None
+    if proof is not None and (proof.error <= amount.error or proof.digits > digits + 1):
+        return proof
+    return replace(amount, kind="estimate")
+
+
+def _by_balls(expr: sp.Expr, point: Point, field: Precise) -> Amount | None:
+    symbols = list(expr.free_symbols)
+    low, high, real = Enclosure(expr, symbols)([range_of(point.values[symbol])[:2] for symbol in symbols])
+    if not (real and low.is_finite() and high.is_finite()):
+        return None
+    low, high = (field.context.ldexp(*map(int, end.man_exp())) for end in (low, high))
+    return _between(low, high, field)
 
 
 def written_in(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> Any:
@@ -61,6 +81,10 @@ def written_in(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> Any:
 def _enclosed(expr: sp.Expr, point: Point, field: Precise) -> Amount:
     program = compiled((("value", expr),))
     (low,), (high,) = point.enclosed(program, field)[program.outputs[0]]
+    return _between(low, high, field)
+
+
+def _between(low: Any, high: Any, field: Precise) -> Amount:
     mp = field.context
     if not mp.isfinite(high - low):
         return Amount(mp.zero, mp.inf, (CLOSED_FORM,))

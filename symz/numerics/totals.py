@@ -8,12 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, reduce
 from operator import add, mul
-from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from symz.core.axes import Choice
+from symz.algebra import Context
 from symz.core.errors import TooLarge, Undecided, ZeroMass
 from symz.core.estimate import Estimate
 from symz.numerics.accuracy import Request
@@ -25,7 +24,8 @@ from symz.numerics.cubature import MOST_NESTED, cubature
 from symz.numerics.nodes import complex_constants, name_of, outermost_totals, unnested, without_dead_cases
 from symz.numerics.quadrature import Quadrature
 from symz.numerics.spelling import in_basic_functions
-from symz.weight import Problem
+from symz.weight import Problem, Weight
+from symz.weight.separation import independent_parts
 
 _FEW_STATES = 64
 _MOST_COMPONENTS = 8
@@ -71,7 +71,8 @@ def log_total(
 
 def total(problem: Problem, request: Request) -> Amount:
     """The total, with whatever error was reached."""
-    if problem.weight.has(sp.I) and (problem.variables or problem.weight.has(sp.Integral, sp.Sum)):
+    is_measured = problem.variables or problem.weight.has(sp.Integral, sp.Sum) or not request.point.is_exact
+    if is_measured and problem.weight.has(sp.I):
         # Programs are real, so a real constant that is written with complex parts is worked out first.
         exact = Point(request.point.exact)
         parts = complex_constants(without_dead_cases(problem.weight.expr, exact.values), exact.values)
@@ -88,7 +89,7 @@ def total(problem: Problem, request: Request) -> Amount:
             each = replace(request, signed=True, is_log=False)
             return reduce(add, (total(replace(problem, weight=term), each) for term in terms))
         request = replace(request, signed=request.signed or len(problem.axes) > size)
-    factors = independent_parts(problem)
+    factors = _separated(problem)
     each = replace(request, is_log=request.is_log and len(factors) == 1)
     amount = reduce(mul, (_connected(factor, each) for factor in factors))
     amount = amount.crediting(value for value in request.point.values.values() if isinstance(value, Amount))
@@ -153,7 +154,7 @@ def _connected(problem: Problem, request: Request) -> Amount:
     if len(problem.axes) == 1 and not problem.choices:
         return Quadrature(problem.weight.expr, problem.axes, request).total()
     # Each component of a mixture may have its mass in another place.
-    if len(terms := _components(problem.weight.expr, problem.variables)) > 1:
+    if len(terms := _mixed(problem.weight, problem.variables)) > 1:
         return reduce(add, (total(replace(problem, weight=term), request) for term in terms))
     return cubature(problem, parted(problem, request.point), request)
 
@@ -164,7 +165,7 @@ def _is_plain(problem: Problem, request: Request) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _components(weight: sp.Expr, variables: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
+def _mixed(weight: Weight, variables: tuple[sp.Symbol, ...]) -> list[Weight]:
     """The weight as a short sum, multiplied out over its sums of weights with exponentials or cases."""
     options = [
         factor.args
@@ -173,11 +174,11 @@ def _components(weight: sp.Expr, variables: tuple[sp.Symbol, ...]) -> list[sp.Ex
         and factor.has(sp.exp, sp.Piecewise)
         and all(t.is_nonnegative for t in factor.args)
         else (factor,)
-        for factor in sp.Mul.make_args(weight)
+        for factor in weight.formulas
     ]
     if math.prod(map(len, options)) > _MOST_COMPONENTS:
         return [weight]
-    return [sp.Mul(*factors) for factors in itertools.product(*options)]
+    return [Weight.of(sp.Mul(*factors)) for factors in itertools.product(*options)]
 
 
 @lru_cache(maxsize=256)
@@ -188,27 +189,11 @@ def _by_state(problem: Problem) -> list[Problem]:
 
 
 @lru_cache(maxsize=1024)
-def independent_parts(problem: Problem) -> list[Problem]:
+def _separated(problem: Problem) -> list[Problem]:
     """Problems on separate variables whose totals multiply to the whole."""
-    weight = in_basic_functions(problem.weight.expr)
+    problem = replace(problem, weight=in_basic_functions(problem.weight.expr))
     if len(problem.variables) < 2:
-        return [replace(problem, weight=weight)]
-    factors = []
-    for factor in sp.Mul.make_args(weight):
-        is_exponential = isinstance(factor, sp.exp)
-        factors += [sp.exp(term) for term in sp.Add.make_args(factor.args[0])] if is_exponential else [factor]
-    variables = set(problem.variables)
-    links: list[Any] = [*(factor.free_symbols for factor in factors), *(set(c.variables) for c in problem.choices)]
-    links += [{axis.variable, *axis.low.free_symbols, *axis.high.free_symbols} for axis in problem.axes]
-    groups: list[set[sp.Symbol]] = []
-    for link in filter(None, (link & variables for link in links)):
-        groups = [group for group in groups if not group & link] + [link.union(*(g for g in groups if g & link))]
-    if len(groups) == 1:
-        return [replace(problem, weight=weight)]
-
-    def part(group: set[sp.Symbol]) -> Problem:
-        choices: tuple[Choice, ...] = tuple(choice for choice in problem.choices if choice.variables[0] in group)
-        own = sp.Mul(*(factor for factor in factors if factor.free_symbols & group))
-        return Problem(own, tuple(axis for axis in problem.axes if axis.variable in group), choices)
-
-    return [Problem(sp.Mul(*(f for f in factors if not f.free_symbols & variables))), *map(part, groups)]
+        return [problem]
+    parts = independent_parts(problem, problem.weight.over(frozenset(problem.variables), Context()).factors)
+    # A connected weight stays as it was written, since the laws of exponents may make terms that cancel.
+    return parts if len(parts) > 2 else [problem]

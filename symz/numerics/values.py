@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -11,21 +13,28 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from symz.algebra.budget import timed
+from symz.core.axes import Axis
 from symz.core.errors import BadInput, Undecided
 from symz.core.estimate import Estimate, log10
 from symz.core.exact import exact
 from symz.numerics.accuracy import Allowance, Job, Request, in_budget
+from symz.numerics.amounts import Amount
 from symz.numerics.arithmetic import Point
+from symz.numerics.boxes import parted
 from symz.numerics.cubature import CUBATURE
 from symz.numerics.fields import DOUBLE, EXTENDED, Array
 from symz.numerics.iterated import integrand
-from symz.numerics.nodes import name_of
+from symz.numerics.nodes import name_of, outermost_totals, unnested
+from symz.numerics.program import NoRule
 from symz.numerics.spelling import in_basic_functions
 from symz.numerics.totals import total, without_closed_totals
 from symz.weight import Problem
 from symz.weight.problem import StateSum
 
 _GRID_DIGITS = 8
+_FEWEST_DIGITS = 3
+_SECONDS_A_POINT = 60
 
 
 def evaluate(expr: sp.Expr, point: Mapping[Any, Any] | None = None, digits: int = 15) -> Estimate:
@@ -74,16 +83,59 @@ def evaluate_grid(expr: sp.Expr, point: Mapping[Any, Any], log: bool = False) ->
     >>> evaluate_grid(Integral(exp(-x * y), (y, 0, oo)), {x: [1, 2, 4]}).round(6).tolist()
     [1.0, 0.5, 0.25]
     """
+    return _sampled(*_on_grid(expr, point), log)
+
+
+def evaluate_points(expr: sp.Expr, point: Mapping[Any, Any]) -> Array:
+    """As `evaluate_grid`, but where mass could hide in an integral or a sum, each point is taken alone and checked.
+
+    Only a formula without such totals has nan as a value, and then with a warning.
+    """
+    expr, fixed, arrays = _on_grid(expr, point)
+    if any(isinstance(value, Amount) and value.error == math.inf for value in fixed.values.values()):
+        raise Undecided("No value was found for an integral or sum in the formula.")
+    values = np.full(np.broadcast_shapes(*(array.shape for array in arrays.values())), np.nan)
+    if _hides_nothing(expr, fixed, arrays):
+        with suppress(NoRule):
+            values = np.array(_sampled(expr, fixed, arrays, log=False))
+    for place in map(tuple, np.argwhere(np.isnan(values))):
+        here = {name: float(array[place]) for name, array in arrays.items()}
+        request = Request(Point({**fixed.values, **{name: exact(x) for name, x in here.items()}}), _GRID_DIGITS, True)
+        with np.errstate(all="ignore"):
+            found = timed(partial(total, Problem(expr), request), _SECONDS_A_POINT)
+        if found is not None and (found.digits >= _FEWEST_DIGITS or not float(abs(found.value) + found.error)):
+            values[place] = float(found.value)
+            continue
+        message = f"No value was found at {', '.join(f'{x:g}' for x in here.values())}."
+        if expr.has(sp.Integral, sp.Sum):
+            raise Undecided(f"{message} An integral or sum may diverge there, or have a peak that was not excluded.")
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return values
+
+
+def _hides_nothing(expr: sp.Expr, fixed: Point, arrays: Mapping[sp.Symbol, Array]) -> bool:
+    """Whether the form of each total excludes a hidden peak, all over the range of the arrays."""
+    outer = [Axis(name, sp.S(array.min()), sp.S(array.max())) for name, array in arrays.items()]
+    return all(parted(Problem(*unnested(node)), fixed, outer=outer).rest == 1 for node in outermost_totals(expr))
+
+
+def _on_grid(expr: sp.Expr, point: Mapping[Any, Any]) -> tuple[sp.Expr, Point, dict[sp.Symbol, Array]]:
+    """`expr` less the totals that are the same at all points, the values that are, and the arrays in one shape."""
     arrays = {key: np.asarray(value, float) for key, value in point.items() if np.ndim(value)}
     names = {key: key if isinstance(key, sp.Symbol) else name_of(key) for key in arrays}
     numbers = {key: value for key, value in point.items() if key not in arrays}
     expr, values = _prepared(exact(expr).xreplace(names), numbers, tuple(names.values()))
-    shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
-    inputs = [np.broadcast_to(array, shape).reshape(-1, 1) for array in arrays.values()]
-    logs, signs = np.full((2, math.prod(shape)), np.nan)
     with np.errstate(all="ignore"):
         expr, fixed = without_closed_totals(expr, tuple(names.values()), Request(Point(values), _GRID_DIGITS))
-        function, where = integrand(expr, (), tuple(names.values()), True), np.arange(len(logs))
+    return expr, fixed, dict(zip(names.values(), np.broadcast_arrays(*arrays.values()), strict=True))
+
+
+def _sampled(expr: sp.Expr, fixed: Point, arrays: Mapping[sp.Symbol, Array], log: bool) -> Array:
+    shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
+    inputs = [array.reshape(-1, 1) for array in arrays.values()]
+    logs, signs = np.full((2, math.prod(shape)), np.nan)
+    with np.errstate(all="ignore"):
+        function, where = integrand(expr, (), tuple(arrays), True), np.arange(len(logs))
         # Doubles first; the points at which they were not enough get longer numbers.
         for field, work in ((DOUBLE, 3e7), (EXTENDED, 1e6)):
             if where.size:

@@ -29,6 +29,7 @@ from symz.weight.spec import Spec
 Values = Mapping[sp.Basic, Any]
 
 _REMEMBERED = 64
+_FEW_AXES = 3  # So many can be integrated with none eliminated.
 
 
 class NumericPlan:
@@ -86,24 +87,25 @@ class NumericPlan:
             return replace(formula.evaluate(values, digits), is_log=True, derivation=proof.derivation)
         whole, (parts, steps), point = translation.problem, self.reduced, self.inner(values)
         forms = [(parts, steps)]
-        if parts != [whole] and len(whole.axes) <= max(2, self.dimension):
-            # A closed form may be harder to evaluate than the integral that it stands for.
-            forms.insert(0 if any(is_slow(part.weight.expr) for part in parts) else 1, ([whole], ()))
-        found = None
+        is_near = len(whole.axes) <= max(2, self.dimension)
+        if parts != [whole]:
+            # A closed form may be harder to evaluate or to enclose than the integral that it stands for.
+            forms.insert(0 if is_near and any(is_slow(part.weight.expr) for part in parts) else 1, ([whole], ()))
+        enough = digits if len(whole.axes) < 2 else min(digits, 12 if is_near else 2)
+        found, refusals = None, []
         for form in forms:
+            share = 0.6 if form is not forms[-1] and (is_near or len(whole.axes) <= _FEW_AXES) else 0.97
             try:
-                share = 0.97 if form is forms[-1] else 0.6
-                other = attempt(
-                    partial(log_total, form[0], digits, point, not is_proved, seed, is_sampled), share=share
-                )
-            except (Undecided, ZeroMass):
-                if form is forms[-1] and found is None:
-                    raise
+                other = attempt(partial(log_total, form[0], digits, point, not is_proved, seed, is_sampled), share)
+            except (Undecided, ZeroMass, TooLarge) as refusal:
+                refusals.append(refusal)
                 continue
             if other is not None and (found is None or other.error < found.error):
                 found, steps = other, form[1]
-            if found is not None and found.digits >= min(digits, 12 if len(whole.axes) > 1 else digits):
+            if found is not None and found.digits >= enough:
                 break
+        if found is None and refusals:
+            raise refusals[-1]
         if found is None:
             raise Undecided("Z exists, but the time ran out before its value was found.", remedy=Remedy.TIMEOUT)
         later: Any = Deferred(lambda: (*proof.derivation, *translation.steps(steps)))
@@ -238,5 +240,5 @@ def _suggestion(plan: NumericPlan) -> str:
     except SymzError:
         found = None
     if found is None or found.digits < 3:
-        return "The numbers do not settle, which hints that it is infinite."
+        return "A short numerical trial suggested no value."
     return f"The numbers suggest ln Z = {found.shown}, but numbers cannot prove that."

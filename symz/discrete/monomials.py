@@ -1,10 +1,12 @@
-"""A formula as a product of its smallest factors."""
+"""A formula with its exponent multiplied out into monomials, each of which is a small table."""
 
 from __future__ import annotations
 
 from collections.abc import Container, Iterator
 
 import sympy as sp
+
+from symz.weight import laws
 
 # A power of a longer sum is left whole: a running total is cheaper than a complete graph.
 _LONGEST_EXPANDED = 12
@@ -23,17 +25,22 @@ def split(factor: sp.Expr, variables: Container[sp.Basic]) -> Iterator[Part]:
             yield from _terms((), part.args, variables)
         elif not part.is_Pow:
             yield None, (part,)
-        elif isinstance(part.base, sp.exp):
-            yield from _terms((), (part.base.exp, part.exp), variables)
-        elif part.base.is_number and part.base.is_positive:
-            yield from _terms((sp.log(part.base),), (part.exp,), variables)
-        elif part.base.is_Mul and all(isinstance(inner, sp.exp) or inner.is_positive for inner in part.base.args):
-            for inner in part.base.args:
-                yield from split(inner**part.exp, variables)
-        elif part.exp.is_Add and not part.base.is_number and not _mentioned(part.base, variables):
-            yield from ((None, (part.base**term,)) for term in part.exp.args)
         else:
-            yield None, (part,)
+            for base, power in laws.opened(part.base, part.exp, _signs):
+                yield from _powers(base, power, variables)
+
+
+def _signs(expr: sp.Expr) -> set[int]:
+    return {1} if isinstance(expr, sp.exp) or expr.is_positive else {-1, 0, 1}
+
+
+def _powers(base: sp.Expr, power: sp.Expr, variables: Container[sp.Basic]) -> Iterator[Part]:
+    if base.is_number and base.is_positive:
+        yield from _terms((sp.log(base),), (power,), variables)
+    elif base.is_number or _mentions(base, variables):
+        yield None, (base**power,)
+    else:
+        yield from ((None, (base**term,)) for term in sp.Add.make_args(power))
 
 
 def _terms(rate: Product, product: Product, variables: Container[sp.Basic]) -> Iterator[Part]:
