@@ -117,7 +117,7 @@ class Result:
         """A density at numbers or arrays of them, one argument for each variable."""
         import numpy as np
 
-        from symz.numerics import evaluate_points
+        from symz.numerics import evaluate_grid, evaluate_points
 
         if len(values) != len(self.over):
             raise BadInput(f"Give one value, or array of values, for each of {text(list(self.over))}.")

@@ -17,7 +17,6 @@ from symz.discrete.monomials import Product, split
 from symz.discrete.network import Network, Scope
 from symz.discrete.nonnegativity import checked
 from symz.discrete.splitting import Product, split
-from symz.discrete.signs import checked
 from symz.domains import coordinate_domain, is_tied, state_count, states
 from symz.weight.spec import Spec
 
