@@ -16,7 +16,6 @@ from symz.discrete.entries import Array, Entries, Exponential, Listed
 from symz.discrete.monomials import Product, split
 from symz.discrete.network import Network, Scope
 from symz.discrete.nonnegativity import checked
-from symz.discrete.splitting import Product, split
 from symz.domains import coordinate_domain, is_tied, state_count, states
 from symz.weight.spec import Spec
 

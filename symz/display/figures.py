@@ -19,8 +19,8 @@ from symz.domains import Scalar, shown_states, state_count, state_names, states
 from symz.model.model import Model
 from symz.notation import Formula, text
 from symz.numerics import evaluate_grid
-from symz.numerics.arithmetic import Point
 from symz.numerics.fields import DOUBLE
+from symz.numerics.intervals import Valuation
 from symz.numerics.program import compiled
 
 Values = Mapping[str, Any]
@@ -186,7 +186,7 @@ def rough_logs(expr: sp.Expr, values: Values) -> np.ndarray:
     program = compiled((("log", plain),), tuple(symbols[name] for name in names))
     inputs = np.broadcast_arrays(*(np.asarray(values[name], float) for name in names))
     with np.errstate(all="ignore"):
-        logs = Point({}).plain(program, DOUBLE, [each.ravel() for each in inputs])[program.outputs[0]]
+        logs = Valuation({}).plain(program, DOUBLE, [each.ravel() for each in inputs])[program.outputs[0]]
     return logs.reshape(inputs[0].shape if inputs and logs.size == inputs[0].size else ())
 
 

@@ -1,7 +1,7 @@
 """Numbers that are right to the digits claimed: totals of weights, and values of formulas."""
 
-from symz.numerics.special import is_slow
-from symz.numerics.totals import log_total
+from symz.numerics.decomposition import log_total
+from symz.numerics.special_values import is_slow
 from symz.numerics.values import evaluate, evaluate_grid, evaluate_points
 
 __all__ = ["evaluate", "evaluate_grid", "evaluate_points", "is_slow", "log_total"]

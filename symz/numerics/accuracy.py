@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from symz.algebra.budget import attempt, steps_left
-from symz.numerics.arithmetic import Point
 from symz.numerics.fields import DOUBLE, Array, Field
+from symz.numerics.intervals import Valuation
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ class Request:
     If it `is_sampled`, several axes go to quasi-Monte Carlo, whether or not a further mode is excluded.
     """
 
-    point: Point
+    point: Valuation
     digits: int
     signed: bool = False
     is_log: bool = False
@@ -39,7 +39,7 @@ class Allowance:
 
 
 @dataclass(frozen=True)
-class Job:
+class Integration:
     """`tolerance` is the logarithm of the relative error aimed at; `order` is the number of nodes in a panel.
 
     If `is_wary`, each axis is taken to be singular at 0 and at its ends, as inner totals often make it. An inner
@@ -47,7 +47,7 @@ class Job:
     The places at which the weight is evaluated are added to `nodes`, if that is a list.
     """
 
-    point: Point
+    point: Valuation
     field: Field
     tolerance: float
     order: int

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from symz.algebra import attempt
-from symz.numerics.accuracy import Job, finite, known, largest_by, log_sum_by
+from symz.numerics.accuracy import Integration, finite, known, largest_by, log_sum_by
 from symz.numerics.fields import Array
 from symz.numerics.hidden_mass import Audit
-from symz.numerics.panels import Line, Panels
+from symz.numerics.panels import AxisIntegrals, Panels
 from symz.numerics.rays import PLAIN
 from symz.numerics.truncation import probe
 
@@ -35,7 +35,7 @@ class Totals(NamedTuple):
     mass: Array
     error: Array
     panels: Panels | None = None
-    line: Line | None = None
+    line: AxisIntegrals | None = None
     beyond: Array = None
 
     @property
@@ -44,7 +44,7 @@ class Totals(NamedTuple):
         return self.error if self.panels is None or self.panels.is_checked.all() else np.full(1, np.inf)
 
 
-def integrate(line: Line, floor: Array) -> Totals:
+def integrate(line: AxisIntegrals, floor: Array) -> Totals:
     """Each owner's total. An error below exp(`floor`) is of no concern to the caller."""
     job, rays, count = line.job, line.rays, len(floor)
     level, beyond, stations = probe(line, floor)
@@ -98,7 +98,7 @@ def integrate(line: Line, floor: Array) -> Totals:
     return totals._replace(panels=panels, line=line, beyond=beyond)
 
 
-def _added(panels: Panels, owner: Array, remainder: Array, job: Job) -> Totals:
+def _added(panels: Panels, owner: Array, remainder: Array, job: Integration) -> Totals:
     field, count = job.field, len(remainder)
     scale = finite(largest_by(owner, panels.scale, count))
     value = field.cast(np.zeros(count))
@@ -108,7 +108,7 @@ def _added(panels: Panels, owner: Array, remainder: Array, job: Job) -> Totals:
     return Totals(value, scale, log_sum_by(owner, panels.mass, count), error)
 
 
-def _first_panels(line: Line, stations: Array) -> tuple[Array, Array, Array]:
+def _first_panels(line: AxisIntegrals, stations: Array) -> tuple[Array, Array, Array]:
     field, rays = line.job.field, line.rays
     plain = np.flatnonzero(rays.kind == PLAIN)
     length = rays.length[plain, None]
@@ -129,7 +129,9 @@ def _between(labels: Array, edges: Array) -> tuple[Array, Array, Array]:
     return labels[row], edges[row, column], edges[row, column + 1]
 
 
-def _next_panels(line: Line, panels: Panels, is_open: Array, is_curious: Array, share: Array) -> tuple[Array, ...]:
+def _next_panels(
+    line: AxisIntegrals, panels: Panels, is_open: Array, is_curious: Array, share: Array
+) -> tuple[Array, ...]:
     """Which panels to replace, and the ray, ends and asked error of those that replace them."""
     job, field = line.job, line.job.field
     is_unfit = panels.misfit > np.maximum(share, panels.noise + 2)
@@ -164,7 +166,7 @@ def _next_panels(line: Line, panels: Panels, is_open: Array, is_curious: Array, 
     return parents, chosen.ray[parent], low, high, asked[parent]
 
 
-def _in_proportion(line: Line, panels: Panels, even: Array) -> Array:
+def _in_proportion(line: AxisIntegrals, panels: Panels, even: Array) -> Array:
     """The cuts `even`, but geometric ones where a plain panel spans many orders of magnitude from its anchor."""
     rough, rays = line.job.field.rough, line.rays.take(panels.ray)
     ratio: Array = rough(panels.low / panels.high)

@@ -28,12 +28,12 @@ from symz.algebra.enclosures import Enclosure, Side, ball, halves
 from symz.core.axes import Axis
 from symz.functions.ranges import INF, ONE, ZERO, Range, multiply, times
 from symz.numerics.amounts import Amount
-from symz.numerics.arithmetic import Point
 from symz.numerics.concavity import Shape, Shapes
-from symz.numerics.constants import written_in
 from symz.numerics.fields import DOUBLE, Array
 from symz.numerics.horizon import horizon
+from symz.numerics.intervals import Valuation
 from symz.numerics.nodes import unnested
+from symz.numerics.point_values import written_in
 from symz.numerics.smoothness import LOW_DEGREE, SPAN, Part, Smoothness, in_bits, log_of, product, range_of
 from symz.weight import Problem
 
@@ -59,7 +59,7 @@ class Parted(NamedTuple):
     sides: dict[sp.Symbol, Side]
 
 
-def parted(problem: Problem, point: Point, trusted: Sequence[sp.Symbol] = (), outer: Sequence[Axis] = ()) -> Parted:
+def parted(problem: Problem, point: Valuation, trusted: Sequence[sp.Symbol] = (), outer: Sequence[Axis] = ()) -> Parted:
     """Factors in the `trusted` variables alone are taken to be plain. Parameters may run along `outer` axes."""
     weight, sides = written_in(problem.weight.expr, point.exact), {s: range_of(v)[:2] for s, v in point.values.items()}
     for choice in problem.choices:
@@ -102,7 +102,7 @@ def parted(problem: Problem, point: Point, trusted: Sequence[sp.Symbol] = (), ou
     return Parted(sp.Mul(*plain, *walls), poles, sp.Mul(*rest), sides)
 
 
-def _has_plain_totals(factor: sp.Expr, problem: Problem, point: Point, outer: Sequence[Axis]) -> bool:
+def _has_plain_totals(factor: sp.Expr, problem: Problem, point: Valuation, outer: Sequence[Axis]) -> bool:
     """Whether a factor is a power or the logarithm of an integral or sum in which nothing can hide."""
     base, exponent = factor.as_base_exp()
     node = base.args[0] if isinstance(base, sp.log) else base
@@ -121,7 +121,7 @@ def _is_concave_in_logarithms(weight: sp.Expr, axes: Sequence[Axis], sides: dict
     return not Shapes(variables, sides | dict.fromkeys(logs.values(), (-INF, INF))).parted(changed)[1]
 
 
-def hidden_mass(parts: Parted, axes: Sequence[Axis], point: Point, found: Amount) -> float:
+def hidden_mass(parts: Parted, axes: Sequence[Axis], point: Valuation, found: Amount) -> float:
     """ln of a bound on what the nodes of a total may have missed, if possible below its error."""
     if parts.rest == 1:
         return -math.inf
@@ -147,7 +147,7 @@ class Cover(NamedTuple):
     rim: Array
 
 
-def smooth_cover(parts: Parted, axes: Sequence[Axis], point: Point, margin: float, slight: float) -> Cover | None:
+def smooth_cover(parts: Parted, axes: Sequence[Axis], point: Valuation, margin: float, slight: float) -> Cover | None:
     """Out to `margin` times as far as the weight has features, and if possible with a `slight` doubt."""
     return in_bits(_BITS, lambda: _Search(parts, axes, point).smooth_cover(margin, slight))
 
@@ -173,7 +173,7 @@ def _length(side: Side) -> float:
 class _Factors:
     """A product, in groups of factors with the same variables. Many boxes share the sides that a group depends on."""
 
-    def __init__(self, expr: sp.Expr, variables: tuple[sp.Symbol, ...], point: Point) -> None:
+    def __init__(self, expr: sp.Expr, variables: tuple[sp.Symbol, ...], point: Valuation) -> None:
         groups: dict[tuple[int, ...], list[sp.Expr]] = {}
         for factor in sp.Mul.make_args(expr):
             groups.setdefault(tuple(k for k, x in enumerate(variables) if factor.has(x)), []).append(factor)
@@ -187,7 +187,7 @@ class _Factors:
         return product([part(tuple(box[k] for k in axes)) for axes, part in self._groups])
 
 
-def _remembered(expr: sp.Expr, variables: tuple[sp.Symbol, ...], point: Point) -> Callable[[Box], Part]:
+def _remembered(expr: sp.Expr, variables: tuple[sp.Symbol, ...], point: Valuation) -> Callable[[Box], Part]:
     # With its common factor taken out, an exponent such as 3 x² - x⁴ has a closer enclosure.
     exponentials = [factor for factor in sp.Mul.make_args(expr) if isinstance(factor, sp.exp)]
     if len(exponentials) > 1:
@@ -203,7 +203,7 @@ def _ranges(box: Box) -> list[Range]:
 
 
 class _Search:
-    def __init__(self, parts: Parted, axes: Sequence[Axis], point: Point) -> None:
+    def __init__(self, parts: Parted, axes: Sequence[Axis], point: Valuation) -> None:
         variables = tuple(axis.variable for axis in axes)
         self.is_discrete = [axis.discrete for axis in axes]
         self.rest, self.plain = (_Factors(expr, variables, point) for expr in (parts.rest, parts.plain))

@@ -15,7 +15,7 @@ import sympy as sp
 from symz.algebra import attempt
 from symz.core.axes import Axis
 from symz.core.errors import Remedy, Undecided
-from symz.numerics.accuracy import Allowance, Job, Request, in_budget
+from symz.numerics.accuracy import Allowance, Integration, Request, in_budget
 from symz.numerics.amounts import Amount
 from symz.numerics.boxes import Parted, hidden_mass, smooth_cover
 from symz.numerics.fields import DOUBLE, EXTENDED, Array, Field
@@ -27,7 +27,7 @@ MOST_NESTED = 3
 CUBATURE = "adaptive cubature"
 
 
-class Plan(NamedTuple):
+class Nesting(NamedTuple):
     axes: tuple[Axis, ...]
     is_wary: bool
 
@@ -102,7 +102,7 @@ def _on_smooth_boxes(problem: Problem, parts: Parted, request: Request) -> Amoun
 def _rough_log_total(problem: Problem, request: Request) -> float:
     if len(problem.axes) < MOST_NESTED:
         return _scouted(problem, request, _GLANCE, 1)[0].log_size
-    from symz.numerics.modes import Mapped, modes
+    from symz.numerics.mode_search import Mapped, modes
 
     peaks, _ = modes(Mapped(problem, request, is_wide=True), np.random.default_rng(request.seed))
     return max((peak.mass for peak in peaks), default=-math.inf)
@@ -147,7 +147,7 @@ def _confirmed(smooth: Amount | None, rough: Amount) -> Amount:
     )
 
 
-def _scouted(problem: Problem, request: Request, effort: Effort, most: int) -> tuple[Amount, list[Plan]]:
+def _scouted(problem: Problem, request: Request, effort: Effort, most: int) -> tuple[Amount, list[Nesting]]:
     """Cheap runs show which order of the axes works. The best value, and the plans that were tried, best first."""
     plans, runs = _plans(problem.axes)[:most], {}
     for plan in plans:
@@ -161,10 +161,10 @@ def _scouted(problem: Problem, request: Request, effort: Effort, most: int) -> t
     return reduce(Amount.better, (runs[plan][0] for plan in ranked), unknown), ranked or plans
 
 
-def _run(problem: Problem, request: Request, plan: Plan, effort: Effort, field: Field) -> tuple[Amount, float]:
+def _run(problem: Problem, request: Request, plan: Nesting, effort: Effort, field: Field) -> tuple[Amount, float]:
     """The total, and the work that it took."""
     weight, symbols, states = _listed(problem)
-    job = Job(
+    job = Integration(
         request.point,
         field,
         -effort.digits * math.log(10),
@@ -186,14 +186,14 @@ def _run(problem: Problem, request: Request, plan: Plan, effort: Effort, field: 
     return replace(amount, nodes=[nodes[order] for nodes in job.nodes or ()]), effort.work - job.allowance.left
 
 
-def _plans(axes: tuple[Axis, ...]) -> list[Plan]:
+def _plans(axes: tuple[Axis, ...]) -> list[Nesting]:
     """Every order in which no bound comes before its variable."""
     orders = [
         order
         for order in itertools.permutations(axes)
         if not any(sp.Tuple(a.low, a.high).has(b.variable) for a, b in itertools.combinations(order, 2))
     ]
-    return [Plan(order, is_wary) for is_wary in (False, True) for order in orders]
+    return [Nesting(order, is_wary) for is_wary in (False, True) for order in orders]
 
 
 @lru_cache(maxsize=64)

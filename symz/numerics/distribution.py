@@ -16,11 +16,11 @@ from symz.core.errors import Undecided
 from symz.core.estimate import Estimate
 from symz.numerics.accuracy import Request
 from symz.numerics.amounts import Amount
-from symz.numerics.arithmetic import Point
-from symz.numerics.constants import constant
+from symz.numerics.decomposition import total, without_closed_totals
 from symz.numerics.draws import draws
 from symz.numerics.fields import Array, precise
-from symz.numerics.totals import total, without_closed_totals
+from symz.numerics.intervals import Valuation
+from symz.numerics.point_values import constant
 from symz.weight import Problem
 
 _CUT = sp.Dummy("cut", real=True)
@@ -33,7 +33,7 @@ class Univariate:
         self.axis, self.digits = axis, digits
         self.mp = precise(4 * digits + 96).context
         with np.errstate(all="ignore"):
-            self.weight, self.point = without_closed_totals(weight, (axis.variable,), Request(Point(point), digits))
+            self.weight, self.point = without_closed_totals(weight, (axis.variable,), Request(Valuation(point), digits))
         self.low, self.high = (end if end.is_infinite else end.xreplace(point) for end in (axis.low, axis.high))
         self._whole: Amount | None = None
 
@@ -127,7 +127,7 @@ class Univariate:
         part = replace(axis, low=_CUT + int(axis.discrete)) if is_upper else replace(axis, high=_CUT)
         whole = self._total()
         inverse = Amount(1 / whole.value, whole.error / (whole.value * (whole.value - whole.error)), kind=whole.kind)
-        tail = self._over(part, Point({**self.point.values, _CUT: value})) * inverse
+        tail = self._over(part, Valuation({**self.point.values, _CUT: value})) * inverse
         if tail.error == math.inf:
             raise Undecided(f"The mass on one side of {value} could not be established.")
         return tail
@@ -138,6 +138,6 @@ class Univariate:
             raise Undecided("Not one digit of Z could be established.")
         return self._whole
 
-    def _over(self, axis: Axis, point: Point) -> Amount:
+    def _over(self, axis: Axis, point: Valuation) -> Amount:
         with np.errstate(all="ignore"):
             return total(Problem(self.weight, (axis,)), Request(point, self.digits))

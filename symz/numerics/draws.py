@@ -15,11 +15,11 @@ import sympy as sp
 
 from symz.core.axes import Axis
 from symz.core.errors import Undecided
-from symz.numerics.accuracy import Allowance, Job, known
-from symz.numerics.arithmetic import Point
+from symz.numerics.accuracy import Allowance, Integration, known
 from symz.numerics.fields import EXTENDED, Array
+from symz.numerics.intervals import Valuation
 from symz.numerics.iterated import integrand
-from symz.numerics.panels import Line, Panels
+from symz.numerics.panels import AxisIntegrals, Panels
 from symz.numerics.rays import PLAIN, UNMOVED
 from symz.numerics.spelling import in_basic_functions
 
@@ -28,8 +28,8 @@ _LOST = math.log(1e-7)  # The largest share of the mass that may be left out.
 _BATCH = 1 << 16
 
 
-def draws(weight: sp.Expr, axis: Axis, point: Point, count: int, generator: np.random.Generator) -> Array:
-    job = Job(point, EXTENDED, math.log(1e-10), _CELLS, Allowance(3e4))
+def draws(weight: sp.Expr, axis: Axis, point: Valuation, count: int, generator: np.random.Generator) -> Array:
+    job = Integration(point, EXTENDED, math.log(1e-10), _CELLS, Allowance(3e4))
     totals = integrand(in_basic_functions(weight), (axis,), (), False).totals(
         (), job, np.full(1, -np.inf, np.longdouble)
     )
@@ -55,7 +55,7 @@ def draws(weight: sp.Expr, axis: Axis, point: Point, count: int, generator: np.r
     return np.rint(values).astype(np.int64) if axis.discrete and (abs(values) < 2**62).all() else values
 
 
-def _cells(line: Line, panels: Panels, mass: float) -> tuple[Array, Array, Array, Array]:
+def _cells(line: AxisIntegrals, panels: Panels, mass: float) -> tuple[Array, Array, Array, Array]:
     """Each cell's ray, start, width and level."""
     error = np.fmax(panels.misfit, panels.doubt)
     is_lost = (panels.high - panels.low < 1e-15 * panels.high) & (panels.mass < mass + _LOST)
@@ -79,7 +79,7 @@ def _cells(line: Line, panels: Panels, mass: float) -> tuple[Array, Array, Array
     return ray, low, width, level
 
 
-def _density(line: Line, ray: Array, u: Array, harmless: Array) -> tuple[Array, Array]:
+def _density(line: AxisIntegrals, ray: Array, u: Array, harmless: Array) -> tuple[Array, Array]:
     """The variable, and ln of the density per unit of u. On the integers, u is moved to the nearest one."""
     if line.is_discrete:
         u = np.where((line.rays.kind[ray] == PLAIN)[:, None], np.floor(u) + 0.5, u)

@@ -19,7 +19,7 @@ from scipy import ndimage, special
 from symz.numerics.accuracy import Request, in_budget, known
 from symz.numerics.amounts import Amount
 from symz.numerics.fields import DOUBLE, Array
-from symz.numerics.modes import Mapped, modes, spanning, square_root
+from symz.numerics.mode_search import Mapped, modes, spanning, square_root
 from symz.weight import Problem
 
 _WORK = 4e8  # Points times the cost of one.

@@ -15,10 +15,10 @@ from flint import arb
 
 from symz.functions.ranges import INF, ONE, ZERO, Range, times
 from symz.numerics.fields import Array
+from symz.numerics.gauss_legendre import rule
 from symz.numerics.horizon import horizon
-from symz.numerics.panels import Line, Panels
+from symz.numerics.panels import AxisIntegrals, Panels
 from symz.numerics.rays import INWARD, OUTWARD, PLAIN, UNMOVED
-from symz.numerics.rules import rule
 from symz.numerics.smoothness import Smoothness, exactly, in_bits, is_wave, log_of
 
 # A panel that ends at a kink holds a sliver of the other side. These shares of its width fence that off.
@@ -30,7 +30,7 @@ _BITS = 128  # More than the rule works with.
 class Audit:
     """Bounds on what hides along the rays of one integral."""
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: AxisIntegrals) -> None:
         self.line = line
         self._formulas: dict[int, Smoothness] = {}
         self._horizons: dict[int, float] = {}

@@ -17,7 +17,7 @@ from flint import arb
 
 from symz.algebra.budget import spend
 from symz.functions.ranges import ONE, Range, absolute, multiply, power
-from symz.numerics.arithmetic import Point
+from symz.numerics.intervals import Valuation
 from symz.numerics.smoothness import Smoothness, in_bits, is_wave
 
 # Logarithms of distances. At the last, even ln ln x has passed 50.
@@ -58,7 +58,7 @@ def horizon(formula: Smoothness, place: Callable[[arb], Sequence[arb]]) -> float
     return last + _MARGIN if last < _STATIONS[-1] else math.inf
 
 
-def is_settled(expr: sp.Expr, x: sp.Symbol, start: sp.Expr, point: Point) -> bool:
+def is_settled(expr: sp.Expr, x: sp.Symbol, start: sp.Expr, point: Valuation) -> bool:
     """Whether `expr` has no features from x = `start` to infinity."""
     found = in_bits(256, lambda: horizon(Smoothness(expr, (x,), point), lambda distance: [distance]))
     return found is not None and found <= math.log(start)

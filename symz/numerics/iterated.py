@@ -12,13 +12,13 @@ import numpy as np
 import sympy as sp
 
 from symz.core.axes import Axis
-from symz.numerics.accuracy import Job, Samples, known
+from symz.numerics.accuracy import Integration, Samples, known
 from symz.numerics.adaptive import Totals, integrate
 from symz.numerics.anchors import anchors, moved
 from symz.numerics.fields import EXTENDED, Array, Machine
-from symz.numerics.formula import Formula
+from symz.numerics.node_values import Pointwise
 from symz.numerics.nodes import outermost_totals, unnested
-from symz.numerics.panels import Integrand, Line
+from symz.numerics.panels import AxisIntegrals, Integrand
 from symz.numerics.program import compiled
 from symz.numerics.rays import UNMOVED, Rays, lay_out
 
@@ -69,7 +69,9 @@ class Iterated:
             )
         return self._charts[anchor]
 
-    def totals(self, inputs: Sequence[Array], job: Job, floor: Array, watches: tuple[int, int] = (0, 0)) -> Totals:
+    def totals(
+        self, inputs: Sequence[Array], job: Integration, floor: Array, watches: tuple[int, int] = (0, 0)
+    ) -> Totals:
         """One total for each entry of the flat arrays `inputs`."""
         field, count = job.field, len(floor)
         key = (field, job.tolerance, job.is_wary)
@@ -78,11 +80,13 @@ class Iterated:
             self._layouts[key] = layout
         if not len(rays.owner):
             return Totals(field.cast(np.zeros(count)), np.zeros(count), np.full(count, -np.inf), undefined)
-        totals = integrate(Line(rays, self.chart, inputs, self.axes[0].discrete, self._is_nested, job, watches), floor)
+        totals = integrate(
+            AxisIntegrals(rays, self.chart, inputs, self.axes[0].discrete, self._is_nested, job, watches), floor
+        )
         value = np.where(is_backward, -totals.value, totals.value)
         return totals._replace(value=value, error=np.maximum(totals.error, undefined))
 
-    def _laid_out(self, inputs: Sequence[Array], job: Job, count: int) -> tuple[Rays, Array, Array]:
+    def _laid_out(self, inputs: Sequence[Array], job: Integration, count: int) -> tuple[Rays, Array, Array]:
         """The rays; for each owner, whether its limits are reversed; and an infinite error where it has none."""
         field, is_discrete = job.field, self.axes[0].discrete
         registers = job.point.plain(self._places, field, inputs)
@@ -96,7 +100,7 @@ class Iterated:
         rays = lay_out(places, self._is_singular(places, inputs, job), tail_start, is_discrete, field)
         return rays, is_backward, np.where((places[:, :2] == places[:, :2]).all(axis=1), -np.inf, np.inf)
 
-    def _is_singular(self, places: Array, inputs: Sequence[Array], job: Job) -> Array:
+    def _is_singular(self, places: Array, inputs: Sequence[Array], job: Integration) -> Array:
         is_singular = np.full(places.shape, job.is_wary and not self.axes[0].discrete)
         is_singular[:, 3 : self.anchors.sure] = True
         if self._bases.outputs:
@@ -109,7 +113,7 @@ class Iterated:
                 is_singular[:, :3] |= (~((low > 0) | (high < 0)) & np.isfinite(ends)).reshape(-1, 3)
         return is_singular
 
-    def sample(self, inputs: Sequence[Array], job: Job, harmless: Array) -> Samples:
+    def sample(self, inputs: Sequence[Array], job: Integration, harmless: Array) -> Samples:
         """The totals as the integrand of an axis further out."""
         shape, floor = harmless.shape, harmless.ravel()
         flat = [np.broadcast_to(x, shape).ravel() for x in inputs]
@@ -138,7 +142,7 @@ class Iterated:
     def watches(self) -> tuple[int, int]:
         return self.chart(UNMOVED).watches
 
-    def ceiling(self, boxes: Sequence[Array], job: Job) -> Array:
+    def ceiling(self, boxes: Sequence[Array], job: Integration) -> Array:
         return np.full(boxes[-1].shape[1], np.nan)
 
 
@@ -156,7 +160,7 @@ def integrand(
         return Iterated(weight, axes, symbols, signed, extra, places)
     if weight.has(sp.Integral, sp.Sum):
         return WithTotals(weight, symbols, signed, places)
-    return Formula(weight, symbols, signed, places)
+    return Pointwise(weight, symbols, signed, places)
 
 
 class WithTotals:
@@ -167,10 +171,10 @@ class WithTotals:
         names = [(sp.Dummy(real=True), sp.Dummy(real=True)) for _ in nodes]
         self.parts = [integrand(*unnested(node), symbols, True) for node in nodes]
         expr = expr.xreplace({node: sign * sp.exp(log) for node, (sign, log) in zip(nodes, names, strict=True)})
-        self.formula = Formula(expr, (*symbols, *(name for pair in names for name in pair)), signed, places)
+        self.formula = Pointwise(expr, (*symbols, *(name for pair in names for name in pair)), signed, places)
         self.watches = self.formula.watches
 
-    def sample(self, inputs: Sequence[Array], job: Job, harmless: Array) -> Samples:
+    def sample(self, inputs: Sequence[Array], job: Integration, harmless: Array) -> Samples:
         inner = replace(job, nodes=None)
         field, found = job.field, [part.sample(inputs, inner, np.full_like(harmless, -np.inf)) for part in self.parts]
         # A total of 0 goes in as 0 * exp(0), which leaves nothing undefined.
@@ -196,7 +200,7 @@ class WithTotals:
             slack = np.logaddexp(slack, np.where(is_still, -np.inf, change + np.log(error / step)))
         return samples._replace(slack=known(slack, np.inf))
 
-    def ceiling(self, boxes: Sequence[Array], job: Job) -> Array:
+    def ceiling(self, boxes: Sequence[Array], job: Integration) -> Array:
         return np.full(boxes[-1].shape[1], np.nan)
 
 

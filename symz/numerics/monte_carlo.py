@@ -20,7 +20,7 @@ from symz.core.errors import TooLarge, Undecided
 from symz.numerics.accuracy import Request, known
 from symz.numerics.amounts import Amount
 from symz.numerics.fields import DOUBLE, Array
-from symz.numerics.modes import Mapped, Mode, modes, spanning, square_root
+from symz.numerics.mode_search import Mapped, Mode, modes, spanning, square_root
 from symz.weight import Problem
 
 MOST_AXES = 32

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from symz.algebra.budget import spend
-from symz.numerics.accuracy import Job, Samples, finite, known
+from symz.numerics.accuracy import Integration, Samples, finite, known
 from symz.numerics.crossings import inspect
 from symz.numerics.fields import Array, Machine
+from symz.numerics.gauss_legendre import rule
 from symz.numerics.rays import OUTWARD, PLAIN, Rays
-from symz.numerics.rules import rule
 
 _CHUNK = 1 << 14
 
@@ -23,9 +23,9 @@ class Integrand(Protocol):
 
     watches: tuple[int, int]
 
-    def sample(self, inputs: Sequence[Array], job: Job, harmless: Array) -> Samples: ...
+    def sample(self, inputs: Sequence[Array], job: Integration, harmless: Array) -> Samples: ...
 
-    def ceiling(self, boxes: Sequence[Array], job: Job) -> Array: ...
+    def ceiling(self, boxes: Sequence[Array], job: Integration) -> Array: ...
 
 
 class Panels(NamedTuple):
@@ -62,7 +62,7 @@ class Panels(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Line:
+class AxisIntegrals:
     """One axis of many integrals: its rays, the integrand in each chart, and each owner's outer inputs.
 
     If it `is_nested`, the integrand holds totals of its own. `watches` counts the switches and ramps whose
@@ -74,10 +74,10 @@ class Line:
     inputs: Sequence[Array]
     is_discrete: bool
     is_nested: bool
-    job: Job
+    job: Integration
     watches: tuple[int, int]
 
-    def sample(self, rays: Rays, x: Array, harmless: Array, job: Job) -> Samples:
+    def sample(self, rays: Rays, x: Array, harmless: Array, job: Integration) -> Samples:
         """The integrand at a row of inputs for each ray, all in one chart."""
         outer = [values[rays.owner, None] for values in self.inputs]
         return self.charts(int(rays.chart[0])).sample([*outer, x], job, harmless)

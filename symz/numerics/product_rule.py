@@ -15,11 +15,11 @@ import numpy as np
 from symz.algebra.budget import spend, steps_left
 from symz.numerics.accuracy import finite, known
 from symz.numerics.amounts import Amount
-from symz.numerics.arithmetic import Point
 from symz.numerics.boxes import Cover, bisected
 from symz.numerics.fields import DOUBLE, Array
+from symz.numerics.gauss_legendre import rule
+from symz.numerics.intervals import Valuation
 from symz.numerics.program import compiled
-from symz.numerics.rules import rule
 from symz.weight import Problem
 
 _ORDERS = {2: 16, 3: 10}  # Nodes along a side, by the number of axes.
@@ -50,7 +50,7 @@ class _Measured(NamedTuple):
     at_rim: Array
 
 
-def total_on_boxes(problem: Problem, point: Point, cover: Cover, goal: float) -> tuple[Amount, float]:
+def total_on_boxes(problem: Problem, point: Valuation, cover: Cover, goal: float) -> tuple[Amount, float]:
     """The total, to within exp(`goal`) if the work allowed is enough, and ln of what may lie beyond the rim."""
     product, reserve = _ProductRule(problem, point, cover.rim), steps_left() / 5
     found, boxes_left = product(np.array(cover.boxes)), int(_MOST_VALUES / product.count)
@@ -76,7 +76,7 @@ def total_on_boxes(problem: Problem, point: Point, cover: Cover, goal: float) ->
 
 
 class _ProductRule:
-    def __init__(self, problem: Problem, point: Point, rim: Array) -> None:
+    def __init__(self, problem: Problem, point: Valuation, rim: Array) -> None:
         self.axes, self.point, self.rim, weight = problem.axes, point, rim, problem.weight.expr
         self.program = compiled((("log", weight), ("sign", weight)), problem.variables)
         self.gauss = rule(_ORDERS[len(self.axes)], DOUBLE)

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from symz.core.errors import Undecided
-from symz.numerics.special import SPECIAL, hypergeometric, meijer
+from symz.numerics.special_values import SPECIAL, hypergeometric, meijer
 from symz.numerics.spelling import growth, in_basic_functions, with_growth_cancelled
 
 _ELEMENTARY = {

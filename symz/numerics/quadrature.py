@@ -14,16 +14,16 @@ from symz.algebra import Context, attempt
 from symz.algebra.cases import explore
 from symz.asymptotics import Approach, power_law
 from symz.core.axes import Axis
-from symz.numerics.accuracy import Allowance, Job, Request, in_budget
+from symz.numerics.accuracy import Allowance, Integration, Request, in_budget
 from symz.numerics.adaptive import Totals
 from symz.numerics.amounts import Amount
-from symz.numerics.arithmetic import Point
 from symz.numerics.boxes import hidden_mass, parted
-from symz.numerics.constants import constant, written_in
 from symz.numerics.fields import EXTENDED, Array, Field, precise
 from symz.numerics.horizon import is_settled
+from symz.numerics.intervals import Valuation
 from symz.numerics.iterated import integrand
 from symz.numerics.nodes import name_of, outermost_totals, unnested
+from symz.numerics.point_values import constant, written_in
 from symz.numerics.program import compiled
 from symz.numerics.rays import OUTWARD, UNMOVED
 from symz.numerics.roots import roots_near
@@ -77,7 +77,7 @@ class Quadrature:
 
     def run(self, field: Field, digits: int) -> tuple[Amount, Totals]:
         order = 32 if digits <= 20 else min(8 * math.ceil(digits / 8 + 1), 160)
-        job = Job(
+        job = Integration(
             self.request.point, field, -(digits + 1) * math.log(10), order, Allowance(2e6 * max(1, digits / 15) ** 2)
         )
         nodes: list[Array] | None = [] if len(self.axes) > 1 or self.weight.has(sp.Integral, sp.Sum) else None
@@ -117,7 +117,7 @@ class Quadrature:
                 name_of(node): Quadrature(*mean, replace(request, signed=True, digits=request.digits + 1)).total()
                 for node, mean in means.items()
             }
-            request = replace(request, point=Point({**request.point.values, **values})) if means else request
+            request = replace(request, point=Valuation({**request.point.values, **values})) if means else request
             weight = weight.xreplace({node: name_of(node) for node in means})
             return Quadrature(weight, axes, request, remedies=self.remedies + 1).total()
 
@@ -147,7 +147,10 @@ class Quadrature:
     def _unwound(self) -> list[Part] | None:
         if self.remedies >= _MOST_REMEDIES or len(self.axes) > 1:
             return None
-        reach, job = max(map(abs, self._places().values())), Job(self.request.point, EXTENDED, 0, 0, Allowance(0))
+        reach, job = (
+            max(map(abs, self._places().values())),
+            Integration(self.request.point, EXTENDED, 0, 0, Allowance(0)),
+        )
         formula = integrand(self.weight, self.axes, (), self.request.signed).chart(UNMOVED)
         if not is_endless(self.weight, self.axes[0], job.point, reach, lambda box: formula.ceiling([box], job)):
             return None
@@ -231,7 +234,7 @@ class Quadrature:
         offset = sp.Integer(int(totals.mass[0]))
         rest = replace(self, weight=self.weight * sp.exp(-offset), request=replace(self.request, is_log=False))
         return replace(rest, remedies=self.remedies + 1).total() * constant(
-            sp.exp(offset), Point({}), self.request.digits
+            sp.exp(offset), Valuation({}), self.request.digits
         )
 
 

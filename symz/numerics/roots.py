@@ -12,14 +12,14 @@ from symz.algebra import attempt
 from symz.core.axes import Axis
 from symz.existence.breakpoints import landmarks
 from symz.numerics.anchors import singular_bases
-from symz.numerics.arithmetic import Point
 from symz.numerics.fields import precise
+from symz.numerics.intervals import Valuation
 from symz.numerics.program import compiled
 
 _BITS = 2400  # No ray comes nearer to its anchor than this many bits can tell.
 
 
-def roots_near(guesses: list[float], weight: sp.Expr, axis: Axis, point: Point) -> list[sp.Expr]:
+def roots_near(guesses: list[float], weight: sp.Expr, axis: Axis, point: Valuation) -> list[sp.Expr]:
     """For each guess: a centre c of some x - c, a point that the prover knows, or a zero found by the secant method."""
     x = axis.variable
     if not guesses or weight.free_symbols != {x} or weight.has(sp.Integral, sp.Sum):
@@ -36,7 +36,7 @@ def roots_near(guesses: list[float], weight: sp.Expr, axis: Axis, point: Point) 
     return list(dict.fromkeys(found))
 
 
-def _zeros(weight: sp.Expr, x: sp.Symbol, guess: float, point: Point) -> Iterator[sp.Expr]:
+def _zeros(weight: sp.Expr, x: sp.Symbol, guess: float, point: Valuation) -> Iterator[sp.Expr]:
     field = precise(_BITS)
 
     def zero_of(base: sp.Expr) -> sp.Expr:

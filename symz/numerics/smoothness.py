@@ -32,7 +32,7 @@ from symz.algebra.enclosures import Enclosure, Operation, ball
 from symz.functions import FunctionRecord, ranges, record_of
 from symz.functions.ranges import INF, ONE, ZERO, Range, Rule, outward, times
 from symz.numerics.amounts import Amount
-from symz.numerics.arithmetic import Point
+from symz.numerics.intervals import Valuation
 
 SPAN = arb(4)  # The most by which an exponent or a phase changes across a box on which its function is smooth.
 _RATIO = SPAN.exp().upper()
@@ -53,7 +53,7 @@ class Part(NamedTuple):
 class Smoothness:
     """`expr` at a point of its parameters, as a function of boxes with a side for each of the `variables`."""
 
-    def __init__(self, expr: sp.Expr, variables: tuple[sp.Symbol, ...], point: Point) -> None:
+    def __init__(self, expr: sp.Expr, variables: tuple[sp.Symbol, ...], point: Valuation) -> None:
         self.enclosure, parameters, self.steps = _compiled(expr, variables)
         self.size, self.output = len(variables), self.enclosure.output
         values = [range_of(point.values[parameter]) for parameter in parameters]

@@ -11,8 +11,8 @@ import numpy as np
 import sympy as sp
 
 from symz.numerics.anchors import moved
-from symz.numerics.arithmetic import Point
 from symz.numerics.fields import precise
+from symz.numerics.intervals import Valuation
 from symz.numerics.program import compiled
 
 _FAR = sp.Integer(5000)
@@ -51,7 +51,7 @@ def _factored(expr: sp.Expr, s: sp.Symbol) -> sp.Expr:
         return expr
     program = compiled(tuple(("log", term) for term in expr.args))
     field = precise(64)
-    registers = Point(dict.fromkeys(expr.free_symbols, sp.Rational(2, 7)) | {s: _FAR}).plain(program, field)
+    registers = Valuation(dict.fromkeys(expr.free_symbols, sp.Rational(2, 7)) | {s: _FAR}).plain(program, field)
     sizes = np.nan_to_num(field.rough(np.concatenate([registers[k] for k in program.outputs])), nan=-np.inf)
     # Only a factor that is never 0 may be divided out.
     leader = sp.Mul(*(f for f in sp.Mul.make_args(expr.args[int(sizes.argmax())]) if f.is_positive and f.has(s)))

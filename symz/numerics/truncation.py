@@ -13,7 +13,7 @@ import numpy as np
 
 from symz.numerics.accuracy import finite, known, largest_by
 from symz.numerics.fields import Array
-from symz.numerics.panels import Line
+from symz.numerics.panels import AxisIntegrals
 from symz.numerics.rays import PLAIN, UNMOVED
 
 # Values of u: the distance from the anchor is multiplied or divided by exp(sinh u).
@@ -31,7 +31,7 @@ class Reach(NamedTuple):
     edges: Array
 
 
-def probe(line: Line, floor: Array) -> Reach:
+def probe(line: AxisIntegrals, floor: Array) -> Reach:
     job, field, count = line.job, line.job.field, len(floor)
     stations = _FEW_STATIONS if job.is_thrifty else _STATIONS
     curved = np.flatnonzero(line.rays.kind != PLAIN)
@@ -86,7 +86,7 @@ def probe(line: Line, floor: Array) -> Reach:
     return Reach(level, beyond, np.where(is_edge & (index <= np.maximum(last, 1)[:, None]), stations, np.nan))
 
 
-def _look(line: Line, ray: Array, u: Array, harmless: Array) -> tuple[Array, Array]:
+def _look(line: AxisIntegrals, ray: Array, u: Array, harmless: Array) -> tuple[Array, Array]:
     """ln of the integrand per unit of u, and of its error, to a digit or two."""
     field, glance = line.job.field, replace(line.job, tolerance=-4.0, most_panels=min(line.job.most_panels, 40))
     log, slack = np.empty((2, *u.shape), harmless.dtype)

@@ -18,17 +18,17 @@ from symz.core.axes import Axis
 from symz.core.errors import BadInput, Undecided
 from symz.core.estimate import Estimate, log10
 from symz.core.exact import exact
-from symz.numerics.accuracy import Allowance, Job, Request, in_budget
+from symz.numerics.accuracy import Allowance, Integration, Request, in_budget
 from symz.numerics.amounts import Amount
-from symz.numerics.arithmetic import Point
 from symz.numerics.boxes import parted
 from symz.numerics.cubature import CUBATURE
+from symz.numerics.decomposition import total, without_closed_totals
 from symz.numerics.fields import DOUBLE, EXTENDED, Array
+from symz.numerics.intervals import Valuation
 from symz.numerics.iterated import integrand
 from symz.numerics.nodes import name_of, outermost_totals, unnested
 from symz.numerics.program import NoRule
 from symz.numerics.spelling import in_basic_functions
-from symz.numerics.totals import total, without_closed_totals
 from symz.weight import Problem
 from symz.weight.problem import StateSum
 
@@ -48,7 +48,7 @@ def evaluate(expr: sp.Expr, point: Mapping[Any, Any] | None = None, digits: int 
     '0.500000000000000'
     """
     expr, values = _prepared(expr, point or {})
-    request = Request(Point(values), digits, signed=True)
+    request = Request(Valuation(values), digits, signed=True)
     with np.errstate(all="ignore"):
         amount = total(Problem(expr), request)
         # Totals that cancel each other, as in a variance, need the digits that are lost.
@@ -100,7 +100,9 @@ def evaluate_points(expr: sp.Expr, point: Mapping[Any, Any]) -> Array:
             values = np.array(_sampled(expr, fixed, arrays, log=False))
     for place in map(tuple, np.argwhere(np.isnan(values))):
         here = {name: float(array[place]) for name, array in arrays.items()}
-        request = Request(Point({**fixed.values, **{name: exact(x) for name, x in here.items()}}), _GRID_DIGITS, True)
+        request = Request(
+            Valuation({**fixed.values, **{name: exact(x) for name, x in here.items()}}), _GRID_DIGITS, True
+        )
         with np.errstate(all="ignore"):
             found = timed(partial(total, Problem(expr), request), _SECONDS_A_POINT)
         if found is not None and (found.digits >= _FEWEST_DIGITS or not float(abs(found.value) + found.error)):
@@ -113,24 +115,24 @@ def evaluate_points(expr: sp.Expr, point: Mapping[Any, Any]) -> Array:
     return values
 
 
-def _hides_nothing(expr: sp.Expr, fixed: Point, arrays: Mapping[sp.Symbol, Array]) -> bool:
+def _hides_nothing(expr: sp.Expr, fixed: Valuation, arrays: Mapping[sp.Symbol, Array]) -> bool:
     """Whether the form of each total excludes a hidden peak, all over the range of the arrays."""
     outer = [Axis(name, sp.S(array.min()), sp.S(array.max())) for name, array in arrays.items()]
     return all(parted(Problem(*unnested(node)), fixed, outer=outer).rest == 1 for node in outermost_totals(expr))
 
 
-def _on_grid(expr: sp.Expr, point: Mapping[Any, Any]) -> tuple[sp.Expr, Point, dict[sp.Symbol, Array]]:
+def _on_grid(expr: sp.Expr, point: Mapping[Any, Any]) -> tuple[sp.Expr, Valuation, dict[sp.Symbol, Array]]:
     """`expr` less the totals that are the same at all points, the values that are, and the arrays in one shape."""
     arrays = {key: np.asarray(value, float) for key, value in point.items() if np.ndim(value)}
     names = {key: key if isinstance(key, sp.Symbol) else name_of(key) for key in arrays}
     numbers = {key: value for key, value in point.items() if key not in arrays}
     expr, values = _prepared(exact(expr).xreplace(names), numbers, tuple(names.values()))
     with np.errstate(all="ignore"):
-        expr, fixed = without_closed_totals(expr, tuple(names.values()), Request(Point(values), _GRID_DIGITS))
+        expr, fixed = without_closed_totals(expr, tuple(names.values()), Request(Valuation(values), _GRID_DIGITS))
     return expr, fixed, dict(zip(names.values(), np.broadcast_arrays(*arrays.values()), strict=True))
 
 
-def _sampled(expr: sp.Expr, fixed: Point, arrays: Mapping[sp.Symbol, Array], log: bool) -> Array:
+def _sampled(expr: sp.Expr, fixed: Valuation, arrays: Mapping[sp.Symbol, Array], log: bool) -> Array:
     shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
     inputs = [array.reshape(-1, 1) for array in arrays.values()]
     logs, signs = np.full((2, math.prod(shape)), np.nan)
@@ -139,7 +141,7 @@ def _sampled(expr: sp.Expr, fixed: Point, arrays: Mapping[sp.Symbol, Array], log
         # Doubles first; the points at which they were not enough get longer numbers.
         for field, work in ((DOUBLE, 3e7), (EXTENDED, 1e6)):
             if where.size:
-                job = Job(fixed, field, -(_GRID_DIGITS + 1) * math.log(10), 16, Allowance(work), 400)
+                job = Integration(fixed, field, -(_GRID_DIGITS + 1) * math.log(10), 16, Allowance(work), 400)
                 harmless = np.full((len(where), 1), -np.inf if log else -750, field.dtype)
                 found = function.sample([field.cast(x[where]) for x in inputs], job, harmless)
                 size, slack = found.log.ravel(), found.slack.ravel()

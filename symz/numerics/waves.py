@@ -21,8 +21,8 @@ import numpy as np
 import sympy as sp
 
 from symz.core.axes import Axis
-from symz.numerics.arithmetic import Point
 from symz.numerics.fields import EXTENDED, Array
+from symz.numerics.intervals import Valuation
 from symz.numerics.nodes import parts_outside_totals
 from symz.numerics.program import compiled
 
@@ -44,7 +44,7 @@ def waves(weight: sp.Expr, x: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
     return found
 
 
-def is_endless(weight: sp.Expr, axis: Axis, point: Point, reach: float, ceiling: Callable[[Array], Array]) -> bool:
+def is_endless(weight: sp.Expr, axis: Axis, point: Valuation, reach: float, ceiling: Callable[[Array], Array]) -> bool:
     """Whether too many periods carry mass to take them one by one. Singular points lie within `reach` of 0."""
     x, ends = axis.variable, compiled((("value", axis.low), ("value", axis.high)))
     low, high = (point.plain(ends, EXTENDED)[k][0] for k in ends.outputs)

@@ -11,7 +11,7 @@ import sympy as sp
 
 from symz.core.errors import SymzError
 from symz.display.code.error_bounds import is_literal
-from symz.display.code.program import COMPARISONS, CONDITIONS, Node, Reader, in_order
+from symz.display.code.operation_graph import COMPARISONS, CONDITIONS, Node, Reader, in_order
 from symz.display.code.targets import BALLS, Target
 
 _IN_WORDS = {"ive": "the Bessel function I", "kve": "the Bessel function K", "Derivative": "this derivative"}

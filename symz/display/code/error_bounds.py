@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from symz.display.code.program import INF, NAN, ONE, ZERO, Node, in_order, joined, number, total, where
+from symz.display.code.operation_graph import INF, NAN, ONE, ZERO, Node, in_order, joined, number, total, where
 
 # The spacing of floats at 1, and a size below which a value may have underflowed.
 EPS, TINY = Node("eps"), Node("tiny")

@@ -13,7 +13,7 @@ from symz.core.errors import SymzError
 from symz.display.code.code_writer import BallWriter, CodeWriter
 from symz.display.code.error_bounds import ErrorBounds
 from symz.display.code.exported import ExportedFormulas
-from symz.display.code.program import Node, Reader, named
+from symz.display.code.operation_graph import Node, Reader, named
 from symz.display.code.source import Source, indices_of
 from symz.display.code.targets import Target
 

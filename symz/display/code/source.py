@@ -12,7 +12,7 @@ import sympy as sp
 from symz.core.errors import SymzError
 from symz.display.code.code_writer import CodeWriter
 from symz.display.code.exported import NO_VALUE, ExportedFormulas
-from symz.display.code.program import UNDEFINED, Node, named
+from symz.display.code.operation_graph import UNDEFINED, Node, named
 from symz.display.code.targets import Target
 
 _STAN_WORDS = (

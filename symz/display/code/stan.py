@@ -7,7 +7,7 @@ import sympy as sp
 from symz.core.errors import SymzError
 from symz.display.code.code_writer import StanWriter
 from symz.display.code.error_bounds import ErrorBounds
-from symz.display.code.program import Reader
+from symz.display.code.operation_graph import Reader
 from symz.display.code.source import Source, indices_of
 
 # The error that Stan's code allows beyond a relative one. A slope may be small, and must keep its own digits.

@@ -19,14 +19,14 @@ from symz.algebra.enclosures import Enclosure
 from symz.core.errors import SymzError
 from symz.core.exact import substituted
 from symz.numerics.amounts import CLOSED_FORM, Amount
-from symz.numerics.arithmetic import Point
 from symz.numerics.fields import MOST_BITS, Precise, precise
+from symz.numerics.intervals import Valuation
 from symz.numerics.program import NoRule, compiled
 from symz.numerics.smoothness import in_bits, range_of
 from symz.numerics.spelling import in_basic_functions
 
 
-def constant(expr: sp.Expr, point: Point, digits: int) -> Amount:
+def constant(expr: sp.Expr, point: Valuation, digits: int) -> Amount:
     """The error is infinite if `expr` has no finite real value that could be found."""
     try:
         return _sharpened(expr, point, digits)
@@ -36,7 +36,7 @@ def constant(expr: sp.Expr, point: Point, digits: int) -> Amount:
         return rough
 
 
-def _sharpened(expr: sp.Expr, point: Point, digits: int) -> Amount:
+def _sharpened(expr: sp.Expr, point: Valuation, digits: int) -> Amount:
     bits, most = (digits + 8) * math.log2(10), MOST_BITS + 20 * digits
     amount = _enclosed(expr, point, precise(bits))
     if amount.digits <= digits + 1 and point.is_exact and expr.free_symbols:
@@ -60,7 +60,7 @@ def _sharpened(expr: sp.Expr, point: Point, digits: int) -> Amount:
     return replace(amount, kind="estimate")
 
 
-def _by_balls(expr: sp.Expr, point: Point, field: Precise) -> Amount | None:
+def _by_balls(expr: sp.Expr, point: Valuation, field: Precise) -> Amount | None:
     symbols = list(expr.free_symbols)
     low, high, real = Enclosure(expr, symbols)([range_of(point.values[symbol])[:2] for symbol in symbols])
     if not (real and low.is_finite() and high.is_finite()):
@@ -78,7 +78,7 @@ def written_in(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> Any:
     return expr if exact.has(sp.nan, sp.zoo) else in_basic_functions(exact)
 
 
-def _enclosed(expr: sp.Expr, point: Point, field: Precise) -> Amount:
+def _enclosed(expr: sp.Expr, point: Valuation, field: Precise) -> Amount:
     program = compiled((("value", expr),))
     (low,), (high,) = point.enclosed(program, field)[program.outputs[0]]
     return _between(low, high, field)
@@ -92,7 +92,7 @@ def _between(low: Any, high: Any, field: Precise) -> Amount:
     return Amount(middle, max(high - middle, middle - low), (CLOSED_FORM,))
 
 
-def _through_complex_numbers(expr: sp.Expr, point: Point, digits: int) -> Amount | None:
+def _through_complex_numbers(expr: sp.Expr, point: Valuation, digits: int) -> Amount | None:
     """SymPy's own evaluation, for rare functions and for real values that are written with complex parts."""
     if not point.is_exact:
         return None

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import sympy as sp
 
-from symz.numerics.accuracy import Job, Samples, known, quick_log
+from symz.numerics.accuracy import Integration, Samples, known, quick_log
 from symz.numerics.fields import DOUBLE, EXTENDED, MOST_BITS, Array, Field, Machine, precise
 from symz.numerics.program import compiled
 
@@ -16,7 +16,7 @@ _MPMATH_COST = 30  # One value in mpmath counts as this many in floats.
 _STRIDE = 6
 
 
-class Formula:
+class Pointwise:
     """An expression as a function of `symbols`. Unless it is `signed`, it is known not to be negative.
 
     `places` are the variables of the axes in terms of the symbols, which may be distances from singular points.
@@ -28,7 +28,7 @@ class Formula:
         self._places = compiled(tuple(("value", place) for place in places), symbols)
         self.watches = len(self.program.switches), len(self.program.ramps)
 
-    def sample(self, inputs: Sequence[Array], job: Job, harmless: Array) -> Samples:
+    def sample(self, inputs: Sequence[Array], job: Integration, harmless: Array) -> Samples:
         """The values at inputs of one shape (rows, nodes). An error below exp(`harmless`) is left as it is."""
         shape = harmless.shape
         job.allowance.left -= harmless.size
@@ -39,13 +39,13 @@ class Formula:
         samples = self._thrifty(flat, job, shape) if job.is_thrifty else self._careful(flat, job, harmless.ravel())
         return Samples(*(part if part is None else part.reshape(part.shape[:-1] + shape) for part in samples))
 
-    def ceiling(self, boxes: Sequence[Array], job: Job) -> Array:
+    def ceiling(self, boxes: Sequence[Array], job: Integration) -> Array:
         """Upper bounds on ln|f| over boxes; nan where there is none."""
         field = job.field if isinstance(job.field, Machine) else EXTENDED
         boxes = [np.sort(field.cast(box), axis=0) for box in boxes]
         return job.point.enclosed(self.program, field, boxes)[self.program.outputs[0]][1]
 
-    def _thrifty(self, inputs: list[Array], job: Job, shape: tuple[int, ...]) -> Samples:
+    def _thrifty(self, inputs: list[Array], job: Integration, shape: tuple[int, ...]) -> Samples:
         """Plain values; a node's rounding error is taken from the nearest nodes at which it was measured."""
         log, sign, switches, ramps = self._read(job.point.plain(self.program, job.field, inputs), math.prod(shape))
         columns = np.arange(shape[1])
@@ -61,7 +61,7 @@ class Formula:
         log = np.where((width < 1) | (width < 1e-3 * abs(log)), log, np.nan)
         return Samples(log, sign, known(slack, np.inf), switches, ramps)
 
-    def _careful(self, inputs: list[Array], job: Job, harmless: Array) -> Samples:
+    def _careful(self, inputs: list[Array], job: Integration, harmless: Array) -> Samples:
         field = job.field
         boxes = [np.array([field.rough(x)] * 2) for x in inputs]
         if field is not EXTENDED:
@@ -75,7 +75,7 @@ class Formula:
         self._escalate(samples, rough[~is_mild], inputs, job, harmless)
         return samples
 
-    def _rescale(self, samples: Samples, where: Array, inputs: list[Array], job: Job, harmless: Array) -> None:
+    def _rescale(self, samples: Samples, where: Array, inputs: list[Array], job: Integration, harmless: Array) -> None:
         """A small rounding error shrinks in step with the unit of rounding, so one plain run will do."""
         rough = job.field.rough
         excess = samples.slack[where] - np.maximum(harmless[where], rough(samples.log[where]) + job.field.log_eps)
@@ -87,7 +87,7 @@ class Formula:
         sign = None if sign is None else job.field.cast(sign)
         _overwrite(samples, where, Samples(job.field.cast(log), sign, slack, field.rough(switches), field.rough(ramps)))
 
-    def _escalate(self, samples: Samples, where: Array, inputs: list[Array], job: Job, harmless: Array) -> None:
+    def _escalate(self, samples: Samples, where: Array, inputs: list[Array], job: Integration, harmless: Array) -> None:
         """Where everything cancelled, only intervals can tell how many bits are enough."""
         bits = job.field.bits + 64
         for x in inputs:
@@ -104,7 +104,7 @@ class Formula:
             _overwrite(samples, where, better)
             where, bits = where[~(is_sharp | is_stuck)], 3 * bits
 
-    def _enclosed(self, boxes: list[Array], job: Job, field: Field, size: int) -> Samples:
+    def _enclosed(self, boxes: list[Array], job: Integration, field: Field, size: int) -> Samples:
         (low, high), sign, switches, ramps = self._read(job.point.enclosed(self.program, field, boxes), 2, size)
         middle, width, top = (low + high) / 2, field.rough(high - low), field.rough(high)
         half = np.where(width < 1, width / 2, 1)

@@ -17,11 +17,11 @@ from symz.core.errors import TooLarge, Undecided, ZeroMass
 from symz.core.estimate import Estimate
 from symz.numerics.accuracy import Request
 from symz.numerics.amounts import Amount
-from symz.numerics.arithmetic import Point
 from symz.numerics.boxes import parted
-from symz.numerics.constants import constant
 from symz.numerics.cubature import MOST_NESTED, cubature
+from symz.numerics.intervals import Valuation
 from symz.numerics.nodes import complex_constants, name_of, outermost_totals, unnested, without_dead_cases
+from symz.numerics.point_values import constant
 from symz.numerics.quadrature import Quadrature
 from symz.numerics.spelling import in_basic_functions
 from symz.weight import Problem, Weight
@@ -56,7 +56,7 @@ def log_total(
     '2.13869502696632'
     """
     parts = [problem] if isinstance(problem, Problem) else problem
-    request = Request(Point(point or {}), digits, signed or len(parts) > 1, True, seed, is_sampled)
+    request = Request(Valuation(point or {}), digits, signed or len(parts) > 1, True, seed, is_sampled)
     with np.errstate(all="ignore"):
         amount = reduce(add, (total(part, request) for part in parts))
     if not amount.value and not amount.error:
@@ -74,11 +74,11 @@ def total(problem: Problem, request: Request) -> Amount:
     is_measured = problem.variables or problem.weight.has(sp.Integral, sp.Sum) or not request.point.is_exact
     if is_measured and problem.weight.has(sp.I):
         # Programs are real, so a real constant that is written with complex parts is worked out first.
-        exact = Point(request.point.exact)
+        exact = Valuation(request.point.exact)
         parts = complex_constants(without_dead_cases(problem.weight.expr, exact.values), exact.values)
         values = {name_of(part): constant(part, exact, request.digits + 3) for part in parts}
         problem = replace(problem, weight=problem.weight.expr.xreplace({part: name_of(part) for part in parts}))
-        request = replace(request, point=Point({**request.point.values, **values}))
+        request = replace(request, point=Valuation({**request.point.values, **values}))
     if problem.weight.has(sp.Integral, sp.Sum):
         size = len(problem.axes)
         continuous = [axis.variable for axis in problem.axes if not axis.discrete]
@@ -96,7 +96,7 @@ def total(problem: Problem, request: Request) -> Amount:
     return amount if request.signed else replace(amount, value=abs(amount.value))
 
 
-def without_closed_totals(expr: sp.Expr, variables: Sequence[sp.Symbol], request: Request) -> tuple[sp.Expr, Point]:
+def without_closed_totals(expr: sp.Expr, variables: Sequence[sp.Symbol], request: Request) -> tuple[sp.Expr, Valuation]:
     """`expr` with a name for each integral or sum that is free of `variables`, and the point with their values."""
     values = dict(request.point.values)
     expr = without_dead_cases(expr, request.point.exact)
@@ -110,7 +110,7 @@ def without_closed_totals(expr: sp.Expr, variables: Sequence[sp.Symbol], request
             weight, point = without_closed_totals(weight, (*variables, *(axis.variable for axis in axes)), request)
             values |= point.values
             expr = expr.xreplace({node: reduce(lambda body, axis: axis.total(body), reversed(axes), weight)})
-    return expr, Point(values)
+    return expr, Valuation(values)
 
 
 def _flattened(problem: Problem) -> Problem:

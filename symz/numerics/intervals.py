@@ -17,10 +17,10 @@ from symz.algebra.budget import spend
 from symz.numerics.amounts import Amount
 from symz.numerics.fields import DOUBLE, Array, Field, Machine
 from symz.numerics.program import Instruction, Program, compiled
-from symz.numerics.special import Special
+from symz.numerics.special_values import Special
 
 
-class Point:
+class Valuation:
     """Values of the parameters, exact or measured, and what programs have worked out from them alone."""
 
     def __init__(self, values: Mapping[sp.Symbol, Any]) -> None:
