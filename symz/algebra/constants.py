@@ -12,6 +12,7 @@ Examples
 from __future__ import annotations
 
 import math
+import operator
 from functools import lru_cache
 
 import flint
@@ -80,7 +81,7 @@ def _ball(number: sp.Expr) -> flint.arb:
         return sum(parts, flint.arb(0))
     if number.is_Mul:
         return math.prod(parts, start=flint.arb(1))
-    return (record_of(number).ball or pow)(*parts)
+    return (record_of(number).ball or operator.pow)(*parts)
 
 
 def _estimate(number: sp.Expr) -> sp.Float | None:

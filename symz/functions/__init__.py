@@ -14,6 +14,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any
 
 import sympy as sp
 
@@ -36,6 +37,6 @@ def record_of(call: sp.Basic) -> FunctionRecord:
     return _BY_CALL.get((type(call), len(call.args)), _UNKNOWN)
 
 
-def heads(has: Callable[[FunctionRecord], object]) -> tuple[type, ...]:
+def heads(has: Callable[[FunctionRecord], object]) -> tuple[Any, ...]:
     """The functions whose records have some property, for `isinstance`, `has` and `atoms`."""
     return tuple(dict.fromkeys(record.head for record in RECORDS if has(record)))

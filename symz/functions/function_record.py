@@ -28,7 +28,7 @@ class Spelling(NamedTuple):
 
     names: str
     limits: tuple[float, ...]
-    build: Callable[..., Any] | None = None
+    build: Any = None
     optional: int = 0
 
 
@@ -49,7 +49,7 @@ def unevaluated_gamma(x: sp.Expr) -> sp.Expr:
     return sp.gamma(x, evaluate=False)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class FunctionRecord:
     """The SymPy function `head`, with `arity` arguments and perhaps `optional` more.
 
@@ -85,6 +85,8 @@ class FunctionRecord:
     slope: int = 0
     attains_ends: bool = False
     inverse: Callable[[sp.Expr], sp.Expr] | None = None
+    # 1 if its logarithm is convex, and -1 if concave, to the right of its singular points.
+    log_curvature: int = 0
     # Inequalities between its value and its argument.
     facts: Callable[[sp.Expr, sp.Expr], Iterable[Fact]] | None = None
 
@@ -181,8 +183,8 @@ def elementary(head: type, limit: float = NO_LIMIT, **claims: Any) -> FunctionRe
     """A function of one argument that every library has, and under the same name but for NumPy's "arc"."""
     name = head.__name__
     ufunc = f"arc{name[1:]}" if name.startswith("a") else name
-    common = {"spellings": (Spelling(f"{name} {ufunc}", (limit,)),), "code": (Code.everywhere(name),), "ufunc": ufunc}
-    libraries = {"double": getattr(math, name), "ball": getattr(arb, name)}
+    common: dict[str, Any] = {"spellings": (Spelling(f"{name} {ufunc}", (limit,)),), "code": (Code.everywhere(name),)}
+    libraries: dict[str, Any] = {"double": getattr(math, name), "ball": getattr(arb, name), "ufunc": ufunc}
     return FunctionRecord(head, is_elementary=True, **(common | libraries | claims))
 
 

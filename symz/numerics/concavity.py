@@ -18,6 +18,7 @@ from flint import fmpq, fmpq_mat
 
 from symz.algebra.enclosures import Enclosure, Side
 from symz.algebra.monomials import degree
+from symz.functions import record_of
 from symz.functions.ranges import ZERO, Range
 
 
@@ -82,9 +83,10 @@ class Shapes:
             return self._scaled(expr.exp, self.of_log(expr.base))
         if expr.is_Pow and not expr.base.has(*self.variables):
             return self._scaled(sp.log(expr.base), self.of(expr.exp))
-        is_gamma = isinstance(expr, sp.gamma) and self.range(expr.args[0]).low >= ZERO
-        if (is_gamma or isinstance(expr, sp.cosh | sp.erfc)) and self.of(expr.args[0]) == Shape.LINEAR:
-            return Shape.CONCAVE if isinstance(expr, sp.erfc) else Shape.CONVEX
+        record = record_of(expr)
+        is_bent = record.log_curvature and all(self.range(expr.args[0]).low >= p for p in record.singular or ())
+        if is_bent and self.of(expr.args[0]) == Shape.LINEAR:
+            return Shape.CONVEX if record.log_curvature > 0 else Shape.CONCAVE
         if isinstance(expr, sp.Piecewise):
             inside, condition = expr.args[0]
             is_indicator = [case.args for case in expr.args[1:]] == [(0, sp.true)] and self.is_convex(condition)

@@ -139,6 +139,14 @@ def test_slope_and_inverse(record):
         )
 
 
+@having(lambda record: record.log_curvature)
+def test_curvature(record):
+    logs = [(u, sp.log(value)) for (u,), value in real_samples(record) if all(u > point for point in record.singular)]
+    slopes = [(b - a) / (v - u) for (u, a), (v, b) in itertools.pairwise(logs)]
+    assert len(slopes) > 1
+    assert all(record.log_curvature * (after - before) > 0 for before, after in itertools.pairwise(slopes))
+
+
 @having(lambda record: record.rewrite or record.gammas or record.pointwise or record.plus)
 def test_rewrites(record):
     for row, value in real_samples(record):

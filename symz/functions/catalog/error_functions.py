@@ -82,6 +82,7 @@ RECORDS = [
         low=NIL,
         high=sp.Integer(2),
         slope=-1,
+        log_curvature=-1,
         inverse=lambda value: sp.erfinv(1 - value),
         facts=lambda f, u: same_sign(u, 1 - f),
         plus={-2: lambda u: -sp.erfc(-u, evaluate=False)},

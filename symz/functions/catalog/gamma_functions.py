@@ -93,6 +93,7 @@ RECORDS = [
         singular=(0,),
         has_poles_on_the_left=True,
         signs=(NONZERO, NONZERO, POS),
+        log_curvature=1,
         courses={0: Course({oo: stirling, -oo: _reflected}, recurrence=lambda u, following: following / u)},
         double=math.gamma,
         evaluators={"log": _LOG_GAMMA, "sign": _GAMMA_SIGN},

@@ -75,6 +75,7 @@ RECORDS = [
         singular=(),
         signs=POSITIVE,
         low=ONE,
+        log_curvature=1,
         facts=lambda f, u: [Fact([(u, NONZERO)], f - 1, POS)],
         rewrite=lambda u: (exp(u) + exp(-u)) / 2,
         plus={-1: lambda u: 2 * sp.sinh(u / 2) ** 2},

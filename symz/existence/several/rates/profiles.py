@@ -12,13 +12,13 @@ from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import Number, dot, number
 from symz.asymptotics import Approach, exponential_rate, power_law
 from symz.core.axes import Axis
-from symz.core.functions import sigmoid, softplus
 from symz.existence.several.newton.balance import Scales, mass_and_energy
 from symz.existence.several.newton.definiteness import Unsettled
 from symz.existence.several.newton.magnitudes import Term
 from symz.existence.several.newton.orthants import OrthantCell, cover
 from symz.existence.several.newton.pullback import Pullback
 from symz.existence.several.newton.ring import CellRing
+from symz.functions import heads
 
 _DEEPEST = 8
 
@@ -78,7 +78,7 @@ def profile(function: sp.Expr, axis: Axis, case: Case) -> Profile:
                 found.dips |= trend < 0
                 found.peaks |= trend > 0
     is_one_sided = len(found.tails) == 2 and list(found.tails.values()).count(Tail()) == 1
-    found.is_link = is_one_sided and function.has(sp.exp, sp.erf, sp.erfc, sp.tanh, sigmoid, softplus)
+    found.is_link = is_one_sided and function.has(*heads(lambda record: record.slope and record.is_analytic))
     found.is_link &= not function.has(sp.Max, sp.Min, sp.Abs)
     return found
 
