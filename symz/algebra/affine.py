@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -40,16 +39,6 @@ def affine(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> Affine | None:
 
 def is_constant(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> bool:
     return _degree(expr, variables) == 0
-
-
-def irrational_parts(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> Iterator[sp.Expr]:
-    """The largest constant subexpressions that are not rational numbers."""
-    if isinstance(expr, sp.Expr) and is_constant(expr, variables):
-        yield expr
-    elif not expr.is_Atom:
-        for arg in expr.args:
-            if not (arg.is_Atom and arg.is_Rational):
-                yield from irrational_parts(arg, variables)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -13,10 +13,11 @@ Examples
 from __future__ import annotations
 
 from collections.abc import Sequence
-from fractions import Fraction
 
 import numpy as np
 import sympy as sp
+
+from symz.core.columns import Column
 
 Row = dict[sp.Expr, sp.Rational]
 
@@ -68,13 +69,35 @@ def _combination(columns: np.ndarray, target: np.ndarray, tolerance: float) -> n
     return shares if np.linalg.norm(columns @ shares - target) <= tolerance * size else None
 
 
+def exactly_dependent_columns(columns: Sequence[Column], tolerance: float) -> dict[int, Column]:
+    """The same for columns of data, by their places. A single value stands for a constant column."""
+    matrix = np.column_stack(np.broadcast_arrays(*(column.floats() for column in columns)))
+    used = np.flatnonzero(matrix.any(axis=0)).tolist()
+    found = {}
+    for k, mixture in _dependent_columns(matrix[:, used], tolerance).items():
+        parts = (columns[used[other]] * Column.of([share]) for other, share in mixture.items())
+        projection = sum(parts, Column(np.zeros(len(matrix), object)))
+        if (projection + columns[used[k]] * Column.of([-1])).signs().any():
+            found[used[k]] = projection
+    return found
+
+
 def simplest(value: float, tolerance: float) -> sp.Rational:
     """The first convergent of the continued fraction of `value` that is within a relative `tolerance` of it."""
-    target = rest = Fraction(value)
-    (p, q), (old_p, old_q) = (1, 0), (0, 1)
-    while True:
-        whole, part = divmod(rest, 1)
-        p, q, old_p, old_q = whole * p + old_p, whole * q + old_q, p, q
-        if abs(Fraction(p, q) - target) <= abs(target) * Fraction(tolerance):
-            return sp.Rational(p, q)
-        rest = 1 / part
+    [top], [bottom] = simplest_fractions(np.array([abs(value)]), np.array([tolerance]), np.array([2.0**100]))
+    return sp.Rational(int(np.sign(value) * top), int(bottom)) if bottom else sp.Rational(value)
+
+
+def simplest_fractions(sizes: np.ndarray, tolerances: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """The numerators p and denominators q of those convergents. Both are 0 where pq would not be below `most`."""
+    found, places, rest = np.zeros((2, len(sizes))), np.arange(len(sizes)), sizes
+    new, old = np.eye(2)[..., None] * np.ones(len(sizes))
+    with np.errstate(all="ignore"):
+        while len(places):
+            new, old = np.floor(rest) * new + old, new
+            is_simple = (new.prod(axis=0) < most[places]) & np.isfinite(new[1])
+            is_near = abs(new[0] / new[1] - sizes[places]) <= (sizes * tolerances)[places]
+            found[:, places[is_simple & is_near]] = new[:, is_simple & is_near]
+            left = is_simple & ~is_near
+            places, new, old, rest = places[left], new[:, left], old[:, left], 1 / (rest[left] % 1)
+    return found

@@ -8,11 +8,12 @@ from typing import Any
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symz.algebra.rows import Statistic
 from symz.algebra.signs import evident_signs
 from symz.core.quantified import Every, IsDefinite, VectorTotal
 from symz.core.sign_sets import NEG, NONNEG, NONPOS, POS
 
-OPAQUE = (sp.Indexed, MatrixElement, sp.Sum, sp.Product, sp.Integral, sp.Determinant, sp.Trace, VectorTotal)
+OPAQUE = (sp.Indexed, MatrixElement, sp.Sum, sp.Product, sp.Integral, sp.Determinant, sp.Trace, VectorTotal, Statistic)
 _ASSUMED = {POS: "positive", NONNEG: "nonnegative", NEG: "negative", NONPOS: "nonpositive"}
 _BOUND = sp.numbered_symbols("_bound", integer=True)
 _INDICES = [next(_BOUND) for _ in range(8)]
@@ -29,7 +30,9 @@ class StandIns:
         """The symbol of `term`; a new one has the sign that is evident, unless it is given."""
         key = _nameless(term)
         if key not in self._symbols:
-            if symbol is None:
+            if symbol is None and isinstance(term, Statistic):
+                symbol = sp.Symbol(f"({len(self.terms)})", real=True, **term.facts)
+            elif symbol is None:
                 sign = "positive" if isinstance(term, sp.Determinant) else _ASSUMED.get(evident_signs(term), "real")
                 whole = {"integer": True} if term.is_Indexed and term.is_integer else {}
                 symbol = sp.Symbol(str(term) if term.is_Indexed else f"({len(self.terms)})", **{sign: True}, **whole)

@@ -45,7 +45,7 @@ def question_at(backend: Backend, at: At, asked: sp.Basic) -> tuple[Backend, Any
     if asked.has(sp.Sum, sp.Product):
         asked = unshadowed(asked, free_names([asked, *spec.declared, *spec.parameters]))
     asked = in_names(asked, spec.names)
-    values = assignment.point(at or {}, {symbol.name: symbol for symbol in named_in([asked])} | spec.names)
+    values = assignment.point_with_data(at or {}, {s.name: s for s in named_in([asked])} | spec.names, spec.domains)
     backend = backend_at(backend, {s: v for s, v in values.items() if getattr(s, "base", s).name in spec.names})
     asked = assignment.with_values(asked, values)
     if backend.spec.sizes and not isinstance(asked, sp.Tuple):

@@ -12,6 +12,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra.budget import timed
+from symz.algebra.rows import Statistic, settled
 from symz.backends.formulas.rounding import is_steady
 from symz.core.arguments import checked, is_whole
 from symz.core.assumptions import Assumptions
@@ -95,7 +96,10 @@ class Result:
     def presuming(self, spec: Spec, asked: sp.Basic = sp.true) -> Result:
         """This answer, with what goes without saying in the model `spec` and the question `asked`."""
         presumes = all_of(self.presumes, presumed(spec, asked), spec.assumptions.condition)
-        return replace(self, presumes=presumes, assumptions=spec.assumptions)
+        expr, condition, fails_if = map(settled, (self.expr, self.condition, self.fails_if))
+        return replace(
+            self, expr=expr, condition=condition, fails_if=fails_if, presumes=presumes, assumptions=spec.assumptions
+        )
 
     @checked
     def evaluate(self, at: Mapping[Any, Any] | None = None, digits: int = 15, timeout: float | None = 60) -> Estimate:
@@ -195,9 +199,8 @@ class Result:
         point = assignment.point_for(everything, at, over)
         assuming.at(self.assumptions, point)
         condition = self._checked(point)
-        expr = (
-            with_data(self.expr, point, digits) if self.expr.has(sp.Indexed, sp.MatrixExpr, sp.Product) else self.expr
-        )
+        holds_data = self.expr.has(sp.Indexed, sp.MatrixExpr, sp.Product, Statistic)
+        expr = with_data(self.expr, point, digits) if holds_data else self.expr
         others = (name for key in self.groups for name in members(key) if name not in self.over)
         if missing := sorted(map(str, unknowns(sp.Tuple(expr, condition, *others)) - point.keys() - set(later))):
             raise BadInput(f"A number needs a value for {', '.join(missing)}.", remedy=Remedy.VALUES)

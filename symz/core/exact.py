@@ -17,9 +17,9 @@ from symz.core.relabel import relabelled
 from symz.core.subexpressions import atoms
 
 _MOST_BITS, _LARGEST_FACTORIAL = 10**7, 2 * 10**5
-_LONG_DIGITS = 13
+LONG_DIGITS = 13
 # Four units in the last place of a double and of a single: what a few operations leave behind.
-_DOUBLE, _SINGLE = 2.0**-50, 2.0**-21
+DOUBLE, SINGLE = 2.0**-50, 2.0**-21
 _FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.loggamma, sp.RisingFactorial)
 
 
@@ -62,10 +62,10 @@ def rounding(number: sp.Rational) -> float:
     value = number.p / number.q
     printed = Decimal(repr(value))
     _, digits, place = printed.as_tuple()
-    if len(digits) < _LONG_DIGITS or printed.as_integer_ratio() != (number.p, number.q):
+    if len(digits) < LONG_DIGITS or printed.as_integer_ratio() != (number.p, number.q):
         return 0.0
     is_single = struct.unpack("f", struct.pack("f", value)) == (value,)
-    return _SINGLE if is_single else max(_DOUBLE, 10.0 ** int(place) / abs(2 * value) if len(digits) < 16 else 0)
+    return SINGLE if is_single else max(DOUBLE, 10.0 ** int(place) / abs(2 * value) if len(digits) < 16 else 0)
 
 
 def substituted(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:

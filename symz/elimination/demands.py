@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import sympy as sp
@@ -24,9 +24,9 @@ class Demand(NamedTuple):
     is_exact: bool = True
 
 
-def switched_on(product: sp.Expr) -> Boolean:
+def switched_on(factors: Iterable[sp.Expr]) -> Boolean:
     """That no indicator among the factors is 0. Elsewhere the product is 0, whatever the other factors are."""
-    return all_of(*(nonzero(f) for f in sp.Mul.make_args(product) if _is_switch(f)))
+    return all_of(*(nonzero(f) for f in factors if _is_switch(f)))
 
 
 def _is_switch(factor: sp.Expr) -> bool:
@@ -39,7 +39,7 @@ def for_real_values(expr: sp.Basic, guard: Boolean, variables: frozenset[sp.Symb
         for when, value in branches(expr):
             yield from for_real_values(value, guard & when, variables)
         return
-    inner = all_of(guard, switched_on(expr)) if expr.is_Mul else guard
+    inner = all_of(guard, switched_on(expr.args)) if expr.is_Mul else guard
     for arg in expr.args:
         yield from for_real_values(arg, inner, variables)
     fault, is_exact = sp.true if expr is sp.I else sp.false, True
@@ -58,9 +58,9 @@ def for_real_values(expr: sp.Basic, guard: Boolean, variables: frozenset[sp.Symb
         yield Demand(all_of(guard, fault), is_exact)
 
 
-def doubtful_factors(weight: sp.Expr, inside: Context) -> list[sp.Expr]:
-    """Factors that may be negative, whose product has the sign of `weight` where that is not 0."""
-    factors = [f for f in sp.Mul.make_args(weight) if evident_signs(f) & NEG and -1 in inside.signs(f)]
+def doubtful_factors(formulas: Iterable[sp.Expr], inside: Context) -> list[sp.Expr]:
+    """Factors that may be negative, whose product has the sign of that of all `formulas` where that is not 0."""
+    factors = [f for f in formulas if evident_signs(f) & NEG and -1 in inside.signs(f)]
     for turn in [f for f in factors if _alternates(f)]:
         # (-1)^(k + 1) z^k is -(-z)^k.
         powers = (f for f in factors if f.is_Pow and f != turn and (turn.exp - f.exp).is_Integer)

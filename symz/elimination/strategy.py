@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,11 +19,12 @@ from symz.core.axes import Axis
 from symz.core.subexpressions import size
 from symz.elimination.moves import affine_changes, angles, cuts, finite, gaussian, kink_cuts, pooling, radial, single
 from symz.elimination.task import Move, Task, as_choice, is_line
+from symz.weight.log_plate import LogPlate, unrolled
 
 if TYPE_CHECKING:
     from symz.existence.several.comparison import Prover
 
-_SHORT_AXIS, _LONG_AXIS = 12, 64
+_SHORT_AXIS, _LONG_AXIS, _MOST_UNROLLED = 12, 64, 2000
 _FEW_TERMS, _MANY_TERMS, _ALL_TERMS = 8, 128, 5000
 _FEW_AXES, _MANY_FACTORS, _MOST_CHANGES, _MOST_SCALINGS = 6, 30, 2, 2
 _LARGE_BLOCK, _HUGE_BLOCK, _LONGEST_LOOKED_UP, _ALMOST_ALL = 4, 14, 250, 0.9
@@ -48,7 +50,9 @@ class Option(NamedTuple):
 
 
 def strategy(task: Task, goal: Goal, last_resort: bool, prover: Callable[[Task], Prover]) -> Iterator[Option]:
-    if not task.problem.axes:
+    if task.problem.weight.has(LogPlate):
+        yield from _for_plates(task, goal, prover)
+    elif not task.problem.axes:
         yield Option(finite.bounded if goal is Goal.VERDICT else finite.summed, patience=_ALMOST_ALL)
         if goal is not Goal.VERDICT:
             yield Option(cuts.by_terms)
@@ -58,6 +62,22 @@ def strategy(task: Task, goal: Goal, last_resort: bool, prover: Callable[[Task],
     else:
         criteria = Option(single.by_criteria, (prover if task.changes < _MOST_CHANGES else None,))
         yield from _for_several(task, goal, [criteria] if goal is Goal.VERDICT and not task.problem.choices else [])
+
+
+def _for_plates(task: Task, goal: Goal, prover: Callable[[Task], Prover]) -> Iterator[Option]:
+    """The criteria read a plate, and a kernel may remove a variable outside it. Other moves need its rows."""
+    plates = task.problem.weight.atoms(LogPlate)
+    if goal is Goal.VERDICT and not task.problem.choices:
+        yield Option(single.by_criteria, (prover,), patience=_ALMOST_ALL)
+    if goal is Goal.NUMBER or sum(plate.row_count for plate in plates) <= _MOST_UNROLLED:
+        yield Option(_row_by_row, patience=_ALMOST_ALL)
+    else:
+        outside = [axis for axis in task.problem.axes if not any(plate.has(axis.variable) for plate in plates)]
+        yield from _kernels(single.by_plain_kernel, outside, few=True)
+
+
+def _row_by_row(task: Task) -> Move:
+    return Move((replace(task.problem, weight=unrolled(task.problem.weight)),), (), final=True)
 
 
 def _for_one_axis(task: Task, goal: Goal, last_resort: bool) -> Iterator[Option]:

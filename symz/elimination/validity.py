@@ -47,14 +47,15 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
 
     Raises `NotAWeight`, with a point, if no values will do, and `Undecided` if neither was proved.
     """
-    weight = problem.weight.expr
+    formulas = problem.weight.formulas
     if (pieces := _pieces(problem, context)) is not None:
         parts = [validity(piece, context, signed) for piece in pieces]
         return Validity(context.reduce(all_of(*(p.requires for p in parts))), all_of(*(p.premises for p in parts)))
     found = _Conditions(problem, context, within(problem, context))
-    for demand in dict.fromkeys(for_real_values(weight, switched_on(weight), frozenset(problem.variables))):
+    guard, variables = switched_on(formulas), frozenset(problem.variables)
+    for demand in dict.fromkeys(each for formula in formulas for each in for_real_values(formula, guard, variables)):
         found = found.meeting(demand) or found.refuse(demand, "not real")
-    if not signed and (factors := doubtful_factors(weight, found.inside)):
+    if not signed and (factors := doubtful_factors(formulas, found.inside)):
         found = _not_negative(factors, found)
     stated = context.reduce(found.stated)
     premises = stated if found.premises == found.stated else context.reduce(found.premises)
@@ -84,7 +85,7 @@ def _not_negative(factors: list[sp.Expr], start: _Conditions) -> _Conditions:
 
     def with_mass(fault: Boolean) -> Boolean:
         return all_of(
-            fault, switched_on(problem.weight.expr), *(gate for gate in gates if inside.possible(fault, ~gate))
+            fault, switched_on(problem.weight.formulas), *(gate for gate in gates if inside.possible(fault, ~gate))
         )
 
     whole, found = Demand(with_mass(negative(sp.Mul(*factors)))), start

@@ -7,12 +7,13 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
 import sympy as sp
 
+from symz.core.data import data_in
 from symz.core.errors import BadInput, SymzError, TooLarge
 from symz.core.exact import exact
 from symz.core.factors import Quadratic, Table
@@ -25,6 +26,7 @@ from symz.notation import source
 from symz.typed import Mistake, Scope, Typed, read_formula, read_targets
 from symz.typed.assumption_lists import assumed_domain
 from symz.typed.drafts import ASSUMPTIONS, Conditional, Draft, texts
+from symz.weight.spec import formulas_in
 
 VERSION = 1
 _KEYS = ("symz", "factors", "over", "assume", "parameters", "lesson")
@@ -179,6 +181,8 @@ def dumps(model: Model, values: Mapping[Any, Any] | None = None) -> str:
     import tomli_w
 
     spec = model.spec
+    if data_in(*formulas_in(spec.factors)):
+        spec = replace(spec, factors=spec.expanded.factors)
     names = names_of(spec)
     variables = {getattr(name, "base", name).name for name in spec.declared}
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
@@ -12,14 +13,18 @@ from sympy.logic.boolalg import BooleanAtom
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symz.core.arguments import shown
+from symz.core.columns import objects
+from symz.core.data import FEW_ROWS, Data, with_entries
 from symz.core.errors import BadInput, Remedy
 from symz.core.exact import exact, substituted
 from symz.core.factors import ExponentialTable, Factor, Quadratic, Table
+from symz.core.subexpressions import atoms
 from symz.domains import (
     Domain,
     as_set,
     assumptions,
     coordinate_domain,
+    domain_parts,
     domain_with,
     inside,
     state_count,
@@ -31,10 +36,20 @@ from symz.inputs import assuming, expressions
 from symz.inputs.intake import check_range, factor, indicator
 from symz.inputs.namespace import factor_with, in_names, named_in, names_of, properties
 from symz.notation.names import GREEK
-from symz.weight.spec import Key, Spec, members, written_out
+from symz.weight.spec import Key, Spec, formulas_in, members, written_out
 
 _ENTRY = re.compile(r"(\w+)\[( *\d{1,9}(?: *, *\d{1,9})* *)\]")
 _MOST_SEARCHED = 1000
+_PROPERTIES: dict[str, Callable[[Any, int], Any]] = {
+    "positive": lambda values, _: values > 0,
+    "negative": lambda values, _: values < 0,
+    "nonnegative": lambda values, _: values >= 0,
+    "nonpositive": lambda values, _: values <= 0,
+    "nonzero": lambda values, _: values != 0,
+    "integer": lambda values, unit: values == _floor(values, unit),
+    "even": lambda values, unit: values == _floor(values, 2 * unit),
+    "odd": lambda values, unit: values == _floor(values, 2 * unit) + unit,
+}
 
 
 def known(key: Any, names: dict[str, sp.Basic]) -> sp.Basic:
@@ -94,11 +109,45 @@ def point(
     return {s: in_names(v, names) if isinstance(v, sp.Basic) else v for s, v in values.items()}
 
 
+def point_with_data(
+    at: Mapping[Any, Any], names: dict[str, sp.Basic], over: Mapping[Any, Domain]
+) -> dict[sp.Basic, Any]:
+    """A `point` at which each long array of numbers stays whole, as `Data`, unless it holds variables of `over`."""
+    long = {key: known(key, names) for key, value in _pairs(at) if _is_long(value)}
+    arrays = {}
+    if long:
+        others = [*(name for key in over for name in members(key)), *(known(k, names) for k in at if k not in long)]
+        apart = {getattr(name, "base", name) for name in others}
+        vectors = {key: name for key, name in long.items() if isinstance(name, sp.IndexedBase) and name not in apart}
+        arrays = {key: data for key, name in vectors.items() if (data := _as_data(name, at[key])) is not None}
+    rest = point({key: value for key, value in at.items() if key not in arrays}, names, over)
+    return rest | {long[key]: data for key, data in arrays.items()}
+
+
+def _is_long(value: Any) -> bool:
+    if isinstance(value, list | tuple | range):
+        return len(value) > FEW_ROWS or (len(value) > 0 and _is_long(value[0]))
+    return max(getattr(value, "shape", None) or (), default=0) > FEW_ROWS
+
+
+def _floor(values: Any, step: int) -> Any:
+    return objects([math.floor(value) // step * step for value in values.flat]).reshape(values.shape)
+
+
+def _as_data(vector: sp.IndexedBase, given: Any) -> Data | None:
+    """None unless these are numbers that bear out what was declared of them. Entry by entry, the fault is named."""
+    data = given if isinstance(given, Data) else Data.of(vector.name, given)
+    if data is None:
+        return None
+    values, unit = data.column.values, data.column.unit
+    return data if all(_PROPERTIES[name](values, unit).all() for name in properties(vector)) else None
+
+
 def point_for(answer: sp.Basic, at: Mapping[Any, Any], over: Mapping[Any, Domain]) -> dict[sp.Basic, Any]:
     """Numbers for the symbols of an answer, passing over those that have cancelled. A variable takes a state's name."""
     names = {symbol.name: symbol for symbol in named_in([answer])}
     given = {key: value for key, value in _pairs(at) if _spelled(str(key).partition("[")[0], names) in names}
-    values = point(given, names, over)
+    values = point_with_data(given, names, over)
     for symbol, value in values.items():
         if isinstance(value, str):
             if not state_names(domain := own_domain(symbol, over)):
@@ -129,15 +178,18 @@ def numbers_of(variable: sp.Expr, domain: Domain, values: Any) -> Any:
 def with_values(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
     """`expr` at a `point`: sizes first, so that sums can be written out to receive the entries."""
     entries = {key: value for key, value in values.items() if isinstance(key, sp.Indexed)}
-    expr = substituted(expr, {key: value for key, value in values.items() if key not in entries})
-    return substituted(written_out(expr), entries) if entries or expr.has(MatrixElement) else expr
+    arrays = {key: value for key, value in values.items() if isinstance(value, Data)}
+    expr = substituted(expr, {key: value for key, value in values.items() if key not in entries and key not in arrays})
+    if not (entries or arrays or expr.has(MatrixElement)):
+        return expr
+    return substituted(written_out(with_entries(expr, arrays), plates=False), entries)
 
 
 def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
     """The model with values for some of its parameters."""
     if at is None or not (at := expressions.values(spec, at)):
         return spec
-    values = point(at, spec.names)
+    values = point_with_data(at, spec.names, spec.domains)
     for symbol, value in values.items():
         if is_variable(spec, symbol):
             raise BadInput(f"{symbol} is a variable, not a parameter.", remedy=Remedy.EVIDENCE)
@@ -145,18 +197,19 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
             raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
     left = assuming.at(spec.assumptions, values)
     shared: dict[int, Any] = {}
-    rate_at = cache(lambda rate: factor(substituted(rate, values)))
+    numbers = _with_placed_entries(values, spec)
+    rate_at = cache(lambda rate: factor(substituted(rate, numbers)))
 
     def fixed_factor(each: Factor) -> Factor:
         if isinstance(each, ExponentialTable):
             return ExponentialTable(each.variables, rate_at(each.rate), each.statistic)
         if isinstance(each, Table):
             if id(each.array) not in shared:
-                shared[id(each.array)] = factor_with(each, values).array
+                shared[id(each.array)] = factor_with(each, numbers).array
             return Table.trusted(each.variables, shared[id(each.array)])
-        return factor_with(each, values) if isinstance(each, Quadratic) else factor(with_values(each, values))
+        return factor_with(each, numbers) if isinstance(each, Quadratic) else factor(with_values(each, values))
 
-    domains = {domain: domain_with(domain, values) for domain in spec.distinct_domains}
+    domains = {domain: domain_with(domain, numbers) for domain in spec.distinct_domains}
     factors = tuple(map(fixed_factor, spec.factors))
     result = Spec(
         factors,
@@ -170,6 +223,17 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
         if isinstance(each, sp.Expr):
             check_range(each, result)
     return result
+
+
+def _with_placed_entries(values: dict[Any, Any], spec: Spec) -> dict[Any, Any]:
+    """`values`, with those entries in place of their data that tables, quadratic forms and domains name."""
+    arrays = {key: value for key, value in values.items() if isinstance(value, Data)}
+    if not arrays:
+        return values
+    parts = [*formulas_in(each for each in spec.factors if not isinstance(each, sp.Expr))]
+    parts += [part for domain in spec.distinct_domains for part in domain_parts(domain)]
+    placed = {entry: with_entries(entry, arrays) for part in parts for entry in atoms(part, sp.Indexed)}
+    return {key: value for key, value in values.items() if key not in arrays} | placed
 
 
 def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
@@ -216,6 +280,9 @@ def _pairs(at: Mapping[Any, Any]) -> Iterable[tuple[Any, Any]]:
 
 
 def _entries(symbol: sp.Basic, value: Any, indices: tuple[int, ...] = ()) -> Iterator[tuple[sp.Basic, Any]]:
+    if isinstance(value, Data):
+        yield from value.entries(symbol).items()
+        return
     value = value.tolist() if hasattr(value, "tolist") else value
     is_list = isinstance(value, Iterable) and not isinstance(value, str)
     if isinstance(symbol, sp.MatrixSymbol):

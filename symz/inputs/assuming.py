@@ -11,10 +11,14 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
 from symz.algebra.budget import DEFAULT_SECONDS, timed
+from symz.algebra.rows import Rows
 from symz.algebra.standins import StandIns
 from symz.core.assumptions import Assumptions
+from symz.core.columns import NoNumber
+from symz.core.data import Data, Datum, with_entries
 from symz.core.errors import BadInput
 from symz.core.exact import substituted
+from symz.core.subexpressions import atoms
 from symz.inputs.indexing import presumed
 from symz.inputs.namespace import free_names, in_names, named_in, properties
 from symz.notation import text
@@ -54,6 +58,7 @@ def at(assumptions: Assumptions, values: Mapping[Any, Any]) -> Assumptions:
     """What is still assumed once some parameters have `values`. Refuses values that break an assumption."""
     if not (assumptions and values):
         return assumptions
+    values = _by_entries(assumptions, values)
     entries = {name: value for name, value in values.items() if isinstance(name, sp.Indexed)}
     scalars = {name: value for name, value in values.items() if name not in entries}
     left = {}
@@ -74,6 +79,31 @@ def at(assumptions: Assumptions, values: Mapping[Any, Any]) -> Assumptions:
         broken = [*assumptions.conditions, *assumptions.everywhere, *lengths]
         raise BadInput(f"The model assumes {text(broken)}, which cannot hold at {text(dict(values))}.")
     return found
+
+
+def _by_entries(assumptions: Assumptions, values: Mapping[Any, Any]) -> dict[Any, Any]:
+    """`values`, with as many entries in place of each array of data as it takes to test the assumptions."""
+    arrays = {name: value for name, value in values.items() if isinstance(value, Data)}
+    scalars = {name: value for name, value in values.items() if name not in arrays}
+    found = dict(scalars)
+    for name, data in arrays.items():
+        rules = [with_entries(rule, arrays) for rule in assumptions.everywhere if rule.has(name)]
+        if assumptions.condition.has(name) or not all(_holds_throughout(rule, data, scalars) for rule in rules):
+            found |= data.entries(name)
+        else:
+            found[name[data.shape]] = data.entry(*data.shape)
+    return found
+
+
+def _holds_throughout(rule: Boolean, data: Data, scalars: Mapping[Any, Any]) -> bool:
+    patterns = [entry for entry in atoms(rule, Datum) if entry.base == data]
+    rows = Rows(point=scalars)
+    try:
+        for index, size in zip(patterns[0].indices, data.shape, strict=True) if len(patterns) == 1 else ():
+            rows, _ = rows.times(index, sp.S.One, sp.Integer(size))
+        return bool(rows.where(rule).all())
+    except NoNumber:
+        return False
 
 
 def _with(assumptions: Assumptions, conditions: Iterable[Boolean]) -> Assumptions:

@@ -75,6 +75,8 @@ def values(spec: Spec, given: Any) -> Mapping[Any, Any]:
 
     def read(key: Any, value: Any) -> Any:
         if isinstance(value, list | tuple):
+            if set(map(type, value)) <= {int, float}:
+                return list(value)
             parts = [read(key, part) for part in value]
             if len({isinstance(part, list) and len(part) for part in parts}) > 1 and is_scalar(key):
                 raise BadInput(f"The values of {key} have rows of different lengths.")

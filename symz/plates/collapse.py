@@ -19,6 +19,7 @@ from symz.plates.matrices import gaussian
 from symz.plates.premises import alive, checked
 from symz.plates.sites import dirichlet, independent
 from symz.plates.state import State, said
+from symz.weight import Weight
 from symz.weight.plate import twin
 
 ROUTES = (independent, one_hot, dirichlet, chained, by_count, gaussian, by_radius)
@@ -39,9 +40,9 @@ def collapse(state: State) -> State | None:
 
 def _without_vectors(state: State) -> State | None:
     if not state.vectors:
-        return replace(state, weight=state.split()[1])
+        return replace(state, factors=Weight.of(state.split()[1]))
     if state.proof.finite_if == sp.false:
-        return replace(state, weight=sp.S.One, domains={})
+        return replace(state, factors=Weight(), domains={})
     # Integrals go first: a finite sum that is left over is finite, while an integral left over is open.
     vectors = sorted(state.vectors, key=lambda vector: _is_finite(state, vector))
     tries = (route(state, vector) for vector in vectors for route in ROUTES)

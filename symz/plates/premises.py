@@ -69,7 +69,7 @@ def alive(state: State) -> Boolean:
 
 def _is_cut(state: State, plate: Plate) -> bool:
     """Whether a plate may be 0 on a part of the domain that has mass, and not on the rest."""
-    problem, context, _ = _scalar(state, plate)
+    problem, context, _ = as_scalar_problem(state, plate)
     weight, moving = problem.weight.expr, problem.weight.symbols & set(problem.variables)
     is_smooth = not weight.has(*KINKS, sp.floor, sp.ceiling, sp.Mod)
     is_smooth &= moving <= {axis.variable for axis in problem.axes if not axis.discrete}
@@ -120,7 +120,7 @@ def _are_free(state: State, plates: list[Plate]) -> bool:
 
 def _alive(state: State, plate: Plate, chosen: Collection[sp.Indexed] = ()) -> Boolean:
     """That a plate is not 0 almost everywhere: in the coordinates `chosen` alone, if there are any."""
-    problem, context, names = _scalar(state, plate)
+    problem, context, names = as_scalar_problem(state, plate)
     if chosen:
         own = {names.name(entry): coordinate_domain(state.domains[entry.base]) for entry in chosen}
         others = (axis.inside for axis in problem.axes if axis.variable not in own)
@@ -134,7 +134,7 @@ def _alive(state: State, plate: Plate, chosen: Collection[sp.Indexed] = ()) -> B
 
 def _validity(state: State, plate: Plate) -> Validity:
     """What must hold for one plate to be real and not negative."""
-    problem, context, names = _scalar(state, plate)
+    problem, context, names = as_scalar_problem(state, plate)
     try:
         found = validity(problem, context)
     except NotAWeight as refusal:
@@ -148,7 +148,7 @@ def _opened(plate: Plate) -> Plate:
     return Plate(body.function, (*map(tuple, body.limits), *limits)) if isinstance(body, sp.Product) else plate
 
 
-def _scalar(state: State, plate: Plate) -> tuple[Problem, Context, StandIns]:
+def as_scalar_problem(state: State, plate: Plate) -> tuple[Problem, Context, StandIns]:
     """The body of a plate as a problem in which each coordinate is a variable of its own."""
     names = StandIns()
     state.around(plate.body, names)

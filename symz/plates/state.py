@@ -17,6 +17,7 @@ from symz.core.assumptions import Assumptions
 from symz.core.quantified import Every
 from symz.core.steps import Proof, Step
 from symz.domains import Domain, assumptions, inside, is_product, size_of
+from symz.weight import Weight
 from symz.weight.plate import Limit, Plate, entries, plates
 from symz.weight.spec import free_entries, members
 
@@ -25,7 +26,7 @@ DONE = Proof(sp.true, sp.false)
 
 @dataclass(frozen=True)
 class State:
-    """Z is the total of `weight` over `domains`, wherever `premises`, `weight_if` and `proof.finite_if` hold.
+    """Z is the total of the `factors` over `domains`, wherever `premises`, `weight_if` and `proof.finite_if` hold.
 
     `weight_if` is where the potential is real and not negative; `premises` are all else that the routes took for
     granted, such as n != 1. `asked` is what the question mentions, and `held` are domains of symbols that it treats as
@@ -33,7 +34,7 @@ class State:
     root, and `implied` maps a condition to a consequence of it that a reader would want to see.
     """
 
-    weight: sp.Expr
+    factors: Weight
     domains: Mapping[Any, Domain]
     asked: sp.Basic = sp.Tuple()
     held: Mapping[Any, Domain] = field(default_factory=dict)
@@ -45,6 +46,11 @@ class State:
     facts: Boolean = sp.true
     growth: Mapping[sp.Expr, sp.Expr] = field(default_factory=dict)
     implied: Mapping[Boolean, Boolean] = field(default_factory=dict)
+
+    @property
+    def weight(self) -> sp.Expr:
+        """The factors as one formula, which is what the routes for a symbolic size rewrite."""
+        return self.factors.expr
 
     @property
     def requires(self) -> Boolean:
@@ -65,7 +71,7 @@ class State:
 
     @cached_property
     def plates(self) -> list[Plate]:
-        return list(plates(self.weight, self.moving))
+        return [plate for formula in self.factors.formulas for plate in plates(formula, self.moving)]
 
     @cached_property
     def context(self) -> Context:
@@ -128,7 +134,7 @@ class State:
         """The state once the vectors `gone` are removed, with the scalars `left` in their place."""
         return replace(
             self,
-            weight=weight,
+            factors=Weight.of(weight),
             domains={key: domain for key, domain in self.domains.items() if key not in gone} | dict(left),
             proof=Proof.of_sum(self.proof, proof),
             premises=self.premises & premises,

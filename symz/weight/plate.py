@@ -12,6 +12,7 @@ from symz.algebra import Context
 from symz.algebra.polynomial import multiplied_out
 from symz.algebra.signs import evident_signs
 from symz.algebra.standins import StandIns
+from symz.core.exact import substituted
 from symz.core.quantified import sealed
 from symz.core.sign_sets import NEG
 from symz.core.subexpressions import like_terms
@@ -31,6 +32,13 @@ class Plate(NamedTuple):
     @property
     def indices(self) -> set[sp.Symbol]:
         return {index for index, _, _ in self.limits}
+
+    def rows(self, most: int | None = None) -> list[sp.Expr]:
+        """One factor for each value of the one index, or for at `most` so many, evenly spread."""
+        [(index, low, high)] = self.limits
+        count = int(high - low + 1)
+        shown = min(count, most or count)
+        return [substituted(self.body, {index: low + k * count // shown}) for k in range(shown)]
 
     def product(self, variables: Collection[sp.Basic], context: Context) -> sp.Expr:
         body = self.body

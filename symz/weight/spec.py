@@ -10,9 +10,11 @@ from typing import Any, TypeAlias
 import sympy as sp
 
 from symz.core.assumptions import Assumptions
+from symz.core.data import FEW_ROWS, Datum
 from symz.core.errors import TooLarge
 from symz.core.exact import substituted
 from symz.core.factors import Factor, Quadratic, Table
+from symz.core.subexpressions import atoms, has, symbols_of
 from symz.domains import Domain, coordinate_domain, domain_parts, is_finite, is_product, size_of
 
 MOST_TERMS = 1_000_000
@@ -72,7 +74,13 @@ class Spec:
 
     @cached_property
     def expanded(self) -> Spec:
-        """The same model with vectors of known size written out as x[1], x[2], ..., in sums and products too."""
+        """The same model with everything of known size written out, even the rows of data."""
+        spec = self.scalar
+        return replace(spec, factors=tuple(written_out(f) if isinstance(f, sp.Expr) else f for f in spec.factors))
+
+    @cached_property
+    def scalar(self) -> Spec:
+        """The same model with vectors of known size written out as x[1], x[2], ..., in all sums but its plates."""
         domains: dict[Key, Domain] = {}
         for key, domain in self.domains.items():
             if key not in self.sizes or not self.sizes[key].is_Integer:
@@ -81,13 +89,13 @@ class Spec:
                 domains |= dict.fromkeys(self.coordinates(key), coordinate_domain(domain))
             else:
                 domains[self.coordinates(key)] = domain
-        factors = tuple(written_out(f) if isinstance(f, sp.Expr) else f for f in self.factors)
+        factors = tuple(written_out(f, plates=False) if isinstance(f, sp.Expr) else f for f in self.factors)
         return replace(self, factors=factors, domains=domains, idle=())
 
     @cached_property
     def variables(self) -> tuple[sp.Expr, ...]:
         """Each scalar variable, and each vector whose size is a symbol."""
-        return self.expanded.declared
+        return self.scalar.declared
 
     def coordinates(self, name: sp.Expr) -> tuple[sp.Expr, ...]:
         """All the coordinates of a vector of known size; anything else stands for itself."""
@@ -116,7 +124,7 @@ class Spec:
             elif isinstance(factor, Quadratic):
                 entries.update(factor.parameters)
             else:
-                found |= unknowns(written_out(factor))
+                found |= unknowns(written_out(factor, plates=False))
         found.update(*map(unknowns, entries))
         for domain in self.distinct_domains:
             found.update(*map(unknowns, domain_parts(domain)))
@@ -165,6 +173,8 @@ def unknowns(expr: sp.Basic) -> set[sp.Basic]:
     def walk(node: sp.Basic, bound: frozenset[sp.Basic]) -> set[sp.Basic]:
         if isinstance(node, sp.Indexed):
             inner = set().union(*(walk(index, bound) for index in node.indices))
+            if isinstance(node, Datum):
+                return inner
             return inner | {node if all(index.is_Integer for index in node.indices) else node.base}
         if isinstance(node, sp.Symbol | sp.MatrixSymbol | sp.IndexedBase):
             return set() if node in bound else {node}
@@ -188,17 +198,30 @@ def free_entries(expr: sp.Basic) -> list[sp.Indexed]:
     return sorted(set(walk(expr, ())), key=sp.default_sort_key)
 
 
-def written_out(expr: sp.Basic) -> sp.Basic:
-    """`expr` with each sum and product between known integers written term by term."""
-    if not expr.has(sp.Sum, sp.Product):
+def is_plate(total: sp.Basic) -> bool:
+    """Whether `total` is a sum or product over many rows, of a term that differs between them only in its data."""
+    if not (has(total, Datum) and isinstance(total, sp.Sum | sp.Product) and len(total.limits) == 1):
+        return False
+    [(index, low, high)] = total.limits
+    if not (low.is_Integer and high.is_Integer and high.p - low.p >= FEW_ROWS):
+        return False
+    moving = [part for part in atoms(total.function, sp.Indexed, sp.Sum, sp.Product) if index in symbols_of(part)]
+    return all(isinstance(part, Datum) and unknowns(part) == {index} for part in moving)
+
+
+def written_out(expr: sp.Basic, plates: bool = True) -> sp.Basic:
+    """`expr` with each sum and product between known integers written term by term: `plates` too, or all others."""
+    if not has(expr, sp.Sum, sp.Product):
         return expr
-    if isinstance(expr, sp.Sum | sp.Product):
-        *inner, (index, low, high) = expr.limits
-        term = expr.func(expr.function, *inner) if inner else expr.function
-        if low.is_Integer and high.is_Integer:
-            if high - low > MOST_TERMS:
-                raise TooLarge(f"A sum or product of {high - low + 1} terms is past the limit of {MOST_TERMS:,}.")
-            join = sp.Add if isinstance(expr, sp.Sum) else sp.Mul
-            return join(*(written_out(substituted(term, {index: sp.Integer(k)})) for k in range(low, high + 1)))
-        return expr.func(written_out(term), (index, low, high))
-    return expr.func(*map(written_out, expr.args))
+    if not isinstance(expr, sp.Sum | sp.Product):
+        return expr.func(*(written_out(arg, plates) for arg in expr.args))
+    *inner, (index, low, high) = expr.limits
+    term = expr.func(expr.function, *inner) if inner else expr.function
+    if not (low.is_Integer and high.is_Integer):
+        return expr.func(written_out(term, plates), (index, low, high))
+    if not plates and has(term, Datum) and is_plate(kept := expr.func(written_out(term, False), (index, low, high))):
+        return kept
+    if high - low > MOST_TERMS:
+        raise TooLarge(f"A sum or product of {high - low + 1} terms is past the limit of {MOST_TERMS:,}.")
+    join = sp.Add if isinstance(expr, sp.Sum) else sp.Mul
+    return join(*(written_out(substituted(term, {index: sp.Integer(k)}), plates) for k in range(low, high + 1)))

@@ -10,8 +10,8 @@ from scipy.special import logsumexp
 
 from symz.algebra import Context
 from symz.core.axes import Axis
-from symz.existence.several import decide, decide_product
-from symz.weight import Problem
+from symz.existence.several import decide
+from symz.weight import Problem, Weight
 
 x, y = sp.symbols("x y", real=True)
 u, v = sp.symbols("u v", positive=True)
@@ -110,7 +110,7 @@ def test_regressions_are_proper_exactly_without_separation(link, count):
         noise = [0, 0.01, 20][trial % 3] * rng.normal(size=count)
         rows = design * np.where(design @ rng.integers(-1, 2, 3) + noise > 0, 1, -1)[:, None]
         factors = [LINKS[link](sp.Add(*(int(k) * b for k, b in zip(row, coefficients, strict=True)))) for row in rows]
-        proof = decide_product(factors, lines(*coefficients))
+        proof = decide(Problem(Weight.of(*factors), lines(*coefficients)), Context())
         seen.add(verdict(proof))
         assert verdict(proof) != is_separated(rows)
         if not verdict(proof):
@@ -120,15 +120,12 @@ def test_regressions_are_proper_exactly_without_separation(link, count):
 
 def test_an_overlap_below_rounding_is_not_taken_for_separation():
     data = [(k, 1 if k > 0 else -1) for k in range(-20, 21)] + [(-sp.Rational(1, 10**20), 1)]
-    proof = decide_product([LINKS["logit"](side * (x + y * k)) for k, side in data], lines(x, y))
+    proof = decide(
+        Problem(Weight.of(*(LINKS["logit"](side * (x + y * k)) for k, side in data)), lines(x, y)),
+        Context(),
+        quick=True,
+    )
     assert proof.infinite_if is sp.false
-
-
-def test_entries_of_a_vector_are_variables():
-    b = sp.IndexedBase("b")
-    factors = [LINKS["logit"](side * (b[1] + k * b[2])) for k, side in [(0, 1), (1, -1), (2, 1)]]
-    assert verdict(decide_product(factors, lines(b[1], b[2])))
-    assert decide_product(factors, lines(x, y)).infinite_if is sp.false
 
 
 def test_a_lasso_penalty_of_any_strength_tames_separated_data():
@@ -136,9 +133,3 @@ def test_a_lasso_penalty_of_any_strength_tames_separated_data():
     likelihood = sp.Mul(*(LINKS["logit"](sp.sign(t) * (x + t * y)) for t in range(-20, 21) if t))
     proof = decide(Problem(likelihood * sp.exp(-k * sp.Abs(y)), lines(x, y)), Context())
     assert (Context().reduce(proof.finite_if), Context().reduce(proof.infinite_if)) == (k > 0, k <= 0)
-
-
-@pytest.mark.parametrize("factor", [sp.tanh(x), x, sp.exp(sp.I * x), sp.exp(x + sp.asin(2))])
-def test_a_product_that_is_not_a_weight_gets_no_verdict(factor):
-    proof = decide_product([factor, sp.exp(-(x**2) - y**2)], lines(x, y))
-    assert (proof.finite_if, proof.infinite_if) == (False, False)

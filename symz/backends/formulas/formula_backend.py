@@ -52,7 +52,7 @@ class FormulaBackend(Backend):
         return Plans(self.spec)
 
     def _values(self, at: At) -> Mapping[sp.Basic, Any]:
-        values = assignment.point(at or {}, self.spec.names)
+        values = assignment.point_with_data(at or {}, self.spec.names, self.spec.domains)
         assuming.at(self.spec.assumptions, values)
         return values
 

@@ -10,7 +10,7 @@ import sympy as sp
 
 from symz import elimination
 from symz.algebra import Context
-from symz.backends.formulas.likelihoods import verdict_of_likelihood
+from symz.algebra.rows import Statistic, settled
 from symz.backends.formulas.moments import moment
 from symz.backends.formulas.rounding import Rounding
 from symz.backends.formulas.translate import Translation
@@ -19,6 +19,7 @@ from symz.backends.protocol import ExactTotals, Partition, Total, Variables
 from symz.backends.refusals import proper
 from symz.core.derivation import Deferred
 from symz.core.steps import Proof, Solved, Step
+from symz.core.subexpressions import has
 from symz.core.verdict import Verdict
 from symz.elimination.validity import Validity, validity
 from symz.inputs.indexing import stays_indexed
@@ -46,12 +47,11 @@ class FormulaTotals(ExactTotals):
     def verdict(self) -> Verdict:
         if self._verdict is None or self._verdict.open_if is not sp.false:
             self._verdict = self._rounding.allowed_for(self._exact_verdict())
-        return self._verdict
+        return _settled(self._verdict)
 
     def _exact_verdict(self) -> Verdict:
         """The verdict with every float taken as the decimal that it prints as."""
-        found = None if self.given else verdict_of_likelihood(self.spec)
-        return found or self._cases(lambda p, c: Solved(sp.S.One, elimination.prove(p, c))).verdict
+        return self._cases(lambda p, c: Solved(sp.S.One, elimination.prove(p, c))).verdict
 
     def _cases(self, solver: Solver) -> CaseAnalysis:
         return CaseAnalysis(self.translation, self.validity, solver)
@@ -137,6 +137,13 @@ class FormulaTotals(ExactTotals):
         )
         extra = sp.true if translation is self.translation else translation.known.reduce(translation.requires)
         return Total(translation.outward(value), shown, translation.outward(extra))
+
+
+def _settled(verdict: Verdict) -> Verdict:
+    """`verdict` with numbers for the counts that the rules saw as symbols."""
+    conditions = {name: part for name, part in vars(verdict).items() if isinstance(part, sp.Basic)}
+    changed = {name: settled(part) for name, part in conditions.items() if has(part, Statistic)}
+    return replace(verdict, **changed) if changed else verdict
 
 
 def _restricted(problem: Problem, point: dict[sp.Symbol, sp.Expr]) -> Problem | None:

@@ -24,11 +24,12 @@ from symz.core.verdict import Verdict
 from symz.inputs import assignment
 from symz.notation import text
 from symz.weight import Problem
+from symz.weight.log_plate import unrolled
 from symz.weight.spec import Spec
 
 Values = Mapping[sp.Basic, Any]
 
-_REMEMBERED = 64
+_REMEMBERED, _SPARE_DIGITS = 64, 40
 _FEW_AXES = 3  # So many can be integrated with none eliminated.
 
 
@@ -51,14 +52,20 @@ class NumericPlan:
         return self._verdict
 
     @cached_property
+    def whole(self) -> Problem:
+        """The problem as numerics can read it, which is row by row."""
+        problem = self.translation.problem
+        return replace(problem, weight=unrolled(problem.weight))
+
+    @cached_property
     def reduced(self) -> tuple[list[Problem], tuple[Any, ...]]:
         """Problems whose totals add up to Z wherever it exists, and the steps to them."""
         translation = self.translation
         finite = translation.plain(self._verdict.finite_if & ~self._verdict.zero_if) if self._verdict else sp.false
         context = translation.context if finite is sp.false else translation.context.assuming(finite)
         steps, share = (600_000, 0.5) if len(translation.problem.variables) > 1 else (10_000, 0.1)
-        found = attempt(lambda: elimination.reduce(translation.problem, context), share, steps)
-        return found or ([translation.problem], ())
+        found = attempt(lambda: elimination.reduce(self.whole, context), share, steps)
+        return found or ([self.whole], ())
 
     @property
     def dimension(self) -> int:
@@ -85,7 +92,8 @@ class NumericPlan:
         if translation.is_collapsed:
             formula = Result("ln Z", sp.log(self.totals.partition().value, evaluate=False))
             return replace(formula.evaluate(values, digits), is_log=True, derivation=proof.derivation)
-        whole, (parts, steps), point = translation.problem, self.reduced, self.inner(values)
+        whole, (parts, steps) = self.whole, self.reduced
+        point = self.inner(values) | translation.statistics(digits + _SPARE_DIGITS)
         forms = [(parts, steps)]
         is_near = len(whole.axes) <= max(2, self.dimension)
         if parts != [whole]:

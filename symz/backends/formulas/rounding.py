@@ -13,9 +13,8 @@ The verdict is therefore held against those of a few neighbours of the model.
 
 from __future__ import annotations
 
-import itertools
-import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -24,27 +23,26 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import attempt
+from symz.algebra.rows import Rows
+from symz.backends.formulas.long_floats import MARGIN, LongFloats, Moves
 from symz.backends.formulas.translate import Translation
 from symz.backends.refusals import undecided
+from symz.core.columns import NoNumber
+from symz.core.data import Datum
 from symz.core.derivation import Deferred, Derivation
 from symz.core.errors import SymzError
-from symz.core.exact import rounding
 from symz.core.factors import Quadratic
 from symz.core.relabel import relabelled
 from symz.core.steps import Step
-from symz.core.subexpressions import atoms
+from symz.core.subexpressions import atoms, in_order
 from symz.core.verdict import Verdict
 from symz.domains import domain_parts, domain_with
 from symz.inputs import assignment
 from symz.inputs.data import with_data
-from symz.weight.spec import Spec
+from symz.weight.spec import Spec, is_plate, unknowns
 
-Moves = dict[sp.Rational, sp.Rational]
-
-# Roundings add up, and moves in arbitrary directions partly cancel. So several floats move this much further.
-_MARGIN = 100
-_GOLDEN = (math.sqrt(5) - 1) / 2
-_SHARED_DIGITS, _MANY_ROWS, _CHANCE = 6, 10, 1e-3
+_SHARED_DIGITS, _MANY_ROWS = 6, 10
+_ROW = sp.Dummy("row", integer=True)
 _WHY = (
     "The verdict would change within the rounding of long floats such as {example}: {cause}. "
     "Give the exact fractions that are meant, or round the numbers to fewer than 13 digits."
@@ -59,7 +57,7 @@ class Rounding:
 
     def __init__(self, spec: Spec, judge: Callable[[Spec], Verdict], translation: Callable[[], Translation]) -> None:
         self._spec, self._judge, self._translation = spec, judge, translation
-        self._floats = {} if spec.is_finite else _long_floats(_numbers(spec))
+        self._floats = LongFloats(() if spec.is_finite else _numbers(spec))
         self._verdicts: dict[int, Verdict] = {}
 
     def allowed_for(self, verdict: Verdict) -> Verdict:
@@ -70,7 +68,7 @@ class Rounding:
             other = self._verdicts[k] = self._verdicts.get(k) or self._judged(make)
             doubt = self._disagreement(verdict, other, must_confirm=cause != _THRESHOLD)
             if doubt is not sp.false:
-                example = repr(float(max(self._floats, key=lambda number: number.p)))
+                example = repr(self._floats.example)
                 why = Step("rounding", _WHY, names={"example": example, "cause": cause})
                 verdict = self._opened(verdict, doubt, why)
         return verdict
@@ -79,11 +77,12 @@ class Rounding:
     def _neighbours(self) -> list[tuple[str, Callable[[], Spec]]]:
         spec, floats = self._spec, self._floats
         found: list[tuple[str, Callable[[], Spec]]]
-        found = [(_COLLINEAR, partial(_with_parts, spec, sums)) for sums in _dependences(spec, max(floats.values()))]
-        if fractions := _simple_fractions(floats):
+        dependences = (*_dependences(spec, floats.largest_error), *_dependent_data(spec, floats.largest_error))
+        found = [(_COLLINEAR, partial(_with_parts, spec, parts)) for parts in dependences]
+        if fractions := floats.simplified():
             found.append((_SIMPLE, partial(_moved, spec, fractions)))
         if not _is_scatter(spec, floats):
-            found += [(_THRESHOLD, partial(_moved, spec, moves)) for moves in _opposite_moves(floats)]
+            found += [(_THRESHOLD, partial(_moved, spec, moves)) for moves in floats.opposite_moves()]
         return found
 
     def _judged(self, make: Callable[[], Spec]) -> Verdict:
@@ -134,10 +133,10 @@ class Rounding:
 
 def is_steady(condition: Boolean, values: Mapping[Any, Any]) -> bool:
     """Whether each comparison in `condition` is decided at `values` by more than their rounding."""
-    floats = _long_floats(values.values()) if condition.args else {}
+    floats = LongFloats(values.values() if condition.args else ())
     if not floats:
         return True
-    moved = _values_moved(values, next(_opposite_moves(floats)))
+    moved = _values_moved(values, next(floats.opposite_moves()))
     for part in atoms(condition, sp.Rel):
         here, there = (with_data(part.lhs - part.rhs, point, digits=30) for point in (values, moved))
         if here != there and here.is_number and (abs(there - here) - abs(here) / 2).evalf(30).is_nonnegative:
@@ -145,57 +144,26 @@ def is_steady(condition: Boolean, values: Mapping[Any, Any]) -> bool:
     return True
 
 
-def _long_floats(parts: Iterable[Any]) -> dict[sp.Rational, float]:
-    """The size of each long float in `parts`, in order, with its relative rounding."""
-    numbers = {number for part in parts if isinstance(part, sp.Basic) for number in atoms(part, sp.Rational)}
-    found = {abs(number): error for number in numbers if (error := rounding(number))}
-    return dict(sorted(found.items(), key=lambda item: item[0].p / item[0].q))
-
-
-def _opposite_moves(floats: Mapping[sp.Rational, float]) -> Iterator[Moves]:
-    """Two sets of nearby values for `floats`, on opposite sides. No two floats move by the same share."""
-    margin = 1 if len(floats) == 1 else _MARGIN
-    shares = [margin * error * math.cos(2 * math.pi * _GOLDEN * k * k) for k, error in enumerate(floats.values())]
-    # Decimal steps keep the common denominators of the moved numbers as short as they were.
-    steps = [sp.Rational(f"{share * number.p / number.q:.2e}") for share, number in zip(shares, floats, strict=True)]
-    for side in (1, -1):
-        yield _signed({number: number + side * step for number, step in zip(floats, steps, strict=True)})
-
-
-def _signed(moves: Moves) -> Moves:
-    return {**moves, **{-old: -new for old, new in moves.items()}}
-
-
-def _simple_fractions(floats: Mapping[sp.Rational, float]) -> Moves:
-    """The floats that are closer to a simple fraction, or to each other, than chance would have it."""
-    from symz.algebra.dependence import simplest
-
-    near = {number: simplest(number.p / number.q, error) for number, error in floats.items()}
-    found = {old: new for old, new in near.items() if new.p * new.q * floats[old] * len(floats) < _CHANCE}
-    for low, high in itertools.pairwise(floats):
-        if high not in found and high.p * low.q / (high.q * low.p) - 1 <= floats[low] + floats[high]:
-            found[high] = found.get(low, low)
-    return _signed(found)
-
-
-def _is_scatter(spec: Spec, floats: Mapping[sp.Rational, float]) -> bool:
+def _is_scatter(spec: Spec, floats: LongFloats) -> bool:
     """Whether the floats are rows of data in squared residuals. Those only add up, so they meet no threshold."""
     formulas = _formulas(spec)
     squares = {node for each in formulas for node in atoms(each, sp.Pow) if node.base.is_Add and node.exp == 2}
     exponents = (node.args[0] for each in formulas for node in atoms(each, sp.exp))
-    if len(squares) < _MANY_ROWS or not all(_is_minus(term) for each in exponents for term in sp.Add.make_args(each)):
+    if (len(squares) < _MANY_ROWS and not floats.data) or not all(map(_is_minus, exponents)):
         return False
 
     def outside(node: sp.Basic) -> Iterator[sp.Basic]:
         if node not in squares:
             yield from (leaf for arg in node.args for leaf in outside(arg)) if node.args else [node]
 
-    others = _long_floats(leaf for each in formulas for leaf in outside(each))
-    return not others and floats.keys() <= _long_floats(squares).keys()
+    others, inside = LongFloats(leaf for each in formulas for leaf in outside(each)), LongFloats(squares)
+    return not others and floats.numbers.keys() <= inside.numbers.keys() and set(floats.data) <= set(inside.data)
 
 
-def _is_minus(term: sp.Expr) -> bool:
-    return bool(term.as_coeff_Mul()[0] < 0)
+def _is_minus(exponent: sp.Expr) -> bool:
+    """Whether each term is written with a minus."""
+    pairs = (term.as_coeff_Mul() for term in sp.Add.make_args(exponent))
+    return all(scale < 0 or (isinstance(rest, sp.Sum) and _is_minus(rest.function)) for scale, rest in pairs)
 
 
 def _dependences(spec: Spec, error: float) -> Iterator[dict[sp.Expr, sp.Expr]]:
@@ -212,9 +180,46 @@ def _dependences(spec: Spec, error: float) -> Iterator[dict[sp.Expr, sp.Expr]]:
         rounded = [each for each in family if any(term.as_coeff_Mul()[0].p.bit_length() > 30 for term in each.args)]
         # An exact sum may be one more row of data, or a prior that hides the dependence of the others.
         for sums in (family, rounded) if len(rounded) < len(family) else (family,):
-            if rounded and (found := exactly_dependent(sums, _MARGIN * error)) and found not in seen:
+            if rounded and (found := exactly_dependent(sums, MARGIN * error)) and found not in seen:
                 seen.append(found)
                 yield found
+
+
+def _dependent_data(spec: Spec, error: float) -> Iterator[Moves]:
+    """Replacements of arrays that make each near dependence among the columns of a plate exact."""
+    from symz.algebra.dependence import exactly_dependent_columns
+
+    plates: dict[tuple[sp.Expr, ...], list[sp.Expr]] = {}
+    for total in in_order(t for part in _formulas(spec) for t in atoms(part, sp.Sum, sp.Product) if is_plate(t)):
+        [(index, *ends)] = total.limits
+        plates.setdefault(tuple(ends), []).extend(
+            part.xreplace({index: _ROW}) for part in _columns(total.function, index)
+        )
+    for ends, parts in plates.items():
+        rows, rounded = Rows.over(_ROW, *ends), [p for p in parts if isinstance(p, Datum) and p.base.errors is not None]
+        # Only a rounded entry may change, so those come last.
+        parts = list(dict.fromkeys([sp.S.One, *(part for part in parts if part not in rounded), *rounded]))
+        with suppress(NoNumber):
+            columns = {part: column for part in parts if (column := rows.column(part)).exact} if rounded else {}
+            found = exactly_dependent_columns(list(columns.values()), MARGIN * error) if rounded else {}
+            moves: Moves = {}
+            for entry, column in ((list(columns)[k], column) for k, column in found.items()):
+                if entry in rounded:
+                    moves[entry.base] = moves.get(entry.base, entry.base).replacing(rows.places(entry), column)
+            yield from [moves] if moves else ()
+
+
+def _columns(expr: sp.Basic, index: sp.Symbol) -> Iterator[sp.Expr]:
+    """The entries of data in a term, and the products of them that multiply a symbol."""
+    if index not in expr.free_symbols:
+        return
+    if expr.is_Mul and unknowns(expr) != {index}:
+        data = sp.Mul(*(factor for factor in expr.args if unknowns(factor) == {index} and not factor.is_Add))
+        yield from [data] if data != 1 else ()
+    if expr == index or isinstance(expr, Datum):
+        yield expr
+    else:
+        yield from (part for arg in expr.args for part in _columns(arg, index))
 
 
 def _flat_sums(expr: sp.Basic) -> Iterator[sp.Expr]:

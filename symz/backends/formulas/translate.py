@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonnegative
+from symz.algebra.rows import Statistic, settled
 from symz.algebra.standins import OPAQUE, StandIns
 from symz.backends.formulas import logarithm
 from symz.core.assumptions import Assumptions
@@ -25,6 +27,7 @@ from symz.core.factors import Factor, Quadratic, Table
 from symz.core.logic import all_of
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Step
+from symz.core.subexpressions import has
 from symz.domains import (
     Domain,
     Section,
@@ -41,7 +44,11 @@ from symz.inputs.namespace import free_names, unshadowed
 from symz.inputs.symbols import Symbols
 from symz.notation import text
 from symz.plates import State, collapse
+from symz.plates.gathering import gathered_rows
 from symz.plates.premises import alive
+from symz.plates.statistics import SUMMED, enclosure, summarised
+from symz.weight import Weight
+from symz.weight.log_plate import as_products, unrolled
 from symz.weight.plate import over_symbols
 from symz.weight.product import indicator
 from symz.weight.region import region
@@ -65,7 +72,7 @@ class Translation:
         collapsed = self._collapsed(asked, held)
         self.is_collapsed = collapsed is not None
         each_held = (coordinate for name in held for coordinate in spec.coordinates(name))
-        self.state = state = collapsed or self._begun(spec.expanded, written_out(asked), tuple(each_held))
+        self.state = state = collapsed or self._summarised(written_out(asked), tuple(each_held))
         self._scalars = {name: domain for key, domain in state.domains.items() for name in members(key)}
         for name, domain in {**self._scalars, **state.held}.items():
             if isinstance(name, sp.Indexed):
@@ -74,15 +81,16 @@ class Translation:
         hide = self._names.hide
         own, ties, bounds, self.cut = self._apart_from_held()
         self._region = region(own)
-        self.problem = self._region.weighted(_without_walls(self._hidden(state.weight)), *ties)
+        self.problem = self._region.weighted(*(_without_walls(self._hidden(f)) for f in state.factors.formulas), *ties)
         steps = (*state.proof.steps, *self._region.steps)
         self.prelude = Proof(hide(state.proof.finite_if), hide(state.proof.infinite_if), steps)
         self.premises: Boolean = all_of(hide(state.premises), self._region.distinct)
         self.weight_if: Boolean = hide(state.weight_if)
         self.requires: Boolean = all_of(self.premises, self.weight_if)
         self.inhabited = self._region.inhabited
-        assumed = state.assumed_of(sp.Tuple(state.weight, state.asked), self._names)
-        self.known = Context().assuming(all_of(bounds, assumed, hide(state.facts), self._pins_in_range()))
+        assumed = state.assumed_of(sp.Tuple(*state.factors.formulas, state.asked), self._names)
+        near = itertools.starmap(enclosure, self._statistics.items())
+        self.known = Context().assuming(all_of(bounds, assumed, hide(state.facts), self._pins_in_range(), *near))
 
     @cached_property
     def context(self) -> Context:
@@ -95,6 +103,10 @@ class Translation:
         if all(self.start.is_positive(body) for body, _ in self.start.plates):
             return True
         return not self._held and bool(self.context.holds(self._names.hide(alive(self.start))))
+
+    def statistics(self, digits: int) -> dict[sp.Symbol, sp.Expr]:
+        """The number behind each symbol that stands for a sum over data: exact, or right to so many digits."""
+        return {symbol: term.exact or exact(term.evalf(digits)) for term, symbol in self._statistics.items()}
 
     def inward(self, expr: sp.Basic) -> Any:
         """A user's formula or condition in the problem's symbols."""
@@ -111,19 +123,23 @@ class Translation:
 
     def outward(self, expr: sp.Basic) -> Any:
         """An answer in the user's symbols."""
-        expr = self._names.reveal(expr)
+        expr = as_products(self._names.reveal(expr))
         expr = self._symbols.outward(over_symbols(expr) if self.is_collapsed else expr)
         is_short = self.is_collapsed and self.spec.is_sized and not has_long_vector(self.spec)
         return written_out(expr) if is_short else expr
 
     def steps(self, steps: Iterable[Step]) -> tuple[Step, ...]:
         """Steps in the user's symbols."""
-        outer = self._symbols.outer
-        return tuple(step.mapped(lambda maths: self._names.reveal(maths).xreplace(outer)) for step in steps)
+
+        def shown(step: Step) -> Step:
+            step = step.mapped(lambda maths: as_products(self._names.reveal(maths)).xreplace(self._symbols.outer))
+            return step if step.rule == SUMMED or not self._statistics else step.mapped(settled)
+
+        return tuple(map(shown, steps))
 
     def log_weight(self) -> sp.Expr:
         """The logarithm of the potential where it is not 0, as a sum of terms in the user's symbols."""
-        return logarithm.log_weight(self.start, self.requires).xreplace(self._symbols.outer)
+        return logarithm.log_weight(self._row_by_row, self.requires).xreplace(self._symbols.outer)
 
     def support(self) -> sp.Expr:
         """The indicator of where the potential is not 0, in the user's symbols."""
@@ -157,13 +173,30 @@ class Translation:
             raise Undecided("No rule was found for this model with a symbolic size or index.", remedy=Remedy.SIZES)
         return state
 
+    def _summarised(self, asked: sp.Basic, held: tuple[sp.Basic, ...]) -> State:
+        """The model in scalars. Its data stay in plates, as do the numbers of a long list of like factors."""
+        spec = self.spec.scalar
+        if all(isinstance(domain, sp.Interval) for domain in spec.distinct_domains):
+            spec = replace(spec, factors=tuple(gathered_rows([formula_of(each, spec) for each in spec.factors])))
+        self.start = summarised(self._begun(spec, asked, held))
+        return self.start
+
+    @property
+    def _row_by_row(self) -> State:
+        return replace(self.start, factors=unrolled(self.start.factors))
+
+    @property
+    def _statistics(self) -> dict[Statistic, sp.Symbol]:
+        return {term: symbol for symbol, term in self._names.terms.items() if isinstance(term, Statistic)}
+
     def _begun(self, spec: Spec, asked: sp.Basic, held: tuple[sp.Basic, ...]) -> State:
         """Choose the real symbols, and write the model in them. A held coordinate of a vector counts as asked for."""
-        weight = weight_of(spec)
-        if weight.has(sp.Sum, sp.Product) and (positions := free_names([asked, *held]) - set(map(str, spec.declared))):
+        formulas = [formula_of(each, spec) for each in spec.factors]
+        has_sums = any(has(formula, sp.Sum, sp.Product) for formula in formulas)
+        if has_sums and (positions := free_names([asked, *held]) - set(map(str, spec.declared))):
             # A position such as j, once put into a site, must not be captured by a sum over j within it.
-            weight = unshadowed(weight, positions)
-        self._symbols = Symbols(spec, sp.Tuple(weight, asked, *held))
+            formulas = [unshadowed(formula, positions) for formula in formulas]
+        self._symbols = Symbols(spec, sp.Tuple(*formulas, asked, *held))
         inward, domains = self._symbols.inward, {}
         for key, domain in spec.domains.items():
             inner = tuple(map(inward, key)) if isinstance(key, tuple) else inward(key)
@@ -175,7 +208,9 @@ class Translation:
             *(tuple(map(inward, part)) for part in (spec.assumptions.conditions, spec.assumptions.everywhere))
         )
         plain = sp.And(*(condition for condition in told.conditions if not condition.has(*OPAQUE)))
-        self.start = State(inward(weight), domains, sp.Tuple(inward(asked), *pins), given, told, plain)
+        weight = Weight.of(*map(inward, formulas))
+        weight = Weight.of(sp.S.Zero) if weight.is_zero else weight
+        self.start = State(weight, domains, sp.Tuple(inward(asked), *pins), given, told, plain)
         return self.start
 
     def _apart_from_held(self) -> tuple[dict[Any, Domain], list[sp.Expr], Boolean, sp.Expr]:

@@ -9,6 +9,5 @@ proofs        joining proofs over cases and parts
 """
 
 from symz.existence.several.order import decide
-from symz.existence.several.rates import decide_product
 
-__all__ = ["decide", "decide_product"]
+__all__ = ["decide"]

@@ -11,8 +11,10 @@ import sympy as sp
 from symz.algebra import Context
 from symz.asymptotics import is_bounded
 from symz.core.steps import Proof, Step
+from symz.core.subexpressions import has
 from symz.existence.several.proofs import after, only
 from symz.weight import Factor, Problem, Weight
+from symz.weight.log_plate import LogPlate
 
 Prover = Callable[[Problem, Context], Proof]
 
@@ -61,6 +63,19 @@ def by_dropping_factors(problem: Problem, context: Context, prove: Prover) -> Pr
             says = "Its other factors are bounded, so the weight is at most a constant times {bound}."
             return after(Step("bounded-factors", says, names={"bound": larger.expr}), only("finite", proof))
     return Proof()
+
+
+def by_fewer_rows(problem: Problem, context: Context, prove: Prover) -> Proof:
+    """Where each row of a plate is bounded, all but a few of them may be dropped."""
+    formulas, few = [], 2 * len(problem.axes) + 2
+    for factor in (each.expr for each in problem.weight.opened(context).factors):
+        plate = factor.exp.plate if isinstance(factor, sp.exp) and isinstance(factor.exp, LogPlate) else None
+        if has(factor, LogPlate) and not (plate and is_bounded(plate.body, problem.variables)):
+            return Proof()
+        formulas += plate.rows(few) if plate else [factor]
+    says = "Each row of the data is a bounded factor, so the weight is at most a constant times that with {few} rows."
+    proof = only("finite", prove(replace(problem, weight=Weight.of(*formulas)), context))
+    return after(Step("fewer-rows", says, names={"few": few}), proof)
 
 
 def _terms(factor: sp.Expr, problem: Problem, inside: Context) -> list[sp.Expr]:

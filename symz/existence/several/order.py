@@ -11,7 +11,7 @@ import sympy as sp
 from symz.algebra import Context, attempt, nonzero, zero
 from symz.algebra.cases import Case
 from symz.core.steps import Proof, Step
-from symz.existence.several.comparison import Prover, by_dropping_factors, by_terms
+from symz.existence.several.comparison import Prover, by_dropping_factors, by_fewer_rows, by_terms
 from symz.existence.several.coordinates import by_half_angles, by_linear_change, on_other_scales
 from symz.existence.several.entropy import by_deviance
 from symz.existence.several.mixing import by_mixing
@@ -19,6 +19,7 @@ from symz.existence.several.newton import by_newton_polytope
 from symz.existence.several.proofs import by_cases, concise, either
 from symz.existence.several.rates import by_exponential_rates
 from symz.weight import Problem
+from symz.weight.log_plate import LogPlate
 
 _SHARE, _FEW_AXES = 0.6, 2
 
@@ -57,9 +58,12 @@ def decide(problem: Problem, context: Context, prove: Prover | None = None, quic
 def _criteria(problem: Problem, prove: Prover, quick: bool) -> Iterator[Callable[[Context], Proof]]:
     mixing = partial(_forking, partial(by_mixing, prove=prove), problem)
     yield partial(_forking, by_exponential_rates, problem)
-    if len(problem.axes) > _FEW_AXES:
+    if len(problem.axes) > _FEW_AXES or problem.weight.has(LogPlate):
         yield mixing
     if quick:
+        return
+    if problem.weight.has(LogPlate):
+        yield from (partial(criterion, problem, prove=prove) for criterion in (by_terms, by_fewer_rows))
         return
     yield partial(by_linear_change, problem, prove=prove)
     yield partial(by_terms, problem, prove=prove)

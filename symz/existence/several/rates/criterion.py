@@ -14,52 +14,51 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symz.algebra import Context, negative, nonnegative
-from symz.algebra.affine import irrational_parts
+from symz.algebra import attempt, negative, nonnegative
 from symz.algebra.cases import Case, Open
 from symz.algebra.linear_algebra import Point, normals, null_space, span
 from symz.algebra.sparse import Number, Vector, combine, dot, indices, is_rational, number, ratio
-from symz.core.axes import Axis
+from symz.core.columns import NoNumber
 from symz.core.steps import Proof, Step
 from symz.existence.several.letters import distance
-from symz.existence.several.proofs import by_cases, only
+from symz.existence.several.proofs import only
 from symz.existence.several.rates.flats import flats, moving, near_singularities
 from symz.existence.several.rates.linear_program import Level, LinearProgram
 from symz.existence.several.rates.recession import Recession
+from symz.existence.several.rates.row_generation import Reliance, Sample, samples
 from symz.weight import Problem
 
 _MOST_RAYS_BY_HAND, _MOST_BENDS_BY_HAND = 300, 30
+_GROWS = "The weight grows exponentially along {line}."
+_MOST_ROUNDS, _SHARE_OF_A_ROUND = 40, 0.5
 
 
 def by_exponential_rates(problem: Problem, case: Case) -> Proof:
-    weight = Recession(problem.weight.mapped(case.context.apply).formulas, problem.axes, case)
-    return _Criterion(weight, problem.weight.symbols).proof()
-
-
-def decide_product(factors: Sequence[sp.Expr], axes: tuple[Axis, ...]) -> Proof:
-    """Judge a long product with no parameters, such as a likelihood, without ever multiplying it out.
-
-    Nothing is assumed of the factors: the proof is empty unless each is shown to be positive almost everywhere.
-
-    Examples
-    --------
-    >>> a, b = sp.symbols("a b")
-    >>> plane = (Axis(a, -sp.oo, sp.oo), Axis(b, -sp.oo, sp.oo))
-    >>> decide_product([1 / (1 + sp.exp(y * (a + b * x))) for x, y in [(0, 1), (1, -1), (2, 1)]], plane).finite_if
-    True
-    """
-
-    def judge(case: Case) -> Proof:
-        weight = Recession(factors, axes, case)
-        is_real = all(part.is_real for factor in factors for part in irrational_parts(factor, weight.variables))
-        return _Criterion(weight).proof() if weight.is_positive and is_real else Proof()
-
-    return by_cases(judge, Context())
+    formulas = problem.weight.mapped(case.context.apply).formulas
+    weight = Recession(formulas, problem.axes, case)
+    try:
+        rows = [sample for plate, power in weight.plates for sample in samples(plate, power, problem.axes, case)]
+        proof = _Criterion(weight, problem.weight.symbols, rows).proof()
+        for _ in range(_MOST_ROUNDS):
+            if not any(sample.is_refined for sample in rows) or case.context.covered_by(
+                proof.finite_if, proof.infinite_if
+            ):
+                break
+            closer = _Criterion(Recession(formulas, problem.axes, case), problem.weight.symbols, rows)
+            if (found := attempt(closer.proof, share=_SHARE_OF_A_ROUND)) is None:
+                break
+            proof = found if case.context.possible(found.finite_if | found.infinite_if) else proof
+    except NoNumber:
+        raise Open from None
+    return proof
 
 
 class _Criterion:
-    def __init__(self, weight: Recession, parameters: Iterable[sp.Symbol] = ()) -> None:
+    def __init__(self, weight: Recession, parameters: Iterable[sp.Symbol], rows: Sequence[Sample]) -> None:
         self.weight, self.fan, self.case, self.dimension = weight, weight.fan, weight.case, len(weight.axes)
+        self.rows = rows
+        for sample in rows:
+            sample.add_to(weight)
         self.t = distance([*weight.variables, *parameters])
         self.powers = {form: sides for form, sides in self.weight.powers.items() if sides != (0, 0)}
         self.rate, self.is_lower_bound = weight.rate, False
@@ -88,7 +87,8 @@ class _Criterion:
             for side in (1, -1):
                 direction = tuple(number(side * x) for x in self.weight.falls)
                 if all(self.case.known_sign(dot(wall, direction)) in (-1, 0) for wall in self.fan.walls):
-                    return self._escape(direction, "The weight grows like exp(c{t}²), with c > 0, along {line}.")
+                    says = "The weight grows like exp(c{t}²), with c > 0, along {line}."
+                    return self._escape(direction, says, reliance=Reliance.WALLS)
             raise Open
         if not self._needs_program():
             self._find_rays()
@@ -96,7 +96,7 @@ class _Criterion:
                 return self._by_rays()
         level = self._level([])
         if level.grows and level.direction:
-            return self._escape(level.direction, "The weight grows exponentially along {line}.")
+            return self._escape(level.direction, _GROWS, reliance=Reliance.RATE)
         if level.direction is None:
             return self._decays(sp.true)
         if not self.weight.has_exact_powers:
@@ -138,7 +138,7 @@ class _Criterion:
             if self.case.known_sign(rate) == 0:
                 return self._escape(ray, self._why_flat(ray))
             if self.case.known_sign(rate) == 1:
-                return self._escape(ray, "The weight grows exponentially along {line}.")
+                return self._escape(ray, _GROWS, reliance=Reliance.RATE)
             says = "Along {line}, the weight behaves like {size}, which does not decay."
             size = sp.exp(rate * self.t / _unit(ray))
             escapes.append(self._escape(ray, says, nonnegative(rate), size=size))
@@ -186,7 +186,9 @@ class _Criterion:
                     "the mass between {t} and 2{t} is of the order of {mass}, and these masses add up to infinity."
                 )
                 mass = self.t**degree
-                escapes[degree] = self._escape(level.direction, says, nonnegative(degree), count=len(basis), mass=mass)
+                escapes[degree] = self._escape(
+                    level.direction, says, nonnegative(degree), basis, count=len(basis), mass=mass
+                )
                 if escapes[degree].infinite_if is sp.true:
                     return escapes[degree]
         return _joined(self._counted(sp.And(*conditions) if whole.is_complete else sp.false), *escapes.values())
@@ -226,8 +228,18 @@ class _Criterion:
             return "The weight does not decay along {line}: the data are separated."
         return "The weight does not decay along {line}: the predictors are collinear."
 
-    def _escape(self, direction: Point, says: str, requires: sp.Basic = sp.true, **names: object) -> Proof:
-        if not self.weight.is_sharp:
+    def _escape(
+        self,
+        direction: Point,
+        says: str,
+        requires: sp.Basic = sp.true,
+        basis: Sequence[Point] = (),
+        reliance: Reliance = Reliance.POWERS,
+        **names: object,
+    ) -> Proof:
+        """The total diverges round `direction`, or in a cone round it that spans `basis`, if no row of data objects."""
+        objections = [row for row in self.rows if not row.confirms(direction, basis, reliance)]
+        if objections or not self.weight.is_sharp:
             return Proof()
         t, step = self.t, sp.Tuple(*(sp.S(x) / _unit(direction) for x in direction))
         names |= {"t": t, "variables": sp.Tuple(*self.weight.variables), "direction": step}

@@ -17,6 +17,8 @@ from symz.core.sign_sets import NEG, POS
 from symz.existence.several.rates.energy import as_polynomial, closure
 from symz.existence.several.rates.linear_forms import LinearForms
 from symz.existence.several.rates.profiles import Profile, Tail
+from symz.weight.log_plate import LogPlate
+from symz.weight.plate import Plate
 
 Norm = tuple[Vector, ...]
 
@@ -30,6 +32,7 @@ class Recession:
     line leaves that line in `falls`.
 
     `is_sharp` is false if a factor was only bounded above, and `has_exact_powers` if a subexponential one was left out.
+    The `plates`, each with its power, are only set aside: their rows are added by a `Sample`.
     """
 
     def __init__(self, factors: Iterable[sp.Expr], axes: tuple[Axis, ...], case: Case) -> None:
@@ -39,22 +42,27 @@ class Recession:
         self.singular: list[tuple[Norm, Number]] = []
         self.responses: list[Vector] = []
         self.falls: Point | None = None
-        self.is_sharp = self.has_exact_powers = self.is_positive = True
+        self.is_sharp = self.has_exact_powers = True
         self.dips = False
         self._rate: list[tuple[int, Number]] = []
         self._squares: list[tuple[Number, sp.Expr]] = []
         self._energy: list[Terms] = []
-        for k, axis in enumerate(axes):
-            self.fan.walls += [((k, side),) for side, end in ((-1, axis.low), (1, axis.high)) if not end.is_infinite]
+        self.plates: list[tuple[Plate, Number]] = []
+        ends = ((k, side, end) for k, axis in enumerate(axes) for side, end in ((-1, axis.low), (1, axis.high)))
+        self.bounds: list[Vector] = [((k, side),) for k, side, end in ends if not end.is_infinite]
+        self.fan.walls += self.bounds
         for factor in factors:
             self._take(factor, 1)
         self._close()
         self.rate = vector(self._rate)
 
+    @property
+    def has_energy(self) -> bool:
+        return bool(self._energy)
+
     def _take(self, base: sp.Expr, power: Number) -> None:
         """Account for |base|^power."""
         if is_constant(base, self.variables):
-            self.is_positive &= base.is_number and self.case.known_sign(base) == 1
             if 0 in self.case.context.signs(base) and not self.case.sign(base):
                 raise Open
         elif base.is_Mul:
@@ -67,13 +75,14 @@ class Recession:
                 self._take_exponent(term, scale)
         elif not self._is_one_plus_square(base) and (norm := self._forms.norm(base)) is not None:
             self._take_norm(norm[0], number(norm[1] * power))
-            self.is_positive &= affine(base, self.variables) is None
         else:
             self._take_function(base, power)
 
     def _take_exponent(self, term: sp.Expr, scale: Number) -> None:
         if (form := affine(term, self.variables)) is not None:
             self._rate += combine((), form.slopes, scale)
+        elif isinstance(term, LogPlate):
+            self.plates.append((term.plate, scale))
         elif isinstance(term, sp.log):
             self._take(term.args[0], scale)
         elif self._is_square(term) and self.case.known_sign(scale) == -1:
@@ -87,7 +96,7 @@ class Recession:
         if not any(self.case.sign(entry) for row in rows for _, entry in row):
             raise Open
         self.singular.append((tuple(rows), power))
-        self._take_power_law([without(row, len(self.axes)) for row in rows], {-1: power, 1: power})
+        self.add_power_law([without(row, len(self.axes)) for row in rows], {-1: power, 1: power})
 
     def _take_function(self, base: sp.Expr, power: Number) -> None:
         try:
@@ -107,7 +116,6 @@ class Recession:
                 raise Open
         self.dips |= not found.is_plain
         self.is_sharp &= not found.has_gaps
-        self.is_positive &= not (found.has_gaps or found.is_negative)
         if found.is_link:
             self.responses.append(form)
         self.fan.walls += [combine((), form, side) for side in steep]
@@ -117,9 +125,9 @@ class Recession:
         if any(tail.power is None for tail in gentle.values()):
             self.has_exact_powers = False
         elif any(tail.power != 0 for tail in gentle.values()):
-            self._take_power_law([form], {side: power * tail.power for side, tail in gentle.items()})
+            self.add_power_law([form], {side: power * tail.power for side, tail in gentle.items()})
 
-    def _take_power_law(self, forms: list[Vector], powers: dict[int, Number]) -> None:
+    def add_power_law(self, forms: list[Vector], powers: dict[int, Number]) -> None:
         leads = [(form, next((slope for _, slope in form if self.case.sign(slope)), 0)) for form in forms]
         if norm := tuple(combine((), form, ratio(1, lead)) for form, lead in leads if lead != 0):
             side = self.case.sign(leads[0][1]) or 1
@@ -129,7 +137,6 @@ class Recession:
 
     def _leave_out(self, base: sp.Expr, power: Number) -> None:
         """Do without a factor that is bounded, or bounded by a polynomial."""
-        self.is_positive = False
         if base.is_polynomial(*self.variables):
             offset, rest = base.as_independent(*self.variables, as_Add=True)
             is_away_from_zero = evident_signs(offset) == POS and not evident_signs(rest) & NEG

@@ -1,0 +1,327 @@
+"""A plate of many rows, judged by a few of them.
+
+Seen from far away, row j multiplies the weight by exp(-max_k p_jk·d), closes the directions past its walls, and may
+fall like a power. Some rows are taken as they are. For all the others, walls and powers are left out, and the sum of
+their maxima gives way to the largest of a few *cuts*: sums of one piece p_jk from each row (Kelley's cutting planes).
+That can only raise the weight, so a finite total carries over. A direction of divergence carries over if nothing was
+lost along it, which is checked on every row. Otherwise the rows that object most are taken in, and the work repeats.
+
+Floating point only ranks the rows and settles signs that are far from 0. All else is exact.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from fractions import Fraction
+from functools import cache, cached_property, lru_cache
+from typing import Any
+
+import sympy as sp
+
+from symz.algebra.cases import Case, Fork, Open
+from symz.algebra.linear_algebra import Point
+from symz.algebra.rows import Rows
+from symz.algebra.sparse import Number, Vector, combine, indices, is_rational, number, ratio, vector
+from symz.core.axes import Axis
+from symz.core.columns import Column, NoNumber
+from symz.core.data import Datum
+from symz.core.subexpressions import atoms
+from symz.existence.several.rates.recession import Recession
+from symz.weight.plate import Plate
+
+_MOST_READINGS, _MOST_PIECES = 200, 4
+_FIRST_ROWS, _MOST_POWERS = 32, 64
+_UNDERFLOW = 1e-290
+
+
+class Reliance(IntEnum):
+    """What a divergence rests on, each with all before it."""
+
+    WALLS = 1
+    RATE = 2
+    POWERS = 3
+
+
+def samples(plate: Plate, power: Number, axes: tuple[Axis, ...], case: Case) -> Iterator[Sample]:
+    """The rows of plate**power, in groups that behave alike. The body is read once, with symbols for the data."""
+    [limit] = plate.limits
+    entries = [*sorted(atoms(plate.body, Datum), key=str), limit[0]]
+    data = {_column_symbol(k): entry for k, entry in enumerate(entries)}
+    body = plate.body.xreplace({entry: symbol for symbol, entry in data.items()}) ** sp.S(power)
+    pending = [(_all_rows(limit), case)]
+    for readings, (rows, known) in enumerate(pending):
+        try:
+            yield Sample(Recession([body], axes, known), rows, data)
+        except Fork as fork:
+            if (asked := fork.question.free_symbols).isdisjoint(data):
+                raise
+            if not asked <= data.keys() or readings > _MOST_READINGS:
+                raise Open from None
+            parts = {when: _part(rows, when, tuple(data.items())) for when in fork.answers}
+            pending += [(part, known.assuming(when)) for when, part in parts.items() if part.count]
+
+
+class Sample:
+    """Rows that all behave like `row`, of which those `chosen` are taken as they are."""
+
+    def __init__(self, row: Recession, rows: Rows, data: dict[sp.Symbol, sp.Expr]) -> None:
+        self.row, self.rows, self._data, self._dimension = row, rows, data, len(row.axes)
+        self.powers = {norm: sides for norm, sides in row.powers.items() if sides != (0, 0)}
+        if (
+            row.has_energy
+            or row.plates
+            or any(row.case.sign(side) > 0 for sides in self.powers.values() for side in sides)
+        ):
+            raise Open
+        self.dips = row.dips or any(map(self._may_vanish, row.singular))
+        self.scale, pieces = self._without_parameters(self._pieces())
+        self.pieces = [self._forms(piece) for piece in pieces]
+        self.gaps = {
+            (k, m): combine(pieces[k], pieces[m], -1) for k, m in itertools.combinations(range(len(pieces)), 2)
+        }
+        self.walls = [self._lines(wall) for wall in dict.fromkeys(row.fan.walls) if wall not in row.bounds]
+        self.responses = [self._lines(form) for form in row.responses]
+        self.chosen: dict[int, _Row] = {}
+        self.cuts: list[tuple[Any, Vector]] = []
+        self._wanted: set[int] = set()
+        self._wanted_cuts: list[Any] = []
+        self._is_opposed = False  # Whether another factor may grow, which single rows are too weak to match.
+
+    def add_to(self, weight: Recession) -> None:
+        """Multiply `weight` by an upper bound on these rows, which holds all that has been asked for so far."""
+        if not self.chosen:
+            count = min(self.rows.count, _FIRST_ROWS + 2 * self._dimension)
+            self._wanted = {k * self.rows.count // count for k in range(count)}
+            self._wanted_cuts = [self._plainest_pieces()]
+        self._take_in()
+        self._is_opposed = any(k < self._dimension or weight.case.known_sign(scale) != -1 for k, scale in weight.rate)
+        maxima = [[cut for _, cut in self.cuts], *(pieces for pieces, _, _, _ in self.chosen.values())]
+        rates = (combine((), weight.fan.maximum(forms), -self.scale) for forms in maxima)
+        weight.rate = vector(itertools.chain(weight.rate, *rates))
+        for _, walls, powers, responses in self.chosen.values():
+            weight.fan.walls += filter(None, walls)
+            weight.responses += responses
+            for norm, sides in powers:
+                weight.add_power_law(norm, sides)
+        weight.dips |= self.dips
+        weight.is_sharp &= self.row.is_sharp
+        weight.has_exact_powers &= self.row.has_exact_powers
+
+    @property
+    def is_refined(self) -> bool:
+        """Whether the next bound will be closer than the last."""
+        return bool(self._wanted or self._wanted_cuts)
+
+    def confirms(self, direction: Point, basis: Sequence[Point], reliance: Reliance) -> bool:
+        """Whether the bound is sharp along `direction`, and near it in the span of `basis`."""
+        import numpy as np
+
+        if len(self.chosen) == self.rows.count or (reliance is Reliance.WALLS and not self.walls):
+            return True
+        if not all(is_rational(x) for line in (direction, *basis) for x in line):
+            return False
+        rest = np.ones(self.rows.count, bool)
+        rest[list(self.chosen)] = False
+        objections = []
+        for wall in self.walls:
+            signs = wall.signs(direction)
+            objections.append(self._object(rest & ((signs > 0) | wall.moves(basis, signs == 0)), wall, direction))
+        if reliance >= Reliance.RATE:
+            objections.append(
+                self._has_lost_rate(direction, basis, rest, needs_cut=reliance is Reliance.RATE or self._is_opposed)
+            )
+        if reliance is Reliance.POWERS and not any(objections):
+            # A response that moves says that the data are separated rather than collinear.
+            silent = [forms for forms in self.responses if not forms.moves([direction], ~rest).any()]
+            for forms in [*silent, *(self._lines(form) for norm in self.powers for form in norm)]:
+                moving = forms.moves([direction, *basis], rest)
+                is_hopeless = self.powers and len(self.chosen) > _MOST_POWERS + 4 * self._dimension
+                objections.append(moving.any() if is_hopeless else self._object(moving, forms, direction))
+        return not any(objections)
+
+    def _has_lost_rate(self, direction: Point, basis: Sequence[Point], rest: Any, needs_cut: bool) -> bool:
+        import numpy as np
+
+        # A last piece stands for the mean of all.
+        is_largest = np.ones((len(self.pieces) + 1, self.rows.count), bool)
+        has_kink = False
+        for (k, m), gap in self.gaps.items():
+            signs = (forms := self._forms(gap)).signs(direction)
+            is_largest[[k, m, -1]] &= [signs >= 0, signs <= 0, signs == 0]
+            has_kink |= self._object(forms.moves(basis, rest & (signs == 0)), forms, direction)
+        beaten = [rest & ~np.take_along_axis(is_largest, choice[None], 0)[0] for choice, _ in self.cuts]
+        if all(rows.any() for rows in beaten):
+            for gap in self.gaps.values():
+                self._object(beaten[0], self._forms(gap), direction)
+            self._wanted_cuts += [is_largest.argmax(axis=0)] if needs_cut or self.cuts[0][1] else []
+            return True
+        return has_kink
+
+    def _object(self, objecting: Any, forms: _Forms, direction: Point) -> bool:
+        """Ask for those of the `objecting` rows on which `forms` are largest."""
+        import numpy as np
+
+        places = np.flatnonzero(objecting)
+        sizes = abs(forms.floats[places] @ _unit(direction)) / forms.lengths[places]
+        self._wanted.update(places[np.argsort(-sizes)[: max(2 * self._dimension, len(self.chosen) // 4)]].tolist())
+        return bool(len(places))
+
+    def _take_in(self) -> None:
+        for choice in self._wanted_cuts:
+            parts = [(piece.total(choice == k), piece.total(choice == -1)) for k, piece in enumerate(self.pieces)]
+            cut = vector(item for own, shared in parts for item in combine(own, shared, Fraction(1, len(parts))))
+            self.cuts.append((choice, self._less(cut, choice, self.chosen)))
+        new = {place: self._row(place) for place in sorted(self._wanted - self.chosen.keys())}
+        self.cuts = [(choice, self._less(cut, choice, new)) for choice, cut in self.cuts]
+        self.chosen |= new
+        self._wanted, self._wanted_cuts = set(), []
+
+    def _less(self, cut: Vector, choice: Any, rows: dict[int, _Row]) -> Vector:
+        """`cut` without the part that `rows` have in it."""
+        parts = list(cut)
+        for place, (pieces, _, _, _) in rows.items():
+            own = pieces if choice[place] < 0 else [pieces[choice[place]]]
+            parts += (item for piece in own for item in combine((), piece, ratio(-1, len(own))))
+        return vector(parts)
+
+    def _row(self, place: int) -> _Row:
+        def at(value: Number) -> Number:
+            index = {self._index: sp.Integer(self.rows.indices[self._index][place])}
+            return value if is_rational(value) else number(value.xreplace(self._data).xreplace(index))
+
+        powers = [
+            ([vector((k, at(x)) for k, x in form) for form in norm], {-1: at(below), 1: at(above)})
+            for norm, (below, above) in self.powers.items()
+        ]
+        pieces, walls, responses = ([f.at(place) for f in each] for each in (self.pieces, self.walls, self.responses))
+        return pieces, walls, powers, responses
+
+    def _plainest_pieces(self) -> Any:
+        """For each row a piece that is 0, as in a bounded likelihood, or else -1 for the mean of its pieces."""
+        import numpy as np
+
+        choice = np.full(self.rows.count, -1)
+        for k, piece in enumerate(self.pieces):
+            choice[piece.is_zero] = k
+        return choice
+
+    def _pieces(self) -> list[Vector]:
+        """Forms of which the largest is minus the rate."""
+        pieces = [vector((k, -slope) for k, slope in self.row.rate if k < self._dimension)]
+        for k, scale in self.row.rate:
+            if k >= self._dimension and (sign := self.row.case.sign(scale)):
+                forms = self.row.fan.maxima[k]
+                pieces = list(dict.fromkeys(combine(piece, form, -scale) for piece in pieces for form in forms))
+                if sign > 0 or len(pieces) > _MOST_PIECES:
+                    raise Open
+        return pieces
+
+    def _may_vanish(self, singular: tuple[Sequence[Vector], Number]) -> bool:
+        norm, power = singular
+        if any(indices([form]) == [self._dimension] and self.row.case.sign(form[0][1]) for form in norm):
+            return False
+        if self.row.case.sign(power) < 0:
+            raise Open
+        return True
+
+    def _without_parameters(self, forms: list[Vector]) -> tuple[Number, list[Vector]]:
+        """A positive factor that holds the parameters and irrational constants of `forms`, and what is left."""
+        first = next((sp.S(x) for form in forms for _, x in form), sp.S.One)
+        scale = number(sp.factor_terms(first).as_independent(*self._data, as_Add=False)[0].as_coeff_Mul()[1])
+        if not (sign := self.row.case.sign(scale)):
+            raise Open
+        return number(sign * scale), [combine((), form, ratio(sign, scale)) for form in forms]
+
+    def _lines(self, form: Vector) -> _Forms:
+        """Forms of which only the sign matters."""
+        return self._forms(self._without_parameters([form])[1][0])
+
+    def _forms(self, form: Vector) -> _Forms:
+        if any(k >= self._dimension or not sp.S(x).free_symbols <= self._data.keys() for k, x in form):
+            raise Open
+        return _forms(self.rows, tuple(sp.S(dict(form).get(k, 0)).xreplace(self._data) for k in range(self._dimension)))
+
+    @property
+    def _index(self) -> sp.Symbol:
+        return next(iter(self.rows.indices))
+
+
+_Row = tuple[list[Vector], list[Vector], list[tuple[list[Vector], dict[int, Number]]], list[Vector]]
+
+
+class _Forms:
+    """One linear form for each row, as the columns of a matrix."""
+
+    def __init__(self, rows: Rows, coefficients: tuple[sp.Expr, ...]) -> None:
+        self._count, self._columns = rows.count, [rows.column(each) for each in coefficients]
+        if not all(column.exact for column in self._columns):
+            raise NoNumber
+
+    @cached_property
+    def floats(self) -> Any:
+        import numpy as np
+
+        return np.column_stack([np.broadcast_to(column.floats(), self._count) for column in self._columns])
+
+    @cached_property
+    def lengths(self) -> Any:
+        sizes = abs(self.floats)
+        return (sizes / (sizes.mean(axis=0) + _UNDERFLOW)).sum(axis=1) + _UNDERFLOW
+
+    @cached_property
+    def is_zero(self) -> Any:
+        import numpy as np
+
+        return np.all([np.broadcast_to(column.values == 0, self._count) for column in self._columns], axis=0)
+
+    def at(self, place: int) -> Vector:
+        return tuple((k, number(x)) for k, column in enumerate(self._columns) if (x := column.at(place)))
+
+    def total(self, chosen: Any) -> Vector:
+        if not (count := int((chosen := chosen & ~self.is_zero).sum())):
+            return ()
+        return vector(
+            (k, c[chosen].total() * (count if c.values.size == 1 else 1)) for k, c in enumerate(self._columns)
+        )
+
+    def signs(self, direction: Point, among: Any = True) -> Any:
+        """The sign of each form on `direction`. It is exact in the rows `among`."""
+        import numpy as np
+
+        unit = _unit(direction)
+        with np.errstate(all="ignore"):
+            values, sizes = self.floats @ unit, abs(self.floats) @ (abs(unit) + _UNDERFLOW * 1e16)
+            is_clear = abs(values) > (len(unit) + 4) * 2.0**-52 * sizes + _UNDERFLOW
+        signs = np.where(is_clear, np.sign(values), 0).astype(int)
+        if (close := among & ~is_clear).any():
+            terms = (column[close] * Column.of([x]) for column, x in zip(self._columns, direction, strict=True) if x)
+            signs[close] = sum(terms, Column.of([0])).signs()
+        return signs
+
+    def moves(self, basis: Sequence[Point], among: Any) -> Any:
+        """Which rows `among` these are not 0 throughout the span of `basis`."""
+        moving = among & False
+        for line in basis if among.any() else ():
+            moving |= among & (self.signs(line, among & ~moving) != 0)
+        return moving
+
+
+def _unit(direction: Point) -> Any:
+    import numpy as np
+
+    largest = max(map(abs, direction)) or 1
+    return np.array([float(Fraction(x) / largest) for x in direction])
+
+
+# Each case of the parameters reads the plate again, and then finds the same rows and matrices.
+_all_rows = lru_cache(maxsize=2)(lambda limit: Rows.over(*limit))
+_forms = lru_cache(maxsize=16)(_Forms)
+_column_symbol = cache(lambda place: sp.Dummy(f"column{place}", real=True))
+
+
+@lru_cache(maxsize=16)
+def _part(rows: Rows, when: sp.Basic, data: tuple[tuple[sp.Symbol, sp.Expr], ...]) -> Rows:
+    holds = rows.where(when.xreplace(dict(data)))
+    return rows if holds.all() else rows[holds]
