@@ -17,7 +17,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra.cases import Case, Open
 from symz.algebra.sizes import exp_of_constant
-from symz.asymptotics.function_calls import Call, as_call, standard
+from symz.asymptotics.function_calls import FunctionCall, as_call, standard
 from symz.asymptotics.oscillation import Mostly, Oscillates, Uniformly
 from symz.asymptotics.scale import ONE, UNIT, ZERO, T, exponential, logarithm, multiply, order
 from symz.asymptotics.series import BOUNDED, NOTHING, Series, Shallow, constant, total
@@ -324,14 +324,14 @@ class Expansion:
         except Oscillates:
             return True
 
-    def form(self, call: Call) -> sp.Expr | None:
+    def form(self, call: FunctionCall) -> sp.Expr | None:
         """What the function is like where its argument is heading; None if it is analytic there."""
         try:
             return self._form(call)
         except NoForm:
             raise Open from None
 
-    def _form(self, call: Call) -> sp.Expr | None:
+    def _form(self, call: FunctionCall) -> sp.Expr | None:
         (forms, _, recurrence), u = call.course, call.argument
         target, near = self.limit(u), Near(u, self.depth, self.case)
         if is_infinite(target):
@@ -354,7 +354,7 @@ class Expansion:
             return (-1) ** target * sp.pi / (sp.sin(sp.pi * (u - target)) * sp.gamma(1 - u))
         raise Open
 
-    def _taylor(self, call: Call) -> Series:
+    def _taylor(self, call: FunctionCall) -> Series:
         _, value, small = self.series(call.argument).parts(self.judge)
         coefficients: list[sp.Expr] = []
         while sum(c is not ZERO for c in coefficients) < self.depth:

@@ -12,7 +12,7 @@ from symz.functions import record_of
 from symz.functions.local_forms import Course
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
     """`head` of an `argument` that moves, which stands at `place` among others that are fixed."""
 
     head: type
@@ -28,12 +28,12 @@ class Call(NamedTuple):
         return self.head(*self.arguments(argument))
 
 
-def as_call(expr: sp.Expr, *variables: sp.Symbol) -> Call:
+def as_call(expr: sp.Expr, *variables: sp.Symbol) -> FunctionCall:
     args = expr.args
     places = [k for k, argument in enumerate(args) if argument.has(*variables)]
     if len(places) != 1 or (course := record_of(expr).course(args, place := places[0])) is None:
         raise Open
-    return Call(expr.func, course, place, args[place], args[:place] + args[place + 1 :])
+    return FunctionCall(expr.func, course, place, args[place], args[:place] + args[place + 1 :])
 
 
 @lru_cache(maxsize=4096)

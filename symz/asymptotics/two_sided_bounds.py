@@ -35,7 +35,7 @@ import sympy as sp
 from symz.algebra.cases import Case, Open
 from symz.algebra.signs import evident_signs
 from symz.asymptotics.expansion import Approach, Expansion, deepening, is_infinite
-from symz.asymptotics.function_calls import Call, as_call, standard
+from symz.asymptotics.function_calls import FunctionCall, as_call, standard
 from symz.asymptotics.scale import LOG_T, ONE, ZERO, iterated_log, order
 from symz.asymptotics.series import Shallow
 from symz.core.sign_sets import EACH, NEG, POS
@@ -82,7 +82,9 @@ def comparable_exponential(expr: sp.Expr, variables: Collection[sp.Symbol], sign
     return None
 
 
-def _located(expr: sp.Expr, variables: Collection[sp.Symbol], sign: Sign, case: Case) -> tuple[Call, sp.Expr, sp.Expr]:
+def _located(
+    expr: sp.Expr, variables: Collection[sp.Symbol], sign: Sign, case: Case
+) -> tuple[FunctionCall, sp.Expr, sp.Expr]:
     """The call, and the ends of an interval that holds its argument and on which it is real and continuous."""
     call = as_call(expr, *variables)
     call = call._replace(fixed=tuple(map(case.substituted, call.fixed)))
@@ -103,7 +105,7 @@ def _located(expr: sp.Expr, variables: Collection[sp.Symbol], sign: Sign, case: 
     return call, low, high
 
 
-def _arguments(call: Call, low: sp.Expr, high: sp.Expr) -> tuple[sp.Expr, ...]:
+def _arguments(call: FunctionCall, low: sp.Expr, high: sp.Expr) -> tuple[sp.Expr, ...]:
     """Those of the call, where the moving one is any point of the interval."""
     if is_infinite(low) or is_infinite(high):
         return call.arguments(high - _SHARE if is_infinite(low) else low + _SHARE)

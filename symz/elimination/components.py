@@ -25,7 +25,7 @@ def components(task: Task) -> list[Task]:
         parts = [replace(part, weight=weight) for part, weight in zip(parts, weights, strict=True)]
     if not parts[0].weight.formulas:
         del parts[0]
-    return [replace(task, problem=part, changes=task.changes * is_connected) for part in parts]
+    return [replace(task, problem=part, changes=task.changes if is_connected else 0) for part in parts]
 
 
 def multiplied(task: Task, parts: list[Task], results: list[Solved]) -> Solved:
