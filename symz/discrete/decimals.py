@@ -13,7 +13,7 @@ import sympy as sp
 from symz.core.errors import TooLarge
 from symz.core.exact import decimal_context
 from symz.discrete.contraction import Tensor
-from symz.discrete.entries import Array, Entries, Exponential, Listed, approximate, listed
+from symz.discrete.entries import Array, Entries, ExponentialEntries, Listed, approximate, listed
 from symz.discrete.semirings import Loaded, Semiring
 from symz.graphs.tree import Price, Tree
 
@@ -39,7 +39,7 @@ class Decimals(Semiring):
             raise TooLarge(_TOO_WIDE) from None
 
     def _entries(self, table: Entries) -> tuple[Array, Decimal]:
-        if isinstance(table, Exponential):
+        if isinstance(table, ExponentialEntries):
             rate = self._number(table.rate)
             exponents = [rate * self._number(value) for value in table.statistic.values]
             top = max(exponents)

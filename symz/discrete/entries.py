@@ -50,7 +50,7 @@ class Listed:
 
 
 @dataclass(frozen=True, eq=False)
-class Exponential:
+class ExponentialEntries:
     """The table exp(rate * statistic), whose logarithm never passes through the exponential."""
 
     rate: sp.Expr
@@ -61,19 +61,19 @@ class Exponential:
         return np.asarray(_float(self.rate) * self.statistic.floats)
 
 
-Entries = Array | Listed | Exponential
+Entries = Array | Listed | ExponentialEntries
 
 
 def listed(table: Entries) -> Listed:
     """The exact entries of any table."""
-    if isinstance(table, Exponential):
+    if isinstance(table, ExponentialEntries):
         return Listed(table.statistic.codes, tuple(sp.exp(table.rate * value) for value in table.statistic.values))
     return table if isinstance(table, Listed) else Listed.of(table)
 
 
 def reshaped(table: Entries, shape: list[int]) -> Entries:
-    if isinstance(table, Exponential):
-        return Exponential(table.rate, Listed(table.statistic.codes.reshape(shape), table.statistic.values))
+    if isinstance(table, ExponentialEntries):
+        return ExponentialEntries(table.rate, Listed(table.statistic.codes.reshape(shape), table.statistic.values))
     return Listed(table.codes.reshape(shape), table.values) if isinstance(table, Listed) else table.reshape(shape)
 
 

@@ -18,7 +18,7 @@ import sympy as sp
 
 from symz.core.errors import TooLarge
 from symz.core.exact import exact
-from symz.discrete.entries import Array, Entries, Exponential, Listed, approximate, sign
+from symz.discrete.entries import Array, Entries, ExponentialEntries, Listed, approximate, sign
 from symz.discrete.inference import no_mass
 from symz.discrete.job import Job
 from symz.discrete.network import Scope
@@ -58,7 +58,7 @@ def _are_spaced(tables: Sequence[Entries], slack: float) -> bool:
     """Whether all log-weights differ by multiples of one number above `slack`, so that a near tie is a tie."""
     unit, seen = sp.S.Zero, set()
     for table in {id(table): table for table in tables}.values():
-        if isinstance(table, Exponential):
+        if isinstance(table, ExponentialEntries):
             rate, values = table.rate, table.statistic.values
             gaps = (rate * (value - values[0]) for value in values[1:])
         else:
@@ -146,7 +146,7 @@ class _Tallies:
     def at(self, f: int, state: dict[int, Any]) -> Any:
         """The tallies of table f's entries at arrays of states."""
         table, index = self._tables[f], tuple(state[v] for v in self._scopes[f])
-        rate, table = (table.rate, table.statistic) if isinstance(table, Exponential) else (None, table)
+        rate, table = (table.rate, table.statistic) if isinstance(table, ExponentialEntries) else (None, table)
         codes, inverse = np.unique((table.codes if isinstance(table, Listed) else table)[index], return_inverse=True)
         values = [table.values[code] for code in codes] if isinstance(table, Listed) else codes.tolist()
         return np.array([self._single(rate, value) for value in values], object)[inverse.ravel()]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symz.discrete.entries import Array, Entries, Exponential, Listed, logs
+from symz.discrete.entries import Array, Entries, ExponentialEntries, Listed, logs
 from symz.domains import Domain, coordinate_domain, is_tied, shown_states, state_count, states
 from symz.weight.spec import Key
 
@@ -50,7 +50,7 @@ class Network:
         """Whether no entry holds a parameter."""
         formulas = [table for table in self.distinct.values() if not isinstance(table, np.ndarray)]
         lists = {table if isinstance(table, Listed) else table.statistic for table in formulas}
-        rates = [table.rate for table in formulas if isinstance(table, Exponential)]
+        rates = [table.rate for table in formulas if isinstance(table, ExponentialEntries)]
         return all(value.is_number for value in (*rates, *(value for table in lists for value in table.values)))
 
     def times(self, scopes: Sequence[Scope], tables: Sequence[Entries]) -> Network:

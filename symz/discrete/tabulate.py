@@ -12,7 +12,7 @@ import sympy as sp
 from symz.core.errors import BadInput, TooLarge, ZeroMass
 from symz.core.factors import ExponentialTable, Table
 from symz.discrete.circuit import MAX_ENTRIES, Circuit, Node
-from symz.discrete.entries import Array, Entries, Exponential, Listed
+from symz.discrete.entries import Array, Entries, ExponentialEntries, Listed
 from symz.discrete.monomials import Product, split
 from symz.discrete.network import Network, Scope
 from symz.discrete.nonnegativity import checked
@@ -79,7 +79,7 @@ class _Builder:
             self._statistics[id(statistic)] = statistic, Listed.of(statistic)
         key = (rate,), self._statistics[id(statistic)][1]
         if key not in self._tables:
-            self._tables[key] = Exponential(rate, key[1]) if rate.is_Rational else self._table(*key)
+            self._tables[key] = ExponentialEntries(rate, key[1]) if rate.is_Rational else self._table(*key)
         return self._tables[key]
 
     def _exact_entries(self, array: Array) -> Entries:
@@ -120,7 +120,7 @@ class _Builder:
         if rate is not None:
             product = sp.Mul(*rate)
             if _is_real(product) and all(map(_is_real, values.values)):
-                return Exponential(product, values)
+                return ExponentialEntries(product, values)
             values = Listed(values.codes, tuple(sp.exp(product * v) if v != 0 else sp.S.One for v in values.values))
         self.has_signs = True
         return values

@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import Call, Calls, Distribution, Facts, Support
+from symz.distributions.record import Calls, Distribution, Facts, LibraryCall, Support
 
 
 class Bernoulli(Distribution):
@@ -22,7 +22,7 @@ class Bernoulli(Distribution):
         return Facts((self.p >= 0) & (self.p <= 1), self.p, self.p * (1 - self.p))
 
     def calls(self) -> Calls:
-        return Calls(*(Call(name, self.p) for name in ("bernoulli", "Bernoulli", "bernoulli", "Bernoulli")))
+        return Calls(*(LibraryCall(name, self.p) for name in ("bernoulli", "Bernoulli", "bernoulli", "Bernoulli")))
 
     @classmethod
     def read(cls, kernel: Kernel) -> Bernoulli | None:

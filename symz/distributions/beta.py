@@ -6,7 +6,7 @@ import sympy as sp
 
 from symz.algebra.terms import linear
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import Call, Calls, Distribution, Facts, Support
+from symz.distributions.record import Calls, Distribution, Facts, LibraryCall, Support
 
 
 class Beta(Distribution):
@@ -43,8 +43,8 @@ class Beta(Distribution):
 
     def calls(self) -> Calls:
         alpha, beta, low, high = self
-        standard = (Call(name, alpha, beta).moved(low, high - low) for name in ("Beta", "beta", "Beta"))
-        return Calls(Call("beta", alpha, beta, low, high - low), *standard)
+        standard = (LibraryCall(name, alpha, beta).moved(low, high - low) for name in ("Beta", "beta", "Beta"))
+        return Calls(LibraryCall("beta", alpha, beta, low, high - low), *standard)
 
     @classmethod
     def read(cls, kernel: Kernel) -> Beta | None:

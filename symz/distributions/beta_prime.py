@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import HALF_LINE, Call, Calls, Distribution, Facts
+from symz.distributions.record import HALF_LINE, Calls, Distribution, Facts, LibraryCall
 
 
 class BetaPrime(Distribution):
@@ -35,7 +35,9 @@ class BetaPrime(Distribution):
 
     def calls(self) -> Calls:
         alpha, beta, scale = self
-        return Calls(Call("betaprime", alpha, beta, scale=scale), Call("BetaPrime", alpha, beta).moved(0, scale))
+        return Calls(
+            LibraryCall("betaprime", alpha, beta, scale=scale), LibraryCall("BetaPrime", alpha, beta).moved(0, scale)
+        )
 
     @classmethod
     def read(cls, kernel: Kernel) -> BetaPrime | None:

@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import Call, Calls, Distribution, Facts, Support
+from symz.distributions.record import Calls, Distribution, Facts, LibraryCall, Support
 
 
 class Binomial(Distribution):
@@ -29,7 +29,7 @@ class Binomial(Distribution):
     def calls(self) -> Calls:
         n, p = self
         trials = n if isinstance(n, sp.Basic) else int(n)
-        return Calls(*(Call(name, trials, p) for name in ("binom", "Binomial", "binomial", "Binomial")))
+        return Calls(*(LibraryCall(name, trials, p) for name in ("binom", "Binomial", "binomial", "Binomial")))
 
     @classmethod
     def read(cls, kernel: Kernel) -> Binomial | None:

@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import Call, Calls, Distribution, Facts, Support
+from symz.distributions.record import Calls, Distribution, Facts, LibraryCall, Support
 
 
 class Categorical(Distribution):
@@ -30,13 +30,16 @@ class Categorical(Distribution):
 
     def calls(self) -> Calls:
         states, p = self
-        calls = Calls(Call("rv_discrete", values=(states, p)), Call("FiniteRV", dict(zip(states, p, strict=True))))
+        calls = Calls(
+            LibraryCall("rv_discrete", values=(states, p)), LibraryCall("FiniteRV", dict(zip(states, p, strict=True)))
+        )
         if len(steps := {high - low for low, high in itertools.pairwise(states)}) != 1:
             return calls
         # Stan counts from 1, and PyMC from 0.
         first, step = states[0], steps.pop()
         return calls._replace(
-            stan=Call("categorical", p).moved(first - step, step), pymc=Call("Categorical", p=p).moved(first, step)
+            stan=LibraryCall("categorical", p).moved(first - step, step),
+            pymc=LibraryCall("Categorical", p=p).moved(first, step),
         )
 
     @classmethod

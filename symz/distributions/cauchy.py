@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import LINE, Call, Calls, Distribution, Facts
+from symz.distributions.record import LINE, Calls, Distribution, Facts, LibraryCall
 from symz.distributions.student_t import StudentT
 
 
@@ -25,7 +25,7 @@ class Cauchy(Distribution):
         return StudentT(sp.S.One, *self).facts()._replace(mean=sp.nan, variance=sp.nan)
 
     def calls(self) -> Calls:
-        return Calls(*(Call(name, *self) for name in ("cauchy", "Cauchy", "cauchy", "Cauchy")))
+        return Calls(*(LibraryCall(name, *self) for name in ("cauchy", "Cauchy", "cauchy", "Cauchy")))
 
     @classmethod
     def read(cls, kernel: Kernel) -> Cauchy | None:

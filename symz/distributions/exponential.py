@@ -6,7 +6,7 @@ import sympy as sp
 
 from symz.distributions.gamma import Gamma
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import HALF_LINE, Call, Calls, Distribution, Facts
+from symz.distributions.record import HALF_LINE, Calls, Distribution, Facts, LibraryCall
 
 
 class Exponential(Distribution):
@@ -24,10 +24,10 @@ class Exponential(Distribution):
 
     def calls(self) -> Calls:
         return Calls(
-            scipy=Call("expon", scale=1 / self.rate),
-            sympy=Call("Exponential", self.rate),
-            stan=Call("exponential", self.rate),
-            pymc=Call("Exponential", lam=self.rate),
+            scipy=LibraryCall("expon", scale=1 / self.rate),
+            sympy=LibraryCall("Exponential", self.rate),
+            stan=LibraryCall("exponential", self.rate),
+            pymc=LibraryCall("Exponential", lam=self.rate),
         )
 
     @classmethod

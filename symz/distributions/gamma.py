@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import HALF_LINE, Call, Calls, Distribution, Facts
+from symz.distributions.record import HALF_LINE, Calls, Distribution, Facts, LibraryCall
 
 
 class Gamma(Distribution):
@@ -34,10 +34,10 @@ class Gamma(Distribution):
     def calls(self) -> Calls:
         shape, rate = self
         return Calls(
-            scipy=Call("gamma", shape, scale=1 / rate),
-            sympy=Call("Gamma", shape, 1 / rate),
-            stan=Call("gamma", shape, rate),
-            pymc=Call("Gamma", alpha=shape, beta=rate),
+            scipy=LibraryCall("gamma", shape, scale=1 / rate),
+            sympy=LibraryCall("Gamma", shape, 1 / rate),
+            stan=LibraryCall("gamma", shape, rate),
+            pymc=LibraryCall("Gamma", alpha=shape, beta=rate),
         )
 
     @classmethod

@@ -6,7 +6,7 @@ import sympy as sp
 
 from symz.distributions.kernel import Kernel
 from symz.distributions.negative_binomial import NegativeBinomial
-from symz.distributions.record import Call, Calls, Distribution, Facts, Support
+from symz.distributions.record import Calls, Distribution, Facts, LibraryCall, Support
 
 
 class Geometric(Distribution):
@@ -24,10 +24,10 @@ class Geometric(Distribution):
 
     def calls(self) -> Calls:
         return Calls(
-            scipy=Call("geom", self.p),
-            sympy=Call("Geometric", self.p),
-            stan=Call("neg_binomial", 1, self.p / (1 - self.p)).moved(1),
-            pymc=Call("Geometric", p=self.p),
+            scipy=LibraryCall("geom", self.p),
+            sympy=LibraryCall("Geometric", self.p),
+            stan=LibraryCall("neg_binomial", 1, self.p / (1 - self.p)).moved(1),
+            pymc=LibraryCall("Geometric", p=self.p),
         )
 
     @classmethod

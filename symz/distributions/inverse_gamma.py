@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import HALF_LINE, Call, Calls, Distribution, Facts
+from symz.distributions.record import HALF_LINE, Calls, Distribution, Facts, LibraryCall
 
 
 class InverseGamma(Distribution):
@@ -34,10 +34,10 @@ class InverseGamma(Distribution):
     def calls(self) -> Calls:
         shape, scale = self
         return Calls(
-            scipy=Call("invgamma", shape, scale=scale),
-            sympy=Call("GammaInverse", shape, scale),
-            stan=Call("inv_gamma", shape, scale),
-            pymc=Call("InverseGamma", alpha=shape, beta=scale),
+            scipy=LibraryCall("invgamma", shape, scale=scale),
+            sympy=LibraryCall("GammaInverse", shape, scale),
+            stan=LibraryCall("inv_gamma", shape, scale),
+            pymc=LibraryCall("InverseGamma", alpha=shape, beta=scale),
         )
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import HALF_LINE, Call, Calls, Distribution, Facts
+from symz.distributions.record import HALF_LINE, Calls, Distribution, Facts, LibraryCall
 
 
 class InverseGaussian(Distribution):
@@ -34,9 +34,9 @@ class InverseGaussian(Distribution):
     def calls(self) -> Calls:
         mean, shape = self
         return Calls(
-            scipy=Call("invgauss", mean / shape, scale=shape),
-            sympy=Call("Wald", mean, shape),
-            pymc=Call("Wald", mu=mean, lam=shape),
+            scipy=LibraryCall("invgauss", mean / shape, scale=shape),
+            sympy=LibraryCall("Wald", mean, shape),
+            pymc=LibraryCall("Wald", mu=mean, lam=shape),
         )
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import LINE, Call, Calls, Distribution, Facts
+from symz.distributions.record import LINE, Calls, Distribution, Facts, LibraryCall
 
 
 class Laplace(Distribution):
@@ -25,7 +25,7 @@ class Laplace(Distribution):
         return Facts(scale > 0, location, 2 * scale**2, mode=location, tail=lambda x: sp.Abs(x) / scale)
 
     def calls(self) -> Calls:
-        return Calls(*(Call(name, *self) for name in ("laplace", "Laplace", "double_exponential", "Laplace")))
+        return Calls(*(LibraryCall(name, *self) for name in ("laplace", "Laplace", "double_exponential", "Laplace")))
 
     @classmethod
     def read(cls, kernel: Kernel) -> Laplace | None:

@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import HALF_LINE, Call, Calls, Distribution, Facts
+from symz.distributions.record import HALF_LINE, Calls, Distribution, Facts, LibraryCall
 
 
 class LogNormal(Distribution):
@@ -35,10 +35,10 @@ class LogNormal(Distribution):
         mu, sigma = self
         median = sp.exp(mu) if isinstance(mu, sp.Basic) else math.e**mu
         return Calls(
-            scipy=Call("lognorm", sigma, scale=median),
-            sympy=Call("LogNormal", mu, sigma),
-            stan=Call("lognormal", mu, sigma),
-            pymc=Call("LogNormal", mu=mu, sigma=sigma),
+            scipy=LibraryCall("lognorm", sigma, scale=median),
+            sympy=LibraryCall("LogNormal", mu, sigma),
+            stan=LibraryCall("lognormal", mu, sigma),
+            pymc=LibraryCall("LogNormal", mu=mu, sigma=sigma),
         )
 
     @classmethod

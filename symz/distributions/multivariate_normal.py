@@ -6,7 +6,7 @@ import sympy as sp
 
 from symz.algebra.monomials import coefficients, degree
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import LINE, Call, Calls, Distribution, Facts
+from symz.distributions.record import LINE, Calls, Distribution, Facts, LibraryCall
 from symz.weight import Weight
 
 _MOST_VARIABLES = 6
@@ -34,10 +34,10 @@ class MultivariateNormal(Distribution):
         mean, covariance = self
         row = [mean[k, 0] for k in range(len(mean))]
         return Calls(
-            scipy=Call("multivariate_normal", row, covariance),
-            sympy=Call("Normal", mean, covariance),
-            stan=Call("multi_normal", row, covariance),
-            pymc=Call("MvNormal", mu=row, cov=covariance),
+            scipy=LibraryCall("multivariate_normal", row, covariance),
+            sympy=LibraryCall("Normal", mean, covariance),
+            stan=LibraryCall("multi_normal", row, covariance),
+            pymc=LibraryCall("MvNormal", mu=row, cov=covariance),
         )
 
     @classmethod

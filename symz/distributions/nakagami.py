@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import HALF_LINE, Call, Calls, Distribution, Facts, root
+from symz.distributions.record import HALF_LINE, Calls, Distribution, Facts, LibraryCall, root
 
 
 class Nakagami(Distribution):
@@ -34,7 +34,7 @@ class Nakagami(Distribution):
 
     def calls(self) -> Calls:
         shape, spread = self
-        return Calls(Call("nakagami", shape, scale=root(spread)), Call("Nakagami", shape, spread))
+        return Calls(LibraryCall("nakagami", shape, scale=root(spread)), LibraryCall("Nakagami", shape, spread))
 
     @classmethod
     def read(cls, kernel: Kernel) -> Nakagami | None:

@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import COUNTS, Call, Calls, Distribution, Facts
+from symz.distributions.record import COUNTS, Calls, Distribution, Facts, LibraryCall
 
 
 class NegativeBinomial(Distribution):
@@ -29,10 +29,10 @@ class NegativeBinomial(Distribution):
     def calls(self) -> Calls:
         r, p = self
         return Calls(
-            scipy=Call("nbinom", r, p),
-            sympy=Call("NegativeBinomial", r, p),
-            stan=Call("neg_binomial", r, p / (1 - p)),
-            pymc=Call("NegativeBinomial", n=r, p=p),
+            scipy=LibraryCall("nbinom", r, p),
+            sympy=LibraryCall("NegativeBinomial", r, p),
+            stan=LibraryCall("neg_binomial", r, p / (1 - p)),
+            pymc=LibraryCall("NegativeBinomial", n=r, p=p),
         )
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import LINE, Call, Calls, Distribution, Facts, root
+from symz.distributions.record import LINE, Calls, Distribution, Facts, LibraryCall, root
 
 
 class Normal(Distribution):
@@ -27,7 +27,12 @@ class Normal(Distribution):
     def calls(self) -> Calls:
         mean, variance = self
         own = (mean, root(variance))
-        return Calls(Call("norm", *own), Call("Normal", *own), Call("normal", *own), Call("Normal", *own))
+        return Calls(
+            LibraryCall("norm", *own),
+            LibraryCall("Normal", *own),
+            LibraryCall("normal", *own),
+            LibraryCall("Normal", *own),
+        )
 
     @classmethod
     def read(cls, kernel: Kernel) -> Normal | None:

@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import Call, Calls, Distribution, Facts, Support
+from symz.distributions.record import Calls, Distribution, Facts, LibraryCall, Support
 
 
 class Pareto(Distribution):
@@ -36,10 +36,10 @@ class Pareto(Distribution):
     def calls(self) -> Calls:
         minimum, shape = self
         return Calls(
-            scipy=Call("pareto", shape, scale=minimum),
-            sympy=Call("Pareto", minimum, shape),
-            stan=Call("pareto", minimum, shape),
-            pymc=Call("Pareto", alpha=shape, m=minimum),
+            scipy=LibraryCall("pareto", shape, scale=minimum),
+            sympy=LibraryCall("Pareto", minimum, shape),
+            stan=LibraryCall("pareto", minimum, shape),
+            pymc=LibraryCall("Pareto", alpha=shape, m=minimum),
         )
 
     @classmethod

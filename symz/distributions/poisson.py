@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import COUNTS, Call, Calls, Distribution, Facts
+from symz.distributions.record import COUNTS, Calls, Distribution, Facts, LibraryCall
 
 
 class Poisson(Distribution):
@@ -22,7 +22,7 @@ class Poisson(Distribution):
         return Facts(self.rate >= 0, self.rate, self.rate, tail=lambda x: x * sp.log(x / self.rate))
 
     def calls(self) -> Calls:
-        return Calls(*(Call(name, self.rate) for name in ("poisson", "Poisson", "poisson", "Poisson")))
+        return Calls(*(LibraryCall(name, self.rate) for name in ("poisson", "Poisson", "poisson", "Poisson")))
 
     @classmethod
     def read(cls, kernel: Kernel) -> Poisson | None:

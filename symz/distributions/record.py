@@ -45,7 +45,7 @@ class Facts(NamedTuple):
     moments_below: sp.Expr = sp.oo
 
 
-class Call:
+class LibraryCall:
     """A distribution as another library names it, with its arguments there.
 
     Ours is `location` + `scale` times that one, once that is truncated to our support.
@@ -68,10 +68,10 @@ class Call:
 class Calls(NamedTuple):
     """The counterparts in `scipy.stats`, `sympy.stats`, Stan and PyMC; None where a library has none."""
 
-    scipy: Call
-    sympy: Call | None = None
-    stan: Call | None = None
-    pymc: Call | None = None
+    scipy: LibraryCall
+    sympy: LibraryCall | None = None
+    stan: LibraryCall | None = None
+    pymc: LibraryCall | None = None
 
 
 @dataclass_transform(eq_default=False)

@@ -6,7 +6,7 @@ import sympy as sp
 
 from symz.algebra.rational import in_factors
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import LINE, Call, Calls, Distribution, Facts
+from symz.distributions.record import LINE, Calls, Distribution, Facts, LibraryCall
 
 
 class StudentT(Distribution):
@@ -37,10 +37,10 @@ class StudentT(Distribution):
     def calls(self) -> Calls:
         df, location, scale = self
         return Calls(
-            scipy=Call("t", df, location, scale),
-            sympy=Call("StudentT", df).moved(location, scale),
-            stan=Call("student_t", df, location, scale),
-            pymc=Call("StudentT", nu=df, mu=location, sigma=scale),
+            scipy=LibraryCall("t", df, location, scale),
+            sympy=LibraryCall("StudentT", df).moved(location, scale),
+            stan=LibraryCall("student_t", df, location, scale),
+            pymc=LibraryCall("StudentT", nu=df, mu=location, sigma=scale),
         )
 
     @classmethod

@@ -6,7 +6,7 @@ import sympy as sp
 
 from symz.distributions.kernel import Kernel
 from symz.distributions.normal import Normal
-from symz.distributions.record import Call, Calls, Distribution, Facts, Support, root
+from symz.distributions.record import Calls, Distribution, Facts, LibraryCall, Support, root
 
 
 class TruncatedNormal(Distribution):
@@ -44,9 +44,9 @@ class TruncatedNormal(Distribution):
         mean, variance, low, high = self
         sigma = root(variance)
         return Calls(
-            scipy=Call("truncnorm", (low - mean) / sigma, (high - mean) / sigma, mean, sigma),
-            stan=Call("normal", mean, sigma),
-            pymc=Call("TruncatedNormal", mu=mean, sigma=sigma, lower=low, upper=high),
+            scipy=LibraryCall("truncnorm", (low - mean) / sigma, (high - mean) / sigma, mean, sigma),
+            stan=LibraryCall("normal", mean, sigma),
+            pymc=LibraryCall("TruncatedNormal", mu=mean, sigma=sigma, lower=low, upper=high),
         )
 
     @classmethod

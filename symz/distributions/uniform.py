@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import Call, Calls, Distribution, Facts, Support
+from symz.distributions.record import Calls, Distribution, Facts, LibraryCall, Support
 
 
 class Uniform(Distribution):
@@ -29,7 +29,8 @@ class Uniform(Distribution):
     def calls(self) -> Calls:
         low, high = self
         return Calls(
-            Call("uniform", low, high - low), *(Call(name, low, high) for name in ("Uniform", "uniform", "Uniform"))
+            LibraryCall("uniform", low, high - low),
+            *(LibraryCall(name, low, high) for name in ("Uniform", "uniform", "Uniform")),
         )
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import Call, Calls, Distribution, Facts, Support
+from symz.distributions.record import Calls, Distribution, Facts, LibraryCall, Support
 
 
 class VonMises(Distribution):
@@ -26,9 +26,9 @@ class VonMises(Distribution):
 
     def calls(self) -> Calls:
         return Calls(
-            scipy=Call("vonmises_line", self.concentration),
-            stan=Call("von_mises", 0, self.concentration),
-            pymc=Call("VonMises", mu=0, kappa=self.concentration),
+            scipy=LibraryCall("vonmises_line", self.concentration),
+            stan=LibraryCall("von_mises", 0, self.concentration),
+            pymc=LibraryCall("VonMises", mu=0, kappa=self.concentration),
         )
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import HALF_LINE, Call, Calls, Distribution, Facts
+from symz.distributions.record import HALF_LINE, Calls, Distribution, Facts, LibraryCall
 
 
 class Weibull(Distribution):
@@ -35,10 +35,10 @@ class Weibull(Distribution):
     def calls(self) -> Calls:
         shape, scale = self
         return Calls(
-            scipy=Call("weibull_min", shape, scale=scale),
-            sympy=Call("Weibull", scale, shape),
-            stan=Call("weibull", shape, scale),
-            pymc=Call("Weibull", alpha=shape, beta=scale),
+            scipy=LibraryCall("weibull_min", shape, scale=scale),
+            sympy=LibraryCall("Weibull", scale, shape),
+            stan=LibraryCall("weibull", shape, scale),
+            pymc=LibraryCall("Weibull", alpha=shape, beta=scale),
         )
 
     @classmethod

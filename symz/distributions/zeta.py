@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from symz.distributions.kernel import Kernel
-from symz.distributions.record import Call, Calls, Distribution, Facts, Support
+from symz.distributions.record import Calls, Distribution, Facts, LibraryCall, Support
 
 
 class Zeta(Distribution):
@@ -29,7 +29,7 @@ class Zeta(Distribution):
         )
 
     def calls(self) -> Calls:
-        return Calls(Call("zipf", self.exponent), Call("Zeta", self.exponent))
+        return Calls(LibraryCall("zipf", self.exponent), LibraryCall("Zeta", self.exponent))
 
     @classmethod
     def read(cls, kernel: Kernel) -> Zeta | None:

@@ -12,7 +12,7 @@ import sympy as sp
 from symz.analysis.fitting.log_linear import Optimum, echelon, in_order, linear_parts, no_maximum, worded
 from symz.core.errors import BadInput, TooLarge
 from symz.discrete import learning
-from symz.discrete.entries import Array, Entries, Exponential, Listed, listed
+from symz.discrete.entries import Array, Entries, ExponentialEntries, Listed, listed
 from symz.discrete.learning import LogLinear, Term
 from symz.discrete.network import Network
 from symz.discrete.tabulate import tabulate
@@ -50,7 +50,7 @@ def _log_linear(network: Network, parameters: tuple[sp.Expr, ...]) -> tuple[list
         if used := sorted({name for part in own for name in part if name != 1}, key=place.__getitem__):
             base = np.array([part[sp.S.One] for part in own], dtype=float)
             slopes = np.array([[part.get(name, 0) for name in used] for part in own], dtype=float)
-            codes = (table.statistic if isinstance(table, Exponential) else listed(table)).codes
+            codes = (table.statistic if isinstance(table, ExponentialEntries) else listed(table)).codes
             terms.append(Term(scope, codes, base, slopes, np.array([place[name] for name in used])))
         else:
             fixed = fixed.times([scope], [table])
@@ -59,7 +59,7 @@ def _log_linear(network: Network, parameters: tuple[sp.Expr, ...]) -> tuple[list
 
 def _parts(table: Entries, parameters: tuple[sp.Expr, ...]) -> list[dict[sp.Expr, sp.Expr]]:
     """The linear parts of the log of each distinct entry."""
-    if isinstance(table, Exponential):
+    if isinstance(table, ExponentialEntries):
         return [linear_parts(table.rate * value, parameters) for value in table.statistic.values]
     if isinstance(table, Listed):
         return [linear_parts(sp.log(value) if value != 0 else -sp.oo, parameters) for value in table.values]

@@ -26,7 +26,7 @@ from symz.core.errors import TooLarge, ZeroMass
 from symz.core.sign_sets import POS
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
-from symz.discrete.entries import Exponential, listed
+from symz.discrete.entries import ExponentialEntries, listed
 from symz.discrete.tabulate import tabulate
 from symz.domains import states
 from symz.elimination.validity import validity
@@ -104,7 +104,7 @@ class TableTotals(ExactTotals):
 
     def _requirements(self) -> tuple[Boolean, bool]:
         """What makes every entry a weight, and whether any entry can be 0."""
-        tables = [table for table in tabulate(self.spec).distinct.values() if not isinstance(table, Exponential)]
+        tables = [table for table in tabulate(self.spec).distinct.values() if not isinstance(table, ExponentialEntries)]
         may_vanish = not all(table.all() for table in tables if isinstance(table, np.ndarray))
         values = dict.fromkeys(v for table in tables if not isinstance(table, np.ndarray) for v in listed(table).values)
         inner = [self.translation.plain(value) for value in values]

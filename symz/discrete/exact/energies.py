@@ -8,7 +8,7 @@ from functools import cmp_to_key
 import sympy as sp
 
 from symz.core.errors import BadInput
-from symz.discrete.entries import Entries, Exponential, Listed, listed, sign
+from symz.discrete.entries import Entries, ExponentialEntries, Listed, listed, sign
 from symz.discrete.exact.totals import total
 from symz.discrete.network import Network
 
@@ -48,8 +48,8 @@ def _compared(first: sp.Expr, second: sp.Expr) -> int:
 
 
 def _power(table: Entries, beta: sp.Expr) -> Entries:
-    if isinstance(table, Exponential):
-        return Exponential(beta * table.rate, table.statistic)
+    if isinstance(table, ExponentialEntries):
+        return ExponentialEntries(beta * table.rate, table.statistic)
     entries = listed(table)
     powers = (sp.exp(beta * _canonical(sp.log(value))) if value else value for value in entries.values)
     return Listed(entries.codes, tuple(powers))
