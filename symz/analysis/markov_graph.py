@@ -10,7 +10,7 @@ import sympy as sp
 
 from symz.core.errors import BadInput, TooLarge
 from symz.core.factors import Factor, Quadratic, Table
-from symz.discrete.monomials import split
+from symz.discrete.monomial_tables import split
 from symz.inputs.intake import indicator
 from symz.weight.spec import Spec, unknowns
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -14,6 +14,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra.budget import timed
 from symz.algebra.rows import Statistic, settled
 from symz.backends.formulas.rounding import is_steady
+from symz.backends.named_law import Law, recognised
 from symz.core.arguments import checked, is_whole
 from symz.core.assumptions import Assumptions
 from symz.core.derivation import Derivation
@@ -42,9 +43,6 @@ from symz.notation import Chain, Formula, Prose, latex, text
 from symz.notation.names import latex_name
 from symz.weight.product import indicator
 from symz.weight.spec import Key, Spec, members, unknowns
-
-if TYPE_CHECKING:
-    from symz.backends.named_law import Law
 
 # Coordinates typed as decimals, such as thirds, add up to their total only nearly.
 _MOST_QUOTED = 12
@@ -86,8 +84,6 @@ class Result:
     @cached_property
     def law(self) -> Law | None:
         """The known distribution that a density of one variable is, if any."""
-        from symz.backends.named_law import recognised
-
         known = self.condition & self.given & self.assumptions.condition
         is_box = all(domain.is_finite for domain in self.groups.values())
         found = recognised(self.expr, self.over, known) if self.over and is_box else None

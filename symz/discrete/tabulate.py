@@ -13,7 +13,7 @@ from symz.core.errors import BadInput, TooLarge, ZeroMass
 from symz.core.factors import ExponentialTable, Table
 from symz.discrete.circuit import MAX_ENTRIES, Circuit, Node
 from symz.discrete.entries import Array, Entries, ExponentialEntries, Listed
-from symz.discrete.monomials import Product, split
+from symz.discrete.monomial_tables import Product, split
 from symz.discrete.network import Network, Scope
 from symz.discrete.nonnegativity import checked
 from symz.domains import coordinate_domain, is_tied, state_count, states

@@ -24,6 +24,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt, negative
 from symz.algebra.cases import Case, explore
+from symz.algebra.enclosures import Enclosure
 from symz.algebra.formula import TRUE, Atom, Formula, formula
 from symz.algebra.kinks import KINKS
 from symz.algebra.relations import relation
@@ -146,8 +147,6 @@ def _by_own_variables(f: sp.Expr, box: Box, depth: int) -> bool:
 
 def _by_one_argument(f: sp.Expr, box: Box, depth: int) -> bool:
     """The variables enter only through the phase of a wave, or through one expression such as x^2 + y^2 or a x."""
-    from symz.algebra.enclosures import Enclosure
-
     symbols = [x for x in box if f.has(x)]
     if not depth or f.has(*_JUMPS) or any(x.is_integer for x in symbols):
         return False
