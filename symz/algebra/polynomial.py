@@ -28,6 +28,7 @@ import sympy as sp
 from flint import fmpq_mpoly, fmpz_mpoly_ctx
 
 from symz.algebra.budget import Exhausted, spend
+from symz.algebra.sizes import raised
 from symz.core.construct import add, div, mul, power_of
 from symz.core.subexpressions import in_order
 
@@ -63,7 +64,7 @@ def all_powers(expr: sp.Expr) -> list[tuple[sp.Expr, int]] | None:
     """Symbolic exponents open too: exp(2a - b) is exp(a)^2/exp(b)."""
     if not (expr.is_Pow or isinstance(expr, sp.exp)):
         return None
-    parts = [(expr.base ** (unit / multiple.q), multiple.p) for unit, multiple in exponent_terms(expr.base, expr.exp)]
+    parts = [(raised(expr.base, unit / times.q), times.p) for unit, times in exponent_terms(expr.base, expr.exp)]
     # SymPy may put a sign or a factor back into the exponent, and then the part would open for ever.
     return None if any(part == expr for part, _ in parts) else parts
 
@@ -125,7 +126,7 @@ class Ring:
     def written(self, polynomial: Polynomial, denominator: int = 1) -> sp.Expr:
         terms = []
         for powers, coefficient in polynomial.terms():
-            factors = [_raised(g, int(p)) for g, p in zip(self.generators, powers, strict=True) if p]
+            factors = [_to_the(g, int(p)) for g, p in zip(self.generators, powers, strict=True) if p]
             terms.append(mul(sp.Rational(int(coefficient), denominator), *factors))
         return add(*terms)
 
@@ -138,10 +139,9 @@ class Ring:
     def factored(self, value: Quotient, is_whole: Callable[[Polynomial], bool] | None = None) -> sp.Expr:
         """As a product of irreducible polynomials, and of those that `is_whole` wants left as they are."""
         (above, top), (below, bottom) = (irreducible_factors(part, is_whole) for part in (value.top, value.bottom))
-        powers = [_raised(self.written(part), power) for part, power in top]
-        return mul(
-            sp.Rational(above, below), *powers, *(_raised(self._divisor(part), -power) for part, power in bottom)
-        )
+        powers = [_to_the(self.written(part), power) for part, power in top]
+        powers += [_to_the(self._divisor(part), -power) for part, power in bottom]
+        return mul(sp.Rational(above, below), *powers)
 
     def _divisor(self, polynomial: Polynomial) -> sp.Expr:
         if (expr := self.written(polynomial)) == 0:
@@ -149,7 +149,7 @@ class Ring:
         return expr
 
 
-def _raised(base: sp.Expr, power: int) -> sp.Expr:
+def _to_the(base: sp.Expr, power: int) -> sp.Expr:
     return base if power == 1 else power_of(base, sp.Integer(power))
 
 

@@ -18,6 +18,7 @@ from typing import Any
 import sympy as sp
 
 from symz.algebra.polynomial import (
+    Oversized,
     Polynomial,
     Ring,
     all_powers,
@@ -68,8 +69,11 @@ def in_factors(expr: sp.Expr) -> sp.Expr:
 @lru_cache(maxsize=4096)
 def lowest_terms(expr: sp.Expr) -> sp.Expr:
     """`expr` in lowest terms and in factors, unless its common denominator would be huge."""
-    field = Fractions([expr])
-    return field.lower(field.lift(expr))
+    try:
+        field = Fractions([expr])
+        return field.lower(field.lift(expr))
+    except Oversized:
+        return expr
 
 
 class Fractions:

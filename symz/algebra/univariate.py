@@ -28,6 +28,10 @@ class Univariate(Ring):
         super().__init__([x, *exprs], all_powers)
         self.x, self._place = self.read(x), self.generators.index(x)
 
+    def of(self, coefficients: Iterable[sp.Expr]) -> Quotient:
+        """The polynomial with these coefficients of 1, x, x^2, ..."""
+        return sum((self.read(value) * self.x**k for k, value in enumerate(coefficients)), self.x * 0)
+
     def degree(self, polynomial: Quotient) -> int:
         """-1 for zero."""
         return int(polynomial.top.degrees()[self._place])
@@ -42,7 +46,12 @@ class Univariate(Ring):
         """Those of 1, x, x^2, ..."""
         return [self.coefficient(polynomial, k) for k in range(max(self.degree(polynomial), 0) + 1)]
 
+    def downward(self, polynomial: Quotient) -> list[sp.Expr]:
+        """The coefficients multiplied out, from the highest power down."""
+        return [self.distributed(coefficient) for coefficient in reversed(self.coefficients(polynomial))]
+
     def listed(self, polynomial: Quotient) -> list[sp.Expr]:
+        """The coefficients in factors, from the constant up."""
         return [self.factored(coefficient) for coefficient in self.coefficients(polynomial)]
 
     def derivative(self, polynomial: Quotient) -> Quotient:

@@ -13,6 +13,7 @@ from functools import lru_cache
 import sympy as sp
 
 from symz.algebra.monomials import degree
+from symz.algebra.polynomial import Oversized
 from symz.algebra.univariate import Univariate
 from symz.core.axes import Axis
 from symz.functions import record_of
@@ -86,10 +87,12 @@ def _roots(base: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     if degree(base, {x}) > 12 or base.is_positive:
         return []
     line = Univariate(x, [base])
-    whole = line.read(base)
+    try:
+        whole = line.read(base)
+    except Oversized:
+        return []
     roots = []
-    for factor in line.factors(whole) if line.degree(whole) > 2 else [whole]:
-        coefficients = [line.distributed(c) for c in reversed(line.coefficients(factor))]
+    for coefficients in map(line.downward, line.factors(whole) if line.degree(whole) > 2 else [whole]):
         if len(coefficients) == 2:
             roots.append(-coefficients[1] / coefficients[0])
         elif len(coefficients) == 3:

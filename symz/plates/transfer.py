@@ -13,7 +13,7 @@ import sympy as sp
 
 from symz.algebra import Context
 from symz.algebra.linear_algebra import Echelon
-from symz.algebra.polynomial import Quotient
+from symz.algebra.polynomial import Oversized, Quotient
 from symz.algebra.univariate import Univariate
 from symz.closed_forms import tidy
 
@@ -25,9 +25,15 @@ def spectrum(matrix: sp.Matrix, ends: tuple[sp.Matrix, sp.Matrix] | None, contex
 
     None unless every eigenvalue is at worst a square root, and no coefficient has a pole within `context`.
     """
-    z = sp.Dummy("z")
+    try:
+        return _residues(matrix, ends, context)
+    except Oversized:
+        return None
+
+
+def _residues(matrix: sp.Matrix, ends: tuple[sp.Matrix, sp.Matrix] | None, context: Context) -> Spectrum | None:
     lowered = matrix - ends[1] * ends[0].T if ends else matrix
-    line = Univariate(z, [*matrix, *lowered])
+    line = Univariate(sp.Dummy("z"), [*matrix, *lowered])
     characteristic = _characteristic(matrix, line)
     # The matrix determinant lemma gives u' adj(z - T) v as a difference of two determinants.
     above = _characteristic(lowered, line) - characteristic if ends else line.derivative(characteristic)
@@ -59,4 +65,4 @@ def _characteristic(matrix: sp.Matrix, line: Univariate) -> Quotient:
     rows = (
         [line.x * int(i == j) - line.read(cell) for j, cell in enumerate(matrix.row(i))] for i in range(matrix.rows)
     )
-    return math.prod(echelon.add(enumerate(row)) for row in rows)
+    return math.prod((echelon.add(enumerate(row)) for row in rows), start=line.x**0)

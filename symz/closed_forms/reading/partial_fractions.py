@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import S
 
-from symz.algebra.polynomial import Quotient
+from symz.algebra.polynomial import Oversized, Quotient
 from symz.algebra.terms import coefficients, divisors
 from symz.algebra.univariate import Univariate
 from symz.closed_forms.site import Site
@@ -45,11 +45,17 @@ def partial_fractions(site: Site, powers: dict[sp.Expr, sp.Expr]) -> PartialFrac
         return None
     if sum(abs(p) * (len(c or []) - 1) for p, c in zip(powers.values(), lists, strict=True)) > 2 * LARGEST_DEGREE:
         return None
-    line = Univariate(x, [value for values in lists for value in values or ()])
+    try:
+        return _expanded(site, powers, [values or [] for values in lists])
+    except (Oversized, ZeroDivisionError):  # The latter if two factors are equal in a way that the ring does not see.
+        return None
+
+
+def _expanded(site: Site, powers: dict[sp.Expr, sp.Expr], lists: list[list[sp.Expr]]) -> PartialFractions | None:
+    line = Univariate(site.x, [value for values in lists for value in values])
     numerator = line.read(S.One)
     orders: Counter[Quotient] = Counter()
-    for values, power in zip(lists, map(int, powers.values()), strict=True):
-        base = sum(line.read(value) * line.x**k for k, value in enumerate(values or ()))
+    for base, power in zip(map(line.of, lists), map(int, powers.values()), strict=True):
         if power > 0:
             numerator *= base**power
             continue
@@ -59,18 +65,15 @@ def partial_fractions(site: Site, powers: dict[sp.Expr, sp.Expr]) -> PartialFrac
         orders.update({line.monic(factor): -order * power for factor, order in line.factors(base).items()})
     if any(line.degree(factor) > 2 for factor in orders):
         return None
-    try:
-        whole, parts = line.partial_fractions(numerator, orders)
-        fractions = [Fraction(line.listed(digit), line.listed(factor), order) for digit, factor, order in parts]
-    except ZeroDivisionError:  # Two factors are equal in a way that the ring does not see.
-        return None
+    whole, parts = line.partial_fractions(numerator, orders)
+    fractions = [Fraction(line.listed(digit), line.listed(factor), order) for digit, factor, order in parts]
     scales = [value for part in fractions for value in part.numerator]
     below = (base for value in scales for base, power in value.as_powers_dict().items() if power.is_negative)
     if any(site.vanishes(base) for base in in_order([*below, *divisors(sp.Tuple(*scales))])):
         return None
     above = [base for base, power in powers.items() if power > 0]
     with_parameters = [*above, *(line.distributed(factor) for factor in orders)] if above else []
-    is_reduced = all(symbols_of(part) <= {x} for part in with_parameters)
+    is_reduced = all(symbols_of(part) <= {site.x} for part in with_parameters)
     is_reduced &= all(line.divided(numerator, factor)[1] for factor in orders)
     decay = sum(order * line.degree(factor) for factor, order in orders.items()) - line.degree(numerator)
     return PartialFractions(line.listed(whole), fractions, decay, is_reduced)

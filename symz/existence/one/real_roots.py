@@ -9,7 +9,7 @@ import sympy as sp
 
 from symz.algebra.cases import Case, Open
 from symz.algebra.monomials import degree
-from symz.algebra.polynomial import Oversized, Quotient
+from symz.algebra.polynomial import Oversized
 from symz.algebra.rational import cancelled, in_factors
 from symz.algebra.univariate import Univariate
 from symz.asymptotics.scale import multiply
@@ -27,13 +27,9 @@ def real_roots(polynomial: sp.Expr, y: sp.Symbol, case: Case) -> list[sp.Expr]:
         raise Open
     line = Univariate(y, [polynomial])
     try:
-        return _roots(_downward(line.read(polynomial), line), case)
+        return _roots(line.downward(line.read(polynomial)), case)
     except Oversized:
         raise Open from None
-
-
-def _downward(polynomial: Quotient, line: Univariate) -> list[sp.Expr]:
-    return [line.distributed(coefficient) for coefficient in reversed(line.coefficients(polynomial))]
 
 
 def _roots(coefficients: list[sp.Expr], case: Case) -> list[sp.Expr]:
@@ -49,11 +45,10 @@ def _roots(coefficients: list[sp.Expr], case: Case) -> list[sp.Expr]:
     if len(coefficients) == 2:
         return [multiply(-coefficients[1], 1 / coefficients[0])]
     y = sp.Dummy("y")
-    polynomial = sp.Add(*(c * y**k for k, c in enumerate(reversed(coefficients))))
     line = Univariate(y, coefficients)
-    factors = line.factors(line.read(polynomial))
+    factors = line.factors(line.of(reversed(coefficients)))
     if sum(factors.values()) > 1:
-        return [root for factor in factors for root in _roots(_downward(factor, line), case)]
+        return [root for factor in factors for root in _roots(line.downward(factor), case)]
     step = math.gcd(*(k for k, c in enumerate(coefficients) if c != 0))
     if step > 1 and len(coefficients) <= 2 * step + 1:
         return [root for power in _roots(coefficients[::step], case) for root in radicals(power, step, case)]
