@@ -13,6 +13,7 @@ from symz.core.quantified import VectorTotal
 from symz.core.sign_sets import POS, ZERO
 from symz.core.steps import Proof, Step
 from symz.domains import as_set, coordinate_domain, is_product, state_count
+from symz.functions import heads
 from symz.plates.chains import chained
 from symz.plates.counts import by_count, by_radius, one_hot
 from symz.plates.matrices import gaussian
@@ -23,7 +24,7 @@ from symz.weight import Weight
 from symz.weight.plate import twin
 
 ROUTES = (independent, one_hot, dirichlet, chained, by_count, gaussian, by_radius)
-_ENTIRE = (sp.exp, sp.cosh, sp.sinh, sp.tanh, sp.cos, sp.sin, sp.erf, sp.erfc, *KINKS)
+_FINITE = (*heads(lambda record: record.is_analytic), *KINKS)
 
 
 def collapse(state: State) -> State | None:
@@ -82,7 +83,7 @@ def _has_finite_terms(term: sp.Expr, variable: sp.Basic) -> bool:
     powers = (power for power in term.atoms(sp.Pow) if power.base.has(variable))
     calls = (call for call in term.atoms(sp.Function) if call.has(variable))
     has_pole = any(evident_signs(power.base) & ZERO and not power.exp.is_nonnegative for power in powers)
-    others = (call for call in calls if not isinstance(call, _ENTIRE))
+    others = (call for call in calls if not isinstance(call, _FINITE))
     return not has_pole and all(isinstance(call, sp.log) and evident_signs(call.args[0]) == POS for call in others)
 
 
