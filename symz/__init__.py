@@ -13,7 +13,7 @@ _HOMES = {
     "symz.core.errors": "BadInput Divergent NotAWeight SymzError TooLarge Undecided ZeroMass",
     "symz.core.estimate": "Estimate",
     "symz.core.factors": "Quadratic Table",
-    "symz.core.functions": "sigmoid softplus",
+    "symz.core.logistic": "sigmoid softplus",
     "symz.core.verdict": "Verdict",
     "symz.formats.files": "read write",
     "symz.formats.peers": "from_pgmpy from_pyagrum",

@@ -15,7 +15,7 @@ import sympy as sp
 from symz.analysis.entrywise import Entrywise
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, TooLarge
-from symz.core.functions import sigmoid
+from symz.core.logistic import sigmoid
 from symz.core.steps import Step
 from symz.domains import states
 from symz.notation import text

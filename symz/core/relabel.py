@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from symz.core.construct import call, gathered, node, replaced, unrelated
-from symz.core.functions import sigmoid, softplus
+from symz.core.logistic import sigmoid, softplus
 
 _UNEVALUATED = (sp.Pow, sp.Rel, sp.log, sp.erf, sp.erfc, sp.cosh, sp.sinh, sp.sin, sp.cos, sp.Abs, sp.Piecewise)
 _LINKS = (sp.exp, sp.log, sp.erf, sp.erfc, sigmoid, softplus)

@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from symz.core.functions import sigmoid, softplus
+from symz.core.logistic import sigmoid, softplus
 from symz.core.relabel import renamed
 from symz.core.subexpressions import atoms, has
 from symz.domains import assumptions, domain_parts

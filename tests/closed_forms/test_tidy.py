@@ -7,7 +7,7 @@ import sympy as sp
 
 from symz.algebra import Context
 from symz.closed_forms import tidy
-from symz.core.functions import sigmoid, softplus
+from symz.core.logistic import sigmoid, softplus
 from tests.closed_forms.oracle import SYMBOLS, read
 
 a, b = SYMBOLS["a"], SYMBOLS["b"]

@@ -12,7 +12,7 @@ from sympy import S
 from symz.algebra.rational import factored, flat, fraction
 from symz.closed_forms.writing.power_product import PowerProduct
 from symz.core.construct import add, call, div, exp, mul, neg, replaced
-from symz.core.functions import sigmoid, softplus
+from symz.core.logistic import sigmoid, softplus
 from symz.core.subexpressions import atoms, in_order, size
 
 MOST_TERMS_COMPARED = 8

@@ -9,7 +9,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy.codegen.cfunctions import log1p
 
-from symz.core.functions import sigmoid, softplus
+from symz.core.logistic import sigmoid, softplus
 from symz.display.code.stable import GAMMAS, LogAbs
 
 # An exponent times a logarithm, which is 0 if the exponent is; 1 or -1, whichever is nearer; a sum taken first.

@@ -14,7 +14,7 @@ from sympy.codegen.cfunctions import expm1, log1p
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
-from symz.core.functions import sigmoid, softplus
+from symz.core.logistic import sigmoid, softplus
 
 log_ndtr, ive, kve, logsumexp, logaddexp = map(sp.Function, ("log_ndtr", "ive", "kve", "logsumexp", "logaddexp"))
 

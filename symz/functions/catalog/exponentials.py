@@ -6,7 +6,7 @@ import sympy as sp
 from flint import arb
 from sympy import exp, factorial, log, oo, sqrt
 
-from symz.core.functions import sigmoid, softplus
+from symz.core.logistic import sigmoid, softplus
 from symz.core.sign_sets import ANY, NEG, NONZERO, POS
 from symz.functions import ranges
 from symz.functions.evaluators import Code, Evaluator
