@@ -17,6 +17,7 @@ from symz.algebra.formula import Atom, Formula, Join, Opaque, is_linear, join
 from symz.algebra.relations import relation
 from symz.algebra.rough import rough
 from symz.algebra.signs import evident_signs
+from symz.core.construct import rank
 from symz.core.logic import all_of
 from symz.core.sign_sets import ANY, NEG, NONZERO, POS, ZERO
 from symz.core.subexpressions import symbols_of
@@ -93,6 +94,13 @@ def guesses(cell: Cell, count: int) -> Iterator[dict[sp.Expr, Fraction]]:
         yield {s: Fraction(round(value)) if s.is_integer else value for s, value in point.items()}
 
 
+@lru_cache(maxsize=1 << 15)
+def is_evident(expr: sp.Expr) -> bool:
+    """Whether `expr` takes all its evident signs: it is linear in symbols that need not be whole."""
+    is_short = sum(term.is_number for term in sp.Add.make_args(expr)) < 2
+    return is_short and is_linear(expr) and bool(symbols_of(expr)) and not any(s.is_integer for s in symbols_of(expr))
+
+
 def _settled(claim: Formula, cell: Cell) -> bool | None:
     if isinstance(claim, Atom):
         mask = cell.get(claim.expr, ANY)
@@ -113,18 +121,17 @@ def _possible(cell: Cell, changed: list[sp.Expr]) -> bool:
             for expr in [expr for expr in left if not symbols.isdisjoint(symbols_of(expr))]:
                 group[expr] = left.pop(expr)
                 symbols |= symbols_of(expr)
-        if not _solvable(tuple(Atom(expr, group[expr]) for expr in (sorted(group, key=_order) if size > 1 else group))):
+        if not _solvable(tuple(Atom(expr, group[expr]) for expr in sorted(group, key=rank))):
             return False
     return True
-
-
-_order = lru_cache(maxsize=1 << 15)(sp.default_sort_key)
 
 
 @lru_cache(maxsize=1 << 15)
 def _solvable(atoms: tuple[Atom, ...]) -> bool:
     if any(not evident_signs(expr) & mask for expr, mask in atoms):
         return False
+    if len(atoms) == 1 and is_evident(atoms[0].expr):
+        return True
     try:
         rows = linear.rows_of(atoms)
         if linear.eliminate(rows) is None:

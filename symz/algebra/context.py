@@ -11,16 +11,17 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import nonlinear
 from symz.algebra.budget import attempt
-from symz.algebra.cells import Cell, as_condition, as_formula, guesses, refine
+from symz.algebra.cells import Cell, as_condition, as_formula, guesses, is_evident, refine
 from symz.algebra.formula import Atom, Formula, Join, compare, formula, is_linear, join
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.minimal import minimal, solved_equalities
 from symz.algebra.points import at_point
 from symz.algebra.relations import relation
 from symz.algebra.signs import composed_signs, evident_signs
-from symz.core.logic import all_of, any_of
-from symz.core.sign_sets import ANY, EACH, NEG, POS, ZERO, members
-from symz.core.subexpressions import symbols_of
+from symz.core.construct import call, replaced
+from symz.core.logic import all_of, any_of, opposite
+from symz.core.sign_sets import ANY, EACH, NEG, NONZERO, POS, ZERO, members
+from symz.core.subexpressions import atoms, has, symbols_of
 
 _SIGNS = {NEG: -1, ZERO: 0, POS: 1}
 _SIGN_SETS = [frozenset(_SIGNS[sign] for sign in members(mask)) for mask in range(ANY + 1)]
@@ -52,7 +53,8 @@ class Context:
 
     def possible(self, *conditions: Boolean) -> bool:
         """False only if the `conditions` are proved never to hold together."""
-        return self._meets(join(True, map(formula, conditions)))
+        claims = [formula(condition) for condition in conditions if condition is not sp.true]
+        return self._meets(join(True, claims)) if claims else bool(self._cells)
 
     def covered_by(self, *conditions: Boolean) -> bool:
         """Whether one of the `conditions` is proved always to hold."""
@@ -66,10 +68,10 @@ class Context:
 
     def signs(self, expr: sp.Expr) -> frozenset[int]:
         """Those of -1, 0 and 1 that are not ruled out as the sign of `expr`."""
-        return _SIGN_SETS[self._mask(sp.sympify(expr, strict=True))]
+        return _SIGN_SETS[self._mask(expr if isinstance(expr, sp.Basic) else sp.sympify(expr, strict=True))]
 
     def sign(self, expr: sp.Expr) -> int | None:
-        return _SIGNS.get(self._mask(sp.sympify(expr, strict=True)))
+        return _SIGNS.get(self._mask(expr if isinstance(expr, sp.Basic) else sp.sympify(expr, strict=True)))
 
     def cases(self, condition: Boolean) -> list[Boolean]:
         """Conjunctions that are possible here, and whose union is `condition`. They may overlap."""
@@ -86,7 +88,7 @@ class Context:
 
     def apply(self, expr: sp.Expr) -> sp.Expr:
         """`expr` with the equalities substituted, and each kink replaced by its branch where that is decided."""
-        return self._unkinked(expr.xreplace(self._solved) if self._solved else expr)
+        return self._unkinked(replaced(expr, self._solved))
 
     def example(self, condition: Boolean = sp.true) -> dict[sp.Symbol, sp.Expr] | None:
         """A rational point at which the assumptions and `condition` hold, if one is found."""
@@ -141,18 +143,41 @@ class Context:
 
     def _mask(self, expr: sp.Expr) -> int:
         mask = evident_signs(expr)
-        if mask in EACH or (expr.is_Symbol and expr not in self._symbols):
+        if mask in EACH:
             return mask
-        if expr not in self._signs:
-            if not is_linear(expr):
-                mask = mask & composed_signs(expr, self._mask) or mask
-            if mask not in EACH:
-                mask = sum(sign for sign in members(mask) if self._meets(compare(expr, sign))) or mask
-            self._signs[expr] = mask
-        return self._signs[expr]
+        if (known := self._signs.get(expr)) is None:
+            self._signs[expr] = known = self._narrowed(expr, mask)
+        return known
+
+    def _narrowed(self, expr: sp.Expr, mask: int) -> int:
+        """Those of the evident signs of `expr` that the assumptions leave."""
+        if (expr.is_Symbol or is_evident(expr)) and self._symbols.isdisjoint(symbols_of(expr)):
+            return mask
+        if not is_linear(expr):
+            mask = mask & composed_signs(expr, self._mask) or mask
+        elif len(self._cells) == 1:
+            mask = mask & self._cells[0].get(expr, ANY) or mask
+        if mask in EACH:
+            return mask
+        strict = sum(sign for sign in members(mask & NONZERO) if self._meets(compare(expr, sign)))
+        # Between two signs lies a zero, as a rule. To ask would be to solve an equation, which is the costly question.
+        is_crossed = strict == NONZERO and self._is_connected(expr)
+        return strict | (ZERO if mask & ZERO and (is_crossed or self._meets(compare(expr, ZERO))) else 0) or mask
+
+    def _is_connected(self, expr: sp.Expr) -> bool:
+        """Whether nothing shows that `expr` could jump: no kink, whole number, pole, hole or second case."""
+        is_convex = len(self._cells) == 1 and all(m != NONZERO and is_linear(e) for e, m in self._cells[0].items())
+        is_continuous = not has(expr, *KINKS, sp.floor, sp.ceiling) and all(
+            p.exp.is_positive for p in atoms(expr, sp.Pow)
+        )
+        return (
+            is_convex
+            and is_continuous
+            and not any(s.is_integer or evident_signs(s) == NONZERO for s in symbols_of(expr))
+        )
 
     def _unkinked(self, expr: sp.Basic) -> sp.Basic:
-        if not expr.has(*KINKS):
+        if not has(expr, *KINKS):
             return expr
         if isinstance(expr, sp.Piecewise):
             live, rest = [], self
@@ -161,9 +186,9 @@ class Context:
                     live.append((self._unkinked(value), sp.true if truth else when))
                     if truth:
                         break
-                    rest = rest.assuming(sp.Not(when))
+                    rest = rest.assuming(opposite(when))
             return sp.Piecewise(*live) if live else expr
-        expr = expr.func(*map(self._unkinked, expr.args))
+        expr = call(expr.func, *map(self._unkinked, expr.args))
         if isinstance(expr, KINKS):
             return next((value for when, value in branches(expr) if self.holds(when)), expr)
         return expr

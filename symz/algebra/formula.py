@@ -19,6 +19,7 @@ from symz.algebra.kinks import KINKS, branches
 from symz.algebra.polynomial import Ring, irreducible_factors, multiplied_out, natural_powers
 from symz.algebra.relations import RELATIONS, primitive
 from symz.algebra.signs import evident_signs
+from symz.core.construct import add, mul, power_of, replaced, sub
 from symz.core.sign_sets import ANY, NEG, NONNEG, NONZERO, POS, ZERO, flipped, members, times
 from symz.core.subexpressions import atoms
 from symz.functions import record_of
@@ -72,7 +73,7 @@ def formula(condition: Boolean, truth: bool = True) -> Formula:
         return formula(condition.args[0], not truth)
     if type(condition) in _MASKS:
         mask = _MASKS[type(condition)]
-        return compare(condition.lhs - condition.rhs, mask if truth else ANY ^ mask)
+        return compare(sub(condition.lhs, condition.rhs), mask if truth else ANY ^ mask)
     if isinstance(condition, BooleanFunction):
         return formula(condition.to_nnf(simplify=False), truth)
     return Atom(Opaque(condition, evaluate=False), POS if truth else ANY ^ POS)
@@ -98,7 +99,7 @@ def compare(expr: sp.Expr, mask: int) -> Formula:
         return steps
     if 0 < len(kinks := atoms(expr, *KINKS)) <= _MOST_KINKS:
         kink = max(sp.ordered(kinks), key=sp.count_ops)
-        cases = ((formula(when), compare(expr.xreplace({kink: value}), mask)) for when, value in branches(kink))
+        cases = ((formula(when), compare(replaced(expr, {kink: value}), mask)) for when, value in branches(kink))
         return join(False, (join(True, case) for case in cases))
     if (plain := _unwrapped(expr)) is not None:
         logs = [f for term in sp.Add.make_args(expr) if isinstance(f := term.as_coeff_Mul()[1], sp.log)]
@@ -179,8 +180,8 @@ def _one_fraction(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     powers: dict[sp.Expr, sp.Expr] = {}
     for factor in (f for term in expr.args for f in sp.Mul.make_args(term) if _is_reciprocal(f)):
         powers[factor.base] = max(-factor.exp, powers.get(factor.base, 0))
-    lifts = [sp.Pow(base, power, evaluate=False) for base, power in powers.items()]
-    return sp.Add(*(sp.Mul(term, *lifts) for term in expr.args)), sp.Mul(*(base**p for base, p in powers.items()))
+    lifts = [power_of(base, power) for base, power in powers.items()]
+    return add(*(mul(term, *lifts) for term in expr.args)), mul(*lifts)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -19,6 +19,7 @@ from symz.algebra.constants import nonzero_value
 from symz.algebra.formula import Atom
 from symz.algebra.signs import evident_signs
 from symz.core.sign_sets import ANY, NEG, NONZERO, POS, ZERO
+from symz.functions import record_of
 
 _MOST_ROWS = 300
 
@@ -151,7 +152,11 @@ def _rows(atom: Atom) -> tuple[Row, ...]:
 def _evident_rows(unknown: sp.Expr) -> tuple[Row, ...]:
     if unknown.is_number and (bounds := enclosure(unknown)):
         return Row({unknown: 1}, -bounds[0], True), Row({unknown: -1}, bounds[1], True)
-    return _rows(Atom(unknown, evident_signs(unknown)))
+    record = record_of(unknown)
+    ends = [(side, end) for side, end in ((1, record.low), (-1, record.high)) if end.is_Integer and end.p]
+    return *_rows(Atom(unknown, evident_signs(unknown))), *(
+        Row({unknown: side}, -side * end.p, False) for side, end in ends
+    )
 
 
 def _combined(low: Row, high: Row, unknown: sp.Expr) -> Row:

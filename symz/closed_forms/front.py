@@ -16,14 +16,14 @@ from symz.algebra.terms import occurrences
 from symz.closed_forms.rule_search import RuleSearch, piecewise, restricted, under
 from symz.closed_forms.site import Found, Site
 from symz.closed_forms.sympy_fallback import by_sympy
-from symz.closed_forms.values.special import AS_GAMMAS
 from symz.core.axes import Axis
 from symz.core.logic import any_of, opposite
 from symz.core.steps import Proof, Solved
+from symz.functions import heads
 from symz.weight import Weight
 
 MOST_REGIONS = 8
-KERNEL_FUNCTIONS = (sp.exp, sp.log, sp.Abs, *AS_GAMMAS)
+KERNEL_FUNCTIONS = (sp.exp, sp.log, sp.Abs, sp.gamma, *heads(lambda record: record.gammas))
 
 
 def match(weight: Weight, axis: Axis, context: Context) -> Solved | None:

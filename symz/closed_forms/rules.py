@@ -13,7 +13,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from symz.closed_forms.site import Rule, Site, Span
-from symz.core.subexpressions import heads
+from symz.core.subexpressions import kinds_in
 from symz.weight import Form
 
 PACKAGES = ("integrals", "series", "substitutions", "mechanisms")
@@ -49,7 +49,7 @@ class Entry(NamedTuple):
     discrete: bool
     quick: bool
     over: Span
-    having: tuple[type, ...]
+    having: tuple[object, ...]
     exponent: frozenset[int] | None
     factors: int | None
 
@@ -69,7 +69,7 @@ def rule(
     integrals: bool | None = None,
     quick: bool = False,
     over: Span = Span.ANY,
-    having: tuple[type, ...] = (),
+    having: tuple[object, ...] = (),
     exponent: Collection[int] | None = None,
     factors: int | None = None,
 ) -> Callable[[Rule], Rule]:
@@ -84,7 +84,7 @@ def rule(
     over
         The kinds of range.
     having
-        Functions of which the weight must hold one.
+        Functions, operations or constants of which the weight must hold one.
     exponent
         The powers of the variable that the exponent may hold. With none, there is no exponent.
     factors
@@ -102,7 +102,7 @@ def rule(
 
 def rules_for(site: Site, quick: bool) -> Iterator[Entry]:
     """The rules for the shape of `site`, in order. Its form is read only once a rule is met that asks about it."""
-    found = frozenset().union(*map(heads, site.weight.formulas))
+    found = frozenset().union(*map(kinds_in, site.weight.formulas))
     for entry in _by_outline(site.axis.discrete, quick, site.span, found):
         if (entry.exponent is None and entry.factors is None) or entry.fits(site.form):
             yield entry
@@ -118,9 +118,8 @@ def entries() -> list[Entry]:
 
 
 @lru_cache(maxsize=4096)
-def _by_outline(discrete: bool, quick: bool, span: Span, found: frozenset[type]) -> list[Entry]:
-    named = {kind for head in found for kind in head.__mro__}
-    return [e for e in _by_range(discrete, quick, span) if not e.having or not named.isdisjoint(e.having)]
+def _by_outline(discrete: bool, quick: bool, span: Span, found: frozenset[object]) -> list[Entry]:
+    return [e for e in _by_range(discrete, quick, span) if not e.having or not found.isdisjoint(e.having)]
 
 
 @cache

@@ -16,7 +16,8 @@ b**(-a - 1)*gamma(a + 1)
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+import math
+from collections.abc import Collection, Mapping
 from enum import Enum, auto
 from functools import cache, lru_cache
 from typing import Any
@@ -27,13 +28,14 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.basic import ordering_of_classes
 from sympy.logic.boolalg import Boolean
 
-from symz.core.subexpressions import has, heads
+from symz.core.subexpressions import has, kinds_in
 
 Operand = sp.Expr | int
 
-_REMEMBERED = 1 << 14
+_REMEMBERED, _TABULATED = 1 << 14, 100
 _ZERO, _ONE, _MINUS_ONE, _HALF, _E = S.Zero, S.One, S.NegativeOne, S.Half, S.Exp1
-_UNUSUAL = frozenset(map(type, (sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I, sp.Float(1), sp.AccumBounds(0, 1))))
+_UNUSUAL_NUMBERS = (sp.Float, sp.AccumBounds, *map(type, (sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I)))
+_UNUSUAL = frozenset(_UNUSUAL_NUMBERS)
 _MAY_UNDO_EXP = _UNUSUAL | {sp.log}
 _MAY_TURN = _UNUSUAL | {type(sp.pi)}
 # At a sum or product of symbols, each of these at most takes out a minus sign or a multiple of pi.
@@ -84,8 +86,10 @@ def _arities(head: Any) -> sp.Set:
 
 def gathered(head: type[sp.Add | sp.Mul], parts: Collection[sp.Expr]) -> sp.Expr:
     """The sum or product of `parts`, of which at most one is a number and no two combine."""
-    numbers = [part for part in parts if part.is_Number and part is not head.identity]
-    args = (*numbers, *sorted((part for part in parts if not part.is_Number), key=rank))
+    args = [part for part in parts if not part.is_Number]
+    if len(args) > 1:
+        args.sort(key=rank)
+    args[:0] = [part for part in parts if part.is_Number and part is not head.identity]
     return node(head, *args) if len(args) > 1 else args[0] if args else head.identity
 
 
@@ -141,7 +145,7 @@ def mul(*factors: Operand) -> sp.Expr:
     todo = [factor for factor in map(_exact, factors) if factor is not _ONE]
     if len(todo) == 1:
         return todo[0]
-    if not all(map(_UNUSUAL.isdisjoint, map(heads, todo))):
+    if not all(map(_UNUSUAL.isdisjoint, map(kinds_in, todo))):
         return sp.Mul(*factors)
     for factor in todo:
         kind = _kind(type(factor))
@@ -185,7 +189,7 @@ def power_of(base: Operand, exponent: Operand) -> sp.Expr:
     if base is _E:
         return exp(exponent)
     kind = _kind(type(base))
-    if not (_UNUSUAL.isdisjoint(heads(base)) and _MAY_UNDO_EXP.isdisjoint(heads(exponent))):
+    if not (_UNUSUAL.isdisjoint(kinds_in(base)) and _MAY_UNDO_EXP.isdisjoint(kinds_in(exponent))):
         return sp.Pow(base, exponent)
     if kind is _SUM or (kind is _OPAQUE and type(base)._eval_power is sp.Expr._eval_power):
         return node(sp.Pow, base, exponent)
@@ -194,14 +198,17 @@ def power_of(base: Operand, exponent: Operand) -> sp.Expr:
     if kind is _RATIONAL and base.p and exponent.is_Integer:
         top, bottom = (base.p, base.q) if exponent.p > 0 else (base.q, base.p)
         return _rational(top ** abs(exponent.p), bottom ** abs(exponent.p))
-    if kind is _PRODUCT and (exponent.is_Integer or (exponent.is_Rational and all(map(_is_positive, base._args)))):
+    if kind is _PRODUCT and (exponent.is_Integer or (exponent.is_Rational and _splits(base))):
         return mul(*(power_of(factor, exponent) for factor in base._args))
     if kind is _PRODUCT and not exponent.is_Rational and not base.is_number:
         return node(sp.Pow, base, exponent)
-    if kind in (_POWER, _EXPONENTIAL) and (exponent.is_Integer or _is_positive(base)):
+    if kind in (_POWER, _EXPONENTIAL):
         root, inner = _raised(base, kind)
-        if not root.is_Number:
+        is_root = inner.is_Rational and abs(inner.p) < inner.q
+        if (exponent.is_Integer or is_root or _is_positive(base)) and not root.is_Number:
             return power_of(root, mul(inner, exponent))
+        if inner is _MINUS_ONE and _is_of_either_sign(root):
+            return node(sp.Pow, base, exponent)
     return sp.Pow(base, exponent)
 
 
@@ -209,7 +216,7 @@ def exp(exponent: Operand) -> sp.Expr:
     exponent = _exact(exponent)
     if exponent is _ZERO or exponent is _ONE:
         return _ONE if exponent is _ZERO else _E
-    return node(sp.exp, exponent) if _MAY_UNDO_EXP.isdisjoint(heads(exponent)) else sp.exp(exponent)
+    return node(sp.exp, exponent) if _MAY_UNDO_EXP.isdisjoint(kinds_in(exponent)) else sp.exp(exponent)
 
 
 def neg(term: Operand) -> sp.Expr:
@@ -221,7 +228,7 @@ def sub(left: Operand, right: Operand) -> sp.Expr:
 
 
 def div(top: Operand, bottom: Operand) -> sp.Expr:
-    return top / S(bottom) if _kind(type(_exact(top))) is _OTHER else mul(top, power_of(bottom, _MINUS_ONE))
+    return top / S(bottom) if isinstance(top, _UNUSUAL_NUMBERS) else mul(top, power_of(bottom, _MINUS_ONE))
 
 
 def sqrt(square: Operand) -> sp.Expr:
@@ -233,8 +240,12 @@ def call(head: Any, *args: Any) -> Any:
     if (build := _BUILDERS.get(head)) is not None:
         return build(*args)
     if len(args) == 1 and isinstance(args[0], sp.Expr):
-        if head is sp.Abs and _is_positive(args[0]):
-            return args[0]
+        if head is sp.Abs:
+            scale, factors = _scaled(args[0])
+            if scale.is_Rational and all(map(_is_positive, factors)):
+                return args[0] if scale.p > 0 else neg(args[0])
+        if head is sp.gamma and args[0].is_Integer and 0 < args[0].p < _TABULATED:
+            return _rational(math.factorial(args[0].p - 1), 1)
         if _stays(head, args[0]):
             return node(head, *args)
     return head(*args)
@@ -249,11 +260,20 @@ def replaced(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
 
     def walk(part: sp.Basic) -> sp.Basic:
         if (new := done.get(part)) is None:
-            args = [walk(arg) for arg in part._args]
-            done[part] = new = part if _are_same(args, part._args) else call(part.func, *args)
+            args = tuple(map(walk, part._args))
+            done[part] = new = part if args == part._args else call(part.func, *args)
         return new
 
     return walk(expr) if values else expr
+
+
+def has_minus(expr: sp.Expr) -> bool:
+    """What `expr.could_extract_minus_sign()` gives: it holds for just one of a formula and its negative."""
+    lead = expr._args[0] if expr.is_Mul else expr
+    if lead.is_Rational:
+        return lead.p < 0
+    excess = sum(1 if has_minus(term) else -1 for term in expr._args) if expr.is_Add else 0
+    return excess > 0 if excess else expr.could_extract_minus_sign()
 
 
 def constructions() -> int:
@@ -261,23 +281,33 @@ def constructions() -> int:
     return sum(add.cache_info()[:2] + mul.cache_info()[:2] + _asked_of_sympy()[:2])
 
 
-def _are_same(new: Iterable[sp.Basic], old: Iterable[sp.Basic]) -> bool:
-    return all(a is b or a == b for a, b in zip(new, old, strict=True))
-
-
 def _stays(head: Any, argument: sp.Expr) -> bool:
     """Whether SymPy leaves the function `head` of `argument` as it is."""
+    if head is sp.Abs:
+        return _is_of_either_sign(argument)
+    if head is sp.gamma and argument.is_Rational:
+        return argument.q > 2
     if not (argument.is_Symbol or argument.is_Add or argument.is_Mul) or argument.is_number:
         return False
     if head in _SYMMETRIC:
-        return _MAY_TURN.isdisjoint(heads(argument)) and not argument.could_extract_minus_sign()
-    return head in (sp.gamma, sp.factorial, sp.log) and _UNUSUAL.isdisjoint(heads(argument))
+        return _MAY_TURN.isdisjoint(kinds_in(argument)) and not has_minus(argument)
+    return head in (sp.gamma, sp.factorial, sp.log) and _UNUSUAL.isdisjoint(kinds_in(argument))
 
 
 def _is_positive(expr: sp.Expr) -> bool:
     """Whether `expr` is a positive number or symbol, or a rational power of one."""
     root = expr._args[0] if expr.is_Pow and expr._args[1].is_Rational else expr
     return bool(root.is_Atom and root.is_positive)
+
+
+def _is_of_either_sign(expr: sp.Expr) -> bool:
+    return bool(expr.is_Symbol and expr.is_real and expr.is_positive is None and expr.is_negative is None)
+
+
+def _splits(product: sp.Mul) -> bool:
+    """Whether a root of `product` is the product of the roots: all its factors are positive, but perhaps one."""
+    others = [factor for factor in product._args if not _is_positive(factor)]
+    return len(others) < 2 and all(_is_of_either_sign(f.base if f.is_Pow and f.exp.is_odd else f) for f in others)
 
 
 def _exact(value: Any) -> Any:

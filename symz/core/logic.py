@@ -6,8 +6,8 @@ from typing import Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.core.construct import unrelated
-from symz.core.subexpressions import atoms, symbols_of
+from symz.core.construct import neg, unrelated
+from symz.core.subexpressions import atoms
 
 
 def all_of(*conditions: Boolean) -> Boolean:
@@ -45,7 +45,9 @@ def _of_several(kind: type[sp.And | sp.Or], *conditions: Boolean) -> Boolean:
     if any(part is kind.zero for part in conditions):
         return kind.zero
     parts = {part for each in conditions for part in (each.args if isinstance(each, kind) else [each])}
-    # Only comparisons of the same symbols can repeat or deny each other.
-    subjects = {symbols_of(part) for part in parts if isinstance(part, sp.Rel)}
+    # Only comparisons of the same two sides, or of their negatives, can repeat or deny each other.
+    subjects = {
+        frozenset([frozenset(part.args), frozenset(map(neg, part.args))]) for part in parts if isinstance(part, sp.Rel)
+    }
     nested = sum(isinstance(part, sp.And | sp.Or) for part in parts)
     return unrelated(kind, parts) if 1 < len(parts) == len(subjects) + nested else kind(*conditions)

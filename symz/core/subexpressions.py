@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import sympy as sp
+from sympy.core.singleton import Singleton
 
 
 def atoms(expr: sp.Basic, *kinds: type) -> set[Any]:
@@ -18,20 +19,20 @@ def atoms(expr: sp.Basic, *kinds: type) -> set[Any]:
 
 
 @lru_cache(maxsize=1 << 15)
-def heads(expr: sp.Basic) -> frozenset[type]:
-    """The types of all the parts of `expr`."""
-    return frozenset([type(expr)]).union(*map(heads, expr.args))
+def kinds_in(expr: sp.Basic) -> frozenset[Any]:
+    """The classes to which the parts of `expr` belong, and its constants of a class of their own, such as oo and 0."""
+    own = _classes(type(expr))
+    return own.union(*map(kinds_in, args)) if (args := expr.args) else own
+
+
+@cache
+def _classes(head: type) -> frozenset[Any]:
+    return frozenset([*head.__mro__, head()] if isinstance(head, Singleton) else head.__mro__)
 
 
 def has(expr: sp.Basic, *kinds: Any) -> bool:
-    """What `expr.has(*kinds)` gives, for types and for constants with a type of their own, such as oo and nan."""
-    return _is_any(heads(expr), kinds)
-
-
-@lru_cache(maxsize=1 << 15)
-def _is_any(found: frozenset[type], kinds: tuple[Any, ...]) -> bool:
-    types = tuple(kind if isinstance(kind, type) else type(kind) for kind in kinds)
-    return any(issubclass(head, types) for head in found)
+    """What `expr.has(*kinds)` gives, for classes and for such constants."""
+    return not kinds_in(expr).isdisjoint(kinds)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -47,11 +48,11 @@ def size(expr: sp.Basic) -> int:
     """How long `expr` is to read."""
     if expr.is_Rational:
         return 1 if expr.q == 1 else 2
-    if expr.is_Pow and expr.exp in (-1, sp.S.Half, -sp.S.Half):
-        return size(expr.base) + (expr.exp != -1)
-    if expr.is_Mul:
-        return sum(size(factor) for factor in expr.args if factor != -1) + 1
-    return sum(map(size, expr.args)) + 1
+    parts = expr.args
+    if expr.is_Pow and parts[1].is_Rational and (parts[1].p, parts[1].q) in ((-1, 1), (1, 2), (-1, 2)):
+        return size(parts[0]) + (1 if parts[1].q == 2 else 0)
+    has_bare_minus = expr.is_Mul and parts[0] is sp.S.NegativeOne
+    return sum(map(size, parts[1:] if has_bare_minus else parts)) + 1
 
 
 def shortest(*candidates: sp.Expr) -> sp.Expr:

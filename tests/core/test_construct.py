@@ -14,7 +14,8 @@ from symz.core import construct
 p, q = sp.symbols("p q", positive=True)
 x, y = sp.symbols("x y", real=True)
 n = sp.Symbol("n", integer=True)
-LEAVES = [p, q, x, y, n, p, x, sp.pi, sp.E, sp.sqrt(2), *map(sp.S, (1, -1, 2, 3, -2, "1/2", "-1/2", "2/3", "3/2"))]
+m = sp.Symbol("m", negative=True)
+LEAVES = [p, q, x, y, n, m, p, x, sp.pi, sp.E, sp.sqrt(2), *map(sp.S, (1, -1, 2, 3, -2, "1/2", "-1/2", "2/3", "3/2"))]
 UNUSUAL = [sp.S.Zero, sp.oo, -sp.oo, sp.I, sp.nan, sp.Float(0.5)]
 BINARY = [
     (construct.add, operator.add),
@@ -31,7 +32,7 @@ def formulas(random, leaves, count):
     pool = list(leaves)
     for _ in range(count):
         a, b = (random.choice(pool if random.random() < 0.7 else leaves) for _ in range(2))
-        if random.random() < 0.15:
+        if random.random() < 0.15 and not a.has(sp.Float, sp.oo, -sp.oo, sp.zoo, sp.nan):
             head = random.choice(FUNCTIONS)
             found, expected = construct.call(head, a), head(a)
         else:
@@ -39,7 +40,7 @@ def formulas(random, leaves, count):
             found, expected = quick(a, b), own(a, b)
         yield found, expected, (a, b)
         is_small = sp.count_ops(expected) < 7 and all(abs(r.p) + r.q < 30 for r in expected.atoms(sp.Rational))
-        if is_small and not expected.has(sp.AccumBounds):
+        if is_small and not expected.has(sp.AccumBounds, sp.nan):
             pool.append(expected)
 
 
@@ -48,6 +49,7 @@ def formulas(random, leaves, count):
 def test_operations(seed, leaves):
     for found, expected, parts in formulas(Random(seed), leaves, 300):
         assert (found, found.args, hash(found)) == (expected, expected.args, hash(expected)), parts
+        assert construct.has_minus(found) == expected.could_extract_minus_sign()
 
 
 def test_replacing():

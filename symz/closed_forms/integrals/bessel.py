@@ -11,9 +11,10 @@ from symz.algebra.terms import coefficients, depends, exp_of, is_natural, linear
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.hypergeometric import hypergeometric
-from symz.closed_forms.values.special import bessel_k, pcfd
+from symz.closed_forms.values.special import bessel_k
 from symz.core.construct import add, div, exp, mul, power_of, sqrt
 from symz.core.logic import all_of
+from symz.functions.catalog.hypergeometric_functions import pcfd
 
 GROWS = "The exponential factor grows without bound."
 

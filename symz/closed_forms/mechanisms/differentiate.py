@@ -14,6 +14,7 @@ import sympy as sp
 from sympy import S
 from sympy.logic.boolalg import Boolean
 
+from symz.algebra import positive
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import depends, is_natural, linear, occurrences
 from symz.closed_forms.reading.exponentials import exponentials
@@ -21,7 +22,7 @@ from symz.closed_forms.reading.harmonics import WAVES, Wave, waves
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.closed_forms.values.laurent import coefficient
-from symz.core.construct import exp, mul, power_of, replaced
+from symz.core.construct import exp, mul, power_of, replaced, sub
 from symz.core.subexpressions import atoms, has
 
 HIGHEST_ORDER = 6
@@ -107,7 +108,9 @@ def at_zero(condition: Boolean, epsilon: sp.Symbol) -> Boolean | None:
     """A condition under which `condition` holds for all small epsilon. None unless that is seen at epsilon = 0."""
     if any(depends(relation, epsilon) for relation in atoms(condition, sp.Ge, sp.Le, sp.Eq, sp.Not)):
         return None
-    return replaced(condition, {epsilon: S.Zero})
+    strict = [test for test in atoms(condition, sp.Gt, sp.Lt) if depends(test, epsilon)]
+    limits = {test: positive(replaced(sub(test.gts, test.lts), {epsilon: S.Zero})) for test in strict}
+    return replaced(condition, {epsilon: S.Zero, **limits})
 
 
 def _conclude(

@@ -7,13 +7,25 @@ from dataclasses import replace
 import sympy as sp
 from sympy import S
 
-from symz.algebra.terms import by_dependence, coefficients, depends, divisors, is_natural, is_scaled_sum, terms
+from symz.algebra.rational import fraction
+from symz.algebra.terms import (
+    Terms,
+    by_dependence,
+    coefficients,
+    depends,
+    divisors,
+    is_natural,
+    is_scaled_sum,
+    join,
+    terms,
+)
 from symz.closed_forms.reading.exponentials import exponentials
 from symz.closed_forms.reading.harmonics import Wave, waves
 from symz.closed_forms.reading.partial_fractions import partial_fractions, value_at
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.construct import add, mul, power_of
+from symz.weight import Form
 
 MOST_PARTS = 40
 SAYS = "Multiply out, and take each term by itself."
@@ -99,9 +111,21 @@ def summands(site: Site) -> list[sp.Expr]:
             product = add(*(size * _unshifted(wave, x) for wave, size in (waves(product, x) or {}).items()))
         parts = terms(product.rewrite([sp.cosh, sp.sinh], sp.exp) if bases is hyperbolic else product, x, site.radial)
         if 1 < len(parts) <= MOST_PARTS:
-            kernel = form.without(*bases).expr
-            return [mul(value, power_of(x, degree), rest, kernel) for (degree, rest), value in parts.items()]
+            return _over(form.without(*bases), parts)
     return [site.expr]
+
+
+def _over(kernel: Form, parts: Terms) -> list[sp.Expr]:
+    """Each term times `kernel`. Terms of one kind stay together if their sum cancels its denominator."""
+    x, summands = kernel.x, []
+    poles = {base: power for base, power in kernel.factors.items() if base.is_Add and is_natural(-power)}
+    for kind in dict.fromkeys(rest for _, rest in parts) if poles else ():
+        alike = {term: value for term, value in parts.items() if term[1] == kind}
+        quotient = fraction(mul(join(alike, x), *(power_of(base, power) for base, power in poles.items())))
+        if len(alike) > 1 and not any(d.is_Add and depends(d, x) for d in divisors(quotient)):
+            summands.append(mul(quotient, kernel.without(*poles).expr))
+            parts = {term: value for term, value in parts.items() if term not in alike}
+    return summands + [mul(value, power_of(x, degree), rest, kernel.expr) for (degree, rest), value in parts.items()]
 
 
 def _unshifted(wave: Wave, x: sp.Symbol) -> sp.Expr:

@@ -20,7 +20,7 @@ from symz.existence.breakpoints import split
 from symz.existence.one.switches import STAIRS
 
 
-@rule(Stage.UNMASK, sums=True, integrals=True, having=(type(S.Zero),))
+@rule(Stage.UNMASK, sums=True, integrals=True, having=(S.Zero,))
 def zero_base(site: Site) -> Found | None:
     """A power of 0 is left where a clipped base is cut off."""
     powers = in_order(p for p in atoms(site.expr, sp.Pow) if p.base is S.Zero and not depends(p.exp, site.x))

@@ -12,7 +12,7 @@ from symz.algebra import negative, positive
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import coefficients, depends, exp_of, is_natural, linear
 from symz.closed_forms.site import Site
-from symz.closed_forms.values.special import AS_GAMMAS
+from symz.closed_forms.values.special import as_gammas
 from symz.core.construct import add, div, mul, neg, power_of, sub
 from symz.core.logic import all_of
 from symz.core.subexpressions import has
@@ -89,10 +89,9 @@ def read_term(site: Site) -> HypergeometricTerm | None:
             if site.vanishes(line[1]):
                 return None
             parts = [(n + line[0] / line[1] + 1, 1), (n + line[0] / line[1], -1)]
-        elif function.func in AS_GAMMAS:
-            parts = AS_GAMMAS[function.func](*function.args)
-        else:
+        elif not (parts := as_gammas(function) or []):
             return None
+        is_function = not line
         core.append(power_of(base, power))
         for argument, side in parts:
             if depends(argument := flat(argument), n):
@@ -101,15 +100,15 @@ def read_term(site: Site) -> HypergeometricTerm | None:
                     return None
                 key = factored(line[0]), int(line[1])
                 gammas[key] = gammas.get(key, 0) + side * int(power)
-                if function.func in AS_GAMMAS and side * power < 0:
-                    zeros[key] = _above(function, argument) if side < 0 else S.One
+                if is_function and side * power < 0:
+                    zeros[key] = _above(function, parts, argument) if side < 0 else S.One
     gammas = {key: power for key, power in gammas.items() if power}
     may_stop = any(slope < 0 for _, slope in gammas) or has(site.expr, sp.RisingFactorial, sp.FallingFactorial)
     return HypergeometricTerm(mul(*core), mul(*polynomial), ratio_of(rates[0]), gammas, may_stop, zeros)
 
 
-def _above(function: sp.Expr, below: sp.Expr) -> sp.Expr:
+def _above(function: sp.Expr, parts: list[tuple[sp.Expr, int]], below: sp.Expr) -> sp.Expr:
     """A binomial coefficient is 0 at a negative lower index, whatever the upper one is."""
     if isinstance(function, sp.binomial) and below == flat(function.args[1] + 1):
         return S.One
-    return sp.Min(*(flat(argument) for argument, side in AS_GAMMAS[function.func](*function.args) if side > 0))
+    return sp.Min(*(flat(argument) for argument, side in parts if side > 0))

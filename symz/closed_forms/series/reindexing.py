@@ -18,7 +18,7 @@ from symz.core.subexpressions import atoms, has
 SHORT, LONGEST = 8, 2000
 
 
-@rule(Stage.KINKED, sums=True, quick=True, having=(type(S.Zero),))
+@rule(Stage.KINKED, sums=True, quick=True, having=(S.Zero,))
 def power_of_zero(site: Site) -> Found | None:
     """0**k leaves only the term with k = 0."""
     powers = [power for power in occurrences(site.expr, site.x, sp.Pow) if power.base == 0]

@@ -10,9 +10,10 @@ from symz.algebra.rational import factored
 from symz.algebra.terms import exp_of
 from symz.closed_forms.rules import Stage, rule
 from symz.closed_forms.site import Found, Need, Site
-from symz.closed_forms.values.special import is_short, jtheta
+from symz.closed_forms.values.special import is_short
 from symz.core.construct import add
 from symz.core.subexpressions import has
+from symz.functions.catalog.hypergeometric_functions import jtheta
 
 
 @rule(Stage.SPECIAL, sums=True, exponent=[2, 1])

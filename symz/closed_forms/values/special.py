@@ -1,105 +1,28 @@
-"""Special functions that SymPy lacks, and the simplest way to write those that it has.
-
-The new functions carry mpmath's names and arguments, which is all that `evalf` needs.
-"""
+"""The simplest way to write the special functions that the kernels give."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import sympy as sp
 from sympy import S
-from sympy.core.function import ArgumentIndexError
 
 from symz.algebra.rational import flat
 from symz.algebra.terms import is_natural
 from symz.core.construct import add, call, div, exp, mul, neg, power_of, sqrt
+from symz.functions import record_of
+from symz.functions.catalog.hypergeometric_functions import hyperu
 
 LONGEST_EXPANSION = 12
 LARGEST_WRITTEN_OUT = 200
 
-# Each function as (argument of a gamma function, power).
-AS_GAMMAS: dict[type, Callable[..., list[tuple[sp.Expr, int]]]] = {
-    sp.gamma: lambda a: [(a, 1)],
-    sp.factorial: lambda a: [(a + 1, 1)],
-    sp.binomial: lambda a, b: [(a + 1, 1), (b + 1, -1), (a - b + 1, -1)],
-    sp.RisingFactorial: lambda a, k: [(a + k, 1), (a, -1)],
-    sp.FallingFactorial: lambda a, k: [(a + 1, 1), (a - k + 1, -1)],
-    sp.beta: lambda a, b: [(a, 1), (b, 1), (a + b, -1)],
-    sp.catalan: lambda a: [(2 * a + 1, 1), (a + 1, -1), (a + 2, -1)],
-}
 
-
-class _Named(sp.Function):
-    """A function that LaTeX writes as a letter with its first argument as an index."""
-
-    letter: str
-
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
-        index, *arguments = map(printer._print, self.args)
-        power = "" if exp is None else f"^{{{exp}}}"
-        return rf"{self.letter}_{{{index}}}{power}\left({', '.join(arguments)}\right)"
-
-
-class hyperu(sp.Function):
-    """Tricomi's confluent hypergeometric function U(a, b, z).
-
-    Examples
-    --------
-    >>> hyperu(1, 1, 1).evalf(6)
-    0.596347
-    """
-
-    nargs = 3
-
-    def fdiff(self, argindex: int = 3) -> sp.Expr:
-        if argindex != 3:
-            raise ArgumentIndexError(self, argindex)
-        a, b, z = self.args
-        return -a * hyperu(a + 1, b + 1, z)
-
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
-        power = "" if exp is None else f"^{{{exp}}}"
-        return rf"U{power}\left({', '.join(map(printer._print, self.args))}\right)"
-
-
-class pcfd(_Named):
-    """The parabolic cylinder function D_v(z).
-
-    Examples
-    --------
-    >>> pcfd(-1, 0).evalf(6)
-    1.25331
-    """
-
-    nargs, letter = 2, "D"
-
-    def fdiff(self, argindex: int = 2) -> sp.Expr:
-        if argindex != 2:
-            raise ArgumentIndexError(self, argindex)
-        order, z = self.args
-        return order * pcfd(order - 1, z) - z * self / 2
-
-
-class jtheta(_Named):
-    """Jacobi's theta function of kind 1 to 4, of argument z and nome q; a fourth argument counts derivatives in z.
-
-    Examples
-    --------
-    >>> jtheta(3, 0, S.Half).evalf(6)
-    2.12894
-    """
-
-    nargs, letter = (3, 4), r"\vartheta"
-
-    def fdiff(self, argindex: int = 2) -> sp.Expr:
-        kind, z, q, order = (*self.args, 0)[:4]
-        if argindex not in (2, 3):
-            raise ArgumentIndexError(self, argindex)
-        # The derivative in q comes from the heat equation.
-        return jtheta(kind, z, q, order + 1) if argindex == 2 else -jtheta(kind, z, q, order + 2) / (4 * q)
+def as_gammas(function: sp.Expr) -> list[tuple[sp.Expr, int]] | None:
+    """The argument and the power of each gamma function, if `function` is a product of them."""
+    if isinstance(function, sp.gamma):
+        return [(function.args[0], 1)]
+    gammas = record_of(function).gammas
+    return gammas(*function.args) if gammas else None
 
 
 def is_short(count: sp.Expr) -> bool:

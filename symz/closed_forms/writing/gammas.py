@@ -14,9 +14,9 @@ from sympy import S
 from symz.algebra import Context
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import distributed
-from symz.closed_forms.values.special import AS_GAMMAS, is_short
+from symz.closed_forms.values.special import as_gammas, is_short
 from symz.closed_forms.writing.power_product import PowerProduct
-from symz.core.construct import add, call, mul, replaced, sub
+from symz.core.construct import add, call, div, mul, replaced, sub
 from symz.core.subexpressions import atoms, in_order, shortest
 
 
@@ -24,8 +24,7 @@ def spelled_out(product: PowerProduct, context: Context) -> PowerProduct:
     """The product with beta functions, binomials and rising factorials as gammas, wherever none of those has a pole."""
     changes = []
     for base, power in product.powers.items():
-        if base.func in AS_GAMMAS and not _is_gamma(base, power) and power.is_Integer:
-            parts = AS_GAMMAS[base.func](*base.args)
+        if power.is_Integer and not _is_gamma(base, power) and (parts := as_gammas(base)):
             if (
                 isinstance(base, sp.RisingFactorial)
                 and base.args[1].is_integer
@@ -107,7 +106,7 @@ def variants(product: PowerProduct) -> Iterator[PowerProduct]:
         if is_same_side and flat(add(z, w)) == 1:
             yield product.times([*used, (sp.pi, count), (sp.sin(distributed(mul(sp.pi, z))), -count)])
         elif is_same_side and z.is_Rational and (z + w).is_Integer:
-            sine = sp.sin(sp.pi * z) / sp.rf(1 - z, z + w - 1)
+            sine = div(sp.sin(mul(sp.pi, z)), sp.rf(1 - z, z + w - 1))
             yield product.times([*used, (sp.pi, count), (sine, -count)])
         elif is_same_side and flat(sub(w, z)) == S.Half:
             yield product.times([*used, (S(2), (1 - 2 * z) * count), (sp.pi, count / 2), (sp.gamma(2 * z), count)])

@@ -11,7 +11,7 @@ from sympy import S
 
 from symz.algebra import Context
 from symz.algebra.rational import factored, flat
-from symz.core.construct import add, exp, mul, neg, power_of
+from symz.core.construct import add, exp, has_minus, mul, neg, power_of
 from symz.core.subexpressions import shortest, size
 from symz.weight import Weight
 
@@ -50,7 +50,7 @@ class PowerProduct:
             elif isinstance(base, sp.Abs) and inner.is_even and inner != 0:
                 changes += [(base.args[0], -inner), (base, inner)]
             elif base.is_Add and power.is_Integer and neg(base) in self.powers:
-                if not self.powers[-base].is_Integer or base.could_extract_minus_sign():
+                if not self.powers[-base].is_Integer or has_minus(base):
                     changes += [(base, -power), (-base, power), (S.NegativeOne, power % 2)]
             elif base.is_Add and (content := base.primitive()[0]) != 1 and self._is_better_without(base, content):
                 changes += [(base, -power), (base.primitive()[1], power), (content, power)]
@@ -65,10 +65,10 @@ class PowerProduct:
         """Turn round each difference that is known to be negative, or else one that can take up a minus sign."""
         is_negative = sum(bool(b.is_Rational and b.p < 0 and p.is_odd) for b, p in self.powers.items()) % 2
         differences = [b for b, p in self.powers.items() if is_negative and b.is_Add and p.is_Integer and p.is_odd]
-        differences = [b for b in differences if any(term.could_extract_minus_sign() for term in b.args)]
+        differences = [b for b in differences if any(has_minus(term) for term in b.args)]
         if not differences:
             return self
-        base = min(differences, key=lambda b: (context.sign(b) or 0, not b.could_extract_minus_sign()))
+        base = min(differences, key=lambda b: (context.sign(b) or 0, not has_minus(b)))
         power = self.powers[base]
         return self.times([(base, -power), (-base, power), (S.NegativeOne, 1)])
 
@@ -83,7 +83,7 @@ class PowerProduct:
                 factors.append(power_of(base, power))
                 continue
             power = factored(power)
-            sign = -1 if power.could_extract_minus_sign() else 1
+            sign = -1 if has_minus(power) else 1
             groups.setdefault(mul(sign, power), []).append((base, sign))
         for power, members in groups.items():
             factors.append(_bracket(members, power))
