@@ -13,7 +13,7 @@ from symz.algebra import Context
 from symz.algebra.cases import Fork, Open
 from symz.algebra.terms import is_natural
 from symz.closed_forms.faces import formula_on, is_face
-from symz.closed_forms.rules import Stage, rules_for
+from symz.closed_forms.rules import Priority, rules_for
 from symz.closed_forms.site import Found, Site
 from symz.core.construct import replaced
 from symz.core.logic import any_of
@@ -55,7 +55,7 @@ class RuleSearch:
     def _first_answer(self, site: Site) -> Found | None:
         checked = not site.depth
         for entry in rules_for(site, self.quick):
-            if entry.stage > Stage.KERNEL and not checked:
+            if entry.priority > Priority.KERNEL and not checked:
                 if _is_hopeless(site):
                     return None
                 checked = True

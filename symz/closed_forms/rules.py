@@ -19,8 +19,8 @@ from symz.weight import Form
 PACKAGES = ("integrals", "series", "substitutions", "mechanisms")
 
 
-class Stage(IntEnum):
-    """Rules run by stage, so that the plainest formula is met first; within a stage, by file and line."""
+class Priority(IntEnum):
+    """Rules run by priority, so that the plainest formula is met first; within a priority, by file and line."""
 
     UNMASK = auto()
     KINKED = auto()
@@ -44,7 +44,7 @@ class Stage(IntEnum):
 
 
 class Entry(NamedTuple):
-    stage: Stage
+    priority: Priority
     rule: Rule
     discrete: bool
     quick: bool
@@ -63,7 +63,7 @@ _entries: list[Entry] = []
 
 
 def rule(
-    stage: Stage,
+    priority: Priority,
     *,
     sums: bool = False,
     integrals: bool | None = None,
@@ -94,7 +94,7 @@ def rule(
 
     def register(function: Rule) -> Rule:
         kinds = (True, False) if sums and integrals else (sums,)
-        _entries.extend(Entry(stage, function, kind, quick, over, having, degrees, factors) for kind in kinds)
+        _entries.extend(Entry(priority, function, kind, quick, over, having, degrees, factors) for kind in kinds)
         return function
 
     return register
@@ -114,7 +114,7 @@ def entries() -> list[Entry]:
         package = importlib.import_module(f"symz.closed_forms.{name}")
         for module in pkgutil.iter_modules(package.__path__):
             importlib.import_module(f"{package.__name__}.{module.name}")
-    return sorted(_entries, key=lambda entry: (entry.stage, entry.rule.__module__))
+    return sorted(_entries, key=lambda entry: (entry.priority, entry.rule.__module__))
 
 
 @lru_cache(maxsize=4096)

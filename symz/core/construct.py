@@ -44,7 +44,7 @@ _SYMMETRIC = frozenset({sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.erf, sp.er
 _asked_of_sympy = getattr(sp.Add.__new__, "cache_info", lambda: (0, 0))
 
 
-class _Kind(Enum):
+class _NodeType(Enum):
     RATIONAL = auto()
     SUM = auto()
     PRODUCT = auto()
@@ -54,11 +54,11 @@ class _Kind(Enum):
     OTHER = auto()
 
 
-_RATIONAL, _SUM, _PRODUCT, _POWER, _EXPONENTIAL, _OPAQUE, _OTHER = _Kind
+_RATIONAL, _SUM, _PRODUCT, _POWER, _EXPONENTIAL, _OPAQUE, _OTHER = _NodeType
 
 
 @cache
-def _kind(head: type) -> _Kind:
+def _kind(head: type) -> _NodeType:
     if issubclass(head, sp.Rational):
         return _RATIONAL
     known = {sp.Add: _SUM, sp.Mul: _PRODUCT, sp.Pow: _POWER, sp.exp: _EXPONENTIAL, type(_E): _EXPONENTIAL}
@@ -327,7 +327,7 @@ def _scaled(term: sp.Expr) -> tuple[sp.Expr, tuple[sp.Expr, ...]]:
     return (factors[0], factors[1:]) if factors[0].is_Number else (_ONE, factors)
 
 
-def _raised(factor: sp.Expr, kind: _Kind) -> tuple[sp.Expr, sp.Expr]:
+def _raised(factor: sp.Expr, kind: _NodeType) -> tuple[sp.Expr, sp.Expr]:
     """The base and the exponent of a factor."""
     if kind is _POWER:
         return factor._args

@@ -40,7 +40,7 @@ def formulas(random, leaves, count):
             found, expected = quick(a, b), own(a, b)
         yield found, expected, (a, b)
         is_small = sp.count_ops(expected) < 7 and all(abs(r.p) + r.q < 30 for r in expected.atoms(sp.Rational))
-        if is_small and not expected.has(sp.AccumBounds, sp.nan):
+        if is_small and not expected.has(sp.AccumBounds, sp.nan, sp.zoo, sp.oo, -sp.oo):
             pool.append(expected)
 
 

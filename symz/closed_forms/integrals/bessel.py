@@ -8,7 +8,7 @@ from sympy import S, oo
 from symz.algebra import negative, positive
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import coefficients, depends, exp_of, is_natural, linear
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.hypergeometric import hypergeometric
 from symz.closed_forms.values.special import bessel_k
@@ -19,7 +19,7 @@ from symz.functions.catalog.hypergeometric_functions import pcfd
 GROWS = "The exponential factor grows without bound."
 
 
-@rule(Stage.SPECIAL, quick=True, exponent=[1, -1], factors=0)
+@rule(Priority.SPECIAL, quick=True, exponent=[1, -1], factors=0)
 def generalised_inverse_gaussian(site: Site) -> Found | None:
     """x**(s - 1) exp(-a*x - b/x) on the half-line, and on any range if s is 1/2 or -1/2."""
     form = site.form
@@ -63,7 +63,7 @@ def _root(site: Site, square: sp.Expr) -> sp.Expr:
     return site.context.apply(sqrt(factored(square)))
 
 
-@rule(Stage.SPECIAL, over=Span.HALF_LINE, exponent=[2, 1], factors=0)
+@rule(Priority.SPECIAL, over=Span.HALF_LINE, exponent=[2, 1], factors=0)
 def parabolic_cylinder(site: Site) -> Found | None:
     """x**(s - 1) exp(-a*x**2 - b*x) on the half-line; at s = 1/2, the quartic oscillator."""
     form = site.form
@@ -85,7 +85,7 @@ def parabolic_cylinder(site: Site) -> Found | None:
     return site.found("parabolic-cylinder", "This is {name}.", form.constant * exp(z) * value, needs, name=name)
 
 
-@rule(Stage.KINKED, over=Span.LINE, having=(sp.Abs,), exponent=[2, 1])
+@rule(Priority.KINKED, over=Span.LINE, having=(sp.Abs,), exponent=[2, 1])
 def absolute_moment(site: Site) -> Found | None:
     """|x - m|**p times a Gaussian on the line: the two sides combine into one Kummer function."""
     form = site.form
@@ -103,7 +103,7 @@ def absolute_moment(site: Site) -> Found | None:
     return site.found("absolute-moment", says, value, needs, base=base, power=power)
 
 
-@rule(Stage.SPECIAL, over=Span.HALF_LINE, having=(sp.besselk,), exponent=[1], factors=1)
+@rule(Priority.SPECIAL, over=Span.HALF_LINE, having=(sp.besselk,), exponent=[1], factors=1)
 def damped_bessel_k(site: Site) -> Found | None:
     """x**(s - 1) exp(-a*x) K_v(b*x) on the half-line, also where the exponential grows."""
     form = site.form
@@ -129,7 +129,7 @@ def damped_bessel_k(site: Site) -> Found | None:
     return site.found("bessel-k", "This is the Laplace transform of a power times K.", form.constant * value, needs)
 
 
-@rule(Stage.KINKED, over=Span.LINE, having=(sp.besselk,), exponent=[1])
+@rule(Priority.KINKED, over=Span.LINE, having=(sp.besselk,), exponent=[1])
 def generalised_hyperbolic(site: Site) -> Found | None:
     """exp(b*x) r**v K_v(a*r) on the line, with r**2 = d**2 + (x - m)**2.
 

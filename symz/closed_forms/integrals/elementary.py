@@ -8,14 +8,14 @@ from sympy import S
 from symz.algebra import negative, positive
 from symz.algebra.sizes import raised
 from symz.algebra.terms import distributed, exp_of, linear
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.core.construct import add, call, div, mul, power_of, sub
 
 EVALUATE = "An antiderivative is {antiderivative}; evaluate it at the ends."
 
 
-@rule(Stage.KERNEL, quick=True, exponent=[])
+@rule(Priority.KERNEL, quick=True, exponent=[])
 def linear_power(site: Site) -> Found | None:
     form = site.form
     powers = form.powers
@@ -57,7 +57,7 @@ def linear_power(site: Site) -> Found | None:
     return site.found("power", EVALUATE, value, needs, antiderivative=antiderivative, base=base)
 
 
-@rule(Stage.ELEMENTARY, quick=True, exponent=[1])
+@rule(Priority.ELEMENTARY, quick=True, exponent=[1])
 def exponential_polynomial(site: Site) -> Found | None:
     form, x, (low, high) = site.form, site.x, site.ends
     if (polynomial := form.polynomial()) is None:

@@ -16,7 +16,7 @@ from symz.algebra import positive
 from symz.algebra.rational import factored, flat
 from symz.algebra.sizes import raised
 from symz.algebra.terms import exp_of, is_natural, linear
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.hypergeometric import hypergeometric
 from symz.closed_forms.values.special import beta, tricomi
@@ -34,14 +34,14 @@ class EulerKernel(NamedTuple):
     others: list[tuple[sp.Expr, sp.Expr]]
 
 
-@rule(Stage.KERNEL, quick=True, over=Span.BOUNDED_BELOW, exponent=[])
+@rule(Priority.KERNEL, quick=True, over=Span.BOUNDED_BELOW, exponent=[])
 def beta_kernel(site: Site) -> Found | None:
     if (mapped := _map(site, most=int(site.axis.high is oo))) is None:
         return None
     return _euler(site, mapped, S.Zero)
 
 
-@rule(Stage.SPECIAL, over=Span.BOUNDED_BELOW, exponent=[1])
+@rule(Priority.SPECIAL, over=Span.BOUNDED_BELOW, exponent=[1])
 def euler_integral(site: Site) -> Found | None:
     rate, is_tail = site.form.rate(1), site.axis.high is oo
     mapped = _map(site, most=is_tail + (rate == 0))

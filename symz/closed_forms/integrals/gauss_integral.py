@@ -14,12 +14,12 @@ from sympy import S, oo
 from symz.algebra import nonnegative, nonpositive, positive
 from symz.algebra.rational import factored
 from symz.algebra.terms import distributed, exp_of, join
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.core.construct import add, call, div, exp, mul, neg, power_of, sqrt, sub
 
 
-@rule(Stage.KERNEL, quick=True, exponent=[2, 1])
+@rule(Priority.KERNEL, quick=True, exponent=[2, 1])
 def gaussian(site: Site) -> Found | None:
     form, x = site.form, site.x
     if form.rate(2) is S.Zero or (polynomial := form.polynomial()) is None:

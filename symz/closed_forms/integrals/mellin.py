@@ -9,19 +9,19 @@ from symz.algebra import positive
 from symz.algebra.terms import join
 from symz.closed_forms.mellin import meijer
 from symz.closed_forms.mellin.transforms import Transform, recognise, window
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.core.construct import exp, mul
 
 NEAR, FAR = "Too much mass piles up at {x} = 0.", "The tail falls no faster than 1/{x}."
 
 
-@rule(Stage.TRANSFORM)
+@rule(Priority.TRANSFORM)
 def mellin(site: Site) -> Found | None:
     return _transformed(site, any_meijer=False)
 
 
-@rule(Stage.GENERAL, over=Span.HALF_LINE)
+@rule(Priority.GENERAL, over=Span.HALF_LINE)
 def meijer_function(site: Site) -> Found | None:
     return _transformed(site, any_meijer=True) if not site.small else None
 

@@ -11,12 +11,12 @@ from sympy import S
 
 from symz.algebra.rational import factored
 from symz.algebra.terms import exp_of, is_natural, linear, occurrences, terms
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.construct import sqrt
 
 
-@rule(Stage.SPECIAL, over=Span.LINE, exponent=[2, 1])
+@rule(Priority.SPECIAL, over=Span.LINE, exponent=[2, 1])
 def probit(site: Site) -> Found | None:
     form, x = site.form, site.x
     if form.rate(2) == 0 or form.degree != 0 or not form.factors:

@@ -8,7 +8,7 @@ from sympy import S
 from symz.algebra import negative, positive
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import coefficients, is_natural
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.hypergeometric import hypergeometric
 from symz.closed_forms.values.special import beta
@@ -23,7 +23,7 @@ def _quadratic(site: Site) -> tuple[sp.Expr, list[sp.Expr], sp.Expr] | None:
     return (base, polynomial, power) if polynomial and len(polynomial) == 3 and not is_natural(power) else None
 
 
-@rule(Stage.KERNEL, quick=True, over=Span.LINE, exponent=[], factors=1)
+@rule(Priority.KERNEL, quick=True, over=Span.LINE, exponent=[], factors=1)
 def student(site: Site) -> Found | None:
     if site.form.degree != 0 or (parts := _quadratic(site)) is None:
         return None
@@ -52,7 +52,7 @@ def student(site: Site) -> Found | None:
     )
 
 
-@rule(Stage.SPECIAL, over=Span.HALF_LINE, exponent=[], factors=1)
+@rule(Priority.SPECIAL, over=Span.HALF_LINE, exponent=[], factors=1)
 def trinomial(site: Site) -> Found | None:
     """For k > -1, x**(s - 1)/(1 + 2*k*x + x**2)**p gives B(s, 2*p - s) 2F1(s, 2*p - s; p + 1/2; (1 - k)/2)."""
     if (parts := _quadratic(site)) is None:

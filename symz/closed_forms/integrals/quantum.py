@@ -12,11 +12,11 @@ from sympy import S, oo
 from symz.algebra import positive
 from symz.algebra.rational import factored
 from symz.algebra.terms import by_degree, coefficients, is_natural, terms
-from symz.closed_forms.reading.exponentials import exponentials
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.reading.one_exponential import exponentials
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
+from symz.closed_forms.values.lerch_series import lerch
 from symz.closed_forms.values.special import is_short
-from symz.closed_forms.values.zeta import lerch
 from symz.core.axes import Axis
 from symz.core.construct import add, exp, mul
 from symz.core.logic import all_of
@@ -25,7 +25,7 @@ from symz.weight.form import Form
 SAYS = "Expand in powers of {small} and integrate term by term; the gamma integrals add up to a Lerch series."
 
 
-@rule(Stage.SPECIAL, over=Span.HALF_LINE)
+@rule(Priority.SPECIAL, over=Span.HALF_LINE)
 def bose_and_fermi(site: Site) -> Found | None:
     form = site.form
     if form.degree == 0 or not (decaying := _in_decaying_exponential(site)):
@@ -63,7 +63,7 @@ def bose_and_fermi(site: Site) -> Found | None:
     return site.found("bose", SAYS, front * binomial[S.Zero] ** power * series, needs, small=small)
 
 
-@rule(Stage.SPECIAL, over=Span.BOUNDED | Span.RIGHT_TAIL)
+@rule(Priority.SPECIAL, over=Span.BOUNDED | Span.RIGHT_TAIL)
 def debye(site: Site) -> Found | None:
     """A polynomial over exp(b*x)/z - 1 on part of the half-line: by parts, each step raises a polylogarithm's order."""
     form, x, (low, high) = site.form, site.x, site.ends

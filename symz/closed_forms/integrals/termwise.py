@@ -15,7 +15,7 @@ from sympy import S, oo
 from symz.algebra import positive
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import CONSTANT, by_degree, depends, is_natural, join, monomial, terms
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.hypergeometric import hypergeometric
 from symz.closed_forms.values.special import beta
@@ -105,14 +105,14 @@ def _sum_as_series(base: sp.Expr, power: sp.Expr, x: sp.Symbol) -> tuple[PowerSe
     return PowerSeries(factor, stride, [1, *(a + 1 for a in upper)], [2, *(b + 1 for b in lower)], scale, stride), y
 
 
-@rule(Stage.TERMWISE)
+@rule(Priority.TERMWISE)
 def termwise(site: Site) -> Found | None:
     """A series on its circle of convergence is slow to evaluate, so it waits until the other rules have failed."""
     found = termwise_at_any_cost(site)
     return None if found and any(series.argument == 1 for series in atoms(found.value, sp.hyper)) else found
 
 
-@rule(Stage.GENERAL)
+@rule(Priority.GENERAL)
 def termwise_at_any_cost(site: Site) -> Found | None:
     form, x = site.form, site.x
     if site.axis.low != 0 or len(form.factors) + len(form.exponent) > 2:

@@ -11,14 +11,14 @@ from symz.algebra import negative, positive
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import exp_of, is_natural, join, linear
 from symz.closed_forms.reading.harmonics import STEADY, WAVES, Wave, waves
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.special import is_short
 from symz.core.construct import add, call, div, exp, mul, power_of, sqrt, sub
 from symz.core.subexpressions import has
 
 
-@rule(Stage.ELEMENTARY, having=WAVES, exponent=[1])
+@rule(Priority.ELEMENTARY, having=WAVES, exponent=[1])
 def damped_waves(site: Site) -> Found | None:
     """A polynomial times an exponential times a trigonometric polynomial, which has an antiderivative of that kind."""
     form, x = site.form, site.x
@@ -52,7 +52,7 @@ def _antiderivative(site: Site, polynomial: list[sp.Expr], rate: sp.Expr, wave: 
     return add(*parts)
 
 
-@rule(Stage.SPECIAL, having=WAVES, exponent=[], factors=1)
+@rule(Priority.SPECIAL, having=WAVES, exponent=[], factors=1)
 def power_and_wave(site: Site) -> Found | None:
     """A power times one wave, away from 0: an exponential integral of imaginary argument."""
     form, x, (low, high) = site.form, site.x, site.ends
@@ -79,7 +79,7 @@ def power_and_wave(site: Site) -> Found | None:
     return site.found("wave-tail", "This is an exponential integral of imaginary argument.", value, needs)
 
 
-@rule(Stage.SPECIAL, over=Span.BOUNDED, having=WAVES)
+@rule(Priority.SPECIAL, over=Span.BOUNDED, having=WAVES)
 def von_mises(site: Site) -> Found | None:
     """exp(k cos(x - m)) over whole periods, times any trigonometric polynomial."""
     form, x, (low, high) = site.form, site.x, site.ends
@@ -118,7 +118,7 @@ def von_mises(site: Site) -> Found | None:
     return site.found("von-mises", says, value, kernel=kernel, mean=sp.besseli(0, strength))
 
 
-@rule(Stage.SPECIAL, over=Span.BOUNDED, having=WAVES, exponent=[1])
+@rule(Priority.SPECIAL, over=Span.BOUNDED, having=WAVES, exponent=[1])
 def pearson(site: Site) -> Found | None:
     """A power of one arch of a sine or cosine, times an exponential."""
     form, (low, high) = site.form, site.ends

@@ -6,12 +6,12 @@ import sympy as sp
 
 from symz.algebra.rational import factored
 from symz.algebra.terms import coefficients, exp_of
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.construct import exp, sqrt
 
 
-@rule(Stage.SPECIAL, over=Span.LINE, exponent=[2, 1], factors=1)
+@rule(Priority.SPECIAL, over=Span.LINE, exponent=[2, 1], factors=1)
 def voigt(site: Site) -> Found | None:
     form = site.form
     if form.rate(2) == 0 or list(form.factors.values()) != [-1] or form.degree not in (0, 1):

@@ -5,13 +5,13 @@ from __future__ import annotations
 import sympy as sp
 
 from symz.algebra.derivatives import derivative
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.construct import replaced
 from symz.core.subexpressions import atoms
 
 
-@rule(Stage.UNMASK, having=(sp.sinc,))
+@rule(Priority.UNMASK, having=(sp.sinc,))
 def cardinal_sine(site: Site) -> Found | None:
     x, quotients = site.axis.variable, {}
     for node in atoms(site.expr, sp.sinc):

@@ -12,10 +12,10 @@ from symz.algebra import positive
 from symz.algebra.derivatives import derivative
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import by_degree, depends, is_natural, linear, occurrences, terms
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.laurent import coefficient
-from symz.closed_forms.values.zeta import lerch
+from symz.closed_forms.values.lerch_series import lerch
 from symz.core.axes import Axis
 from symz.core.construct import add, replaced
 from symz.core.logic import all_of
@@ -23,7 +23,7 @@ from symz.core.subexpressions import atoms, has
 from symz.existence.one.switches import STAIRS
 
 
-@rule(Stage.KINKED, over=Span.HALF_LINE | Span.RIGHT_TAIL, having=(sp.sin, sp.cos, *STAIRS))
+@rule(Priority.KINKED, over=Span.HALF_LINE | Span.RIGHT_TAIL, having=(sp.sin, sp.cos, *STAIRS))
 def damped_periodic(site: Site) -> Found | None:
     """exp(-r*x) times a function of period p: each cell is exp(-r*p) times the one before."""
     x, low = site.x, site.axis.low
@@ -57,12 +57,12 @@ def damped_periodic(site: Site) -> Found | None:
     return None
 
 
-@rule(Stage.KINKED, over=Span.HALF_LINE | Span.RIGHT_TAIL, having=STAIRS)
+@rule(Priority.KINKED, over=Span.HALF_LINE | Span.RIGHT_TAIL, having=STAIRS)
 def endless_staircase(site: Site) -> Found | None:
     return _staircase(site)
 
 
-@rule(Stage.ELEMENTARY, over=Span.BOUNDED, having=STAIRS)
+@rule(Priority.ELEMENTARY, over=Span.BOUNDED, having=STAIRS)
 def long_staircase(site: Site) -> Found | None:
     """A bounded range of too many steps to cut it at each."""
     return _staircase(site)

@@ -19,7 +19,7 @@ from symz.algebra.derivatives import derivative
 from symz.algebra.terms import depends, linear
 from symz.closed_forms.mechanisms.linearity import summands
 from symz.closed_forms.reading.harmonics import waves
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site
 from symz.closed_forms.values.laurent import coefficient
 from symz.core.construct import add, mul
@@ -29,7 +29,7 @@ from symz.core.steps import Step
 MOST_PARTS = 16
 
 
-@rule(Stage.CONTINUE, sums=True, integrals=True)
+@rule(Priority.CONTINUE, sums=True, integrals=True)
 def continuation(site: Site) -> Found | None:
     if site.small or not len(parts := summands(site)) > 1:
         return None

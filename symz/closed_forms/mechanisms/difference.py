@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from sympy import S, oo
 
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.axes import Axis
 
 
-@rule(Stage.CONTINUE, over=Span.BOUNDED)
+@rule(Priority.CONTINUE, over=Span.BOUNDED)
 def difference(site: Site) -> Found | None:
     x, (low, high) = site.x, site.ends
     if low == 0 or not site.radial or {"difference", "shift"} & set(site.trail):

@@ -17,9 +17,9 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import positive
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import depends, is_natural, linear, occurrences
-from symz.closed_forms.reading.exponentials import exponentials
 from symz.closed_forms.reading.harmonics import WAVES, Wave, waves
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.reading.one_exponential import exponentials
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.closed_forms.values.laurent import coefficient
 from symz.core.construct import exp, mul, power_of, replaced, sub
@@ -29,7 +29,7 @@ HIGHEST_ORDER = 6
 ENTIRE_OR_MEROMORPHIC = (sp.exp, sp.gamma, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.erf, sp.erfc, sp.erfi, sp.polygamma)
 
 
-@rule(Stage.DIFFERENTIATE, sums=True, integrals=True)
+@rule(Priority.DIFFERENTIATE, sums=True, integrals=True)
 def moment(site: Site) -> Found | None:
     if len(site.small) > 1:
         return None
@@ -50,7 +50,7 @@ def moment(site: Site) -> Found | None:
     return None
 
 
-@rule(Stage.DIFFERENTIATE, sums=True, integrals=True, having=WAVES)
+@rule(Priority.DIFFERENTIATE, sums=True, integrals=True, having=WAVES)
 def fourier(site: Site) -> Found | None:
     form, x = site.form, site.x
     circular = [

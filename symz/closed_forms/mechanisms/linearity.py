@@ -19,10 +19,10 @@ from symz.algebra.terms import (
     join,
     terms,
 )
-from symz.closed_forms.reading.exponentials import exponentials
 from symz.closed_forms.reading.harmonics import Wave, waves
+from symz.closed_forms.reading.one_exponential import exponentials
 from symz.closed_forms.reading.partial_fractions import partial_fractions, value_at
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.construct import add, mul, power_of
 from symz.weight import Form
@@ -31,7 +31,7 @@ MOST_PARTS = 40
 SAYS = "Multiply out, and take each term by itself."
 
 
-@rule(Stage.PIECES, sums=True, integrals=True, quick=True, having=(sp.Add,))
+@rule(Priority.PIECES, sums=True, integrals=True, quick=True, having=(sp.Add,))
 def mixture(site: Site) -> Found | None:
     """A sum of terms that keep one sign: it is finite exactly when each is."""
     if not is_scaled_sum(site.expr, site.x):
@@ -43,14 +43,14 @@ def mixture(site: Site) -> Found | None:
     return site.split("terms", "No term is negative, so take each by itself.", parts, disjoint=True)
 
 
-@rule(Stage.SUBSTITUTE, over=Span.LINE, having=(sp.cosh,))
+@rule(Priority.SUBSTITUTE, over=Span.LINE, having=(sp.cosh,))
 def hyperbolic_numerator(site: Site) -> Found | None:
     """On the line, cosh(a*x) with a rate of its own is a pair of tilts."""
     has_one = any(isinstance(base, sp.cosh) and is_natural(power) for base, power in site.form.factors.items())
     return multiply_out(site) if has_one and not exponentials(site.form) else None
 
 
-@rule(Stage.SPECIAL, having=(sp.Add,))
+@rule(Priority.SPECIAL, having=(sp.Add,))
 def terms_as_typed(site: Site) -> Found | None:
     """A sum of fractions of different kinds, which the normal form has put over one denominator."""
     x, factors = site.x, sp.Mul.make_args(site.expr)
@@ -65,7 +65,7 @@ def terms_as_typed(site: Site) -> Found | None:
     return found if found and site.knows(found.finite_if) else None
 
 
-@rule(Stage.EXPAND)
+@rule(Priority.EXPAND)
 def fractions_apart(site: Site) -> Found | None:
     """A rational factor with several poles, beside a factor of another kind."""
     form, x = site.form, site.x
@@ -85,7 +85,7 @@ def fractions_apart(site: Site) -> Found | None:
     return site.split("fractions", says, sites, disjoint=False) if len(parts) > 1 else None
 
 
-@rule(Stage.EXPAND, sums=True, integrals=True, quick=True)
+@rule(Priority.EXPAND, sums=True, integrals=True, quick=True)
 def multiply_out(site: Site) -> Found | None:
     parts = summands(site)
     if len(parts) < 2:

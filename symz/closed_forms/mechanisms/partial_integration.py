@@ -14,7 +14,7 @@ from sympy import S
 from symz.algebra.derivatives import derivative
 from symz.algebra.terms import depends, occurrences
 from symz.closed_forms.reading.differentiable import is_smooth
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site
 from symz.closed_forms.tidy import tidy
 from symz.core.axes import Axis
@@ -27,7 +27,7 @@ SIMPLER_DERIVATIVE = (
 )
 
 
-@rule(Stage.DIFFERENTIATE)
+@rule(Priority.DIFFERENTIATE)
 def by_parts_first(site: Site) -> Found | None:
     """An exponential times an error function goes by parts before anything is multiplied out; so does a mean."""
     form = site.form
@@ -35,7 +35,7 @@ def by_parts_first(site: Site) -> Found | None:
     return by_parts(site) if is_mean or (has(site.expr, sp.erf, sp.erfc) and form.rates(1)) else None
 
 
-@rule(Stage.PARTS)
+@rule(Priority.PARTS)
 def by_parts(site: Site) -> Found | None:
     form, x = site.form, site.x
     if site.trail.count("parts") > 1:

@@ -11,7 +11,7 @@ from symz.algebra.cases import Open
 from symz.algebra.kinks import KINKS
 from symz.algebra.terms import depends, occurrences
 from symz.closed_forms.rule_search import by_cases, on_case
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis
 from symz.core.construct import replaced
@@ -20,7 +20,7 @@ from symz.existence.breakpoints import split
 from symz.existence.one.switches import STAIRS
 
 
-@rule(Stage.UNMASK, sums=True, integrals=True, having=(S.Zero,))
+@rule(Priority.UNMASK, sums=True, integrals=True, having=(S.Zero,))
 def zero_base(site: Site) -> Found | None:
     """A power of 0 is left where a clipped base is cut off."""
     powers = in_order(p for p in atoms(site.expr, sp.Pow) if p.base is S.Zero and not depends(p.exp, site.x))
@@ -32,7 +32,7 @@ def zero_base(site: Site) -> Found | None:
     return site.rewrite("zero", "Here {power} is {value}.", weight, power=powers[0], value=1 - sign)
 
 
-@rule(Stage.PIECES, sums=True, integrals=True, having=(*KINKS, *STAIRS))
+@rule(Priority.PIECES, sums=True, integrals=True, having=(*KINKS, *STAIRS))
 def pieces(site: Site) -> Found | None:
     is_bounded = not site.axis.discrete and not any(end.is_infinite for end in site.ends)
     kinds = (*KINKS, *STAIRS) if is_bounded else KINKS

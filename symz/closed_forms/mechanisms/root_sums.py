@@ -6,14 +6,14 @@ import sympy as sp
 from sympy import S, oo
 
 from symz.algebra.terms import coefficients
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.construct import mul, replaced
 
 LARGEST_DEGREE = 12
 
 
-@rule(Stage.GENERAL, exponent=[])
+@rule(Priority.GENERAL, exponent=[])
 def sum_over_roots(site: Site) -> Found | None:
     form, x, (low, high) = site.form, site.x, site.ends
     lists = [coefficients(base, x, LARGEST_DEGREE) for base in form.powers]

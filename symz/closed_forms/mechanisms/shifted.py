@@ -8,12 +8,12 @@ from symz.algebra.derivatives import derivative
 from symz.algebra.rational import factored
 from symz.algebra.terms import by_dependence, depends, is_scaled_sum, linear, occurrences
 from symz.closed_forms.reading.differentiable import is_smooth
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.construct import replaced
 
 
-@rule(Stage.ELEMENTARY, over=Span.LINE, having=(sp.Add,))
+@rule(Priority.ELEMENTARY, over=Span.LINE, having=(sp.Add,))
 def shifted_copy(site: Site) -> Found | None:
     x = site.x
     if not is_scaled_sum(site.expr, x):

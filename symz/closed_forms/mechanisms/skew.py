@@ -9,13 +9,13 @@ import sympy as sp
 
 from symz.algebra.rational import flat, fraction
 from symz.algebra.terms import depends
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.closed_forms.writing.hyperbolic import over_one_denominator
 from symz.core.construct import exp, replaced
 
 
-@rule(Stage.DIFFERENTIATE)
+@rule(Priority.DIFFERENTIATE)
 def skewed(site: Site) -> Found | None:
     form, x, (low, high) = site.form, site.x, site.ends
     if site.span is Span.HALF_LINE:

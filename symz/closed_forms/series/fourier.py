@@ -6,12 +6,12 @@ import sympy as sp
 from sympy import oo
 
 from symz.closed_forms.reading.harmonics import WAVES, waves
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.construct import add, mul
 
 
-@rule(Stage.SPECIAL, sums=True, having=WAVES, exponent=[])
+@rule(Priority.SPECIAL, sums=True, having=WAVES, exponent=[])
 def bernoulli_series(site: Site) -> Found | None:
     form, order = site.form, -site.form.degree
     if site.ends != (1, oo) or not form.factors or not (order.is_Integer and order > 1):

@@ -10,7 +10,7 @@ from symz.algebra.rational import factored, flat
 from symz.algebra.terms import coefficients, depends, divisors
 from symz.closed_forms.reading.partial_fractions import value_at
 from symz.closed_forms.reading.term_ratio import HypergeometricTerm, inside_circle, read_term
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.hypergeometric import weighted
 from symz.closed_forms.values.special import is_large
@@ -22,7 +22,7 @@ from symz.core.subexpressions import has
 SAYS = "The next term is {ratio} times the current one, so this is a hypergeometric series {series}."
 
 
-@rule(Stage.TERMWISE, sums=True, quick=True, over=Span.BOUNDED_BELOW, exponent=[1])
+@rule(Priority.TERMWISE, sums=True, quick=True, over=Span.BOUNDED_BELOW, exponent=[1])
 def term_ratio(site: Site) -> Found | None:
     if (term := read_term(site)) is None or not term.gammas:
         return None
@@ -141,7 +141,12 @@ def _terminating(site: Site, term: HypergeometricTerm, start: sp.Expr, step: int
 
 
 @rule(
-    Stage.KERNEL, sums=True, quick=True, over=Span.BOUNDED, having=(sp.binomial, sp.factorial, sp.gamma), exponent=[1]
+    Priority.KERNEL,
+    sums=True,
+    quick=True,
+    over=Span.BOUNDED,
+    having=(sp.binomial, sp.factorial, sp.gamma),
+    exponent=[1],
 )
 def binomial_theorem(site: Site) -> Found | None:
     """C(N, n) a**n b**(N - n) times a polynomial, in a form that also holds where a or b is 0."""

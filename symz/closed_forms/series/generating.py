@@ -9,12 +9,12 @@ from symz.algebra import nonnegative, positive
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import depends, exp_of, linear
 from symz.closed_forms.reading.term_ratio import ratio_of
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.core.construct import exp
 
 
-@rule(Stage.KINKED, sums=True, over=Span.LINE, having=(sp.besseli,), exponent=[1])
+@rule(Priority.KINKED, sums=True, over=Span.LINE, having=(sp.besseli,), exponent=[1])
 def skellam(site: Site) -> Found | None:
     """The sum of t**n I_n(z) over the integers is exp(z*(t + 1/t)/2)."""
     form, n = site.form, site.x
@@ -29,7 +29,7 @@ def skellam(site: Site) -> Found | None:
     return site.found("skellam", "This is the generating function of the Bessel functions I.", value)
 
 
-@rule(Stage.SPECIAL, sums=True)
+@rule(Priority.SPECIAL, sums=True)
 def trees(site: Site) -> Found | None:
     """With T = -W(-z), the sum of (n + a)**(n - 1) z**n/n! is exp(a*T)/a; with the power n, exp(a*T)/(1 - T)."""
     form, n, (low, high) = site.form, site.x, site.ends

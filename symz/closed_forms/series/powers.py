@@ -12,17 +12,17 @@ from symz.algebra.rational import factored, flat
 from symz.algebra.terms import coefficients, exp_of, is_natural, linear
 from symz.closed_forms.reading.partial_fractions import Fraction, partial_fractions, value_at
 from symz.closed_forms.reading.term_ratio import inside_circle, ratio_of
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
+from symz.closed_forms.values.lerch_series import digamma, lerch
 from symz.closed_forms.values.special import is_large
-from symz.closed_forms.values.zeta import digamma, lerch
 from symz.core.construct import add, mul, power_of, replaced, sqrt, sub
 from symz.core.logic import all_of, any_of
 
 NO_DECAY = "The terms do not fall fast enough to be summed."
 
 
-@rule(Stage.KERNEL, sums=True, quick=True, over=Span.BOUNDED_BELOW, exponent=[1])
+@rule(Priority.KERNEL, sums=True, quick=True, over=Span.BOUNDED_BELOW, exponent=[1])
 def geometric(site: Site) -> Found | None:
     """A polynomial times z**n telescopes: it is the difference of a function of the same kind."""
     form, n, (low, high) = site.form, site.x, site.ends
@@ -60,7 +60,7 @@ def _tail_factor(polynomial: list[sp.Expr], z: sp.Expr, n: sp.Symbol) -> sp.Expr
     return add(*parts)
 
 
-@rule(Stage.ELEMENTARY, sums=True, quick=True, over=Span.BOUNDED_BELOW, exponent=[1])
+@rule(Priority.ELEMENTARY, sums=True, quick=True, over=Span.BOUNDED_BELOW, exponent=[1])
 def lerch_series(site: Site) -> Found | None:
     form, n, low = site.form, site.x, site.axis.low
     singular = [base for base, power in form.powers.items() if not is_natural(power)]
@@ -84,7 +84,7 @@ def lerch_series(site: Site) -> Found | None:
     )
 
 
-@rule(Stage.SPECIAL, sums=True, over=Span.BOUNDED_BELOW | Span.LINE, exponent=[1])
+@rule(Priority.SPECIAL, sums=True, over=Span.BOUNDED_BELOW | Span.LINE, exponent=[1])
 def rational_series(site: Site) -> Found | None:
     form, n, low = site.form, site.x, site.axis.low
     if site.span is Span.LINE and form.exponent:

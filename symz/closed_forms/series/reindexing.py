@@ -9,7 +9,7 @@ from symz.algebra.cases import Open
 from symz.algebra.rational import flat
 from symz.algebra.sizes import evaluated
 from symz.algebra.terms import divisors, linear, occurrences
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.core.axes import Axis
 from symz.core.construct import add, replaced
@@ -18,7 +18,7 @@ from symz.core.subexpressions import atoms, has
 SHORT, LONGEST = 8, 2000
 
 
-@rule(Stage.KINKED, sums=True, quick=True, having=(S.Zero,))
+@rule(Priority.KINKED, sums=True, quick=True, having=(S.Zero,))
 def power_of_zero(site: Site) -> Found | None:
     """0**k leaves only the term with k = 0."""
     powers = [power for power in occurrences(site.expr, site.x, sp.Pow) if power.base == 0]
@@ -40,12 +40,12 @@ def power_of_zero(site: Site) -> Found | None:
     raise Open
 
 
-@rule(Stage.KINKED, sums=True, quick=True, over=Span.BOUNDED)
+@rule(Priority.KINKED, sums=True, quick=True, over=Span.BOUNDED)
 def short_sum(site: Site) -> Found | None:
     return _listed(site, SHORT)
 
 
-@rule(Stage.GENERAL, sums=True, over=Span.BOUNDED)
+@rule(Priority.GENERAL, sums=True, over=Span.BOUNDED)
 def long_sum(site: Site) -> Found | None:
     return _listed(site, LONGEST)
 
@@ -66,7 +66,7 @@ def _listed(site: Site, most: int) -> Found | None:
     return site.found("terms", "Add up the {count} terms.", value, count=count)
 
 
-@rule(Stage.RECENTRE, sums=True, quick=True, over=Span.LINE | Span.LEFT_TAIL)
+@rule(Priority.RECENTRE, sums=True, quick=True, over=Span.LINE | Span.LEFT_TAIL)
 def reflect(site: Site) -> Found | None:
     n, high = site.x, site.axis.high
     k = site.symbol("kmjn", integer=True)
@@ -77,7 +77,7 @@ def reflect(site: Site) -> Found | None:
     return site.split("reflect", "Sum the negative indices apart, with their sign turned.", halves, disjoint=True)
 
 
-@rule(Stage.EXPAND, sums=True)
+@rule(Priority.EXPAND, sums=True)
 def by_residue(site: Site) -> Found | None:
     """Terms that depend on the index modulo a small number: sum each class apart."""
     n, (low, high) = site.x, site.ends

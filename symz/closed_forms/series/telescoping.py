@@ -10,7 +10,7 @@ from symz.algebra import positive
 from symz.algebra.terms import by_dependence, divisors, is_scaled_sum
 from symz.closed_forms.reading.differentiable import is_smooth
 from symz.closed_forms.reading.term_ratio import read_term
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.closed_forms.values.special import is_large
 from symz.core.axes import Axis
@@ -18,7 +18,7 @@ from symz.core.construct import replaced
 from symz.core.subexpressions import atoms, has, size
 
 
-@rule(Stage.ELEMENTARY, sums=True, over=Span.BOUNDED, having=(sp.factorial, sp.binomial))
+@rule(Priority.ELEMENTARY, sums=True, over=Span.BOUNDED, having=(sp.factorial, sp.binomial))
 def gosper(site: Site) -> Found | None:
     """A partial sum of factorials with no parameter, where Gosper's algorithm finds that it telescopes."""
     n, (low, high) = site.x, site.ends
@@ -37,7 +37,7 @@ def gosper(site: Site) -> Found | None:
     return site.found("telescope", says, constant * value, before=constant * before)
 
 
-@rule(Stage.ELEMENTARY, sums=True, over=Span.BOUNDED_BELOW, having=(sp.Add,))
+@rule(Priority.ELEMENTARY, sums=True, over=Span.BOUNDED_BELOW, having=(sp.Add,))
 def telescoping(site: Site) -> Found | None:
     n, (low, high) = site.x, site.ends
     if not is_scaled_sum(site.expr, n):

@@ -8,7 +8,7 @@ from sympy import oo
 from symz.algebra import positive
 from symz.algebra.rational import factored
 from symz.algebra.terms import exp_of
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.closed_forms.values.special import is_short
 from symz.core.construct import add
@@ -16,7 +16,7 @@ from symz.core.subexpressions import has
 from symz.functions.catalog.hypergeometric_functions import jtheta
 
 
-@rule(Stage.SPECIAL, sums=True, exponent=[2, 1])
+@rule(Priority.SPECIAL, sums=True, exponent=[2, 1])
 def theta(site: Site) -> Found | None:
     form, (low, high) = site.form, site.ends
     if form.rate(2) == 0 or high is not oo or not (polynomial := form.polynomial()):

@@ -7,13 +7,13 @@ from sympy import S, oo
 
 from symz.algebra.rational import fraction
 from symz.algebra.terms import coefficients, depends, linear, occurrences
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.axes import Axis
 from symz.core.construct import mul, replaced, sqrt
 
 
-@rule(Stage.SUBSTITUTE)
+@rule(Priority.SUBSTITUTE)
 def factorise(site: Site) -> Found | None:
     form, x = site.form, site.x
     if "factor" in site.trail[-2:]:
@@ -28,7 +28,7 @@ def factorise(site: Site) -> Found | None:
     return site.rewrite("factor", "Factor {polynomials}.", weight, polynomials=list(products))
 
 
-@rule(Stage.ELEMENTARY, over=Span.BOUNDED, having=(sp.Add,))
+@rule(Priority.ELEMENTARY, over=Span.BOUNDED, having=(sp.Add,))
 def reciprocal_symmetry(site: Site) -> Found | None:
     """f(x) + f(1/x)/x**2 on (0, 1) is f on the half-line."""
     form, x = site.form, site.x
@@ -49,7 +49,7 @@ def reciprocal_symmetry(site: Site) -> Found | None:
     )
 
 
-@rule(Stage.INVERT)
+@rule(Priority.INVERT)
 def hyperbolic(site: Site) -> Found | None:
     """y = (u - 1/u)/2 makes sqrt(1 + y**2) = (u + 1/u)/2 and asinh(y) = log(u): Euler's substitution."""
     x = site.x

@@ -20,7 +20,7 @@ from symz.algebra.derivatives import derivative
 from symz.algebra.kinks import KINKS
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import common_unit, depends, linear, occurrences
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.axes import Axis
 from symz.core.construct import mul, replaced, sqrt
@@ -38,7 +38,7 @@ RATIOS = {
 SIN, COS = sp.Dummy("s", real=True), sp.Dummy("c", real=True)
 
 
-class Chart(NamedTuple):
+class AngleChart(NamedTuple):
     """u = `new`(angle) is monotone on each cell of this `width`, one of which begins at `start`.
 
     `parts` gives sin, cos and |d angle/du| from u and the signs of sin and cos in the middle of the cell.
@@ -62,21 +62,21 @@ def _tangent(u: sp.Expr, s: sp.Expr, c: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.E
     return c * u / sqrt(1 + u**2), c / sqrt(1 + u**2), 1 / (1 + u**2)
 
 
-SQUARE = Chart(lambda a: sp.sin(a) ** 2, S.Zero, pi / 2, _quarter)
-COSINE = Chart(sp.cos, S.Zero, pi, lambda u, s, c: (s * _leg(u), u, 1 / _leg(u)))
-SINE = Chart(sp.sin, -pi / 2, pi, lambda u, s, c: (u, c * _leg(u), 1 / _leg(u)))
-TANGENT = Chart(sp.tan, -pi / 2, pi, _tangent)
-HALF_TANGENT = Chart(
+SQUARE = AngleChart(lambda a: sp.sin(a) ** 2, S.Zero, pi / 2, _quarter)
+COSINE = AngleChart(sp.cos, S.Zero, pi, lambda u, s, c: (s * _leg(u), u, 1 / _leg(u)))
+SINE = AngleChart(sp.sin, -pi / 2, pi, lambda u, s, c: (u, c * _leg(u), 1 / _leg(u)))
+TANGENT = AngleChart(sp.tan, -pi / 2, pi, _tangent)
+HALF_TANGENT = AngleChart(
     lambda a: sp.tan(a / 2), -pi, 2 * pi, lambda u, s, c: (2 * u / (1 + u**2), (1 - u**2) / (1 + u**2), 2 / (1 + u**2))
 )
 
 
-@rule(Stage.KINKED, over=Span.BOUNDED, having=KINKS)
+@rule(Priority.KINKED, over=Span.BOUNDED, having=KINKS)
 def kinked_circular(site: Site) -> Found | None:
     return circular(site)
 
 
-@rule(Stage.SUBSTITUTE, over=Span.BOUNDED, having=tuple(RATIOS))
+@rule(Priority.SUBSTITUTE, over=Span.BOUNDED, having=tuple(RATIOS))
 def circular(site: Site) -> Found | None:
     x = site.x
     if not (functions := occurrences(site.expr, x, *RATIOS)):
@@ -129,14 +129,14 @@ def _aligned(weight: sp.Expr) -> sp.Expr:
     return weight
 
 
-def _rationalising(weight: sp.Expr) -> list[Chart]:
+def _rationalising(weight: sp.Expr) -> list[AngleChart]:
     """Bioche's rules: the charts that keep a rational weight rational, which matters on a part of a cell."""
     flips = (({SIN: -SIN}, -1, COSINE), ({COS: -COS}, -1, SINE), ({SIN: -SIN, COS: -COS}, 1, TANGENT))
     is_rational = weight.is_rational_function(SIN, COS)
     return [chart for flip, sign, chart in flips if is_rational and replaced(weight, flip) == sign * weight]
 
 
-def _charts(weight: sp.Expr) -> list[Chart]:
+def _charts(weight: sp.Expr) -> list[AngleChart]:
     inner = [*atoms(weight, sp.Add), *(f for f in atoms(weight, sp.Function) if not isinstance(f, sp.Abs))]
 
     def is_even(*symbols: sp.Symbol) -> bool:
@@ -148,7 +148,9 @@ def _charts(weight: sp.Expr) -> list[Chart]:
     return [*charts, TANGENT] if is_even(SIN, COS) else [*charts, HALF_TANGENT]
 
 
-def _substitute(site: Site, chart: Chart, weight: sp.Expr, angle: sp.Expr, low: sp.Expr, high: sp.Expr) -> Found | None:
+def _substitute(
+    site: Site, chart: AngleChart, weight: sp.Expr, angle: sp.Expr, low: sp.Expr, high: sp.Expr
+) -> Found | None:
     bottom, top = _cell(site, chart, low, 1), _cell(site, chart, high, -1)
     if bottom is None or top is None:
         return None
@@ -176,12 +178,12 @@ def _substitute(site: Site, chart: Chart, weight: sp.Expr, angle: sp.Expr, low: 
     return site.split("circular", says, sites, disjoint=True, u=u, new=chart.new(angle))
 
 
-def _image(chart: Chart, *angles: sp.Expr) -> list[sp.Expr]:
+def _image(chart: AngleChart, *angles: sp.Expr) -> list[sp.Expr]:
     values = zip((-1, 1), map(chart.new, angles), strict=True)
     return [side * oo if value is S.ComplexInfinity else value for side, value in values]
 
 
-def _cell(site: Site, chart: Chart, end: sp.Expr, side: int) -> tuple[int, sp.Expr] | None:
+def _cell(site: Site, chart: AngleChart, end: sp.Expr, side: int) -> tuple[int, sp.Expr] | None:
     """The cell of the points just above (side 1) or below (side -1) an end, and the end as far as it is known."""
     place = factored((end - chart.start) / chart.width)
     if not place.is_number:

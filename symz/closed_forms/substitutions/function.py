@@ -17,7 +17,7 @@ from symz.algebra.derivatives import derivative
 from symz.algebra.rational import factored, fraction
 from symz.algebra.terms import coefficients, depends, join, linear, occurrences
 from symz.closed_forms.reading.differentiable import is_smooth
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site
 from symz.core.axes import Axis
 from symz.core.construct import add, call, div, exp, mul, replaced
@@ -27,7 +27,7 @@ MOST_CANDIDATES = 8
 INVERSES = {sp.log: sp.exp, sp.exp: sp.log, sp.atan: sp.tan, sp.asin: sp.sin, sp.acos: sp.cos}
 
 
-@rule(Stage.ELEMENTARY)
+@rule(Priority.ELEMENTARY)
 def exact_differential(site: Site) -> Found | None:
     """A hazard times its survival function."""
     form = site.form
@@ -38,7 +38,7 @@ def exact_differential(site: Site) -> Found | None:
     return _with_derivative(site, [join(form.exponent, site.x)]) if is_likely else None
 
 
-@rule(Stage.FUNCTION)
+@rule(Priority.FUNCTION)
 def function_and_derivative(site: Site) -> Found | None:
     return _with_derivative(site, _candidates(site)) if site.trail.count("function") < 3 else None
 
@@ -59,12 +59,12 @@ def _with_derivative(site: Site, functions: list[sp.Expr]) -> Found | None:
     return None
 
 
-@rule(Stage.FUNCTION)
+@rule(Priority.FUNCTION)
 def algebraic_argument(site: Site) -> Found | None:
     return _with_inverse(site, "algebraic", _algebraic_obstacles(site))
 
 
-@rule(Stage.INVERT)
+@rule(Priority.INVERT)
 def invertible_function(site: Site) -> Found | None:
     return _with_inverse(site, "inverse", _obstacles(site))
 

@@ -17,8 +17,8 @@ from symz.algebra import attempt, positive
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import coefficients
 from symz.closed_forms.site import Site
+from symz.closed_forms.values.lerch_series import lerch
 from symz.closed_forms.values.special import beta, is_short
-from symz.closed_forms.values.zeta import lerch
 from symz.core.construct import add, div, exp, mul, neg, power_of, replaced, sqrt, sub
 from symz.core.subexpressions import has, size
 

@@ -10,14 +10,14 @@ from sympy import S, oo
 
 from symz.algebra.rational import factored
 from symz.algebra.terms import Terms, common_unit, depends, join, terms
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.axes import Axis
 from symz.core.construct import add, call, div, mul, power_of, sub
 from symz.core.subexpressions import in_order
 
 
-@rule(Stage.RESCALE, quick=True)
+@rule(Priority.RESCALE, quick=True)
 def power(site: Site) -> Found | None:
     form, x = site.form, site.x
     if not site.radial or "power" in site.trail[-1:] or form.polynomial() and form.rates(1):

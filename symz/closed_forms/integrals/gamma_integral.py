@@ -9,7 +9,7 @@ from symz.algebra import positive
 from symz.algebra.rational import factored
 from symz.algebra.sizes import raised
 from symz.algebra.terms import is_natural
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.hypergeometric import hypergeometric
 from symz.closed_forms.values.special import upper_gamma
@@ -19,7 +19,7 @@ PILES_UP = "Too much mass piles up at {x} = {low}."
 NO_DECAY = "The exponential factor does not decay, and no power is integrable at both ends."
 
 
-@rule(Stage.KERNEL, quick=True, over=Span.HALF_LINE, factors=0)
+@rule(Priority.KERNEL, quick=True, over=Span.HALF_LINE, factors=0)
 def gamma(site: Site) -> Found | None:
     form = site.form
     powers = form.by_degree
@@ -44,7 +44,7 @@ def gamma(site: Site) -> Found | None:
     )
 
 
-@rule(Stage.ELEMENTARY, quick=True, exponent=[1], factors=0)
+@rule(Priority.ELEMENTARY, quick=True, exponent=[1], factors=0)
 def incomplete_gamma(site: Site) -> Found | None:
     form, (low, high) = site.form, site.ends
     if not form.exponent or not site.radial or is_natural(form.degree):

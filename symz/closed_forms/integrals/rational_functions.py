@@ -9,13 +9,13 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import negative, positive
 from symz.algebra.rational import factored, flat
 from symz.closed_forms.reading.partial_fractions import Fraction, partial_fractions, value_at
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.core.construct import add, mul, sqrt
 from symz.core.logic import all_of, any_of
 
 
-@rule(Stage.ELEMENTARY, exponent=[])
+@rule(Priority.ELEMENTARY, exponent=[])
 def rational(site: Site) -> Found | None:
     form, x = site.form, site.x
     if (expansion := partial_fractions(site, form.powers)) is None:

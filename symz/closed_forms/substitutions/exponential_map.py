@@ -7,14 +7,14 @@ from sympy import S, oo
 
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import exp_of, linear, occurrences
-from symz.closed_forms.reading.exponentials import exponentials
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.reading.one_exponential import exponentials
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Site, Span
 from symz.core.axes import Axis
 from symz.core.construct import div, mul, replaced, sqrt
 
 
-@rule(Stage.SUBSTITUTE, over=Span.HALF_LINE, having=(sp.cosh, sp.sinh, sp.sech, sp.tanh))
+@rule(Priority.SUBSTITUTE, over=Span.HALF_LINE, having=(sp.cosh, sp.sinh, sp.sech, sp.tanh))
 def half_of_hyperbolic(site: Site) -> Found | None:
     """On a half-line that starts at the centre of its hyperbolic functions: half the whole line, or u = cosh."""
     x = site.x
@@ -35,7 +35,7 @@ def half_of_hyperbolic(site: Site) -> Found | None:
     return None if weight.has(x) else site.substitute("cosh", sp.cosh(angle), weight, Axis(u, S.One, oo))
 
 
-@rule(Stage.SUBSTITUTE)
+@rule(Priority.SUBSTITUTE)
 def exponential(site: Site) -> Found | None:
     form, (low, high) = site.form, site.ends
     if form.degree != 0 or not (parts := exponentials(form)) or site.vanishes(parts.unit):

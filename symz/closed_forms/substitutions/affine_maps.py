@@ -14,7 +14,7 @@ from symz.algebra.cases import Open
 from symz.algebra.derivatives import derivative
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import coefficients, depends, is_natural, linear, occurrences
-from symz.closed_forms.rules import Stage, rule
+from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.core.axes import Axis
 from symz.core.construct import add, div, mul, neg, replaced, sub
@@ -24,12 +24,12 @@ MOST_CENTRES = 4
 BOUNDED = (sp.sin, sp.cos, sp.erf, sp.tanh, sp.atan)
 
 
-@rule(Stage.KINKED, quick=True, having=(sp.Abs,))
+@rule(Priority.KINKED, quick=True, having=(sp.Abs,))
 def kinked_and_even(site: Site) -> Found | None:
     return fold(site) if _is_symmetric(site) else None
 
 
-@rule(Stage.RECENTRE, quick=True)
+@rule(Priority.RECENTRE, quick=True)
 def fold(site: Site) -> Found | None:
     """Reflect a negative range, and take twice the positive half of an even weight."""
     x, (low, high) = site.x, site.ends
@@ -48,7 +48,7 @@ def fold(site: Site) -> Found | None:
     )
 
 
-@rule(Stage.RECENTRE, over=Span.BOUNDED, having=(sp.sin, sp.cos))
+@rule(Priority.RECENTRE, over=Span.BOUNDED, having=(sp.sin, sp.cos))
 def mirror(site: Site) -> Found | None:
     """x times a weight that is symmetric about the middle of the range."""
     x, (low, high) = site.x, site.ends
@@ -70,7 +70,7 @@ def _odd(site: Site, half: Site) -> Found | None:
     return site.found("odd", "The integrand is odd in {x}, so the two halves cancel.", S.Zero, [Need(finite_if)])
 
 
-@rule(Stage.HALVE, quick=True)
+@rule(Priority.HALVE, quick=True)
 def halve(site: Site) -> Found | None:
     low, high = site.ends
     if (
@@ -99,7 +99,7 @@ def _halves(site: Site) -> list[Site]:
     return [site.to("fold", replaced(site.expr, {site.x: mul(side, t)}), Axis(t, S.Zero, end)) for side, end in sides]
 
 
-@rule(Stage.UNMASK, quick=True, having=(sp.Add,))
+@rule(Priority.UNMASK, quick=True, having=(sp.Add,))
 def common_argument(site: Site) -> Found | None:
     """Name the linear function of x that the weight is really written in, if that makes it shorter."""
     if site.trail:
@@ -124,7 +124,7 @@ def common_argument(site: Site) -> Found | None:
     raise Open  # The other rules would only repeat that search in worse coordinates.
 
 
-@rule(Stage.RECENTRE, quick=True)
+@rule(Priority.RECENTRE, quick=True)
 def shift(site: Site) -> Found | None:
     if "shift" in site.trail[-2:]:
         return None
