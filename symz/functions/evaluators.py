@@ -12,13 +12,14 @@ class Evaluator(NamedTuple):
     """`exact` takes an mpmath context and numbers. `fast` takes `numpy`, `scipy.special` and arrays.
 
     The libraries are passed in, so that no record loads them. SciPy's value is trusted to `ulps` units in the last
-    place of |value| + `floor`.
+    place of |value| + `floor`. If it `is_monotone` in the last argument, its ends enclose it.
     """
 
     exact: Callable[..., Any]
     fast: Callable[..., Any] | None = None
     ulps: int = 8
     floor: float = 0
+    is_monotone: bool = False
 
 
 def by_name(in_mpmath: str, in_scipy: str | None = None, ulps: int = 8, floor: float = 0) -> dict[str, Evaluator]:

@@ -18,10 +18,24 @@ from symz.numerics.fields import Array
 from symz.numerics.hidden_mass import Audit
 from symz.numerics.panels import AxisIntegrals, Panels
 from symz.numerics.rays import PLAIN
-from symz.numerics.truncation import probe
+from symz.numerics.truncation import truncation
 
 _ROUNDS = 80
-_CURIOUS_ROUNDS = 8
+_CURIOUS_ROUNDS, _CURIOUS_PANELS = 8, 40  # How long a harmless dip is followed.
+_SERIES_GROWTH = 8  # From one of the first panels of a series to the next.
+_ULPS_OF_A_GOAL, _NARROWEST_ULPS = 8, 64
+_LARGEST_LOGARITHM = 1e14  # A larger one has no digits after the point.
+_ROUGH_SHARE = 10  # A total that does not matter is taken this many times less far toward its goal, in the logarithm.
+# A panel this small a part of its ray closes in on a singularity, and is cut as if it spanned _DEEP.
+_SHRUNK, _DEEP = 1 / 16, 1 / 256
+_WIDE = 1 / 32  # The ratio of its ends below which a panel is cut geometrically.
+_QUARTERS = np.array([0.25, 0.5, 0.75])
+# Margins between logarithms of errors.
+_INNER_MARGIN = 3  # Inner totals are asked for so much more than the outer one.
+_UNMENDED_MARGIN = 2  # An error this far below one that cutting cannot mend is left alone.
+_FAR_MARGIN = 6  # For the mass past the last node.
+_FAR_OFF, _HOPELESSLY_OFF = 10, 12  # A panel this far above its share is quartered, and more bits wait.
+_RESOLVED, _DROWNED = 9, 5  # A misfit this far below the mass needs no quartering; noise less far below it cannot wait.
 
 
 class Totals(NamedTuple):
@@ -47,13 +61,13 @@ class Totals(NamedTuple):
 def integrate(line: AxisIntegrals, floor: Array) -> Totals:
     """Each owner's total. An error below exp(`floor`) is of no concern to the caller."""
     job, rays, count = line.job, line.rays, len(floor)
-    level, beyond, stations = probe(line, floor)
+    level, beyond, stations = truncation(line, floor)
     remainder = log_sum_by(rays.owner, beyond, count)
     ray, low, high = _first_panels(line, stations)
     owner = rays.owner[ray]
-    asked = (
-        np.fmax(level + job.tolerance, floor)[owner] - 3 if line.is_nested else np.full(len(ray), np.inf, level.dtype)
-    )
+    asked = np.full(len(ray), np.inf, level.dtype)
+    if line.is_nested:
+        asked = np.fmax(level + job.tolerance, floor)[owner] - _INNER_MARGIN
     panels = line.measure(ray, low, high, asked, level[owner])
     audit = Audit(line) if not (line.inputs or line.is_nested) else None
     for rounds_left in range(_ROUNDS, -1, -1):
@@ -63,18 +77,17 @@ def integrate(line: AxisIntegrals, floor: Array) -> Totals:
         goal = np.fmax(np.fmax(size + job.tolerance, floor), totals.mass + job.field.log_eps + 1)
         if job.is_inner:
             # Even a total that does not matter must be roughly right: the axis further out looks for peaks in it.
-            roughly = totals.mass + 3 + (goal - totals.mass) / 10
-            goal = np.where(abs(totals.mass) < 1e14, np.fmin(goal, roughly), goal)
-        goal += 8 * np.finfo(goal.dtype).eps * abs(finite(goal))
+            roughly = totals.mass + _INNER_MARGIN + (goal - totals.mass) / _ROUGH_SHARE
+            goal = np.where(abs(totals.mass) < _LARGEST_LOGARITHM, np.fmin(goal, roughly), goal)
+        goal += _ULPS_OF_A_GOAL * np.finfo(goal.dtype).eps * abs(finite(goal))
         crowd = np.bincount(owner, minlength=count)
         is_open = (totals.error > goal) & (crowd < job.most_panels)
         # A dip that is harmless here may reach zero for a neighbouring owner: the axis further out needs its depth.
-        is_curious = (
-            panels.has_dip & (any(line.watches) and rounds_left > _ROUNDS - _CURIOUS_ROUNDS) & (crowd < 40)[owner]
-        )
+        is_early = any(line.watches) and rounds_left > _ROUNDS - _CURIOUS_ROUNDS
+        is_curious = panels.has_dip & is_early & (crowd < _CURIOUS_PANELS)[owner]
         is_over = not rounds_left or (job.allowance.left <= 0 and not job.is_inner)
         # Errors that cannot be mended make it pointless to mend much smaller ones.
-        share = (np.fmax(goal, finite(remainder, -np.inf) - 2) - np.log(2 * crowd))[owner]
+        share = (np.fmax(goal, finite(remainder, -np.inf) - _UNMENDED_MARGIN) - np.log(2 * crowd))[owner]
         fresh = None
         if not is_over and (is_open.any() or is_curious.any()):
             parents, ray, low, high, asked = _next_panels(line, panels, is_open[owner], is_curious, share)
@@ -92,7 +105,7 @@ def integrate(line: AxisIntegrals, floor: Array) -> Totals:
                 break
             panels = checked
     if audit is not None and panels.is_checked.all():
-        far = audit.beyond(panels, float(max(goal[0], totals.error[0])) - 6)
+        far = audit.beyond(panels, float(max(goal[0], totals.error[0])) - _FAR_MARGIN)
         beyond = np.logaddexp(beyond, np.inf if far is None else far)
         totals = _added(panels, rays.owner[panels.ray], log_sum_by(rays.owner, beyond, count), job)
     return totals._replace(panels=panels, line=line, beyond=beyond)
@@ -113,8 +126,8 @@ def _first_panels(line: AxisIntegrals, stations: Array) -> tuple[Array, Array, A
     plain = np.flatnonzero(rays.kind == PLAIN)
     length = rays.length[plain, None]
     if line.is_discrete:
-        longest = float(np.log(field.rough(length).max(initial=1))) / math.log(8)
-        steps = field.cast(np.append(0, line.job.order * np.longdouble(8) ** np.arange(int(longest) + 1)))
+        longest = float(np.log(field.rough(length).max(initial=1))) / math.log(_SERIES_GROWTH)
+        steps = field.cast(np.append(0, line.job.order * np.longdouble(_SERIES_GROWTH) ** np.arange(int(longest) + 1)))
         edges = np.where(steps < length, steps, length)
     else:
         edges = length * field.cast([0, 1] if line.job.is_thrifty else [0, 0.5, 1])
@@ -134,26 +147,26 @@ def _next_panels(
 ) -> tuple[Array, ...]:
     """Which panels to replace, and the ray, ends and asked error of those that replace them."""
     job, field = line.job, line.job.field
-    is_unfit = panels.misfit > np.maximum(share, panels.noise + 2)
+    is_unfit = panels.misfit > np.maximum(share, panels.noise + _UNMENDED_MARGIN)
     is_doubted = panels.doubt > share
     # A panel with no usable value at all may owe that to one bad point, which cutting will isolate.
     is_blind = (panels.noise == np.inf) & (panels.asked < np.inf) & line.is_discrete
-    has_room = panels.high - panels.low > 64 * field.eps * abs(panels.high)
+    has_room = panels.high - panels.low > _NARROWEST_ULPS * field.eps * abs(panels.high)
     if line.is_discrete:
         has_room &= (line.rays.kind[panels.ray] != PLAIN) | (panels.high - panels.low > job.order)
     is_cut = has_room & (is_curious | (is_open & (is_unfit | is_doubted | is_blind)))
     is_noisy = (
         is_open & ~is_cut & (panels.noise > share) & (panels.asked > share + 1) & (line.is_nested or not job.is_thrifty)
     )
-    if not line.is_nested and (is_cut & (panels.misfit > share + 12)).any():
-        is_noisy &= panels.noise > panels.mass - 5  # More bits can wait until the total is roughly known.
+    if not line.is_nested and (is_cut & (panels.misfit > share + _HOPELESSLY_OFF)).any():
+        is_noisy &= panels.noise > panels.mass - _DROWNED  # More bits can wait until the total is roughly known.
     parents = is_cut | is_noisy
     chosen, is_cut, is_unfit, share = panels.take(parents), is_cut[parents], is_unfit[parents], share[parents]
 
     cuts = np.where((is_cut & (is_doubted | is_curious)[parents])[:, None], chosen.cuts, np.nan)
     is_even = is_cut & ((is_unfit & ~chosen.is_kinked) | np.isnan(cuts).all(axis=1) | line.is_discrete)
-    is_far_off = (chosen.misfit > np.maximum(share + 10, chosen.mass - 9)) & (not job.is_thrifty)
-    even = np.where(np.array([is_even & is_far_off, is_even, is_even & is_far_off]).T, [0.25, 0.5, 0.75], np.nan)
+    is_far_off = (chosen.misfit > np.maximum(share + _FAR_OFF, chosen.mass - _RESOLVED)) & (not job.is_thrifty)
+    even = np.where(np.array([is_even & is_far_off, is_even, is_even & is_far_off]).T, _QUARTERS, np.nan)
     even = _in_proportion(line, chosen, even)
     places = np.sort(np.concatenate([np.zeros((len(cuts), 1)), cuts, even, np.ones((len(cuts), 1))], axis=1))
     places = known(places[:, : np.isfinite(places).sum(axis=1).max(initial=2)], 1)
@@ -172,6 +185,6 @@ def _in_proportion(line: AxisIntegrals, panels: Panels, even: Array) -> Array:
     ratio: Array = rough(panels.low / panels.high)
     reach = rough(panels.high / rays.length)
     # One that has shrunk against the anchor again and again holds a singularity, or a much finer scale.
-    ratio = np.where((ratio == 0) & (reach <= 1 / 16), np.minimum(reach, 1 / 256), ratio)
-    is_wide = (rays.kind == PLAIN) & (ratio > 0) & (ratio < 1 / 32) & np.isfinite(even[:, 1])
-    return np.where(is_wide[:, None], ratio[:, None] ** np.array([0.75, 0.5, 0.25]), even)
+    ratio = np.where((ratio == 0) & (reach <= _SHRUNK), np.minimum(reach, _DEEP), ratio)
+    is_wide = (rays.kind == PLAIN) & (ratio > 0) & (ratio < _WIDE) & np.isfinite(even[:, 1])
+    return np.where(is_wide[:, None], ratio[:, None] ** _QUARTERS[::-1], even)

@@ -4,8 +4,8 @@ Nodes alone would miss a narrow peak. But a formula is built of smooth parts, an
 arises only where one of them comes near a zero: the argument of a kink, an exponent, the log of a summand or of the
 ratio of two. Those quantities, and ln f itself, are broad even where f is sharp: for 1e3·exp(-1e6 (x - 37)²) +
 exp(-x²), the log of the ratio is a parabola that points at 37 from afar. So each is followed from node to node, and
-wherever it crosses zero, or dips in a way that could reach zero, the panel is charged with all the mass that might be
-there.
+wherever it crosses zero, or dips in a way that could reach zero, all the mass that might be there is added to the
+panel's error.
 """
 
 from __future__ import annotations
@@ -20,6 +20,8 @@ from symz.numerics.fields import Array
 
 _STEEP = 8  # A logarithm that changes by more from one node to the next is not resolved.
 _NEAREST_CUT = 1e-12
+_OVERFLOWED = -1e300  # A logarithm below this is lost.
+_OVERSHOOT = 2  # Between nodes, a quantity goes on by at most so many times its last step.
 
 
 class Hidden(NamedTuple):
@@ -43,7 +45,7 @@ def inspect(log: Array, samples: Samples, places: Array, depth: float, ceiling: 
     rise = finite(log[:, 1:] - log[:, :-1])
     reach = np.maximum(rise[:, :-1], -rise[:, 1:])
     # Beside a value that overflowed, the slope tells nothing of how high the weight gets.
-    is_lost = np.isnan(log) & (samples.slack < -1e300)
+    is_lost = np.isnan(log) & (samples.slack < _OVERFLOWED)
     is_lost[:, [0, 1, -2, -1]] = False
     is_brink = (is_lost[:, :-2] | is_lost[:, 2:]) & (reach > 0)
     is_steep = (reach > _STEEP) | is_brink
@@ -53,7 +55,7 @@ def inspect(log: Array, samples: Samples, places: Array, depth: float, ceiling: 
             # Slopes tell how high a peak gets only while one summand leads throughout.
             is_shared = (samples.ramps[..., 1:] * samples.ramps[..., :-1] <= 0).any(axis=(0, 2))
             is_blind = is_brink[panel, node] | is_shared[panel]
-            guess = np.where(is_blind, np.inf, log[panel, node + 1] + 2 * reach[panel, node])
+            guess = np.where(is_blind, np.inf, log[panel, node + 1] + _OVERSHOOT * reach[panel, node])
             zoom(panel, node, node + 2, np.minimum(guess, ceiling(panel, node, node + 2)))
         is_jump = (samples.switches[:, :, [0, -3]] * samples.switches[:, :, [2, -1]] <= 0).any(axis=0)
         panel, side = np.nonzero((rise[:, [1, -2]] * [-1, 1] > _STEEP) & ~is_jump)
@@ -66,7 +68,7 @@ def inspect(log: Array, samples: Samples, places: Array, depth: float, ceiling: 
         if panel.size:
             zoom(panel, node, node + 2, ceiling(panel, node, node + 2))
             found.has_dip[panel] = True
-        _charge_crossings(found, log, watched, is_ramp, places, depth, ceiling)
+        _add_crossings(found, log, watched, is_ramp, places, depth, ceiling)
     found.cuts[(found.cuts <= 0) | (found.cuts >= 1)] = np.nan
     return found
 
@@ -79,15 +81,15 @@ def _dips(watched: Array, is_ramp: Array, depth: float) -> Array:
     which, panel, node = np.nonzero((here < before) & (here <= after))
     before, here, after = (watched[which, panel, node + step] for step in range(3))
     reach = np.maximum(finite(abs(before)), finite(abs(after))) - abs(here)
-    is_in_reach = (abs(here) - 2 * reach < depth) | np.isnan(before + after)
-    is_near = np.where(is_ramp[which], is_in_reach & (reach > _STEEP), abs(here) < 2 * reach)
+    is_in_reach = (abs(here) - _OVERSHOOT * reach < depth) | np.isnan(before + after)
+    is_near = np.where(is_ramp[which], is_in_reach & (reach > _STEEP), abs(here) < _OVERSHOOT * reach)
     is_near &= (finite(before, here) * here > 0) & (here * finite(after, here) > 0)
     dips = np.zeros(size.shape[1:], bool)[:, 2:]
     dips[panel[is_near], node[is_near]] = True
     return dips
 
 
-def _charge_crossings(
+def _add_crossings(
     found: Hidden,
     log: Array,
     watched: Array,

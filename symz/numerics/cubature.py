@@ -17,9 +17,10 @@ from symz.core.axes import Axis
 from symz.core.errors import Remedy, Undecided
 from symz.numerics.accuracy import Allowance, Integration, Request, in_budget
 from symz.numerics.amounts import Amount
-from symz.numerics.boxes import Parted, hidden_mass, smooth_cover
+from symz.numerics.boxes import hidden_mass, smooth_cover
 from symz.numerics.fields import DOUBLE, EXTENDED, Array, Field
 from symz.numerics.iterated import integrand
+from symz.numerics.plain_factors import Parted
 from symz.numerics.product_rule import total_on_boxes
 from symz.weight import Problem
 

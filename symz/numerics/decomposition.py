@@ -17,10 +17,10 @@ from symz.core.errors import TooLarge, Undecided, ZeroMass
 from symz.core.estimate import Estimate
 from symz.numerics.accuracy import Request
 from symz.numerics.amounts import Amount
-from symz.numerics.boxes import parted
 from symz.numerics.cubature import MOST_NESTED, cubature
 from symz.numerics.intervals import Valuation
 from symz.numerics.nodes import complex_constants, name_of, outermost_totals, unnested, without_dead_cases
+from symz.numerics.plain_factors import parted
 from symz.numerics.point_values import constant
 from symz.numerics.quadrature import Quadrature
 from symz.numerics.spelling import in_basic_functions

@@ -14,12 +14,13 @@ import numpy as np
 from flint import arb
 
 from symz.functions.ranges import INF, ONE, ZERO, Range, times
+from symz.numerics.balls import exactly, in_bits, log_of
 from symz.numerics.fields import Array
 from symz.numerics.gauss_legendre import rule
 from symz.numerics.horizon import horizon
 from symz.numerics.panels import AxisIntegrals, Panels
 from symz.numerics.rays import INWARD, OUTWARD, PLAIN, UNMOVED
-from symz.numerics.smoothness import Smoothness, exactly, in_bits, is_wave, log_of
+from symz.numerics.smoothness import Smoothness, is_wave
 
 # A panel that ends at a kink holds a sliver of the other side. These shares of its width fence that off.
 _SLIVERS = np.array([1e-17, 1e-13, 1e-9, 1e-5], np.longdouble)

@@ -17,8 +17,9 @@ from flint import arb
 
 from symz.algebra.budget import spend
 from symz.functions.ranges import ONE, Range, absolute, multiply, power
+from symz.numerics.balls import in_bits
 from symz.numerics.intervals import Valuation
-from symz.numerics.smoothness import Smoothness, in_bits, is_wave
+from symz.numerics.smoothness import Smoothness, is_wave
 
 # Logarithms of distances. At the last, even ln ln x has passed 50.
 _STATIONS = (0, 2, 4, 7, 12, 24, 64, 256, 1400, 2.0**14, 2.0**24, 2.0**80)

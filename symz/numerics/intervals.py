@@ -84,7 +84,8 @@ def _steps(program: Program, kind: type[Plain], field: Field, size: int, is_new:
 @lru_cache(maxsize=1024)
 def _counts(program: Program) -> tuple[int, int, int, int]:
     """The operations that vary: elementary, special in SciPy, and special in mpmath only. Then the constant ones."""
-    special = [step.data.fast is None for step in program.instructions if step.varies and step.operation == "special"]
+    calls = [step.data for step in program.instructions if step.varies and step.operation == "special"]
+    special = [call.evaluator.fast is None for call in calls]
     varying = sum(step.varies for step in program.instructions)
     fixed = sum(15 if step.operation == "special" else 1 for step in program.instructions if not step.varies)
     return varying - len(special), special.count(False), special.count(True), fixed
@@ -169,10 +170,15 @@ class Plain:
 _EXACT = {"negative", "absolute", "maximum", "minimum", "sign", "floor", "select", "guard", "signpower", "sqrt"}
 _UNBOUNDED = {"multiply", "power", "reciprocal", "exp", "expm1", "sinh", "logaddexp"}
 _OUTWARD = np.array([[-1], [1]])
+_ROUNDING = 2.0**-30  # An interval of less relative width is taken for a rounding error.
+_MPMATH_ULPS = 8
 
 
 class Intervals(Plain):
-    """Each operation on intervals. A special function is taken to be monotone across one."""
+    """Each operation on intervals.
+
+    Arb encloses a special function. Only across a rounding error is it read at the ends, which estimates its error.
+    """
 
     def __init__(self, field: Field) -> None:
         super().__init__(field)
@@ -306,7 +312,17 @@ class Intervals(Plain):
         return self.hull(*super().signpower(sign, exponent))
 
     def special(self, function: Special, *arguments: Array) -> Array:
-        is_double = isinstance(self.field, Machine) and function.fast is not None
+        result, arguments = self._by_ends(function, *arguments), np.broadcast_arrays(*arguments)
+        is_wide = np.zeros(result.shape[1], bool)
+        for low, high in arguments[:-1] if function.evaluator.is_monotone else arguments:
+            is_wide |= (low < high) & ~(high - low < _ROUNDING * abs(high))
+        if is_wide.any():
+            result[:, is_wide] = self._rounded_out(function.enclosed(self.field, *(x[:, is_wide] for x in arguments)))
+        return result
+
+    def _by_ends(self, function: Special, *arguments: Array) -> Array:
+        _, fast, ulps, floor, _ = function.evaluator
+        is_double = isinstance(self.field, Machine) and fast is not None
         if is_double:
             arguments = tuple(np.where(DOUBLE.cast(x) == x, x, x + _OUTWARD * abs(x) * DOUBLE.eps) for x in arguments)
         lows = [x[0] for x in arguments]
@@ -317,9 +333,9 @@ class Intervals(Plain):
             if (x[0] != x[1]).any():
                 moved = function(self.field, *lows[:index], x[1], *lows[index + 1 :])
                 result = result + self.hull(np.where(moved == base, self.literal(0), moved - base), self.literal([0]))
-        if not function.ulps:
+        if not ulps:
             return result
         if not is_double:
-            return self.widened(result, 8) + self.eps * (8 * function.floor)
-        result = result * (1 + _OUTWARD * np.sign(result) * (function.ulps * DOUBLE.eps))
-        return self.within_range(result + _OUTWARD * (function.ulps * function.floor * DOUBLE.eps), DOUBLE)
+            return self.widened(result, _MPMATH_ULPS) + self.eps * (_MPMATH_ULPS * floor)
+        result = result * (1 + _OUTWARD * np.sign(result) * (ulps * DOUBLE.eps))
+        return self.within_range(result + _OUTWARD * (ulps * floor * DOUBLE.eps), DOUBLE)

@@ -16,6 +16,9 @@ from symz.numerics.gauss_legendre import rule
 from symz.numerics.rays import OUTWARD, PLAIN, Rays
 
 _CHUNK = 1 << 14
+# Logarithms: how far below the tolerance a summand still counts; how far above all that was seen a weight without an
+# enclosure is taken to get; and the factor on the first Euler-Maclaurin term.
+_DEPTH, _UNENCLOSED, _EULER_MACLAURIN = 5, 10, 6
 
 
 class Integrand(Protocol):
@@ -125,12 +128,12 @@ class AxisIntegrals:
             boxes = [np.array([values[rays.owner[panel]]] * 2) for values in self.inputs]
             bound = self.charts(int(rays.chart[0])).ceiling([*boxes, np.array([x[panel, first], x[panel, final]])], job)
             bound = bound + np.maximum(rough_stretch[panel, first], rough_stretch[panel, final])
-            return np.where(bound < np.inf, bound, finite(np.fmax(level[panel], scale[panel]), np.inf) + 10)
+            return np.where(bound < np.inf, bound, finite(np.fmax(level[panel], scale[panel]), np.inf) + _UNENCLOSED)
 
-        doubt, cuts, is_kinked, has_dip = inspect(log, samples, gauss.rough_places, 5 - job.tolerance, ceiling)
+        doubt, cuts, is_kinked, has_dip = inspect(log, samples, gauss.rough_places, _DEPTH - job.tolerance, ceiling)
         if self.is_discrete:
             # Far out, the integral stands for the sum; they differ by the first Euler-Maclaurin term.
-            gap = np.where(rays.kind == OUTWARD, mass + 2 * (3 - rough_stretch[:, 1]), -np.inf)
+            gap = np.where(rays.kind == OUTWARD, mass + _EULER_MACLAURIN - 2 * rough_stretch[:, 1], -np.inf)
             misfit, doubt = (np.where(is_listed, -np.inf, part) for part in (np.logaddexp(misfit, gap), doubt))
 
         # A node is off by a rounding of u and of x, which moves the total by that much times the variation.

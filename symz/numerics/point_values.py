@@ -6,7 +6,7 @@ Intervals prove the bound on an elementary formula. With a special function they
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,10 +19,10 @@ from symz.algebra.enclosures import Enclosure
 from symz.core.errors import SymzError
 from symz.core.exact import substituted
 from symz.numerics.amounts import CLOSED_FORM, Amount
+from symz.numerics.balls import ends_of, in_bits, range_of
 from symz.numerics.fields import MOST_BITS, Precise, precise
 from symz.numerics.intervals import Valuation
 from symz.numerics.program import NoRule, compiled
-from symz.numerics.smoothness import in_bits, range_of
 from symz.numerics.spelling import in_basic_functions
 
 
@@ -62,11 +62,8 @@ def _sharpened(expr: sp.Expr, point: Valuation, digits: int) -> Amount:
 
 def _by_balls(expr: sp.Expr, point: Valuation, field: Precise) -> Amount | None:
     symbols = list(expr.free_symbols)
-    low, high, real = Enclosure(expr, symbols)([range_of(point.values[symbol])[:2] for symbol in symbols])
-    if not (real and low.is_finite() and high.is_finite()):
-        return None
-    low, high = (field.context.ldexp(*map(int, end.man_exp())) for end in (low, high))
-    return _between(low, high, field)
+    span = Enclosure(expr, symbols)([range_of(point.values[symbol])[:2] for symbol in symbols])
+    return _between(ends_of(span, field), field) if span.real else None
 
 
 def written_in(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> Any:
@@ -80,11 +77,11 @@ def written_in(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> Any:
 
 def _enclosed(expr: sp.Expr, point: Valuation, field: Precise) -> Amount:
     program = compiled((("value", expr),))
-    (low,), (high,) = point.enclosed(program, field)[program.outputs[0]]
-    return _between(low, high, field)
+    return _between(point.enclosed(program, field)[program.outputs[0]][:, 0], field)
 
 
-def _between(low: Any, high: Any, field: Precise) -> Amount:
+def _between(ends: Sequence[Any], field: Precise) -> Amount:
+    low, high = ends
     mp = field.context
     if not mp.isfinite(high - low):
         return Amount(mp.zero, mp.inf, (CLOSED_FORM,))

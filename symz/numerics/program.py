@@ -19,23 +19,14 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from symz.core.errors import Undecided
+from symz.functions import RECORDS, heads, record_of
 from symz.numerics.special_values import SPECIAL, hypergeometric, meijer
 from symz.numerics.spelling import growth, in_basic_functions, with_growth_cancelled
 
-_ELEMENTARY = {
-    sp.sin: "sin",
-    sp.cos: "cos",
-    sp.tanh: "tanh",
-    sp.sinh: "sinh",
-    sp.asin: "arcsin",
-    sp.acos: "arccos",
-    sp.atan: "arctan",
-    sp.asinh: "arcsinh",
-    sp.acosh: "arccosh",
-    sp.atanh: "arctanh",
-}
-_SATURATING = (sp.tanh, sp.atan, sp.erf, sp.erfc)
-_LOGARITHMIC = (sp.gamma, sp.erfc, sp.besseli, sp.besselk, sp.uppergamma, sp.lowergamma, sp.cosh)
+# `Intervals` has a rule for the waves and arccos, and reads any other at its ends.
+_ELEMENTARY = {r.head: r.ufunc for r in RECORDS if r.ufunc and (r.slope > 0 or r.head in (sp.sin, sp.cos, sp.acos))}
+_SATURATING = heads(lambda record: record.slope and record.is_bounded and record.is_analytic)
+_LOGARITHMIC = (sp.cosh, *heads(lambda record: record.evaluators.keys() & {"log", "scaled"}))
 
 
 class NoRule(Undecided):
@@ -181,7 +172,7 @@ class _Lowering:
             lists = (expr.an, expr.aother, expr.bm, expr.bother)
             row = map(self.value, (*(number for part in lists for number in part), expr.argument))
             return self.emit("special", *row, data=meijer(tuple(map(len, lists))))
-        if kind.__name__ in SPECIAL and str(kind.__module__).startswith(("sympy.functions", "symz.")):
+        if "value" in record_of(expr).evaluators:
             return self.call(kind.__name__, *arguments)
         raise NoRule(f"There is no numerical rule for {expr if expr.is_Atom else kind.__name__}.")
 
@@ -226,9 +217,9 @@ class _Lowering:
         return self.emit("log", self.value(expr))
 
     def _log_special(self, expr: sp.Expr) -> int:
-        if isinstance(expr, sp.besseli | sp.besselk):
+        if "log" not in record_of(expr).evaluators:
             return self.add(self.call(f"scaled {type(expr).__name__}", *expr.args), self.value(growth(expr)))
-        if isinstance(expr, sp.erfc):
+        if isinstance(expr, _SATURATING):
             self.watched(self.ramps, self.value(expr.args[0]))
         return self.call(f"log {type(expr).__name__}", *expr.args)
 
@@ -266,10 +257,8 @@ class _Lowering:
             return self.sign_of(self.add(plus, self.negative(minus)))
         if kind is sp.Piecewise:
             return self._cases(expr, self.sign)
-        if kind is sp.gamma:
-            return self.call("sign gamma", *arguments)
-        if kind is sp.besseli:
-            return self.call("sign besseli", *arguments)
+        if "sign" in record_of(expr).evaluators:
+            return self.call(f"sign {kind.__name__}", *arguments)
         return self.sign_of(self.value(arguments[0] if kind is sp.sinh else expr))
 
     def _is_positive(self, expr: sp.Expr) -> bool:

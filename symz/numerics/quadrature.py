@@ -17,12 +17,13 @@ from symz.core.axes import Axis
 from symz.numerics.accuracy import Allowance, Integration, Request, in_budget
 from symz.numerics.adaptive import Totals
 from symz.numerics.amounts import Amount
-from symz.numerics.boxes import hidden_mass, parted
+from symz.numerics.boxes import hidden_mass
 from symz.numerics.fields import EXTENDED, Array, Field, precise
 from symz.numerics.horizon import is_settled
 from symz.numerics.intervals import Valuation
 from symz.numerics.iterated import integrand
 from symz.numerics.nodes import name_of, outermost_totals, unnested
+from symz.numerics.plain_factors import parted
 from symz.numerics.point_values import constant, written_in
 from symz.numerics.program import compiled
 from symz.numerics.rays import OUTWARD, UNMOVED

@@ -17,21 +17,18 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-import flint
 import sympy as sp
 from flint import arb
 
-from symz.algebra.budget import attempt, spend
-from symz.algebra.enclosures import Enclosure, Operation, ball
+from symz.algebra.budget import spend
+from symz.algebra.enclosures import Enclosure, Operation
 from symz.functions import FunctionRecord, ranges, record_of
 from symz.functions.ranges import INF, ONE, ZERO, Range, Rule, outward, times
-from symz.numerics.amounts import Amount
+from symz.numerics.balls import range_of, working_bits
 from symz.numerics.intervals import Valuation
 
 SPAN = arb(4)  # The most by which an exponent or a phase changes across a box on which its function is smooth.
@@ -90,55 +87,8 @@ def product(parts: Sequence[Part]) -> Part:
     return _reconciled(span, *_product(span, *parts))
 
 
-@contextmanager
-def working_bits(bits: float) -> Iterator[None]:
-    """Arb's precision is global. It is put back, unless another thread has set its own meanwhile."""
-    before = flint.ctx.prec
-    try:
-        flint.ctx.prec = int(bits)
-        yield
-    finally:
-        if flint.ctx.prec == int(bits):
-            flint.ctx.prec = before
-
-
-def in_bits(bits: float, work: Callable[[], Any]) -> Any:
-    """`work` at this precision, in its turn with other threads. None if the budget runs out."""
-
-    def run() -> Any:
-        with working_bits(bits):
-            return work()
-
-    return attempt(run)
-
-
-def exactly(number: Any) -> arb:
-    """A float of any width, or a number of mpmath."""
-    if hasattr(number, "_mpf_"):
-        sign, mantissa, exponent, _ = number._mpf_
-        return arb((-int(mantissa) if sign else int(mantissa), int(exponent))) if mantissa else arb(float(number))
-    if not abs(number) < math.inf:
-        return arb(float(number))
-    numerator, denominator = number.as_integer_ratio()
-    return arb((numerator, 1 - denominator.bit_length()))
-
-
-def log_of(size: arb) -> float:
-    """The logarithm of an upper bound."""
-    if size <= ZERO:
-        return -math.inf
-    return float(size.upper().log()) if size < INF else math.inf
-
-
 def is_wave(expr: sp.Basic) -> bool:
     return bool(record_of(expr).oscillates) or bool(expr.is_Pow and expr.base.is_negative)
-
-
-def range_of(value: sp.Expr | Amount) -> Range:
-    if isinstance(value, Amount):
-        return outward(exactly(value.value) - exactly(value.error), exactly(value.value) + exactly(value.error))
-    number = ball(value)
-    return outward(number, number)
 
 
 @lru_cache(maxsize=512)

@@ -20,13 +20,13 @@ from symz.core.estimate import Estimate, log10
 from symz.core.exact import exact
 from symz.numerics.accuracy import Allowance, Integration, Request, in_budget
 from symz.numerics.amounts import Amount
-from symz.numerics.boxes import parted
 from symz.numerics.cubature import CUBATURE
 from symz.numerics.decomposition import total, without_closed_totals
 from symz.numerics.fields import DOUBLE, EXTENDED, Array
 from symz.numerics.intervals import Valuation
 from symz.numerics.iterated import integrand
 from symz.numerics.nodes import name_of, outermost_totals, unnested
+from symz.numerics.plain_factors import parted
 from symz.numerics.program import NoRule
 from symz.numerics.spelling import in_basic_functions
 from symz.weight import Problem

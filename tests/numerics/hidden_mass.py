@@ -96,11 +96,32 @@ def several_axes(rng, kind, size):
     return Problem(weight, tuple(Axis(v, -oo, oo) for v in u)), (1 + mp.mpf(mass.p) / mass.q) * mp.pi ** (size / 2)
 
 
+def smooth_in_the_plane(rng):
+    """A product of broad weights times 1 + h g or (1 - g)², with a narrow g that is a product too, in sheared axes."""
+    t, (u, v) = sp.Symbol("t", real=True), sp.symbols("u v", real=True)
+    broad, bump, moments = sp.S.One, sp.S.One, [mp.one] * 3
+    for place in (u, v - rng.choice([0, 1]) * u / 2):
+        line, _, _, total = rng.choice(LINES[:2])
+        centre, width, shape = Rational(rng.randint(-250, 250), 101), TEN ** -rng.randint(1, 4), rng.choice(BUMPS[:5])
+        broad, bump = broad * line.xreplace({x: place}), bump * shape((place - centre) / width)
+        near, cuts = line.xreplace({x: centre + width * t}), [-REACH, -4, -2, -1, -0.5, 0, 0.5, 1, 2, 4, REACH]
+        with mpmath.workdps(20):
+            masses = [mpmath.quad(sp.lambdify(t, width * near * shape(t) ** k, "mpmath"), cuts) for k in (1, 2)]
+        moments = [moment * mass for moment, mass in zip(moments, (total, *masses), strict=True)]
+    axes, height = (Axis(u, -oo, oo), Axis(v, -oo, oo)), 10 ** rng.randint(0, 6)
+    if rng.random() < 0.5:
+        return Problem(broad * (1 - bump) ** 2, axes), moments[0] - 2 * moments[1] + moments[2]
+    return Problem(broad * (1 + height * bump) ** 2, axes), moments[0] + height * (2 * moments[1] + height * moments[2])
+
+
 def outcome(seed, sizes=(1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 5), seconds=5):
     """The number of axes, and "right", "refused" or "wrong"."""
     rng = random.Random(seed)
     kind, size = rng.choice(list(FEATURES)), rng.choice(sizes)
-    problem, total = one_axis(rng, kind) if size == 1 else several_axes(rng, kind, size)
+    if size == 2 and seed % 2:
+        problem, total = smooth_in_the_plane(rng)
+    else:
+        problem, total = one_axis(rng, kind) if size == 1 else several_axes(rng, kind, size)
     try:
         found = timed(lambda: log_total(problem), seconds)
     except symz.Undecided:

@@ -126,6 +126,7 @@ _SCALED_K = Evaluator(
     lambda np, scipy, order, x: _log_scaled(np, scipy.kve(order, x), order, x, 1),
     64,
     4,
+    is_monotone=True,
 )
 
 RECORDS = [

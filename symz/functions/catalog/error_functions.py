@@ -49,6 +49,7 @@ _SCALED_ERFC = Evaluator(
     lambda np, scipy, x: np.where(x > 0, np.log(scipy.erfcx(x)), np.log(scipy.erfc(x)) + x * x),
     8,
     1,
+    is_monotone=True,
 )
 _FRESNEL: dict[str, Any] = {"singular": (), "oscillates": (-1, 1), "low": -ONE, "high": ONE}
 
