@@ -52,7 +52,7 @@ def evaluate(expr: sp.Expr, point: Mapping[Any, Any] | None = None, digits: int 
     with np.errstate(all="ignore"):
         amount = total(Problem(expr), request)
         # Totals that cancel each other, as in a variance, need the digits that are lost.
-        for _ in range(2 * expr.has(sp.Integral, sp.Sum)):
+        for _ in range(2 if expr.has(sp.Integral, sp.Sum) else 0):
             if (
                 amount.digits >= digits
                 or amount.error == math.inf

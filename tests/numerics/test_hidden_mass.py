@@ -3,13 +3,14 @@
 import math
 
 import mpmath
+import numpy as np
 import pytest
 import sympy as sp
 from sympy import Rational, exp, oo, sqrt
 
 import symz
 from symz.core.axes import Axis
-from symz.numerics import log_total
+from symz.numerics import evaluate_points, log_total
 from symz.weight import Problem
 from tests.numerics.hidden_mass import outcome
 
@@ -72,3 +73,52 @@ def test_no_false_digits_in_the_plane(weight, high, total):
         assert "peak" in str(refusal) or "Not one digit" in str(refusal)
     else:
         assert abs(found.value - math.log(total)) <= found.error + 1e-9
+
+
+@pytest.mark.parametrize("seed", [23, 25, 29])
+def test_a_smooth_narrow_feature_in_the_plane_is_found(seed):
+    assert outcome(seed, sizes=[2], seconds=60) == (2, "right")
+
+
+@pytest.mark.parametrize(
+    ("weight", "over", "total"),
+    [
+        # By nested QUADPACK, and by Gauss-Hermite rules.
+        ("exp(-m^2/50)/(1+s^2)/s^3/((1+((1-m)/s)^2)*(1+((2-m)/s)^2)*(1+((4-m)/s)^2))", "m in R, s > 0", -1.76635002),
+        ("exp(-x^2-y^2-z^2)/(1+x^2 y^2+y^2 z^2+z^2 x^2)", "x,y,z in R", 1.40506883),
+    ],
+)
+def test_an_ordinary_smooth_weight_keeps_its_digits(weight, over, total):
+    found = symz.parse(weight, over=over).log_partition(digits=8, timeout=30)
+    assert found.digits == 8 and found.value == pytest.approx(total, abs=1e-8)
+
+
+def test_a_crossing_at_a_long_multiple_of_a_logarithm():
+    model = symz.parse("max(exp(-x^2-y^2), 10^4*exp(-10^4*((x-7)^2+(y+9)^2)))", over="x,y in R")
+    assert model.log_partition(digits=8, timeout=60).value == pytest.approx(math.log(2 * math.pi), abs=1e-8)
+
+
+def test_a_voigt_profile_is_not_left_under_an_integral():
+    model = symz.parse("exp(-(a^2+b^2)/2)/(1+(1-a-b)^2)/(1+a^4)", over="a,b in R")
+    t = np.linspace(-9, 9, 361)
+    rows = np.exp(-(t[:, None] ** 2 + t**2) / 2) / (1 + (1 - t[:, None] - t) ** 2) / (1 + t[:, None] ** 4)
+    expected = rows.sum(axis=1) / rows.sum() / (t[1] - t[0])
+    assert model.marginal("a", timeout=30)(t[[160, 200]]) == pytest.approx(expected[[160, 200]], rel=1e-7)
+
+
+def test_the_integrals_in_a_density_are_checked_at_each_point():
+    inner = sp.Integral((1 / (1 + x**2) - exp(-((x - y) ** 2))) ** 2, (x, -oo, oo))
+    assert evaluate_points(inner, {y: [200.0]}) == pytest.approx([DIP_TOTAL], rel=1e-8)
+    with pytest.raises(symz.Undecided, match="at 0"):
+        evaluate_points(sp.Integral(exp(-x * y) / (1 + x), (x, 0, oo)), {y: [0.0, 1.0]})
+    with pytest.warns(RuntimeWarning, match="at -1"):
+        assert np.isnan(evaluate_points(sqrt(y), {y: [-1.0, 1.0]})).tolist() == [True, False]
+
+
+def test_a_trial_without_a_value_does_not_hint_at_divergence():
+    model = symz.parse("k^3*l^(-3k)*2^(k-1)*exp(-(1/l)^k-(2/l)^k-k-l)", over="k,l > 0")
+    try:
+        said = model.log_partition(digits=6, timeout=30).shown
+    except symz.Undecided as refusal:
+        said = str(refusal)
+    assert "-4.14761" in said

@@ -5,6 +5,9 @@ from sympy import Integral, Piecewise, Product, Rational, Sum, besseli, besselk,
 
 from symz import BadInput, Estimate, SymzError, sigmoid, softplus
 from symz.numerics import evaluate, evaluate_grid
+from symz.numerics.fields import DOUBLE
+from symz.numerics.intervals import Valuation
+from symz.numerics.program import compiled
 
 a, x, y = sp.symbols("a x y")
 n = sp.Symbol("n", integer=True)
@@ -79,3 +82,17 @@ def test_grids():
 )
 def test_only_the_digits_reached_are_shown(estimate, text):
     assert str(estimate) == text
+
+
+@pytest.mark.parametrize("expr", [gamma(x), sp.besselj(0, 5 * x), besseli(1, 3 * x) * exp(-3 * x), sp.airyai(-4 * x)])
+def test_an_interval_holds_the_turning_point_of_a_special_function(expr):
+    program = compiled((("value", expr),), (x,))
+    (low,), (high,) = Valuation({}).enclosed(program, DOUBLE, [np.array([[0.25], [2.0]])])[program.outputs[0]]
+    values = [float(expr.subs(x, place)) for place in np.linspace(0.25, 2, 15)]
+    assert -np.inf < low <= min(values) and max(values) <= high < np.inf
+
+
+def test_only_what_arb_encloses_is_called_a_bound():
+    assert evaluate(besselk(0, a), {a: QUARTER}).kind == "bound"
+    found = evaluate(sp.meijerg([[], []], [[0, 0], []], a), {a: 1})
+    assert found.kind == "estimate" and found.value == pytest.approx(float(2 * besselk(0, 2)), rel=1e-14)
