@@ -12,6 +12,7 @@ from symz.algebra.rows import Statistic
 from symz.algebra.signs import evident_signs
 from symz.core.quantified import Every, IsDefinite, VectorTotal
 from symz.core.sign_sets import NEG, NONNEG, NONPOS, POS
+from symz.core.subexpressions import has
 
 OPAQUE = (sp.Indexed, MatrixElement, sp.Sum, sp.Product, sp.Integral, sp.Determinant, sp.Trace, VectorTotal, Statistic)
 _ASSUMED = {POS: "positive", NONNEG: "nonnegative", NEG: "negative", NONPOS: "nonpositive"}
@@ -43,7 +44,7 @@ class StandIns:
         """`expr` with a symbol for each opaque term, except for sums and the like that hold any of `but`."""
         if isinstance(expr, OPAQUE):
             return expr if but and not expr.is_Indexed and expr.has(*but) else self.name(expr)
-        if not expr.args or isinstance(expr, Every | IsDefinite):
+        if not has(expr, *OPAQUE) or isinstance(expr, Every | IsDefinite):
             return expr
         args = [self.hide(arg, but) for arg in expr.args]
         return expr if all(new is old for new, old in zip(args, expr.args, strict=True)) else expr.func(*args)

@@ -24,6 +24,7 @@ from symz.core.errors import NotAWeight, Remedy, Undecided
 from symz.core.logic import all_of, any_of, certainly
 from symz.core.quantified import Every
 from symz.core.sign_sets import NEG, ZERO
+from symz.core.subexpressions import atoms, symbols_of
 from symz.elimination.demands import Demand, doubtful_factors, for_real_values, for_the_sign, switched_on
 from symz.elimination.inequalities import by_subdivision, never_holds
 from symz.elimination.quantifiers import possibly, surely
@@ -64,9 +65,9 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
 
 def _pieces(problem: Problem, context: Context) -> list[Problem] | None:
     """A sum of terms with indicators and either sign, cut at fixed points into problems with one formula each."""
-    sums = sp.Tuple(*(f for f in problem.weight.formulas if f.is_Add and evident_signs(f) & NEG))
-    switches = sp.Tuple(*sums.atoms(sp.Piecewise, sp.Heaviside))
-    axis = next((axis for axis in problem.axes if switches.has(axis.variable)), None)
+    sums = (f for f in problem.weight.formulas if f.is_Add and evident_signs(f) & NEG)
+    switched = {s for f in sums for switch in atoms(f, sp.Piecewise, sp.Heaviside) for s in symbols_of(switch)}
+    axis = next((axis for axis in problem.axes if axis.variable in switched), None)
     cases = attempt(partial(split, problem.weight.expr, axis, context), share=0.2) if axis else None
     if axis is None or cases is None or len(cases) != 1:
         return None

@@ -32,6 +32,7 @@ from symz.core.errors import Undecided
 from symz.core.logic import all_of, any_of, certainly
 from symz.core.quantified import Every
 from symz.core.sign_sets import ZERO
+from symz.core.subexpressions import symbols_of
 from symz.elimination.bisection import Bisection, hull
 from symz.elimination.quantifiers import surely
 from symz.elimination.queries import total
@@ -58,7 +59,7 @@ def vanishing(problem: Problem, context: Context) -> Vanishing:
 
     def may_vanish(factor: sp.Expr) -> bool:
         # A formula without cases or parameters, in continuous variables, is 0 on a null set or else throughout.
-        symbols = factor.free_symbols
+        symbols = symbols_of(factor)
         is_analytic = symbols and symbols <= continuous and not factor.has(*_JUMPS)
         if is_analytic and (not _may_cancel(factor) or _is_seen(nonzero(factor), problem, context)):
             return False

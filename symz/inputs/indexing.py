@@ -5,6 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symz.core.logic import all_of
+from symz.core.subexpressions import atoms
 from symz.domains import state_count
 from symz.inputs.symbols import counting_facts
 from symz.weight.spec import Spec, free_entries, is_plate, unknowns
@@ -18,7 +20,7 @@ def stays_indexed(spec: Spec, asked: sp.Basic = sp.true) -> bool:
     if not can_be_written_out(spec, asked):
         return True
     formulas = _formulas(spec)
-    entries, totals = formulas.atoms(sp.Indexed), formulas.atoms(sp.Sum, sp.Product)
+    entries, totals = atoms(formulas, sp.Indexed), atoms(formulas, sp.Sum, sp.Product)
     pickers = {index for entry in entries for index in entry.indices} & spec.domains.keys()
     if any(state_count(spec.domains[picker]) is None for picker in pickers):
         return True
@@ -50,7 +52,7 @@ def presumed(spec: Spec, asked: sp.Basic = sp.true) -> Boolean:
         conditions += [sp.Eq(size, sp.floor(size)), size >= 1]
     for position, size in _positions(spec, asked) if spec.sizes else ():
         conditions += [position >= 1, position <= size]
-    return sp.And(*conditions)
+    return all_of(*conditions)
 
 
 def _positions(spec: Spec, asked: sp.Basic) -> list[tuple[sp.Expr, sp.Expr]]:

@@ -14,6 +14,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, nonzero
 from symz.algebra.standins import StandIns
 from symz.core.assumptions import Assumptions
+from symz.core.logic import all_of
 from symz.core.quantified import Every
 from symz.core.steps import Proof, Step
 from symz.domains import Domain, assumptions, inside, is_product, size_of
@@ -95,7 +96,7 @@ class State:
     def assumed_of(self, expr: sp.Basic, names: StandIns) -> Boolean:
         """What the user assumes of the parameters, and of the entries of data in `expr`."""
         rules = self.assumptions.on(free_entries(expr)) if self.assumptions.everywhere else ()
-        return sp.And(*map(names.hide, (*self.assumptions.conditions, *rules)))
+        return all_of(*map(names.hide, (*self.assumptions.conditions, *rules)))
 
     def is_positive(self, factor: sp.Expr) -> bool:
         names = StandIns()

@@ -132,10 +132,10 @@ class Spec:
         free = (s for s in found - declared if not (isinstance(s, sp.Indexed) and s.base in declared))
         return tuple(sorted(free, key=lambda s: (str(s).partition("[")[0], sp.default_sort_key(s))))
 
-    @property
+    @cached_property
     def domain_symbols(self) -> set[sp.Basic]:
         """The symbols on which the domains depend: sizes and ends."""
-        return {s for domain in self.distinct_domains for part in domain_parts(domain) for s in part.free_symbols}
+        return {s for domain in self.distinct_domains for part in domain_parts(domain) for s in symbols_of(part)}
 
 
 def members(key: Key) -> tuple[sp.Expr, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import sympy as sp
 
@@ -65,7 +65,7 @@ class FormulaTotals(ExactTotals):
     def partition(self, last_resort: bool = False) -> Partition:
         old = self._partition
         if old is None or old.verdict.open_if is not sp.false or (last_resort and old.value.has(sp.Integral, sp.Sum)):
-            cases = self._cases(lambda p, c: elimination.total(p, c, last_resort=last_resort))
+            cases = self._cases(partial(elimination.total, last_resort=last_resort))
             found = Partition(self._rounding.allowed_for(cases.verdict), cases.value)
             if found.verdict.outcome != cases.verdict.outcome:
                 proper(found.verdict)

@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Any
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
+from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symz.algebra import Context, nonnegative
 from symz.algebra.rows import Statistic, settled
@@ -27,7 +27,7 @@ from symz.core.factors import Factor, Quadratic, Table
 from symz.core.logic import all_of
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Step
-from symz.core.subexpressions import has
+from symz.core.subexpressions import atoms, has
 from symz.domains import (
     Domain,
     Section,
@@ -55,6 +55,7 @@ from symz.weight.region import region
 from symz.weight.spec import Spec, members, written_out
 
 _MOST_CELLS = 4096
+_INFINITIES = (sp.oo, -sp.oo)
 
 
 class Translation:
@@ -123,6 +124,8 @@ class Translation:
 
     def outward(self, expr: sp.Basic) -> Any:
         """An answer in the user's symbols."""
+        if isinstance(expr, BooleanAtom):
+            return expr
         expr = as_products(self._names.reveal(expr))
         expr = self._symbols.outward(over_symbols(expr) if self.is_collapsed else expr)
         is_short = self.is_collapsed and self.spec.is_sized and not has_long_vector(self.spec)
@@ -207,7 +210,7 @@ class Translation:
         told = Assumptions(
             *(tuple(map(inward, part)) for part in (spec.assumptions.conditions, spec.assumptions.everywhere))
         )
-        plain = sp.And(*(condition for condition in told.conditions if not condition.has(*OPAQUE)))
+        plain = all_of(*(condition for condition in told.conditions if not has(condition, *OPAQUE)))
         weight = Weight.of(*map(inward, formulas))
         weight = Weight.of(sp.S.Zero) if weight.is_zero else weight
         self.start = State(weight, domains, sp.Tuple(inward(asked), *pins), given, told, plain)
@@ -220,7 +223,7 @@ class Translation:
         for key, domain in {**self.state.domains, **self.state.held}.items():
             if isinstance(key, sp.IndexedBase):
                 continue
-            domain = domain_with(domain, {e: hide(e) for part in domain_parts(domain) for e in part.atoms(*OPAQUE)})
+            domain = domain_with(domain, {e: hide(e) for part in domain_parts(domain) for e in atoms(part, *OPAQUE)})
             if not is_tied(domain):
                 if key in self._held:
                     bounds.append(inside(hide(key), domain))
@@ -258,9 +261,9 @@ class Translation:
 
     def _hidden(self, expr: sp.Basic) -> Any:
         """`expr` in plain symbols, none of which hides a variable."""
-        if not expr.has(*OPAQUE):
+        if not has(expr, *OPAQUE):
             return expr
-        picks = {entry: self._picked(entry) for entry in expr.atoms(sp.Indexed) if not _is_placed(entry)}
+        picks = {entry: self._picked(entry) for entry in atoms(expr, sp.Indexed) if not _is_placed(entry)}
         hidden = self._names.hide(expr.xreplace(picks))
         for symbol in sorted(hidden.free_symbols & self._names.terms.keys(), key=str):
             term = self._names.terms[symbol]
@@ -279,9 +282,9 @@ class Translation:
 
     def _variables_in(self, term: sp.Expr) -> Iterator[sp.Basic]:
         """The variables on which a term that would be taken for a parameter may depend."""
-        entries = sorted(term.atoms(sp.Indexed), key=sp.default_sort_key)
+        entries = sorted(atoms(term, sp.Indexed), key=sp.default_sort_key)
         yield from (name for name in (*entries, *sorted(term.free_symbols, key=str)) if name in self._scalars)
-        summed_out = {total.args[1] for total in term.atoms(VectorTotal)}
+        summed_out = {total.args[1] for total in atoms(term, VectorTotal)}
         for entry in entries:
             is_held = entry in self.state.held or entry.base in self.state.held
             moving = self._vectors if _is_placed(entry) else self._bases
@@ -333,9 +336,9 @@ def _points(domains: dict[sp.Expr, Domain]) -> list[dict[sp.Expr, sp.Expr]]:
 
 def _without_walls(weight: sp.Expr) -> sp.Expr:
     """An infinite energy is a weight of 0."""
-    if not weight.has(sp.oo, -sp.oo):
+    if not has(weight, *_INFINITIES):
         return weight
-    weight = weight.replace(lambda e: isinstance(e, sp.exp) and e.has(sp.oo, -sp.oo), sp.piecewise_fold)
-    if weight.has(sp.oo, -sp.oo, sp.nan):
+    weight = weight.replace(lambda e: isinstance(e, sp.exp) and has(e, *_INFINITIES), sp.piecewise_fold)
+    if has(weight, *_INFINITIES, sp.nan):
         raise BadInput("The potential is infinite somewhere. Only an energy may be infinite, which means weight 0.")
     return weight
