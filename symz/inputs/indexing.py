@@ -6,7 +6,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.core.logic import all_of
-from symz.core.subexpressions import atoms
+from symz.core.subexpressions import atoms, has
 from symz.domains import state_count
 from symz.inputs.symbols import counting_facts
 from symz.weight.spec import Spec, free_entries, is_plate, unknowns
@@ -20,6 +20,8 @@ def stays_indexed(spec: Spec, asked: sp.Basic = sp.true) -> bool:
     if not can_be_written_out(spec, asked):
         return True
     formulas = _formulas(spec)
+    if not has(formulas, sp.Indexed, sp.Sum, sp.Product):
+        return False
     entries, totals = atoms(formulas, sp.Indexed), atoms(formulas, sp.Sum, sp.Product)
     pickers = {index for entry in entries for index in entry.indices} & spec.domains.keys()
     if any(state_count(spec.domains[picker]) is None for picker in pickers):
@@ -63,4 +65,4 @@ def _positions(spec: Spec, asked: sp.Basic) -> list[tuple[sp.Expr, sp.Expr]]:
 
 
 def _formulas(spec: Spec) -> sp.Tuple:
-    return sp.Tuple(*(each for each in spec.factors if isinstance(each, sp.Expr)))
+    return sp.Tuple(*(each for each in spec.factors if isinstance(each, sp.Expr)), sympify=False)

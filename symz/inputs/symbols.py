@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -30,6 +31,8 @@ class Symbols:
             self._enter(name, declared[name] if name in declared else properties(name) | counted.get(name, {}))
 
     def inward(self, expr: sp.Basic) -> Any:
+        if expr in self.inner:
+            return self.inner[expr]
         names = list(named_in([expr]))
         for name in names:
             if name not in self.inner:
@@ -43,13 +46,22 @@ class Symbols:
 
     def _enter(self, name: sp.Basic, facts: Facts) -> None:
         if isinstance(name, sp.Symbol | sp.IndexedBase):
-            self.inner[name] = twin = type(name)(name.name, **{"real": True} | facts)
-            if twin != name:
+            self.inner[name] = twin = _twin(name, tuple(facts.items()))
+            if twin is not name and twin != name:
                 self.outer[twin] = name
+
+
+@lru_cache(maxsize=4096)
+def _twin(name: sp.Symbol | sp.IndexedBase, facts: tuple[tuple[str, bool], ...]) -> sp.Basic:
+    twin = type(name)(name.name, **{"real": True} | dict(facts))
+    # SymPy is slow to compare equal symbols that are not one object.
+    return name if twin == name else twin
 
 
 def counting_facts(spec: Spec, mentioned: sp.Basic) -> dict[sp.Basic, Facts]:
     """Indices and ends of ranges are integers. A size, or the n of a sum over 1..n, is also taken to be positive."""
+    if not (spec.sizes or spec.domain_symbols or has(mentioned, sp.Sum, sp.Product, sp.Indexed)):
+        return {}
     limits = [limit for total in atoms(mentioned, sp.Sum, sp.Product) for limit in total.limits]
     ranges = (part for domain in spec.distinct_domains for part in domain_parts(domain) if isinstance(part, sp.Range))
     whole = [

@@ -19,6 +19,7 @@ from symz.domains import Domain, coordinate_domain, domain_parts, is_finite, is_
 
 MOST_TERMS = 1_000_000
 _NAMED = (sp.Symbol, sp.IndexedBase, sp.MatrixSymbol, sp.Idx)
+_WHOLE = (sp.IndexedBase, sp.Idx)
 
 Key: TypeAlias = sp.Symbol | sp.Indexed | sp.IndexedBase | tuple[sp.Expr, ...]
 
@@ -159,12 +160,13 @@ def named_in(parts: Iterable[sp.Basic]) -> Iterator[sp.Basic]:
     todo, seen = list(parts)[::-1], set()
     while todo:
         node = todo.pop()
-        if node not in seen:
-            seen.add(node)
-            if isinstance(node, _NAMED):
-                yield node
-            if not isinstance(node, sp.IndexedBase | sp.Idx):
-                todo += node.args[::-1]
+        if node.is_Number or node in seen:
+            continue
+        seen.add(node)
+        if isinstance(node, _NAMED):
+            yield node
+        if not isinstance(node, _WHOLE):
+            todo += node.args[::-1]
 
 
 def unknowns(expr: sp.Basic) -> set[sp.Basic]:

@@ -150,9 +150,11 @@ class Translation:
 
     def spelled_out(self, condition: Boolean) -> Boolean:
         """`condition` with the consequences that the facts about its sums would hide."""
+        if not self.state.implied:
+            return condition
         hide = self._names.hide
         implied = {hide(cause): hide(cause & effect) for cause, effect in self.state.implied.items()}
-        return Context().reduce(condition.xreplace(implied)) if implied else condition
+        return Context().reduce(condition.xreplace(implied))
 
     @contextmanager
     def naming_points(self) -> Iterator[None]:
