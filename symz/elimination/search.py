@@ -19,6 +19,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import attempt
 from symz.algebra.budget import steps_left
 from symz.algebra.failures import cautiously
+from symz.core.construct import add
 from symz.core.logic import all_of, any_of, opposite
 from symz.core.steps import Proof, Solved, Step
 from symz.core.subexpressions import has
@@ -88,7 +89,8 @@ class Search:
 
     def _explore(self, task: Task) -> Solved:
         if not task.variables:
-            return Solved(task.problem.weight.expr, Proof(sp.S(not task.problem.weight.has(*_UNDEFINED))))
+            value = task.problem.weight.expr
+            return Solved(value, Proof(sp.false if has(value, *_UNDEFINED) else sp.true))
         key = task.problem, task.context.condition
         if key not in self._known:
             self._known[key] = self._factored(task.settled())
@@ -160,7 +162,7 @@ class Search:
         proof = Proof.of_sum(*(result.proof for result in results)).under(move.valid_if)
         steps = move.steps + tuple(with_setting(step, task, move) for step in proof.steps)
         proof = Proof(proof.finite_if, any_of(move.infinite_if, proof.infinite_if), steps)
-        return Solved(sp.Add(*(result.value for result in results)), proof)
+        return Solved(add(*(result.value for result in results)), proof)
 
     def _completed(
         self, task: Task, solved: Solved, covered: Boolean, tried: frozenset[Option], partials: tuple[_Partial, ...]

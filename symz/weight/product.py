@@ -12,7 +12,8 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
-from symz.core.subexpressions import symbols_of
+from symz.core.construct import add, mul, replaced
+from symz.core.subexpressions import atoms, symbols_of
 from symz.weight import laws
 from symz.weight.factor import Factor, Scope
 from symz.weight.form import Form, Sign, form_of
@@ -53,7 +54,7 @@ class Weight:
     @cached_property
     def expr(self) -> sp.Expr:
         """The weight as one formula, for output and for the steps that need SymPy."""
-        return sp.Mul(*self.formulas)
+        return mul(*self.formulas)
 
     @cached_property
     def formulas(self) -> tuple[sp.Expr, ...]:
@@ -68,7 +69,7 @@ class Weight:
     @cached_property
     def exponent(self) -> sp.Expr:
         """Of an opened weight, which is exp(exponent) times its `powers`."""
-        return sp.Add(*(factor.power for factor in self.factors if factor.is_exponential))
+        return add(*(factor.power for factor in self.factors if factor.is_exponential))
 
     @cached_property
     def powers(self) -> dict[sp.Expr, sp.Expr]:
@@ -119,7 +120,7 @@ class Weight:
         return any(part.has(*patterns) for part in self.formulas)
 
     def atoms(self, *kinds: type) -> set[Any]:
-        return set().union(*(part.atoms(*kinds) for part in self.formulas))
+        return set().union(*(atoms(part, *kinds) for part in self.formulas))
 
     def mapped(self, change: Callable[[sp.Expr], sp.Expr]) -> Weight:
         """The weight with `change` applied to each of its formulas."""
@@ -127,7 +128,7 @@ class Weight:
         return self if changed == self.formulas else Weight.of(*changed)
 
     def xreplace(self, values: Mapping[Any, Any]) -> Weight:
-        return self.mapped(lambda formula: formula.xreplace(values))
+        return self.mapped(lambda formula: replaced(formula, values))
 
     def __mul__(self, other: Weight) -> Weight:
         if not (self.factors and other.factors):
@@ -158,7 +159,7 @@ def _by_base(factors: Iterable[tuple[Any, ...]]) -> dict[sp.Expr, sp.Expr]:
     powers: dict[sp.Expr, list[sp.Expr]] = {}
     for base, power, *_ in factors:
         powers.setdefault(base, []).append(power)
-    return {base: terms[0] if len(terms) == 1 else sp.Add(*terms) for base, terms in powers.items()}
+    return {base: terms[0] if len(terms) == 1 else add(*terms) for base, terms in powers.items()}
 
 
 def _ungated(factor: Factor, context: Context) -> Iterator[Factor]:

@@ -1,6 +1,7 @@
 """Closed forms beside SymPy and Maxima, verdicts on real data sizes, and growth at ten times the size.
 
-Each closed form is timed once, in a process that has answered other questions but not this one.
+Each closed form is timed once, in a process that has answered other questions but not this one. All times
+are CPU times.
 """
 
 import shutil
@@ -13,7 +14,7 @@ import sympy as sp
 from sympy import Rational, cos, exp, factorial, log, oo, pi, sin, sqrt
 
 import symz
-from symz.algebra import attempt
+from symz.algebra.budget import timed
 
 x, k = sp.Symbol("x", real=True), sp.Symbol("k", integer=True, nonnegative=True)
 a, b = sp.symbols("a b", positive=True)
@@ -44,12 +45,35 @@ TOTALS = [
     (k**2 * Rational(1, 3) ** k, k, 0, oo),
     (1 / ((k + 1) * (k + 3)), k, 0, oo),
 ]
+# No profile of these was looked at while the code was made faster.
+UNTUNED = [
+    (x**3 * exp(-a * x) * (1 + b * x), x, 0, oo),
+    (exp(-((x - a) ** 2) / (2 * b**2)), x, -oo, oo),
+    (x**2 * exp(-(x**2) / a), x, 0, b),
+    (x ** (a - 1) / (1 + x) ** (a + b), x, 0, oo),
+    (sqrt(a**2 - x**2), x, -a, a),
+    (x / (exp(x) - 1), x, 0, oo),
+    (exp(a * x - exp(x)), x, -oo, oo),
+    (1 / sp.cosh(a * x) ** 2, x, -oo, oo),
+    (exp(-(log(x) ** 2)) / x**2, x, 0, oo),
+    (exp(a * cos(x)), x, 0, 2 * pi),
+    (x**2 / ((1 + x**2) * (4 + x**2)), x, -oo, oo),
+    (log(1 + x) / x**2, x, 1, oo),
+    (exp(-a * x) * sin(b * x) ** 2, x, 0, oo),
+    (x * sp.erfc(x), x, 0, oo),
+    (x**2 * exp(-abs(x) / b), x, -oo, oo),
+    (1 / sqrt(x * (a - x)), x, 0, a),
+    (x**a * exp(-(x**3)), x, 0, oo),
+    (exp(-a * (k + Rational(1, 2))), k, 0, oo),
+    (a ** (2 * k) / factorial(2 * k + 1), k, 0, oo),
+    (1 / (2 * k + 1) ** 4, k, 0, oo),
+]
 
 
 def seconds(work):
-    start = time.perf_counter()
+    start = time.process_time()
     answer = work()
-    return time.perf_counter() - start, answer
+    return time.process_time() - start, answer
 
 
 def by_symz(weight, variable, low, high):
@@ -58,7 +82,7 @@ def by_symz(weight, variable, low, high):
 
 
 def by_sympy(weight, variable, low, high):
-    return attempt(lambda: (sp.summation if variable is k else sp.integrate)(weight, (variable, low, high)), 10)
+    return timed(lambda: (sp.summation if variable is k else sp.integrate)(weight, (variable, low, high)), 10)
 
 
 def by_maxima(weight, variable, low, high):
@@ -71,7 +95,7 @@ def by_maxima(weight, variable, low, high):
 
     warm = "".join(f"errcatch({command(*total)})$" for total in WARM_UP)
     script = f"""display2d: false$ load(simplify_sum)$ assume(a > 0, b > 0)$ declare([a, b], noninteger)$ {warm}
-        t: elapsed_real_time()$ thru 50 do z: {command(weight, variable, low, high)}$ t: (elapsed_real_time() - t)/50$
+        t: elapsed_run_time()$ thru 50 do z: {command(weight, variable, low, high)}$ t: (elapsed_run_time() - t)/50$
         if freeof(nounify(integrate), nounify(sum), nounify(limit), z) then print("took", t)$"""
     try:
         run = subprocess.run(
@@ -87,16 +111,16 @@ def timed_if_closed(solver, total):
     return None if value is None or value.has(sp.Integral, sp.Sum) else taken
 
 
-def closed_forms():
+def closed_forms(title, totals):
     times = {}
     for name, solver in (("symz", by_symz), ("SymPy", by_sympy)):
         sp.core.cache.clear_cache()
         for total in WARM_UP:
             solver(*total)
-        times[name] = [timed_if_closed(solver, total) for total in TOTALS]
+        times[name] = [timed_if_closed(solver, total) for total in totals]
     if shutil.which("maxima"):
-        times["Maxima"] = [by_maxima(*total) for total in TOTALS]
-    print(f"| Closed forms | Solved of {len(TOTALS)} | Median, ms | Time over symz's, where both solve |")
+        times["Maxima"] = [by_maxima(*total) for total in totals]
+    print(f"| {title} | Solved of {len(totals)} | Median, ms | Time over symz's, where both solve |")
     print("|---|--:|--:|--:|")
     for name, column in times.items():
         ratios = [theirs / ours for theirs, ours in zip(column, times["symz"], strict=True) if theirs and ours]
@@ -148,8 +172,9 @@ def growth():
 
 
 def main():
-    closed_forms()
-    print()
+    for title, totals in (("Closed forms", TOTALS), ("Closed forms, not tuned to", UNTUNED)):
+        closed_forms(title, totals)
+        print()
     growth()
 
 

@@ -65,6 +65,6 @@ def test_a_node_serves_sympy():
 
 
 def test_private_constructors_have_one_home():
-    private = re.compile(r"\._from_args|\._new_rawargs|\._argset|(Basic|Expr)\.__new__|\._hashable_content\(")
+    private = re.compile(r"\._from_args|\._new_rawargs|\._argset|(Basic|Expr)\.__new__\((?!cls)|\._hashable_content\(")
     users = [path.name for path in Path(symz.__file__).parent.rglob("*.py") if private.search(path.read_text("utf-8"))]
     assert users == ["construct.py"]

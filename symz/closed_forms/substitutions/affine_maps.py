@@ -13,12 +13,12 @@ from symz.algebra import nonnegative
 from symz.algebra.cases import Open
 from symz.algebra.derivatives import derivative
 from symz.algebra.rational import factored, flat
-from symz.algebra.terms import coefficients, depends, is_natural, linear, occurrences
+from symz.algebra.terms import coefficients, depends, is_natural, linear
 from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site, Span
 from symz.core.axes import Axis
 from symz.core.construct import add, div, mul, neg, replaced, sub
-from symz.core.subexpressions import size
+from symz.core.subexpressions import atoms, in_order, size
 
 MOST_CENTRES = 4
 BOUNDED = (sp.sin, sp.cos, sp.erf, sp.tanh, sp.atan)
@@ -104,11 +104,8 @@ def common_argument(site: Site) -> Found | None:
     """Name the linear function of x that the weight is really written in, if that makes it shorter."""
     if site.trail:
         return None
-    lines = {
-        part: line
-        for part in occurrences(site.expr, site.x, sp.Add)
-        if size(part) < 9 and (line := linear(part, site.x)) and line[1].is_Rational
-    }
+    short = in_order(part for part in atoms(site.expr, sp.Add) if size(part) < 9 and linear(part, site.x))
+    lines = {part: line for part in short if (line := linear(part, site.x)) and line[1].is_Rational}
     if not any(intercept.is_Rational for intercept, _ in lines.values()):
         return None
     options = [_moved(site, line, abs(slope)) for line, (_, slope) in list(lines.items())[:MOST_CENTRES]]

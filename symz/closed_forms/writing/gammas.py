@@ -16,8 +16,8 @@ from symz.algebra.rational import factored, flat
 from symz.algebra.terms import distributed
 from symz.closed_forms.values.special import as_gammas, is_short
 from symz.closed_forms.writing.power_product import PowerProduct
-from symz.core.construct import add, call, div, mul, replaced, sub
-from symz.core.subexpressions import atoms, in_order, shortest
+from symz.core.construct import add, call, div, mul, rank, replaced, sub
+from symz.core.subexpressions import atoms, in_order, shortest, size
 
 
 def spelled_out(product: PowerProduct, context: Context) -> PowerProduct:
@@ -104,6 +104,8 @@ def variants(product: PowerProduct) -> Iterator[PowerProduct]:
         count = S(min(abs(gammas[z].p), abs(gammas[w].p)) * (1 if gammas[z].p > 0 else -1))
         used = [(call(sp.gamma, z), -count), (call(sp.gamma, w), -count if is_same_side else count)]
         if is_same_side and flat(add(z, w)) == 1:
+            if (size(w), rank(w)) < (size(z), rank(z)):  # The other order gives the same sine.
+                continue
             yield product.times([*used, (sp.pi, count), (sp.sin(distributed(mul(sp.pi, z))), -count)])
         elif is_same_side and z.is_Rational and (z + w).is_Integer:
             sine = div(sp.sin(mul(sp.pi, z)), sp.rf(1 - z, z + w - 1))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
@@ -59,7 +60,12 @@ class PowerProduct:
         return self.times(changes) if changes else self
 
     def _is_better_without(self, base: sp.Expr, content: sp.Rational) -> bool:
-        return size(base.primitive()[1]) + 1 < size(base) or base.primitive()[1] in self.powers
+        cancels = any(number.is_Rational and math.gcd(number.p * number.q, content.p) > 1 for number in self.powers)
+        return (
+            (cancels and self.powers[base].is_negative)
+            or size(base.primitive()[1]) + 1 < size(base)
+            or base.primitive()[1] in self.powers
+        )
 
     def _without_leading_minus(self, context: Context) -> PowerProduct:
         """Turn round each difference that is known to be negative, or else one that can take up a minus sign."""
