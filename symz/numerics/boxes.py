@@ -95,6 +95,11 @@ def _length(side: Side) -> float:
     return math.asinh(side[1]) - math.asinh(side[0])
 
 
+def _is_pole(box: Box, size: float) -> bool:
+    """Whether a box is a mere speck, and has still no bound."""
+    return size == math.inf and all(high - low < _SPECK * max(1, abs(low)) for low, high in box)
+
+
 class _Factors:
     """A product, in groups of factors with the same variables. Many boxes share the sides that a group depends on."""
 
@@ -156,8 +161,11 @@ class _Search:
             ):
                 break
             size, _, box, inside, depth = heapq.heappop(heap)
-            if self._is_singular_corner(box, -size):
-                continue
+            if _is_pole(box, -size):
+                # In a corner it is left to the rule, which closes in on it.
+                if np.equal(box, self.domain).any(axis=1).all():
+                    continue
+                return math.inf
             if not inside.size and self._is_level(box):
                 settled = np.logaddexp(settled, -size)
                 continue
@@ -187,9 +195,8 @@ class _Search:
 
         push(start)
         while len(heap) < _MOST_SMOOTH_BOXES and math.log(len(heap)) - heap[0][0] > slight:
-            box = heap[0][2]
-            is_pole = heap[0][0] == -math.inf and max(map(_length, box)) < _SPECK
-            if is_pole or steps_left() < last_step < math.inf or (k := self._roughest(box)) is None:
+            doubt, _, box, _ = heap[0]
+            if _is_pole(box, -doubt) or steps_left() < last_step < math.inf or (k := self._roughest(box)) is None:
                 break
             for half in bisected(heapq.heappop(heap)[2], k, self.is_discrete[k]):
                 push(half)
@@ -295,10 +302,3 @@ class _Search:
         """Whether the weight changes so little that cutting would hardly lower its bound."""
         span = multiply(self.rest(box).range, self.plain(box).range)
         return bool(span.most < 8 * span.least)
-
-    def _is_singular_corner(self, box: Box, size: float) -> bool:
-        """A speck in a corner where the weight is unbounded is left to the rule, which closes in on it."""
-        return size == math.inf and all(
-            high - low < _SPECK * max(1, abs(low)) and (low == first or high == last)
-            for (low, high), (first, last) in zip(box, self.domain, strict=True)
-        )

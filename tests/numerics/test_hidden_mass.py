@@ -93,9 +93,12 @@ def test_an_ordinary_smooth_weight_keeps_its_digits(weight, over, total):
     assert found.digits == 8 and found.value == pytest.approx(total, abs=1e-8)
 
 
-def test_a_crossing_at_a_long_multiple_of_a_logarithm():
-    model = symz.parse("max(exp(-x^2-y^2), 10^4*exp(-10^4*((x-7)^2+(y+9)^2)))", over="x,y in R")
-    assert model.log_partition(digits=8, timeout=60).value == pytest.approx(math.log(2 * math.pi), abs=1e-8)
+def test_a_root_that_holds_a_long_multiple_of_a_logarithm():
+    room = 39996 * sp.log(10) - 8098700000 - 1799820000 * y - 99980001 * y**2
+    weight = sp.Piecewise((sqrt(room) * exp(-(10**4) * (y + 9) ** 2), room > 0), (0, True))
+    expected = mpmath.quad(sp.lambdify(y, weight, "mpmath"), np.linspace(-9.06, -8.94, 7))
+    found = log_total(Problem(weight, (Axis(y, -oo, oo),)), 8)
+    assert found.value == pytest.approx(math.log(expected), abs=1e-8)
 
 
 def test_a_voigt_profile_is_not_left_under_an_integral():
