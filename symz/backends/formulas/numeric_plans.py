@@ -96,16 +96,16 @@ class NumericPlan:
         point = self.inner(values) | translation.statistics(digits + _SPARE_DIGITS)
         forms = [(parts, steps)]
         is_near = len(whole.axes) <= max(2, self.dimension)
-        if parts != [whole]:
+        if parts != [whole] and (is_near or len(whole.axes) <= _FEW_AXES):
             # A closed form may be harder to evaluate or to enclose than the integral that it stands for.
             forms.insert(0 if is_near and any(is_slow(part.weight.expr) for part in parts) else 1, ([whole], ()))
         enough = digits if len(whole.axes) < 2 else min(digits, 12 if is_near else 2)
         found, refusals = None, []
         for form in forms:
-            share = 0.6 if form is not forms[-1] and (is_near or len(whole.axes) <= _FEW_AXES) else 0.97
+            share = 0.97 if form is forms[-1] else 0.6
             try:
                 other = attempt(partial(log_total, form[0], digits, point, not is_proved, seed, is_sampled), share)
-            except (Undecided, ZeroMass, TooLarge) as refusal:
+            except (Undecided, ZeroMass) as refusal:
                 refusals.append(refusal)
                 continue
             if other is not None and (found is None or other.error < found.error):
@@ -113,7 +113,7 @@ class NumericPlan:
             if found is not None and found.digits >= enough:
                 break
         if found is None and refusals:
-            raise refusals[-1]
+            raise refusals[-1 if is_near else 0]
         if found is None:
             raise Undecided("Z exists, but the time ran out before its value was found.", remedy=Remedy.TIMEOUT)
         later: Any = Deferred(lambda: (*proof.derivation, *translation.steps(steps)))
