@@ -1,4 +1,4 @@
-"""Signs, conditions and the time budget."""
+"""Signs and conditions, polynomials, linear algebra and the time budget."""
 
 from symz.algebra.budget import attempt
 from symz.algebra.context import Context

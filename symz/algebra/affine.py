@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symz.algebra.monomials import degree
 from symz.algebra.sparse import Number, Vector, combine, number, ratio, vector
+from symz.core.subexpressions import symbols_of
 
 
 class Affine(NamedTuple):
@@ -34,11 +36,11 @@ def affine_parts(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> dict[sp.Ex
 
 
 def affine(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> Affine | None:
-    return _affine(expr, variables) if _degree(expr, variables) < 2 else None
+    return _affine(expr, variables) if degree(expr, variables) < 2 else None
 
 
 def is_constant(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> bool:
-    return _degree(expr, variables) == 0
+    return symbols_of(expr).isdisjoint(variables)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -56,14 +58,3 @@ def _affine(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Affine:
     if moving.is_symbol:
         return Affine(((slopes[0][0], scale),), 0)
     return Affine(combine((), slopes, scale), number(scale * offset))
-
-
-@lru_cache(maxsize=1 << 15)
-def _degree(expr: sp.Basic, variables: tuple[sp.Symbol, ...]) -> int:
-    """0 for a constant, 1 for an affine function, and more for anything else."""
-    if expr.is_Atom or not expr.args:
-        return int(expr.is_symbol and expr in variables)
-    degrees = [_degree(arg, variables) for arg in expr.args]
-    if expr.is_Add or expr.is_Mul:
-        return max(degrees) if expr.is_Add else sum(degrees)
-    return 2 if any(degrees) else 0

@@ -13,10 +13,7 @@ from typing import Any, TypeVar
 
 import sympy as sp
 
-from symz.algebra import sizes
 from symz.algebra.rational import cancelled
-
-_SMALL_POWER = 100
 
 Number = Any
 Vector = tuple[tuple[int, Number], ...]
@@ -50,12 +47,6 @@ def is_rational(value: Number) -> bool:
 
 def ratio(a: Number, b: Number) -> Number:
     return number(Fraction(a, b) if is_rational(a) and is_rational(b) else sp.S(a) / b)
-
-
-def raised(base: Number, power: Number) -> Number:
-    if base == 1 or (isinstance(power, int) and abs(power) < _SMALL_POWER and is_rational(base)):
-        return 1 if base == 1 else number(Fraction(base) ** power)
-    return number(sizes.raised(sp.S(base), sp.S(power)))
 
 
 def combine(a: Vector, b: Vector, scale: Number = 1) -> Vector:

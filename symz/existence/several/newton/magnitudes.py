@@ -7,6 +7,7 @@ from fractions import Fraction
 import sympy as sp
 
 from symz.algebra.cases import Open
+from symz.algebra.sizes import raised
 from symz.algebra.sparse import (
     Number,
     Terms,
@@ -20,7 +21,6 @@ from symz.algebra.sparse import (
     indices,
     is_rational,
     number,
-    raised,
     ratio,
     scaled,
     subtract,
@@ -78,7 +78,7 @@ def exponential(ring: CellRing, terms: Terms) -> Term:
             coefficient = number(coefficient * sp.exp(scale))
         elif len(monomial) == 1 and monomial[0][1] == 1 and ring.kind(monomial[0][0]) is Kind.LOG:
             ((base, size),) = ring.generators[monomial[0][0]].inner.items()
-            coefficient, product = number(coefficient * raised(size, scale)), combine(product, base, scale)
+            coefficient, product = number(coefficient * raised(sp.S(size), scale)), combine(product, base, scale)
         else:
             product = combine(product, ring.formal(Kind.EXP, {monomial: 1}), scale)
     return coefficient, product
@@ -131,7 +131,7 @@ def _signed_log(ring: CellRing, logs: list[tuple[int, Number]]) -> Terms:
     for index, power in logs:
         ((base, size),) = ring.generators[index].inner.items()
         whole = ratio(power, unit)
-        coefficient, monomial = number(coefficient * raised(size, whole)), combine(monomial, base, whole)
+        coefficient, monomial = number(coefficient * raised(sp.S(size), whole)), combine(monomial, base, whole)
     if not monomial:
         return constant(unit * sp.log(coefficient))
     inverse = ratio(1, coefficient), combine((), monomial, -1)

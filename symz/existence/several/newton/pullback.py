@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symz.algebra.cases import Open
 from symz.algebra.kinks import KINKS, branches
+from symz.algebra.sizes import raised
 from symz.algebra.sparse import (
     Number,
     Terms,
@@ -20,7 +21,6 @@ from symz.algebra.sparse import (
     constant,
     indices,
     number,
-    raised,
     scaled,
     subtract,
     times,
@@ -158,7 +158,7 @@ class Pullback:
             return exponential(self.ring, times(power, logarithm(self.ring, (coefficient, monomial))))
         if not exponent.is_integer and self.ring.case.sign(coefficient) < 0:
             raise Open
-        return raised(coefficient, power.get((), 0)), combine((), monomial, power.get((), 0))
+        return number(raised(sp.S(coefficient), power.get((), 0))), combine((), monomial, power.get((), 0))
 
     def _gamma(self, argument: sp.Expr) -> Term:
         """Stirling: for c + v > 0 and v > 0, gamma(c + v) is comparable with (1 + v)^(c + 1/2) v^v exp(-v) / (c + v).
