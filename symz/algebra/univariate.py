@@ -5,7 +5,7 @@ A result is true of the parameters in general. The caller looks at the denominat
 Examples
 --------
 >>> x, a = sp.symbols("x a")
->>> line = Univariate(x, [a])
+>>> line = UnivariateRing(x, [a])
 >>> top, below = line.read(sp.S.One), {line.read(x): 1, line.read(x + a): 1}
 >>> [(line.listed(digit), line.listed(factor)) for digit, factor, _ in line.partial_fractions(top, below)[1]]
 [([1/a], [0, 1]), ([-1/a], [a, 1])]
@@ -21,7 +21,7 @@ import sympy as sp
 from symz.algebra.polynomial import Quotient, Ring, all_powers, irreducible_factors
 
 
-class Univariate(Ring):
+class UnivariateRing(Ring):
     """Its polynomials are the quotients whose denominator is free of x."""
 
     def __init__(self, x: sp.Symbol, exprs: Iterable[sp.Expr]) -> None:

@@ -36,7 +36,7 @@ from symz.domains import (
 )
 from symz.elimination.inequalities import with_proofs
 from symz.inputs import assignment, assuming, expressions
-from symz.inputs.data import with_data
+from symz.inputs.data_in_answers import with_data
 from symz.inputs.indexing import presumed
 from symz.inputs.intake import seconds
 from symz.notation import Chain, Formula, Prose, latex, text

@@ -14,7 +14,7 @@ import sympy as sp
 
 from symz.algebra.monomials import degree
 from symz.algebra.polynomial import Oversized
-from symz.algebra.univariate import Univariate
+from symz.algebra.univariate import UnivariateRing
 from symz.core.axes import Axis
 from symz.functions import record_of
 from symz.numerics.nodes import parts_outside_totals
@@ -86,7 +86,7 @@ def _roots(base: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
         return [sp.S.Zero]
     if degree(base, {x}) > 12 or base.is_positive:
         return []
-    line = Univariate(x, [base])
+    line = UnivariateRing(x, [base])
     try:
         whole = line.read(base)
     except Oversized:

@@ -14,7 +14,7 @@ import sympy as sp
 from symz.algebra import Context
 from symz.algebra.linear_algebra import Echelon
 from symz.algebra.polynomial import Oversized, Quotient
-from symz.algebra.univariate import Univariate
+from symz.algebra.univariate import UnivariateRing
 from symz.closed_forms import tidy
 
 Spectrum = list[tuple[sp.Expr, sp.Expr]]
@@ -33,7 +33,7 @@ def spectrum(matrix: sp.Matrix, ends: tuple[sp.Matrix, sp.Matrix] | None, contex
 
 def _residues(matrix: sp.Matrix, ends: tuple[sp.Matrix, sp.Matrix] | None, context: Context) -> Spectrum | None:
     lowered = matrix - ends[1] * ends[0].T if ends else matrix
-    line = Univariate(sp.Dummy("z"), [*matrix, *lowered])
+    line = UnivariateRing(sp.Dummy("z"), [*matrix, *lowered])
     characteristic = _characteristic(matrix, line)
     # The matrix determinant lemma gives u' adj(z - T) v as a difference of two determinants.
     above = _characteristic(lowered, line) - characteristic if ends else line.derivative(characteristic)
@@ -59,7 +59,7 @@ def _residues(matrix: sp.Matrix, ends: tuple[sp.Matrix, sp.Matrix] | None, conte
     return found
 
 
-def _characteristic(matrix: sp.Matrix, line: Univariate) -> Quotient:
+def _characteristic(matrix: sp.Matrix, line: UnivariateRing) -> Quotient:
     """det(z - matrix). No leading minor vanishes, so the pivots lie on the diagonal."""
     echelon = Echelon()
     rows = (

@@ -13,7 +13,7 @@ from symz.algebra.linear_algebra import LDL, Echelon, Entries, lifted, null_spac
 from symz.algebra.polynomial import Oversized, Ring, multiplied_out
 from symz.algebra.rational import cancelled, fraction, in_factors, lowest_terms
 from symz.algebra.sparse import number, vector
-from symz.algebra.univariate import Univariate
+from symz.algebra.univariate import UnivariateRing
 
 x, y, z = sp.symbols("x y z")
 a, b = sp.symbols("a b", positive=True)
@@ -91,7 +91,7 @@ def test_an_oversized_operation_is_refused():
 @pytest.mark.parametrize("seed", range(5))
 def test_partial_fractions_add_up(seed):
     rng = Random(seed)
-    line = Univariate(x, [y])
+    line = UnivariateRing(x, [y])
     below = {
         x + y + rng.randint(1, 3): rng.randint(1, 3),
         x**2 + rng.randint(1, 3) * y: rng.randint(1, 2),

@@ -38,7 +38,7 @@ from symz.core.subexpressions import atoms, in_order
 from symz.core.verdict import Verdict
 from symz.domains import domain_parts, domain_with
 from symz.inputs import assignment
-from symz.inputs.data import with_data
+from symz.inputs.data_in_answers import with_data
 from symz.weight.spec import Spec, is_plate, unknowns
 
 _SHARED_DIGITS, _MANY_ROWS = 6, 10

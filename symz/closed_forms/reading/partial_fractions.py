@@ -10,7 +10,7 @@ from sympy import S
 
 from symz.algebra.polynomial import Oversized, Quotient
 from symz.algebra.terms import coefficients, divisors
-from symz.algebra.univariate import Univariate
+from symz.algebra.univariate import UnivariateRing
 from symz.closed_forms.site import Site
 from symz.core.construct import add
 from symz.core.subexpressions import in_order, symbols_of
@@ -52,7 +52,7 @@ def partial_fractions(site: Site, powers: dict[sp.Expr, sp.Expr]) -> PartialFrac
 
 
 def _expanded(site: Site, powers: dict[sp.Expr, sp.Expr], lists: list[list[sp.Expr]]) -> PartialFractions | None:
-    line = Univariate(site.x, [value for values in lists for value in values])
+    line = UnivariateRing(site.x, [value for values in lists for value in values])
     numerator = line.read(S.One)
     orders: Counter[Quotient] = Counter()
     for base, power in zip(map(line.of, lists), map(int, powers.values()), strict=True):

@@ -11,7 +11,7 @@ from symz.algebra.cases import Case, Open
 from symz.algebra.monomials import degree
 from symz.algebra.polynomial import Oversized
 from symz.algebra.rational import cancelled, in_factors
-from symz.algebra.univariate import Univariate
+from symz.algebra.univariate import UnivariateRing
 from symz.asymptotics.scale import multiply
 from symz.existence.one.line import as_linear, separated
 
@@ -25,7 +25,7 @@ class Vanishes(Open):
 def real_roots(polynomial: sp.Expr, y: sp.Symbol, case: Case) -> list[sp.Expr]:
     if degree(polynomial, {y}) > _HIGHEST_DEGREE:
         raise Open
-    line = Univariate(y, [polynomial])
+    line = UnivariateRing(y, [polynomial])
     try:
         return _roots(line.downward(line.read(polynomial)), case)
     except Oversized:
@@ -45,7 +45,7 @@ def _roots(coefficients: list[sp.Expr], case: Case) -> list[sp.Expr]:
     if len(coefficients) == 2:
         return [multiply(-coefficients[1], 1 / coefficients[0])]
     y = sp.Dummy("y")
-    line = Univariate(y, coefficients)
+    line = UnivariateRing(y, coefficients)
     factors = line.factors(line.of(reversed(coefficients)))
     if sum(factors.values()) > 1:
         return [root for factor in factors for root in _roots(line.downward(factor), case)]
