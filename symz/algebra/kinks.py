@@ -7,7 +7,11 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra.relations import negative, nonnegative, nonpositive, nonzero, positive, zero
 
-KINKS = (sp.Abs, sp.sign, sp.Heaviside, sp.KroneckerDelta, sp.Max, sp.Min, sp.Piecewise)
+# A switch picks one of several formulas, and a stair has a case for each integer. Without `JUMPS` there are no cases.
+SWITCHES = (sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta, sp.Max, sp.Min)
+KINKS = (*SWITCHES, sp.Abs)
+STAIRS = (sp.floor, sp.ceiling, sp.frac)
+JUMPS = (*KINKS, *STAIRS, sp.Mod)
 
 
 def branches(kink: sp.Expr) -> list[tuple[Boolean, sp.Expr]]:

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 
 import sympy as sp
 
+from symz.algebra.kinks import STAIRS
 from symz.algebra.sizes import evaluated
 from symz.core.subexpressions import has
 
 # SymPy raises, where other functions give nan, if these meet an argument that is undefined or not real.
-_PARTICULAR = (sp.Rel, sp.Max, sp.Min, sp.Heaviside, sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.meijerg)
+_PARTICULAR = (sp.Rel, sp.Max, sp.Min, sp.Heaviside, *STAIRS, sp.Mod, sp.meijerg)
 
 
 def at_point(expr: sp.Expr, point: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:

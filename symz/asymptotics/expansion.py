@@ -16,6 +16,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra.cases import Case, Open
+from symz.algebra.kinks import STAIRS, SWITCHES
 from symz.algebra.sizes import exp_of_constant
 from symz.asymptotics.function_calls import FunctionCall, as_call, standard
 from symz.asymptotics.oscillation import Mostly, Oscillates, Uniformly
@@ -26,7 +27,6 @@ from symz.functions.local_forms import Near, NoForm, Remainder
 R = TypeVar("R")
 
 DEPTHS = (1, 2, 4, 8)
-SWITCHES = (sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta, sp.Max, sp.Min)
 _LARGEST_PLAIN_POWER = 8
 _SMALL = ONE.over(T)
 
@@ -165,7 +165,7 @@ class Expansion:
             return self._absolute(expr.args[0])
         if isinstance(expr, SWITCHES):
             return self._switch(expr)
-        if isinstance(expr, sp.floor | sp.ceiling | sp.frac):
+        if isinstance(expr, STAIRS):
             return self._rounded(expr)
         if isinstance(expr, sp.sin | sp.cos) and self._is_unbounded(expr.args[0]):
             return constant(expr)
@@ -365,7 +365,7 @@ class Expansion:
         return small.substituted_in(coefficients, self.length)
 
 
-_ELEMENTARY = (sp.log, sp.sin, sp.cos, sp.floor, sp.ceiling, sp.frac, Remainder)
+_ELEMENTARY = (sp.log, sp.sin, sp.cos, *STAIRS, Remainder)
 _PLACE = sp.Dummy("u", real=True)
 
 

@@ -26,7 +26,7 @@ from symz.algebra import Context, attempt, negative
 from symz.algebra.cases import Case, explore
 from symz.algebra.enclosures import Enclosure
 from symz.algebra.formula import TRUE, Atom, Formula, formula
-from symz.algebra.kinks import KINKS
+from symz.algebra.kinks import JUMPS
 from symz.algebra.relations import relation
 from symz.algebra.signs import evident_signs
 from symz.asymptotics.expansion import Approach
@@ -45,7 +45,6 @@ from symz.weight import Problem
 Method = Callable[[sp.Expr], bool]
 
 _MOST_BOXES, _MOST_HALVINGS, _MOST_DERIVATIVES, _MOST_PIECES = 400, 40, 6, 24
-_JUMPS = (*KINKS, sp.floor, sp.ceiling, sp.Mod, sp.frac)
 _STEPS = 40_000
 
 
@@ -78,7 +77,7 @@ def by_subdivision(fault: Boolean, problem: Problem) -> bool | None:
     axes = [axis for axis in problem.axes if axis.low.is_number and axis.high.is_number]
     if not isinstance(fault, sp.Lt | sp.Gt) or not fault.free_symbols <= {axis.variable for axis in axes}:
         return None
-    if not fault.free_symbols or any(not isinstance(jump, sp.Abs) for jump in fault.atoms(*_JUMPS)):
+    if not fault.free_symbols or any(not isinstance(jump, sp.Abs) for jump in fault.atoms(*JUMPS)):
         return None
     point, left = Bisection(fault, hull(fault.free_symbols, problem)).search(_MOST_BOXES, _MOST_HALVINGS)
     return None if left else point is None
@@ -148,7 +147,7 @@ def _by_own_variables(f: sp.Expr, box: Box, depth: int) -> bool:
 def _by_one_argument(f: sp.Expr, box: Box, depth: int) -> bool:
     """The variables enter only through the phase of a wave, or through one expression such as x^2 + y^2 or a x."""
     symbols = [x for x in box if f.has(x)]
-    if not depth or f.has(*_JUMPS) or any(x.is_integer for x in symbols):
+    if not depth or f.has(*JUMPS) or any(x.is_integer for x in symbols):
         return False
     if len(symbols) == 1:
         wave = periodic(standard(f, *symbols), *symbols) if any(end.is_infinite for end in box[symbols[0]]) else None
@@ -200,7 +199,7 @@ def _relabelled(claim: Formula, k: sp.Symbol, t: sp.Symbol) -> Formula:
 
 def _along_the_line(f: sp.Expr, box: Box, depth: int) -> bool:
     ((x, (low, high)),) = box.items()
-    if (f := _inside(box).apply(f)).has(*_JUMPS):
+    if (f := _inside(box).apply(f)).has(*JUMPS):
         return False
     point, left = Bisection(negative(f), box).search(_MOST_BOXES // 8)
     if point is not None or not left:
@@ -230,7 +229,7 @@ def _is_positive_at(f: sp.Expr, line: OpenInterval, end: Approach) -> bool:
 
 
 def _is_analytic(f: sp.Expr, line: OpenInterval) -> bool:
-    return not f.has(*_JUMPS) and not [*singular.branch_points(f, line)]
+    return not f.has(*JUMPS) and not [*singular.branch_points(f, line)]
 
 
 def _holds(work: Callable[[Case], bool]) -> bool:

@@ -19,14 +19,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonnegative, nonzero, positive, zero
-from symz.algebra.kinks import KINKS
+from symz.algebra.kinks import JUMPS
 from symz.core.axes import Axis
 from symz.elimination.factor_products import apart
 from symz.functions import record_of
 from symz.weight import Problem
 
 _MOST_STATES, _MOST_DEGREE = 32, 12
-_JUMPS = (*KINKS, sp.floor, sp.ceiling, sp.Mod, sp.frac)
 _TESTS = {">": positive, ">=": nonnegative, "==": zero, "!=": nonzero}
 
 
@@ -105,7 +104,7 @@ class _Projection:
         clauses = [_Clause.of(atom) for atom in own]
         if self.axis.discrete:
             return others & self.on_integers(clauses)
-        if any(jump.has(x) for atom in own for jump in atom.atoms(*_JUMPS)):
+        if any(jump.has(x) for atom in own for jump in atom.atoms(*JUMPS)):
             return others & self.unknown
         return others & self.on_interval(clauses)
 

@@ -24,7 +24,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt, nonzero, zero
-from symz.algebra.kinks import KINKS
+from symz.algebra.kinks import JUMPS, KINKS
 from symz.algebra.points import at_point
 from symz.algebra.signs import evident_signs
 from symz.core.axes import Axis
@@ -42,7 +42,6 @@ from symz.notation import text
 from symz.weight import Problem
 
 _MOST_BOXES, _MOST_DERIVATIVES = 400, 2
-_JUMPS = (*KINKS, sp.floor, sp.ceiling, sp.frac, sp.Mod)
 
 
 class Vanishing(NamedTuple):
@@ -60,7 +59,7 @@ def vanishing(problem: Problem, context: Context) -> Vanishing:
     def may_vanish(factor: sp.Expr) -> bool:
         # A formula without cases or parameters, in continuous variables, is 0 on a null set or else throughout.
         symbols = symbols_of(factor)
-        is_analytic = symbols and symbols <= continuous and not factor.has(*_JUMPS)
+        is_analytic = symbols and symbols <= continuous and not factor.has(*JUMPS)
         if is_analytic and (not _may_cancel(factor) or _is_seen(nonzero(factor), problem, context)):
             return False
         return 0 in within(problem, context).signs(factor)
@@ -101,7 +100,7 @@ def _in_parts(factors: list[sp.Expr], support: Boolean, problem: Problem, contex
 def _by_derivatives(factors: list[sp.Expr], problem: Problem, context: Context) -> tuple[Boolean, Boolean]:
     """Where the weight is 0, of which this says nothing, and where each factor is seen to leave 0 near one point."""
     moving = [axis for axis in problem.axes if any(factor.has(axis.variable) for factor in factors)]
-    if any(factor.has(*_JUMPS, *counted(problem)) for factor in factors):
+    if any(factor.has(*JUMPS, *counted(problem)) for factor in factors):
         return sp.false, sp.false
     point = {axis.variable: _plainest_point(axis, context) for axis in moving}
 

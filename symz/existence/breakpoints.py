@@ -14,6 +14,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context
 from symz.algebra.cases import Case, Open, explore
 from symz.algebra.isolated_roots import Root
+from symz.algebra.kinks import KINKS
 from symz.asymptotics.function_calls import standard
 from symz.core.axes import Axis
 from symz.existence.one import singular, switches
@@ -125,7 +126,7 @@ def _cut_interval(weight: sp.Expr, axis: Axis, case: Case) -> Pieces:
     try:
         pieces = switches.smooth_pieces(weight, line)
     except Open:
-        pieces = switches.smooth_pieces(weight, line, switches.KINKS)
+        pieces = switches.smooth_pieces(weight, line, KINKS)
     return [(formula, piece.axis) for formula, piece in pieces]
 
 
@@ -135,7 +136,7 @@ def _cut_integers(weight: sp.Expr, axis: Axis, case: Case) -> Pieces:
     real, line = _on_line(weight, Axis(n, axis.low - 1, axis.high + 1, discrete=True), case)
     if not line.precedes(line.low + 1, line.high):
         return []
-    parts = switches.smooth_pieces(real, line, switches.KINKS)
+    parts = switches.smooth_pieces(real, line, KINKS)
     formulas = [formula.xreplace({line.x: n}) for formula, _ in parts]
     runs, start = [], _End(line.low, False)
     for (_, part), formula, following in zip(parts, formulas, formulas[1:], strict=False):

@@ -10,6 +10,7 @@ from sympy import S, oo
 
 from symz.algebra import positive
 from symz.algebra.derivatives import derivative
+from symz.algebra.kinks import STAIRS
 from symz.algebra.rational import factored, flat
 from symz.algebra.terms import by_degree, depends, is_natural, linear, occurrences, terms
 from symz.closed_forms.rules import Priority, rule
@@ -20,7 +21,6 @@ from symz.core.axes import Axis
 from symz.core.construct import add, replaced
 from symz.core.logic import all_of
 from symz.core.subexpressions import atoms, has
-from symz.existence.one.switches import STAIRS
 
 
 @rule(Priority.KINKED, over=Span.HALF_LINE | Span.RIGHT_TAIL, having=(sp.sin, sp.cos, *STAIRS))

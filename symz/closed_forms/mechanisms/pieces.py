@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra.cases import Open
-from symz.algebra.kinks import KINKS
+from symz.algebra.kinks import KINKS, STAIRS
 from symz.algebra.terms import depends, occurrences
 from symz.closed_forms.rule_search import by_cases, on_case
 from symz.closed_forms.rules import Priority, rule
@@ -17,7 +17,6 @@ from symz.core.axes import Axis
 from symz.core.construct import replaced
 from symz.core.subexpressions import atoms, in_order
 from symz.existence.breakpoints import split
-from symz.existence.one.switches import STAIRS
 
 
 @rule(Priority.UNMASK, sums=True, integrals=True, having=(S.Zero,))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sympy as sp
 
+from symz.algebra.kinks import STAIRS
 from symz.asymptotics import is_bounded_power
 from symz.asymptotics.oscillation import periodic
 from symz.core.axes import Axis
@@ -15,7 +16,7 @@ from symz.weight import Weight
 def without_phase_shift(weight: sp.Expr, axis: Axis) -> sp.Expr | None:
     """The weight, shifted so that its poles no longer turn round the circle with a parameter."""
     x = axis.variable
-    if not weight.has(sp.sin, sp.cos) or weight.has(sp.frac, sp.floor, sp.ceiling):
+    if not weight.has(sp.sin, sp.cos) or weight.has(*STAIRS):
         return None
     cycle = periodic(weight, x)
     if cycle is None or not (cycle.phase.diff(x) * (axis.high - axis.low) / cycle.period).is_Integer:

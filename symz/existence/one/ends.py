@@ -22,7 +22,8 @@ from functools import lru_cache, partial
 import sympy as sp
 
 from symz.algebra.cases import Case, Open
-from symz.asymptotics.expansion import SWITCHES, Approach, Expansion, deepening
+from symz.algebra.kinks import KINKS, STAIRS
+from symz.asymptotics.expansion import Approach, Expansion, deepening
 from symz.asymptotics.oscillation import Mostly, Oscillates, Periodic, periodic
 from symz.asymptotics.scale import LOG_T, ONE, UNIT, ZERO, Judge, Lead, Monomial, T, collect, iterated_log, order
 from symz.asymptotics.series import Series, Shallow, total
@@ -179,7 +180,7 @@ def _is_typical(waves: list[sp.Expr], expansion: Expansion, discrete: bool, nonz
             return False
         # An analytic wave is small only rarely, so several leave some time in common whatever their phases.
         bases = sp.Tuple(*(base for base, _ in factors(Weight.of(cycle.profile), cycle.angle)))
-        if not joint and bases.has(sp.Abs, sp.frac, sp.floor, sp.ceiling, *SWITCHES):
+        if not joint and bases.has(*KINKS, *STAIRS):
             return False
         if nonzero and not cycle.is_ever_nonzero(expansion.case):
             return False

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import sympy as sp
 
 from symz.algebra.cases import Open
+from symz.algebra.kinks import SWITCHES
 from symz.asymptotics import is_bounded
-from symz.asymptotics.expansion import DEPTHS, SWITCHES, Expansion
+from symz.asymptotics.expansion import DEPTHS, Expansion
 from symz.asymptotics.function_calls import as_call
 from symz.asymptotics.oscillation import Mostly, Oscillates, periodic
 from symz.asymptotics.scale import UNIT, ZERO, dominant

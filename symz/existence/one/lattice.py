@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from symz.algebra.cases import Case, Open
+from symz.algebra.kinks import STAIRS
 from symz.asymptotics.expansion import Approach, Expansion, deepening
 from symz.asymptotics.function_calls import standard
 from symz.asymptotics.scale import ONE, order
@@ -45,7 +46,7 @@ def _turns_per_step(node: sp.Expr, n: sp.Symbol) -> sp.Rational | None:
     """The share of its period by which a periodic function moves when n grows by 1, if that is rational."""
     if isinstance(node, _TRIGONOMETRIC):
         phase = node.args[0] / (2 * sp.pi)
-    elif isinstance(node, (*switches.STAIRS, sp.Mod)):
+    elif isinstance(node, (*STAIRS, sp.Mod)):
         phase = node.args[0] / (node.args[1] if isinstance(node, sp.Mod) else 1)
     elif node.is_Pow and node.base.is_negative and node.exp.is_integer:
         phase = node.exp / 2
@@ -105,7 +106,7 @@ def _finite_with(expr: sp.Expr, axis: Axis, case: Case) -> tuple[sp.Expr, ...] |
         return expr.args if never(-1, expr.exp) or expr.base.is_nonzero or never(0, expr.base) else None
     if isinstance(expr, _SEQUENCES):
         return expr.args if never(-1, *expr.args) else None
-    return expr.args if isinstance(expr, (sp.Add, sp.Mul, sp.exp, sp.Abs, sp.Max, sp.Min, *switches.STAIRS)) else None
+    return expr.args if isinstance(expr, (sp.Add, sp.Mul, sp.exp, sp.Abs, sp.Max, sp.Min, *STAIRS)) else None
 
 
 def _first_pole(u: sp.Expr, axis: Axis, case: Case) -> tuple[list[sp.Expr], bool] | None:
@@ -126,7 +127,7 @@ def _is_infinite_at(weight: sp.Expr, axis: Axis, point: sp.Expr, case: Case) -> 
     """A term written as 0/0 or 0*log(0) is taken to be its limit."""
     n, x = axis.variable, between_integers(axis.variable)
     weight = switches.formula_at(weight, n, point, case, (sp.Piecewise, sp.Heaviside, sp.sign, sp.KroneckerDelta))
-    steps = [*weight.atoms(sp.Mod, *switches.STAIRS), *(node for node in weight.atoms(sp.Pow) if not node.base.has(n))]
+    steps = [*weight.atoms(sp.Mod, *STAIRS), *(node for node in weight.atoms(sp.Pow) if not node.base.has(n))]
     weight = weight.xreplace({node: node.xreplace({n: point}) for node in steps})
     real = standard(case.substituted(weight).xreplace({n: x}), x)
     sides = [side for side, end in ((1, axis.high), (-1, axis.low)) if end.is_infinite or not case.is_zero(point - end)]

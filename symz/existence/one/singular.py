@@ -12,6 +12,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from symz.algebra.cases import Open
+from symz.algebra.kinks import STAIRS
 from symz.asymptotics.boundedness import AS_BOUNDED_AS_ARGUMENTS, BOUNDED_FUNCTIONS
 from symz.asymptotics.function_calls import as_call
 from symz.existence.one import switches, turns
@@ -55,7 +56,7 @@ def _search(expr: sp.Expr, line: OpenInterval, jumps: bool) -> Points:
     elif isinstance(expr, (*BOUNDED_FUNCTIONS, *AS_BOUNDED_AS_ARGUMENTS)):
         for part in expr.args:
             yield from _search(part, line, jumps)
-        if jumps and isinstance(expr, (*switches.STAIRS, sp.sign, sp.Heaviside, sp.KroneckerDelta)):
+        if jumps and isinstance(expr, (*STAIRS, sp.sign, sp.Heaviside, sp.KroneckerDelta)):
             yield from switches.switching_points(expr, line)
     else:
         yield from _of_special(expr, line, jumps)
@@ -121,7 +122,7 @@ def _dips_of_branches(extremum: sp.Expr, line: OpenInterval) -> list[sp.Expr] | 
 
 def _stays_off_zero(expr: sp.Expr, line: OpenInterval) -> bool:
     """Whether `expr` keeps its sign, wherever between its known bounds each stair or digamma function in it stands."""
-    calls = [call for call in sp.ordered(expr.atoms(*switches.STAIRS, sp.polygamma)) if call.has(line.x)]
+    calls = [call for call in sp.ordered(expr.atoms(*STAIRS, sp.polygamma)) if call.has(line.x)]
     shares = {call: sp.Dummy("share", nonnegative=True) for call in calls}
     ramps = {call: ramp for call in calls if (ramp := _between_bounds(call, shares[call], line)) is not None}
     if not ramps:

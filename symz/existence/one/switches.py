@@ -8,16 +8,14 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from symz.algebra.cases import Case, Open
-from symz.asymptotics.expansion import SWITCHES, Approach, Expansion, deepening
+from symz.algebra.kinks import KINKS, STAIRS, SWITCHES
+from symz.asymptotics.expansion import Approach, Expansion, deepening
 from symz.asymptotics.function_calls import standard
 from symz.existence.one import turns
 from symz.existence.one.line import OpenInterval
 from symz.existence.one.real_roots import Vanishes
 
 Piece = tuple[sp.Expr, OpenInterval]
-
-KINKS = (*SWITCHES, sp.Abs)
-STAIRS = (sp.floor, sp.ceiling, sp.frac)
 
 
 def smooth_pieces(expr: sp.Expr, line: OpenInterval, kinds: tuple[type, ...] = (*KINKS, *STAIRS)) -> list[Piece]:
