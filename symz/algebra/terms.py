@@ -168,10 +168,10 @@ def divisors(expr: sp.Basic) -> list[sp.Expr]:
     return in_order(p.base for p in atoms(expr, sp.Pow) if p.exp.is_Number and p.exp < 0 and not p.base.is_number)
 
 
-def by_dependence(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
-    """The factors that are free of x, and the others."""
-    factors = sp.Mul.make_args(expr)
-    return mul(*(f for f in factors if not depends(f, x))), mul(*(f for f in factors if depends(f, x)))
+def by_dependence(expr: sp.Expr, *variables: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+    """The factors that are free of `variables`, and the others."""
+    free, others = sp.sift(sp.Mul.make_args(expr), lambda f: symbols_of(f).isdisjoint(variables), binary=True)
+    return mul(*free), mul(*others)
 
 
 def is_scaled_sum(expr: sp.Expr, x: sp.Symbol) -> bool:

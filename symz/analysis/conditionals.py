@@ -194,7 +194,7 @@ def _check_total(family: Spec, child: sp.Expr) -> None:
     found = totals.timed(totals.partition, DEFAULT_SECONDS)
     verdict = found.verdict
     translation = Translation(Spec((), {name: family.domains[name] for name in parents}))
-    known = translation.context.assuming(sp.And(*(axis.inside for axis in translation.problem.axes)))
+    known = translation.context.assuming(translation.problem.inside)
     for failure in (verdict.infinite_if, ~verdict.requires):
         if Task(translation.problem, translation.context).somewhere(translation.plain(failure)) is sp.true:
             raise BadInput(f"The conditional of {child} is no distribution where {text(failure)}.")

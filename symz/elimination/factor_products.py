@@ -8,7 +8,6 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, nonnegative, nonpositive, nonzero, positive
-from symz.core.subexpressions import symbols_of
 from symz.weight import Factor, Weight
 
 
@@ -22,13 +21,6 @@ def gathered(*weights: sp.Expr) -> sp.Expr:
     merged = {f: (base, power) for f, (base, power) in pairs if base is sp.E or (base.is_Symbol and base.is_positive)}
     powers = product(Factor(*merged[f], frozenset()) for f, _ in pairs if f in merged)
     return sp.Mul(powers, *(f for f, _ in pairs if f not in merged))
-
-
-def apart(term: sp.Expr, variables: Iterable[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:
-    """A product as its factors without `variables`, and those with."""
-    factors = sp.Mul.make_args(term)
-    free = [factor for factor in factors if symbols_of(factor).isdisjoint(variables)]
-    return sp.Mul(*free), sp.Mul(*(factor for factor in factors if factor not in free))
 
 
 def support(expr: sp.Expr, context: Context) -> Boolean:

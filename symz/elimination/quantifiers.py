@@ -20,8 +20,8 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonnegative, nonzero, positive, zero
 from symz.algebra.kinks import JUMPS
+from symz.algebra.terms import by_dependence
 from symz.core.axes import Axis
-from symz.elimination.factor_products import apart
 from symz.functions import record_of
 from symz.weight import Problem
 
@@ -166,7 +166,7 @@ class _Projection:
         """The coefficient of each function of the variable in `expr`."""
         found: dict[sp.Expr, sp.Expr] = {}
         for term in sp.Add.make_args(expr):
-            scale, part = apart(term, [self.axis.variable])
+            scale, part = by_dependence(term, self.axis.variable)
             found[part] = found.get(part, 0) + scale
         return found
 

@@ -11,7 +11,7 @@ from typing import Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context, nonnegative
+from symz.algebra import Context
 from symz.core.axes import Axis, Choice
 from symz.core.steps import Solved, Step
 from symz.core.subexpressions import size
@@ -46,13 +46,8 @@ class Task:
 
     @cached_property
     def inside(self) -> Context:
-        """The assumptions, with every variable in its domain. A finite set counts as the interval that it spans."""
-        ranges = [axis.inside for axis in self.problem.axes]
-        for choice in self.problem.choices:
-            for variable, values in zip(choice.variables, zip(*choice.states, strict=True), strict=False):
-                if all(value.is_Rational for value in values):
-                    ranges += [nonnegative(variable - min(values)), nonnegative(max(values) - variable)]
-        return self.context.assuming(sp.And(*ranges))
+        """The assumptions, with every variable in its domain."""
+        return self.context.assuming(self.problem.inside)
 
     @cached_property
     def factors(self) -> tuple[Factor, ...]:

@@ -7,7 +7,6 @@ positive measure. No demand is taken on trust: it is proved, or stated as a cond
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,24 +15,24 @@ from typing import NamedTuple, NoReturn
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symz.algebra import Context, attempt, negative, nonnegative, nonpositive, nonzero, positive
-from symz.algebra.kinks import KINKS, branches
+from symz.algebra import Context, attempt, negative, nonnegative, positive
+from symz.algebra.kinks import KINKS
 from symz.algebra.signs import evident_signs
 from symz.core.axes import Axis
 from symz.core.errors import NotAWeight, Remedy, Undecided
-from symz.core.logic import all_of, any_of, certainly
+from symz.core.logic import all_of, certainly
 from symz.core.quantified import Every
 from symz.core.sign_sets import NEG, ZERO
 from symz.core.subexpressions import atoms, symbols_of
 from symz.elimination.demands import Demand, doubtful_factors, for_real_values, for_the_sign, switched_on
 from symz.elimination.inequalities import by_subdivision, never_holds
-from symz.elimination.quantifiers import possibly, surely
+from symz.elimination.positive_measure import alive, counted, has_parameters, somewhere
 from symz.elimination.witness import broken_at
 from symz.existence.breakpoints import split
 from symz.notation import text
 from symz.weight import Problem
 
-_MOST_BITS, _MOST_TRIED, _MOST_STEPS = 12, 64, 200_000
+_MOST_TRIED, _MOST_STEPS = 64, 200_000
 
 
 class Validity(NamedTuple):
@@ -52,7 +51,7 @@ def validity(problem: Problem, context: Context, signed: bool = False) -> Validi
     if (pieces := _pieces(problem, context)) is not None:
         parts = [validity(piece, context, signed) for piece in pieces]
         return Validity(context.reduce(all_of(*(p.requires for p in parts))), all_of(*(p.premises for p in parts)))
-    found = _Conditions(problem, context, within(problem, context))
+    found = _Conditions(problem, context, context.assuming(problem.inside))
     guard, variables = switched_on(formulas), frozenset(problem.variables)
     for demand in dict.fromkeys(each for formula in formulas for each in for_real_values(formula, guard, variables)):
         found = found.meeting(demand) or found.refuse(demand, "not real")
@@ -147,13 +146,6 @@ class _Conditions:
         raise NotAWeight(f"The potential is {kind}{where}, so it is not a weight.", point)
 
 
-def has_parameters(fault: Boolean, problem: Problem) -> bool:
-    """Whether parameters stand in `fault`, or in the domain of a variable that does."""
-    ends = [(axis.low, axis.high) for axis in problem.axes if fault.has(axis.variable)]
-    states = [choice.states for choice in problem.choices if fault.has(*choice.variables)]
-    return not sp.Tuple(fault, *ends, *states).free_symbols <= set(problem.variables)
-
-
 def _past_the_first(fault: Boolean, problem: Problem) -> Boolean | None:
     """For a fault in one variable whose axis has one end free: that this end lies past the first fault on the way."""
     axis = next((axis for axis in problem.axes if fault.free_symbols == {axis.variable}), None)
@@ -174,59 +166,6 @@ def _past_the_first(fault: Boolean, problem: Problem) -> Boolean | None:
         if pieces := [piece for _, piece in found[0][1]]:
             return positive(end - pieces[0].low) if side == 1 else positive(pieces[-1].high - end)
     return None
-
-
-def counted(problem: Problem) -> set[sp.Symbol]:
-    """The variables of which a single value has mass."""
-    return {v for v in problem.variables if v.is_integer} | {v for c in problem.choices for v in c.variables}
-
-
-def alive(factor: sp.Expr) -> Boolean:
-    """That `factor` is not 0. A power of 0 is not, unless its exponent is positive."""
-    if isinstance(factor, sp.binomial) and all(arg.is_integer for arg in factor.args):
-        n, k = factor.args
-        return nonnegative(k) & (nonnegative(n - k) | negative(n))
-    return any_of(alive(factor.base), nonpositive(factor.exp)) if factor.is_Pow else nonzero(factor)
-
-
-def within(problem: Problem, context: Context) -> Context:
-    """`context` with each variable between the ends of its domain."""
-    bounds = [axis.inside for axis in problem.axes]
-    for choice in problem.choices:
-        for variable, values in zip(choice.variables, zip(*choice.states, strict=True), strict=False):
-            if all(value.is_number for value in values):
-                bounds += [nonnegative(variable - min(values)), nonpositive(variable - max(values))]
-    return context.assuming(all_of(*bounds))
-
-
-def somewhere(condition: Boolean, problem: Problem, context: Context) -> Boolean | None:
-    """For which parameters `condition` holds on a set of positive measure; None if that is not found."""
-    if sum(math.log2(len(c.states) or 1) for c in problem.choices if condition.has(*c.variables)) > _MOST_BITS:
-        return None
-    inner = within(problem, context)
-    sure = surely(condition, problem, inner)
-    if context.holds(sure) or not context.possible(possibly(condition, problem, inner) & ~sure):
-        return context.reduce(sure)
-    # Otherwise cut each axis where the condition changes, and see in which cases a piece is left.
-    condition, axes = surely(condition, Problem(sp.S.One, (), problem.choices), inner), list(problem.axes)
-    while live := [axis for axis in axes if condition.has(axis.variable)]:
-        for axis in reversed(live):
-            rest = [other for other in axes if other != axis]
-            around = context.assuming(all_of(*(other.inside for other in rest)))
-            found = split(sp.Piecewise((1, condition), (0, True)), axis, around)
-            # On a piece, what the condition says of the other symbols is still there.
-            cases = [when & _is_on(value) for when, pieces in found or () for value, _ in pieces]
-            if found is not None and not any(case.has(axis.variable) for case in cases):
-                condition, axes = around.reduce(any_of(*cases)), rest
-                break
-        else:
-            return None
-    return condition
-
-
-def _is_on(indicator: sp.Expr) -> Boolean:
-    cases = branches(indicator) if isinstance(indicator, sp.Piecewise) else [(sp.true, indicator)]
-    return any_of(*(when & nonzero(value) for when, value in cases))
 
 
 def _each_term_positive(factors: Sequence[sp.Expr], problem: Problem, context: Context) -> Boolean:

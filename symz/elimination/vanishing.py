@@ -34,9 +34,9 @@ from symz.core.quantified import Every
 from symz.core.sign_sets import ZERO
 from symz.core.subexpressions import symbols_of
 from symz.elimination.bisection import Bisection, hull
+from symz.elimination.positive_measure import alive, counted, has_parameters, somewhere
 from symz.elimination.quantifiers import surely
 from symz.elimination.queries import total
-from symz.elimination.validity import alive, counted, has_parameters, somewhere, within
 from symz.elimination.witness import broken_at
 from symz.notation import text
 from symz.weight import Problem
@@ -62,7 +62,7 @@ def vanishing(problem: Problem, context: Context) -> Vanishing:
         is_analytic = symbols and symbols <= continuous and not factor.has(*JUMPS)
         if is_analytic and (not _may_cancel(factor) or _is_seen(nonzero(factor), problem, context)):
             return False
-        return 0 in within(problem, context).signs(factor)
+        return 0 in context.assuming(problem.inside).signs(factor)
 
     doubtful = [f for f in problem.weight.formulas if evident_signs(f) & ZERO and may_vanish(f)]
     if not doubtful:
@@ -88,7 +88,7 @@ def _in_parts(factors: list[sp.Expr], support: Boolean, problem: Problem, contex
     for argument in (
         partial(_by_derivatives, factors, problem, context),
         partial(_by_total, problem, context),
-        lambda: (sp.false, surely(support, problem, within(problem, context))),
+        lambda: (sp.false, surely(support, problem, context.assuming(problem.inside))),
     ):
         is_zero, has_mass = attempt(argument, share=0.2) or (sp.false, sp.false)
         zero_if, open_if = zero_if | is_zero, context.reduce(open_if & ~is_zero & ~certainly(has_mass))

@@ -13,7 +13,7 @@ from symz.algebra.kinks import KINKS
 from symz.algebra.standins import StandIns
 from symz.core.errors import NotAWeight, Undecided
 from symz.domains import Domain, coordinate_domain, is_tied, state_count
-from symz.elimination.validity import Validity, validity, within
+from symz.elimination.validity import Validity, validity
 from symz.elimination.vanishing import vanishing
 from symz.plates.state import State, every
 from symz.weight import Problem
@@ -73,7 +73,7 @@ def _is_cut(state: State, plate: Plate) -> bool:
     weight, moving = problem.weight.expr, problem.weight.symbols & set(problem.variables)
     is_smooth = not weight.has(*KINKS, sp.floor, sp.ceiling, sp.Mod)
     is_smooth &= moving <= {axis.variable for axis in problem.axes if not axis.discrete}
-    return bool(moving) and not is_smooth and 0 in within(problem, context).signs(weight)
+    return bool(moving) and not is_smooth and 0 in context.assuming(problem.inside).signs(weight)
 
 
 def _alive_in_turn(state: State, cuts: list[Plate]) -> Boolean:

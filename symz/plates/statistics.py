@@ -34,7 +34,7 @@ from symz.core.errors import NotAWeight, Undecided
 from symz.core.logic import all_of
 from symz.core.steps import Proof, Step
 from symz.core.subexpressions import atoms, has, symbols_of
-from symz.elimination.validity import Validity, validity, within
+from symz.elimination.validity import Validity, validity
 from symz.plates.premises import as_scalar_problem
 from symz.plates.state import State, said
 from symz.weight import Weight
@@ -134,7 +134,7 @@ class _Summary:
         columns = [*atoms(body, Datum), self.index]
         context = context.assuming(names.hide(all_of(*map(self._range, columns))))
         self.valid = Validity(*map(names.reveal, validity(problem, context)))
-        inside = within(problem, context.assuming(names.hide(self.valid.requires)))
+        inside = context.assuming(names.hide(self.valid.requires)).assuming(problem.inside)
         factors = problem.weight.opened(inside).factors
         if sp.Tuple(*self.valid).has(self.index, *self.state.variables):
             raise NoNumber

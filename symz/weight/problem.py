@@ -7,10 +7,14 @@ variable of the problem is a parameter.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
+from symz.algebra import nonnegative, nonpositive
 from symz.core.axes import Axis, Choice
+from symz.core.logic import all_of
 from symz.weight.product import Weight
 
 
@@ -33,6 +37,16 @@ class Problem:
     @property
     def variables(self) -> tuple[sp.Symbol, ...]:
         return (*(axis.variable for axis in self.axes), *(v for choice in self.choices for v in choice.variables))
+
+    @cached_property
+    def inside(self) -> Boolean:
+        """That each variable lies in its domain. A finite set of numbers counts as the interval that it spans."""
+        bounds = [axis.inside for axis in self.axes]
+        for choice in self.choices:
+            for variable, values in zip(choice.variables, zip(*choice.states, strict=True), strict=False):
+                if all(value.is_number for value in values):
+                    bounds += [nonnegative(variable - min(values)), nonpositive(variable - max(values))]
+        return all_of(*bounds)
 
     def times(self, *formulas: sp.Expr) -> Problem:
         return replace(self, weight=Weight.of(*self.weight.formulas, *formulas))

@@ -188,7 +188,7 @@ def _failure(
 ) -> SymzError:
     """That there is no maximum, if some direction near the last step is proved to rise for ever."""
     problem = translation.problem
-    context = translation.known.assuming(sp.And(*(axis.inside for axis in problem.axes)))
+    context = translation.known.assuming(problem.inside)
 
     def candidates() -> Iterator[dict[sp.Expr, sp.Expr]]:
         found = (

@@ -15,7 +15,7 @@ from symz.backends.formulas.translate import Translation
 from symz.core.errors import BadInput, NotAWeight
 from symz.core.steps import Proof, Solved
 from symz.core.subexpressions import like_terms
-from symz.elimination.validity import validity, within
+from symz.elimination.validity import validity
 from symz.notation import text
 
 
@@ -28,7 +28,7 @@ def moment(translation: Translation, context: Context, f: sp.Expr) -> Solved:
     except NotAWeight as refusal:
         raise BadInput(f"{text(f)} is not real at {text(refusal.point)}, so it has no mean.") from None
     context = context.assuming(requires)
-    around = within(problem, context)
+    around = context.assuming(problem.inside)
 
     def absolute(term: sp.Expr) -> Proof:
         scale, shape = term.as_independent(*problem.variables, as_Add=False)

@@ -25,11 +25,12 @@ from symz.algebra.monomials import Coefficients, coefficients, collected, degree
 from symz.algebra.rational import Fractions, lowest_terms
 from symz.algebra.relations import primitive
 from symz.algebra.signs import evident_signs
+from symz.algebra.terms import by_dependence
 from symz.core.axes import Axis
 from symz.core.sign_sets import EACH
 from symz.core.steps import Step
 from symz.core.subexpressions import size, symbols_of
-from symz.elimination.factor_products import apart, product
+from symz.elimination.factor_products import product
 from symz.elimination.task import Move, Task, is_line, readable
 from symz.weight import Factor, Problem
 
@@ -116,7 +117,7 @@ def _order(block: tuple[sp.Symbol, ...], factors: list[Factor]) -> list[sp.Symbo
 
 def _is_minus_square(term: sp.Expr, block: set[sp.Symbol], inside: Context) -> bool:
     """Whether the part of `term` that is quadratic in the block is plainly never positive."""
-    scale, square = apart(term, block)
+    scale, square = by_dependence(term, *block)
     return degree(term, block) < 2 or (square.is_Pow and 1 not in inside.signs(scale))
 
 

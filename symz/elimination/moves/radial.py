@@ -18,10 +18,11 @@ import sympy as sp
 from symz.algebra import positive
 from symz.algebra.linear_algebra import Echelon, Row
 from symz.algebra.sparse import Vector, combine, number, vector
+from symz.algebra.terms import by_dependence
 from symz.core.axes import Axis
 from symz.core.steps import Step
 from symz.core.subexpressions import symbols_of
-from symz.elimination.factor_products import apart, product
+from symz.elimination.factor_products import product
 from symz.elimination.moves.substitution import as_differences, changed
 from symz.elimination.task import Move, Task, is_line, is_ray, rewriting
 from symz.weight import Scope
@@ -105,7 +106,7 @@ def _power_terms(total: sp.Expr, axes: dict[sp.Symbol, Axis]) -> dict[sp.Symbol,
     """The coefficient and the power for each variable that stands in `total` only as c |x|^p."""
     found = {}
     for x, axis in axes.items():
-        own = [apart(term, [x]) for term in total.args if x in symbols_of(term)]
+        own = [by_dependence(term, x) for term in total.args if x in symbols_of(term)]
         if own and len({part for _, part in own}) == 1 and _power_of(own[0][1], axis) is not None:
             found[x] = sp.Add(*(scale for scale, _ in own)), own[0][1]
     return {x: term for x, term in found.items() if symbols_of(term[0]).isdisjoint(found)}

@@ -23,7 +23,7 @@ _MOST_TERMS = 64
 
 def by_terms(problem: Problem, context: Context, prove: Prover) -> Proof:
     """For p > 0, (f + g)^p is comparable with f^p + g^p, so a mixture is finite exactly when each of its terms is."""
-    inside = context.assuming(sp.And(*(axis.inside for axis in problem.axes)))
+    inside = context.assuming(problem.inside)
     options = [_terms(factor, problem, inside) for factor in problem.weight.formulas]
     if all(len(terms) == 1 for terms in options):
         return Proof()

@@ -29,7 +29,7 @@ def by_deviance(problem: Problem, case: Case, sharp: bool) -> Proof:
     """Unless `sharp`, use only that deviances are non-negative, which is quicker and mostly enough."""
     if not problem.weight.has(sp.gamma, sp.factorial, sp.beta, sp.binomial):
         raise Open
-    inside = case.context.assuming(sp.And(*(axis.inside for axis in problem.axes)))
+    inside = case.context.assuming(problem.inside)
     weight = problem.weight.mapped(_in_gammas).opened(inside)
     gammas: dict[sp.Expr, tuple[sp.Expr, sp.Expr]] = {}
     for base, power in weight.powers.items():

@@ -44,7 +44,7 @@ class _Mixture:
     def __init__(self, problem: Problem, axis: Axis, case: Case) -> None:
         self.axis, self.case = axis, case
         self.others = tuple(other for other in problem.axes if other != axis)
-        self.inside = case.context.assuming(sp.And(*(other.inside for other in problem.axes)))
+        self.inside = case.context.assuming(problem.inside)
         scale, variables = axis.variable, [other.variable for other in self.others]
         exponent, powers = problem.weight.mapped(case.context.apply).opened(self.inside).log_form
         pullback = Pullback(CellRing(next(cover(scale, (axis,))), case))

@@ -1,0 +1,67 @@
+"""For which parameters a condition holds on a set that has mass, where that can be said exactly."""
+
+from __future__ import annotations
+
+import math
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symz.algebra import Context, negative, nonnegative, nonpositive, nonzero
+from symz.algebra.kinks import branches
+from symz.core.logic import all_of, any_of
+from symz.elimination.quantifiers import possibly, surely
+from symz.existence.breakpoints import split
+from symz.weight import Problem
+
+_MOST_BITS = 12
+
+
+def somewhere(condition: Boolean, problem: Problem, context: Context) -> Boolean | None:
+    """For which parameters `condition` holds on a set of positive measure; None if that is not found."""
+    if sum(math.log2(len(c.states) or 1) for c in problem.choices if condition.has(*c.variables)) > _MOST_BITS:
+        return None
+    inner = context.assuming(problem.inside)
+    sure = surely(condition, problem, inner)
+    if context.holds(sure) or not context.possible(possibly(condition, problem, inner) & ~sure):
+        return context.reduce(sure)
+    # Otherwise cut each axis where the condition changes, and see in which cases a piece is left.
+    condition, axes = surely(condition, Problem(sp.S.One, (), problem.choices), inner), list(problem.axes)
+    while live := [axis for axis in axes if condition.has(axis.variable)]:
+        for axis in reversed(live):
+            rest = [other for other in axes if other != axis]
+            around = context.assuming(all_of(*(other.inside for other in rest)))
+            found = split(sp.Piecewise((1, condition), (0, True)), axis, around)
+            # On a piece, what the condition says of the other symbols is still there.
+            cases = [when & _is_on(value) for when, pieces in found or () for value, _ in pieces]
+            if found is not None and not any(case.has(axis.variable) for case in cases):
+                condition, axes = around.reduce(any_of(*cases)), rest
+                break
+        else:
+            return None
+    return condition
+
+
+def _is_on(indicator: sp.Expr) -> Boolean:
+    cases = branches(indicator) if isinstance(indicator, sp.Piecewise) else [(sp.true, indicator)]
+    return any_of(*(when & nonzero(value) for when, value in cases))
+
+
+def has_parameters(fault: Boolean, problem: Problem) -> bool:
+    """Whether parameters stand in `fault`, or in the domain of a variable that does."""
+    ends = [(axis.low, axis.high) for axis in problem.axes if fault.has(axis.variable)]
+    states = [choice.states for choice in problem.choices if fault.has(*choice.variables)]
+    return not sp.Tuple(fault, *ends, *states).free_symbols <= set(problem.variables)
+
+
+def counted(problem: Problem) -> set[sp.Symbol]:
+    """The variables of which a single value has mass."""
+    return {v for v in problem.variables if v.is_integer} | {v for c in problem.choices for v in c.variables}
+
+
+def alive(factor: sp.Expr) -> Boolean:
+    """That `factor` is not 0. A power of 0 is not, unless its exponent is positive."""
+    if isinstance(factor, sp.binomial) and all(arg.is_integer for arg in factor.args):
+        n, k = factor.args
+        return nonnegative(k) & (nonnegative(n - k) | negative(n))
+    return any_of(alive(factor.base), nonpositive(factor.exp)) if factor.is_Pow else nonzero(factor)
