@@ -42,6 +42,8 @@ class Code(NamedTuple):
     """Templates for the operation `name` of exported code, in each language that has it.
 
     `arrays` serves NumPy, JAX and PyTorch where they have none of their own; in it, `xp` is the library.
+    Their `error` is in units in the last place: a part relative to the value, and a part that stays at its zeros.
+    It holds while the size of each argument is at most its entry in `trusted`.
     """
 
     name: str
@@ -51,6 +53,9 @@ class Code(NamedTuple):
     torch: str = ""
     stan: str = ""
     ball: str = ""
+    error: tuple[int, int] | None = None
+    trusted: tuple[float, ...] = ()
+    is_ball_slow: bool = False  # It may take seconds at thousands of bits.
 
     @classmethod
     def everywhere(cls, name: str) -> Code:

@@ -85,6 +85,8 @@ class FunctionRecord:
     slope: int = 0
     attains_ends: bool = False
     inverse: Callable[[sp.Expr], sp.Expr] | None = None
+    # It is a smooth step, which nears its limit on the right faster than any power.
+    levels_off: Literal["at a constant", "at zero"] | None = None
     # 1 if its logarithm is convex, and -1 if concave, to the right of its singular points.
     log_curvature: int = 0
     # Inequalities between its value and its argument.

@@ -253,7 +253,7 @@ def _analytic(record: FunctionRecord, span: Range, arguments: Sequence[Part]) ->
     """A special function is singular at most at 0 and ±1, or at the poles of Γ, and far out is a power, an exponential
     or a wave.
     """
-    share, is_short, name = ZERO, True, record.head.__name__
+    share, is_short = ZERO, True
     for (low, high, _), gap, _ in arguments:
         width = high - low
         if not width > ZERO or width < abs(low) * 1e-30:
@@ -261,12 +261,12 @@ def _analytic(record: FunctionRecord, span: Range, arguments: Sequence[Part]) ->
         poles: Sequence[Any] = (0, 1, -1) if record.singular is None else [*map(float, record.singular)]
         if low < ZERO and record.has_poles_on_the_left:
             poles = (low.floor(), low.floor() + 1)
-        if not width < SPAN / (1 if name in ("sin", "cos") else 2):
+        if not width < SPAN / (1 if record.is_elementary and record.oscillates else 2):
             if 1 in record.oscillates or (record.oscillates and not low > ZERO):
                 return _UNKNOWN
             # A step levels off faster than any power, so its flank is a feature of its own.
-            is_past_step = low > (2 * arguments[0].range.most if name == "uppergamma" else ZERO)
-            if name in ("erf", "tanh", "lowergamma") or (name in ("erfc", "uppergamma") and not is_past_step):
+            is_past_step = low > (2 * arguments[0].range.most if len(arguments) > 1 else ZERO)
+            if record.levels_off and not (record.levels_off == "at zero" and is_past_step):
                 return _UNKNOWN
             poles, is_short = (0, *poles), False
         if not all(width < _RATIO * max((low - pole).lower(), (pole - high).lower()) for pole in poles):

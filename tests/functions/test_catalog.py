@@ -165,7 +165,7 @@ def test_evaluators(record):
         growth = record.growth(*row) if record.growth else 0
         log = sp.log(abs(value))
         expected = {"value": value, "sign": sp.sign(value), "log": log, "scaled": log - growth}
-        for kind, (exact, fast, _, _) in record.evaluators.items():
+        for kind, (exact, fast, *_) in record.evaluators.items():
             found = [mpmath.re(exact(mpmath.mp, *map(mpmath.mpf, floats)))]
             with np.errstate(all="ignore"):
                 found += [fast(np, scipy.special, *map(np.float64, floats))] if fast else []
@@ -192,6 +192,20 @@ def test_enclosures(record):
                 else:
                     assert not real or row[-1] in (record.singular or ()) or call(record, row).is_infinite, row
     assert bounded
+
+
+@having(lambda record: record.singular is not None and record.ball and record.arity == 1)
+def test_it_is_smooth_between_its_singular_points(record):
+    """A pole, a jump or a root would show in the second difference at one of the usual places."""
+    step = Rational(1, 10**6)
+    points = [Rational(n, 2) for n in range(-4, 5) if n / 2 not in record.singular]
+    points = [
+        u for u in points if record.domain[0] <= u <= record.domain[1] and (u > 0 or not record.has_poles_on_the_left)
+    ]
+    assert points
+    for point in points:
+        before, value, after = (record.ball(ball(point + k * step)) for k in (-1, 0, 1))
+        assert abs(before - 2 * value + after) < 1e-9, point
 
 
 def calls_along(record):

@@ -21,6 +21,7 @@ import numpy as np
 import sympy as sp
 
 from symz.display.code.operation_graph import INF, NAN, ONE, ZERO, Node, in_order, joined, number, total, where
+from symz.functions import RECORDS
 
 # The spacing of floats at 1, and a size below which a value may have underflowed.
 EPS, TINY = Node("eps"), Node("tiny")
@@ -28,19 +29,10 @@ EPS, TINY = Node("eps"), Node("tiny")
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _INCREASING_AND_CONVEX = ("Max", "logaddexp", "logsumexp", "LogSumOver")
 # The error of a library function, in units of EPS: a part relative to its value, and a part that stays at its zeros.
-_OWN = {
-    "logaddexp": (2, 2),
-    "logsumexp": (2, 8),
-    "LogSumOver": (2, 32),
-    "loggamma": (8, 16),
-    "polygamma": (16, 16),
-    "log_ndtr": (8, 8),
-}
-_OWN |= dict.fromkeys(("zeta", "ive", "kve", "gamma", "erfc", "erfi", "expint"), (256, 0))
-_OWN |= dict.fromkeys(("uppergamma", "lowergamma", "hyper01", "hyper11", "hyper21"), (4096, 0))
+_OWN = {"logaddexp": (2, 2), "logsumexp": (2, 8), "LogSumOver": (2, 32)}
+_OWN |= {code.name: code.error for record in RECORDS for code in record.code if code.error}
 _ELEMENTARY = (4, 0)
-# The largest size of each argument at which the library is trusted. SciPy's 2F1 loses all its digits near |z| = 1.
-_TRUSTED = {"hyper01": (50, 100), "hyper11": (50, 50, 500), "hyper21": (10, 10, 20, 0.85)}
+_TRUSTED = {code.name: code.trusted for record in RECORDS for code in record.code}
 _TERMS_LOST_IN_A_SUM = 32
 _LARGEST_LOGARITHM = 64
 

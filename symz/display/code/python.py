@@ -16,8 +16,9 @@ from symz.display.code.exported import ExportedFormulas
 from symz.display.code.operation_graph import Node, Reader, named
 from symz.display.code.source import Source, indices_of
 from symz.display.code.targets import Target
+from symz.functions import heads
 
-_SLOW = (sp.hyper, sp.besseli, sp.besselk, sp.expint, sp.uppergamma, sp.lowergamma, sp.zeta)
+_SLOW = heads(lambda record: any(code.is_ball_slow for code in record.code))
 
 
 class PythonSource(Source):

@@ -145,7 +145,7 @@ RECORDS = [
         ball=_i,
         enclosure=monotone_if(lambda v, x: v.low >= 0 and is_on_the_right(v, x), _i, 0, INF, 0, INF),
         code=(
-            Code("besseli", ball="{1}.bessel_i({0})"),
+            Code("besseli", ball="{1}.bessel_i({0})", is_ball_slow=True),
             Code(
                 "ive0", arrays="special.i0e({1})", stan="exp(log_modified_bessel_first_kind(0.0, abs({1})) - abs({1}))"
             ),
@@ -155,6 +155,7 @@ RECORDS = [
                 numpy="special.ive({0}, {1})",
                 stan="((({1}) < 0 ? cos(pi() * {0}) : 1.0)"
                 " * exp(log_modified_bessel_first_kind({0}, abs({1})) - abs({1})))",
+                error=(256, 0),
             ),
         ),
     ),
@@ -172,10 +173,10 @@ RECORDS = [
         ball=_k,
         enclosure=monotone_if(is_on_the_right, _k, 0, INF, INF, 0),
         code=(
-            Code("besselk", ball="{1}.bessel_k({0})"),
+            Code("besselk", ball="{1}.bessel_k({0})", is_ball_slow=True),
             Code("kve0", torch="special.scaled_modified_bessel_k0({1})"),
             Code("kve1", torch="special.scaled_modified_bessel_k1({1})"),
-            Code("kve", numpy="special.kve({0}, {1})"),
+            Code("kve", numpy="special.kve({0}, {1})", error=(256, 0)),
         ),
     ),
     _bessel(

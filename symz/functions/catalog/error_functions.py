@@ -63,6 +63,7 @@ RECORDS = [
         high=ONE,
         slope=1,
         inverse=sp.erfinv,
+        levels_off="at a constant",
         plus={1: lambda u: sp.erfc(-u, evaluate=False), -1: lambda u: -sp.erfc(u, evaluate=False)},
         courses={
             0: Course({oo: lambda at: 1 - erfc_at_infinity(at), -oo: lambda at: erfc_at_infinity(at.mirrored) - 1})
@@ -83,6 +84,7 @@ RECORDS = [
         low=NIL,
         high=sp.Integer(2),
         slope=-1,
+        levels_off="at zero",
         log_curvature=-1,
         inverse=lambda value: sp.erfinv(1 - value),
         facts=lambda f, u: same_sign(u, 1 - f),
@@ -93,13 +95,14 @@ RECORDS = [
         evaluators={"log": _LOG_ERFC, "scaled": _SCALED_ERFC},
         ball=arb.erfc,
         code=(
-            Code("erfc", arrays="special.erfc({0})", stan="erfc({0})", ball="_erfc({0})"),
+            Code("erfc", arrays="special.erfc({0})", stan="erfc({0})", ball="_erfc({0})", error=(256, 0)),
             # JAX's default of 3 terms in the tail's series leaves an error of 4e-9.
             Code(
                 "log_ndtr",
                 arrays="special.log_ndtr({0})",
                 jax="special.log_ndtr({0}, 10)",
                 stan="std_normal_lcdf({0} | )",
+                error=(8, 8),
             ),
         ),
     ),
@@ -112,7 +115,7 @@ RECORDS = [
         courses={0: Course({oo: erfi_at_infinity, -oo: odd(erfi_at_infinity)})},
         evaluators=by_name("erfi", "erfi", 64),
         ball=arb.erfi,
-        code=(Code("erfi", numpy="special.erfi({0})", ball="{0}.erfi()"),),
+        code=(Code("erfi", numpy="special.erfi({0})", ball="{0}.erfi()", error=(256, 0)),),
     ),
     FunctionRecord(
         sp.erfinv,

@@ -99,7 +99,7 @@ RECORDS = [
         evaluators={"log": _LOG_GAMMA, "sign": _GAMMA_SIGN},
         ball=arb.gamma,
         enclosure=either(none_negative, lambda x: ranges.exp(_log_gamma_range(x)), by_balls(arb.gamma)),
-        code=(Code("gamma", numpy="special.gamma({0})", ball="{0}.gamma()"),),
+        code=(Code("gamma", numpy="special.gamma({0})", ball="{0}.gamma()", error=(256, 0)),),
     ),
     FunctionRecord(
         sp.loggamma,
@@ -112,7 +112,11 @@ RECORDS = [
         pointwise=lambda u: log(unevaluated_gamma(u), evaluate=False),
         ball=arb.lgamma,
         enclosure=_log_gamma_range,
-        code=(Code("loggamma", arrays="special.gammaln({0})", stan="lgamma({0})", ball="_log({0}.gamma())"),),
+        code=(
+            Code(
+                "loggamma", arrays="special.gammaln({0})", stan="lgamma({0})", ball="_log({0}.gamma())", error=(8, 16)
+            ),
+        ),
     ),
     # SymPy writes this as polygamma(0, x), unless it is told not to evaluate.
     FunctionRecord(
@@ -152,6 +156,7 @@ RECORDS = [
                 "polygamma",
                 numpy="special.polygamma(int({0}), {1})",
                 ball="((-1) ** ({0} + 1) * ({0} + 1).gamma() * ({0} + 1).zeta({1}))",
+                error=(16, 16),
             ),
         ),
     ),

@@ -91,6 +91,7 @@ RECORDS = [
         high=ONE,
         slope=1,
         inverse=sp.atanh,
+        levels_off="at a constant",
         facts=lambda f, u: same_sign(u, u - f),
         rewrite=lambda u: sp.sinh(u) / sp.cosh(u),
         plus={1: lambda u: 2 / (1 + exp(-2 * u)), -1: lambda u: -2 / (1 + exp(2 * u))},

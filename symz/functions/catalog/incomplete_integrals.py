@@ -98,6 +98,7 @@ RECORDS = [
         **_CUT_AT_ZERO,
         is_uncut=lambda s: s.is_integer,
         signs=POSITIVE_ON_THE_RIGHT,
+        levels_off="at zero",
         courses={
             0: of_large_order(lambda s, z: gamma(s)),
             1: Course({oo: upper_gamma_at_infinity, NIL: upper_gamma_at_zero}, (NIL,)),
@@ -106,7 +107,13 @@ RECORDS = [
         ball=_upper_gamma,
         enclosure=monotone_if(is_on_the_right, _upper_gamma, 0, INF, INF, 0),
         code=(
-            Code("uppergamma", numpy="(special.gammaincc({0}, {1}) * special.gamma({0}))", ball="{1}.gamma_upper({0})"),
+            Code(
+                "uppergamma",
+                numpy="(special.gammaincc({0}, {1}) * special.gamma({0}))",
+                ball="{1}.gamma_upper({0})",
+                error=(4096, 0),
+                is_ball_slow=True,
+            ),
         ),
     ),
     FunctionRecord(
@@ -117,6 +124,7 @@ RECORDS = [
         **_CUT_AT_ZERO,
         is_uncut=lambda s: s.is_integer,
         positive_when=lambda s, u: [(s, POS), (u, POS)],
+        levels_off="at a constant",
         courses={
             0: of_large_order(lambda s, z: z**s * exp(-z) / s)._replace(
                 recurrence=lambda s, following, z: (following + z**s * exp(-z)) / s
@@ -127,7 +135,13 @@ RECORDS = [
         ball=_lower_gamma,
         enclosure=monotone_if(lambda a, x: a.low > 0 and is_on_the_right(a, x), _lower_gamma, 0, INF, 0, INF),
         code=(
-            Code("lowergamma", numpy="(special.gammainc({0}, {1}) * special.gamma({0}))", ball="{1}.gamma_lower({0})"),
+            Code(
+                "lowergamma",
+                numpy="(special.gammainc({0}, {1}) * special.gamma({0}))",
+                ball="{1}.gamma_lower({0})",
+                error=(4096, 0),
+                is_ball_slow=True,
+            ),
         ),
     ),
     FunctionRecord(
@@ -151,7 +165,10 @@ RECORDS = [
         is_slow=True,
         ball=_expint,
         enclosure=monotone_if(is_on_the_right, _expint, 0, INF, INF, 0),
-        code=(Code("expint1", numpy="special.exp1({1})"), Code("expint", ball="{1}.expint({0})")),
+        code=(
+            Code("expint1", numpy="special.exp1({1})"),
+            Code("expint", ball="{1}.expint({0})", error=(256, 0), is_ball_slow=True),
+        ),
     ),
     FunctionRecord(
         sp.Ei,

@@ -67,7 +67,7 @@ RECORDS = [
         },
         evaluators=by_name("zeta"),
         ball=arb.zeta,
-        code=(Code("zeta", arrays="special.zeta({0}, {1})", ball="{0}.zeta({1})"),),
+        code=(Code("zeta", arrays="special.zeta({0}, {1})", ball="{0}.zeta({1})", error=(256, 0), is_ball_slow=True),),
     ),
     FunctionRecord(
         sp.dirichlet_eta,
