@@ -25,6 +25,7 @@ from typing import Any
 
 import mpmath
 import sympy as sp
+from flint import arb, ctx, fmpq
 
 from symz.core.columns import Column, NoNumber, objects
 from symz.core.data import Datum
@@ -263,23 +264,17 @@ def _is_linear_in(expr: sp.Basic, values: Mapping[Any, Any]) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _computed(total: sp.Expr, bits: int) -> Column:
-    from flint import ctx
-
     with ctx.workprec(bits):
         return Rows().column(total)
 
 
 def _ball(total: sp.Expr, bits: int) -> Any:
-    from flint import arb, ctx
-
     with ctx.workprec(bits):
         return arb(_computed(total, bits).balls()[0])
 
 
 def _for_product(column: Column, factors: int) -> Column:
     """The same numbers without a unit: as fractions if a product of so many is short, and otherwise as balls."""
-    from flint import fmpq
-
     fractions = column.values / objects([fmpq(column.unit)])
     if factors * max(fraction.height_bits() for fraction in fractions) < _MOST_EXACT_BITS:
         return Column(fractions)
@@ -289,7 +284,6 @@ def _for_product(column: Column, factors: int) -> Column:
 def _applied(expr: sp.Basic, args: list[Column]) -> Column:
     """What the head of `expr` makes of the values of its arguments."""
     import numpy as np
-    from flint import arb
 
     if expr.func in _ARITHMETIC:
         return functools.reduce(_ARITHMETIC[expr.func], args)

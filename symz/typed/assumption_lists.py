@@ -14,7 +14,7 @@ from sympy.core.facts import InconsistentAssumptions
 from sympy.logic.boolalg import Boolean
 
 from symz.domains import Vector, coordinate_domain, is_tied, state_names
-from symz.typed.calls import Reader
+from symz.typed.calls import TreeReader
 from symz.typed.declarations import conjuncts, is_target
 from symz.typed.mistakes import Mistake, Node
 from symz.typed.sets import contains
@@ -33,7 +33,7 @@ _FACTS = {
 _SIGNS = {">": "positive", ">=": "nonnegative", "<": "negative", "<=": "nonpositive", "!=": "nonzero"}
 
 
-class Assumed(Reader):
+class Assumed(TreeReader):
     """Reads assumptions. A vector's bare name stands for each of its entries."""
 
     def read_all(self, tree: Tree) -> tuple[list[Boolean], list[tuple[sp.IndexedBase, sp.Tuple]]]:

@@ -19,7 +19,7 @@ from symz.typed.vocabulary import FUNCTIONS, function_called, is_a_set, is_only_
 _TOTALS = {"sum": sp.Sum, "prod": sp.Product, "integral": sp.Integral}
 
 
-class Reader(Sets):
+class TreeReader(Sets):
     """Reads any formula, condition or domain."""
 
     terms = 1

@@ -11,7 +11,7 @@ from lark import Token, Tree
 
 from symz.core.errors import BadInput
 from symz.domains import Domain, Vector, coordinate_domain, is_product, is_tied, scalar_domain
-from symz.typed.calls import Reader
+from symz.typed.calls import TreeReader
 from symz.typed.mistakes import Mistake, Node
 from symz.typed.sets import contains, whole_numbers
 from symz.typed.syntax import brackets, is_a, items
@@ -83,7 +83,7 @@ def is_target(node: Node) -> bool:
     return is_a(node, "NAME", "QUOTED", "entry") and node not in ("oo", "inf")
 
 
-def domain_of(reader: Reader, declaration: Declaration) -> Domain:
+def domain_of(reader: TreeReader, declaration: Declaration) -> Domain:
     if declaration.within is not None:
         return reader.domain(declaration.within)
     ends, is_open = [-sp.oo, sp.oo], [True, True]
@@ -95,7 +95,7 @@ def domain_of(reader: Reader, declaration: Declaration) -> Domain:
     return reader.interval(declaration.node, *ends, *is_open)
 
 
-def declare(reader: Reader, declaration: Declaration, found: dict[Key, Domain]) -> None:
+def declare(reader: TreeReader, declaration: Declaration, found: dict[Key, Domain]) -> None:
     """Add a declaration to `found`. A second domain for a name narrows the first."""
     scope, targets = reader.scope, declaration.targets
     domain = domain_of(reader, declaration)
@@ -124,7 +124,7 @@ def declare(reader: Reader, declaration: Declaration, found: dict[Key, Domain]) 
                 scope.declare(variable, each)
 
 
-def _variable(reader: Reader, node: Any) -> sp.Expr:
+def _variable(reader: TreeReader, node: Any) -> sp.Expr:
     if isinstance(node, Token) and node in reader.scope.vectors:
         raise Mistake.at(node, f"{node} is used as a vector, so its domain needs a size, as in R^n or {{0,1}}^3.")
     variable = reader.value(node)

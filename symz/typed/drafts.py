@@ -13,7 +13,7 @@ from symz.core.arguments import listed
 from symz.core.errors import BadInput
 from symz.domains import Domain, Vector
 from symz.typed.assumption_lists import Assumed, subjects
-from symz.typed.calls import Reader
+from symz.typed.calls import TreeReader
 from symz.typed.declarations import boxed, declarations, declare
 from symz.typed.mistakes import Mistake, Node, Typed
 from symz.typed.parsing import bounded, read_targets
@@ -66,7 +66,7 @@ class Draft:
                 self.shapes += tuple(shapes)
         for typed in over:
             with reading(typed):
-                reader = Reader(typed.text, scope)
+                reader = TreeReader(typed.text, scope)
                 for each in declarations(trees[typed]):
                     reader.guarded(each.node, declare, reader, each, self.domains)
         self._by_text = {typed.text: self._factors(typed, trees[typed]) for typed in factors}
@@ -94,9 +94,9 @@ class Draft:
         with reading(typed):
             for comma in (child for child in tree.children if isinstance(child, Token) and child == ","):
                 raise Mistake.at(comma, "decimals take a point, as in 0.5, and factors are joined by * or a semicolon.")
-            return [self._factor(Reader(typed.text, self.scope), item) for item in items(tree)]
+            return [self._factor(TreeReader(typed.text, self.scope), item) for item in items(tree)]
 
-    def _factor(self, reader: Reader, node: Node) -> Any:
+    def _factor(self, reader: TreeReader, node: Node) -> Any:
         is_equation = is_a(node, "comparison") and node.children[1] == "=="
         if is_equation and is_a(name := node.children[0], "NAME") and name not in self.scope.variables:
             raise Mistake.at(name, "type only the formula itself. An indicator goes in brackets, as in [a = x].")
@@ -129,7 +129,7 @@ def declared(key: Any, domain: Any) -> list[tuple[Any, Any]]:
         with reading(typed):
             if len(tree.children) > 1:
                 raise Mistake.at(tree.children[1], "one domain is needed here, such as (0, 1).")
-            domain = Reader(domain, Scope()).domain(tree.children[0])
+            domain = TreeReader(domain, Scope()).domain(tree.children[0])
     parts = key if isinstance(key, tuple) else (key,)
     if not any(isinstance(part, str) for part in parts):
         return [(key, domain)]

@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra.budget import timed
 from symz.core.errors import TooLarge
 from symz.typed import limits
-from symz.typed.calls import Reader
+from symz.typed.calls import TreeReader
 from symz.typed.mistakes import Mistake, Node, Typed
 from symz.typed.scope import Scope
 from symz.typed.syntax import brackets, is_a, is_list, items, reading, tree_of
@@ -44,7 +44,7 @@ def read_formula(typed: Typed, scope: Scope) -> sp.Expr:
         if len(tree.children) > 1:
             raise Mistake.at(tree.children[1], "one value is needed here. Decimals take a point, as in 0.5.")
         scope.survey(tree)
-        return Reader(typed.text, scope).value(tree.children[0])
+        return TreeReader(typed.text, scope).value(tree.children[0])
 
 
 @bounded
@@ -56,19 +56,19 @@ def read_condition(typed: Typed, scope: Scope) -> Boolean:
         for item in items(tree)[:-1]:
             if is_a(item, "NAME", "QUOTED", "entry"):
                 raise Mistake.at(item, 'it is unclear what holds of this name. Write "x > 0 and y > 0".')
-        return sp.And(*map(Reader(typed.text, scope).condition, items(tree)))
+        return sp.And(*map(TreeReader(typed.text, scope).condition, items(tree)))
 
 
 @bounded
 def read_targets(typed: Typed, scope: Scope) -> list[Any]:
     """What a marginal is asked of: variables, whole vectors, or events."""
     tree = scope.respelled(tree_of(typed))
-    reader = Reader(typed.text, scope)
+    reader = TreeReader(typed.text, scope)
     with reading(typed):
         return [_target(reader, item) for item in items(tree)]
 
 
-def _target(reader: Reader, node: Node) -> Any:
+def _target(reader: TreeReader, node: Node) -> Any:
     if is_a(node, "NAME", "QUOTED") and node in reader.scope.vectors:
         return reader.scope.vector(node)
     # UAI and CNF files number their variables.
@@ -79,7 +79,7 @@ def _target(reader: Reader, node: Node) -> Any:
 def read_values(typed: Typed, scope: Scope) -> dict[Any, Any]:
     """Assignments such as "beta=2, b=(0.8, 0.2), xray=yes". A named state becomes its name."""
     tree = scope.respelled(tree_of(typed))
-    reader, found = Reader(typed.text, scope), {}
+    reader, found = TreeReader(typed.text, scope), {}
     with reading(typed):
         for item in items(tree):
             if not (is_a(item, "comparison") and item.children[1::2] == ["=="]):
@@ -94,7 +94,7 @@ def read_values(typed: Typed, scope: Scope) -> dict[Any, Any]:
     return found
 
 
-def _assigned(reader: Reader, name: Any, node: Node, is_vector: bool) -> Any:
+def _assigned(reader: TreeReader, name: Any, node: Node, is_vector: bool) -> Any:
     if is_list(node) or (brackets(node) and is_vector):
         return [_assigned(reader, name, item, brackets(item) == "[]") for item in items(node)]
     value = reader.state(name, node)
