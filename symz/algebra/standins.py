@@ -53,8 +53,8 @@ class StandIns:
         return expr.xreplace(self.terms) if self.terms else expr
 
 
-def _nameless(term: sp.Basic, depth: int = 0) -> sp.Basic:
-    if isinstance(term, sp.Sum | sp.Product) and depth + len(term.variables) <= len(_INDICES):
-        parts = sp.Tuple(*term.args).xreplace(dict(zip(term.variables, _INDICES[depth:], strict=False)))
+def _nameless(term: sp.Basic) -> sp.Basic:
+    if isinstance(term, sp.Sum | sp.Product) and len(term.variables) <= len(_INDICES):
+        parts = sp.Tuple(*term.args).xreplace(dict(zip(term.variables, _INDICES, strict=False)))
         return sp.Tuple(sp.Integer(isinstance(term, sp.Sum)), *parts)
     return term

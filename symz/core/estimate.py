@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -12,6 +11,7 @@ from mpmath import libmp
 
 from symz.core.derivation import Derivation
 from symz.notation import latex
+from symz.notation.names import latex_digits
 
 ErrorKind = Literal["bound", "estimate", "standard error", "lower bound", "upper bound", "approximation"]
 
@@ -89,8 +89,7 @@ class Estimate:
 
     def _repr_latex_(self) -> str:
         numbers = self.shown + (rf" \pm {self._margin()}" if self.kind in _ERROR_NAMES else "")
-        numbers = re.sub(r"e\+?(-?\d+)", r" \\cdot 10^{\1}", numbers).replace("inf", r"\infty")
-        return rf"${numbers} \quad {latex(f'({self._remark()})')}$"
+        return rf"${latex_digits(numbers)} \quad {latex(f'({self._remark()})')}$"
 
     def _entries(self) -> list[tuple[Any, Any]]:
         if getattr(self.value, "ndim", 0):

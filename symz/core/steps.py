@@ -84,6 +84,9 @@ class Step:
         return replace(self, names=deep(dict(self.names)), **parts)
 
 
+FINITE_SUM = Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite")
+
+
 @dataclass(frozen=True)
 class Proof:
     """Where a total is proved finite (zero included) and where infinite. The rest is open."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +18,7 @@ from symz.inputs.namespace import properties
 from symz.model.description import assumptions, declarations, families, potential, with_state_names
 from symz.notation import Chain, Formula, Prose, latex, text
 from symz.notation.layout import shortened
+from symz.notation.names import latex_digits
 
 _Z, _LOG_Z = sp.Symbol("Z"), Formula("ln Z", r"\ln Z")
 _MOST_CELLS = 64
@@ -91,7 +91,7 @@ def equation(result: Result, value: Estimate | None = None, within: Any = sp.tru
 
 
 def number(digits: str) -> Formula:
-    return Formula(digits, re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", digits).replace("inf", r"\infty"))
+    return Formula(digits, latex_digits(digits))
 
 
 def findings(answer: Answer) -> list[ReportSection]:

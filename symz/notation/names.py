@@ -105,6 +105,11 @@ def latex_prose(words: str) -> str:
     return "".join(map(letter, words))
 
 
+def latex_digits(digits: str) -> str:
+    """Floats as Python prints them, with powers of ten and infinity typeset."""
+    return re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", digits).replace("inf", r"\infty")
+
+
 def markdown_prose(words: str) -> str:
     """Running text with nothing left in it that Markdown or HTML would obey."""
     return re.sub(r"[\\`*_\[\]<>$&#|~]", lambda found: f"&#{ord(found[0])};", re.sub(r"\s", " ", words))

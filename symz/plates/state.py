@@ -16,7 +16,7 @@ from symz.algebra.standins import StandIns
 from symz.core.assumptions import Assumptions
 from symz.core.logic import all_of
 from symz.core.quantified import Every
-from symz.core.steps import Proof, Step
+from symz.core.steps import FINITE_SUM, Proof, Step
 from symz.domains import Domain, assumptions, inside, is_product, size_of
 from symz.weight import Weight
 from symz.weight.plate import Limit, Plate, entries, plates
@@ -151,7 +151,7 @@ def said(*steps: Step) -> Proof:
 
 def added(*steps: Step) -> Proof:
     """The proof of a route that only adds up finitely many finite terms."""
-    return said(*steps, Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite"))
+    return said(*steps, FINITE_SUM)
 
 
 def distinct(pins: list[sp.Expr]) -> Boolean:

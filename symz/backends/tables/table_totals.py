@@ -24,7 +24,7 @@ from symz.backends.tables import log_totals
 from symz.core.derivation import Derivation
 from symz.core.errors import TooLarge, ZeroMass
 from symz.core.sign_sets import POS
-from symz.core.steps import Step
+from symz.core.steps import FINITE_SUM, Step
 from symz.core.verdict import Verdict
 from symz.discrete.entries import ExponentialEntries, listed
 from symz.discrete.tabulate import tabulate
@@ -52,7 +52,7 @@ class TableTotals(ExactTotals):
         if self._verdict is None:
             requires, may_vanish = self._requirements()
             vanishes = self._vanishes(requires) if may_vanish else sp.false
-            steps = [Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite")]
+            steps = [FINITE_SUM]
             if vanishes is not sp.false:
                 steps.append(Step("zero", "Every state has weight 0.", requires=vanishes, shows="finite"))
             said = tuple(steps)

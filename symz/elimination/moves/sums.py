@@ -14,6 +14,7 @@ from functools import lru_cache, reduce
 
 import sympy as sp
 
+from symz.algebra.sparse import number
 from symz.core.subexpressions import size, symbols_of
 
 Number = int | Fraction
@@ -52,10 +53,10 @@ def _powers(term: sp.Expr) -> Counter[sp.Expr]:
 def _expanded(expr: sp.Expr, most: int) -> Polynomial | None:
     """`expr` as a polynomial in exponentials and other irreducible parts; None if that has more than `most` terms."""
     if expr.is_Rational:
-        return {frozenset(): _number(expr)}
+        return {frozenset(): number(expr)}
     if isinstance(expr, sp.exp) or expr is sp.E:
         terms = (term.as_coeff_Mul() for term in sp.Add.make_args(sp.expand_mul(expr.as_base_exp()[1])))
-        return {frozenset((sp.exp(rest), _number(power)) for power, rest in terms): 1}
+        return {frozenset((sp.exp(rest), number(power)) for power, rest in terms): 1}
     if expr.is_Pow and expr.exp.is_Integer and not (expr.base.is_Add and expr.exp > 0):
         return {frozenset([(expr.base, int(expr.exp))]): 1}
     if not (expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer)):
@@ -73,10 +74,6 @@ def _expanded(expr: sp.Expr, most: int) -> Polynomial | None:
         for monomial, scale in pairs:
             total[monomial] = total.get(monomial, 0) + scale
     return total
-
-
-def _number(value: sp.Rational) -> Number:
-    return value.p if value.q == 1 else Fraction(value.p, value.q)
 
 
 def _times(first: Monomial, second: Monomial) -> Monomial:
