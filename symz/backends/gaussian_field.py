@@ -7,7 +7,7 @@ their marginal, which is a small Gaussian again.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property
@@ -37,6 +37,7 @@ from symz.core.factors import Quadratic
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
 from symz.domains import Power, is_product
+from symz.gaussian.coordinates import Coordinates, in_words, rows_of
 from symz.gaussian.field import Field
 from symz.gaussian.positive_definite import Symmetric
 from symz.inputs import assignment
@@ -47,7 +48,7 @@ from symz.weight.spec import Spec, unknowns, written_out
 
 T = TypeVar("T")
 
-_LARGEST_EXACT, _LONGEST_EXACT_ENTRY, _MOST_SHOWN = 30, 8, 8
+_LARGEST_EXACT, _LONGEST_EXACT_ENTRY = 30, 8
 _FLOAT_DIGITS = 13
 _Q, _V, _H, _N = sp.symbols("Q v h n")
 _NAMES = {"Q": _Q, "v": _V, "h": _H, "zero": sp.S.Zero}
@@ -97,11 +98,11 @@ class FieldBackend(Backend):
     def totals_about(self, asked: sp.Basic) -> ExactTotals:
         if isinstance(asked, sp.Tuple) and asked[1] and self.totals.verdict().outcome == "diverges":
             return FormulaTotals(self.spec)  # A conditional may be proper where the joint is not.
-        rows = _rows(self._form, unknowns(written_out(asked))) or {self._form.variable(0): 0}
+        rows = rows_of(self._form, unknowns(written_out(asked))) or {self._form.variable(0): 0}
         return _marginal(self.spec, rows, self.spec.domains if len(rows) == self._form.size else None)
 
     def joint_totals(self) -> ExactTotals:
-        return _marginal(self.spec, _rows(self._form, set(self.spec.declared)))
+        return _marginal(self.spec, rows_of(self._form, set(self.spec.declared)))
 
     def log_partition(self, at: At, options: NumericOptions) -> Estimate:
         check_method(options.method)
@@ -160,7 +161,7 @@ def _verdict(spec: Spec) -> Verdict:
     """Z exists exactly when Q is positive definite."""
     form = _form(spec)
     found = _field(form).precision.definiteness
-    names = _NAMES | {"direction": _in_words(form, found.direction)} if found.direction is not None else _NAMES
+    names = _NAMES | {"direction": in_words(form, found.direction)} if found.direction is not None else _NAMES
     if found.holds is None:
         step = Step("precision-matrix", _UNCLEAR, names=names)
     else:
@@ -243,7 +244,7 @@ def _given(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
     """The field of the other coordinates: their block of Q, with the evidence moved into h and a constant."""
     form = _form(spec)
     values = assignment.point(evidence, names_of(spec))
-    rows = _rows(form, set(values))
+    rows = rows_of(form, set(values))
     for name, value in values.items():
         if name not in rows or isinstance(value, str):
             raise BadInput(f"{name} = {value} is no evidence here: give numbers for variables of the model.")
@@ -271,28 +272,6 @@ def _given(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
     return Spec(tuple(factors), dict.fromkeys(rest, sp.S.Reals))
 
 
-class Coordinates(Mapping[sp.Expr, Any]):
-    """Values by variable, without a symbol being made for each. `array` has the variables on its last axis."""
-
-    def __init__(self, form: Quadratic, array: np.ndarray) -> None:
-        self._form, self.array = form, array
-        self._listed = {name: k for k, name in enumerate(form.vector)} if isinstance(form.vector, tuple) else None
-
-    def __getitem__(self, name: sp.Expr) -> Any:
-        if isinstance(name, sp.IndexedBase) and name == self._form.vector:
-            return self.array
-        return self.array.T[(self._listed or _rows(self._form, {name}))[name]]
-
-    def __iter__(self) -> Iterator[sp.Expr]:
-        return map(self._form.variable, range(len(self)))
-
-    def __len__(self) -> int:
-        return self._form.size
-
-    def __repr__(self) -> str:
-        return repr(dict(self) if len(self) <= _MOST_SHOWN else self.array)
-
-
 def _form(spec: Spec) -> Quadratic:
     return next(each for each in spec.factors if isinstance(each, Quadratic))
 
@@ -309,16 +288,6 @@ def _steps(spec: Spec) -> tuple[Step, ...]:
     verdict = _verdict(spec)
     proper(verdict)
     return (*verdict.derivation, _COMPLETED)
-
-
-def _rows(form: Quadratic, names: set[Any]) -> dict[sp.Expr, int]:
-    """The row of each of these names that is a variable, in order."""
-    if isinstance(form.vector, tuple) or form.vector in names:
-        is_whole = not isinstance(form.vector, tuple)
-        return {name: k for k, name in enumerate(form.variables) if is_whole or name in names}
-    entries = (name for name in names if isinstance(name, sp.Indexed) and name.base == form.vector and name.rank == 1)
-    rows = sorted(int(name.indices[0]) - 1 for name in entries if name.indices[0].is_Integer)
-    return {form.variable(row): row for row in rows if 0 <= row < form.size}
 
 
 def _fits_a_double(entry: Any) -> bool:
@@ -365,16 +334,3 @@ def _in_floats(expr: sp.Expr, digits: int) -> sp.Expr:
         constant, rest = expr.as_independent(*expr.free_symbols)
         return expr.func(_in_floats(constant, digits), *(_in_floats(arg, digits) for arg in expr.make_args(rest)))
     return expr.func(*(_in_floats(arg, digits) for arg in expr.args))
-
-
-def _in_words(form: Quadratic, direction: np.ndarray) -> Any:
-    """A direction as its entries, or as a combination of variables, cut short if there are many."""
-    shown = [sp.Float(e, 4) if isinstance(e, float) else sp.Integer(e) for e in direction[:_MOST_SHOWN].tolist()]
-    moved = np.flatnonzero(direction)
-    if form.size <= _MOST_SHOWN:
-        return tuple(shown)
-    if len(moved) == form.size:
-        return (*shown[:4], "...")
-    entries = ", ".join(f"{form.variable(k)}: {direction[k]:.4g}" for k in moved[:_MOST_SHOWN].tolist())
-    more = f" and {len(moved) - _MOST_SHOWN:,} more" if len(moved) > _MOST_SHOWN else ""
-    return f"({entries}{more}; 0 elsewhere)"
