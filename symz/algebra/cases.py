@@ -21,7 +21,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
+from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symz.algebra import Context, negative, nonnegative, nonpositive, nonzero, positive, zero
 from symz.algebra.failures import cautiously
@@ -269,3 +269,16 @@ def _reduced_by_minimal_polynomial(value: sp.Expr) -> sp.Expr:
         if (named := value.xreplace({root: name})).is_polynomial(name):
             value = sp.rem(named, root.poly.as_expr(name), name).xreplace({name: root})
     return value
+
+
+def holds_by_signs(condition: Boolean, sign: Callable[[sp.Expr], int]) -> bool:
+    """Whether `condition` is true at a place where each expression has one `sign`."""
+    if isinstance(condition, BooleanAtom):
+        return bool(condition)
+    if isinstance(condition, sp.Rel):
+        return bool(condition.func(sign(condition.lhs - condition.rhs), 0))
+    if isinstance(condition, sp.And | sp.Or):
+        return (all if isinstance(condition, sp.And) else any)(holds_by_signs(part, sign) for part in condition.args)
+    if (plain := condition.to_nnf(simplify=False)) == condition:
+        raise Open
+    return holds_by_signs(plain, sign)

@@ -12,10 +12,8 @@ from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import sympy as sp
-from sympy.core.relational import Relational
-from sympy.logic.boolalg import Boolean
 
-from symz.algebra.cases import Case, Open
+from symz.algebra.cases import Case, Open, holds_by_signs
 from symz.algebra.kinks import STAIRS, SWITCHES
 from symz.algebra.sizes import exp_of_constant
 from symz.asymptotics.function_calls import FunctionCall, as_call, standard
@@ -98,26 +96,12 @@ class Expansion:
                 return self.judge.sign(lead.coefficient) * sp.oo
         return value
 
-    def holds(self, condition: Boolean) -> bool:
-        """Whether `condition` ends up true."""
-        if isinstance(condition, Relational):
-            return bool(condition.func(self.sign(condition.lhs - condition.rhs), 0))
-        if isinstance(condition, sp.And | sp.Or):
-            return (all if isinstance(condition, sp.And) else any)(map(self.holds, condition.args))
-        if condition in (sp.true, sp.false):
-            return bool(condition)
-        if isinstance(condition, sp.Not):
-            return not self.holds(condition.args[0])
-        if isinstance(condition, sp.ITE | sp.Xor | sp.Implies | sp.Equivalent):
-            return self.holds(condition.to_nnf(simplify=False))
-        raise Open
-
     def branch(self, switch: sp.Expr) -> sp.Expr:
         """The formula that a function defined by cases ends up with."""
         args = switch.args
         if isinstance(switch, sp.Piecewise):
             for value, condition in args:
-                if self.holds(condition):
+                if holds_by_signs(condition, self.sign):
                     return value
             raise Open
         if isinstance(switch, sp.Max | sp.Min):

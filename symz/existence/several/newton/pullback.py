@@ -6,10 +6,8 @@ from collections.abc import Iterable
 from functools import reduce
 
 import sympy as sp
-from sympy.core.relational import Relational
-from sympy.logic.boolalg import Boolean, BooleanAtom
 
-from symz.algebra.cases import Open
+from symz.algebra.cases import Open, holds_by_signs
 from symz.algebra.kinks import KINKS, branches
 from symz.algebra.sizes import raised
 from symz.algebra.sparse import (
@@ -204,11 +202,11 @@ class Pullback:
     def _restated(self, expr: sp.Expr) -> sp.Expr | None:
         if isinstance(expr, sp.Piecewise):
             for value, when in expr.args:
-                if self._holds(when):
+                if holds_by_signs(when, self.sign):
                     return value
             raise Open
         if isinstance(expr, KINKS) and not isinstance(expr, sp.Abs):
-            return next(value for when, value in branches(expr) if self._holds(when))
+            return next(value for when, value in branches(expr) if holds_by_signs(when, self.sign))
         if expr.is_Add:
             return without_cancelling(expr)
         record = record_of(expr)
@@ -220,17 +218,6 @@ class Pullback:
         elif record.singular is None or record.oscillates:
             return None  # Its rewrite may fail at a point, and so on a whole cell.
         return record.rewritten(expr.args)
-
-    def _holds(self, condition: Boolean) -> bool:
-        if isinstance(condition, BooleanAtom):
-            return bool(condition)
-        if isinstance(condition, Relational):
-            return bool(condition.func(self.sign(condition.lhs - condition.rhs), 0))
-        if isinstance(condition, sp.And | sp.Or):
-            return (all if isinstance(condition, sp.And) else any)(map(self._holds, condition.args))
-        if (plain := condition.to_nnf(simplify=False)) == condition:
-            raise Open
-        return self._holds(plain)
 
     def _is_constant(self, expr: sp.Expr) -> bool:
         return expr.is_Number or self._symbols.isdisjoint(expr.free_symbols)
