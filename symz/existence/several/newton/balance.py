@@ -45,7 +45,6 @@ from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
 
-from symz.algebra.cases import Open
 from symz.algebra.sparse import (
     Number,
     Terms,
@@ -62,8 +61,9 @@ from symz.algebra.sparse import (
     times,
 )
 from symz.existence.several.newton.definiteness import Unsettled, definite, unless_cut
-from symz.existence.several.newton.magnitudes import apart_from_exp, single, with_signed_logs
+from symz.existence.several.newton.magnitudes import single
 from symz.existence.several.newton.ring import CellRing, Kind, Ray
+from symz.existence.several.newton.scales import Scales, mass_and_energy
 
 
 class Tube(NamedTuple):
@@ -93,13 +93,13 @@ class _Tie(Exception):
 def balance(ring: CellRing, density: Vector, sums: Iterable[Terms]) -> Balance:
     """Weigh the cell. `sums` are the sums that the user wrote, along whose zeros it is best cut."""
     mass, energy = mass_and_energy(ring, density)
-    first = Scales(ring, mass, energy)
+    first = _Criterion(ring, mass, energy)
     try:
         return first.balance(expanded=False)
     except _Tie:
         content, terms = ring.expanded(first.unbounded())
     try:
-        return Scales(ring, mass, scaled(terms, 1, content)).balance(expanded=True)
+        return _Criterion(ring, mass, scaled(terms, 1, content)).balance(expanded=True)
     except Unsettled as failure:
         for written in sums:
             first.cut_if_cancelling(written)
@@ -107,43 +107,12 @@ def balance(ring: CellRing, density: Vector, sums: Iterable[Terms]) -> Balance:
             raise
     with unless_cut():
         coefficient, monomial = single(ring, terms)
-        return Scales(ring, mass, collect([(combine(content, monomial), coefficient)])).balance(expanded=True)
+        return _Criterion(ring, mass, collect([(combine(content, monomial), coefficient)])).balance(expanded=True)
     return Balance(first.tubes())
 
 
-def mass_and_energy(ring: CellRing, density: Vector) -> tuple[Vector, Terms]:
-    """m and E such that `density` is m exp(-E), in generators that have sizes."""
-    exponent, mass = apart_from_exp(ring, density)
-    terms = []
-    for monomial, coefficient in with_signed_logs(ring, scaled(exponent, -1)).items():
-        inner, rest = apart_from_exp(ring, monomial)
-        if inner and ring.is_bounded(inner):
-            rest = combine(rest, ring.opaque(Kind.UNIT, frozenset(inner.items())))
-        elif inner:
-            scale, size = single(ring, inner)
-            side = ring.case.sign(scale)
-            rest = combine(rest, ring.fast(number(side * scale), size), side)
-        terms.append((rest, coefficient))
-    energy = {monomial: c for monomial, c in collect(terms).items() if ring.case.known_sign(c) != 0}
-    nested = [((index, 1),) for index in indices(energy) if ring.kind(index) is Kind.SUM]
-    if ring.holds(nested, Kind.SLOW, Kind.FAST):
-        raise Open
-    return mass, energy
-
-
-class Scales:
-    """The sizes of m and of the terms of E, and the rays between which they are linear."""
-
-    def __init__(self, ring: CellRing, mass: Vector, energy: Terms) -> None:
-        self.ring, self.case, self.mass, self.energy = ring, ring.case, mass, energy
-        self.sizes = {monomial: ring.size(monomial) for monomial in energy}
-        # A positive term that falls faster than any power is of no help to an upper bound on the weight.
-        self.kept = [m for m in energy if not (self.sign(m) == 1 and self.has(m, Kind.FAST, -1))]
-        # A positive term with a logarithm, such as x log x, outweighs other terms of its size.
-        self.boosted = [m for m in self.kept if self.sign(m) == 1 and self.has(m, Kind.SLOW, 1)]
-        self.top = ring.fan.maximum([(), *(self.sizes[m] for m in self.kept)])
-        self.boost = ring.fan.maximum([(), *(self.sizes[m] for m in self.boosted)])
-        self.rays = ring.rays([mass, *energy], self.top, self.boost)
+class _Criterion(Scales):
+    """The theorem, applied to the sizes of one cell."""
 
     def balance(self, expanded: bool) -> Balance:
         """Parts 1, 2 and 3 of the theorem, in turn. Leading terms of both signs need an energy that is `expanded`."""
@@ -329,9 +298,6 @@ class Scales:
             self.has(monomial, Kind.SLOW, 1, ray) and self._leading([monomial], ray) for ray in self.rays
         )
 
-    def stays_bounded(self, monomial: Vector, ray: Ray) -> bool:
-        return not self.has(monomial, Kind.FAST, 1, ray) and not self.exceeds(self.level(monomial, ray), (0, 0))
-
     def _leading(self, monomials: list[Vector], ray: Ray) -> list[Vector]:
         """The face on `ray`: those of `monomials` whose size there is `top`."""
         top = dot(self.top, ray)
@@ -342,37 +308,6 @@ class Scales:
         return dict(
             enumerate(self.ring.fan.at([number(sum(ray[k] for ray in rays)) for k in range(self.ring.dimension)]))
         )
-
-    def level(self, monomial: Vector, ray: Ray) -> tuple[Number, Number]:
-        """(p, q) such that `monomial` is like t^p log(t)^q along `ray`."""
-        return dot(self.ring.size(monomial), ray), self.logs(monomial, ray)
-
-    def exceeds(self, a: tuple[Number, Number], b: tuple[Number, Number]) -> bool:
-        return (self.case.sign(number(a[0] - b[0])) or self.case.sign(number(a[1] - b[1]))) > 0
-
-    def logs(self, monomial: Vector, ray: Ray) -> Number:
-        """The power of log t in `monomial` along `ray`."""
-        total = 0
-        for index, power in monomial:
-            generator = self.ring.generators[index]
-            if generator.kind is Kind.SLOW:
-                total += power * int(self.ring.grows(index, ray))
-            elif generator.kind is Kind.SUM and self.ring.holds(generator.like, Kind.SLOW):
-                best, *others = (self.level(term, ray) for term in generator.like)
-                for level in others:
-                    best = level if self.exceeds(level, best) else best
-                total += power * best[1]
-        return number(total)
-
-    def sign(self, monomial: Vector) -> int | None:
-        """The sign of a term of the energy; None if it holds a wave, or if the case does not settle it."""
-        waves = self.ring.part(monomial, Kind.WAVE)
-        return None if waves else self.case.known_sign(self.energy[monomial])
-
-    def has(self, monomial: Vector, kind: Kind, side: int, ray: Ray | None = None) -> bool:
-        """Whether a generator of `kind` has a power of this sign, and, if a ray is given, grows along it."""
-        factors = self.ring.part(monomial, kind)
-        return any(self.case.sign(power) == side and (ray is None or self.ring.grows(i, ray)) for i, power in factors)
 
     def _is_plain(self, terms: Terms, *also: Kind) -> bool:
         return all(self.ring.kind(index) in (Kind.COORDINATE, *also) for index in indices(terms))

@@ -12,12 +12,12 @@ from symz.algebra.cases import Case, Open
 from symz.algebra.sparse import Number, dot, number
 from symz.asymptotics import Approach, exponential_rate, power_law
 from symz.core.axes import Axis
-from symz.existence.several.newton.balance import Scales, mass_and_energy
 from symz.existence.several.newton.definiteness import Unsettled
 from symz.existence.several.newton.magnitudes import Term
 from symz.existence.several.newton.orthants import OrthantCell, cover
 from symz.existence.several.newton.pullback import Pullback
 from symz.existence.several.newton.ring import CellRing
+from symz.existence.several.newton.scales import Scales, mass_and_energy
 from symz.functions import heads
 
 _DEEPEST = 8
