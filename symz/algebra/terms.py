@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import sympy as sp
@@ -154,13 +154,18 @@ def monomial(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
     return coefficient, degree
 
 
+def common_measure(numbers: Sequence[sp.Rational]) -> sp.Rational:
+    """The greatest common divisor of fractions."""
+    return sp.Rational(math.gcd(*(n.p for n in numbers)), math.lcm(*(n.q for n in numbers)))
+
+
 def common_unit(values: Iterable[sp.Expr]) -> sp.Expr | None:
     """The largest unit of which all `values` are whole multiples, if their ratios are rational."""
     first, *others = values
     ratios = [S.One, *(fraction(div(other, first)) for other in others)]
     if not all(ratio.is_Rational for ratio in ratios):
         return None
-    return mul(first, sp.Rational(math.gcd(*(r.p for r in ratios)), math.lcm(*(r.q for r in ratios))))
+    return mul(first, common_measure(ratios))
 
 
 def divisors(expr: sp.Basic) -> list[sp.Expr]:

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonpositive, nonzero, positive, zero
-from symz.algebra.kinks import KINKS, branches
+from symz.algebra.kinks import KINKS, SWITCHES, branches
 from symz.algebra.signs import evident_signs
 from symz.core.logic import all_of, any_of
 from symz.core.sign_sets import NEG, ZERO
@@ -26,11 +26,7 @@ class Demand(NamedTuple):
 
 def switched_on(factors: Iterable[sp.Expr]) -> Boolean:
     """That no indicator among the factors is 0. Elsewhere the product is 0, whatever the other factors are."""
-    return all_of(*(nonzero(f) for f in factors if _is_switch(f)))
-
-
-def _is_switch(factor: sp.Expr) -> bool:
-    return isinstance(factor, KINKS) and not isinstance(factor, sp.Abs)
+    return all_of(*(nonzero(f) for f in factors if isinstance(f, SWITCHES)))
 
 
 def for_real_values(expr: sp.Basic, guard: Boolean, variables: frozenset[sp.Symbol]) -> Iterator[Demand]:

@@ -7,7 +7,6 @@ positive where its sign on the range is known. A power of a product is opened on
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,6 +22,7 @@ from symz.algebra.terms import (
     by_degree,
     coefficients,
     collect,
+    common_measure,
     depends,
     exp_of,
     is_natural,
@@ -193,4 +193,4 @@ def _lowest(degrees: list[sp.Expr]) -> sp.Expr:
 
 def _content(values: list[sp.Expr]) -> sp.Rational:
     numbers = [value.as_content_primitive()[0] if value.is_Add else value.as_coeff_Mul()[0] for value in values]
-    return sp.Rational(math.gcd(*(n.p for n in numbers)), math.lcm(*(n.q for n in numbers)))
+    return common_measure(numbers)

@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, negative, zero
 from symz.algebra.sizes import evaluated
 from symz.core.axes import Axis, Choice
-from symz.core.steps import Step
+from symz.core.steps import FINITE_SUM, Step
 from symz.core.subexpressions import size
 from symz.elimination.factor_products import gathered, product, support
 from symz.elimination.moves.sums import added
@@ -24,7 +24,6 @@ from symz.graphs.orders import quick_order
 from symz.weight import Factor, Problem
 
 _MOST_ENTRIES, _MOST_STATES, _MOST_PRODUCTS, _MOST_SHOWN = 40_000, 5000, 64, 9
-_FINITE = Step("finite-sum", "A sum of finitely many finite terms is finite.", shows="finite")
 _INFINITE = (sp.zoo, sp.oo, -sp.oo)
 State = tuple[sp.Expr, ...]
 
@@ -40,7 +39,7 @@ def bounded(task: Task) -> Move | None:
     """A finite sum is finite if no term can have a pole."""
     if any(has_poles(factor, task.inside) for factor in task.factors):
         return None
-    return Move((), (_FINITE,))
+    return Move((), (FINITE_SUM,))
 
 
 def enumerated(task: Task, most: int) -> Move | None:
@@ -91,7 +90,7 @@ def summed(task: Task) -> Move | None:
     value, sums = min((_contracted(tables, order, choices) for order in orders), key=lambda found: size(found[0]))
     steps += [_summing(*parts, choices) for parts in sums]
     left = task.without(owner, value)
-    return Move((left,), tuple(steps) if left.variables else (*steps, _FINITE))
+    return Move((left,), tuple(steps) if left.variables else (*steps, FINITE_SUM))
 
 
 def _orders(sizes: list[int], scopes: list[tuple[int, ...]]) -> list[list[tuple[int, ...]]]:

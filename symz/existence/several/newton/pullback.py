@@ -8,7 +8,7 @@ from functools import reduce
 import sympy as sp
 
 from symz.algebra.cases import Open, holds_by_signs
-from symz.algebra.kinks import KINKS, branches
+from symz.algebra.kinks import SWITCHES, branches
 from symz.algebra.sizes import raised
 from symz.algebra.sparse import (
     Number,
@@ -205,7 +205,7 @@ class Pullback:
                 if holds_by_signs(when, self.sign):
                     return value
             raise Open
-        if isinstance(expr, KINKS) and not isinstance(expr, sp.Abs):
+        if isinstance(expr, SWITCHES):
             return next(value for when, value in branches(expr) if holds_by_signs(when, self.sign))
         if expr.is_Add:
             return without_cancelling(expr)
