@@ -37,9 +37,9 @@ from symz.core.factors import Quadratic
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
 from symz.domains import Power, is_product
-from symz.gaussian.coordinates import Coordinates, in_words, rows_of
 from symz.gaussian.field import Field
 from symz.gaussian.positive_definite import Symmetric
+from symz.gaussian.variable_rows import Coordinates, in_words, rows_of
 from symz.inputs import assignment
 from symz.inputs.namespace import names_of
 from symz.notation import Formula
