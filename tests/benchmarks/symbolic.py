@@ -1,7 +1,7 @@
 """Closed forms beside SymPy and Maxima, verdicts on real data sizes, and growth at ten times the size.
 
-Each closed form is timed once, in a process that has answered other questions but not this one. All times
-are CPU times.
+Each closed form is timed once, in a process that has answered other questions but not this one. Run it on an
+idle machine: times are by the wall clock, since Maxima's CPU clock leaves out the system's share.
 """
 
 import shutil
@@ -71,9 +71,9 @@ UNTUNED = [
 
 
 def seconds(work):
-    start = time.process_time()
+    start = time.perf_counter()
     answer = work()
-    return time.process_time() - start, answer
+    return time.perf_counter() - start, answer
 
 
 def by_symz(weight, variable, low, high):
@@ -95,7 +95,7 @@ def by_maxima(weight, variable, low, high):
 
     warm = "".join(f"errcatch({command(*total)})$" for total in WARM_UP)
     script = f"""display2d: false$ load(simplify_sum)$ assume(a > 0, b > 0)$ declare([a, b], noninteger)$ {warm}
-        t: elapsed_run_time()$ thru 50 do z: {command(weight, variable, low, high)}$ t: (elapsed_run_time() - t)/50$
+        t: elapsed_real_time()$ thru 50 do z: {command(weight, variable, low, high)}$ t: (elapsed_real_time() - t)/50$
         if freeof(nounify(integrate), nounify(sum), nounify(limit), z) then print("took", t)$"""
     try:
         run = subprocess.run(
