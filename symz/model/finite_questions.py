@@ -48,7 +48,9 @@ class FiniteQuestions(ModelBase):
         """
         from symz.analysis.state_probabilities import marginals
 
-        options = NumericOptions(method=method or "exact", executor=executor, seed=seed, memory=memory)
+        options = NumericOptions(
+            method="exact" if method is None else method, executor=executor, seed=seed, memory=memory
+        )
         return marginals(self._backend_at(at), options)
 
     @question
