@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -16,7 +16,7 @@ from symz.core.errors import SymzError
 from symz.display import answers, markup, node_layout, sections
 from symz.display.remedies import PAGE
 from symz.display.report import ReportSection, as_latex
-from symz.domains import Vector
+from symz.domains import Vector, records
 from symz.explorer.stage import stage_of
 from symz.formats.typed import parse
 from symz.model.model import Model
@@ -26,7 +26,7 @@ from symz.weight.spec import Spec, unknowns
 
 _FIELDS = {"the potential": "potential", "the domains": "over", "the assumptions": "assume"}
 _SCALARS = ["R", "(0, oo)", "[0, 1]", "Z", "0..oo", "{0, 1}", "{-1, 1}"]
-_VECTORS = ["R^%s", "(0, oo)^%s", "[0, 1]^%s", "{0, 1}^%s", "{-1, 1}^%s", "onehot(%s)", "simplex(%s)"]
+_BASES = ["R", "(0, oo)", "[0, 1]", "{0, 1}", "{-1, 1}"]
 _MOST_NODES, _USUAL_SIZE = 40, 3
 MOST_SIZE = 12
 _FEW, _SECONDS_FOR_MANY = 6, 30
@@ -110,6 +110,13 @@ def _sizes(spec: Spec) -> list[sp.Symbol]:
     return [parameter for parameter in spec.parameters if parameter in used and parameter.is_Symbol]
 
 
+def _vectors(size: str) -> list[str]:
+    """The domains on offer for a vector: some powers, and each kind that is given by its size alone."""
+    powers = [f"{base}^{size}" if size.isalnum() else f"{base}^({size})" for base in _BASES]
+    words = (word for word, kind in records().items() if [part.name for part in fields(kind)] == ["size"])
+    return [*powers, *(f"{word}({size})" for word in words)]
+
+
 def _choices(spec: Spec) -> list[dict[str, Any]]:
     """For each declaration, other domains that would fit it, with the text that picking one leaves."""
     declared = {str(getattr(variable, "base", variable)) for variable in spec.variables}
@@ -120,10 +127,7 @@ def _choices(spec: Spec) -> list[dict[str, Any]]:
     lines = [f"{names} in {text(domain)}" for names, domain in groups]
     rows = []
     for k, (names, domain) in enumerate(groups[:3]):
-        options = _SCALARS
-        if isinstance(domain, Vector):
-            size = text(domain.size)
-            options = [form % (size if size.isalnum() or form.endswith(")") else f"({size})") for form in _VECTORS]
+        options = _vectors(text(domain.size)) if isinstance(domain, Vector) else _SCALARS
         choices = [
             {
                 "html": markup.mathml(_domain(option)),
