@@ -9,9 +9,9 @@ series             sums of monomials with an error term;  scale orders the monom
 oscillation        coefficients that keep moving
 """
 
+from symz.asymptotics.approach import Approach
 from symz.asymptotics.behaviour import eventual_sign, expand, exponential_rate, limit, power_law
 from symz.asymptotics.boundedness import is_bounded, is_bounded_power
-from symz.asymptotics.expansion import Approach
 
 __all__ = [
     "Approach",

@@ -24,7 +24,8 @@ import sympy as sp
 
 from symz.algebra.cases import Case, Open
 from symz.algebra.terms import depends, linear
-from symz.asymptotics.expansion import Approach, Expansion, deepening, is_infinite
+from symz.asymptotics.approach import Approach, is_infinite
+from symz.asymptotics.expansion import Expansion, deepening
 from symz.asymptotics.function_calls import as_call, standard
 from symz.asymptotics.oscillation import Oscillates
 from symz.asymptotics.scale import LOG_T, ONE, UNIT, ZERO, Monomial, T, multiply, order

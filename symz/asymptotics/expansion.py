@@ -16,9 +16,10 @@ import sympy as sp
 from symz.algebra.cases import Case, Open, holds_by_signs
 from symz.algebra.kinks import STAIRS, SWITCHES
 from symz.algebra.sizes import exp_of_constant
+from symz.asymptotics.approach import Approach, is_infinite
 from symz.asymptotics.function_calls import FunctionCall, as_call, standard
 from symz.asymptotics.oscillation import Mostly, Oscillates, Uniformly
-from symz.asymptotics.scale import ONE, UNIT, ZERO, T, exponential, logarithm, multiply, order
+from symz.asymptotics.scale import ONE, UNIT, ZERO, exponential, logarithm, multiply, order
 from symz.asymptotics.series import BOUNDED, NOTHING, Series, Shallow, constant, total
 from symz.functions.local_forms import Near, NoForm, Remainder
 
@@ -26,26 +27,6 @@ R = TypeVar("R")
 
 DEPTHS = (1, 2, 4, 8)
 _LARGEST_PLAIN_POWER = 8
-_SMALL = ONE.over(T)
-
-
-class Approach(NamedTuple):
-    """The variable tends to `point` from above (`side` 1) or below (-1). A tail is measured from `centre`."""
-
-    variable: sp.Symbol
-    point: sp.Expr
-    side: int
-    centre: sp.Expr = ZERO
-
-    @property
-    def is_tail(self) -> bool:
-        return is_infinite(self.point)
-
-    @property
-    def position(self) -> Series:
-        if self.is_tail:
-            return total([Series({T: sp.Integer(-self.side)}), constant(self.centre)])
-        return total([constant(self.point), Series({_SMALL: sp.Integer(self.side)})])
 
 
 class Scaled(NamedTuple):
@@ -351,10 +332,6 @@ class Expansion:
 
 _ELEMENTARY = (sp.log, sp.sin, sp.cos, *STAIRS, Remainder)
 _PLACE = sp.Dummy("u", real=True)
-
-
-def is_infinite(point: sp.Expr) -> bool:
-    return point is sp.S.Infinity or point is sp.S.NegativeInfinity
 
 
 def deepening(approach: Approach, case: Case, work: Callable[[Expansion], R]) -> R:

@@ -34,7 +34,8 @@ import sympy as sp
 
 from symz.algebra.cases import Case, Open
 from symz.algebra.signs import evident_signs
-from symz.asymptotics.expansion import Approach, Expansion, deepening, is_infinite
+from symz.asymptotics.approach import Approach, is_infinite
+from symz.asymptotics.expansion import Expansion, deepening
 from symz.asymptotics.function_calls import FunctionCall, as_call, standard
 from symz.asymptotics.scale import LOG_T, ONE, ZERO, iterated_log, order
 from symz.asymptotics.series import Shallow

@@ -29,7 +29,7 @@ from symz.algebra.formula import TRUE, Atom, Formula, formula
 from symz.algebra.kinks import JUMPS
 from symz.algebra.relations import relation
 from symz.algebra.signs import evident_signs
-from symz.asymptotics.expansion import Approach
+from symz.asymptotics.approach import Approach
 from symz.asymptotics.function_calls import standard
 from symz.asymptotics.oscillation import periodic
 from symz.core.axes import Axis

@@ -23,7 +23,8 @@ import sympy as sp
 
 from symz.algebra.cases import Case, Open
 from symz.algebra.kinks import KINKS, STAIRS
-from symz.asymptotics.expansion import Approach, Expansion, deepening
+from symz.asymptotics.approach import Approach
+from symz.asymptotics.expansion import Expansion, deepening
 from symz.asymptotics.oscillation import Mostly, Oscillates, Periodic, periodic
 from symz.asymptotics.scale import LOG_T, ONE, UNIT, ZERO, Judge, Lead, Monomial, T, collect, iterated_log, order
 from symz.asymptotics.series import Series, Shallow, total

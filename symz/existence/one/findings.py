@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra.signs import evident_signs
 from symz.algebra.sizes import raised
-from symz.asymptotics.expansion import Approach
+from symz.asymptotics.approach import Approach
 from symz.asymptotics.scale import Monomial, exponential
 from symz.core.logic import any_of
 from symz.core.sign_sets import NEG, POS

@@ -8,7 +8,8 @@ import sympy as sp
 
 from symz.algebra.cases import Case, Open
 from symz.algebra.kinks import STAIRS
-from symz.asymptotics.expansion import Approach, Expansion, deepening
+from symz.asymptotics.approach import Approach
+from symz.asymptotics.expansion import Expansion, deepening
 from symz.asymptotics.function_calls import standard
 from symz.asymptotics.scale import ONE, order
 from symz.asymptotics.series import Series

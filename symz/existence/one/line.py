@@ -12,7 +12,7 @@ import sympy as sp
 
 from symz.algebra.cases import Case
 from symz.asymptotics import Approach, eventual_sign
-from symz.asymptotics.expansion import is_infinite
+from symz.asymptotics.approach import is_infinite
 from symz.core.axes import Axis
 
 

@@ -16,7 +16,7 @@ from symz.algebra import Context, attempt, nonzero, zero
 from symz.algebra.cases import Case, Open, explore
 from symz.algebra.large import with_names
 from symz.asymptotics import is_bounded, is_bounded_power
-from symz.asymptotics.expansion import Approach
+from symz.asymptotics.approach import Approach
 from symz.asymptotics.function_calls import standard
 from symz.asymptotics.oscillation import periodic
 from symz.core.axes import Axis

@@ -9,7 +9,8 @@ from sympy.core.relational import Relational
 
 from symz.algebra.cases import Case, Open
 from symz.algebra.kinks import KINKS, STAIRS, SWITCHES
-from symz.asymptotics.expansion import Approach, Expansion, deepening
+from symz.asymptotics.approach import Approach
+from symz.asymptotics.expansion import Expansion, deepening
 from symz.asymptotics.function_calls import standard
 from symz.existence.one import turns
 from symz.existence.one.line import OpenInterval
