@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -113,8 +113,8 @@ def _sizes(spec: Spec) -> list[sp.Symbol]:
 def _vectors(size: str) -> list[str]:
     """The domains on offer for a vector: some powers, and each kind that is given by its size alone."""
     powers = [f"{base}^{size}" if size.isalnum() else f"{base}^({size})" for base in _BASES]
-    words = (word for word, kind in records().items() if [part.name for part in fields(kind)] == ["size"])
-    return [*powers, *(f"{word}({size})" for word in words)]
+    needs = {word: [part.name for part in fields(kind) if part.default is MISSING] for word, kind in records().items()}
+    return [*powers, *(f"{word}({size})" for word in needs if needs[word] == ["size"])]
 
 
 def _choices(spec: Spec) -> list[dict[str, Any]]:
