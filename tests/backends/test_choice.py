@@ -71,3 +71,8 @@ def test_help_describes_every_question():
     assert not [
         name for name in dir(symz.Directed) if name[0] != "_" and not pydoc.getdoc(getattr(symz.Directed, name))
     ]
+
+
+def test_an_empty_method_is_not_the_default():
+    with pytest.raises(symz.BadInput, match="no method ''"):
+        TABLE.marginals(method="")
