@@ -100,7 +100,7 @@ def _counts(weight: sp.Expr) -> Iterator[sp.Expr]:
     for part in sp.preorder_traversal(weight):
         if part.is_Pow or (isinstance(part, sp.exp) and part.has(sp.log)):
             yield part.exp
-        elif isinstance(part, (*FACTORIALS, *PRODUCTS, sp.beta)):
+        elif part.func in (*FACTORIALS, *PRODUCTS, sp.beta):
             yield from part.args
         elif isinstance(part, sp.hyper | sp.meijerg):
             yield from part.args[:2]

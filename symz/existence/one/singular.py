@@ -53,7 +53,7 @@ def _search(expr: sp.Expr, line: OpenInterval, jumps: bool) -> Points:
         yield from _dips(expr.args[0], line)
     elif isinstance(expr, sp.Piecewise):
         yield from _of_branches(expr, line, jumps)
-    elif isinstance(expr, (*BOUNDED_FUNCTIONS, *AS_BOUNDED_AS_ARGUMENTS)):
+    elif isinstance(expr, BOUNDED_FUNCTIONS + AS_BOUNDED_AS_ARGUMENTS):
         for part in expr.args:
             yield from _search(part, line, jumps)
         if jumps and isinstance(expr, (*STAIRS, sp.sign, sp.Heaviside, sp.KroneckerDelta)):
