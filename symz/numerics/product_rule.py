@@ -93,11 +93,11 @@ class _ProductRule:
         rows, axes = np.arange(len(boxes)), range(len(self.axes))
         shape, every = (len(boxes), *[self.gauss.order] * len(axes)), tuple(1 + k for k in axes)
         others = [every[:k] + every[k + 1 :] for k in axes]
-        nodes, stretches, rules, is_listed = zip(*(self._side(k, *boxes[:, k].T) for k in axes), strict=True)
-        places, stretches, weights = (list(map(np.expand_dims, each, others)) for each in (nodes, stretches, rules))
+        nodes, logs, rules, is_listed = zip(*(self._side(k, *boxes[:, k].T) for k in axes), strict=True)
+        places, stretches, weights = (list(map(np.expand_dims, each, others)) for each in (nodes, logs, rules))
         registers = self.point.plain(self.program, DOUBLE, places)
         log, sign = (np.broadcast_to(registers[output], shape) for output in self.program.outputs)
-        stretch = sum(stretches)
+        stretch: Array = sum(stretches)
         log = log + stretch
 
         top, flat = log.max(axis=every), log.reshape(len(boxes), -1)

@@ -18,6 +18,7 @@ from symz.numerics.balls import ends_of, exactly, working_bits
 from symz.numerics.fields import DOUBLE, Array, Field, Precise, precise
 
 _GUARD_BITS = 16
+_LEAST_EXPONENT = -(1 << 20)  # mpmath's series work in fixed point, and would write out all the digits of 1/x.
 _STEPS_AN_ENCLOSURE = 0.5
 
 
@@ -31,8 +32,13 @@ class Special:
     def __call__(self, field: Field, *arguments: Array) -> Array:
         exact, fast, *_ = self.evaluator
         if isinstance(field, Precise):
-            scalar = field.guarded(lambda *numbers: exact(field.context, *numbers))
-            return np.frompyfunc(scalar, len(arguments), 1)(*arguments)
+            mp = field.context
+
+            def scalar(*numbers: Any) -> Any:
+                is_minute = fast is None and any(x and mp.mag(x) < _LEAST_EXPONENT for x in numbers)
+                return mp.nan if is_minute else exact(mp, *numbers)
+
+            return np.frompyfunc(field.guarded(scalar), len(arguments), 1)(*arguments)
         if fast is None:
             slow = precise(field.bits + _GUARD_BITS)
             return field.cast(self(slow, *map(slow.cast, arguments)))

@@ -91,9 +91,10 @@ def evaluate_points(expr: sp.Expr, point: Mapping[Any, Any]) -> Array:
 
     Only a formula without such totals has nan as a value, and then with a warning.
     """
-    expr, fixed, arrays = _on_grid(expr, point)
-    if any(isinstance(value, Amount) and value.error == math.inf for value in fixed.values.values()):
+    found = timed(partial(_on_grid, expr, point), _SECONDS_A_POINT)
+    if found is None or any(isinstance(v, Amount) and v.error == math.inf for v in found[1].values.values()):
         raise Undecided("No value was found for an integral or sum in the formula.")
+    expr, fixed, arrays = found
     values = np.full(np.broadcast_shapes(*(array.shape for array in arrays.values())), np.nan)
     if _hides_nothing(expr, fixed, arrays):
         with suppress(NoRule):
@@ -104,9 +105,9 @@ def evaluate_points(expr: sp.Expr, point: Mapping[Any, Any]) -> Array:
             Valuation({**fixed.values, **{name: exact(x) for name, x in here.items()}}), _GRID_DIGITS, True
         )
         with np.errstate(all="ignore"):
-            found = timed(partial(total, Problem(expr), request), _SECONDS_A_POINT)
-        if found is not None and (found.digits >= _FEWEST_DIGITS or not float(abs(found.value) + found.error)):
-            values[place] = float(found.value)
+            amount = timed(partial(total, Problem(expr), request), _SECONDS_A_POINT)
+        if amount is not None and (amount.digits >= _FEWEST_DIGITS or not float(abs(amount.value) + amount.error)):
+            values[place] = float(amount.value)
             continue
         message = f"No value was found at {', '.join(f'{x:g}' for x in here.values())}."
         if expr.has(sp.Integral, sp.Sum):

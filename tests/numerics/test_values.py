@@ -5,9 +5,10 @@ from sympy import Integral, Piecewise, Product, Rational, Sum, besseli, besselk,
 
 from symz import BadInput, Estimate, SymzError, sigmoid, softplus
 from symz.numerics import evaluate, evaluate_grid
-from symz.numerics.fields import DOUBLE
+from symz.numerics.fields import DOUBLE, precise
 from symz.numerics.intervals import Valuation
 from symz.numerics.program import compiled
+from symz.numerics.special_values import SPECIAL
 
 a, x, y = sp.symbols("a x y")
 n = sp.Symbol("n", integer=True)
@@ -96,3 +97,9 @@ def test_only_what_arb_encloses_is_called_a_bound():
     assert evaluate(besselk(0, a), {a: QUARTER}).kind == "bound"
     found = evaluate(sp.meijerg([[], []], [[0, 0], []], a), {a: 1})
     assert found.kind == "estimate" and found.value == pytest.approx(float(2 * besselk(0, 2)), rel=1e-14)
+
+
+def test_a_series_is_not_summed_at_a_minute_argument():
+    mp = (field := precise(100)).context
+    arguments = (np.array([number], object) for number in (mp.mpf(0.5), mp.mpf(2), mp.ldexp(1, -(10**12))))
+    assert mp.isnan(SPECIAL["hyperu"](field, *arguments)[0])
