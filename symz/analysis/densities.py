@@ -58,9 +58,9 @@ def _partition(totals: ExactTotals) -> Result:
 def density(totals: ExactTotals) -> Result:
     spec, weight = totals.spec, weight_of(totals.spec)
     variables = tuple(name for name in spec.declared if name not in totals.given)
-    if not stays_indexed(spec):
+    if not (stays_indexed(spec) or spec.has_plates):
         weight = written_out(weight)
-    elif {str(name) for name in totals.translation.state.variables} == set(map(str, variables)):
+    elif {str(name) for name in totals.translation.state.variables} == set(map(str, variables)) or spec.has_plates:
         # The data then enter through the same sums as in Z, and cancel against it.
         weight = totals.translation.outward(totals.translation.state.weight)
     return _ratio(totals, _label("p", variables, totals), Total(weight), variables)

@@ -39,7 +39,7 @@ class Entrywise:
     def of(spec: Spec) -> Entrywise:
         domains: dict[Key, object] = {}
         rules = []
-        for key, domain in spec.expanded.domains.items():
+        for key, domain in spec.scalar.domains.items():
             if is_tied(domain) and domain.is_finite:
                 domains |= dict.fromkeys(key, domain.coordinate)
                 rules.append(indicator(domain.constraint(key)))

@@ -65,7 +65,7 @@ def _restricted(backend: Backend, event: Any) -> Backend:
 
 
 def _continuous(spec: Spec) -> set[Any]:
-    return {key for key, domain in spec.expanded.domains.items() if isinstance(domain, sp.Interval | sp.Union)}
+    return {key for key, domain in spec.scalar.domains.items() if isinstance(domain, sp.Interval | sp.Union)}
 
 
 def _shown(event: Any) -> Any:

@@ -21,7 +21,7 @@ def marginals(backend: Backend, options: NumericOptions) -> ByVariable:
         return found
     finite = {
         name: states(coordinate_domain(domain))
-        for key, domain in backend.spec.expanded.domains.items()
+        for key, domain in backend.spec.scalar.domains.items()
         if is_finite(domain)
         for name in members(key)
     }

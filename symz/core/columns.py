@@ -43,9 +43,6 @@ class Column:
                 return Column(objects([fmpq(number.numerator, number.denominator) for number in numbers]))
         return Column(objects([number.numerator * (unit // number.denominator) for number in numbers]), unit)
 
-    def __getitem__(self, rows: Any) -> Column:
-        return self if self.values.size == 1 else Column(self.values[rows], self.unit, self.exact)
-
     def __add__(self, other: Column) -> Column:
         unit = math.lcm(self.unit, other.unit)
         return Column(self.in_unit(unit) + other.in_unit(unit), unit, self.exact and other.exact)
@@ -81,8 +78,8 @@ class Column:
     def total(self) -> Fraction:
         """The sum of an exact column, unless ever new denominators make it too long."""
         total = 0
-        for start in range(0, self.values.size, 256):
-            total = sum(self.values[start : start + 256], total)
+        for start in range(0, self.values.size, 1024):
+            total += self.values[start : start + 1024].sum()
             if total.denominator.bit_length() > 4 * _LONGEST_UNIT_BITS:
                 raise NoNumber
         return self._fraction(total)

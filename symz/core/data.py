@@ -27,6 +27,8 @@ from symz.core.subexpressions import atoms
 
 # Up to so many rows are written out, where every rule can see them. More stay an array.
 FEW_ROWS = 100
+# With a larger count SymPy would write out powers and factorials of thousands of digits, so it stays a name.
+LARGEST_EXPONENT = 1000
 
 
 class Data(sp.Atom):
@@ -85,6 +87,12 @@ class Data(sp.Atom):
 
     def entry(self, *indices: Any) -> sp.Expr:
         return Datum(self, *map(sp.S, indices))
+
+    def scaled(self, factors: Any, unit: int) -> Data:
+        """These data, each times its own `factors / unit`, which are an array of integers."""
+        data = Data(self.name, self.column * Column(factors.astype(object), unit))
+        data._digest = hashlib.sha256(self._digest + factors.tobytes() + str(unit).encode()).digest()
+        return data
 
     def replacing(self, places: Any, column: Column) -> Data:
         """These data with other numbers in some places."""

@@ -9,6 +9,7 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from symz.core.construct import add, exp, neg, power_of
 from symz.core.errors import BadInput
 
 
@@ -70,7 +71,7 @@ class sigmoid(_Logistic):
         return self * sigmoid(-self.args[0])
 
     def _eval_rewrite_as_exp(self, x: sp.Expr, **hints: object) -> sp.Expr:
-        return 1 / (1 + sp.exp(-x))
+        return power_of(add(1, exp(neg(x))), -1)
 
     @staticmethod
     def _at(x: Any) -> Any:
@@ -100,7 +101,7 @@ class softplus(_Logistic):
         return sigmoid(self.args[0])
 
     def _eval_rewrite_as_exp(self, x: sp.Expr, **hints: object) -> sp.Expr:
-        return sp.log(1 + sp.exp(x))
+        return sp.log(add(1, exp(x)))
 
     @staticmethod
     def _at(x: Any) -> Any:

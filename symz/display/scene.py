@@ -54,7 +54,7 @@ def density(model: Model, *variables: sp.Expr) -> Panel | Chances:
     if len(variables) == 1 and model.spec.is_finite:
         return Chances(model, variables[0])
     result = model.marginal(*variables)
-    if variables == model.variables and len(model.spec.expanded.domains) == len(variables):
+    if variables == model.variables and len(model.spec.scalar.domains) == len(variables):
         # A heat map has no scale, so it need not wait for a double integral.
         total = model.partition().expr if len(variables) == 1 else sp.S.One
         return Panel(result.label, _weight(model.spec.expanded), result.over, total=total, condition=result.condition)
@@ -83,7 +83,7 @@ def _densities(model: Model) -> Iterator[Picture]:
 
 
 def is_plane(spec: Spec) -> bool:
-    return len(spec.variables) == 2 and are_continuous(spec.expanded.domains.values())
+    return len(spec.variables) == 2 and are_continuous(spec.scalar.domains.values())
 
 
 def are_continuous(domains: Iterable[object]) -> bool:

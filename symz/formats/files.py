@@ -151,7 +151,7 @@ def _uai_evidence(text: str, spec: Spec) -> dict[Any, Any]:
     from symz.formats.networks import LabelledSpec
     from symz.formats.uai import evidence
 
-    domains: list[Any] = list(spec.expanded.domains.items())
+    domains: list[Any] = list(spec.scalar.domains.items())
     if not spec.is_finite or any(isinstance(key, tuple) for key, _ in domains):
         raise BadInput("UAI evidence numbers the states of a finite model. For this model, give JSON.")
     observed = (

@@ -181,7 +181,7 @@ def dumps(model: Model, values: Mapping[Any, Any] | None = None) -> str:
     import tomli_w
 
     spec = model.spec
-    if data_in(*formulas_in(spec.factors)):
+    if data_in(*formulas_in(spec.factors)):  # A file holds no arrays but those of parameters.
         spec = replace(spec, factors=spec.expanded.factors)
     names = names_of(spec)
     variables = {getattr(name, "base", name).name for name in spec.declared}

@@ -12,9 +12,10 @@ import sympy as sp
 from sympy.logic.boolalg import BooleanAtom
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symz.algebra.rows import Statistic
 from symz.core.arguments import shown
 from symz.core.columns import objects
-from symz.core.data import FEW_ROWS, Data, with_entries
+from symz.core.data import FEW_ROWS, LARGEST_EXPONENT, Data, with_entries
 from symz.core.errors import BadInput, Remedy
 from symz.core.exact import exact, substituted
 from symz.core.factors import ExponentialTable, Factor, Quadratic, Table
@@ -32,6 +33,7 @@ from symz.domains import (
     states,
 )
 from symz.domains.labels import label_of, number_in, own_domain
+from symz.functions import record_of
 from symz.inputs import assuming, expressions
 from symz.inputs.intake import check_range, factor, indicator
 from symz.inputs.namespace import factor_with, in_names, named_in, names_of, properties
@@ -198,6 +200,7 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
     left = assuming.at(spec.assumptions, values)
     shared: dict[int, Any] = {}
     numbers = _with_placed_entries(values, spec)
+    counts = _long_counts(values, spec)
     rate_at = cache(lambda rate: factor(substituted(rate, numbers)))
 
     def fixed_factor(each: Factor) -> Factor:
@@ -207,7 +210,9 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
             if id(each.array) not in shared:
                 shared[id(each.array)] = factor_with(each, numbers).array
             return Table.trusted(each.variables, shared[id(each.array)])
-        return factor_with(each, numbers) if isinstance(each, Quadratic) else factor(with_values(each, values))
+        if isinstance(each, Quadratic):
+            return factor_with(each, numbers)
+        return factor(with_values(_with_counts(each, counts) if counts else each, values))
 
     domains = {domain: domain_with(domain, numbers) for domain in spec.distinct_domains}
     factors = tuple(map(fixed_factor, spec.factors))
@@ -223,6 +228,32 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
         if isinstance(each, sp.Expr):
             check_range(each, result)
     return result
+
+
+def _long_counts(values: dict[Any, Any], spec: Spec) -> dict[sp.Basic, Statistic]:
+    """The symbols for a large number of rows of data, each with the name that this number has in a plate."""
+    rows = {
+        size for data in values.values() if isinstance(data, Data) for size in data.shape if size > LARGEST_EXPONENT
+    }
+    if not rows or not all(isinstance(coordinate_domain(domain), sp.Interval) for domain in spec.distinct_domains):
+        return {}
+    return {key: Statistic(value) for key, value in values.items() if value in rows and key not in spec.domain_symbols}
+
+
+def _with_counts(expr: sp.Basic, counts: dict[sp.Basic, Statistic]) -> Any:
+    """`expr` with `counts` put in where a number would be written out, as in (2*pi)^(-n/2)."""
+    if isinstance(expr, sp.Sum | sp.Product | sp.Indexed) or not expr.args:
+        return expr
+    args = [_with_counts(arg, counts) for arg in expr.args]
+    if expr.is_Pow:
+        args[1] = _named(args[1], counts)
+    elif record_of(expr).written_out or (expr.is_Mul and any(isinstance(arg, sp.log) for arg in args)):
+        args = [_named(arg, counts) for arg in args]
+    return expr.func(*args)
+
+
+def _named(expr: sp.Expr, counts: dict[sp.Basic, Statistic]) -> sp.Expr:
+    return expr if expr.has(sp.Sum, sp.Product, sp.Indexed, sp.log) else expr.xreplace(counts)
 
 
 def _with_placed_entries(values: dict[Any, Any], spec: Spec) -> dict[Any, Any]:
@@ -244,7 +275,7 @@ def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
         if not is_variable(spec, symbol):
             raise BadInput(f"{symbol} is a parameter, not a variable.", remedy=Remedy.VALUES)
     source, given = spec, dict(values)
-    declared, spec = set(spec.declared), spec.expanded
+    declared, spec = set(spec.declared), spec.scalar
     homes = {name: key for key in spec.domains for name in members(key)}
     domains = dict(spec.domains)
     extra: list[sp.Expr] = []

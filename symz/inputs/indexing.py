@@ -9,7 +9,7 @@ from symz.core.logic import all_of
 from symz.core.subexpressions import atoms, has
 from symz.domains import state_count
 from symz.inputs.symbols import counting_facts
-from symz.weight.spec import Spec, free_entries, is_plate, unknowns
+from symz.weight.spec import Spec, free_entries, unknowns
 
 # Past this size, a vector that stands only in sums is quicker to treat as if its size were a symbol.
 MOST_WRITTEN_OUT = 24
@@ -30,7 +30,7 @@ def stays_indexed(spec: Spec, asked: sp.Basic = sp.true) -> bool:
     if any(end.free_symbols - indices for total in totals for limit in total.limits for end in limit[1:]):
         return True
     is_short = len(formulas) == len(spec.factors) and len(entries) <= MOST_WRITTEN_OUT
-    return bool(totals) and is_short and has_long_vector(spec) and not any(map(is_plate, totals))
+    return bool(totals) and is_short and has_long_vector(spec) and not spec.has_plates
 
 
 def can_be_written_out(spec: Spec, asked: sp.Basic) -> bool:

@@ -192,7 +192,7 @@ def _check_quadratics(spec: Spec) -> None:
 def _check_tables(spec: Spec) -> None:
     tables = [each for each in spec.factors if isinstance(each, Table)]
     counts: dict[Any, int | None] = {}
-    for key, domain in spec.expanded.domains.items() if tables else ():
+    for key, domain in spec.scalar.domains.items() if tables else ():
         if is_tied(domain):
             counts |= dict.fromkeys(key, state_count(domain.coordinate) if domain.is_finite else None)
         elif not isinstance(domain, Vector):

@@ -78,7 +78,7 @@ class Directed(Model):
 
         from symz.analysis import conditionals
 
-        declared = built([], {} if over is None else over, None).expanded.domains
+        declared = built([], {} if over is None else over, None).scalar.domains
         factors, domains, trusted = conditionals.read(given, declared)
         spec = intake.checked(factors, domains)
         vars(self)["spec"] = Spec(spec.expanded.factors, spec.domains)

@@ -166,7 +166,7 @@ class StructureQuestions(ModelBase):
                 graph.add_edges_from((scope[i], scope[j]) for i, j in pairs if i < j)
             else:
                 graph.add_edges_from(itertools.combinations(scope, 2))
-        for group in (key for key in self.spec.expanded.domains if isinstance(key, tuple)):
+        for group in (key for key in self.spec.scalar.domains if isinstance(key, tuple)):
             graph.add_edges_from(itertools.combinations(group, 2))
         return graph
 

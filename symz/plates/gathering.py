@@ -16,7 +16,7 @@ import sympy as sp
 
 from symz.core.columns import Column
 from symz.core.data import Data
-from symz.core.subexpressions import has, symbols_of
+from symz.core.subexpressions import has
 
 _MOST_ALIKE, _MOST_IN_A_ROW, _FEW_SYMBOLS, _SPARSEST = 30, 8, 24, 4
 _ROW = sp.Dummy("row", integer=True, positive=True)
@@ -79,7 +79,7 @@ def _parted(expr: sp.Expr, is_argument: bool = False) -> tuple[Shape, list[Affin
     if expr.is_Mul:
         scale, factors = expr.as_coeff_mul()
         return _joined(sp.Mul, {sp.S.One: scale}, factors, scaled=False)
-    if not isinstance(expr, _SMOOTH) or isinstance(expr, _WHOLE) or not symbols_of(expr):
+    if not isinstance(expr, _SMOOTH) or isinstance(expr, _WHOLE):
         return expr, []
     if not all(isinstance(arg, sp.Expr) for arg in expr.args):
         return expr, []

@@ -17,11 +17,11 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
-from operator import mul
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -29,7 +29,8 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import negative, nonnegative, positive
 from symz.algebra.rows import Rows, Statistic, number_of
 from symz.core.columns import Column, NoNumber
-from symz.core.data import Datum, data_in
+from symz.core.construct import add, exp, mul
+from symz.core.data import LARGEST_EXPONENT, Datum, data_in
 from symz.core.errors import NotAWeight, Undecided
 from symz.core.logic import all_of
 from symz.core.steps import Proof, Step
@@ -43,8 +44,6 @@ from symz.weight.plate import Limit, Plate, plates
 from symz.weight.spec import is_plate, unknowns, written_out
 
 SUMMED = "sufficient-statistics"
-# A longer exponent would make SymPy write out powers and factorials of thousands of digits, so it keeps its name.
-_LARGEST_EXPONENT = 1000
 _HIGHEST_POWER, _MOST_SHOWN, _ENCLOSING_DIGITS = 6, 10, 15
 
 # A function of the symbols, and the functions of the data that it is multiplied by.
@@ -58,8 +57,9 @@ def summarised(state: State) -> State:
         return state
     formulas = [formula for formula in state.factors.formulas if formula not in held]
     bodies: dict[Limit, list[sp.Expr]] = {}
-    for formula in map(_with_numbers, held):
-        for body, limits in plates(formula, unknowns(formula)):
+    for formula in held:
+        for term, limits in plates(formula, {*unknowns(formula), Datum}):
+            body = _with_numbers(term)
             if len(limits) != 1:
                 formulas.append(_with_sums(sp.Product(body, *limits) if limits else body))
                 continue
@@ -105,15 +105,17 @@ class _Summary:
             powers.setdefault(base, []).extend(() if (base, power) in linear else terms)
         body = sp.Mul(*joined, *(base**power for base, power in linear))
         kept = [sp.exp(LogPlate.of(Plate(body, (self.limit,))), evaluate=False)] if joined else []
-        return [*kept, *(base ** self.total(terms, base is not sp.E) for base, terms in powers.items())]
+        totals = {base: self.total(terms, base is not sp.E) for base, terms in powers.items()}
+        return [*kept, *(exp(total) if base is sp.E else base**total for base, total in totals.items())]
 
     def total(self, terms: Iterable[Monomial], is_exponent: bool = False) -> sp.Expr:
         """The sum over all rows."""
         groups: dict[tuple[sp.Expr, ...], list[sp.Expr]] = {}
         for scale, data in terms:
-            groups.setdefault(tuple(sorted(data, key=sp.Basic.__hash__)), []).append(sp.Mul(*scale))
-        scales = {data: sp.Add(*parts) for data, parts in groups.items()}
-        return sp.Add(*(c * self._sum(data, is_exponent or c.has(sp.log)) for data, c in scales.items()))
+            groups.setdefault(tuple(sorted(data, key=sp.Basic.__hash__)), []).append(mul(*scale))
+        scales = {data: add(*parts) for data, parts in groups.items()}
+        sums = {data: self._sum(data, is_exponent or has(scale, sp.log)) for data, scale in scales.items()}
+        return add(*(mul(scales[data], value) for data, value in sums.items()))
 
     def recorded(self) -> State:
         """The state with what this plate requires, and with the step that says what was summed."""
@@ -153,6 +155,8 @@ class _Summary:
         """`expr` multiplied out; None if symbols and data meet inside a function."""
         if self.index not in symbols_of(expr):
             return [((expr,), ())]
+        if isinstance(expr, Datum):
+            return [((), (expr,))]
         if self._is_data(expr):
             scale, rest = expr.as_independent(self.index, as_Add=False)
             return [((scale,), (rest,))]
@@ -170,19 +174,20 @@ class _Summary:
         return [(sum((m[0] for m in each), ()), sum((m[1] for m in each), ())) for each in itertools.product(*parts)]
 
     def _sum(self, factors: tuple[sp.Expr, ...], is_exponent: bool) -> sp.Expr:
-        term = sp.Mul(*factors)
+        term = mul(*factors)
         value = None
         if all(isinstance(factor, Datum) for factor in factors):
             with suppress(NoNumber):
-                value = self.rows.sum(reduce(mul, map(self.rows.column, factors)) if factors else Column.of([1]))
+                value = self.rows.sum(
+                    reduce(operator.mul, map(self.rows.column, factors)) if factors else Column.of([1])
+                )
         if value is None:
             value = _number(sp.Sum(term, self.limit))
         if factors and value.is_Rational:
             self.sums[term] = value
-        is_long = is_exponent and value.is_Rational and abs(value) > _LARGEST_EXPONENT
-        return (
-            Statistic(sp.Sum(term, self.limit) if all(d.named for d in data_in(term)) else value) if is_long else value
-        )
+        if not (is_exponent and value.is_Rational and abs(value) > LARGEST_EXPONENT):
+            return value
+        return Statistic(sp.Sum(term, self.limit) if factors and all(d.named for d in data_in(term)) else value)
 
     def _is_data(self, expr: sp.Expr) -> bool:
         return symbols_of(expr) == {self.index}

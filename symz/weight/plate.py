@@ -12,7 +12,7 @@ from symz.algebra import Context
 from symz.algebra.polynomial import multiplied_out
 from symz.algebra.signs import evident_signs
 from symz.algebra.standins import StandIns
-from symz.core.exact import substituted
+from symz.core.construct import replaced
 from symz.core.quantified import sealed
 from symz.core.sign_sets import NEG
 from symz.core.subexpressions import like_terms
@@ -38,7 +38,7 @@ class Plate(NamedTuple):
         [(index, low, high)] = self.limits
         count = int(high - low + 1)
         shown = min(count, most or count)
-        return [substituted(self.body, {index: low + k * count // shown}) for k in range(shown)]
+        return [replaced(self.body, {index: low + k * count // shown}) for k in range(shown)]
 
     def product(self, variables: Collection[sp.Basic], context: Context) -> sp.Expr:
         body = self.body

@@ -94,6 +94,12 @@ class Spec:
         return replace(self, factors=factors, domains=domains, idle=())
 
     @cached_property
+    def has_plates(self) -> bool:
+        """Whether some sum or product runs over many rows of data."""
+        formulas = (each for each in self.factors if isinstance(each, sp.Expr) and has(each, Datum))
+        return any(is_plate(total) for each in formulas for total in atoms(each, sp.Sum, sp.Product))
+
+    @cached_property
     def variables(self) -> tuple[sp.Expr, ...]:
         """Each scalar variable, and each vector whose size is a symbol."""
         return self.scalar.declared

@@ -17,6 +17,7 @@ import sympy as sp
 from scipy import optimize
 
 from symz.algebra.budget import DEFAULT_SECONDS, timed
+from symz.algebra.rows import settled
 from symz.analysis import densities
 from symz.analysis.fitting.log_linear import Optimum, echelon, in_order, linear_parts, no_maximum, worded
 from symz.backends.choice import backend_for, log_partition_at
@@ -35,9 +36,10 @@ Point = tuple[float, ...]
 
 
 def optimum(spec: Spec, columns: dict[sp.Expr, Array]) -> Optimum:
-    translation = Translation(spec)
+    translation = Translation(spec.expanded if spec.has_plates else spec)
     # A parameter that enters as a power is sought among the positive numbers.
-    log_weight = written_out(translation.log_weight()).xreplace({sp.log(abs(p)): sp.log(p) for p in spec.parameters})
+    log_weight = written_out(settled(translation.log_weight()))
+    log_weight = log_weight.xreplace({sp.log(abs(p)): sp.log(p) for p in spec.parameters})
     parts = linear_parts(log_weight, spec.parameters)
     naturals = in_order(parts, spec.parameters)
     features = [parts.get(name, sp.S.Zero) for name in naturals]

@@ -42,10 +42,10 @@ class FormulaBackend(Backend):
         if not all(isinstance(each, sp.Expr) for each in self.spec.factors):
             return None
         ready = self._plans.ready(self._values(at), assume_finite)
-        problem = ready.plan.translation.problem
+        problem = ready.plan.whole
         if len(problem.axes) != 1:
             return None
-        return Univariate(problem.weight.expr, problem.axes[0], ready.plan.inner(ready.values), digits)
+        return Univariate(problem.weight.expr, problem.axes[0], ready.plan.inner(ready.values, digits), digits)
 
     @cached_property
     def _plans(self) -> Plans:

@@ -88,8 +88,7 @@ class LongFloats:
         # The share depends on the size alone, so that equal floats stay equal in all arrays.
         mixed = abs(data.floats).view(np.uint64) * np.uint64(int(_GOLDEN * 2**64) | 1)
         shares = side * MARGIN * data.errors * np.cos(2 * math.pi * (mixed / 2.0**64))
-        factors = (np.rint(shares * _FINE).astype(np.int64) + _FINE).astype(object)
-        return Data(data.name, data.column * Column(factors, _FINE))
+        return data.scaled(np.rint(shares * _FINE).astype(np.int64) + _FINE, _FINE)
 
 
 def _signed(moves: dict[Any, Any]) -> Moves:

@@ -71,8 +71,10 @@ class NumericPlan:
     def dimension(self) -> int:
         return 0 if self.translation.is_collapsed else max((len(part.axes) for part in self.reduced[0]), default=0)
 
-    def inner(self, values: Values) -> dict[sp.Symbol, sp.Expr]:
-        return {self._inner_name(name): value for name, value in values.items()}
+    def inner(self, values: Values, digits: int) -> dict[sp.Symbol, sp.Expr]:
+        """The value of each symbol of the problem: the parameters, and the sums over data."""
+        given = {self._inner_name(name): value for name, value in values.items()}
+        return given | self.translation.statistics(digits + _SPARE_DIGITS)
 
     def _inner_name(self, name: sp.Basic) -> sp.Symbol:
         if name not in self._names:
@@ -93,7 +95,7 @@ class NumericPlan:
             formula = Result("ln Z", sp.log(self.totals.partition().value, evaluate=False))
             return replace(formula.evaluate(values, digits), is_log=True, derivation=proof.derivation)
         whole, (parts, steps) = self.whole, self.reduced
-        point = self.inner(values) | translation.statistics(digits + _SPARE_DIGITS)
+        point = self.inner(values, digits)
         forms = [(parts, steps)]
         is_near = len(whole.axes) <= max(2, self.dimension)
         if parts != [whole] and (is_near or len(whole.axes) <= _FEW_AXES):

@@ -317,7 +317,7 @@ def formula_of(each: Factor, spec: Spec) -> sp.Expr:
         return each
     if each.array.size > _MOST_CELLS:
         raise TooLarge(f"A table of more than {_MOST_CELLS} entries can only be used where all variables are finite.")
-    points = _points({name: spec.expanded.domain_of(name) for name in each.variables})
+    points = _points({name: spec.scalar.domain_of(name) for name in each.variables})
     entries = (exact(int(entry) if isinstance(entry, bool) else entry) for entry in each.array.ravel().tolist())
     return _cases(list(zip(entries, points, strict=True)))
 

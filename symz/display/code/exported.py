@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
+from symz.algebra.rows import settled
 from symz.backends.formulas.translate import Translation, weight_of
 from symz.backends.refusals import proper
 from symz.core.errors import SymzError, Undecided
@@ -153,7 +154,8 @@ class ExportedFormulas:
 
     def _on_face(self, parameter: sp.Basic, face: Boolean) -> sp.Expr:
         """On a fixed support, the derivative of log Z is the mean derivative of the log weight."""
-        score = Translation(self.model.spec).log_weight().diff(parameter)
+        spec = self.spec if self.model.spec.has_plates else self.model.spec
+        score = settled(Translation(spec).log_weight()).diff(parameter)
         edges = sp.Tuple(*weight_of(self.spec).atoms(sp.Rel, sp.Heaviside), *self.spec.domain_symbols)
         if score.has(sp.Derivative) or edges.has(parameter):
             return sp.nan

@@ -12,27 +12,29 @@ Floating point only ranks the rows and settles signs that are far from 0. All el
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
+from symz.algebra.affine import affine_parts
 from symz.algebra.cases import Case, Fork, Open
 from symz.algebra.linear_algebra import Point
 from symz.algebra.rows import Rows
 from symz.algebra.sparse import Number, Vector, combine, indices, is_rational, number, ratio, vector
 from symz.core.axes import Axis
 from symz.core.columns import Column, NoNumber
+from symz.core.construct import replaced
 from symz.core.data import Datum
-from symz.core.subexpressions import atoms
+from symz.core.subexpressions import atoms, in_order
 from symz.existence.several.rates.recession import Recession
 from symz.weight.plate import Plate
 
 _MOST_READINGS, _MOST_PIECES = 200, 4
-_FIRST_ROWS, _MOST_POWERS = 32, 64
+_FIRST_ROWS, _MOST_POWERS, _MOST_AT_ONCE = 32, 64, 1000
 _UNDERFLOW = 1e-290
 
 
@@ -49,9 +51,9 @@ def samples(plate: Plate, power: Number, axes: tuple[Axis, ...], case: Case) -> 
     [limit] = plate.limits
     entries = [*sorted(atoms(plate.body, Datum), key=str), limit[0]]
     data = {_column_symbol(k): entry for k, entry in enumerate(entries)}
-    body = plate.body.xreplace({entry: symbol for symbol, entry in data.items()}) ** sp.S(power)
-    pending = [(_all_rows(limit), case)]
-    for readings, (rows, known) in enumerate(pending):
+    bodies = _by_responses(plate.body ** sp.S(power), _all_rows(limit), tuple(axis.variable for axis in axes))
+    pending = [(body.xreplace({entry: symbol for symbol, entry in data.items()}), rows, case) for body, rows in bodies]
+    for readings, (body, rows, known) in enumerate(pending):
         try:
             yield Sample(Recession([body], axes, known), rows, data)
         except Fork as fork:
@@ -60,7 +62,20 @@ def samples(plate: Plate, power: Number, axes: tuple[Axis, ...], case: Case) -> 
             if not asked <= data.keys() or readings > _MOST_READINGS:
                 raise Open from None
             parts = {when: _part(rows, when, tuple(data.items())) for when in fork.answers}
-            pending += [(part, known.assuming(when)) for when, part in parts.items() if part.count]
+            pending += [(body, part, known.assuming(when)) for when, part in parts.items() if part.count]
+
+
+@lru_cache(maxsize=2)
+def _by_responses(body: sp.Expr, rows: Rows, variables: tuple[sp.Symbol, ...]) -> list[tuple[sp.Expr, Rows]]:
+    """The body and its rows for each value of a response that takes only two, as 0 and 1."""
+    predictors = atoms(sp.Tuple(*affine_parts(body, variables)), Datum)
+    for entry in in_order(atoms(body, Datum) - predictors):
+        column = rows.column(entry)
+        is_first = column.values == column.values[0]
+        if (column.values[~is_first] == column.values[second := is_first.argmin()]).all():
+            parts = {column.at(second): ~is_first, column.at(0): is_first}
+            return [(body.xreplace({entry: sp.Rational(value)}), rows[own]) for value, own in parts.items()]
+    return [(body, rows)]
 
 
 class Sample:
@@ -69,11 +84,7 @@ class Sample:
     def __init__(self, row: Recession, rows: Rows, data: dict[sp.Symbol, sp.Expr]) -> None:
         self.row, self.rows, self._data, self._dimension = row, rows, data, len(row.axes)
         self.powers = {norm: sides for norm, sides in row.powers.items() if sides != (0, 0)}
-        if (
-            row.has_energy
-            or row.plates
-            or any(row.case.sign(side) > 0 for sides in self.powers.values() for side in sides)
-        ):
+        if row.has_energy or row.plates or any(row.case.sign(x) > 0 for sides in self.powers.values() for x in sides):
             raise Open
         self.dips = row.dips or any(map(self._may_vanish, row.singular))
         self.scale, pieces = self._without_parameters(self._pieces())
@@ -91,13 +102,16 @@ class Sample:
 
     def add_to(self, weight: Recession) -> None:
         """Multiply `weight` by an upper bound on these rows, which holds all that has been asked for so far."""
+        self._is_opposed = any(k < self._dimension or weight.case.known_sign(scale) != -1 for k, scale in weight.rate)
         if not self.chosen:
-            count = min(self.rows.count, _FIRST_ROWS + 2 * self._dimension)
+            count = _FIRST_ROWS + 2 * self._dimension
+            is_plain = all(is_rational(scale) for _, scale in weight.rate)
+            if self.rows.count <= (_MOST_AT_ONCE if self._is_opposed and is_plain else 3 * count):
+                count = self.rows.count
             self._wanted = {k * self.rows.count // count for k in range(count)}
             self._wanted_cuts = [self._plainest_pieces()]
         self._take_in()
-        self._is_opposed = any(k < self._dimension or weight.case.known_sign(scale) != -1 for k, scale in weight.rate)
-        maxima = [[cut for _, cut in self.cuts], *(pieces for pieces, _, _, _ in self.chosen.values())]
+        maxima = [[cut for _, cut in self.cuts], *(row.pieces for row in self.chosen.values())]
         rates = (combine((), weight.fan.maximum(forms), -self.scale) for forms in maxima)
         weight.rate = vector(itertools.chain(weight.rate, *rates))
         for _, walls, powers, responses in self.chosen.values():
@@ -173,7 +187,7 @@ class Sample:
             parts = [(piece.total(choice == k), piece.total(choice == -1)) for k, piece in enumerate(self.pieces)]
             cut = vector(item for own, shared in parts for item in combine(own, shared, Fraction(1, len(parts))))
             self.cuts.append((choice, self._less(cut, choice, self.chosen)))
-        new = {place: self._row(place) for place in sorted(self._wanted - self.chosen.keys())}
+        new = self._chosen_rows(sorted(self._wanted - self.chosen.keys()))
         self.cuts = [(choice, self._less(cut, choice, new)) for choice, cut in self.cuts]
         self.chosen |= new
         self._wanted, self._wanted_cuts = set(), []
@@ -181,30 +195,38 @@ class Sample:
     def _less(self, cut: Vector, choice: Any, rows: dict[int, _Row]) -> Vector:
         """`cut` without the part that `rows` have in it."""
         parts = list(cut)
-        for place, (pieces, _, _, _) in rows.items():
-            own = pieces if choice[place] < 0 else [pieces[choice[place]]]
+        for place, row in rows.items():
+            own = row.pieces if choice[place] < 0 else [row.pieces[choice[place]]]
             parts += (item for piece in own for item in combine((), piece, ratio(-1, len(own))))
         return vector(parts)
 
-    def _row(self, place: int) -> _Row:
-        def at(value: Number) -> Number:
-            index = {self._index: sp.Integer(self.rows.indices[self._index][place])}
-            return value if is_rational(value) else number(value.xreplace(self._data).xreplace(index))
+    def _chosen_rows(self, places: list[int]) -> dict[int, _Row]:
+        def each(matrices: list[_Forms]) -> Iterable[Sequence[Vector]]:
+            return zip(*(forms.at(places) for forms in matrices), strict=True) if matrices else [()] * len(places)
 
-        powers = [
+        if not places:
+            return {}
+        parts = each(self.pieces), each(self.walls), map(self._powers_at, places), each(self.responses)
+        return dict(zip(places, itertools.starmap(_Row, zip(*parts, strict=True)), strict=True))
+
+    def _powers_at(self, place: int) -> list[tuple[list[Vector], dict[int, Number]]]:
+        def at(value: Number) -> Number:
+            row = {index: sp.Integer(values[place]) for index, values in self.rows.indices.items()}
+            return value if is_rational(value) else number(replaced(replaced(value, self._data), row))
+
+        return [
             ([vector((k, at(x)) for k, x in form) for form in norm], {-1: at(below), 1: at(above)})
             for norm, (below, above) in self.powers.items()
         ]
-        pieces, walls, responses = ([f.at(place) for f in each] for each in (self.pieces, self.walls, self.responses))
-        return pieces, walls, powers, responses
 
     def _plainest_pieces(self) -> Any:
         """For each row a piece that is 0, as in a bounded likelihood, or else -1 for the mean of its pieces."""
         import numpy as np
 
         choice = np.full(self.rows.count, -1)
-        for k, piece in enumerate(self.pieces):
-            choice[piece.is_zero] = k
+        for k, piece in sorted(enumerate(self.pieces), key=lambda item: any(item[1].coefficients)):
+            if choice.min() < 0:
+                choice[piece.is_zero] = k
         return choice
 
     def _pieces(self) -> list[Vector]:
@@ -243,27 +265,25 @@ class Sample:
             raise Open
         return _forms(self.rows, tuple(sp.S(dict(form).get(k, 0)).xreplace(self._data) for k in range(self._dimension)))
 
-    @property
-    def _index(self) -> sp.Symbol:
-        return next(iter(self.rows.indices))
 
-
-_Row = tuple[list[Vector], list[Vector], list[tuple[list[Vector], dict[int, Number]]], list[Vector]]
+class _Row(NamedTuple):
+    pieces: Sequence[Vector]
+    walls: Sequence[Vector]
+    powers: list[tuple[list[Vector], dict[int, Number]]]
+    responses: Sequence[Vector]
 
 
 class _Forms:
-    """One linear form for each row, as the columns of a matrix."""
+    """One linear form for each row, by the formula of each of its `coefficients`."""
 
     def __init__(self, rows: Rows, coefficients: tuple[sp.Expr, ...]) -> None:
-        self._count, self._columns = rows.count, [rows.column(each) for each in coefficients]
-        if not all(column.exact for column in self._columns):
-            raise NoNumber
+        self._rows, self.coefficients = rows, coefficients
 
     @cached_property
     def floats(self) -> Any:
         import numpy as np
 
-        return np.column_stack([np.broadcast_to(column.floats(), self._count) for column in self._columns])
+        return np.column_stack([np.broadcast_to(c.floats(), self._rows.count) for c in self._columns(slice(None))])
 
     @cached_property
     def lengths(self) -> Any:
@@ -274,17 +294,17 @@ class _Forms:
     def is_zero(self) -> Any:
         import numpy as np
 
-        return np.all([np.broadcast_to(column.values == 0, self._count) for column in self._columns], axis=0)
+        zeros = (np.broadcast_to(column.values == 0, self._rows.count) for column in self._columns(slice(None)))
+        return np.all(list(zeros), axis=0)
 
-    def at(self, place: int) -> Vector:
-        return tuple((k, number(x)) for k, column in enumerate(self._columns) if (x := column.at(place)))
+    def at(self, places: list[int]) -> list[Vector]:
+        columns = list(self._columns(places))
+        return [vector((k, column.at(row)) for k, column in enumerate(columns)) for row in range(len(places))]
 
     def total(self, chosen: Any) -> Vector:
-        if not (count := int((chosen := chosen & ~self.is_zero).sum())):
+        if not (chosen.any() and any(self.coefficients)):
             return ()
-        return vector(
-            (k, c[chosen].total() * (count if c.values.size == 1 else 1)) for k, c in enumerate(self._columns)
-        )
+        return vector((k, self._rows[chosen].sum(column)) for k, column in enumerate(self._columns(chosen)))
 
     def signs(self, direction: Point, among: Any = True) -> Any:
         """The sign of each form on `direction`. It is exact in the rows `among`."""
@@ -296,7 +316,7 @@ class _Forms:
             is_clear = abs(values) > (len(unit) + 4) * 2.0**-52 * sizes + _UNDERFLOW
         signs = np.where(is_clear, np.sign(values), 0).astype(int)
         if (close := among & ~is_clear).any():
-            terms = (column[close] * Column.of([x]) for column, x in zip(self._columns, direction, strict=True) if x)
+            terms = (column * Column.of([x]) for column, x in zip(self._columns(close), direction, strict=True) if x)
             signs[close] = sum(terms, Column.of([0])).signs()
         return signs
 
@@ -306,6 +326,12 @@ class _Forms:
         for line in basis if among.any() else ():
             moving |= among & (self.signs(line, among & ~moving) != 0)
         return moving
+
+    def _columns(self, chosen: Any) -> Iterator[Column]:
+        for column in map(self._rows[chosen].column, self.coefficients):
+            if not column.exact:
+                raise NoNumber
+            yield column
 
 
 def _unit(direction: Point) -> Any:
