@@ -28,7 +28,6 @@ from symz.core.relabel import renamed
 from symz.core.steps import Step
 from symz.domains import MOST_LISTED, Scalar, inside, is_finite, is_tied, state_count, states
 from symz.inputs import assignment
-from symz.inputs.indexing import stays_indexed
 from symz.inputs.intake import indicator
 from symz.notation import Formula, text
 from symz.weight.spec import members, written_out
@@ -58,7 +57,7 @@ def _partition(totals: ExactTotals) -> Result:
 def density(totals: ExactTotals) -> Result:
     spec, weight = totals.spec, weight_of(totals.spec)
     variables = tuple(name for name in spec.declared if name not in totals.given)
-    if not (stays_indexed(spec) or spec.has_plates):
+    if not (totals.is_indexed or spec.has_plates):
         weight = written_out(weight)
     elif {str(name) for name in totals.translation.state.variables} == set(map(str, variables)) or spec.has_plates:
         # The data then enter through the same sums as in Z, and cancel against it.
@@ -132,7 +131,7 @@ def probability(totals: ExactTotals, event: Boolean) -> Result:
 
 def expectation(totals: ExactTotals, f: sp.Expr, label: Formula | None = None) -> Result:
     label = label or Formula.of("E[%s]", r"\mathbb{E}\left[%s\right]", f)
-    if not stays_indexed(totals.spec) or not f.has(sp.Sum):
+    if not totals.is_indexed or not f.has(sp.Sum):
         return _ratio(totals, label, totals.moment(f))
     exists = proper(totals.partition().verdict)
     mean = means_of_sums.mean(totals, f)
@@ -147,7 +146,7 @@ def expectation(totals: ExactTotals, f: sp.Expr, label: Formula | None = None) -
 
 def variance(totals: ExactTotals, f: sp.Expr) -> Result:
     label = Formula.of("Var[%s]", r"\operatorname{Var}\left[%s\right]", f)
-    if stays_indexed(totals.spec) and any(total.has(*totals.spec.domains) for total in f.atoms(sp.Sum)):
+    if totals.is_indexed and any(total.has(*totals.spec.domains) for total in f.atoms(sp.Sum)):
         with suppress(Undecided, Divergent):
             return _variance_by_tilting(totals, f, label)
     square, mean = expectation(totals, f**2), expectation(totals, f)

@@ -24,7 +24,7 @@ from symz.discrete.inference import no_mass
 from symz.discrete.interactions import Exact, Test, interactions, multiplied
 from symz.discrete.network import Scope
 from symz.domains import Scalar, domain_with, state_count, states
-from symz.inputs.namespace import factor_with, in_names, names_of
+from symz.inputs.namespace import factor_with, in_names
 from symz.weight import Weight
 from symz.weight.spec import Spec
 
@@ -45,7 +45,7 @@ def rescaled(spec: Spec) -> Spec:
 
 
 def same_distribution(first: Backend, second: Backend) -> bool:
-    names, theirs = names_of(first.spec), names_of(second.spec)
+    names, theirs = first.spec.names, second.spec.names
     swaps = {symbol: in_names(symbol, names) for symbol in theirs.values()}
     one, other = first.spec, second.spec
     if any(old != new for old, new in swaps.items()):

@@ -26,7 +26,7 @@ from symz.core.steps import Step
 from symz.domains import state_count, states
 from symz.inputs import assignment
 from symz.inputs.intake import factor
-from symz.inputs.namespace import in_names, names_of
+from symz.inputs.namespace import in_names
 from symz.notation import Formula
 from symz.weight.spec import Spec
 
@@ -56,7 +56,7 @@ def _restricted(backend: Backend, event: Any) -> Backend:
     if isinstance(event, bool) or not isinstance(event := exact(event), Boolean):
         raise BadInput("An event is a condition, such as Eq(x, 1), or a mapping from variables to states.")
     spec, pinned = backend.spec.expanded, {}
-    event = in_names(event, names_of(spec))
+    event = in_names(event, spec.names)
     for part in sp.And.make_args(event):
         domain = spec.domains.get(part.lhs) if isinstance(part, sp.Eq) else None
         if isinstance(domain, sp.Set) and state_count(domain) and part.rhs in states(domain):
@@ -75,7 +75,7 @@ def _shown(event: Any) -> Any:
 def log_likelihood(backend: Backend, data: Any, options: NumericOptions) -> Estimate:
     from symz.analysis.fitting.observations import rows_of
 
-    rows, names = rows_of(backend.spec, data), names_of(backend.spec)
+    rows, names = rows_of(backend.spec, data), backend.spec.names
     whole = backend.log_partition(None, options)
     counts = Counter(frozenset(assignment.point(row, names, backend.spec.domains).items()) for row in rows)
     terms = [(n, backend_given(backend, dict(row)).log_partition(None, options)) for row, n in counts.items()]

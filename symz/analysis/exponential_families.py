@@ -22,7 +22,7 @@ from symz.core.errors import BadInput
 from symz.core.steps import Step
 from symz.core.subexpressions import like_terms
 from symz.inputs.indexing import presumed
-from symz.inputs.namespace import names_of, properties
+from symz.inputs.namespace import properties
 from symz.notation import Formula, text
 from symz.weight.spec import Spec, unknowns
 
@@ -54,7 +54,7 @@ def exponential_family(spec: Spec) -> ExponentialFamily:
     base, pairs = _separated(spec, parameters)
     # A parameter that was declared positive, say, does not range over the whole natural space.
     is_natural = all(n in parameters and not properties(n) for n in pairs)
-    stem = "eta" if not any(name.startswith("eta") for name in names_of(spec)) else "natural"
+    stem = "eta" if not any(name.startswith("eta") for name in spec.names) else "natural"
     etas = list(pairs) if is_natural else [sp.Symbol(f"{stem}{k + 1}") for k in range(len(pairs))]
     statistics = tuple(pairs.values())
     factors = (base, *(sp.exp(eta * t) for eta, t in zip(etas, statistics, strict=True)))

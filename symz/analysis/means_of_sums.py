@@ -23,7 +23,7 @@ from symz.core.errors import Remedy, Undecided
 from symz.core.exact import substituted
 from symz.core.quantified import bracket
 from symz.domains import is_product
-from symz.inputs.namespace import free_names, named_in, names_of, unshadowed, unused
+from symz.inputs.namespace import free_names, named_in, unshadowed, unused
 from symz.notation import text
 from symz.plates.premises import forwards
 from symz.plates.sites import site_of
@@ -57,7 +57,7 @@ def _by_range(totals: ExactTotals, f: sp.Expr, outer: tuple[Limit, ...]) -> dict
     """`f` as one sum over each range, with an index that has no other meaning, and under None what is left."""
     variables = (*totals.spec.variables, *totals.spec.declared)
     f = unshadowed(f, free_names([f]))
-    taken = {*names_of(totals.spec), *(symbol.name for symbol in named_in([f, *(index for index, _, _ in outer)]))}
+    taken = {*totals.spec.names, *(symbol.name for symbol in named_in([f, *(index for index, _, _ in outer)]))}
     index = sp.Symbol(next((name for name in "ijkl" if name not in taken), None) or unused("i", taken), integer=True)
     groups: dict[Limit | None, sp.Expr] = {}
     for term in _terms(f, variables):

@@ -41,7 +41,6 @@ from symz.gaussian.field import Field
 from symz.gaussian.positive_definite import Symmetric
 from symz.gaussian.variable_rows import Coordinates, in_words, rows_of
 from symz.inputs import assignment
-from symz.inputs.namespace import names_of
 from symz.notation import Formula
 from symz.numerics.escalation import to_digits
 from symz.weight.spec import Spec, unknowns, written_out
@@ -243,7 +242,7 @@ class _Marginal(FormulaTotals):
 def _given(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
     """The field of the other coordinates: their block of Q, with the evidence moved into h and a constant."""
     form = _form(spec)
-    values = assignment.point(evidence, names_of(spec))
+    values = assignment.point(evidence, spec.names)
     rows = rows_of(form, set(values))
     for name, value in values.items():
         if name not in rows or isinstance(value, str):

@@ -27,6 +27,7 @@ from symz.core.estimate import Estimate
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
 from symz.inputs import assignment
+from symz.inputs.indexing import stays_indexed
 from symz.notation import Prose
 from symz.weight.spec import Spec
 
@@ -114,6 +115,11 @@ class ExactTotals(ABC):
     def translation(self) -> Translation:
         """The plain symbols in which answers are reasoned about. Unless overridden, it knows the parameters alone."""
         return Translation(Spec((), {}, assumptions=self.spec.assumptions))
+
+    @cached_property
+    def is_indexed(self) -> bool:
+        """Whether sums over coordinates stay sums in the answers."""
+        return stays_indexed(self.spec)
 
     @cached_property
     def simplifier(self) -> Simplifier:

@@ -25,7 +25,7 @@ from symz.core.verdict import Verdict
 from symz.display.remedies import PYTHON, Wording
 from symz.domains import Scalar, shown_states, state_count, state_names, states
 from symz.inputs import assignment
-from symz.inputs.namespace import in_names, named_in, names_of
+from symz.inputs.namespace import in_names, named_in
 from symz.model.description import with_state_names
 from symz.model.model import Model
 from symz.notation import Formula, text
@@ -58,7 +58,7 @@ class Question:
     @cached_property
     def settled(self) -> Model:
         """The model with the values and the evidence put in."""
-        of_targets = self._target_names.keys() - names_of(self.model.spec).keys() if self.targets else ()
+        of_targets = self._target_names.keys() - self.model.spec.names.keys() if self.targets else ()
         at = {key: value for key, value in self.at.items() if str(getattr(key, "base", key)) not in of_targets}
         model = self.model.at(at) if at else self.model
         return model.given(self.evidence) if self.evidence else model
@@ -72,7 +72,7 @@ class Question:
         if not (self.at or self.evidence):
             return target
         spec = self.model.spec
-        names = self._target_names | names_of(spec)
+        names = self._target_names | spec.names
         values = assignment.point({**self.at, **self.evidence}, names)
         named = {v: assignment.state_of(v, spec.domain_of(v), s, []) for v, s in values.items() if isinstance(s, str)}
         return assignment.with_values(in_names(target, names), values | named)
@@ -228,7 +228,7 @@ def _find_moments(answer: Answer) -> None:
             raise BadInput(f"{f} is a vector: ask for an entry, as in {f}[1], or for a formula in its entries.")
         if isinstance(f, sp.Symbol):
             # Alone, a name that the model lacks is a slip and not a new parameter.
-            assignment.known(f, names_of(question.model.spec))
+            assignment.known(f, question.model.spec.names)
         f = f if isinstance(f, sp.Expr) else sp.Piecewise((1, f), (0, True))
         with _part(answer):
             _add(answer, replace(ask(question.put_in(f), timeout=question.seconds), label=Formula.of(*forms, f)))
@@ -255,7 +255,7 @@ def each_variable(spec: Spec) -> list[sp.Expr]:
         raise BadInput("Every variable is observed, so none is left to ask about.")
     if spec.is_sized:
         return list(spec.variables)
-    taken = names_of(spec)
+    taken = spec.names
     index = sp.Symbol(next(name for name in [*"jklm", "j" * 99] if name not in taken), integer=True, positive=True)
     return [v[index] if isinstance(v, sp.IndexedBase) else v for v in spec.variables]
 

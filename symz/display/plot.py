@@ -13,7 +13,6 @@ from symz.core.errors import BadInput, Remedy, SymzError
 from symz.display import figures, node_layout, scene
 from symz.display.regions import DIVERGES, EXISTS, Regions
 from symz.inputs import assignment, expressions
-from symz.inputs.namespace import names_of
 from symz.model.base import question
 from symz.model.model import Model
 from symz.notation import latex, text
@@ -187,7 +186,7 @@ def _swept(model: Model, ranges: Ranges, at: At, most: int) -> tuple[Model, dict
         raise BadInput(f"Give the range of {'one parameter' if most == 1 else 'one or two'}, as in {{beta: (0, 3)}}.")
     grids = {}
     for key, (low, high) in ranges.items():
-        parameter = assignment.known(key, names_of(model.spec))
+        parameter = assignment.known(key, model.spec.names)
         if not low < high:
             raise BadInput(f"The range of {parameter} must rise, as in (0, 3).")
         is_whole = parameter.is_integer

@@ -19,7 +19,6 @@ from symz.core.exact import exact
 from symz.core.factors import Quadratic, Table
 from symz.formats.typed import model_of
 from symz.inputs import assignment, assuming, expressions
-from symz.inputs.namespace import names_of
 from symz.model.description import families
 from symz.model.model import Model
 from symz.notation import source
@@ -127,7 +126,7 @@ def _built(fields: dict[str, Any], text: str) -> ModelFile:
         with _placed(text, re.escape(name) + r"[\"']?\s*="):
             key = name if name in scope.known else read_targets(Typed(name, "a parameter's name"), scope)[0]
             values[key] = _entries(value, scope, f"the value of {name}", exact)
-            assignment.point({key: values[key]}, names_of(model.spec))
+            assignment.point({key: values[key]}, model.spec.names)
     assuming.at(model.spec.assumptions, assignment.point(values, model.spec.names))
     return ModelFile(model, values, fields)
 
@@ -183,7 +182,7 @@ def dumps(model: Model, values: Mapping[Any, Any] | None = None) -> str:
     spec = model.spec
     if data_in(*formulas_in(spec.factors)):  # A file holds no arrays but those of parameters.
         spec = replace(spec, factors=spec.expanded.factors)
-    names = names_of(spec)
+    names = spec.names
     variables = {getattr(name, "base", name).name for name in spec.declared}
 
     def typed(value: Any) -> str:

@@ -36,7 +36,7 @@ from symz.domains.labels import label_of, number_in, own_domain
 from symz.functions import record_of
 from symz.inputs import assuming, expressions
 from symz.inputs.intake import check_range, factor, indicator
-from symz.inputs.namespace import factor_with, in_names, named_in, names_of, properties
+from symz.inputs.namespace import factor_with, in_names, named_in, properties
 from symz.notation.names import GREEK
 from symz.weight.spec import Key, Spec, formulas_in, members, written_out
 
@@ -79,7 +79,7 @@ def variable(spec: Spec, key: Any) -> sp.Expr:
     """The model's own variable, or vector of variables, for a symbol or a name."""
     if isinstance(key, sp.Basic) and key in spec.domains:
         return key
-    found = known(key, names_of(spec))
+    found = known(key, spec.names)
     if not is_variable(spec, found):
         raise BadInput(f"{found} is not a variable of the model: it has no domain.")
     if isinstance(found, sp.Indexed) and found.base in spec.domains:
@@ -269,7 +269,7 @@ def _with_placed_entries(values: dict[Any, Any], spec: Spec) -> dict[Any, Any]:
 
 def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
     """The model over the other variables, whose Z is the unnormalized mass of the evidence."""
-    names = names_of(spec)
+    names = spec.names
     values = point(evidence, names, spec.domains)
     for symbol in values:
         if not is_variable(spec, symbol):
@@ -294,7 +294,7 @@ def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
 
 def event_of(spec: Spec, values: Mapping[Any, Any]) -> sp.Basic:
     """The event that variables take the given values or named states."""
-    pairs = ((variable(spec, name), value) for name, value in point(values, names_of(spec), spec.domains).items())
+    pairs = ((variable(spec, name), value) for name, value in point(values, spec.names, spec.domains).items())
     return sp.And(*(sp.Eq(name, state_of(name, spec.domain_of(name), value, [])) for name, value in pairs))
 
 

@@ -91,11 +91,6 @@ def free_names(parts: Iterable[sp.Basic]) -> set[str]:
     return {getattr(symbol, "base", symbol).name for part in parts for symbol in unknowns(part)}
 
 
-def names_of(spec: Spec) -> dict[str, sp.Basic]:
-    """Every symbol of a model by its name."""
-    return spec.names
-
-
 def in_names(expr: sp.Basic, names: dict[str, sp.Basic]) -> Any:
     """`expr` with each symbol, but for the indices of its sums, replaced by the model's own symbol of that name."""
     shared = names.keys() - _indices([expr])

@@ -13,7 +13,6 @@ from symz.core.errors import BadInput
 from symz.core.estimate import Estimate
 from symz.core.progress import progress
 from symz.inputs import assignment
-from symz.inputs.namespace import names_of
 from symz.weight.spec import Spec
 
 T = TypeVar("T")
@@ -27,7 +26,7 @@ def points(spec: Spec, at: Mapping[Any, Any] | None) -> tuple[tuple[int, ...], l
         return None
     import numpy as np
 
-    names = names_of(spec)
+    names = spec.names
     arrays = {key: np.asarray(value, dtype=object) for key, value in at.items()}
     swept = {key: array.ndim - _rank(spec, assignment.known(key, names)) for key, array in arrays.items()}
     if not (swept := {key: axes for key, axes in swept.items() if axes > 0}):

@@ -20,7 +20,7 @@ from symz.discrete.batches import Batches
 from symz.discrete.entries import Array
 from symz.inputs import assignment, expressions
 from symz.inputs.intake import indicator
-from symz.inputs.namespace import in_names, names_of
+from symz.inputs.namespace import in_names
 from symz.numerics import evaluate_grid
 from symz.weight.spec import Spec, unknowns, written_out
 
@@ -60,7 +60,7 @@ class Chains:
 
     def _means(self, f: sp.Expr) -> Array:
         """The mean within each chain."""
-        f = written_out(in_names(f, names_of(self._spec)))
+        f = written_out(in_names(f, self._spec.names))
         names = {assignment.variable(self._spec, name): sp.Dummy(real=True) for name in sorted(unknowns(f), key=str)}
         homes = sorted({k for symbol, k, _ in self._network.symbols() if symbol in names})
         variables, domains = (

@@ -21,7 +21,6 @@ from symz.discrete.job import Hopeless, Job, in_bytes, magnitude
 from symz.discrete.semirings import Doubles
 from symz.discrete.tabulate import tabulate
 from symz.inputs import assignment
-from symz.inputs.namespace import names_of
 from symz.notation import text
 from symz.weight.spec import Spec
 
@@ -126,7 +125,7 @@ def plan(spec: Spec, at: At, executor: Executor | None, memory: Any) -> Plan:
 def density_of_states(spec: Spec, parameter: Any, at: At) -> dict[sp.Expr, sp.Expr]:
     spec = assignment.fixed(spec, at)
     if parameter is not None:
-        parameter = assignment.known(parameter, names_of(spec))
+        parameter = assignment.known(parameter, spec.names)
         if parameter not in spec.parameters:
             raise BadInput(f"{parameter} is not a parameter of the model.")
     elif len(spec.parameters) > 1:
