@@ -19,6 +19,7 @@ from symz.algebra.constants import nonzero_value
 from symz.algebra.formula import Atom
 from symz.algebra.signs import evident_signs
 from symz.core.sign_sets import ANY, NEG, NONZERO, POS, ZERO
+from symz.core.subexpressions import is_whole
 from symz.functions import record_of
 
 _MOST_ROWS = 300
@@ -98,7 +99,7 @@ def solution(stages: Stages, random: Random) -> dict[sp.Expr, Fraction]:
             (lows if row.scales[unknown] > 0 else highs).append(bound)
         low, high = max(lows, default=None), min(highs, default=None)
         point[unknown] = between(low, high, random)
-        if unknown.is_integer and low is not None and point[unknown].denominator > 1:
+        if is_whole(unknown) and low is not None and point[unknown].denominator > 1:
             point[unknown] = max(Fraction(math.ceil(low)), Fraction(math.floor(point[unknown])))
     return point
 
@@ -143,7 +144,7 @@ def _rows(atom: Atom) -> tuple[Row, ...]:
     strict = not atom.mask & ZERO
     rows = [] if atom.mask & NEG else [Row(scales, constant, strict)]
     rows += [] if atom.mask & POS else [Row({u: -s for u, s in scales.items()}, -constant, strict)]
-    if all(unknown.is_integer for unknown in scales):
+    if all(is_whole(unknown) for unknown in scales):
         rows = [Row(r.scales, math.ceil(r.constant) - 1 if r.strict else math.floor(r.constant), False) for r in rows]
     return tuple(rows)
 

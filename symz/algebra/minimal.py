@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from functools import lru_cache
 
 import sympy as sp
 
@@ -31,6 +32,7 @@ def solved_equalities(cell: Cell) -> dict[sp.Expr, sp.Expr]:
     return solved
 
 
+@lru_cache(maxsize=4096)
 def _complexity(expr: sp.Expr) -> tuple[object, ...]:
     return not is_linear(expr), len(expr.free_symbols), sp.default_sort_key(expr)
 

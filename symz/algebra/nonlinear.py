@@ -21,6 +21,7 @@ from symz.algebra.kinks import KINKS, branches
 from symz.algebra.linear import enclosure
 from symz.algebra.signs import evident_signs
 from symz.core.sign_sets import ANY, NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
+from symz.core.subexpressions import is_whole
 from symz.functions import record_of
 from symz.functions.function_record import same_sign
 
@@ -81,7 +82,7 @@ class _Script:
     def holds(self, claim: Formula) -> str:
         if not isinstance(claim, Atom):
             return f"({'and true' if claim.every else 'or false'} {' '.join(map(self.holds, claim.parts))})"
-        if claim.mask in (POS, NEG) and claim.expr.is_integer:
+        if claim.mask in (POS, NEG) and is_whole(claim.expr):
             return self.has(claim.expr - 1, NONNEG) if claim.mask == POS else self.has(claim.expr + 1, NONPOS)
         return self.has(*claim)
 

@@ -12,6 +12,7 @@ import sympy as sp
 
 from symz.algebra.constants import sign_of_constant
 from symz.core.sign_sets import ANY, EACH, NEG, NONNEG, NONZERO, POS, ZERO, members, plus, times
+from symz.core.subexpressions import is_whole
 from symz.functions import record_of
 
 
@@ -48,7 +49,7 @@ def composed_signs(expr: sp.Expr, signs_of: Callable[[sp.Expr], int]) -> int:
 def _power_signs(base: int, power: sp.Expr, signs_of: Callable[[sp.Expr], int]) -> int:
     signs = base & POS
     if base & NEG:
-        if power.is_integer:
+        if is_whole(power):
             signs |= POS if power.is_even else NEG if power.is_odd else NONZERO
         elif not power.is_number:
             signs |= NONZERO

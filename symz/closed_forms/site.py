@@ -161,7 +161,7 @@ class Site:
 
     def sign(self, expr: sp.Expr) -> int:
         """The sign of a constant. If it is not known, the search forks and the rule runs again in each case."""
-        if expr.is_infinite:
+        if expr is S.Infinity or expr is S.NegativeInfinity:
             return 1 if expr is S.Infinity else -1
         sign = self.context.sign(expr)
         return self.case.sign(expr) if sign is None else sign

@@ -20,7 +20,7 @@ import math
 from collections.abc import Collection, Mapping
 from enum import Enum, auto
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 from sympy import S
@@ -30,7 +30,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.core.subexpressions import has, kinds_in
 
-Operand = sp.Expr | int
+Operand: TypeAlias = sp.Expr | int
 
 _REMEMBERED, _TABULATED = 1 << 14, 100
 _ZERO, _ONE, _MINUS_ONE, _HALF, _E = S.Zero, S.One, S.NegativeOne, S.Half, S.Exp1
@@ -84,7 +84,7 @@ def _arities(head: Any) -> sp.Set:
     return head.nargs
 
 
-def gathered(head: type[sp.Add | sp.Mul], parts: Collection[sp.Expr]) -> sp.Expr:
+def gathered(head: Any, parts: Collection[sp.Expr]) -> sp.Expr:
     """The sum or product of `parts`, of which at most one is a number and no two combine."""
     args = [part for part in parts if not part.is_Number]
     if len(args) > 1:
@@ -93,7 +93,7 @@ def gathered(head: type[sp.Add | sp.Mul], parts: Collection[sp.Expr]) -> sp.Expr
     return node(head, *args) if len(args) > 1 else args[0] if args else head.identity
 
 
-def unrelated(head: type[sp.And | sp.Or], parts: Collection[Boolean]) -> Boolean:
+def unrelated(head: Any, parts: Collection[Boolean]) -> Boolean:
     """The `And` or `Or` of two or more `parts`, of which none repeats or denies another."""
     return node(head, *sp.ordered(parts))
 
@@ -102,7 +102,7 @@ def unrelated(head: type[sp.And | sp.Or], parts: Collection[Boolean]) -> Boolean
 def rank(expr: sp.Basic) -> tuple[Any, ...]:
     """A key for the order in which SymPy keeps terms and factors. It does not depend on the hash seed."""
     content = expr._hashable_content()
-    return _rank_of_head(type(expr)), len(content), *[rank(p) if isinstance(p, sp.Basic) else p for p in content]
+    return _rank_of_head(expr.__class__), len(content), *[rank(p) if isinstance(p, sp.Basic) else p for p in content]
 
 
 @cache
@@ -118,12 +118,12 @@ def add(*terms: Operand) -> sp.Expr:
     alike: dict[tuple[sp.Expr, ...], list[sp.Expr]] = {}
     todo = [_exact(term) for term in terms]
     for term in todo:
-        kind = _kind(type(term))
+        kind = _kind(term.__class__)
         if kind is _RATIONAL:
             top, bottom = top * term.q + term.p * bottom, bottom * term.q
         elif kind is _SUM:
             todo += term._args
-        elif kind is _OTHER or (kind is _PRODUCT and _kind(type(term._args[0])) is _OTHER):
+        elif kind is _OTHER or (kind is _PRODUCT and _kind(term._args[0].__class__) is _OTHER):
             return sp.Add(*terms)
         else:
             alike.setdefault(_scaled(term)[1], []).append(term)
@@ -148,7 +148,7 @@ def mul(*factors: Operand) -> sp.Expr:
     if not all(map(_UNUSUAL.isdisjoint, map(kinds_in, todo))):
         return sp.Mul(*factors)
     for factor in todo:
-        kind = _kind(type(factor))
+        kind = _kind(factor.__class__)
         if kind is _RATIONAL:
             top, bottom = top * factor.p, bottom * factor.q
         elif kind is _PRODUCT:
@@ -163,7 +163,7 @@ def mul(*factors: Operand) -> sp.Expr:
             key = (base,) if exponent.is_Rational else (base, *_scaled(exponent)[1])
             if (other := alike.pop(key, None)) is None:
                 alike[key] = factor
-            elif (joined := power_of(base, add(exponent, _raised(other, _kind(type(other)))[1]))).is_Mul:
+            elif (joined := power_of(base, add(exponent, _raised(other, _kind(other.__class__))[1]))).is_Mul:
                 return sp.Mul(*factors)
             else:
                 todo.append(joined)
@@ -188,7 +188,7 @@ def power_of(base: Operand, exponent: Operand) -> sp.Expr:
         return base if exponent is _ONE else _ONE
     if base is _E:
         return exp(exponent)
-    kind = _kind(type(base))
+    kind = _kind(base.__class__)
     if not (_UNUSUAL.isdisjoint(kinds_in(base)) and _MAY_UNDO_EXP.isdisjoint(kinds_in(exponent))):
         return sp.Pow(base, exponent)
     if kind is _SUM or (kind is _OPAQUE and type(base)._eval_power is sp.Expr._eval_power):

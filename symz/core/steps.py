@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from types import FunctionType, MethodType
-from typing import Any, Generic, Literal, TypeVar, cast
+from typing import Any, Generic, Literal, TypeAlias, TypeVar, cast
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -14,7 +14,7 @@ from symz.core.logic import all_of, any_of
 
 T = TypeVar("T")
 # A value, or a function without arguments that builds it when it is first read. Most steps are never read.
-Lazy = T | Callable[[], T]
+Lazy: TypeAlias = T | Callable[[], T]
 
 
 class _Built(Generic[T]):

@@ -21,7 +21,7 @@ def atoms(expr: sp.Basic, *kinds: type) -> set[Any]:
 @lru_cache(maxsize=1 << 15)
 def kinds_in(expr: sp.Basic) -> frozenset[Any]:
     """The classes to which the parts of `expr` belong, and its constants of a class of their own, such as oo and 0."""
-    own = _classes(type(expr))
+    own = _classes(expr.__class__)
     return own.union(*map(kinds_in, args)) if (args := expr.args) else own
 
 
@@ -33,6 +33,18 @@ def _classes(head: type) -> frozenset[Any]:
 def has(expr: sp.Basic, *kinds: Any) -> bool:
     """What `expr.has(*kinds)` gives, for classes and for such constants."""
     return not kinds_in(expr).isdisjoint(kinds)
+
+
+_ARITHMETIC = frozenset().union(
+    *map(_classes, (sp.Add, sp.Mul, sp.Pow, sp.Symbol, sp.Integer)), *map(kinds_in, map(sp.S, (1, -1, sp.S.Half)))
+)
+
+
+def is_whole(expr: sp.Expr) -> bool:
+    """Whether `expr` is known to be an integer. SymPy is slow to find that arithmetic on real symbols need not be."""
+    if expr.args and kinds_in(expr) <= _ARITHMETIC and not any(symbol.is_integer for symbol in symbols_of(expr)):
+        return False
+    return bool(expr.is_integer)
 
 
 @lru_cache(maxsize=1 << 15)

@@ -30,6 +30,7 @@ from symz.algebra.terms import (
     terms,
 )
 from symz.core.construct import add, call, div, exp, mul, neg, power_of, sub
+from symz.core.subexpressions import is_whole
 from symz.weight.factor import Factor
 from symz.weight.laws import split
 
@@ -145,10 +146,10 @@ class _View:
             (_, first), _ = parts
             self.exponents.append(mul(first.exp, power))
             return self.absorb(join(terms(div(expr, first), x, self.positive), x), power)
-        lowest = _lowest([degree for degree, _ in parts]) if self.positive or power.is_integer else S.Zero
+        lowest = _lowest([degree for degree, _ in parts]) if self.positive or is_whole(power) else S.Zero
         content = _content(list(parts.values()))
         base = join({(sub(degree, lowest), rest): div(value, content) for (degree, rest), value in parts.items()}, x)
-        if power.is_integer and self.sign(base) == -1:
+        if is_whole(power) and self.sign(base) == -1:
             base, content = neg(base), neg(content)
         self._scale(content, power)
         self._keep(x, mul(lowest, power))
@@ -178,7 +179,7 @@ class _View:
 
 
 def _is_positive_if_real(power: sp.Pow, x: sp.Symbol) -> bool:
-    return depends(power.exp, x) or not power.exp.is_integer
+    return depends(power.exp, x) or not is_whole(power.exp)
 
 
 def _is_fraction(expr: sp.Expr) -> bool:

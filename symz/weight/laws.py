@@ -21,7 +21,7 @@ import sympy as sp
 from sympy import S
 
 from symz.core.construct import div, mul
-from symz.core.subexpressions import has
+from symz.core.subexpressions import has, is_whole
 
 # Those of -1, 0 and 1 that an expression may have as its sign.
 Signs = Callable[[sp.Expr], Set[int]]
@@ -47,11 +47,11 @@ def split(base: sp.Expr, power: sp.Expr, signs: Signs) -> list[Power] | None:
     if isinstance(base, sp.Abs):
         return _of_magnitude(base.args[0], power, signs)
     if base.is_Pow:
-        if power.is_integer or -1 not in signs(base.base):
+        if is_whole(power) or -1 not in signs(base.base):
             return [(base.base, mul(base.exp, power))]
         return [(sp.Abs(base.base), mul(base.exp, power))] if base.exp.is_even else None
     if base.is_Mul:
-        return [(factor, power) for factor in base.args] if power.is_integer else _of_product(base, power, signs)
+        return [(factor, power) for factor in base.args] if is_whole(power) else _of_product(base, power, signs)
     return None
 
 

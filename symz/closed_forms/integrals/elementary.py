@@ -11,6 +11,7 @@ from symz.algebra.terms import distributed, exp_of, linear
 from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site
 from symz.core.construct import add, call, div, mul, power_of, sub
+from symz.core.subexpressions import is_whole
 
 EVALUATE = "An antiderivative is {antiderivative}; evaluate it at the ends."
 
@@ -36,7 +37,7 @@ def linear_power(site: Site) -> Found | None:
         )
         needs.append(Need(apart, "The pole where {base} vanishes lies in the range."))
     elif not power.is_Integer:
-        if site.sign_inside(base) != 1 and not (power.is_integer and site.knows(positive(shape))):
+        if site.sign_inside(base) != 1 and not (is_whole(power) and site.knows(positive(shape))):
             return None
         if any(site.vanishes(edge) for edge in edges):
             needs.append(Need(positive(shape), "Too much mass piles up where {base} vanishes."))

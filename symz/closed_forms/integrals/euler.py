@@ -21,6 +21,7 @@ from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.hypergeometric import hypergeometric
 from symz.closed_forms.values.special import beta, tricomi
 from symz.core.construct import add, call, div, mul, neg, power_of, sub
+from symz.core.subexpressions import is_whole
 
 PILES_UP = "Too much mass piles up at {x} = {low}."
 
@@ -67,12 +68,12 @@ def _map(site: Site, most: int) -> EulerKernel | None:
     for power, line, (start, end) in zip(powers.values(), lines, edges, strict=True):
         assert line
         slope = line[1]
-        if power.is_integer and high is not oo and site.holds(positive(mul(start, end))):
+        if is_whole(power) and high is not oo and site.holds(positive(mul(start, end))):
             constant = mul(constant, raised(start, power))
             others.append((factored(div(slope, start)), power))
             continue
         signs = {site.sign(start), site.sign(end)}
-        if signs == {0} or {-1, 1} <= signs or (-1 in signs and not power.is_integer):
+        if signs == {0} or {-1, 1} <= signs or (-1 in signs and not is_whole(power)):
             return None
         if site.sign(start) == 0:
             constant, a = mul(constant, raised(slope, power)), add(a, power)

@@ -13,6 +13,7 @@ from symz.closed_forms.site import Found, Need, Site, Span
 from symz.closed_forms.values.hypergeometric import hypergeometric
 from symz.closed_forms.values.special import beta
 from symz.core.construct import div, mul, neg, power_of, sqrt, sub
+from symz.core.subexpressions import is_whole
 
 SLOW_TAIL = "The tail falls no faster than 1/{x}."
 
@@ -28,7 +29,7 @@ def student(site: Site) -> Found | None:
     if site.form.degree != 0 or (parts := _quadratic(site)) is None:
         return None
     base, (a, b, c), power = parts
-    if not power.is_integer and site.sign(c) < 0:
+    if not is_whole(power) and site.sign(c) < 0:
         return None
     lowest, shape = factored(sub(a, div(power_of(b, 2), mul(4, c)))), flat(sub(neg(power), S.Half))
     if -1 in site.context.signs(c):
@@ -43,7 +44,7 @@ def student(site: Site) -> Found | None:
         "Measured from {centre}, this is Student's kernel with {freedom} degrees of freedom: a beta integral.",
         mul(site.form.constant, width, beta(S.Half, shape)),
         [
-            no_root if power.is_integer or site.knows(no_root.condition) else Need(no_root.condition),
+            no_root if is_whole(power) or site.knows(no_root.condition) else Need(no_root.condition),
             Need(positive(shape), SLOW_TAIL),
         ],
         base=base,
@@ -63,7 +64,7 @@ def trinomial(site: Site) -> Found | None:
     near, far = site.form.degree + 1, flat(-2 * power - site.form.degree - 1)
     mean = sqrt(factored(a * c))
     needs = [Need(positive(near), "Too much mass piles up at {x} = 0."), Need(positive(far), SLOW_TAIL)]
-    has_poles = site.knows(negative(power + S.Half)) and power.is_integer
+    has_poles = site.knows(negative(power + S.Half)) and is_whole(power)
     needs.append(Need(positive(b + 2 * mean), "The quadratic {base} has a zero in the range." if has_poles else None))
     inner = site.assuming(*(need.condition for need in needs))
     series = hypergeometric(inner, [near, far], [S.Half - power], (1 - b / (2 * mean)) / 2)

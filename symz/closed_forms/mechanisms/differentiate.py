@@ -89,7 +89,7 @@ def _statistics(site: Site) -> Iterator[tuple[sp.Expr, int, sp.Expr]]:
     if not (is_natural(form.degree) and 0 < form.degree <= HIGHEST_ORDER):
         return
     kernel = replace(form, degree=S.Zero).expr
-    is_transcendental = (form.factors or form.exponent.keys() - {(1, 1), (2, 1)}) and exponentials(form)
+    is_transcendental = bool((form.factors or form.exponent.keys() - {(1, 1), (2, 1)}) and exponentials(form))
     if site.span is Span.LINE:
         is_transcendental = is_transcendental or has(kernel, sp.erf, sp.erfc, sp.besselk)
     elif form.exponent.keys() - {(1, 1)}:

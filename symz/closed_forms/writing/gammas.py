@@ -17,7 +17,7 @@ from symz.algebra.terms import distributed
 from symz.closed_forms.values.special import as_gammas, is_short
 from symz.closed_forms.writing.power_product import PowerProduct
 from symz.core.construct import add, call, div, mul, rank, replaced, sub
-from symz.core.subexpressions import atoms, in_order, shortest, size
+from symz.core.subexpressions import atoms, in_order, is_whole, shortest, size
 
 
 def spelled_out(product: PowerProduct, context: Context) -> PowerProduct:
@@ -42,7 +42,7 @@ def spelled_out(product: PowerProduct, context: Context) -> PowerProduct:
 
 def with_binomial(product: PowerProduct) -> PowerProduct:
     """The product with n!/(k! (n - k)!) of whole numbers as a binomial coefficient."""
-    whole = {sub(_argument(b), 1): b for b, p in product.powers.items() if _is_gamma(b, p) and _argument(b).is_integer}
+    whole = {sub(_argument(b), 1): b for b, p in product.powers.items() if _is_gamma(b, p) and is_whole(_argument(b))}
     for top, low in permutations(in_order(whole), 2):
         other = flat(top - low)
         used = [(whole[top], -1), (whole[low], 1), (whole.get(other, S.One), 1)]
