@@ -13,6 +13,7 @@ from sympy.logic.boolalg import BooleanAtom
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symz.algebra.rows import Statistic
+from symz.core import arguments
 from symz.core.arguments import shown
 from symz.core.columns import objects
 from symz.core.data import FEW_ROWS, LARGEST_EXPONENT, Data, with_entries
@@ -97,7 +98,9 @@ def point(
     A named state of a variable in `over` becomes its label.
     """
     values: dict[sp.Basic, Any] = {}
-    for symbol, given in (pair for key, value in _pairs(at) for pair in _entries(known(key, names), value)):
+    for symbol, given in (
+        pair for key, value in arguments.values(at).items() for pair in _entries(known(key, names), value)
+    ):
         value = _labelled(symbol, own_domain(symbol, over or {}), given)
         if values.setdefault(symbol, value) != value:
             raise BadInput(f"{symbol} is given two values: {values[symbol]} and {value}.")
@@ -115,7 +118,7 @@ def point_with_data(
     at: Mapping[Any, Any], names: dict[str, sp.Basic], over: Mapping[Any, Domain]
 ) -> dict[sp.Basic, Any]:
     """A `point` at which each long array of numbers stays whole, as `Data`, unless it holds variables of `over`."""
-    long = {key: known(key, names) for key, value in _pairs(at) if _is_long(value)}
+    long = {key: known(key, names) for key, value in arguments.values(at).items() if _is_long(value)}
     arrays = {}
     if long:
         others = [*(name for key in over for name in members(key)), *(known(k, names) for k in at if k not in long)]
@@ -148,7 +151,11 @@ def _as_data(vector: sp.IndexedBase, given: Any) -> Data | None:
 def point_for(answer: sp.Basic, at: Mapping[Any, Any], over: Mapping[Any, Domain]) -> dict[sp.Basic, Any]:
     """Numbers for the symbols of an answer, passing over those that have cancelled. A variable takes a state's name."""
     names = {symbol.name: symbol for symbol in named_in([answer])}
-    given = {key: value for key, value in _pairs(at) if _spelled(str(key).partition("[")[0], names) in names}
+    given = {
+        key: value
+        for key, value in arguments.values(at).items()
+        if _spelled(str(key).partition("[")[0], names) in names
+    }
     values = point_with_data(given, names, over)
     for symbol, value in values.items():
         if isinstance(value, str):
@@ -302,12 +309,6 @@ def is_variable(spec: Spec, symbol: sp.Basic) -> bool:
     if symbol in spec.domains or (isinstance(symbol, sp.Indexed) and symbol.base in spec.domains):
         return True
     return any(isinstance(key, tuple) and symbol in key for key in spec.domains)
-
-
-def _pairs(at: Mapping[Any, Any]) -> Iterable[tuple[Any, Any]]:
-    if not isinstance(at, Mapping):
-        raise BadInput("Values are given as a mapping, as in {beta: 2}.")
-    return at.items()
 
 
 def _entries(symbol: sp.Basic, value: Any, indices: tuple[int, ...] = ()) -> Iterator[tuple[sp.Basic, Any]]:
