@@ -26,7 +26,7 @@ from symz.core.errors import Undecided
 from symz.core.estimate import Estimate
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
-from symz.inputs import assignment
+from symz.inputs import observation
 from symz.inputs.indexing import stays_indexed
 from symz.notation import Prose
 from symz.weight.spec import Spec
@@ -179,7 +179,7 @@ class Backend(ABC):
 
     def observed(self, evidence: Mapping[Any, Any]) -> Spec:
         """The model of the other variables."""
-        return assignment.observed(self.spec, evidence)
+        return observation.observed(self.spec, evidence)
 
     # Each of the rest is None if the back end has no way of its own. The answer is then derived from the totals.
 

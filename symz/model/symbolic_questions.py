@@ -15,7 +15,7 @@ from symz.backends.protocol import At, ExactTotals
 from symz.backends.result import Result
 from symz.core.errors import BadInput
 from symz.core.verdict import Verdict
-from symz.inputs import assignment, expressions
+from symz.inputs import expressions, observation
 from symz.model.base import ModelBase, question
 
 
@@ -109,7 +109,7 @@ class SymbolicQuestions(ModelBase):
         sigmoid(b[j])
         """
         event = expressions.event(self.spec, event)
-        event = assignment.event_of(self.spec, event) if isinstance(event, Mapping) else event
+        event = observation.event_of(self.spec, event) if isinstance(event, Mapping) else event
         return self._about(event, densities.probability, at, timeout)
 
     @question

@@ -37,7 +37,7 @@ from symz.core.steps import Step
 from symz.core.subexpressions import atoms, in_order
 from symz.core.verdict import Verdict
 from symz.domains import domain_parts, domain_with
-from symz.inputs import assignment
+from symz.inputs import assignment, observation
 from symz.inputs.data_in_answers import with_data
 from symz.weight.spec import Spec, is_plate, unknowns
 
@@ -254,7 +254,7 @@ def _moved(spec: Spec, moves: Moves) -> Spec:
         moved = tuple(relabelled(each, moves) if isinstance(each, sp.Expr) else each for each in factors)
         return Spec(moved, {key: domains[old] for key, old in spec.domains.items()}, spec.idle)
     values = _values_moved(spec.values, moves)
-    give = assignment.observed if any(assignment.is_variable(spec.source, key) for key in values) else assignment.fixed
+    give = observation.observed if any(assignment.is_variable(spec.source, key) for key in values) else assignment.fixed
     return give(_moved(spec.source, moves), values)
 
 

@@ -18,7 +18,7 @@ from symz.discrete.approximate import gibbs
 from symz.discrete.approximate.support import pruned
 from symz.discrete.batches import Batches
 from symz.discrete.entries import Array
-from symz.inputs import assignment, expressions
+from symz.inputs import assignment, expressions, observation
 from symz.inputs.intake import indicator
 from symz.inputs.namespace import in_names
 from symz.numerics import evaluate_grid
@@ -56,7 +56,7 @@ class Chains:
 
     def _shares(self, event: Any) -> Array:
         event = expressions.event(self._spec, event)
-        return self._means(indicator(assignment.event_of(self._spec, event) if isinstance(event, Mapping) else event))
+        return self._means(indicator(observation.event_of(self._spec, event) if isinstance(event, Mapping) else event))
 
     def _means(self, f: sp.Expr) -> Array:
         """The mean within each chain."""

@@ -30,7 +30,7 @@ from symz.discrete.entries import ExponentialEntries, listed
 from symz.discrete.tabulate import tabulate
 from symz.domains import states
 from symz.elimination.validity import validity
-from symz.inputs import assignment
+from symz.inputs import observation
 from symz.weight import Problem
 from symz.weight.spec import Spec, unknowns, written_out
 
@@ -76,7 +76,7 @@ class TableTotals(ExactTotals):
         return [Total(sp.sympify(value), steps if k == 0 else ()) for k, value in enumerate(np.ravel(values))]
 
     def state_mass(self, point: dict[sp.Expr, sp.Expr]) -> Total:
-        return Total(*self._total(assignment.observed(self.spec, point)))
+        return Total(*self._total(observation.observed(self.spec, point)))
 
     def moment(self, f: sp.Expr) -> Total:
         variables = self.spec.variables

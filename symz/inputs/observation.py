@@ -1,0 +1,98 @@
+"""Evidence: the model that is left once some variables have values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import sympy as sp
+
+from symz.core.errors import BadInput, Remedy
+from symz.core.exact import substituted
+from symz.core.factors import Factor, Quadratic, Table
+from symz.domains import (
+    Domain,
+    coordinate_domain,
+    states,
+)
+from symz.inputs.assignment import is_variable, point, state_of, variable
+from symz.inputs.intake import check_range, factor, indicator
+from symz.weight.spec import Key, Spec, members
+
+
+def observed(spec: Spec, evidence: Mapping[Any, Any]) -> Spec:
+    """The model over the other variables, whose Z is the unnormalized mass of the evidence."""
+    names = spec.names
+    values = point(evidence, names, spec.domains)
+    for symbol in values:
+        if not is_variable(spec, symbol):
+            raise BadInput(f"{symbol} is a parameter, not a variable.", remedy=Remedy.VALUES)
+    source, given = spec, dict(values)
+    declared, spec = set(spec.declared), spec.scalar
+    homes = {name: key for key in spec.domains for name in members(key)}
+    domains = dict(spec.domains)
+    extra: list[sp.Expr] = []
+    for symbol in [symbol for symbol in values if symbol not in homes]:
+        extra.append(_coordinate_fixed(spec, symbol, values.pop(symbol)))
+    for key in dict.fromkeys(homes[symbol] for symbol in values):
+        domain = domains.pop(key)
+        if isinstance(key, tuple):
+            domains |= _rest_of_group(key, domain, values, extra)
+        else:
+            values[key] = state_of(key, domain, values[key], extra)
+    factors = (_observed_factor(each, values, spec) for each in spec.factors)
+    idle = tuple(name for name in names.values() if name not in declared)
+    return Spec((*factors, *extra), domains, idle, assumptions=source.assumptions, source=source, values=given)
+
+
+def event_of(spec: Spec, values: Mapping[Any, Any]) -> sp.Basic:
+    """The event that variables take the given values or named states."""
+    pairs = ((variable(spec, name), value) for name, value in point(values, spec.names, spec.domains).items())
+    return sp.And(*(sp.Eq(name, state_of(name, spec.domain_of(name), value, [])) for name, value in pairs))
+
+
+def _coordinate_fixed(spec: Spec, entry: sp.Basic, value: Any) -> sp.Expr:
+    """Evidence on x[j] for a symbolic j or size, as an indicator."""
+    base = coordinate_domain(spec.domains[entry.base]) if entry.base in spec.sizes else None
+    if base is None or isinstance(base, sp.Interval | sp.Union):
+        raise BadInput(f"{entry} cannot be fixed here: give the vector's size and the index as numbers, within range.")
+    check_range(entry, spec)
+    return indicator(sp.Eq(entry, state_of(entry, base, value, [])))
+
+
+def _rest_of_group(
+    group: tuple[sp.Expr, ...], domain: Any, values: dict[Any, Any], extra: list[sp.Expr]
+) -> dict[Key, Domain]:
+    """The domain of a tied vector's other coordinates; those that are forced join `values`."""
+    each = coordinate_domain(domain)
+    values |= {name: state_of(name, each, values[name], extra) for name in group if name in values}
+    section = domain.section(group, {name: values[name] for name in group if name in values})
+    values |= section.forced
+    extra += section.jacobian
+    if section.condition is not sp.true:
+        extra.append(indicator(section.condition))
+    return dict(section.domains)
+
+
+def _unpicked(expr: sp.Expr, values: dict[Any, Any], spec: Spec) -> sp.Expr:
+    """`expr` with each x[k] that may be an observed coordinate written as cases of its position."""
+    picked = [entry for entry in expr.atoms(sp.Indexed) if sp.Tuple(*entry.indices).free_symbols]
+    observed, swaps = {name.base for name in values if isinstance(name, sp.Indexed)} if picked else set(), {}
+    for entry in (entry for entry in picked if entry.base in observed):
+        *others, last = (name for name in spec.declared if getattr(name, "base", None) == entry.base)
+        pieces = [(name, sp.And(*map(sp.Eq, entry.indices, name.indices))) for name in others]
+        swaps[entry] = sp.Piecewise(*pieces, (last, True))
+    return expr.xreplace(swaps)
+
+
+def _observed_factor(each: Factor, values: dict[Any, Any], spec: Spec) -> Factor:
+    if not isinstance(each, Table):
+        formula = each.formula if isinstance(each, Quadratic) else each
+        return factor(substituted(_unpicked(formula, values, spec), values))
+    if values.keys().isdisjoint(each.variables):
+        return each
+    try:
+        cut = [states(spec.domain_of(v)).index(values[v]) if v in values else slice(None) for v in each.variables]
+    except ValueError:
+        raise BadInput(f"Evidence on a variable of the table over {each.variables} must be a number.") from None
+    return Table.trusted(tuple(name for name in each.variables if name not in values), each.array[(*cut, ...)])
