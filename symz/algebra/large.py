@@ -15,7 +15,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, count, product
+from itertools import product
 from typing import NamedTuple
 
 import sympy as sp
@@ -23,6 +23,7 @@ import sympy as sp
 from symz.algebra.context import Context
 from symz.algebra.sizes import FACTORIALS, LONG_DENOMINATOR, PRODUCTS, evaluated
 from symz.core.axes import Axis
+from symz.core.fresh import fresh_names
 from symz.core.steps import Proof, Step
 from symz.core.subexpressions import atoms
 from symz.functions import record_of
@@ -55,7 +56,7 @@ def with_names(weight: sp.Expr, axis: Axis, context: Context, fractions: bool = 
     counts = list(_counts(weight))
     whole = sp.Tuple(weight, axis.low, axis.high)
     taken = {symbol.name for symbol in sp.Tuple(whole, axis.variable, context.condition).free_symbols}
-    letters = (name for name in chain("NMKL", (f"N{k}" for k in count(1))) if name not in taken)
+    letters = fresh_names(taken, "N", "NMKL")
     values: dict[sp.Symbol, sp.Expr] = {}
     names: dict[sp.Expr, sp.Expr] = {}
     for number in sorted(_large_numbers(whole, counts, axis.variable), key=lambda number: (abs(number), number)):

@@ -21,9 +21,10 @@ from symz.backends.refusals import proper
 from symz.core.derivation import Deferred
 from symz.core.errors import Remedy, Undecided
 from symz.core.exact import substituted
+from symz.core.fresh import unused
 from symz.core.quantified import bracket
 from symz.domains import is_product
-from symz.inputs.namespace import free_names, named_in, unshadowed, unused
+from symz.inputs.namespace import free_names, named_in, unshadowed
 from symz.notation import text
 from symz.plates.premises import forwards
 from symz.plates.sites import site_of

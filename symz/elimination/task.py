@@ -13,6 +13,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
 from symz.core.axes import Axis, Choice
+from symz.core.fresh import fresh_names
 from symz.core.steps import Solved, Step
 from symz.core.subexpressions import size
 from symz.elimination.factor_products import gathered, product, support
@@ -115,8 +116,7 @@ class Task:
     def fresh(self, letters: str, count: int = 1, **assumptions: bool) -> list[sp.Symbol]:
         """New real variables, named by one of `letters` if there is one, and by a letter and a number otherwise."""
         taken = self.taken | {variable.name for variable in self.variables}
-        numbered = (f"{letters[0]}{k}" for k in itertools.count(1))
-        names = (name for name in itertools.chain(letters if count <= 2 else "", numbered) if name not in taken)
+        names = fresh_names(taken, letters[0], letters if count <= 2 else "")
         return [sp.Symbol(name, real=True, **assumptions) for name in itertools.islice(names, count)]
 
     def assuming(self, condition: Boolean) -> Task:

@@ -15,6 +15,7 @@ from sympy.core.facts import InconsistentAssumptions
 from symz.core.errors import BadInput
 from symz.core.exact import substituted
 from symz.core.factors import Factor, Quadratic, Table
+from symz.core.fresh import unused
 from symz.core.subexpressions import atoms, has
 from symz.domains import (
     MOST_LISTED,
@@ -79,12 +80,6 @@ def unshadowed(expr: sp.Basic, taken: Collection[str]) -> Any:
         fresh = sp.Symbol(name, **(index.assumptions0 if is_true else {"integer": True}))
         term, index = substituted(term, {index: fresh}), fresh
     return expr.func(unshadowed(term, {*taken, index.name}), (index, low, high))
-
-
-def unused(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
 
 
 def free_names(parts: Iterable[sp.Basic]) -> set[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,6 +13,7 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context, nonzero
 from symz.algebra.standins import StandIns
 from symz.core.assumptions import Assumptions
+from symz.core.fresh import fresh_names
 from symz.core.logic import all_of
 from symz.core.quantified import Every
 from symz.core.steps import FINITE_SUM, Proof, Step
@@ -119,8 +119,7 @@ class State:
     def fresh(self, letter: str, **assumed: bool) -> sp.Symbol:
         """An integer symbol whose name is not in use, `letter` if possible."""
         taken = {symbol.name for symbol in sp.Tuple(self.weight, self.asked, *self.moving).atoms(sp.Symbol)}
-        names = itertools.chain((letter, "m", "l"), (f"{letter}{k}" for k in itertools.count(1)))
-        return sp.Symbol(next(name for name in names if name not in taken), integer=True, **assumed)
+        return sp.Symbol(next(fresh_names(taken, letter, (letter, "m", "l"))), integer=True, **assumed)
 
     def after(
         self,

@@ -10,9 +10,9 @@ from symz.algebra import Context
 from symz.algebra.affine import affine, affine_parts
 from symz.algebra.sparse import Vector, combine, is_rational, ratio
 from symz.core.axes import Axis
+from symz.core.fresh import fresh_names
 from symz.core.steps import Proof, Step
 from symz.existence.several.comparison import Prover
-from symz.existence.several.letters import fresh_names
 from symz.existence.several.proofs import after
 from symz.weight import Problem
 
@@ -23,7 +23,7 @@ def by_linear_change(problem: Problem, context: Context, prove: Prover) -> Proof
     """Take the weight's own linear forms as coordinates, as far as that leaves fewer forms in several variables."""
     changed = problem
     meaning: dict[sp.Symbol, sp.Expr] = {}
-    names = fresh_names([*problem.variables, *problem.weight.symbols], "u")
+    names = fresh_names({s.name for s in (*problem.variables, *problem.weight.symbols)}, "u")
     for _ in problem.axes:
         forms = _shared_forms(changed)
         for part, axis in _solvable(changed):
@@ -47,7 +47,7 @@ def by_linear_change(problem: Problem, context: Context, prove: Prover) -> Proof
 def by_half_angles(problem: Problem, context: Context, prove: Prover) -> Proof:
     """With u = tan(θ/2), sines and cosines on at most one period are rational functions (Weierstrass)."""
     forms = [affine(wave.args[0], problem.variables) for wave in sp.ordered(problem.weight.atoms(*_TRIGONOMETRIC))]
-    names = fresh_names([*problem.variables, *problem.weight.symbols], "u")
+    names = fresh_names({s.name for s in (*problem.variables, *problem.weight.symbols)}, "u")
     angles, axes, jacobian, meaning = {}, list(problem.axes), sp.S.One, {}
     for k, axis in enumerate(problem.axes):
         slopes = [sp.S(slope) for form in forms if form for index, slope in form.slopes if index == k]

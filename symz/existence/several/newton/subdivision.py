@@ -11,8 +11,8 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import negative, nonnegative, positive, zero
 from symz.algebra.cases import Case
 from symz.algebra.sparse import combine
+from symz.core.fresh import distance
 from symz.core.steps import Proof, Step
-from symz.existence.several.letters import distance
 from symz.existence.several.newton.balance import Balance, Tube, balance
 from symz.existence.several.newton.definiteness import Unsettled
 from symz.existence.several.newton.orthants import OrthantCell, cover

@@ -19,8 +19,8 @@ from symz.algebra.cases import Case, Open
 from symz.algebra.linear_algebra import Point, normals, null_space, span
 from symz.algebra.sparse import Number, Vector, combine, dot, indices, is_rational, number, ratio
 from symz.core.columns import NoNumber
+from symz.core.fresh import distance
 from symz.core.steps import Proof, Step
-from symz.existence.several.letters import distance
 from symz.existence.several.proofs import only
 from symz.existence.several.rates.flats import flats, moving, near_singularities
 from symz.existence.several.rates.linear_program import Level, LinearProgram

@@ -14,9 +14,9 @@ from symz.algebra import nonpositive, positive
 from symz.algebra.cases import Case, Open
 from symz.algebra.linear_algebra import Point, normals, null_space, span
 from symz.algebra.sparse import Vector, combine, dot, indices, number, ratio, vector
+from symz.core.fresh import distance
 from symz.core.steps import Proof, Step
 from symz.existence.several.fan import Fan
-from symz.existence.several.letters import distance
 from symz.existence.several.rates.recession import Norm, Recession
 
 _MOST_FLATS = 2000
