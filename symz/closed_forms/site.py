@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 from functools import cached_property
-from itertools import chain, count
 from typing import Literal, NamedTuple, Protocol
 
 import sympy as sp
@@ -22,6 +21,7 @@ from symz.asymptotics import Approach, limit
 from symz.closed_forms.reading.range_signs import RangeSigns
 from symz.core.axes import Axis
 from symz.core.construct import add, mul, neg, replaced
+from symz.core.fresh import fresh_names
 from symz.core.logic import all_of, any_of, opposite
 from symz.core.steps import Lazy, Proof, Step
 from symz.core.subexpressions import has, shortest, symbols_of
@@ -215,8 +215,7 @@ class Site:
         taken = {
             s.name for e in (self.expr, self.x, *self.ends, self.context.condition, *self.small) for s in symbols_of(e)
         }
-        names = chain(letters, (f"{letters[0]}{k}" for k in count(1)))
-        return sp.Symbol(next(name for name in names if name not in taken), real=True, **assumptions)
+        return sp.Symbol(next(fresh_names(taken, letters[0], letters)), real=True, **assumptions)
 
     def step(self, rule: str, says: str, after: Lazy[sp.Expr], requires: Boolean = sp.true, **names: object) -> Step:
         return Step(rule, says, lambda: self.total, after, {"x": self.x, **names}, requires)
