@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from symz.algebra.polynomial import multiplied_out
 from symz.algebra.signs import evident_signs
 from symz.algebra.standins import StandIns
 from symz.core.construct import replaced
+from symz.core.fresh import unused
 from symz.core.quantified import sealed
 from symz.core.sign_sets import NEG
 from symz.core.subexpressions import like_terms
@@ -141,7 +141,7 @@ def over_symbols(expr: sp.Basic) -> Any:
     def renamed(total: sp.Expr) -> sp.Expr:
         for entry in own_entries(total):
             taken = {symbol.name for symbol in (expr.atoms(sp.Symbol) | total.atoms(sp.Symbol))}
-            name = next(name for k in itertools.count(1) if (name := entry.base.name + "_" * k) not in taken)
+            name = unused(entry.base.name + "_", taken)
             total = total.xreplace({entry: sp.Symbol(name, **{"real": True} | entry.base.assumptions0)})
         if not isinstance(total, sp.Integral | sp.Sum):
             return total
