@@ -70,6 +70,11 @@ class Context:
         """Those of -1, 0 and 1 that are not ruled out as the sign of `expr`."""
         return _SIGN_SETS[self._mask(expr if isinstance(expr, sp.Basic) else sp.sympify(expr, strict=True))]
 
+    def may_be_negative(self, expr: sp.Expr) -> bool:
+        """Whether -1 is among the `signs` of `expr`, without the work of settling the other two."""
+        mask = evident_signs(expr)
+        return bool((mask if mask in EACH or not mask & NEG else self._narrowed(expr, mask, asked=NEG)) & NEG)
+
     def sign(self, expr: sp.Expr) -> int | None:
         return _SIGNS.get(self._mask(expr if isinstance(expr, sp.Basic) else sp.sympify(expr, strict=True)))
 
@@ -149,8 +154,8 @@ class Context:
             self._signs[expr] = known = self._narrowed(expr, mask)
         return known
 
-    def _narrowed(self, expr: sp.Expr, mask: int) -> int:
-        """Those of the evident signs of `expr` that the assumptions leave."""
+    def _narrowed(self, expr: sp.Expr, mask: int, asked: int = ANY) -> int:
+        """Those of the evident signs of `expr` that the assumptions leave. The solver is put only to those `asked`."""
         if (expr.is_Symbol or is_evident(expr)) and self._symbols.isdisjoint(symbols_of(expr)):
             return mask
         if not is_linear(expr):
@@ -159,10 +164,10 @@ class Context:
             mask = mask & self._cells[0].get(expr, ANY) or mask
         if mask in EACH:
             return mask
-        strict = sum(sign for sign in members(mask & NONZERO) if self._meets(compare(expr, sign)))
+        strict = sum(sign for sign in members(mask & NONZERO) if not sign & asked or self._meets(compare(expr, sign)))
         # Between two signs lies a zero, as a rule. To ask would be to solve an equation, which is the costly question.
-        is_crossed = strict == NONZERO and self._is_connected(expr)
-        return strict | (ZERO if mask & ZERO and (is_crossed or self._meets(compare(expr, ZERO))) else 0) or mask
+        keeps_zero = not asked & ZERO or (strict == NONZERO and self._is_connected(expr))
+        return strict | (ZERO if mask & ZERO and (keeps_zero or self._meets(compare(expr, ZERO))) else 0) or mask
 
     def _is_connected(self, expr: sp.Expr) -> bool:
         """Whether nothing shows that `expr` could jump: no kink, whole number, pole, hole or second case."""

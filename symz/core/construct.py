@@ -36,6 +36,7 @@ _REMEMBERED, _TABULATED = 1 << 14, 100
 _ZERO, _ONE, _MINUS_ONE, _HALF, _E = S.Zero, S.One, S.NegativeOne, S.Half, S.Exp1
 _UNUSUAL_NUMBERS = (sp.Float, sp.AccumBounds, *map(type, (sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I)))
 _UNUSUAL = frozenset(_UNUSUAL_NUMBERS)
+_SINES = (_ZERO, _ONE, _ZERO, _MINUS_ONE)
 _MAY_UNDO_EXP = _UNUSUAL | {sp.log}
 _MAY_TURN = _UNUSUAL | {type(sp.pi)}
 # At a sum or product of symbols, each of these at most takes out a minus sign or a multiple of pi.
@@ -246,6 +247,10 @@ def call(head: Any, *args: Any) -> Any:
                 return args[0] if scale.p > 0 else neg(args[0])
         if head is sp.gamma and args[0].is_Integer and 0 < args[0].p < _TABULATED:
             return _rational(math.factorial(args[0].p - 1), 1)
+        if head is sp.sin or head is sp.cos:
+            quarters = div(mul(2, args[0]), sp.pi) if args[0].is_number else args[0]
+            if quarters.is_Integer:
+                return _SINES[(quarters.p + (1 if head is sp.cos else 0)) % 4]
         if _stays(head, args[0]):
             return node(head, *args)
     return head(*args)
@@ -285,8 +290,8 @@ def _stays(head: Any, argument: sp.Expr) -> bool:
     """Whether SymPy leaves the function `head` of `argument` as it is."""
     if head is sp.Abs:
         return _is_of_either_sign(argument)
-    if head is sp.gamma and argument.is_Rational:
-        return argument.q > 2
+    if argument.is_Rational:
+        return (head is sp.gamma and argument.q > 2) or (head is sp.log and argument.p > 1)
     if not (argument.is_Symbol or argument.is_Add or argument.is_Mul) or argument.is_number:
         return False
     if head in _SYMMETRIC:

@@ -36,7 +36,8 @@ def has(expr: sp.Basic, *kinds: Any) -> bool:
 
 
 _ARITHMETIC = frozenset().union(
-    *map(_classes, (sp.Add, sp.Mul, sp.Pow, sp.Symbol, sp.Integer)), *map(kinds_in, map(sp.S, (1, -1, sp.S.Half)))
+    *map(_classes, (sp.Add, sp.Mul, sp.Pow, sp.Symbol, sp.Integer)),
+    *map(kinds_in, map(sp.S, (1, -1, sp.S.Half, sp.pi))),
 )
 
 

@@ -56,7 +56,7 @@ def for_real_values(expr: sp.Basic, guard: Boolean, variables: frozenset[sp.Symb
 
 def doubtful_factors(formulas: Iterable[sp.Expr], inside: Context) -> list[sp.Expr]:
     """Factors that may be negative, whose product has the sign of that of all `formulas` where that is not 0."""
-    factors = [f for f in formulas if evident_signs(f) & NEG and -1 in inside.signs(f)]
+    factors = [f for f in formulas if inside.may_be_negative(f)]
     for turn in [f for f in factors if _alternates(f)]:
         # (-1)^(k + 1) z^k is -(-z)^k.
         powers = (f for f in factors if f.is_Pow and f != turn and (turn.exp - f.exp).is_Integer)

@@ -9,7 +9,11 @@ from typing import Any, NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symz.algebra.signs import evident_signs
+from symz.core.axes import Axis
+from symz.core.construct import sub
 from symz.core.logic import all_of
+from symz.core.sign_sets import POS
 from symz.core.steps import Step
 from symz.domains import Chart, Domain, chart_of
 from symz.weight.problem import Problem
@@ -30,7 +34,7 @@ class Region(NamedTuple):
     def inhabited(self) -> Boolean:
         """That no domain is empty."""
         bounded = (axis for axis in self.volume.axes if not (axis.low.is_infinite or axis.high.is_infinite))
-        ordered = ((sp.Le if axis.discrete else sp.Lt)(axis.low, axis.high) for axis in bounded)
+        ordered = map(_is_ordered, bounded)
         return all_of(*ordered) if all(choice.states for choice in self.volume.choices) else sp.false
 
     @property
@@ -50,3 +54,10 @@ def region(domains: Mapping[Any, Domain]) -> Region:
 
     chart = Chart.product(chart_of(key, domain, fresh) for key, domain in domains.items())
     return Region(Problem(Weight.of(*chart.jacobian), chart.axes, chart.choices), chart.coordinates, chart.steps)
+
+
+def _is_ordered(axis: Axis) -> Boolean:
+    length = sub(axis.high, axis.low)
+    if length.is_number and evident_signs(length) == POS:  # SymPy is slow to compare numbers.
+        return sp.true
+    return (sp.Le if axis.discrete else sp.Lt)(axis.low, axis.high)

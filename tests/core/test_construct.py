@@ -52,6 +52,12 @@ def test_operations(seed, leaves):
         assert construct.has_minus(found) == expected.could_extract_minus_sign()
 
 
+@pytest.mark.parametrize("head", [sp.sin, sp.cos, sp.log, sp.gamma])
+def test_functions_of_constants(head):
+    for value in (sp.Rational(k, 4) * unit for k in range(-9, 10) for unit in (1, sp.pi)):
+        assert construct.call(head, value) == head(value)
+
+
 def test_replacing():
     for _, expr, _ in formulas(Random(0), LEAVES, 150):
         for values in ({x: -p}, {p: q + 1, y: x}, {x: sp.S.One}):

@@ -11,7 +11,7 @@ from symz.algebra.rational import factored, flat
 from symz.closed_forms.reading.partial_fractions import Fraction, partial_fractions, value_at
 from symz.closed_forms.rules import Priority, rule
 from symz.closed_forms.site import Found, Need, Site
-from symz.core.construct import add, mul, sqrt
+from symz.core.construct import add, call, div, mul, sqrt
 from symz.core.logic import all_of, any_of
 
 
@@ -65,7 +65,7 @@ def _depth(factor: list[sp.Expr]) -> sp.Expr:
 def _log_change(site: Site, function: sp.Expr) -> sp.Expr:
     """The change of log|function|. What grows at an infinite end cancels between fractions, as the weight decays."""
     low, high = (S.One if end.is_infinite else site.at(function, end) for end in site.ends)
-    return sp.log(site.abs(factored(high / low)))
+    return call(sp.log, site.abs(factored(div(high, low))))
 
 
 def _integral(site: Site, part: Fraction) -> sp.Expr:

@@ -9,9 +9,9 @@ from sympy import S
 
 from symz.algebra import Context
 from symz.algebra.rational import flat
-from symz.algebra.terms import by_degree, depends, linear, terms
+from symz.algebra.terms import by_degree, depends, distributed, linear, terms
 from symz.core.axes import Axis
-from symz.core.construct import add, mul, power_of, replaced, sub
+from symz.core.construct import add, div, mul, power_of, replaced, sub
 from symz.core.subexpressions import has, size
 
 LARGEST_FOR_SOLVER = 24
@@ -72,7 +72,7 @@ class RangeSigns:
         if low.is_infinite or high.is_infinite:
             return None
         lead = S.Half if isinstance(wave, sp.cos) else S.Zero
-        turns = [flat(sp.expand_mul(replaced(wave.args[0], {x: end}) / sp.pi) + lead) for end in (low, high)]
+        turns = [flat(add(distributed(div(replaced(wave.args[0], {x: end}), sp.pi)), lead)) for end in (low, high)]
         if not all(turn.is_number for turn in turns):
             return 0
         arch = int(sp.floor(min(turns)))

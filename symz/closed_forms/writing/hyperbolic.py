@@ -11,9 +11,9 @@ from sympy import S
 
 from symz.algebra.rational import factored, flat, fraction
 from symz.closed_forms.writing.power_product import PowerProduct
-from symz.core.construct import add, call, div, exp, mul, neg, replaced
+from symz.core.construct import add, call, div, exp, has_minus, mul, neg, replaced
 from symz.core.logistic import sigmoid, softplus
-from symz.core.subexpressions import atoms, in_order, size
+from symz.core.subexpressions import atoms, has, in_order, size
 
 MOST_TERMS_COMPARED = 8
 
@@ -50,10 +50,12 @@ def as_pair(expr: sp.Expr) -> ExponentialPair | None:
 
 def with_hyperbolic_pairs(expr: sp.Expr) -> sp.Expr:
     """A sum, with c*exp(z) + c*exp(-z) written as 2*c*cosh(z), and likewise about another middle."""
+    if not has(expr, sp.exp, sp.E):
+        return expr
     groups: dict[sp.Expr, list[sp.Expr]] = {}
     for term in sp.Add.make_args(expr):
         coefficient, _ = separated(term)
-        groups.setdefault(neg(coefficient) if coefficient.could_extract_minus_sign() else coefficient, []).append(term)
+        groups.setdefault(neg(coefficient) if has_minus(coefficient) else coefficient, []).append(term)
     return add(*(_paired(group) for group in groups.values()))
 
 
