@@ -251,7 +251,8 @@ def settled(expr: sp.Basic, is_costly: bool = False) -> Any:
         return Statistic(value) if is_costly and value.is_Rational else value
     if isinstance(expr, sp.Rel):
         constant, rest = settled(expr.lhs - expr.rhs).as_coeff_Add()
-        return expr.func(rest, -constant).canonical
+        scale, rest = rest.primitive()
+        return expr.func(rest, -constant / scale).canonical
     if expr.is_Pow and not (expr.base.is_Symbol or (expr.base.is_Add and expr.base.free_symbols)):
         return settled(expr.base) ** settled(expr.exp, is_costly=True)
     is_costly = bool(record_of(expr).written_out) or isinstance(expr, sp.beta)

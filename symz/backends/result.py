@@ -195,8 +195,11 @@ class Result:
         point = assignment.point_for(everything, at, over)
         assuming.at(self.assumptions, point)
         condition = self._checked(point)
-        holds_data = self.expr.has(sp.Indexed, sp.MatrixExpr, sp.Product, Statistic)
-        expr = with_data(self.expr, point, digits) if holds_data else self.expr
+        # A large count stays a symbol with a value, so that no power or factorial of it is written out.
+        counts = {held: sp.Dummy(real=True) for held in self.expr.atoms(Statistic) if held.total.is_Rational}
+        expr = self.expr.xreplace(counts)
+        expr = with_data(expr, point, digits) if expr.has(sp.Indexed, sp.MatrixExpr, sp.Product, Statistic) else expr
+        point |= {symbol: held.total for held, symbol in counts.items()}
         others = (name for key in self.groups for name in members(key) if name not in self.over)
         if missing := sorted(map(str, unknowns(sp.Tuple(expr, condition, *others)) - point.keys() - set(later))):
             raise BadInput(f"A number needs a value for {', '.join(missing)}.", remedy=Remedy.VALUES)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-_LONGEST_UNIT_BITS, _LARGEST_EXACT_POWER = 4000, 64
+_LONGEST_UNIT_BITS, _LONGEST_SUM_BITS, _LARGEST_EXACT_POWER = 4000, 1000, 64
 
 
 class NoNumber(Exception):
@@ -80,7 +80,7 @@ class Column:
         total = 0
         for start in range(0, self.values.size, 1024):
             total += self.values[start : start + 1024].sum()
-            if total.denominator.bit_length() > 4 * _LONGEST_UNIT_BITS:
+            if total.denominator.bit_length() > _LONGEST_SUM_BITS:
                 raise NoNumber
         return self._fraction(total)
 

@@ -22,6 +22,7 @@ from typing import Any
 import sympy as sp
 
 from symz.core.columns import Column, objects
+from symz.core.errors import BadInput
 from symz.core.exact import DOUBLE, LONG_DIGITS, SINGLE, exact, rounding
 from symz.core.subexpressions import atoms
 
@@ -68,8 +69,9 @@ class Data(sp.Atom):
         if kinds <= {int, bool}:
             column, errors = Column(objects(list(map(int, numbers)))), np.zeros(1)
         elif kinds == {float} or (kinds <= {int, bool, float} and max(map(abs, numbers)) < 2**53):
-            if not np.isfinite(floats := np.array(numbers, float)).all():
-                return None
+            floats = np.array(numbers, float)
+            for place in np.argwhere(~np.isfinite(floats.reshape(array.shape)))[:1]:
+                raise BadInput(f"{name}{(place + 1).tolist()} must be a real number, not {exact(array[tuple(place)])}.")
             column, errors = _decimals(floats), _roundings(floats)
         elif all(issubclass(kind, int | float | Fraction | sp.Number) for kind in kinds):
             numbers = [exact(int(number) if isinstance(number, bool) else number) for number in numbers]

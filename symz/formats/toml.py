@@ -127,7 +127,7 @@ def _built(fields: dict[str, Any], text: str) -> ModelFile:
             key = name if name in scope.known else read_targets(Typed(name, "a parameter's name"), scope)[0]
             values[key] = _entries(value, scope, f"the value of {name}", exact)
             assignment.point({key: values[key]}, model.spec.names)
-    assuming.at(model.spec.assumptions, assignment.point(values, model.spec.names))
+    assuming.at(model.spec.assumptions, assignment.point_with_data(values, model.spec.names, {}))
     return ModelFile(model, values, fields)
 
 

@@ -140,12 +140,16 @@ def _floor(values: Any, step: int) -> Any:
 
 
 def _as_data(vector: sp.IndexedBase, given: Any) -> Data | None:
-    """None unless these are numbers that bear out what was declared of them. Entry by entry, the fault is named."""
+    """None unless these are numbers that fill a box. Refuses one that breaks what was declared of them."""
     data = given if isinstance(given, Data) else Data.of(vector.name, given)
     if data is None:
         return None
-    values, unit = data.column.values, data.column.unit
-    return data if all(_PROPERTIES[name](values, unit).all() for name in properties(vector)) else None
+    for name in properties(vector):
+        faults = (~_PROPERTIES[name](data.column.values, data.column.unit)).nonzero()
+        if len(faults[0]):
+            place = tuple(int(axis[0]) + 1 for axis in faults)
+            raise BadInput(f"{vector[place]} was declared {name}, so it cannot be {data.entry(*place)}.")
+    return data
 
 
 def point_for(answer: sp.Basic, at: Mapping[Any, Any], over: Mapping[Any, Domain]) -> dict[sp.Basic, Any]:

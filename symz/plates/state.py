@@ -72,7 +72,7 @@ class State:
 
     @cached_property
     def plates(self) -> list[Plate]:
-        return [plate for formula in self.factors.formulas for plate in plates(formula, self.moving)]
+        return list(plates(self.factors, self.moving))
 
     @cached_property
     def context(self) -> Context:

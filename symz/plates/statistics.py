@@ -58,7 +58,7 @@ def summarised(state: State) -> State:
     formulas = [formula for formula in state.factors.formulas if formula not in held]
     bodies: dict[Limit, list[sp.Expr]] = {}
     for formula in held:
-        for term, limits in plates(formula, {*unknowns(formula), Datum}):
+        for term, limits in plates(Weight.of(formula), {*unknowns(formula), Datum}):
             body = _with_numbers(term)
             if len(limits) != 1:
                 formulas.append(_with_sums(sp.Product(body, *limits) if limits else body))

@@ -60,29 +60,36 @@ class Plate(NamedTuple):
         return None
 
 
-def plates(weight: sp.Expr, variables: Collection[sp.Basic]) -> Iterator[Plate]:
-    """Split a weight as finely as it splits: a sum in an exponent is a product, wherever it holds a variable."""
-    if weight.is_Mul:
-        for factor in weight.args:
-            yield from plates(factor, variables)
-        return
-    base, power = weight.as_base_exp() if weight.is_Pow or isinstance(weight, sp.exp) else (weight, sp.S.One)
-    if not weight.has(*variables):
-        yield Plate(weight)
-    elif isinstance(base, sp.Product) and (power.is_integer or not evident_signs(base.function) & NEG):
-        body, limits = _apart_from(base, power)
-        yield from (Plate(p.body, p.limits + limits) for p in plates(body**power, variables))
-    elif base is sp.E or (power.has(sp.Sum) and not base.has(*(v for v in variables if isinstance(v, sp.IndexedBase)))):
-        for term in _terms(power):
-            sums = [f for f in sp.Mul.make_args(term) if isinstance(f, sp.Sum) and f.has(*variables)]
-            if len(sums) == 1:
-                scale = term / sums[0]
-                body, limits = _apart_from(sums[0], sp.Tuple(base, scale))
-                yield from (Plate(p.body, p.limits + limits) for p in plates(base ** (scale * body), variables))
-            else:
-                yield Plate(base**term)
-    else:
-        yield Plate(weight)
+def plates(weight: Weight, variables: Collection[Any]) -> Iterator[Plate]:
+    """Split a weight as finely as it splits: a sum in an exponent is a product, wherever it holds a variable.
+
+    The weight is not opened, since a law such as e^(c log b) = b^c would hide what its validity depends on.
+    """
+    vectors = [variable for variable in variables if isinstance(variable, sp.IndexedBase)]
+    for formula in weight.formulas:
+        base, power = formula.as_base_exp() if formula.is_Pow or isinstance(formula, sp.exp) else (formula, sp.S.One)
+        if not formula.has(*variables):
+            yield Plate(formula)
+        elif isinstance(base, sp.Product) and (power.is_integer or not evident_signs(base.function) & NEG):
+            body, limits = _apart_from(base, power)
+            yield from _within(body**power, limits, variables)
+        elif base is sp.E or (power.has(sp.Sum) and not base.has(*vectors)):
+            yield from (plate for term in _terms(power) for plate in _of_power(base, term, variables))
+        else:
+            yield Plate(formula)
+
+
+def _of_power(base: sp.Expr, term: sp.Expr, variables: Collection[Any]) -> Iterator[Plate]:
+    sums = [f for f in sp.Mul.make_args(term) if isinstance(f, sp.Sum) and f.has(*variables)]
+    if len(sums) != 1:
+        return iter([Plate(base**term)])
+    scale = term / sums[0]
+    body, limits = _apart_from(sums[0], sp.Tuple(base, scale))
+    return _within(base ** (scale * body), limits, variables)
+
+
+def _within(body: sp.Expr, limits: tuple[Limit, ...], variables: Collection[Any]) -> Iterator[Plate]:
+    return (Plate(inner.body, inner.limits + limits) for inner in plates(Weight.of(body), variables))
 
 
 def summed(term: sp.Expr, limit: Limit, variables: Collection[sp.Basic]) -> sp.Expr:

@@ -7,7 +7,14 @@ from pathlib import Path
 
 import symz
 
-TAKES_FOLDER = {"symbolic": False, "numerics": False, "interfaces": False, "inference": True, "approximations": True}
+TAKES_FOLDER = {
+    "symbolic": False,
+    "regressions": False,
+    "numerics": False,
+    "interfaces": False,
+    "inference": True,
+    "approximations": True,
+}
 
 # An installed package has its bytecode, so start-up is timed with it.
 compileall.compile_dir(Path(symz.__file__).parent, quiet=1)

@@ -18,8 +18,9 @@ from symz.backends.formulas.verdicts import CaseAnalysis, Solver
 from symz.backends.protocol import ExactTotals, Partition, Total, Variables
 from symz.backends.refusals import proper
 from symz.core.derivation import Deferred
+from symz.core.errors import Undecided
 from symz.core.steps import Proof, Solved, Step
-from symz.core.subexpressions import has
+from symz.core.subexpressions import atoms, has
 from symz.core.verdict import Verdict
 from symz.elimination.validity import Validity, validity
 from symz.inputs.indexing import stays_indexed
@@ -54,7 +55,12 @@ class FormulaTotals(ExactTotals):
         return self._cases(lambda p, c: Solved(sp.S.One, elimination.prove(p, c))).verdict
 
     def _cases(self, solver: Solver) -> CaseAnalysis:
-        return CaseAnalysis(self.translation, self.validity, solver)
+        cases = CaseAnalysis(self.translation, self.validity, solver)
+        if self.spec.has_plates:
+            tests = atoms(settled(sp.Tuple(cases.verdict.finite_if, cases.verdict.infinite_if)), sp.Rel)
+            if any(has(test, Statistic) and not test.free_symbols for test in tests):
+                raise Undecided("The verdict rests on sums over the data that are too close to be told apart.")
+        return cases
 
     @cached_property
     def _rounding(self) -> Rounding:

@@ -138,7 +138,7 @@ class Translation:
             step = step.mapped(lambda maths: as_products(self._names.reveal(maths)).xreplace(self._symbols.outer))
             return step if step.rule == SUMMED or not self._statistics else step.mapped(settled)
 
-        return tuple(map(shown, steps))
+        return tuple(step for step in map(shown, steps) if step.requires is not sp.false)
 
     def log_weight(self) -> sp.Expr:
         """The logarithm of the potential where it is not 0, as a sum of terms in the user's symbols."""

@@ -18,7 +18,7 @@ from symz.weight.log_plate import LogPlate
 
 Prover = Callable[[Problem, Context], Proof]
 
-_MOST_TERMS = 64
+_MOST_TERMS, _ROWS_PER_AXIS = 64, (2, 6)
 
 
 def by_terms(problem: Problem, context: Context, prove: Prover) -> Proof:
@@ -67,15 +67,17 @@ def by_dropping_factors(problem: Problem, context: Context, prove: Prover) -> Pr
 
 def by_fewer_rows(problem: Problem, context: Context, prove: Prover) -> Proof:
     """Where each row of a plate is bounded, all but a few of them may be dropped."""
-    formulas, few = [], 2 * len(problem.axes) + 2
-    for factor in (each.expr for each in problem.weight.opened(context).factors):
-        plate = factor.exp.plate if isinstance(factor, sp.exp) and isinstance(factor.exp, LogPlate) else None
-        if has(factor, LogPlate) and not (plate and is_bounded(plate.body, problem.variables)):
-            return Proof()
-        formulas += plate.rows(few) if plate else [factor]
+    factors = [factor.expr for factor in problem.weight.opened(context).factors]
+    plates = [f.exp.plate for f in factors if isinstance(f, sp.exp) and isinstance(f.exp, LogPlate)]
+    others = [factor for factor in factors if not has(factor, LogPlate)]
+    if len(plates) + len(others) < len(factors) or not all(is_bounded(p.body, problem.variables) for p in plates):
+        return Proof()
     says = "Each row of the data is a bounded factor, so the weight is at most a constant times that with {few} rows."
-    proof = only("finite", prove(replace(problem, weight=Weight.of(*formulas)), context))
-    return after(Step("fewer-rows", says, names={"few": few}), proof)
+    for few in (rows * (len(problem.axes) + 1) for rows in _ROWS_PER_AXIS):
+        larger = Weight.of(*others, *(row for plate in plates for row in plate.rows(few)))
+        if (proof := prove(replace(problem, weight=larger), context)).finite_if is not sp.false:
+            return after(Step("fewer-rows", says, names={"few": few}), only("finite", proof))
+    return Proof()
 
 
 def _terms(factor: sp.Expr, problem: Problem, inside: Context) -> list[sp.Expr]:
