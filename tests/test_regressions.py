@@ -184,3 +184,28 @@ def test_a_far_needle_is_found_beside_a_steep_summand(scale, shift, far):
     assert float(symz.Model(weight, {x: symz.Reals}).log_partition()) == pytest.approx(
         float(mpmath.log(bumps)), abs=1e-12
     )
+
+
+def test_two_long_groups_of_factors_keep_their_own_numbers():
+    t, slopes, curvatures = sp.Symbol("t"), range(2, 42), [k * k for k in range(3, 43)]
+    factors = [*(sp.exp(-b * t) for b in slopes), *(sp.exp(-c * t**2) for c in curvatures)]
+    b, c = sp.Integer(sum(slopes)), sum(curvatures)
+    assert symz.Model(factors, {t: symz.Reals}).partition().expr == sp.sqrt(sp.pi / c) * sp.exp(b**2 / (4 * c))
+
+
+def test_a_root_of_alternating_powers_is_not_taken_apart():
+    total = symz.parse("sqrt(a^k b^k)", over="k in 0..oo").partition().expr
+    at_negative_values = total.subs(dict.fromkeys(total.free_symbols, -sp.S.Half))
+    assert float(at_negative_values.doit().evalf()) == pytest.approx(2)
+
+
+def test_a_kink_in_disguise_may_switch_the_weight_off():
+    verdict = symz.parse("(sqrt(x^2 - 4x + 4) - x + 2)^2", over="x in (a, a + 1)").normalizability(timeout=30)
+    (a,) = verdict.zero_if.free_symbols
+    assert [bool(verdict.zero_if.subs(a, value)) for value in (1, 2, 3)] == [False, True, True]
+
+
+def test_a_zero_with_no_formula_that_is_a_simple_number():
+    """ln Gamma has simple zeros at 1 and 2."""
+    verdict = symz.parse("abs(loggamma(x))^a exp(-x)", over="x > 0").normalizability(timeout=30)
+    assert str(verdict.claims) == "Z exists iff a > -1."

@@ -83,10 +83,12 @@ def timed(work: Callable[[], T], seconds: float) -> T | None:
         return _run(work, steps, time.monotonic() + min(seconds, time_left()), is_question=True)
 
 
-def attempt(work: Callable[[], T], share: float = 1.0, steps: float = math.inf) -> T | None:
-    """Run `work` for at most `steps`, and at most `share` of the steps that are left. None if it needs more."""
+def attempt(work: Callable[[], T], share: float = 1.0, steps: float = math.inf, least: float = 0) -> T | None:
+    """Run `work` on a `share` of the steps left, at most `steps` and at `least` so many. None if it needs more."""
     with _turn:
-        return _run(work, min(steps, share * steps_left()), time.monotonic() + time_left(), is_question=False)
+        return _run(
+            work, min(steps, max(share * steps_left(), least)), time.monotonic() + time_left(), is_question=False
+        )
 
 
 def spend(steps: float = 1) -> None:

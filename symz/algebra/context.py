@@ -23,6 +23,8 @@ from symz.core.logic import all_of, any_of, opposite
 from symz.core.sign_sets import ANY, EACH, NEG, NONZERO, POS, ZERO, members
 from symz.core.subexpressions import atoms, has, symbols_of
 
+# A search that has spent its steps still words what it found.
+_STEPS_TO_REDUCE = 500
 _SIGNS = {NEG: -1, ZERO: 0, POS: 1}
 _SIGN_SETS = [frozenset(_SIGNS[sign] for sign in members(mask)) for mask in range(ANY + 1)]
 
@@ -88,7 +90,7 @@ class Context:
             return condition
         if self._is_plain(claim := formula(condition)):
             return all_of(*(relation(*atom) for atom in ([claim] if isinstance(claim, Atom) else claim.parts)))
-        cells = attempt(lambda: minimal(self._own_cells(condition), self._cells), share=0.5)
+        cells = attempt(lambda: minimal(self._own_cells(condition), self._cells), share=0.5, least=_STEPS_TO_REDUCE)
         return condition if cells is None else any_of(*map(as_condition, cells))
 
     def apply(self, expr: sp.Expr) -> sp.Expr:

@@ -8,7 +8,10 @@ from typing import Any
 import mpmath
 import sympy as sp
 
-_GUARD_BITS = 40
+from symz.algebra.budget import spend
+from symz.algebra.points import at_point
+
+_GUARD_BITS, _BITS_PER_STEP, _MOST_SIMPLE = 40, 64, 100
 
 
 class Root(sp.Expr):
@@ -17,11 +20,17 @@ class Root(sp.Expr):
     is_real = is_commutative = True
 
     @staticmethod
-    def of(function: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Root:
+    def of(function: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+        """The root, or the simple fraction that it is."""
         bound = _bound_variable(x.name)
         # An infinite end is left out, so that the point is not taken for one that is not finite.
         ends = (sp.Tuple() if end.is_infinite else sp.Tuple(end) for end in (low, high))
-        return Root(function.xreplace({x: bound}), bound, *ends)
+        root = Root(function.xreplace({x: bound}), bound, *ends)
+        if root.is_number and abs(place := float(_located(root, 64))) < _MOST_SIMPLE:
+            guess = sp.Rational(place).limit_denominator(_MOST_SIMPLE)
+            if abs(guess - place) < 1e-12 and low < guess < high and at_point(function, {x: guess}) == 0:
+                return guess
+        return root
 
     @property
     def free_symbols(self) -> set[sp.Basic]:
@@ -63,6 +72,7 @@ def _located(root: Root, bits: int) -> Any:
             for end, side in zip(ends, (-1, 1), strict=True)
         )
         while not high - low < mpmath.ldexp(abs(low) + mpmath.ldexp(1, -bits), -bits) < mpmath.inf:
+            spend((bits / _BITS_PER_STEP) ** 2)
             middle = _between(low, high)
             low, high = (low, middle) if value(middle) > 0 else (middle, high)
         return (low + high) / 2

@@ -37,6 +37,8 @@ class StandIns:
                 sign = "positive" if isinstance(term, sp.Determinant) else _ASSUMED.get(evident_signs(term), "real")
                 whole = {"integer": True} if term.is_Indexed and term.is_integer else {}
                 symbol = sp.Symbol(str(term) if term.is_Indexed else f"({len(self.terms)})", **{sign: True}, **whole)
+            while symbol in self.terms:  # Two terms may print alike.
+                symbol = sp.Symbol(f"{symbol.name}'", **symbol.assumptions0)
             self._symbols[key], self.terms[symbol] = symbol, term
         return self._symbols[key]
 

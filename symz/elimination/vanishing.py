@@ -21,6 +21,8 @@ from functools import partial
 from typing import NamedTuple
 
 import sympy as sp
+from sympy.functions.elementary.hyperbolic import InverseHyperbolicFunction
+from sympy.functions.elementary.trigonometric import InverseTrigonometricFunction
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt, nonzero, zero
@@ -59,7 +61,7 @@ def vanishing(problem: Problem, context: Context) -> Vanishing:
     def may_vanish(factor: sp.Expr) -> bool:
         # A formula without cases or parameters, in continuous variables, is 0 on a null set or else throughout.
         symbols = symbols_of(factor)
-        is_analytic = symbols and symbols <= continuous and not factor.has(*JUMPS)
+        is_analytic = symbols and symbols <= continuous and not factor.has(*JUMPS) and not _may_fold(factor)
         if is_analytic and (not _may_cancel(factor) or _is_seen(nonzero(factor), problem, context)):
             return False
         return 0 in context.assuming(problem.inside).signs(factor)
@@ -136,6 +138,15 @@ def _by_total(problem: Problem, context: Context) -> tuple[Boolean, Boolean]:
 def _may_cancel(factor: sp.Expr) -> bool:
     """Whether `factor` holds terms that an identity may tie together, as in sin(x)^2 + cos(x)^2 - 1."""
     return any(not each.is_polynomial() or each.has(sp.Function) for each in factor.atoms(sp.Add))
+
+
+def _may_fold(factor: sp.Expr) -> bool:
+    """Whether a sum in `factor` may hold a kink in disguise, such as sqrt(x^2 - 2x + 1) or asin(sin(x))."""
+    sums = sp.Tuple(*factor.atoms(sp.Add))
+    roots = (power.base for power in sums.atoms(sp.Pow) if not power.exp.is_integer)
+    inverses = sums.atoms(InverseTrigonometricFunction, InverseHyperbolicFunction)
+    arguments = (argument for inverse in inverses for argument in inverse.args)
+    return any(evident_signs(base) & ZERO for base in roots) or any(not each.is_Atom for each in arguments)
 
 
 def _is_seen(condition: Boolean, problem: Problem, context: Context) -> bool:

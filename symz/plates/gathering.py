@@ -9,6 +9,7 @@ Examples
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -38,7 +39,8 @@ def gathered_rows(formulas: Sequence[sp.Expr]) -> list[sp.Expr]:
     for row in rows:
         shape, forms = _parted(row)
         groups.setdefault(shape, []).append((row, forms))
-    found = {shape: _plate(shape, [forms for _, forms in group]) for shape, group in groups.items()}
+    names = (f"c{k}" for k in itertools.count(1))
+    found = {shape: _plate(shape, [forms for _, forms in group], names) for shape, group in groups.items()}
     if not any(found.values()):
         return list(formulas)
     left = [row for shape, group in groups.items() if not found[shape] for row, _ in group]
@@ -106,7 +108,7 @@ def _multiple(term: sp.Expr) -> tuple[sp.Expr, sp.Rational] | None:
     return (symbol, scale) if scale.is_Rational and symbol.is_symbol else None
 
 
-def _plate(shape: Shape, rows: list[list[Affine]]) -> sp.Expr | None:
+def _plate(shape: Shape, rows: list[list[Affine]], names: Iterator[str]) -> sp.Expr | None:
     """None for few rows, or if each holds its own few symbols, which elimination needs to see."""
     if len(rows) <= _MOST_ALIKE:
         return None
@@ -124,7 +126,7 @@ def _plate(shape: Shape, rows: list[list[Affine]]) -> sp.Expr | None:
         if (opposite := tuple((-p, q) for p, q in key)) in columns:
             return -columns[opposite]
         if key not in columns:
-            columns[key] = Data(f"c{len(columns) + 1}", Column.of(numbers), named=False).entry(_ROW)
+            columns[key] = Data(next(names), Column.of(numbers), named=False).entry(_ROW)
         return columns[key]
 
     forms = [

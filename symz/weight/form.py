@@ -115,6 +115,9 @@ class _View:
             self._scale(base, power)
         elif isinstance(base, sp.exp):
             self.exponents.append(mul(base.exp, power))
+        elif base.is_Pow and _may_alternate(base, x) and not is_whole(power):
+            # This root is real, so the power under it is not negative, though its base may be.
+            self.absorb(base.base if self.sign(base.base) == 1 else sp.Abs(base.base), mul(base.exp, power))
         elif base.is_Pow and _is_positive_if_real(base, x):
             self.absorb(base.base, mul(base.exp, power))
         elif isinstance(base, sp.sec | sp.csc):
@@ -179,7 +182,12 @@ class _View:
 
 
 def _is_positive_if_real(power: sp.Pow, x: sp.Symbol) -> bool:
-    return depends(power.exp, x) or not is_whole(power.exp)
+    return not _may_alternate(power, x) and (depends(power.exp, x) or not is_whole(power.exp))
+
+
+def _may_alternate(power: sp.Pow, x: sp.Symbol) -> bool:
+    """On the integers, a**x is real for a < 0 too."""
+    return bool(x.is_integer) and depends(power.exp, x)
 
 
 def _is_fraction(expr: sp.Expr) -> bool:
