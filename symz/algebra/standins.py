@@ -12,7 +12,7 @@ from symz.algebra.rows import Statistic
 from symz.algebra.signs import evident_signs
 from symz.core.quantified import Every, IsDefinite, VectorTotal
 from symz.core.sign_sets import NEG, NONNEG, NONPOS, POS
-from symz.core.subexpressions import has
+from symz.core.subexpressions import has, with_arguments
 
 OPAQUE = (sp.Indexed, MatrixElement, sp.Sum, sp.Product, sp.Integral, sp.Determinant, sp.Trace, VectorTotal, Statistic)
 _ASSUMED = {POS: "positive", NONNEG: "nonnegative", NEG: "negative", NONPOS: "nonpositive"}
@@ -49,7 +49,7 @@ class StandIns:
         if not has(expr, *OPAQUE) or isinstance(expr, Every | IsDefinite):
             return expr
         args = [self.hide(arg, but) for arg in expr.args]
-        return expr if all(new is old for new, old in zip(args, expr.args, strict=True)) else expr.func(*args)
+        return with_arguments(expr, args)
 
     def reveal(self, expr: Any) -> Any:
         return expr.xreplace(self.terms) if self.terms else expr

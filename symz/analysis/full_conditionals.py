@@ -15,6 +15,7 @@ from symz.backends.formulas.translate import weight_of
 from symz.core.errors import BadInput, Remedy, Undecided
 from symz.core.exact import substituted
 from symz.core.quantified import bracket, sealed
+from symz.core.subexpressions import outermost
 from symz.domains import is_tied
 from symz.inputs.indexing import can_be_written_out, stays_indexed
 from symz.inputs.intake import indicator
@@ -59,8 +60,7 @@ def _singled(
         return is_same * symbol + (1 - is_same) * expr
     if not isinstance(expr, sp.Sum | sp.Product):
         return expr.func(*(_singled(arg, entry, symbol, known, others) for arg in expr.args))
-    *inner, (index, low, high) = expr.limits
-    term = expr.func(expr.function, *inner) if inner else expr.function
+    term, (index, low, high) = outermost(expr)
     moving = [each for each in entries(term, entry.base) if each.has(index)]
     points = [index + entry.indices[0] - each.indices[0] for each in moving]
     bound = {index, *(k for total in term.atoms(sp.Sum, sp.Product) for k in total.variables)}

@@ -24,7 +24,7 @@ import sympy as sp
 from symz.core.columns import Column, objects
 from symz.core.errors import BadInput
 from symz.core.exact import DOUBLE, LONG_DIGITS, SINGLE, exact, rounding
-from symz.core.subexpressions import atoms
+from symz.core.subexpressions import atoms, with_arguments
 
 # Up to so many rows are written out, where every rule can see them. More stay an array.
 FEW_ROWS = 100
@@ -156,7 +156,7 @@ def with_entries(expr: sp.Basic, arrays: dict[sp.Basic, Data]) -> Any:
     args = [with_entries(arg, arrays) for arg in expr.args]
     if expr.is_Indexed and (data := arrays.get(expr.base)) is not None and len(data.shape) == expr.rank:
         return Datum(data, *args[1:])
-    return expr if all(new is old for new, old in zip(args, expr.args, strict=True)) else expr.func(*args)
+    return with_arguments(expr, args)
 
 
 def data_in(*parts: sp.Basic) -> set[Data]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -76,6 +76,17 @@ def in_order(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
     """Distinct expressions in an order that does not depend on the hash seed."""
     distinct = set(expressions)
     return sorted(distinct, key=lambda expr: expr.sort_key()) if len(distinct) > 1 else list(distinct)
+
+
+def with_arguments(expr: sp.Basic, args: Sequence[sp.Basic]) -> Any:
+    """`expr` with new arguments. It is not evaluated again if they are its own."""
+    return expr if all(new is old for new, old in zip(args, expr.args, strict=True)) else expr.func(*args)
+
+
+def outermost(total: sp.Sum | sp.Product) -> tuple[sp.Expr, Any]:
+    """The term and the limits of the outermost of the nested sums, or products, that SymPy holds as one."""
+    *inner, limit = total.limits
+    return total.func(total.function, *inner) if inner else total.function, limit
 
 
 def like_terms(terms: Iterable[sp.Expr], *variables: sp.Basic) -> dict[sp.Expr, sp.Expr]:

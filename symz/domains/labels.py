@@ -10,6 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from symz.core.errors import BadInput
+from symz.core.subexpressions import with_arguments
 from symz.domains.scalar import States, state_names
 from symz.domains.vector import Domain, coordinate_domain
 
@@ -80,4 +81,4 @@ def by_position(expr: sp.Basic, over: Mapping[Any, Domain], is_event: bool = Fal
             if domain is not None and is_truth:
                 return expr.func(variable, int(bool(value)))
     args = tuple(by_position(arg, over, isinstance(expr, BooleanFunction)) for arg in expr.args)
-    return expr if all(new is old for new, old in zip(args, expr.args, strict=True)) else expr.func(*args)
+    return with_arguments(expr, args)

@@ -16,7 +16,7 @@ from symz.core.errors import BadInput
 from symz.core.exact import substituted
 from symz.core.factors import Factor, Quadratic, Table
 from symz.core.fresh import unused
-from symz.core.subexpressions import atoms, has
+from symz.core.subexpressions import atoms, has, outermost
 from symz.domains import (
     MOST_LISTED,
     Domain,
@@ -70,8 +70,7 @@ def unshadowed(expr: sp.Basic, taken: Collection[str]) -> Any:
         return expr
     if not isinstance(expr, sp.Sum | sp.Product):
         return expr.func(*(unshadowed(arg, taken) for arg in expr.args))
-    *inner, (index, low, high) = expr.limits
-    term = expr.func(expr.function, *inner) if inner else expr.function
+    term, (index, low, high) = outermost(expr)
     name = index.name
     if name in taken:
         name = unused(name, {*taken, *(symbol.name for symbol in named_in([expr]))})

@@ -12,6 +12,7 @@ from symz.algebra.signs import evident_signs
 from symz.closed_forms import tidy
 from symz.core.sign_sets import POS
 from symz.core.steps import Step
+from symz.core.subexpressions import outermost
 from symz.domains import is_product, is_tied, state_count, states
 from symz.plates.state import State, added, distinct, said
 from symz.weight.plate import Limit, entries, product_over, summed
@@ -125,8 +126,8 @@ def _contracted(expr: sp.Basic, vector: sp.IndexedBase, size: sp.Expr, reduced: 
         return None if None in args else expr.func(*args)
     if (square := _from_triangle(expr, size)) is not None:
         return again(square)
-    *inner, limit = expr.limits
-    term = again(expr.func(expr.function, *inner) if inner else expr.function)
+    body, limit = outermost(expr)
+    term = again(body)
     if term is None:
         return None
     own = [entry for entry in entries(term, vector) if entry.has(limit[0])]

@@ -14,7 +14,7 @@ from symz.core.data import FEW_ROWS, Datum
 from symz.core.errors import TooLarge
 from symz.core.exact import substituted
 from symz.core.factors import Factor, Quadratic, Table
-from symz.core.subexpressions import atoms, has, symbols_of
+from symz.core.subexpressions import atoms, has, outermost, symbols_of
 from symz.domains import Domain, coordinate_domain, domain_parts, is_finite, is_product, size_of
 
 MOST_TERMS = 1_000_000
@@ -223,8 +223,7 @@ def written_out(expr: sp.Basic, plates: bool = True) -> sp.Basic:
         return expr
     if not isinstance(expr, sp.Sum | sp.Product):
         return expr.func(*(written_out(arg, plates) for arg in expr.args))
-    *inner, (index, low, high) = expr.limits
-    term = expr.func(expr.function, *inner) if inner else expr.function
+    term, (index, low, high) = outermost(expr)
     if not (low.is_Integer and high.is_Integer):
         return expr.func(written_out(term, plates), (index, low, high))
     if not plates and has(term, Datum) and is_plate(kept := expr.func(written_out(term, False), (index, low, high))):
