@@ -141,7 +141,7 @@ def _same_formulas(one: Spec, other: Spec, condition: Any) -> bool | None:
     translation = Translation(Spec((), one.domains))
     problem = translation.problem
     top, bottom, condition = map(translation.plain, (top, bottom, condition))
-    context = translation.context.assuming(sp.And(condition, *(axis.inside for axis in problem.axes)))
+    context = translation.context.assuming(condition & problem.inside)
     inner = [translation.plain(name) for name in one.variables]
     top, bottom = context.apply(top), context.apply(bottom)
     # The quotient may cancel an indicator or a zero, so each side must be positive on its own.

@@ -21,7 +21,7 @@ from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, Divergent, Remedy, Undecided
 from symz.core.estimate import Estimate
 from symz.core.exact import exact, last_place, substituted
-from symz.core.logic import all_of
+from symz.core.logic import all_of, indicator
 from symz.core.quantified import Every
 from symz.domains import (
     SLACK,
@@ -41,7 +41,6 @@ from symz.inputs.indexing import presumed
 from symz.inputs.intake import seconds
 from symz.notation import Chain, Formula, Prose, latex, text
 from symz.notation.names import latex_name
-from symz.weight.product import indicator
 from symz.weight.spec import Key, Spec, members, unknowns
 
 # Coordinates typed as decimals, such as thirds, add up to their total only nearly.

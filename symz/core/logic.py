@@ -1,4 +1,7 @@
-"""`And` and `Or` without SymPy's search for repeated and opposite parts, which is slow, where there can be none."""
+"""Conditions joined, denied and turned into factors.
+
+`all_of` and `any_of` skip SymPy's search for repeated and opposite parts, which is slow, where there can be none.
+"""
 
 from functools import lru_cache
 from typing import Any
@@ -31,6 +34,11 @@ def certainly(condition: Boolean) -> Boolean:
         if not part.free_symbols:
             condition = condition.xreplace({part: sp.true}) & condition.xreplace({part: sp.false})
     return condition
+
+
+def indicator(condition: Boolean, value: sp.Expr = sp.S.One) -> sp.Expr:
+    """`value` where `condition` holds, and 0 elsewhere."""
+    return sp.Piecewise((value, condition), (0, True))
 
 
 def _joined(kind: Any, conditions: tuple[Boolean, ...]) -> Boolean:

@@ -21,6 +21,7 @@ from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, Divergent, Remedy, SymzError, TooLarge, Undecided
 from symz.core.estimate import Estimate
 from symz.core.factors import Quadratic, Table
+from symz.core.logic import indicator
 from symz.core.verdict import Verdict
 from symz.display.remedies import PYTHON, Wording
 from symz.domains import Scalar, shown_states, state_count, state_names, states
@@ -229,7 +230,7 @@ def _find_moments(answer: Answer) -> None:
         if isinstance(f, sp.Symbol):
             # Alone, a name that the model lacks is a slip and not a new parameter.
             assignment.known(f, question.model.spec.names)
-        f = f if isinstance(f, sp.Expr) else sp.Piecewise((1, f), (0, True))
+        f = f if isinstance(f, sp.Expr) else indicator(f)
         with _part(answer):
             _add(answer, replace(ask(question.put_in(f), timeout=question.seconds), label=Formula.of(*forms, f)))
 

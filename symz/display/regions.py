@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 
 from symz.core.errors import SymzError
+from symz.core.logic import indicator
 from symz.core.verdict import Verdict
 from symz.display.figures import Values, holds, numbers
 from symz.inputs.namespace import properties
@@ -45,7 +46,7 @@ class Regions:
         is_near = np.zeros(found.shape, bool)
         for region, condition in reversed(self.cases):
             try:
-                truth = numbers(sp.Piecewise((1, condition), (0, True)), values)
+                truth = numbers(indicator(condition), values)
             except SymzError:
                 return np.full(found.shape, OPEN)
             found = np.where(truth == 1, region, found)

@@ -24,6 +24,7 @@ from sympy.logic.boolalg import Boolean
 from symz.core.axes import Axis, Choice
 from symz.core.errors import BadInput
 from symz.core.exact import exact, substituted
+from symz.core.logic import indicator
 from symz.core.steps import Step
 from symz.domains.scalar import Scalar, States, hull, inside, is_listed, state_count, states
 
@@ -140,7 +141,7 @@ class Vector(ABC):
     def chart(self, names: Names, fresh: Fresh) -> Chart:
         if self.is_finite:
             return Chart(choices=(Choice(names, self.states),))
-        cut = Chart(jacobian=(sp.Piecewise((1, self.constraint(names)), (0, True)),))
+        cut = Chart(jacobian=(indicator(self.constraint(names)),))
         return Chart.product([cut, *(chart_of(name, self.coordinate, fresh) for name in names)])
 
     def section(self, names: Names, values: Mapping[sp.Expr, sp.Expr]) -> Section:
@@ -223,7 +224,7 @@ def chart_of(key: Any, domain: Domain, fresh: Fresh) -> Chart:
     if is_listed(domain):
         values = domain.args if isinstance(domain, sp.FiniteSet) and domain.free_symbols else states(domain)
         return Chart(choices=(Choice((key,), tuple((value,) for value in values)),))
-    gaps = (sp.Piecewise((1, inside(key, domain)), (0, True)),) if isinstance(domain, sp.Union) else ()
+    gaps = (indicator(inside(key, domain)),) if isinstance(domain, sp.Union) else ()
     return Chart((Axis(key, *hull(domain)),), jacobian=gaps)
 
 

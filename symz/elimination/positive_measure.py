@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, negative, nonnegative, nonpositive, nonzero
 from symz.algebra.kinks import branches
-from symz.core.logic import all_of, any_of
+from symz.core.logic import all_of, any_of, indicator
 from symz.elimination.quantifiers import possibly, surely
 from symz.existence.breakpoints import split
 from symz.weight import Problem
@@ -31,7 +31,7 @@ def somewhere(condition: Boolean, problem: Problem, context: Context) -> Boolean
         for axis in reversed(live):
             rest = [other for other in axes if other != axis]
             around = context.assuming(all_of(*(other.inside for other in rest)))
-            found = split(sp.Piecewise((1, condition), (0, True)), axis, around)
+            found = split(indicator(condition), axis, around)
             # On a piece, what the condition says of the other symbols is still there.
             cases = [when & _is_on(value) for when, pieces in found or () for value, _ in pieces]
             if found is not None and not any(case.has(axis.variable) for case in cases):
@@ -42,8 +42,8 @@ def somewhere(condition: Boolean, problem: Problem, context: Context) -> Boolean
     return condition
 
 
-def _is_on(indicator: sp.Expr) -> Boolean:
-    cases = branches(indicator) if isinstance(indicator, sp.Piecewise) else [(sp.true, indicator)]
+def _is_on(gate: sp.Expr) -> Boolean:
+    cases = branches(gate) if isinstance(gate, sp.Piecewise) else [(sp.true, gate)]
     return any_of(*(when & nonzero(value) for when, value in cases))
 
 

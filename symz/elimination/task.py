@@ -14,13 +14,13 @@ from sympy.logic.boolalg import Boolean
 from symz.algebra import Context
 from symz.core.axes import Axis, Choice
 from symz.core.fresh import fresh_names
+from symz.core.logic import indicator
 from symz.core.steps import Solved, Step
 from symz.core.subexpressions import size
 from symz.elimination.factor_products import gathered, product, support
 from symz.elimination.quantifiers import possibly, surely
 from symz.weight import Factor, Problem, Scope
 from symz.weight.log_plate import LogPlate
-from symz.weight.product import indicator
 
 _LONGEST_EQUATION = 600
 

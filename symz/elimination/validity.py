@@ -20,7 +20,7 @@ from symz.algebra.kinks import KINKS
 from symz.algebra.signs import evident_signs
 from symz.core.axes import Axis
 from symz.core.errors import NotAWeight, Remedy, Undecided
-from symz.core.logic import all_of, certainly
+from symz.core.logic import all_of, certainly, indicator
 from symz.core.quantified import Every
 from symz.core.sign_sets import NEG, ZERO
 from symz.core.subexpressions import atoms, symbols_of
@@ -160,7 +160,7 @@ def _past_the_first(fault: Boolean, problem: Problem) -> Boolean | None:
             return nonnegative(side * (end - start) - step) if holds is sp.true else None
     for length in () if axis.discrete else (4, 16, _MOST_TRIED):
         near = Axis(x, *sorted([start, start + side * length]))
-        found = split(sp.Piecewise((1, fault), (0, True)), near, Context())
+        found = split(indicator(fault), near, Context())
         if found is None or len(found) != 1:
             return None
         if pieces := [piece for _, piece in found[0][1]]:

@@ -12,7 +12,7 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symz.core import arguments
+from symz.core import arguments, logic
 from symz.core.errors import BadInput
 from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
@@ -68,7 +68,7 @@ def factor(given: Any, columns: Iterable[sp.MatrixSymbol] = ()) -> Factor:
 
 def indicator(event: Boolean) -> sp.Expr:
     """1 where `event` holds, and 0 elsewhere. A bare symbol in a logical formula means that it is not 0."""
-    return sp.Piecewise((1, _comparisons(event)), (0, True))
+    return logic.indicator(_comparisons(event))
 
 
 def seconds(timeout: Any) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 from lark import Token, Tree
 
+from symz.core.logic import indicator
 from symz.core.quantified import sealed
 from symz.functions.function_record import ORDER
 from symz.typed import limits
@@ -73,7 +74,7 @@ class TreeReader(Sets):
     _min_of = _max_of
 
     def _indicator_of(self, node: Node, arguments: list[Node]) -> sp.Expr:
-        return sp.Piecewise((1, sp.And(*map(self.condition, arguments))), (0, True))
+        return indicator(sp.And(*map(self.condition, arguments)))
 
     def _piecewise_of(self, node: Node, arguments: list[Node]) -> sp.Expr:
         if not all(brackets(case) and len(items(case)) == 2 for case in arguments):

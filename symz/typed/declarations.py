@@ -10,6 +10,7 @@ import sympy as sp
 from lark import Token, Tree
 
 from symz.core.errors import BadInput
+from symz.core.logic import indicator
 from symz.domains import Domain, Vector, coordinate_domain, is_product, is_tied, scalar_domain
 from symz.typed.calls import TreeReader
 from symz.typed.mistakes import Mistake, Node
@@ -155,7 +156,7 @@ def boxed(domains: dict[Key, Domain]) -> list[sp.Expr]:
                 is_usable = domains.keys().isdisjoint(outer.free_symbols) and (is_interval or outer.is_integer)
                 ends[side] = outer if is_usable else (-sp.oo, sp.oo)[side]
         domains[key] = sp.Interval(*ends, *domain.args[2:]) if is_interval else whole_numbers(*ends)
-        cuts.append(sp.Piecewise((1, inside), (0, True)))
+        cuts.append(indicator(inside))
     return cuts
 
 

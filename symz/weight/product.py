@@ -9,10 +9,10 @@ from typing import Any
 
 import sympy as sp
 from sympy import S
-from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
 from symz.core.construct import add, mul, replaced
+from symz.core.logic import indicator
 from symz.core.subexpressions import atoms, symbols_of
 from symz.weight import laws
 from symz.weight.factor import Factor, Scope
@@ -149,10 +149,6 @@ class Weight:
     @cached_property
     def _key(self) -> frozenset[tuple[sp.Expr, int]]:
         return frozenset(Counter(self.formulas).items())
-
-
-def indicator(condition: Boolean, value: sp.Expr = S.One) -> sp.Expr:
-    return sp.Piecewise((value, condition), (0, True))
 
 
 def _by_base(factors: Iterable[tuple[Any, ...]]) -> dict[sp.Expr, sp.Expr]:

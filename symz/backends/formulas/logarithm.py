@@ -7,6 +7,7 @@ import sympy as sp
 from symz.algebra import Context, nonzero
 from symz.algebra.kinks import KINKS
 from symz.algebra.standins import StandIns
+from symz.core.logic import indicator
 from symz.plates import State
 from symz.weight import Weight
 from symz.weight.plate import summed
@@ -34,7 +35,7 @@ def support(state: State, assumed: sp.Basic) -> sp.Expr:
         bases = (base for base in Weight.read(names.hide(body), context).powers if _may_vanish(base, context))
         is_alive = sp.And(*(nonzero(base) for base in bases if names.reveal(base).has(*state.variables)))
         if is_alive is not sp.true:
-            cut = sp.Piecewise((1, names.reveal(is_alive)), (0, True))
+            cut = indicator(names.reveal(is_alive))
             factors.append(sp.Product(cut, *limits) if limits else cut)
     return sp.Mul(*factors)
 
@@ -50,7 +51,7 @@ def _logarithm(factor: sp.Expr, context: Context) -> sp.Expr:
     if powers != {factor: 1}:
         return exponent + sp.Add(*(power * _logarithm(base, context) for base, power in powers.items()))
     value = sp.log(sp.Abs(factor) if -1 in context.signs(factor) else factor)
-    return sp.Piecewise((value, nonzero(factor)), (0, True)) if _may_vanish(factor, context) else value
+    return indicator(nonzero(factor), value) if _may_vanish(factor, context) else value
 
 
 def _may_vanish(factor: sp.Expr, context: Context) -> bool:

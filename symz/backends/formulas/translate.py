@@ -24,7 +24,7 @@ from symz.core.assumptions import Assumptions
 from symz.core.errors import BadInput, NotAWeight, Remedy, TooLarge, Undecided
 from symz.core.exact import exact
 from symz.core.factors import Factor, Quadratic, Table
-from symz.core.logic import all_of
+from symz.core.logic import all_of, indicator
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Step
 from symz.core.subexpressions import atoms, has
@@ -50,7 +50,6 @@ from symz.plates.statistics import SUMMED, enclosure, summarised
 from symz.weight import Weight
 from symz.weight.log_plate import as_products, unrolled
 from symz.weight.plate import over_symbols
-from symz.weight.product import indicator
 from symz.weight.region import region
 from symz.weight.spec import Spec, members, written_out
 

@@ -12,12 +12,12 @@ from symz.algebra import nonnegative, nonpositive, positive
 from symz.algebra.monomials import coefficients, degree
 from symz.algebra.rational import lowest_terms
 from symz.core.axes import Axis
+from symz.core.logic import indicator
 from symz.elimination.factor_products import product
 from symz.elimination.moves.finite import has_poles
 from symz.elimination.moves.substitution import substituted
 from symz.elimination.task import Move, Task, rewriting
 from symz.weight import Factor, Weight
-from symz.weight.product import indicator
 
 _MOST_TERMS = 64
 
