@@ -32,7 +32,7 @@ LAYERS = [
 ]
 DEPTH = {folder: depth for depth, line in enumerate(LAYERS) for folder in line.split()}
 # Any other party's library counts as heavy. So do these, each of which takes as long to load as a small one.
-HEAVY_PARTS = {"sympy.stats", "symz.existence.several"}
+HEAVY_PARTS = {"sympy.stats", "symz.existence.several", "tomllib"}
 
 PACKAGE = Path(__file__).parents[1] / "symz"
 FILES = sorted(PACKAGE.rglob("*.py"))

@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Imports make many objects and no garbage. Searching them for some, on the way in and again at exit, would
         # take a third of a simple question's time.
         gc.set_threshold(400_000)
-        atexit.register(gc.freeze)
+        atexit.register(_leave_memory)
     options = parsed(sys.argv[1:] if argv is None else argv)
     try:
         return _run(options)
@@ -36,6 +36,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has left, as `head` does; Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+
+
+def _leave_memory() -> None:
+    """At exit Python would empty each module that it still lists, and free the objects one by one."""
+    gc.freeze()
+    for name in [name for name in sys.modules if name.startswith(("symz.", "sympy."))]:
+        del sys.modules[name]
 
 
 def _run(options: Namespace) -> int:

@@ -19,7 +19,7 @@ from symz.display import answers, handout, sections
 from symz.display.remedies import COMMAND_LINE
 from symz.display.report import as_latex, as_text
 from symz.explorer import serve
-from symz.formats import files, toml
+from symz.formats import files
 from symz.formats.typed import parse
 from symz.model.model import Model
 from symz.typed import Scope, Typed, read_targets, read_values
@@ -118,6 +118,8 @@ def _model(options: Namespace) -> tuple[Model, dict[Any, Any]]:
         raise BadInput("A model file holds its own domains and assumptions: leave out --over and --assume.")
     if not options.potential.lower().removesuffix(".gz").endswith(".toml"):
         return files.read(options.potential), {}
+    from symz.formats import toml
+
     file = files.parsed(options.potential, toml.opened)
     return file.model, file.values
 
