@@ -1,4 +1,4 @@
-"""The many functions that a formula may hold, written in the few that programs know."""
+"""The many functions that a formula may hold, written in the few that programs and exported code know."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ _JOINED = [(record.head, level, form) for record in RECORDS for level, form in r
 
 
 @lru_cache(maxsize=4096)
-def in_basic_functions(expr: sp.Basic) -> sp.Basic:
-    """`expr` with factorials as gamma functions, tangents as quotients, steps as cases, and so on."""
+def in_basic_functions(expr: sp.Basic, kept: tuple[type, ...] = ()) -> sp.Basic:
+    """`expr` with factorials as gamma functions, steps as cases, 1 + erf as erfc, and so on, but for those `kept`."""
     if not expr.args or isinstance(expr, sp.Integral | sp.Sum):
         return expr
-    arguments = tuple(map(in_basic_functions, expr.args))
+    arguments = tuple(in_basic_functions(argument, kept) for argument in expr.args)
     if isinstance(expr, sp.UnevaluatedExpr):
         return arguments[0]
-    if (equal := record_of(expr).computable(arguments)) is not None:
+    if not isinstance(expr, kept) and (equal := record_of(expr).computable(arguments)) is not None:
         return equal
     if expr.is_Add and expr.has(*(kind for kind, _, _ in _JOINED)):
         arguments = _joined(list(arguments))

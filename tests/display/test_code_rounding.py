@@ -217,6 +217,23 @@ def test_stan_keeps_its_digits_in_a_truncated_gamma_integral(power, rate, end):
     assert functions["gradient"](points)[:, 0] == close([rate * moment(1, a) / moment(0, a) for a in points])
 
 
+@pytest.mark.parametrize(
+    "factor, exact",
+    [
+        ("1 + tanh(a)", lambda a: mp.exp(a) / mp.cosh(a)),
+        ("1 + erf(a)", lambda a: mp.erfc(-a)),
+        ("sech(a)", mp.sech),
+        ("softplus(a - 1)", lambda a: mp.log1p(mp.exp(a - 1))),
+        ("1 + exp(a - 1)", lambda a: 1 + mp.exp(a - 1)),
+        ("exp(sigmoid(a))", lambda a: mp.exp(1 / (1 + mp.exp(-a)))),
+    ],
+)
+def test_stan_keeps_its_digits_where_a_factor_as_written_cancels_or_overflows(factor, exact):
+    points = [-30, 1e-9, 2, 800]
+    log_z = code(f"({factor}) exp(-x)", "x > 0", "stan")["log_partition"]
+    assert log_z(points) == close([float(mp.log(exact(mp.mpf(a)))) for a in points], 1e-8)
+
+
 def test_no_number_rests_on_a_sign_that_was_not_proved():
     x, a = sp.symbols("x a")
     functions = symz.to_numpy(symz.Model(1 / (1 + x**2) - a * sp.exp(-((x - 2000) ** 2)), {x: symz.Reals}), timeout=120)

@@ -27,14 +27,17 @@ from symz.display.code.stable import (
     with_softplus,
 )
 from symz.domains import as_set, coordinate_domain, hull, is_tied, state_count, states
+from symz.functions import heads
 from symz.inputs.namespace import properties
 from symz.model.model import Model
 from symz.notation import text
+from symz.numerics.spelling import in_basic_functions
 from symz.weight.spec import Key, members, written_out
 
 # Stands where a value does not exist, while nan stands where it may exist but no formula gives it.
 NO_VALUE = sp.Dummy("undefined", real=True)
 _MOST_COMPARED = 8
+_IN_LIBRARIES = heads(lambda record: any(code.arrays for code in record.code))
 _SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le, "nonzero": sp.Ne}
 _OPEN = (sp.Sum, sp.Product, sp.Integral, sp.Indexed, sp.MatrixExpr, VectorTotal, Every)
 
@@ -92,7 +95,11 @@ class ExportedFormulas:
 
     @cached_property
     def _z(self) -> sp.Expr:
-        return with_softplus(self._arrays(self.whole.expr))
+        return in_basic_functions(with_softplus(self._arrays(self.whole.expr)), _IN_LIBRARIES)
+
+    @cached_property
+    def _weight(self) -> sp.Expr:
+        return in_basic_functions(self._arrays(weight_of(self.spec)), _IN_LIBRARIES)
 
     @cached_property
     def log_z(self) -> sp.Expr:
@@ -106,7 +113,7 @@ class ExportedFormulas:
     def _log_weight(self) -> sp.Expr:
         parts = sp.And.make_args(self._support)
         scalars = (part for part in parts if not part.has(AllOver, SumOver, sp.floor, sp.Eq))
-        return log_size(self._arrays(weight_of(self.spec)), self.context.assuming(sp.And(*scalars)))
+        return log_size(self._weight, self.context.assuming(sp.And(*scalars)))
 
     @cached_property
     def _diverges(self) -> Boolean:
@@ -127,7 +134,7 @@ class ExportedFormulas:
         return _cases((self._log_weight - log_z, self.exists & self._support), (-sp.oo, self.exists))
 
     def exact_log_density(self, log_z: sp.Expr) -> sp.Expr:
-        value = precise_log(self._arrays(weight_of(self.spec))) - log_z
+        value = precise_log(self._weight) - log_z
         return sp.Piecewise((value, self.exists & self._support), (-sp.oo, self.exists), (NO_VALUE, True))
 
     def density_slope(self, argument: sp.Basic, slope_of_log_z: sp.Expr) -> sp.Expr:

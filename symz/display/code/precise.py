@@ -9,17 +9,14 @@ from __future__ import annotations
 import sympy as sp
 from sympy.codegen.cfunctions import log1p
 
-from symz.core.logistic import sigmoid, softplus
-from symz.display.code.stable import GAMMAS, LogAbs
+from symz.display.code.stable import LogAbs
 
 # An exponent times a logarithm, which is 0 if the exponent is; 1 or -1, whichever is nearer; a sum taken first.
 LogPower, Side, Grouped = map(sp.Function, ("LogPower", "Side", "Grouped"))
 
 
 def precise_log(expr: sp.Expr) -> sp.Expr:
-    """log |expr|, in the functions that ball arithmetic has."""
-    expr = expr.replace(lambda f: isinstance(f, GAMMAS), lambda f: f.rewrite(sp.gamma, piecewise=False))
-    expr = expr.replace(lambda f: isinstance(f, sigmoid | softplus), lambda f: f.rewrite(sp.exp))
+    """log |expr|, for a formula in basic functions."""
     expr = expr.replace(sp.log, lambda u: log1p(u - 1) if u.is_Add and 1 in u.args else sp.log(u))
     return _by_factors(expr.replace(lambda node: node.is_Add, _by_tails))
 

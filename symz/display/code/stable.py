@@ -14,14 +14,13 @@ from sympy.codegen.cfunctions import expm1, log1p
 from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context
-from symz.core.logistic import sigmoid, softplus
+from symz.core.logistic import softplus
 
 log_ndtr, ive, kve, logsumexp, logaddexp = map(sp.Function, ("log_ndtr", "ive", "kve", "logsumexp", "logaddexp"))
 
-GAMMAS = (sp.factorial, sp.binomial, sp.beta, sp.RisingFactorial)
 _LONGEST_SERIES = 60
 # The powers of sinh and of cosh in each.
-_HYPERBOLIC = {sp.sinh: (1, 0), sp.cosh: (0, 1), sp.tanh: (1, -1), sp.coth: (-1, 1), sp.sech: (0, -1), sp.csch: (-1, 0)}
+_HYPERBOLIC = {sp.sinh: (1, 0), sp.cosh: (0, 1), sp.tanh: (1, -1)}
 
 
 class Stable(sp.Function):
@@ -173,7 +172,7 @@ class Spread(sp.Function):
 
 
 def log_size(expr: sp.Expr, context: Context) -> sp.Expr:
-    """log |expr|."""
+    """log |expr|, for a formula in basic functions."""
     if expr.is_Mul:
         return sp.Add(*(log_size(factor, context) for factor in expr.args))
     if isinstance(expr, sp.exp) or expr is sp.E:
@@ -194,14 +193,13 @@ def log_size(expr: sp.Expr, context: Context) -> sp.Expr:
 
 
 def plain(expr: sp.Basic, context: Context) -> sp.Expr:
-    """`expr` itself, with each logarithm in it made stable."""
+    """`expr` itself, with each logarithm and logistic function in it made stable."""
     if isinstance(expr, sp.log):
         return log_size(expr.args[0], context)
-    if isinstance(expr, softplus):
-        return LogSum(1, 1, 0, 1, plain(expr.args[0], context))
-    if isinstance(expr, sigmoid):
+    if expr.is_Pow and expr.exp.is_negative and isinstance(expr.base - 1, sp.exp):
         return sp.exp(log_size(expr, context))
-    return expr.func(*(plain(arg, context) for arg in expr.args)) if expr.has(sp.log, softplus, sigmoid) else expr
+    args = tuple(plain(arg, context) for arg in expr.args)
+    return expr if args == expr.args else expr.func(*args)
 
 
 def with_softplus(expr: sp.Expr) -> sp.Expr:
@@ -228,8 +226,6 @@ def _log_function(f: sp.Expr, context: Context) -> sp.Expr:
         return sp.log(f) if context.sign(f) == 1 else LogAbs(f)
     if isinstance(f, sp.Abs):
         return log_size(f.args[0], context)
-    if isinstance(f, GAMMAS):
-        return log_size(f.rewrite(sp.gamma, piecewise=False), context)
     if f.func in _HYPERBOLIC:
         x = f.args[0]
         sinh, cosh = LogExprel(2 * x) - x + log_size(x, context), LogSum(1, 1, x, 1, -x) - sp.log(2)
@@ -242,8 +238,6 @@ def _log_function(f: sp.Expr, context: Context) -> sp.Expr:
         return sp.loggamma(*args, evaluate=False)
     if isinstance(f, sp.erfc):
         return LogErfc(*args)
-    if isinstance(f, sigmoid):
-        return -LogSum(1, 1, 0, 1, -args[0])
     if isinstance(f, sp.besseli | sp.besselk):
         return LogBessel(1 if isinstance(f, sp.besseli) else -1, *args)
     return LogAbs(plain(f, context))
@@ -259,9 +253,9 @@ def _log_sum(total: sp.Expr, context: Context) -> sp.Expr:
         return rest
     scales, powers = [], []
     for term in total.args:
-        wild = sp.Mul(*(factor for factor in sp.Mul.make_args(term) if _is_wild(factor) and context.sign(factor) == 1))
-        scales.append(plain(term / wild, context))
-        powers.append(log_size(wild, context))
+        wild, tame = sp.sift(sp.Mul.make_args(term), lambda f: _is_wild(f) and context.sign(f) == 1, binary=True)
+        scales.append(plain(sp.Mul(*tame), context))
+        powers.append(log_size(sp.Mul(*wild), context))
     if len(scales) == 2 and scales[0] == -scales[1]:
         gap = sp.factor_terms(powers[0] - powers[1])
         size = LogAbs(gap) if gap.has(Stable) else log_size(gap, context)
@@ -271,14 +265,12 @@ def _log_sum(total: sp.Expr, context: Context) -> sp.Expr:
 
 
 def _by_tails(total: sp.Expr) -> sp.Expr | None:
-    """The logarithm of a multiple of 1 + erf(a) or of erf(a) + erf(b), through the small tails that do not cancel."""
+    """The logarithm of a multiple of erf(a) + erf(b), through the small tails that do not cancel."""
     scale, total = total.replace(sp.erfc, lambda x: 1 - sp.erf(x)).primitive()
     parts = [term.as_coeff_Mul() for term in sp.Add.make_args(total)]
-    if len(parts) != 2 or any(abs(sign) != 1 or not (f == 1 or isinstance(f, sp.erf)) for sign, f in parts):
+    if len(parts) != 2 or any(abs(sign) != 1 or not isinstance(f, sp.erf) for sign, f in parts):
         return None
-    a, b = (sign * (sp.oo if f == 1 else f.args[0]) for sign, f in parts)
-    if a.is_infinite:
-        return sp.log(scale) + LogErfc(-sp.sign(a) * b)
+    a, b = (sign * f.args[0] for sign, f in parts)
     tails = [LogSum(sp.sign(a + b), 1, LogErfc(-p), -1, LogErfc(q)) for p, q in ((a, b), (b, a))]
     return sp.log(scale) + sp.Piecewise((tails[0], a < b), (tails[1], True))
 

@@ -86,7 +86,7 @@ RECORDS = [
         ball=arb.sinc,
     ),
     _quotient(sp.tan, lambda u: sp.sin(u) / sp.cos(u), Code.everywhere("tan")),
-    _quotient(sp.cot, lambda u: sp.cos(u) / sp.sin(u), Code("cot", ball="{0}.cot()")),
+    _quotient(sp.cot, lambda u: sp.cos(u) / sp.sin(u)),
     _quotient(sp.sec, lambda u: 1 / sp.cos(u)),
     _quotient(sp.csc, lambda u: 1 / sp.sin(u)),
     elementary(

@@ -11,7 +11,6 @@ from sympy import exp, log, oo, sqrt
 
 from symz.core.sign_sets import ANY, NEG, NONNEG, NONZERO, POS
 from symz.functions import ranges
-from symz.functions.evaluators import Code
 from symz.functions.function_record import (
     ARGUMENT,
     ODD,
@@ -47,11 +46,8 @@ def _far(sign: int) -> ranges.Rule:
 
 
 def _reciprocal(head: type, of: type, **claims: Any) -> FunctionRecord:
-    name = head.__name__
-    spelling, code = Spelling(name, (ARGUMENT,)), Code(name, ball=f"{{0}}.{name}()")
-    return FunctionRecord(
-        head, spellings=(spelling,), is_elementary=True, rewrite=lambda u: 1 / of(u), code=(code,), **claims
-    )
+    spelling = Spelling(head.__name__, (ARGUMENT,))
+    return FunctionRecord(head, spellings=(spelling,), is_elementary=True, rewrite=lambda u: 1 / of(u), **claims)
 
 
 _rising_cosh = monotone(arb.cosh, 0, INF, 1, INF)
