@@ -104,7 +104,7 @@ class Rows:
             rows, term, ends = self._inside(condition)
             faults = np.append(0, (~rows.where(term)).cumsum() if rows.count else [])
             return np.diff(faults[ends], prepend=0) == 0
-        joins = {sp.And: np.all, sp.Or: np.any, sp.Not: lambda parts, axis: ~parts[0]}
+        joins: dict[type, Any] = {sp.And: np.all, sp.Or: np.any, sp.Not: lambda parts, axis: ~parts[0]}
         if condition.func not in joins:
             raise NoNumber
         return joins[condition.func](list(map(self.where, condition.args)), axis=0)

@@ -27,6 +27,7 @@ from symz.algebra.relations import primitive
 from symz.algebra.signs import evident_signs
 from symz.algebra.terms import by_dependence
 from symz.core.axes import Axis
+from symz.core.construct import add, exp, mul
 from symz.core.sign_sets import EACH
 from symz.core.steps import Step
 from symz.core.subexpressions import size, symbols_of
@@ -163,9 +164,9 @@ class _Squares:
         step = Step("complete-square", says, names={"x": x, "pivot": pivot, "mean": mean})
         if sum(size(scale) for term in terms for scale in term.values()) > _LONGEST_PIVOT:
             return step
-        before = sp.Integral(cofactor * sp.exp(sp.Add(*map(written, terms))), (x, -sp.oo, sp.oo))
+        before = sp.Integral(mul(cofactor, exp(add(*map(written, terms)))), (x, -sp.oo, sp.oo))
         return replace(
-            step, before=before, after=self.cofactor * sp.sqrt(2 * sp.pi) / sp.sqrt(pivot) * sp.exp(written(rest))
+            step, before=before, after=mul(self.cofactor * sp.sqrt(2 * sp.pi) / sp.sqrt(pivot), exp(written(rest)))
         )
 
     def direction(self, x: sp.Symbol) -> dict[sp.Symbol, sp.Expr]:
