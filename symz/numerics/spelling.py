@@ -17,7 +17,7 @@ def in_basic_functions(expr: sp.Basic, kept: tuple[type, ...] = ()) -> sp.Basic:
     """`expr` with factorials as gamma functions, steps as cases, 1 + erf as erfc, and so on, but for those `kept`."""
     if not expr.args or isinstance(expr, sp.Integral | sp.Sum):
         return expr
-    arguments = tuple(in_basic_functions(argument, kept) for argument in expr.args)
+    arguments = tuple(map(in_basic_functions, expr.args, itertools.repeat(kept)))
     if isinstance(expr, sp.UnevaluatedExpr):
         return arguments[0]
     if not isinstance(expr, kept) and (equal := record_of(expr).computable(arguments)) is not None:
