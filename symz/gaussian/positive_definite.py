@@ -3,7 +3,8 @@
 Definite: a positive vector v that makes every row diagonally dominant, or else positive pivots for Q - cI with c
 above everything that rounding can have added. Either proof leaves room for the rounding of Q's own entries, so a
 singular matrix never passes because its floats do not quite cancel. Not definite: a vector v with v·Qv ≤ 0, found in
-floats and confirmed exactly. Where floats show neither, elimination in fractions decides if it stays small.
+floats and confirmed exactly, and not negative by mere rounding. Where floats show neither, elimination in fractions
+decides if it stays small.
 """
 
 from __future__ import annotations
@@ -82,7 +83,9 @@ class Symmetric:
             if found := self._refuted(direction):
                 return found
         found = self._in_fractions()
-        return found if found and not (found.holds and self.rounding) else Definiteness(None, "flat", weakest)
+        # A curvature that only fractions can tell from 0 is within the rounding of rounded entries.
+        is_sure = found is not None and (not self.rounding or found.proof == "flat")
+        return found if found and is_sure else Definiteness(None, "flat", weakest)
 
     @cached_property
     def _slack(self) -> np.ndarray:
@@ -126,14 +129,14 @@ class Symmetric:
     def _refuted(self, direction: np.ndarray) -> Definiteness | None:
         """The refutation that this vector of whole numbers gives, if v·Qv ≤ 0."""
         v = direction.astype(float)
-        curvature, noise = v @ (self.floats @ v), np.abs(v) @ (abs(self.floats) @ np.abs(v)) * self.size * 4 * EPSILON
-        if abs(curvature) <= noise:
+        curvature, extent = v @ (self.floats @ v), np.abs(v) @ (abs(self.floats) @ np.abs(v))
+        if abs(curvature) <= extent * self.size * 4 * EPSILON:
             whole = v.astype(np.int64).astype(object)
             weights: dict[Any, int] = {}
             for entry, weight in zip(self.entries.tolist(), whole[self.rows] * whole[self.columns], strict=True):
                 weights[entry] = weights.get(entry, 0) + weight
             curvature = sum(Fraction(str(entry)) * weight for entry, weight in weights.items())
-        if not curvature <= 0:
+        if not (curvature == 0 or curvature < -2 * self.rounding * extent):
             return None
         return Definiteness(False, "rising" if curvature else "flat", v.astype(np.int64))
 

@@ -164,3 +164,11 @@ def test_symbolic_entries():
 def test_bad_input_names_its_cause(build, cause):
     with pytest.raises(symz.BadInput, match=cause):
         build()
+
+
+def test_a_field_that_is_indefinite_by_rounding_alone_is_not_decided():
+    for matrix, outcome in [
+        ([[1 / 3, 1 / 7], [1 / 7, 3 / 49]], "undecided"),
+        ([[1 / 3, 1 / 7], [1 / 7, 1 / 49]], "diverges"),
+    ]:
+        assert symz.models.gaussian_field(np.array(matrix)).normalizability().outcome == outcome
