@@ -41,3 +41,15 @@ def test_example_runs_and_tells_something(script, capsys, monkeypatch, tmp_path)
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\(([\w./-]+\.(?:md|png|py|ipynb|toml))(?:#[\w-]*)?\)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_modules_that_are_named_exist():
+    sources = sorted(ROOT.glob("symz/**/*.py"))
+    files = [path.as_posix() for path in (*sources, *ROOT.glob("tests/**/*.py"), *ROOT.glob("examples/**/*.py"))]
+    named = [
+        (page.name, name)
+        for page in (*PAGES, *sources)
+        for name in re.findall(r"(?<![\w/.])(?:\w+/)+\w+\.py\b", page.read_text(encoding="utf-8"))
+    ]
+    assert named
+    assert [(page, name) for page, name in named if not any(file.endswith(f"/{name}") for file in files)] == []

@@ -1,7 +1,7 @@
 """A formula as a graph of operations, in the order in which they are carried out.
 
 SymPy reorders and regroups as it pleases, which changes the rounding. A `Node` stays as it was built, so that
-`rounding` bounds the error of the very operations that `writer` spells.
+`error_bounds` bounds the error of the very operations that `code_writer` spells.
 """
 
 from __future__ import annotations
