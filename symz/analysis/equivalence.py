@@ -18,7 +18,7 @@ from symz.backends.formulas.translate import Translation, weight_of
 from symz.backends.protocol import Backend
 from symz.backends.refusals import proper
 from symz.core.errors import BadInput, Undecided
-from symz.core.factors import Factor, Quadratic, Table
+from symz.core.factors import GivenFactor, Quadratic, Table
 from symz.discrete.entries import Array, Listed
 from symz.discrete.inference import no_mass
 from symz.discrete.interactions import Exact, Test, interactions, multiplied
@@ -33,7 +33,7 @@ def rescaled(spec: Spec) -> Spec:
     variables = list(spec.declared)
     arrays: dict[int, Array] = {}
 
-    def scaled(factor: Factor) -> Factor:
+    def scaled(factor: GivenFactor) -> GivenFactor:
         if isinstance(factor, Table):
             if id(factor.array) not in arrays:
                 arrays[id(factor.array)] = Table(factor.variables, _from_one(factor.array)).array

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from symz.core.errors import BadInput, TooLarge
-from symz.core.factors import Factor, Quadratic, Table
+from symz.core.factors import GivenFactor, Quadratic, Table
 from symz.discrete.monomial_tables import split
 from symz.inputs.intake import indicator
 from symz.weight.spec import Spec, unknowns
@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 _MOST_CLIQUES = 10**6
 
 
-def smallest_factors(spec: Spec) -> list[tuple[Factor, tuple[sp.Expr, ...]]]:
+def smallest_factors(spec: Spec) -> list[tuple[GivenFactor, tuple[sp.Expr, ...]]]:
     """Each factor with its variables. A formula is split, and its parts that hold the same variables are joined."""
     if not spec.is_sized:
         raise BadInput("A graph needs a known number of variables: give the size with model.at({n: ...}).")
     place = {name: k for k, name in enumerate(spec.variables)}
-    found: list[tuple[Factor, tuple[sp.Expr, ...]]] = []
+    found: list[tuple[GivenFactor, tuple[sp.Expr, ...]]] = []
     for factor in spec.expanded.factors:
         if isinstance(factor, Table | Quadratic):
             found.append((factor, factor.variables))

@@ -85,7 +85,7 @@ def _arities(head: Any) -> sp.Set:
     return head.nargs
 
 
-def gathered(head: Any, parts: Collection[sp.Expr]) -> sp.Expr:
+def assembled(head: Any, parts: Collection[sp.Expr]) -> sp.Expr:
     """The sum or product of `parts`, of which at most one is a number and no two combine."""
     args = [part for part in parts if not part.is_Number]
     if len(args) > 1:
@@ -133,8 +133,8 @@ def add(*terms: Operand) -> sp.Expr:
         if len(group) == 1:
             parts += group
         elif (scale := add(*(_scaled(term)[0] for term in group))) is not _ZERO:
-            parts.append(gathered(sp.Mul, (scale, *rest)))
-    return gathered(sp.Add, parts)
+            parts.append(assembled(sp.Mul, (scale, *rest)))
+    return assembled(sp.Add, parts)
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -178,7 +178,7 @@ def mul(*factors: Operand) -> sp.Expr:
     scale, parts = _rational(top, bottom), [*alike.values(), *(part for part in of_numbers if part is not _ONE)]
     if len(parts) == 1 and parts[0].is_Add and scale is not _ONE:
         return add(*(mul(scale, term) for term in parts[0]._args))
-    return gathered(sp.Mul, (scale, *parts))
+    return assembled(sp.Mul, (scale, *parts))
 
 
 @lru_cache(maxsize=_REMEMBERED)

@@ -249,4 +249,5 @@ def _reals(array: Any, what: str) -> Any:
     raise BadInput(f"The {what} must hold finite real numbers or SymPy expressions.")
 
 
-Factor = sp.Expr | Table | Quadratic
+# A factor as a model holds it. Those of a `Weight` are powers, and are called `Factor`.
+GivenFactor = sp.Expr | Table | Quadratic

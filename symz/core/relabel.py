@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-from symz.core.construct import call, gathered, node, replaced, unrelated
+from symz.core.construct import assembled, call, node, replaced, unrelated
 from symz.core.logistic import sigmoid, softplus
 
 _UNEVALUATED = (sp.Pow, sp.Rel, sp.log, sp.erf, sp.erfc, sp.cosh, sp.sinh, sp.sin, sp.cos, sp.Abs, sp.Piecewise)
@@ -30,11 +30,11 @@ def relabelled(expr: sp.Basic, labels: Mapping[Any, Any]) -> Any:
         if all(new is old for new, old in zip(args, part.args, strict=True)):
             return part, False
         if part.is_Mul and len(args) == 2 and args[0].is_Rational and args[1].is_Symbol and args[0] is not sp.S.One:
-            return gathered(sp.Mul, args), False
+            return assembled(sp.Mul, args), False
         is_predictor = part.is_Add and all(arg.is_Rational or _is_multiple(arg) for arg in args)
         is_flat = (part.is_Mul or part.is_Add) and not any(arg.func is part.func for arg in args)
         if is_predictor or (is_flat and any(marks) and sum(arg.is_Number for arg in args) < 2):
-            return gathered(part.func, args), True
+            return assembled(part.func, args), True
         if any(marks) and (isinstance(part, _LINKS) or (part.is_Pow and args[0].is_Add and args[1] != 1)):
             return part.func(*args, evaluate=False), True
         return part.func(*args), any(marks)

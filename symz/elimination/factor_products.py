@@ -15,7 +15,7 @@ def product(factors: Iterable[Factor]) -> sp.Expr:
     return Weight(factors).expr
 
 
-def gathered(*weights: sp.Expr) -> sp.Expr:
+def merged_product(*weights: sp.Expr) -> sp.Expr:
     """The product of `weights`, with one exponential and one power of each positive symbol."""
     pairs = [(f, f.as_base_exp()) for weight in weights for f in sp.Mul.make_args(weight)]
     merged = {f: (base, power) for f, (base, power) in pairs if base is sp.E or (base.is_Symbol and base.is_positive)}

@@ -59,9 +59,9 @@ def counted(problem: Problem) -> set[sp.Symbol]:
     return {v for v in problem.variables if v.is_integer} | {v for c in problem.choices for v in c.variables}
 
 
-def alive(factor: sp.Expr) -> Boolean:
+def nonvanishing(factor: sp.Expr) -> Boolean:
     """That `factor` is not 0. A power of 0 is not, unless its exponent is positive."""
     if isinstance(factor, sp.binomial) and all(arg.is_integer for arg in factor.args):
         n, k = factor.args
         return nonnegative(k) & (nonnegative(n - k) | negative(n))
-    return any_of(alive(factor.base), nonpositive(factor.exp)) if factor.is_Pow else nonzero(factor)
+    return any_of(nonvanishing(factor.base), nonpositive(factor.exp)) if factor.is_Pow else nonzero(factor)

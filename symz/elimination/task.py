@@ -17,7 +17,7 @@ from symz.core.fresh import fresh_names
 from symz.core.logic import indicator
 from symz.core.steps import Solved, Step
 from symz.core.subexpressions import size
-from symz.elimination.factor_products import gathered, product, support
+from symz.elimination.factor_products import merged_product, product, support
 from symz.elimination.quantifiers import possibly, surely
 from symz.weight import Factor, Problem, Scope
 from symz.weight.log_plate import LogPlate
@@ -80,7 +80,7 @@ class Task:
         gone = frozenset(variables)
         axes = tuple(axis for axis in self.problem.axes if axis.variable not in gone)
         choices = tuple(choice for choice in self.problem.choices if gone.isdisjoint(choice.variables))
-        return Problem(gathered(value, product(self.apart_from(gone))), (*added, *axes), choices)
+        return Problem(merged_product(value, product(self.apart_from(gone))), (*added, *axes), choices)
 
     def support(self, factors: Iterable[Factor]) -> Boolean:
         """Where none of `factors` vanishes, up to a null set."""

@@ -26,7 +26,7 @@ from symz.core.sign_sets import NEG, ZERO
 from symz.core.subexpressions import atoms, symbols_of
 from symz.elimination.demands import Demand, doubtful_factors, for_real_values, for_the_sign, switched_on
 from symz.elimination.inequalities import by_subdivision, never_holds
-from symz.elimination.positive_measure import alive, counted, has_parameters, somewhere
+from symz.elimination.positive_measure import counted, has_parameters, nonvanishing, somewhere
 from symz.elimination.witness import broken_at
 from symz.existence.breakpoints import split
 from symz.notation import text
@@ -81,7 +81,7 @@ def _not_negative(factors: list[sp.Expr], start: _Conditions) -> _Conditions:
     problem, inside = start.problem, start.inside
     others = (f for f in problem.weight.formulas if f not in factors and not isinstance(f, KINKS))
     # k (2k - 1) is a weight on k = 0, 1, ...: where one factor is 0, the others may have any sign.
-    gates = [alive(f) for f in others if evident_signs(f) & ZERO and f.has(*counted(problem))]
+    gates = [nonvanishing(f) for f in others if evident_signs(f) & ZERO and f.has(*counted(problem))]
 
     def with_mass(fault: Boolean) -> Boolean:
         return all_of(

@@ -36,7 +36,7 @@ from symz.core.quantified import Every
 from symz.core.sign_sets import ZERO
 from symz.core.subexpressions import symbols_of
 from symz.elimination.bisection import Bisection, hull
-from symz.elimination.positive_measure import alive, counted, has_parameters, somewhere
+from symz.elimination.positive_measure import counted, has_parameters, nonvanishing, somewhere
 from symz.elimination.quantifiers import surely
 from symz.elimination.queries import total
 from symz.elimination.witness import broken_at
@@ -69,7 +69,7 @@ def vanishing(problem: Problem, context: Context) -> Vanishing:
     doubtful = [f for f in problem.weight.formulas if evident_signs(f) & ZERO and may_vanish(f)]
     if not doubtful:
         return Vanishing(sp.false)
-    support = all_of(*map(alive, doubtful))
+    support = all_of(*map(nonvanishing, doubtful))
     found = attempt(lambda: somewhere(support, problem, context), share=0.2)
     if found is not None and certainly(found) != found:
         found = None

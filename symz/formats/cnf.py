@@ -14,7 +14,7 @@ import sympy as sp
 
 from symz.core.errors import SymzError
 from symz.core.exact import exact
-from symz.core.factors import Factor, Table
+from symz.core.factors import GivenFactor, Table
 from symz.discrete.entries import Array
 from symz.formats import projection
 from symz.formats.cursor import MAX_ENTRIES, MAX_VARIABLES, Tokens, shown, without
@@ -97,7 +97,7 @@ class _Directives:
 
     def __init__(self, text: str, count: int) -> None:
         self.shown: set[int] | None = None
-        self.scales: list[Factor] = []
+        self.scales: list[GivenFactor] = []
         self._count, self._task = count, ""
         self._weights: dict[int, tuple[Array, str, Tokens]] = {}
         self._lines: dict[str, Tokens] = {}
@@ -176,7 +176,7 @@ def _weight(tokens: Tokens) -> Array:
     return tokens.weights([word], tokens.position - 1)
 
 
-def _factor(clause: list[int], symbols: dict[int, sp.Symbol]) -> Factor:
+def _factor(clause: list[int], symbols: dict[int, sp.Symbol]) -> GivenFactor:
     clause = list(dict.fromkeys(clause)) if len(set(clause)) < len(clause) else clause
     if len(clause) > _LONGEST_TABLE:
         return 1 - sp.Mul(*(1 - symbols[k] if k > 0 else symbols[-k] for k in clause))

@@ -19,7 +19,7 @@ from symz.core.columns import objects
 from symz.core.data import FEW_ROWS, LARGEST_EXPONENT, Data, with_entries
 from symz.core.errors import BadInput, Remedy
 from symz.core.exact import exact, substituted
-from symz.core.factors import ExponentialTable, Factor, Quadratic, Table
+from symz.core.factors import ExponentialTable, GivenFactor, Quadratic, Table
 from symz.core.subexpressions import atoms
 from symz.domains import (
     Domain,
@@ -214,7 +214,7 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
     counts = _long_counts(values, spec)
     rate_at = cache(lambda rate: factor(substituted(rate, numbers)))
 
-    def fixed_factor(each: Factor) -> Factor:
+    def fixed_factor(each: GivenFactor) -> GivenFactor:
         if isinstance(each, ExponentialTable):
             return ExponentialTable(each.variables, rate_at(each.rate), each.statistic)
         if isinstance(each, Table):

@@ -15,7 +15,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symz.core import arguments, logic
 from symz.core.errors import BadInput
 from symz.core.exact import exact
-from symz.core.factors import Factor, Quadratic, Table
+from symz.core.factors import GivenFactor, Quadratic, Table
 from symz.core.subexpressions import atoms, has
 from symz.domains import Domain, Power, Vector, hull, is_tied, scalar_domain, size_of, state_count
 from symz.domains.labels import by_position
@@ -46,7 +46,7 @@ def checked(potential: Any, over: Mapping[Any, Any], signed: Sequence[sp.Basic] 
     return spec
 
 
-def factor(given: Any, columns: Iterable[sp.MatrixSymbol] = ()) -> Factor:
+def factor(given: Any, columns: Iterable[sp.MatrixSymbol] = ()) -> GivenFactor:
     """A table as it is, a condition as its 0/1 indicator, and a formula with exact numbers."""
     if isinstance(given, Table | Quadratic):
         return given
@@ -75,11 +75,11 @@ def seconds(timeout: Any) -> float:
     return arguments.timeout(timeout) or math.inf
 
 
-def _tests_states(each: Factor) -> bool:
+def _tests_states(each: GivenFactor) -> bool:
     return isinstance(each, sp.Expr) and has(each, sp.Eq, sp.Ne)
 
 
-def _with_own_indices(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> tuple[Factor, ...]:
+def _with_own_indices(factors: tuple[GivenFactor, ...], declared: list[tuple[Key, Domain]]) -> tuple[GivenFactor, ...]:
     """The factors, with no index of a sum named like a variable, a parameter or the index of a sum around it."""
     formulas = [each for each in factors if isinstance(each, sp.Expr)]
     if not any(has(each, sp.Sum, sp.Product) for each in formulas):

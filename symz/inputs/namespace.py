@@ -14,7 +14,7 @@ from sympy.core.facts import InconsistentAssumptions
 
 from symz.core.errors import BadInput
 from symz.core.exact import substituted
-from symz.core.factors import Factor, Quadratic, Table
+from symz.core.factors import GivenFactor, Quadratic, Table
 from symz.core.fresh import unused
 from symz.core.subexpressions import atoms, has, outermost
 from symz.domains import (
@@ -34,7 +34,7 @@ from symz.weight.spec import Key, Spec, formulas_in, members, named_in, unknowns
 _PROPERTIES = ("integer", "positive", "negative", "nonnegative", "nonpositive", "nonzero", "even", "odd")
 
 
-def merged(factors: tuple[Factor, ...], declared: list[tuple[Key, Domain]]) -> Spec:
+def merged(factors: tuple[GivenFactor, ...], declared: list[tuple[Key, Domain]]) -> Spec:
     """A spec in which symbols of one name are one symbol, which carries the assumptions of all.
 
     An index of sums instead keeps only those that are true in each of them.
@@ -95,7 +95,7 @@ def in_names(expr: sp.Basic, names: dict[str, sp.Basic]) -> Any:
     return expr.xreplace(twins)
 
 
-def factor_with(each: Factor, values: dict[Any, Any], renaming: bool = False) -> Factor:
+def factor_with(each: GivenFactor, values: dict[Any, Any], renaming: bool = False) -> GivenFactor:
     """A factor with `values` put into its formulas, and into its list of variables too if `renaming`."""
     if isinstance(each, Quadratic):
         return each.with_values(values) if each.parameters or renaming else each

@@ -9,7 +9,7 @@ import sympy as sp
 
 from symz.core.errors import BadInput, Remedy
 from symz.core.exact import substituted
-from symz.core.factors import Factor, Quadratic, Table
+from symz.core.factors import GivenFactor, Quadratic, Table
 from symz.domains import (
     Domain,
     coordinate_domain,
@@ -85,7 +85,7 @@ def _unpicked(expr: sp.Expr, values: dict[Any, Any], spec: Spec) -> sp.Expr:
     return expr.xreplace(swaps)
 
 
-def _observed_factor(each: Factor, values: dict[Any, Any], spec: Spec) -> Factor:
+def _observed_factor(each: GivenFactor, values: dict[Any, Any], spec: Spec) -> GivenFactor:
     if not isinstance(each, Table):
         formula = each.formula if isinstance(each, Quadratic) else each
         return factor(substituted(_unpicked(formula, values, spec), values))

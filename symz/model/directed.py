@@ -16,7 +16,7 @@ from symz.core import arguments
 from symz.core.derivation import Derivation
 from symz.core.errors import BadInput, Remedy
 from symz.core.exact import exact
-from symz.core.factors import Factor, Table
+from symz.core.factors import GivenFactor, Table
 from symz.core.steps import Step
 from symz.core.verdict import Verdict
 from symz.domains import state_count
@@ -232,7 +232,7 @@ class Directed(Model):
         return [(family.factors[0], family.variables) for family in self._families.values()]
 
 
-def _is_rounded(conditional: Factor, child: sp.Expr) -> bool:
+def _is_rounded(conditional: GivenFactor, child: sp.Expr) -> bool:
     """Whether a conditional only nearly adds up to 1: it holds floats, or a file's rounded rows as fractions."""
     if not isinstance(conditional, Table):
         return False

@@ -14,7 +14,7 @@ import sympy as sp
 from symz.algebra.kinks import KINKS
 from symz.analysis import markov_graph
 from symz.core.errors import BadInput, Undecided
-from symz.core.factors import Factor, Quadratic
+from symz.core.factors import GivenFactor, Quadratic
 from symz.model.base import ModelBase
 from symz.weight.spec import Spec, formulas_in, unknowns
 
@@ -38,7 +38,7 @@ class StructureQuestions(ModelBase):
         """
         return self._links.copy()
 
-    def factors(self, variable: Any = None) -> list[Factor]:
+    def factors(self, variable: Any = None) -> list[GivenFactor]:
         """The smallest factors of the potential: all of them, or those that mention `variable`.
 
         Examples
@@ -152,7 +152,7 @@ class StructureQuestions(ModelBase):
         )
 
     @cached_property
-    def _scoped(self) -> list[tuple[Factor, Variables]]:
+    def _scoped(self) -> list[tuple[GivenFactor, Variables]]:
         return markov_graph.smallest_factors(self.spec)
 
     @cached_property

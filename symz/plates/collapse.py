@@ -17,7 +17,7 @@ from symz.functions import heads
 from symz.plates.chains import chained
 from symz.plates.counts import by_count, by_radius, one_hot
 from symz.plates.matrices import gaussian
-from symz.plates.premises import alive, checked
+from symz.plates.premises import checked, has_mass
 from symz.plates.sites import dirichlet, independent
 from symz.plates.state import State, said
 from symz.weight import Weight
@@ -35,7 +35,7 @@ def collapse(state: State) -> State | None:
         return None
     if end.proof.infinite_if is not sp.false:
         # A route shows that one factor of Z is infinite, which counts only if no other factor is 0.
-        end = replace(end, proof=replace(end.proof, infinite_if=end.proof.infinite_if & alive(start)))
+        end = replace(end, proof=replace(end.proof, infinite_if=end.proof.infinite_if & has_mass(start)))
     return _with_spread(_without_indices(end))
 
 

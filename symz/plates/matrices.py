@@ -12,7 +12,7 @@ from symz.core.quantified import IsDefinite
 from symz.core.steps import Proof, Step
 from symz.domains import is_product
 from symz.plates.state import State
-from symz.weight.plate import Plate, entries, form_of, summed
+from symz.weight.plate import Plate, entries, log_form_of, summed
 
 _ROW, _COLUMN = sp.symbols("i_1 i_2", integer=True, positive=True)
 
@@ -59,7 +59,7 @@ def _coefficient(state: State, plate: Plate, vector: sp.IndexedBase, size: sp.Ex
         if renamed is None or renamed.limits[-1] != (index, 1, size):
             return None
         moved = renamed
-    exponent, powers = form_of(moved.body, state.context)
+    exponent, powers = log_form_of(moved.body, state.context)
     coefficient = exponent / sp.Mul(*(vector[index] for index in (_ROW, _COLUMN)[:degree]))
     for limit in moved.limits[:-degree]:
         coefficient = summed(coefficient, limit, state.variables)

@@ -54,7 +54,7 @@ def at_ends(expr: sp.Expr, limits: tuple[Limit, ...]) -> set[sp.Expr]:
     return values
 
 
-def alive(state: State) -> Boolean:
+def has_mass(state: State) -> Boolean:
     """A condition under which the weight is not 0 almost everywhere.
 
     A smooth factor is 0 on a null set or everywhere, so each is judged alone. Cuts, such as s[i] and 1 - s[1],
@@ -62,8 +62,8 @@ def alive(state: State) -> Boolean:
     """
     plates = [_opened(plate) for plate in state.plates]
     cuts = [plate for plate in plates if _is_cut(state, plate)]
-    each = sp.And(*(_alive(state, plate) for plate in plates if plate not in cuts))
-    together = _alive_in_turn(state, cuts) | _alive_alike(state, cuts) if cuts else sp.true
+    each = sp.And(*(_has_mass(state, plate) for plate in plates if plate not in cuts))
+    together = _has_mass_in_turn(state, cuts) | _has_mass_alike(state, cuts) if cuts else sp.true
     return sp.false if each.has(*state.variables) else each & together
 
 
@@ -76,13 +76,13 @@ def _is_cut(state: State, plate: Plate) -> bool:
     return bool(moving) and not is_smooth and 0 in context.assuming(problem.inside).signs(weight)
 
 
-def _alive_in_turn(state: State, cuts: list[Plate]) -> Boolean:
+def _has_mass_in_turn(state: State, cuts: list[Plate]) -> Boolean:
     """That the scalars and named coordinates can be chosen, and then each site whatever was chosen before it."""
     first = sp.Mul(*(body for body, limits in cuts if not limits))
     named = [entry for vector in state.vectors for entry in entries(first, vector)]
     if any(not (a.indices[0] - b.indices[0]).is_Number for a in named for b in named if a.base == b.base):
         return sp.false
-    conditions = [_alive(state, Plate(first))]
+    conditions = [_has_mass(state, Plate(first))]
     sites: dict[tuple[Limit, ...], sp.Expr] = {}
     for body, limits in (plate for plate in cuts if plate.limits):
         sites[limits] = sites.get(limits, sp.S.One) * body
@@ -94,12 +94,12 @@ def _alive_in_turn(state: State, cuts: list[Plate]) -> Boolean:
             return sp.false
         chosen |= {entry.base for entry in met}
         last = [entry for entry, shift in zip(met, shifts, strict=True) if shift == max(shifts)]
-        conditions.append(_alive(state, Plate(body, limits), last))
+        conditions.append(_has_mass(state, Plate(body, limits), last))
     condition = sp.And(*conditions)
     return sp.false if condition.has(*state.variables) or not _are_free(state, cuts) else condition
 
 
-def _alive_alike(state: State, cuts: list[Plate]) -> Boolean:
+def _has_mass_alike(state: State, cuts: list[Plate]) -> Boolean:
     """That all cuts are passed with every site in one and the same state, or one and the same set of states."""
     bodies = []
     for plate in cuts:
@@ -108,7 +108,7 @@ def _alive_alike(state: State, cuts: list[Plate]) -> Boolean:
         bodies.append(plate.body.xreplace({entry: entry.base[1] for entry in met}))
         if len(spread) > 1 or plate.indices & bodies[-1].free_symbols:
             return sp.false
-    condition = _alive(state, Plate(sp.Mul(*bodies)))
+    condition = _has_mass(state, Plate(sp.Mul(*bodies)))
     return sp.false if condition.has(*state.variables) or not _are_free(state, cuts) else condition
 
 
@@ -118,7 +118,7 @@ def _are_free(state: State, plates: list[Plate]) -> bool:
     return not any(body.has(*tied) for body, _ in plates)
 
 
-def _alive(state: State, plate: Plate, chosen: Collection[sp.Indexed] = ()) -> Boolean:
+def _has_mass(state: State, plate: Plate, chosen: Collection[sp.Indexed] = ()) -> Boolean:
     """That a plate is not 0 almost everywhere: in the coordinates `chosen` alone, if there are any."""
     problem, context, names = as_scalar_problem(state, plate)
     if chosen:

@@ -14,7 +14,7 @@ from symz.core.steps import Proof, Solved, Step
 from symz.domains import Domain, as_set, coordinate_domain, is_product, is_tied
 from symz.elimination import total
 from symz.plates.state import State, distinct, every, said
-from symz.weight.plate import Limit, Plate, entries, form_of, over_symbols, product_over, summed
+from symz.weight.plate import Limit, Plate, entries, log_form_of, over_symbols, product_over, summed
 from symz.weight.region import region
 
 
@@ -77,7 +77,7 @@ def dirichlet(state: State, vector: sp.IndexedBase) -> State | None:
     if (site := site_of(state, [vector])) is None:
         return None
     x = vector[site.limit[0]]
-    exponent, powers = form_of(site.body, state.context)
+    exponent, powers = log_form_of(site.body, state.context)
     shape = powers.pop(x, sp.S.Zero) + 1
     if sp.Tuple(exponent, shape, *powers, *powers.values()).has(vector) or shape.has(*state.variables):
         return None

@@ -111,7 +111,7 @@ def product_over(body: sp.Expr, limit: Limit, variables: Collection[sp.Basic], c
     constant, body = sealed(body).as_independent(index, as_Add=False)
     factors = [constant ** (high - low + 1)]
     fixed, body = body.as_independent(*variables, as_Add=False) if variables else (body, sp.S.One)
-    exponent, powers = form_of(body, context)
+    exponent, powers = log_form_of(body, context)
     stuck = []
     for base, power in powers.items():
         if not base.has(index):
@@ -124,8 +124,8 @@ def product_over(body: sp.Expr, limit: Limit, variables: Collection[sp.Basic], c
     return sp.Mul(*factors, sp.exp(summed(exponent, limit, variables)))
 
 
-def form_of(weight: sp.Expr, context: Context) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
-    """The normal form of a weight that holds entries and sums."""
+def log_form_of(weight: sp.Expr, context: Context) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
+    """The `log_form` of a weight that holds entries and sums: its exponent, and the power of each base."""
     names = StandIns()
     exponent, powers = Weight.read(names.hide(weight), context).log_form
     return names.reveal(exponent), {names.reveal(b): names.reveal(p) for b, p in powers.items()}

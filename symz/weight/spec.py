@@ -13,7 +13,7 @@ from symz.core.assumptions import Assumptions
 from symz.core.data import FEW_ROWS, Datum
 from symz.core.errors import TooLarge
 from symz.core.exact import substituted
-from symz.core.factors import Factor, Quadratic, Table
+from symz.core.factors import GivenFactor, Quadratic, Table
 from symz.core.subexpressions import atoms, has, outermost, symbols_of
 from symz.domains import Domain, coordinate_domain, domain_parts, is_finite, is_product, size_of
 
@@ -34,7 +34,7 @@ class Spec:
     A model that came from `at=` or evidence keeps its `source` and those `values`, whose rounding may matter.
     """
 
-    factors: tuple[Factor, ...]
+    factors: tuple[GivenFactor, ...]
     domains: Mapping[Key, Domain]
     idle: tuple[sp.Basic, ...] = ()
     source: Spec | None = None
@@ -150,7 +150,7 @@ def members(key: Key) -> tuple[sp.Expr, ...]:
     return key if isinstance(key, tuple) else (key,)
 
 
-def formulas_in(factors: Iterable[Factor]) -> Iterator[sp.Basic]:
+def formulas_in(factors: Iterable[GivenFactor]) -> Iterator[sp.Basic]:
     for each in factors:
         if isinstance(each, Table):
             yield from each.variables

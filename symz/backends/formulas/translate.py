@@ -23,7 +23,7 @@ from symz.backends.formulas import logarithm
 from symz.core.assumptions import Assumptions
 from symz.core.errors import BadInput, NotAWeight, Remedy, TooLarge, Undecided
 from symz.core.exact import exact
-from symz.core.factors import Factor, Quadratic, Table
+from symz.core.factors import GivenFactor, Quadratic, Table
 from symz.core.logic import all_of, indicator
 from symz.core.quantified import VectorTotal
 from symz.core.steps import Proof, Step
@@ -45,7 +45,7 @@ from symz.inputs.symbols import Symbols
 from symz.notation import text
 from symz.plates import State, collapse
 from symz.plates.gathering import gathered_rows
-from symz.plates.premises import alive
+from symz.plates.premises import has_mass
 from symz.plates.statistics import SUMMED, enclosure, summarised
 from symz.weight import Weight
 from symz.weight.log_plate import as_products, unrolled
@@ -102,7 +102,7 @@ class Translation:
         """Whether the potential, before any vector was removed, is seen to have a positive total."""
         if all(self.start.is_positive(body) for body, _ in self.start.plates):
             return True
-        return not self._held and bool(self.context.holds(self._names.hide(alive(self.start))))
+        return not self._held and bool(self.context.holds(self._names.hide(has_mass(self.start))))
 
     def statistics(self, digits: int) -> dict[sp.Symbol, sp.Expr]:
         """The number behind each symbol that stands for a sum over data: exact, or right to so many digits."""
@@ -308,7 +308,7 @@ def weight_of(spec: Spec) -> sp.Expr:
     return sp.Mul(*(formula_of(each, spec) for each in spec.factors))
 
 
-def formula_of(each: Factor, spec: Spec) -> sp.Expr:
+def formula_of(each: GivenFactor, spec: Spec) -> sp.Expr:
     """One factor as a formula; a table becomes its cases."""
     if isinstance(each, Quadratic):
         return each.formula

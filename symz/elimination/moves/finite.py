@@ -17,7 +17,7 @@ from symz.algebra.sizes import evaluated
 from symz.core.axes import Axis, Choice
 from symz.core.steps import FINITE_SUM, Step
 from symz.core.subexpressions import size
-from symz.elimination.factor_products import gathered, product, support
+from symz.elimination.factor_products import merged_product, product, support
 from symz.elimination.moves.sums import added
 from symz.elimination.task import Move, Task, as_choice, readable, rewriting
 from symz.graphs.orders import quick_order
@@ -176,7 +176,7 @@ def _sum_out(group: tuple[int, ...], tables: list[_Table], choices: Sequence[Cho
             scope, entries = scope[:place] + scope[place + 1 :], shorter
     if not scope or any(table.formula is None for table in tables):
         return _Table(scope, entries)
-    joint = gathered(*(table.formula for table in tables))
+    joint = merged_product(*(table.formula for table in tables))
     formula = sp.Add(*(_at(joint, point) for point in _points([choices[k] for k in group])))
     return _Table(scope, entries, formula if readable(Problem(formula)) else None)
 
@@ -201,7 +201,7 @@ def _summing(group: tuple[int, ...], tables: list[_Table], message: _Table, choi
     return Step(
         "sum-out",
         says,
-        Problem(gathered(*written[:-1]), (), tuple(choices[k] for k in group)).total,
+        Problem(merged_product(*written[:-1]), (), tuple(choices[k] for k in group)).total,
         written[-1],
         names,
         requires,

@@ -93,13 +93,13 @@ class _Tie(Exception):
 def balance(ring: CellRing, density: Vector, sums: Iterable[Terms]) -> Balance:
     """Weigh the cell. `sums` are the sums that the user wrote, along whose zeros it is best cut."""
     mass, energy = mass_and_energy(ring, density)
-    first = _Weighing(ring, mass, energy)
+    first = _DominantBalance(ring, mass, energy)
     try:
         return first.balance(expanded=False)
     except _Tie:
         content, terms = ring.expanded(first.unbounded())
     try:
-        return _Weighing(ring, mass, scaled(terms, 1, content)).balance(expanded=True)
+        return _DominantBalance(ring, mass, scaled(terms, 1, content)).balance(expanded=True)
     except Unsettled as failure:
         for written in sums:
             first.cut_if_cancelling(written)
@@ -107,11 +107,11 @@ def balance(ring: CellRing, density: Vector, sums: Iterable[Terms]) -> Balance:
             raise
     with unless_cut():
         coefficient, monomial = single(ring, terms)
-        return _Weighing(ring, mass, collect([(combine(content, monomial), coefficient)])).balance(expanded=True)
+        return _DominantBalance(ring, mass, collect([(combine(content, monomial), coefficient)])).balance(expanded=True)
     return Balance(first.tubes())
 
 
-class _Weighing(Scales):
+class _DominantBalance(Scales):
     """The theorem, applied to the sizes of one cell."""
 
     def balance(self, expanded: bool) -> Balance:
