@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import sympy as sp
@@ -45,6 +45,18 @@ def exp_of(exponent: sp.Expr) -> sp.Expr:
 def distributed(expr: sp.Expr) -> sp.Expr:
     """Each term with the sums among its factors multiplied out."""
     return multiplied_out(expr, no_powers)
+
+
+def opened_terms(expr: sp.Expr, opens: Callable[[sp.Expr], bool]) -> Iterator[sp.Expr]:
+    """The terms of `expr`, with c*(f + g) as c*f and c*g where f + g is the term's only bracket that `opens`."""
+    for term in sp.Add.make_args(expr):
+        brackets = [factor for factor in sp.Mul.make_args(term) if factor.is_Add and opens(factor)]
+        if len(brackets) == 1:
+            scale = sp.Mul(*(factor for factor in term.args if factor is not brackets[0]))
+            for part in brackets[0].args:
+                yield from opened_terms(scale * part, opens)
+        else:
+            yield term
 
 
 def is_natural(expr: sp.Expr) -> bool:

@@ -61,7 +61,7 @@ def _by_range(totals: ExactTotals, f: sp.Expr, outer: tuple[Limit, ...]) -> dict
     taken = {*totals.spec.names, *(symbol.name for symbol in named_in([f, *(index for index, _, _ in outer)]))}
     index = sp.Symbol(next((name for name in "ijkl" if name not in taken), None) or unused("i", taken), integer=True)
     groups: dict[Limit | None, sp.Expr] = {}
-    for term in _terms(f, variables):
+    for term in _multiplied_over_sums(f, variables):
         total = next(_sums_in(term, variables), None)
         if total is None or len(outer) == _MOST_NESTED:
             groups[None] = groups.get(None, sp.S.Zero) + term
@@ -72,14 +72,14 @@ def _by_range(totals: ExactTotals, f: sp.Expr, outer: tuple[Limit, ...]) -> dict
     return groups or {None: f}
 
 
-def _terms(f: sp.Expr, variables: tuple[sp.Basic, ...]) -> Iterator[sp.Expr]:
+def _multiplied_over_sums(f: sp.Expr, variables: tuple[sp.Basic, ...]) -> Iterator[sp.Expr]:
     """Terms that add up to `f`, with each bracket that holds a sum of variables multiplied out."""
     for term in sp.Add.make_args(f):
         for factor in sp.Mul.make_args(term):
             base, power = factor.as_base_exp()
             if base.is_Add and power.is_Integer and power > 0 and any(t.has(*variables) for t in base.atoms(sp.Sum)):
                 for part in base.args:
-                    yield from _terms(part * (term / base), variables)
+                    yield from _multiplied_over_sums(part * (term / base), variables)
                 break
         else:
             yield term

@@ -15,6 +15,7 @@ from typing import Any
 
 import sympy as sp
 
+from symz.algebra.terms import opened_terms
 from symz.core.columns import Column
 from symz.core.data import Data
 from symz.core.subexpressions import has
@@ -50,7 +51,7 @@ def gathered_rows(formulas: Sequence[sp.Expr]) -> list[sp.Expr]:
 def _rows(formula: sp.Expr) -> Iterator[sp.Expr]:
     """The factors of a long product, and those of the exponential of a long sum. A short one is one row."""
     factors = sp.Mul.make_args(formula)
-    exponents = {factor: _terms(factor.exp) for factor in factors if isinstance(factor, sp.exp)}
+    exponents = {factor: list(opened_terms(factor.exp, _is_long)) for factor in factors if isinstance(factor, sp.exp)}
     if len(factors) <= _MOST_IN_A_ROW and all(len(terms) <= _MOST_ALIKE for terms in exponents.values()):
         yield formula
         return
@@ -59,17 +60,8 @@ def _rows(formula: sp.Expr) -> Iterator[sp.Expr]:
         yield from (sp.exp(term, evaluate=False) for term in terms) if is_long else [factor]
 
 
-def _terms(exponent: sp.Expr) -> list[sp.Expr]:
-    """The terms of a sum, with a factor in front of a long one carried into it."""
-    terms = []
-    for term in sp.Add.make_args(exponent):
-        long = [factor for factor in sp.Mul.make_args(term) if factor.is_Add and len(factor.args) > _MOST_ALIKE]
-        if term.is_Mul and len(long) == 1:
-            scale = sp.Mul(*(factor for factor in term.args if factor is not long[0]))
-            terms += [scale * part for part in long[0].args]
-        else:
-            terms.append(term)
-    return terms
+def _is_long(bracket: sp.Expr) -> bool:
+    return len(bracket.args) > _MOST_ALIKE
 
 
 def _parted(expr: sp.Expr, is_argument: bool = False) -> tuple[Shape, list[Affine]]:

@@ -11,6 +11,7 @@ from symz.algebra import Context
 from symz.algebra.polynomial import multiplied_out
 from symz.algebra.signs import evident_signs
 from symz.algebra.standins import StandIns
+from symz.algebra.terms import opened_terms
 from symz.core.construct import replaced
 from symz.core.fresh import unused
 from symz.core.quantified import sealed
@@ -74,7 +75,8 @@ def plates(weight: Weight, variables: Collection[Any]) -> Iterator[Plate]:
             body, limits = _apart_from(base, power)
             yield from _within(body**power, limits, variables)
         elif base is sp.E or (power.has(sp.Sum) and not base.has(*vectors)):
-            yield from (plate for term in _terms(power) for plate in _of_power(base, term, variables))
+            for term in opened_terms(power, _holds_entries):
+                yield from _of_power(base, term, variables)
         else:
             yield Plate(formula)
 
@@ -98,7 +100,7 @@ def summed(term: sp.Expr, limit: Limit, variables: Collection[sp.Basic]) -> sp.E
     if not term.has(index):
         return (high - low + 1) * term
     monomials: list[sp.Expr] = []
-    for part in _terms(sealed(term)):
+    for part in opened_terms(sealed(term), _holds_entries):
         mixed = any(f.has(index) and f.has(*variables) for f in sp.Mul.make_args(part))
         monomials += sp.Add.make_args(multiplied_out(part) if mixed else part)
     groups = like_terms(monomials, index)
@@ -163,16 +165,8 @@ def twin(index: sp.Symbol) -> sp.Symbol:
     return sp.Symbol(f"{index.name}_", **index.assumptions0)
 
 
-def _terms(expr: sp.Expr) -> Iterator[sp.Expr]:
-    """The terms of `expr`, with coefficients carried into a bracket that holds sums or entries."""
-    for term in sp.Add.make_args(expr):
-        brackets = [f for f in sp.Mul.make_args(term) if f.is_Add and f.has(sp.Sum, sp.Indexed)]
-        if len(brackets) == 1:
-            scale = sp.Mul(*(f for f in sp.Mul.make_args(term) if f is not brackets[0]))
-            for part in brackets[0].args:
-                yield from _terms(scale * part)
-        else:
-            yield term
+def _holds_entries(bracket: sp.Expr) -> bool:
+    return bracket.has(sp.Sum, sp.Indexed)
 
 
 def _apart_from(total: sp.Sum | sp.Product, other: sp.Basic) -> tuple[sp.Expr, tuple[Limit, ...]]:

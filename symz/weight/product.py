@@ -11,6 +11,7 @@ import sympy as sp
 from sympy import S
 
 from symz.algebra import Context
+from symz.algebra.terms import opened_terms
 from symz.core.construct import add, mul, replaced
 from symz.core.logic import indicator
 from symz.core.subexpressions import atoms, symbols_of
@@ -96,11 +97,15 @@ class Weight:
 
     def over(self, variables: Scope, context: Context) -> Weight:
         """The same weight in factors on as few `variables` as can be, with those variables as their scopes."""
+
+        def joins_variables(bracket: sp.Expr) -> bool:
+            return len(symbols_of(bracket) & variables) > 1
+
         gates = (part for factor in self.factors for part in _ungated(factor, context))
         factors = []
         for base, power, _ in Weight(gates).opened(context).factors:
             splits = not symbols_of(power).isdisjoint(variables) and context.sign(base) == 1
-            for term in _terms(power, variables) if splits else [power]:
+            for term in opened_terms(power, joins_variables) if splits else [power]:
                 factors.append(Factor(base, term, (symbols_of(base) | symbols_of(term)) & variables))
         return Weight(factors)
 
@@ -178,14 +183,3 @@ def _is_harmless(factor: sp.Expr, context: Context) -> bool:
     bases = [p.base for p in factor.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)]
     tame = all(isinstance(f, sp.exp | sp.Abs) for f in factor.atoms(sp.Function))
     return tame and all(context.sign(base) == 1 for base in bases) and -1 not in context.signs(factor)
-
-
-def _terms(expr: sp.Expr, variables: Scope) -> list[sp.Expr]:
-    """The terms of `expr`, with c*(f + g) multiplied out where f and g hold different variables."""
-    if expr.is_Add:
-        return [part for term in expr.args for part in _terms(term, variables)]
-    sums = [f for f in sp.Mul.make_args(expr) if f.is_Add and len(symbols_of(f) & variables) > 1]
-    if len(sums) != 1:
-        return [expr]
-    scale = sp.Mul(*(factor for factor in expr.args if factor != sums[0]))
-    return [scale * term for term in _terms(sums[0], variables)]
