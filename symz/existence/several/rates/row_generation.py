@@ -1,12 +1,33 @@
 """A plate of many rows, judged by a few of them.
 
-Seen from far away, row j multiplies the weight by exp(-max_k p_jk·d), closes the directions past its walls, and may
-fall like a power. Some rows are taken as they are. For all the others, walls and powers are left out, and the sum of
-their maxima gives way to the largest of a few *cuts*: sums of one piece p_jk from each row (Kelley's cutting planes).
-That can only raise the weight, so a finite total carries over. A direction of divergence carries over if nothing was
-lost along it, which is checked on every row. Otherwise the rows that object most are taken in, and the work repeats.
+Seen from far away in direction d, row j multiplies the weight by exp(-max_k p_jk·d), closes the directions past its
+walls, and may fall like a power. A set S of rows is *chosen*, and taken as it is. A *cut* c picks one piece c(j) from
+each of the other rows (Kelley's cutting planes).
+
+Theorem. For any S and any cuts,
+
+    sum_j max_k p_jk·d  >=  sum_(j in S) max_k p_jk·d + max_c sum_(j not in S) p_jc(j)·d,
+
+with equality exactly if some cut picks, in every row outside S, a piece that is largest at d. So the weight can only
+rise if the right side stands for the left, and the walls and powers outside S are left out. A finite total of that
+bound carries over. A divergence along d carries over if nothing that it rests on (`Reliance`) was lost along d: no
+wall outside S stops it, equality holds, and no power outside S falls. That is checked on every row. Otherwise the rows
+that object most join S, a cut that is sharp at d is added, and the work repeats.
 
 Floating point only ranks the rows and settles signs that are far from 0. All else is exact.
+
+Examples
+--------
+The row sigmoid(s_j·a) has the pieces 0 and -s_j·d, and the first cut picks 0 in each. Let s_j = 1 in all of 1000 rows
+but the second, which the first, evenly spread S misses. The bound then does not decay along d = 1. But there the second
+row has max(0, 1) > 0, so it objects and joins S, and the next bound decays both ways. Without it, no row objects.
+
+>>> import symz
+>>> model = symz.parse("prod(sigmoid(s[j]*a), j=1..1000)", over="a in R")
+>>> model.normalizability(at={"s": [1, -1] + [1] * 998}).outcome
+'exists'
+>>> model.normalizability(at={"s": [1] * 1000}).outcome
+'diverges'
 """
 
 from __future__ import annotations
@@ -53,6 +74,7 @@ def samples(plate: Plate, power: Number, axes: tuple[Axis, ...], case: Case) -> 
     data = {_column_symbol(k): entry for k, entry in enumerate(entries)}
     bodies = _by_responses(plate.body ** sp.S(power), _all_rows(limit), tuple(axis.variable for axis in axes))
     pending = [(body.xreplace({entry: symbol for symbol, entry in data.items()}), rows, case) for body, rows in bodies]
+    # Unlike in `explore`, a fork on the data parts the rows, and one on the parameters is the caller's to answer.
     for readings, (body, rows, known) in enumerate(pending):
         try:
             yield Sample(Recession([body], axes, known), rows, data)
