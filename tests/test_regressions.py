@@ -209,3 +209,16 @@ def test_a_zero_with_no_formula_that_is_a_simple_number():
     """ln Gamma has simple zeros at 1 and 2."""
     verdict = symz.parse("abs(loggamma(x))^a exp(-x)", over="x > 0").normalizability(timeout=30)
     assert str(verdict.claims) == "Z exists iff a > -1."
+
+
+def test_a_weight_that_is_negative_on_sight_is_refused_with_a_point():
+    with pytest.raises(symz.NotAWeight) as refusal:
+        symz.parse("polygamma(2, k + m)", over="k, m in 1..oo").normalizability()
+    assert sp.polygamma(2, sum(refusal.value.point.values())) < 0 and len(refusal.value.point) == 2
+
+
+@pytest.mark.parametrize("rows", [3, 300])
+def test_a_column_is_not_taken_for_a_vector(rows):
+    model = symz.parse("prod(exp(-(b - y[i])^2), i=1..n)", over="b in R")
+    with pytest.raises(symz.BadInput, match="dimension 1, not 2"):
+        model.partition(at={"n": rows, "y": [[k] for k in range(rows)]})

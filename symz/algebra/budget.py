@@ -44,7 +44,7 @@ STEPS_PER_SECOND = 20_000
 # Past the deadline, attempts are given up from the innermost outward within this time, and hand in what they have.
 _GRACE = 0.5
 _TICK = 0.02
-_UNSAFE_PACKAGES = ("importlib", "z3", "threading")
+_UNSAFE_PACKAGES = ("importlib", "z3", "threading", "weakref")
 _UNSAFE_FUNCTIONS = ("__del__", "__enter__", "__exit__", "_set_prec", "_set_dps")
 
 

@@ -17,6 +17,7 @@ from sympy.logic.boolalg import Boolean
 
 from symz.algebra import Context, attempt, negative, nonnegative, positive
 from symz.algebra.kinks import KINKS
+from symz.algebra.points import at_point
 from symz.algebra.signs import evident_signs
 from symz.core.axes import Axis
 from symz.core.errors import NotAWeight, Remedy, Undecided
@@ -136,6 +137,8 @@ class _Conditions:
     def refuse(self, demand: Demand, kind: str) -> NoReturn:
         context = self.context.assuming(self.stated)
         point = attempt(partial(broken_at, demand.fault, self.problem, context), share=0.9)
+        if point == {} and kind == "negative":
+            point = _a_negative_point(self.problem, context)
         where = f" at {text(point)}" if point else ""
         if point is None:
             doubt = f"It would be {kind} where {text(demand.fault)}, which was neither ruled out nor shown at a point."
@@ -144,6 +147,12 @@ class _Conditions:
             doubt = f"The potential is {kind}{where}, except perhaps for special values of the parameters."
             raise Undecided(doubt, remedy=Remedy.VALUES)
         raise NotAWeight(f"The potential is {kind}{where}, so it is not a weight.", point)
+
+
+def _a_negative_point(problem: Problem, context: Context) -> dict[sp.Symbol, sp.Expr]:
+    """Of a weight whose shape shows that it is negative wherever it is not 0."""
+    points = context.assuming(problem.inside).examples(also=tuple(problem.weight.symbols))
+    return next((point for point in points if evident_signs(at_point(problem.weight.expr, point)) == NEG), {})
 
 
 def _past_the_first(fault: Boolean, problem: Problem) -> Boolean | None:

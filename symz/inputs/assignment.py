@@ -132,7 +132,8 @@ def point_with_data(
 def _is_long(value: Any) -> bool:
     if isinstance(value, list | tuple | range):
         return len(value) > FEW_ROWS or (len(value) > 0 and _is_long(value[0]))
-    return max(getattr(value, "shape", None) or (), default=0) > FEW_ROWS
+    is_formula = isinstance(value, sp.Indexed | sp.IndexedBase | sp.MatrixSymbol)
+    return not is_formula and max(getattr(value, "shape", ()), default=0) > FEW_ROWS
 
 
 def _floor(values: Any, step: int) -> Any:
@@ -208,6 +209,7 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
             raise BadInput(f"{symbol} is a variable, not a parameter.", remedy=Remedy.EVIDENCE)
         if isinstance(value, str):
             raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
+    _check_ranks(values, spec)
     left = assuming.at(spec.assumptions, values)
     shared: dict[int, Any] = {}
     numbers = _with_placed_entries(values, spec)
@@ -239,6 +241,17 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
         if isinstance(each, sp.Expr):
             check_range(each, result)
     return result
+
+
+def _check_ranks(values: dict[Any, Any], spec: Spec) -> None:
+    """Refuses an array that the potential could not use, such as a column of shape (n, 1) for a vector."""
+    given = {name.base: name.rank for name in values if isinstance(name, sp.Indexed)}
+    given |= {name: len(value.shape) for name, value in values.items() if isinstance(value, Data)}
+    formulas = sp.Tuple(*(each for each in spec.factors if given and isinstance(each, sp.Expr)))
+    used = {(entry.base, entry.rank) for entry in atoms(formulas, sp.Indexed)}
+    for vector, rank in used:
+        if vector in given and (vector, given[vector]) not in used:
+            raise BadInput(f"The potential reads {vector} as an array of dimension {rank}, not {given[vector]}.")
 
 
 def _long_counts(values: dict[Any, Any], spec: Spec) -> dict[sp.Basic, Statistic]:

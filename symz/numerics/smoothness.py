@@ -88,7 +88,7 @@ def product(parts: Sequence[Part]) -> Part:
 
 
 def is_wave(expr: sp.Basic) -> bool:
-    return bool(record_of(expr).oscillates) or bool(expr.is_Pow and expr.base.is_negative)
+    return bool(record_of(expr).oscillates) or bool(expr.is_Pow and not expr.exp.is_number and expr.base.is_negative)
 
 
 @lru_cache(maxsize=512)

@@ -26,11 +26,11 @@ from symz.algebra import attempt
 from symz.algebra.rows import Rows
 from symz.backends.formulas.long_floats import MARGIN, LongFloats, Moves
 from symz.backends.formulas.translate import Translation
-from symz.backends.refusals import undecided
+from symz.backends.refusals import OUT_OF_TIME, undecided
 from symz.core.columns import NoNumber
 from symz.core.data import Datum
 from symz.core.derivation import Deferred, Derivation
-from symz.core.errors import SymzError
+from symz.core.errors import Remedy, SymzError
 from symz.core.factors import Quadratic
 from symz.core.relabel import relabelled
 from symz.core.steps import Step
@@ -47,6 +47,11 @@ _WHY = (
     "The verdict would change within the rounding of long floats such as {example}: {cause}. "
     "Give the exact fractions that are meant, or round the numbers to fewer than 13 digits."
 )
+_UNCONFIRMED = (
+    "The verdict was not confirmed for numbers within the rounding of long floats such as {example}. "
+    "Give the exact fractions that are meant, or round the numbers to fewer than 13 digits."
+)
+_CUT_SHORT = "The time ran out while the verdict was held against the rounding of floats such as {example}. {remedy}"
 _THRESHOLD = "they lie on the border between finite and infinite"
 _SIMPLE = "it does not hold for the simpler numbers that they seem to stand for"
 _COLLINEAR = "the coefficients are collinear to within that rounding"
@@ -66,11 +71,12 @@ class Rounding:
             if verdict.finite_if is sp.false and verdict.infinite_if is sp.false:
                 break
             other = self._verdicts[k] = self._verdicts.get(k) or self._judged(make)
-            doubt = self._disagreement(verdict, other, must_confirm=cause != _THRESHOLD)
+            is_cut_short = other.open_if is not sp.false and OUT_OF_TIME in other.arguments
+            doubt = self._disagreement(verdict, other, must_confirm=is_cut_short or cause != _THRESHOLD)
             if doubt is not sp.false:
-                example = repr(self._floats.example)
-                why = Step("rounding", _WHY, names={"example": example, "cause": cause})
-                verdict = self._opened(verdict, doubt, why)
+                names = {"example": repr(self._floats.example), "cause": cause, "remedy": Remedy.TIMEOUT}
+                says = _CUT_SHORT if is_cut_short else _UNCONFIRMED if other.outcome == "undecided" else _WHY
+                verdict = self._opened(verdict, doubt, Step("rounding", says, names=names))
         return verdict
 
     @cached_property
@@ -89,7 +95,7 @@ class Rounding:
         try:
             return attempt(lambda: self._judge(make()), share=0.6) or undecided()
         except SymzError:  # A neighbour need not be a weight.
-            return undecided()
+            return Verdict(sp.false, sp.false, sp.true)
 
     def _disagreement(self, verdict: Verdict, other: Verdict, must_confirm: bool) -> Boolean:
         """The parameter values for which `other` contradicts `verdict`, or else fails to confirm it."""

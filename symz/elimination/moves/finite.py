@@ -21,7 +21,7 @@ from symz.elimination.factor_products import merged_product, product, support
 from symz.elimination.moves.sums import added
 from symz.elimination.task import Move, Task, as_choice, readable, rewriting
 from symz.graphs.orders import quick_order
-from symz.weight import Factor, Problem
+from symz.weight import Factor, Problem, Weight
 
 _MOST_ENTRIES, _MOST_STATES, _MOST_PRODUCTS, _MOST_SHOWN = 40_000, 5000, 64, 9
 _INFINITE = (sp.zoo, sp.oo, -sp.oo)
@@ -194,7 +194,7 @@ def _summing(group: tuple[int, ...], tables: list[_Table], message: _Table, choi
     else:
         says = "Add up the factors that hold {x} over all states. The sum is the same at every state of {others}."
     written = [_written(table, choices) for table in (*tables, message)]
-    if None in written or not readable(*map(Problem, written)):
+    if None in written or not readable(*(Problem(Weight.of(each)) for each in written)):
         return Step("sum-out", says, names=names)
     hidden = [choices[j] for j in around if j not in message.scope]
     requires = sp.And(*(sp.Or(*(_is(choice, state) for state in choice.states)) for choice in hidden))
