@@ -209,8 +209,8 @@ def fixed(spec: Spec, at: Mapping[Any, Any] | None) -> Spec:
             raise BadInput(f"{symbol} is a variable, not a parameter.", remedy=Remedy.EVIDENCE)
         if isinstance(value, str):
             raise BadInput(f"{symbol} must be a number, not the text {value!r}.")
-    _check_ranks(values, spec)
     left = assuming.at(spec.assumptions, values)
+    _check_ranks(values, spec)
     shared: dict[int, Any] = {}
     numbers = _with_placed_entries(values, spec)
     counts = _long_counts(values, spec)
