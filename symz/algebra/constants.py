@@ -23,7 +23,7 @@ from sympy.core.evalf import PrecisionExhausted
 from symz.functions import record_of
 
 _PRECISIONS, _GOOD_BITS = (192, 768, 4096), 128
-_LONGEST, _HIGHEST_DEGREE, _HIGHEST_MULTIPLE = 80, 64, 12
+_LONGEST, _HIGHEST_DEGREE, _HIGHEST_MULTIPLE = 80, 16, 12
 _NAMED = {sp.pi: flint.arb.pi, sp.E: flint.arb.const_e, sp.EulerGamma: flint.arb.const_euler}
 
 
@@ -111,6 +111,8 @@ def _is_zero(number: sp.Expr) -> bool:
         return sp.expand_mul(number, deep=False) == 0
     if not number.atoms(sp.Function, sp.NumberSymbol) and all(power.exp.is_Rational for power in powers):
         degree = math.prod(power.exp.q for power in powers)
+        if sp.expand(number.as_numer_denom()[0]) == 0:
+            return nonzero_value(number.as_numer_denom()[1]) is not None
         return degree <= _HIGHEST_DEGREE and sp.minimal_polynomial(number, sp.Dummy()).is_Symbol
     if _is_zero_angle(number):
         return True

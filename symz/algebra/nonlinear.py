@@ -7,6 +7,7 @@ So "no solution" is a proof, while a solution may be spurious.
 from __future__ import annotations
 
 import itertools
+import math
 import threading
 from collections.abc import Iterator
 from fractions import Fraction
@@ -29,13 +30,16 @@ _OPERATORS = {POS: ">", NONNEG: ">=", NEG: "<", NONPOS: "<=", ZERO: "=", NONZERO
 _MOST_DEGREE, _MOST_UNKNOWNS, _MOST_TEXT = 24, 60, 40_000
 # A count of z3's own steps, so that giving up does not depend on the machine's speed.
 _MOST_EFFORT, _EFFORT_PER_STEP, _STEPS_PER_CALL = 40_000, 50, 20
+# z3 does not count its arithmetic in number fields, so past this degree a constant is known only by its enclosure.
+_MOST_FIELD_DEGREE = 16
 _NO_DEADLINE = 2**32 - 1
 _in_use = threading.Lock()
 
 
 def solve(atoms: tuple[Atom, ...]) -> dict[sp.Expr, Fraction] | None:
     """None if the atoms are proved to have no common solution; otherwise a guess at one, possibly empty."""
-    script = _Script()
+    radicals = {p for atom in atoms for p in atom.expr.atoms(sp.Pow) if p.is_number and p.exp.is_Rational}
+    script = _Script(keeps_radicals=math.prod(radical.exp.q for radical in radicals) <= _MOST_FIELD_DEGREE)
     script.facts += [script.holds(atom) for atom in atoms]
     script.facts += list(script.between_terms())
     text = "".join(f"(declare-const {name} Real)" for name in script.names.values())
@@ -75,9 +79,10 @@ def _number(value: Any) -> str:
 class _Script:
     """SMT-LIB text for expressions, and the facts about the unknowns that stand in them."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_radicals: bool) -> None:
         self.names: dict[sp.Expr, str] = {}
         self.facts: list[str] = []
+        self.keeps_radicals = keeps_radicals
 
     def holds(self, claim: Formula) -> str:
         if not isinstance(claim, Atom):
@@ -98,11 +103,18 @@ class _Script:
     def term(self, expr: sp.Expr) -> str:
         if expr.is_Rational:
             return _number(expr)
+        if expr.is_number and not self.keeps_radicals:
+            return self.unknown(expr)
         if expr.is_Add or expr.is_Mul:
-            return f"({'+' if expr.is_Add else '*'} {' '.join(map(self.term, expr.args))})"
+            numbers = [] if self.keeps_radicals else [part for part in expr.args if part.is_number]
+            parts = [*([expr.func(*numbers)] if numbers else []), *(part for part in expr.args if part not in numbers)]
+            return f"({'+' if expr.is_Add else '*'} {' '.join(map(self.term, parts))})"
         if expr.is_Pow and expr.exp.is_Rational and abs(expr.exp.p) <= _MOST_DEGREE and expr.exp.p not in (1, -1):
             root = expr.base if expr.exp.q == 1 and expr.exp.p > 0 else _root(expr.base, expr.exp)
             return f"(* {' '.join([self.term(root)] * abs(expr.exp.p))})"
+        return self.unknown(expr)
+
+    def unknown(self, expr: sp.Expr) -> str:
         if expr not in self.names:
             self.names[expr] = f"v{len(self.names)}"
             facts = [self.holds(Atom(expr, evident_signs(expr))), *self.about(expr)]
@@ -111,7 +123,7 @@ class _Script:
 
     def about(self, expr: sp.Expr) -> Iterator[str]:
         name = self.names[expr]
-        if expr.is_Pow:
+        if expr.is_Pow and (self.keeps_radicals or not expr.is_number):
             yield from self.about_power(expr, *expr.args)
         if expr.is_number:
             if bounds := enclosure(expr):
