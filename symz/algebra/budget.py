@@ -45,7 +45,7 @@ STEPS_PER_SECOND = 20_000
 _GRACE = 0.5
 _TICK = 0.02
 _UNSAFE_PACKAGES = ("importlib", "z3", "threading", "weakref")
-_UNSAFE_FUNCTIONS = ("__del__", "__enter__", "__exit__", "_set_prec", "_set_dps")
+_UNSAFE_FUNCTIONS = ("__del__", "__enter__", "__exit__", "_set_prec", "_set_dps", "_xla_gc_callback")
 
 
 class Exhausted(BaseException):

@@ -12,13 +12,14 @@ from typing import Any, Literal
 import numpy as np
 import sympy as sp
 
+from symz.algebra.budget import timed
 from symz.core.errors import Undecided
 from symz.display import frames
 from symz.display.frames import Span
 from symz.domains import Scalar, shown_states, state_count, state_names, states
 from symz.model.model import Model
 from symz.notation import Formula, text
-from symz.numerics import evaluate_grid
+from symz.numerics import evaluate_grid, evaluate_points
 from symz.numerics.fields import DOUBLE
 from symz.numerics.intervals import Valuation
 from symz.numerics.program import compiled
@@ -27,6 +28,7 @@ Values = Mapping[str, Any]
 
 _MOST_BARS, _MOST_SWITCHES, _MOST_NAMED = 120, 24, 12
 _LEAST_SHOWN = 1e-6
+_VISIBLE, _MOST_SECONDS = 1e-3, 15
 _EVERYWHERE = (-math.inf, math.inf)
 
 
@@ -88,6 +90,8 @@ class Panel:
                 size = 80 if domains[1:] or self.expr.has(sp.Integral) else 400
                 grids = [low + (high - low) * (np.arange(size) + 0.5) / size for low, high in spans]
             x, logs = grids[0], self._logs(values, *np.ix_(*grids)).T
+            if self.is_density and not domains[1:] and self.expr.has(sp.Integral, sp.Sum):
+                self._confirm(values, x, logs)
         kind: Any = "bars" if is_whole else "map" if domains[1:] else "curve"
         peak = logs[np.isfinite(logs)].max(initial=-np.inf)
         # The scale of a bare weight means nothing, so one that is past floats is brought back.
@@ -99,6 +103,20 @@ class Panel:
         if self.is_density and kind == "curve" and np.nansum(y) * (x[1] - x[0]) < _LEAST_SHOWN:
             raise Undecided(f"The mass of {text(self.label)} is too narrow, or too far out, to be drawn.")
         return Figure(kind, self.label, tuple(self.over), x, y, spans, names, faults, self.is_density)
+
+    def _confirm(self, values: Values, x: np.ndarray, logs: np.ndarray) -> None:
+        """The grid's integrals are not checked for hidden mass, so they are held against a few that are."""
+        drawn = np.flatnonzero(np.isfinite(logs))
+        if not drawn.size:
+            return
+        places = np.unique([drawn[logs[drawn].argmax()], drawn[drawn.size // 4], drawn[3 * drawn.size // 4]])
+        expr, symbols = _by_name(self.expr)
+        point = {**values, str(*self.over): x[places]}
+        checked = evaluate_points(expr, {symbol: np.asarray(point[name], float) for name, symbol in symbols.items()})
+        with np.errstate(over="ignore"):
+            heights = np.exp(logs[places])
+        if (abs(checked - heights) > _VISIBLE * heights.max()).any():
+            raise Undecided(f"{text(self.label)} cannot be drawn: an integral or sum in it has a narrow peak.")
 
     def _logs(self, values: Values, *grids: np.ndarray, is_rough: bool = False) -> np.ndarray:
         point = {**values, **dict(zip(map(str, self.over), grids, strict=True))}
@@ -174,7 +192,10 @@ def _by_name(expr: sp.Basic) -> tuple[Any, dict[str, sp.Symbol]]:
 def numbers(expr: sp.Expr, values: Values, log: bool = False) -> np.ndarray:
     """`expr` at numbers or arrays, which are given by name. It is compiled once."""
     expr, symbols = _by_name(expr)
-    return evaluate_grid(expr, {symbol: np.asarray(values[name], float) for name, symbol in symbols.items()}, log=log)
+    point = {symbol: np.asarray(values[name], float) for name, symbol in symbols.items()}
+    if (found := timed(partial(evaluate_grid, expr, point, log=log), _MOST_SECONDS)) is None:
+        raise Undecided(f"The values to be drawn were not found within {_MOST_SECONDS} s.")
+    return found
 
 
 def rough_logs(expr: sp.Expr, values: Values) -> np.ndarray:

@@ -238,3 +238,8 @@ def test_no_number_rests_on_a_sign_that_was_not_proved():
     x, a = sp.symbols("x a")
     functions = symz.to_numpy(symz.Model(1 / (1 + x**2) - a * sp.exp(-((x - 2000) ** 2)), {x: symz.Reals}), timeout=120)
     assert functions.log_partition([-1, 0.5]) == pytest.approx([np.log(np.pi + np.sqrt(np.pi)), np.nan], nan_ok=True)
+
+
+def test_there_is_no_gradient_at_a_pole():
+    code = symz.to_numpy(symz.parse("(1 + factorial(a)^2) exp(-x)", over="x > 0"))
+    assert np.isnan(code.gradient(-30.0)["a"]) and np.isfinite(code.gradient(-2.5)["a"])

@@ -2,10 +2,12 @@ import math
 
 import numpy as np
 import pytest
+import sympy as sp
 from matplotlib.figure import Figure
 from scipy import stats
 
 import symz
+from symz.display import figures
 
 
 @pytest.fixture
@@ -78,3 +80,12 @@ def test_graph(ax):
 def test_missing_values_are_named():
     with pytest.raises(symz.BadInput, match="beta"):
         symz.plot.density(symz.parse("exp(-beta x^2)", over="x in R"))
+
+
+def test_a_curve_whose_inner_integral_hides_a_peak_is_refused():
+    t, u = sp.symbols("t u", real=True)
+    inner = sp.Integral((1 / (1 + t**2) - sp.exp(-((t - 300 - u) ** 2)) / 2) ** 2, (t, -sp.oo, sp.oo))
+    total = math.pi / 2 + math.sqrt(math.pi / 2) / 4
+    panel = figures.Panel("p", sp.exp(-(u**2)) * inner / (total * sp.sqrt(sp.pi)), {u: sp.Reals})
+    with pytest.raises(symz.Undecided, match="narrow peak"):
+        panel.figure({})

@@ -51,6 +51,8 @@ def _precise(f, moves, point):
     """Doubles the precision until the last two balls agree to 13 digits. Gives nan if they never do."""
     from flint import arb, ctx
 
+    if moves and not np.isfinite(_precise(f, [], point)):
+        return np.nan  # A central difference would step over the pole.
     previous = arb("nan")
     for doubling in range(f.doublings + 1):
         # The step shrinks more slowly than the precision grows, since a formula may cancel as a high power of it.
