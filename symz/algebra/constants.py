@@ -111,8 +111,9 @@ def _is_zero(number: sp.Expr) -> bool:
         return sp.expand_mul(number, deep=False) == 0
     if not number.atoms(sp.Function, sp.NumberSymbol) and all(power.exp.is_Rational for power in powers):
         degree = math.prod(power.exp.q for power in powers)
-        if sp.expand(number.as_numer_denom()[0]) == 0:
-            return nonzero_value(number.as_numer_denom()[1]) is not None
+        top, bottom = number.as_numer_denom()
+        if sp.expand(top) == 0:
+            return nonzero_value(bottom) is not None
         return degree <= _HIGHEST_DEGREE and sp.minimal_polynomial(number, sp.Dummy()).is_Symbol
     if _is_zero_angle(number):
         return True

@@ -110,9 +110,7 @@ class Panel:
         if not drawn.size:
             return
         places = np.unique([drawn[logs[drawn].argmax()], drawn[drawn.size // 4], drawn[3 * drawn.size // 4]])
-        expr, symbols = _by_name(self.expr)
-        point = {**values, str(*self.over): x[places]}
-        checked = evaluate_points(expr, {symbol: np.asarray(point[name], float) for name, symbol in symbols.items()})
+        checked = evaluate_points(*_with_arrays(self.expr, {**values, str(*self.over): x[places]}))
         with np.errstate(over="ignore"):
             heights = np.exp(logs[places])
         if (abs(checked - heights) > _VISIBLE * heights.max()).any():
@@ -189,11 +187,15 @@ def _by_name(expr: sp.Basic) -> tuple[Any, dict[str, sp.Symbol]]:
     return expr, {symbol.name: symbol for symbol in expr.free_symbols}
 
 
+def _with_arrays(expr: sp.Expr, values: Values) -> tuple[sp.Expr, dict[sp.Symbol, np.ndarray]]:
+    """`expr` in plain symbols, and the value of each."""
+    expr, symbols = _by_name(expr)
+    return expr, {symbol: np.asarray(values[name], float) for name, symbol in symbols.items()}
+
+
 def numbers(expr: sp.Expr, values: Values, log: bool = False) -> np.ndarray:
     """`expr` at numbers or arrays, which are given by name. It is compiled once."""
-    expr, symbols = _by_name(expr)
-    point = {symbol: np.asarray(values[name], float) for name, symbol in symbols.items()}
-    if (found := timed(partial(evaluate_grid, expr, point, log=log), _MOST_SECONDS)) is None:
+    if (found := timed(partial(evaluate_grid, *_with_arrays(expr, values), log=log), _MOST_SECONDS)) is None:
         raise Undecided(f"The values to be drawn were not found within {_MOST_SECONDS} s.")
     return found
 

@@ -43,13 +43,10 @@ from symz.weight.spec import Spec, is_plate, unknowns
 
 _SHARED_DIGITS, _MANY_ROWS = 6, 10
 _ROW = sp.Dummy("row", integer=True)
-_WHY = (
-    "The verdict would change within the rounding of long floats such as {example}: {cause}. "
-    "Give the exact fractions that are meant, or round the numbers to fewer than 13 digits."
-)
+_ADVICE = "Give the exact fractions that are meant, or round the numbers to fewer than 13 digits."
+_WHY = "The verdict would change within the rounding of long floats such as {example}: {cause}. " + _ADVICE
 _UNCONFIRMED = (
-    "The verdict was not confirmed for numbers within the rounding of long floats such as {example}. "
-    "Give the exact fractions that are meant, or round the numbers to fewer than 13 digits."
+    "The verdict was not confirmed for numbers within the rounding of long floats such as {example}. " + _ADVICE
 )
 _CUT_SHORT = "The time ran out while the verdict was held against the rounding of floats such as {example}. {remedy}"
 _THRESHOLD = "they lie on the border between finite and infinite"
